@@ -32,7 +32,8 @@ const MAX_BODY_BYTES: usize = 32 << 20;
 /// Serves one connection. It has no idle timeout, since closing it could look like a fault.
 pub async fn serve(world: Arc<World>, service: Service, stream: TcpStream) {
     let handler = service_fn(|request| {
-        // hyper drops the future below when the caller hangs up. The act must survive that; a hang need not.
+        // hyper drops the future below when the caller hangs up. The act must survive that,
+        // while a hang need not.
         let acting = world.spawn(receive(Arc::clone(&world), service, request));
         async move {
             let reply = acting.await?.unwrap_or(Reply::Close);

@@ -71,12 +71,13 @@ impl Request {
         self.json().pointer(pointer)?.as_str()
     }
 
+    /// `curl -d` calls JSON a form, so the media type alone does not decide.
     pub fn is_form(&self) -> bool {
-        self.header("content-type").is_some_and(|media_type| {
-            media_type
-                .to_ascii_lowercase()
-                .starts_with("application/x-www-form-urlencoded")
-        })
+        let media_type = self
+            .header("content-type")
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        media_type.starts_with("application/x-www-form-urlencoded") && self.json().is_null()
     }
 
     /// The parameters of the query, then those of the body if it is a form.

@@ -33,7 +33,7 @@ impl Style for Stripe {
     }
 
     fn check(&self, request: &Request, key: Option<&str>) -> Result<(), Answer> {
-        if !request.body().is_empty() && (!request.is_form() || request.json().is_object()) {
+        if !request.body().is_empty() && !request.is_form() {
             return Err(self.error(400, "the body must be application/x-www-form-urlencoded"));
         }
         check_key(key, 255).map_err(|message| self.error(400, &message))

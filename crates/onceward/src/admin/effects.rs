@@ -1,0 +1,120 @@
+//! Effects and providers, for operators.
+
+use serde_json::value::RawValue;
+
+use super::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator, ProviderRecord};
+use crate::error::{Error, Result};
+use crate::model::effect::{Action, Moment, Outcome};
+use crate::store::sql::{self, effects, queue};
+
+/// What an operator has found out about an unknown effect.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Resolution {
+    /// The provider applied it. With its response, if that is known.
+    Applied(Option<Box<RawValue>>),
+    /// The provider did not. It is sent again, unless it was cancelled or its attempts are spent.
+    NotApplied,
+}
+
+impl Admin {
+    /// Effects in the order they were enqueued, from after the one with the id `after`; 0 is the start.
+    pub async fn effects(
+        &self,
+        filter: &EffectFilter,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<EffectRecord>> {
+        effects::list(self.read().await?.connection(), filter, after, limit.min(MAX_PAGE)).await
+    }
+
+    /// The effect with this key.
+    pub async fn effect(&self, key: &str) -> Result<EffectRecord> {
+        effects::find(self.read().await?.connection(), key).await
+    }
+
+    /// Every call that has ended for this effect, oldest first.
+    pub async fn attempts(&self, effect: &EffectRecord) -> Result<Vec<AttemptRecord>> {
+        effects::attempts(self.read().await?.connection(), effect.id).await
+    }
+
+    /// Gives a failed effect a new generation, which is rendered afresh and sent under a new key.
+    pub async fn retry(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
+        self.act(key, Action::Retry, by).await
+    }
+
+    /// Stops an effect from being sent. One that may have been applied becomes or stays unknown.
+    pub async fn cancel(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
+        self.act(key, Action::Cancel, by).await
+    }
+
+    /// Records a fact about an unknown effect.
+    pub async fn resolve(&self, key: &str, resolution: Resolution, by: &Operator) -> Result<EffectRecord> {
+        let action = match resolution {
+            Resolution::Applied(Some(response)) => {
+                Action::ResolveApplied(Outcome::applied().response(&response))
+            }
+            Resolution::Applied(None) => Action::ResolveApplied(Outcome::applied()),
+            Resolution::NotApplied => Action::ResolveNotApplied,
+        };
+        self.act(key, action, by).await
+    }
+
+    /// Repeats an effect that was applied, or may have been, under a new key. `generation` is the one
+    /// to repeat, so that ordering it twice sends once. Refused for money.
+    pub async fn resend(&self, key: &str, generation: u32, by: &Operator) -> Result<EffectRecord> {
+        self.act(key, Action::Resend { generation }, by).await
+    }
+
+    /// The providers that workers have registered.
+    pub async fn providers(&self) -> Result<Vec<ProviderRecord>> {
+        effects::providers(self.read().await?.connection()).await
+    }
+
+    /// Stops every worker from starting calls to this provider.
+    pub async fn pause(&self, provider: &str, by: &Operator) -> Result<()> {
+        self.set_paused(provider, true, by).await
+    }
+
+    /// Undoes [`pause`](Self::pause).
+    pub async fn resume(&self, provider: &str, by: &Operator) -> Result<()> {
+        self.set_paused(provider, false, by).await
+    }
+
+    async fn set_paused(&self, provider: &str, paused: bool, by: &Operator) -> Result<()> {
+        let mut session = self.write().await?;
+        if effects::providers(session.connection()).await?.iter().all(|known| known.name != provider) {
+            return Err(Error::not_found(format_args!("there is no provider {provider:?}")));
+        }
+        effects::set_paused(session.connection(), provider, paused).await?;
+        self.commit(session, by, if paused { "providers.pause" } else { "providers.resume" }, provider, "")
+            .await
+    }
+
+    async fn act(&self, key: &str, action: Action, by: &Operator) -> Result<EffectRecord> {
+        let mut session = self.write().await?;
+        let db = session.connection();
+        let mut effect = queue::lock_key(db, key).await?;
+        // A type that no worker has registered has never been sent, so no rule of its own can matter.
+        let policy = effects::policy(db, &effect.identity.kind).await?.unwrap_or_default();
+        let at = Moment { policy: &policy, now: sql::clock(db).await?, jitter: 0.0 };
+        let before = (effect.progress.state, effect.progress.generation);
+        effect.progress.act(&action, at).map_err(|error| error.context(key))?;
+        if matches!(action, Action::Resend { .. }) && effect.identity.payload.is_none() {
+            return Err(Error::refused("its payload has been cleared, so it cannot be resent").context(key));
+        }
+        queue::save(db, &[(effect, &policy)]).await?;
+        let after = effects::find(db, key).await?;
+        let fact = match action {
+            Action::ResolveApplied(_) => "applied: ",
+            Action::ResolveNotApplied => "not applied: ",
+            _ => "",
+        };
+        let detail = format!(
+            "{fact}{} (generation {}) to {} (generation {})",
+            before.0, before.1, after.state, after.generation
+        );
+        self.commit(session, by, action.name(), key, &detail).await?;
+        Ok(after)
+    }
+}

@@ -1,0 +1,93 @@
+//! What operators see and do.
+//!
+//! Every action takes an [`Operator`], and commits together with its row in the audit log.
+
+mod effects;
+mod requests;
+
+use std::collections::BTreeMap;
+
+pub use self::effects::Resolution;
+pub use self::requests::{RequestFilter, RequestRecord, RequestResolution};
+use crate::error::Result;
+use crate::model::ledger::check_account;
+pub use crate::model::operator::Operator;
+pub use crate::model::request::RequestState;
+use crate::store::database::Database;
+use crate::store::keys::KeyStore;
+pub use crate::store::sql::audit::AuditEntry;
+use crate::store::sql::connection::{Purpose, Session};
+pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
+use crate::store::sql::tallies::{self, Tally};
+use crate::store::sql::{audit, ledger};
+
+/// The most records that one call lists.
+pub const MAX_PAGE: usize = 1000;
+
+/// Listings and actions on one database.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Admin {
+    db: Database,
+    keys: KeyStore,
+    dry_run: bool,
+}
+
+impl Admin {
+    /// Over `db`, with request keys in it too.
+    pub fn new(db: &Database) -> Self {
+        Self { db: db.clone(), keys: db.into(), dry_run: false }
+    }
+
+    /// Request keys are in `store`. The audit log stays in the database.
+    pub fn key_store(self, store: impl Into<KeyStore>) -> Self {
+        Self { keys: store.into(), ..self }
+    }
+
+    /// Actions check everything and report what they would do, but change nothing.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    /// The account's balance in this unit.
+    pub async fn balance(&self, account: &str, unit: &str) -> Result<i64> {
+        check_account(account, unit)?;
+        ledger::balance(self.read().await?.connection(), account, unit).await
+    }
+
+    /// The audit log, oldest first, from after the entry with the id `after`; 0 is the start.
+    pub async fn audit(&self, after: i64, limit: usize) -> Result<Vec<AuditEntry>> {
+        audit::list(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
+    }
+
+    /// How many events came again and were skipped, by consumer.
+    pub async fn duplicate_events(&self) -> Result<BTreeMap<String, i64>> {
+        tallies::totals(self.read().await?.connection(), Tally::DuplicateEvents).await
+    }
+
+    /// How many effects were enqueued again and were skipped, by type.
+    pub async fn duplicate_effects(&self) -> Result<BTreeMap<String, i64>> {
+        tallies::totals(self.read().await?.connection(), Tally::DuplicateEffects).await
+    }
+
+    async fn read(&self) -> Result<Box<dyn Session>> {
+        self.db.session(Purpose::Read).await
+    }
+
+    async fn write(&self) -> Result<Box<dyn Session>> {
+        self.db.session(Purpose::Write).await
+    }
+
+    /// The one way that an action commits.
+    async fn commit(
+        &self,
+        mut session: Box<dyn Session>,
+        by: &Operator,
+        action: &str,
+        target: &str,
+        detail: &str,
+    ) -> Result<()> {
+        audit::append(session.connection(), by, action, target, detail).await?;
+        if self.dry_run { Ok(()) } else { self.db.commit_lent(session).await }
+    }
+}

@@ -1,0 +1,67 @@
+//! An event as it arrives, and as its handler sees it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+
+/// One delivery of an event, as a broker or a webhook hands it over.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Delivery {
+    pub(super) id: Result<String, String>,
+    pub(super) headers: Arc<Vec<(String, String)>>,
+    pub(super) body: Bytes,
+}
+
+impl Delivery {
+    /// `id` is the producer's, the same in every delivery, and at most 500 bytes. `body` is JSON.
+    pub fn new(id: impl Into<String>, body: impl Into<Bytes>) -> Self {
+        Self { id: Ok(id.into()), headers: Arc::default(), body: body.into() }
+    }
+
+    /// An event whose id could not be found, for the reason `why`. It will be kept as rejected.
+    pub fn unidentified(why: impl Into<String>, body: impl Into<Bytes>) -> Self {
+        Self { id: Err(why.into()), headers: Arc::default(), body: body.into() }
+    }
+
+    /// Adds a header. Headers are stored with a rejected event, so leave credentials out.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.headers).push((name.into(), value.into()));
+        self
+    }
+
+    pub(super) fn decode<T: DeserializeOwned>(&self, id: &str) -> serde_json::Result<Event<T>> {
+        let json = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
+        Ok(Event {
+            id: id.to_owned(),
+            headers: Arc::clone(&self.headers),
+            data: serde_json::from_slice(json)?,
+        })
+    }
+}
+
+/// An event that this consumer has not processed before.
+#[derive(Clone, Debug)]
+pub struct Event<T> {
+    id: String,
+    headers: Arc<Vec<(String, String)>>,
+    data: T,
+}
+
+impl<T> Event<T> {
+    /// The id to give its ledger entries and effects.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Its body.
+    pub fn data(&self) -> &T {
+        &self.data
+    }
+
+    /// The names and values of its headers.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+}

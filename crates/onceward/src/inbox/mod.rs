@@ -1,0 +1,39 @@
+//! Handling each event once, however often it is delivered.
+//!
+//! One transaction marks the event as processed and holds everything that the handler writes.
+//! Handlers make no outside calls: they enqueue effects.
+//!
+//! ```
+//! use onceward::inbox::{self, Delivery, Handled};
+//! use onceward::{Consumer, Effect, Entry, Event, Tx, ledger, outbox};
+//!
+//! #[derive(serde::Deserialize, serde::Serialize)]
+//! struct Paid { member: String, amount: i64 }
+//!
+//! async fn settle(mut tx: Tx, event: Event<Paid>) -> Result<(), inbox::Error> {
+//!     let paid = event.data();
+//!     let entry = Entry::new("point", event.id()).credit(&paid.member, paid.amount / 100);
+//!     if ledger::post(&mut tx, entry).await?.is_posted() {
+//!         outbox::enqueue(&mut tx, Effect::new("receipt", event.id()).json(paid)?).await?;
+//!     }
+//!     Ok(())
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
+//! let consumer = Consumer::builder(&db, "settlement").build(settle)?;
+//! let delivery = Delivery::new("evt-1", r#"{"member":"user-100","amount":12000}"#);
+//! // Any `Ok` is safe to acknowledge.
+//! assert_eq!(consumer.handle(&delivery).await?, Handled::Processed);
+//! assert_eq!(consumer.handle(&delivery).await?, Handled::Duplicate);
+//! # Ok(()) }
+//! ```
+
+mod consumer;
+mod error;
+mod event;
+
+pub use consumer::{Consumer, ConsumerBuilder, Handled};
+pub use error::Error;
+pub use event::{Delivery, Event};

@@ -1,0 +1,36 @@
+//! An append-only ledger. A balance moves in the same transaction as its entry.
+//!
+//! ```
+//! use onceward::{Entry, ledger};
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
+//!
+//! let balance = db.transaction(async |mut tx| {
+//!     let entry = Entry::new("point", "evt-order-paid-10042").credit("user-100", 120);
+//!     assert!(ledger::post(&mut tx, entry.clone()).await?.is_posted());
+//!     assert_eq!(ledger::post(&mut tx, entry).await?, ledger::Posted::Duplicate);
+//!     ledger::balance(&mut tx, "user-100", ledger::DEFAULT_UNIT).await
+//! }).await?;
+//! assert_eq!(balance, 120);
+//! # Ok(()) }
+//! ```
+
+use crate::error::Result;
+use crate::model::ledger::check_account;
+pub use crate::model::ledger::{DEFAULT_UNIT, Entry, Posted};
+use crate::store::sql;
+use crate::store::tx::{Transaction, connection};
+
+/// Appends `entry`, unless its type and event id have been seen or it would overdraw the account.
+///
+/// A refusal is remembered, so the entry is still refused when it comes again after a top-up.
+pub async fn post(tx: &mut impl Transaction, entry: Entry) -> Result<Posted> {
+    sql::ledger::post(connection(tx), &entry.checked()?).await
+}
+
+/// The sum of the account's entries in this unit. It is 0 if there are none.
+pub async fn balance(tx: &mut impl Transaction, account: &str, unit: &str) -> Result<i64> {
+    check_account(account, unit)?;
+    sql::ledger::balance(connection(tx), account, unit).await
+}

@@ -1,0 +1,32 @@
+//! An effect's life.
+//!
+//! ```text
+//! pending ─► sending ─┬─ applied ─────► succeeded
+//!    ▲ └► cancelled   ├─ refused ─────► failed
+//!    ├────────────────┼─ not applied, or maybe applied while the provider still holds the key
+//!    │                └─ maybe applied ► unknown ─ lookup or operator: applied ─► succeeded
+//!    └─────────────────────────────────────┘ not applied
+//! ```
+
+mod actions;
+mod key;
+mod new;
+mod notice;
+mod outcome;
+mod policy;
+mod progress;
+#[cfg(test)]
+mod tests;
+mod transitions;
+
+pub(crate) use actions::Action;
+pub(crate) use key::{effect_key, provider_key};
+pub(crate) use new::NewEffect;
+pub use new::{Effect, Enqueued};
+pub(crate) use notice::finish_notice;
+pub(crate) use outcome::Verdict;
+pub use outcome::{Finding, Outcome};
+pub(crate) use policy::{LookupRule, Policy};
+pub use progress::EffectState;
+pub(crate) use progress::{Doubt, Frozen, Identity, Progress};
+pub(crate) use transitions::{Call, Due, Moment};

@@ -1,0 +1,50 @@
+//! The effect that `on_finish` enqueues.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{Effect, EffectState, Identity, NewEffect, Policy, Progress};
+use crate::error::Result;
+use crate::model::digest::Digest;
+use crate::model::text::MAX_EVENT_ID;
+
+#[derive(Serialize)]
+struct Payload<'a> {
+    key: &'a str,
+    r#type: &'a str,
+    event_id: &'a str,
+    recipient: &'a str,
+    state: EffectState,
+    generation: u32,
+    response: Option<&'a RawValue>,
+    error: Option<&'a str>,
+}
+
+/// The notice that is due now that the effect has gone from the state `before` to `progress`.
+pub(crate) fn finish_notice(
+    identity: &Identity,
+    before: EffectState,
+    progress: &Progress,
+    policy: &Policy,
+) -> Result<Option<NewEffect>> {
+    let Progress { state, generation, .. } = *progress;
+    let Some(kind) = policy.on_finish.as_ref().filter(|_| state != before && state.is_finished()) else {
+        return Ok(None);
+    };
+    // An effect can finish more than once: it fails, is retried, and succeeds.
+    let mut event_id = format!("{}~{generation}.{state}", identity.key);
+    if event_id.len() > MAX_EVENT_ID {
+        event_id = Digest::of("notice", &[event_id.as_bytes()]).to_string();
+    }
+    let payload = Payload {
+        key: &identity.key,
+        r#type: &identity.kind,
+        event_id: &identity.event_id,
+        recipient: &identity.recipient,
+        state,
+        generation,
+        response: progress.response.as_deref().and_then(|json| serde_json::from_str(json).ok()),
+        error: progress.last_error.as_deref(),
+    };
+    Effect::new(kind, event_id).json(&payload)?.checked().map(Some)
+}

@@ -1,0 +1,138 @@
+//! What a provider reports.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::model::text::{self, MAX_MESSAGE};
+
+/// The most of a provider's response that is stored.
+const MAX_RESPONSE: usize = 256 * 1024;
+
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) enum Verdict {
+    Applied,
+    NotApplied,
+    Refused,
+    Unknown,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Applied => "applied",
+            Self::NotApplied => "not_applied",
+            Self::Refused => "refused",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// How one attempt ended.
+///
+/// This is not a `Result`, so that `?` cannot round doubt away. If you are not sure, it is
+/// [`unknown`](Self::unknown).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Outcome {
+    pub(crate) verdict: Verdict,
+    pub(crate) error: Option<String>,
+    pub(crate) response: Option<String>,
+    pub(crate) retry_after: Option<Duration>,
+    pub(crate) key_seen: bool,
+    pub(crate) key_spent: bool,
+}
+
+impl Outcome {
+    fn new(verdict: Verdict, error: Option<String>) -> Self {
+        let error = error.map(|error| text::storable(&error, MAX_MESSAGE));
+        Self { verdict, error, response: None, retry_after: None, key_seen: false, key_spent: false }
+    }
+
+    /// The provider did it, now or under the same key before.
+    pub fn applied() -> Self {
+        Self::new(Verdict::Applied, None)
+    }
+
+    /// The provider certainly did nothing, and a later attempt may work.
+    pub fn not_applied(why: impl Display) -> Self {
+        Self::new(Verdict::NotApplied, Some(why.to_string()))
+    }
+
+    /// The provider certainly did nothing, and would refuse again.
+    pub fn refused(why: impl Display) -> Self {
+        Self::new(Verdict::Refused, Some(why.to_string()))
+    }
+
+    /// The provider may have done it.
+    pub fn unknown(why: impl Display) -> Self {
+        Self::new(Verdict::Unknown, Some(why.to_string()))
+    }
+
+    /// Keeps the provider's response with the attempt, as JSON. Past 256 KiB, only the start of that
+    /// text is kept. Leave credentials out of it.
+    pub fn response<T: Serialize + ?Sized>(self, response: &T) -> Self {
+        Self { response: Some(storable_response(response)), ..self }
+    }
+
+    /// Notes something that went wrong, even though the effect may count as applied.
+    pub fn error(self, error: impl Display) -> Self {
+        Self { error: Some(text::storable(&error.to_string(), MAX_MESSAGE)), ..self }
+    }
+
+    /// The next attempt waits at least this long.
+    pub fn retry_after(self, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..self }
+    }
+
+    /// The provider said that it had seen the key. This is counted, and changes no decision.
+    pub fn key_seen(self) -> Self {
+        Self { key_seen: true, ..self }
+    }
+
+    /// The provider will only ever replay this error for the key, so sending it again is no use.
+    pub fn key_spent(self) -> Self {
+        Self { key_spent: true, ..self }
+    }
+}
+
+/// What a lookup learnt about an effect that may have been applied.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Finding(pub(crate) Outcome);
+
+impl Finding {
+    /// The provider has it.
+    pub fn found() -> Self {
+        Self(Outcome::applied())
+    }
+
+    /// The provider says that it does not have it. An error or an unclear answer is
+    /// [`inconclusive`](Self::inconclusive), never this.
+    pub fn absent() -> Self {
+        Self(Outcome::not_applied("the lookup showed that it was not applied"))
+    }
+
+    /// The lookup proved nothing. It is tried again later.
+    pub fn inconclusive(why: impl Display) -> Self {
+        Self(Outcome::unknown(format_args!("the lookup proved nothing: {why}")))
+    }
+
+    /// What was found, kept as the effect's response. See [`Outcome::response`].
+    pub fn response<T: Serialize + ?Sized>(self, response: &T) -> Self {
+        Self(self.0.response(response))
+    }
+}
+
+/// JSON that every store accepts, and that can be the payload of an `on_finish` effect.
+fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
+    let json = serde_json::to_string(response).unwrap_or_else(|_| "null".to_owned());
+    let json = json.split(r"\\").map(|piece| piece.replace(r"\u0000", r"\ufffd"));
+    let json = json.collect::<Vec<_>>().join(r"\\");
+    let nested_once_more = format!("[{json}]");
+    if json.len() <= MAX_RESPONSE && crate::model::json::canonical(nested_once_more.as_bytes()).is_some() {
+        return json;
+    }
+    serde_json::json!({ "truncated": text::storable(&json, MAX_RESPONSE) }).to_string()
+}

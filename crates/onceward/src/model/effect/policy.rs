@@ -1,0 +1,54 @@
+//! The rules for one effect type.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::request::OnUnknown;
+use crate::model::retry::Retry;
+
+/// Workers store this as JSON, so that operators' actions obey it from any machine.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub(crate) struct Policy {
+    pub retry: Retry,
+    pub timeout: Duration,
+    /// How long the provider remembers a key. `None` if it has no keys.
+    pub key_ttl: Option<Duration>,
+    pub lookup: Option<LookupRule>,
+    pub on_unknown: OnUnknown,
+    pub money: bool,
+    pub expires_after: Option<Duration>,
+    pub on_finish: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+pub(crate) struct LookupRule {
+    /// How long the provider may take to show what it has done.
+    pub after: Duration,
+    /// Whether the lookup asks by key, and so can tell one generation from another.
+    pub by_key: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            retry: Retry::new(12, Duration::from_secs(1), Duration::from_secs(10 * 60)),
+            timeout: Duration::from_secs(30),
+            key_ttl: None,
+            lookup: None,
+            on_unknown: OnUnknown::Hold,
+            money: false,
+            expires_after: None,
+            on_finish: None,
+        }
+    }
+}
+
+impl Policy {
+    /// For how long after the first send a repeat is sure to meet the provider's memory of the key.
+    /// A tenth is set aside for the provider's clock, and the timeout for the call itself.
+    pub fn key_window(&self) -> Option<Duration> {
+        self.key_ttl.map(|ttl| (ttl - ttl / 10).saturating_sub(self.timeout))
+    }
+}

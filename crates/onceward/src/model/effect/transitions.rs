@@ -1,0 +1,260 @@
+//! What workers decide. The rule behind all of it: doubt is sticky, and only proof removes it.
+
+use std::time::Duration;
+
+use super::{Doubt, EffectState, Frozen, Outcome, Policy, Progress, Verdict};
+use crate::model::request::OnUnknown;
+use crate::model::time::Time;
+use crate::model::token::Token;
+
+/// The bounds on the wait after a lookup that proved nothing.
+const LOOKUP_WAIT: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60 * 60));
+
+/// Everything that a decision takes from outside the record.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment<'a> {
+    pub policy: &'a Policy,
+    pub now: Time,
+    /// Between 0 and 1.
+    pub jitter: f64,
+}
+
+/// One claimed call to a provider: a send or a lookup.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(crate) struct Call {
+    pub token: Token,
+    pub generation: u32,
+    pub attempt: u32,
+    pub started_at: Time,
+}
+
+/// What a worker must do with an effect that has come due.
+#[derive(Clone, Debug)]
+pub(crate) enum Due {
+    Send,
+    LookUp,
+    /// The lease of this call ran out, and it has been taken as unknown.
+    Lapsed(Call, Outcome),
+    /// Nothing but save it.
+    Stopped,
+}
+
+impl Progress {
+    /// Decides about an effect whose `due_at` has passed.
+    pub fn come_due(&mut self, at: Moment<'_>) -> Due {
+        match (self.state, self.token, self.sent_at) {
+            (EffectState::Sending, Some(token), Some(sent_at)) => {
+                let outcome = Outcome::unknown("the worker stopped during the call");
+                // Its call may still be under way until its timeout.
+                self.add_doubt(self.attempts, at.now.max(sent_at + at.policy.timeout));
+                self.after_failure(&outcome, true, at);
+                Due::Lapsed(self.call(token, sent_at), outcome)
+            }
+            (EffectState::Pending, ..) if self.has_expired(at) => {
+                self.stop("it expired before it could be sent", at)
+            }
+            (EffectState::Pending, ..) if self.doubt.is_some() && !self.may_repeat(at) => {
+                self.stop("it may have been applied, and the provider may have forgotten its key", at)
+            }
+            (EffectState::Pending, ..) => Due::Send,
+            (EffectState::Unknown, ..) if self.settled_at(at.policy).is_some() => Due::LookUp,
+            _ => {
+                self.due_at = None;
+                Due::Stopped
+            }
+        }
+    }
+
+    /// Gives up on the effect: as failed or cancelled if it certainly was not applied.
+    pub fn stop(&mut self, why: &str, at: Moment<'_>) -> Due {
+        self.last_error = Some(why.to_owned());
+        self.give_up(at);
+        Due::Stopped
+    }
+
+    /// Claims the effect for a send. This must be durable before the call starts.
+    pub fn start_send(&mut self, frozen: Frozen, token: Token, lease: Duration, now: Time) -> Call {
+        self.state = EffectState::Sending;
+        self.attempts += 1;
+        self.frozen = Some(frozen);
+        self.token = Some(token);
+        self.sent_at = Some(now);
+        self.due_at = Some(now + lease);
+        self.call(token, now)
+    }
+
+    /// Claims the effect for a lookup. It stays unknown meanwhile.
+    pub fn start_lookup(&mut self, token: Token, lease: Duration, at: Moment<'_>) -> Call {
+        self.token = Some(token);
+        self.due_at = Some(at.now + at.policy.timeout + lease);
+        self.call(token, at.now)
+    }
+
+    /// Puts a pending effect to wait, unscheduled, until those before it under its ordering key close.
+    pub fn wait_for_turn(&mut self) {
+        self.due_at = None;
+    }
+
+    /// Extends the lease of `call`, if it still has one.
+    pub fn renew(&mut self, call: Call, until: Time) -> bool {
+        let held = self.state == EffectState::Sending && self.token == Some(call.token);
+        if held {
+            self.due_at = Some(until);
+        }
+        held
+    }
+
+    /// Records how a send ended. The report may be late, or a repeat. `counts` is whether a failure
+    /// uses up an attempt.
+    pub fn end_send(&mut self, call: Call, outcome: &Outcome, counts: bool, at: Moment<'_>) {
+        if self.state == EffectState::Succeeded || self.is_repeat_of(call) {
+            return;
+        }
+        if outcome.verdict == Verdict::Applied {
+            return self.succeed(outcome);
+        }
+        let awaited = self.token.take_if(|token| *token == call.token).is_some();
+        if awaited && self.state == EffectState::Sending {
+            if outcome.verdict == Verdict::Unknown {
+                self.add_doubt(call.attempt, at.now);
+            }
+            self.after_failure(outcome, counts, at);
+        } else if outcome.verdict == Verdict::Unknown {
+            self.doubt_late(call, at);
+        } else if awaited && self.doubt.is_some_and(|doubt| doubt.first_attempt == call.attempt) {
+            // The only doubt was this call's silence, and now it has spoken.
+            self.doubt = None;
+            self.after_failure(outcome, false, at);
+        }
+    }
+
+    /// Records what a lookup found.
+    pub fn end_lookup(&mut self, call: Call, finding: &Outcome, at: Moment<'_>) {
+        if self.state == EffectState::Succeeded || self.is_repeat_of(call) {
+            return;
+        }
+        if finding.verdict == Verdict::Applied {
+            return self.succeed(finding);
+        }
+        if self.state != EffectState::Unknown || self.token != Some(call.token) {
+            return;
+        }
+        self.token = None;
+        let Some(settled_at) = self.settled_at(at.policy) else { return };
+        if finding.verdict == Verdict::NotApplied && settled_at <= call.started_at {
+            self.last_error.clone_from(&finding.error);
+            return self.prove_not_applied(at);
+        }
+        if finding.verdict == Verdict::Unknown {
+            self.last_error.clone_from(&finding.error);
+        }
+        // Waiting a quarter of the time that has passed backs off with no counter to store.
+        let wait = (at.now.since(settled_at) / 4).clamp(LOOKUP_WAIT.0, LOOKUP_WAIT.1);
+        self.due_at = Some(settled_at.max(at.now + wait));
+    }
+
+    /// From when a lookup's "absent" can be believed. `None` if no lookup can settle this effect.
+    pub fn settled_at(&self, policy: &Policy) -> Option<Time> {
+        let lookup = policy.lookup.filter(|lookup| lookup.by_key || !self.forced)?;
+        Some(self.doubt?.until + lookup.after)
+    }
+
+    pub(super) fn succeed(&mut self, outcome: &Outcome) {
+        self.state = EffectState::Succeeded;
+        (self.due_at, self.token, self.doubt, self.frozen) = (None, None, None, None);
+        self.earlier_doubt = false;
+        self.last_error.clone_from(&outcome.error);
+        self.response.clone_from(&outcome.response);
+    }
+
+    pub(super) fn prove_not_applied(&mut self, at: Moment<'_>) {
+        (self.doubt, self.token) = (None, None);
+        if self.cancel_asked || self.key_spent || self.attempts_spent(at.policy) {
+            return self.give_up(at);
+        }
+        self.state = EffectState::Pending;
+        self.due_at = Some(at.now);
+    }
+
+    pub(super) fn give_up(&mut self, at: Moment<'_>) {
+        self.due_at = self.settled_at(at.policy);
+        self.state = match (self.doubt.is_some() || self.earlier_doubt, self.cancel_asked) {
+            (true, _) => EffectState::Unknown,
+            (false, true) => EffectState::Cancelled,
+            (false, false) => EffectState::Failed,
+        };
+    }
+
+    fn after_failure(&mut self, outcome: &Outcome, counts: bool, at: Moment<'_>) {
+        self.failures += u32::from(counts);
+        self.key_spent |= outcome.key_spent;
+        self.last_error.clone_from(&outcome.error);
+        self.response.clone_from(&outcome.response);
+        let may_try_again = match self.doubt {
+            Some(_) => self.may_repeat(at),
+            None => !self.attempts_spent(at.policy),
+        };
+        if !may_try_again || self.cancel_asked || self.key_spent || outcome.verdict == Verdict::Refused {
+            return self.give_up(at);
+        }
+        let backoff = at.policy.retry.wait_for(self.failures, at.jitter);
+        let next = at.now + backoff.max(outcome.retry_after.unwrap_or_default());
+        // Come due when the window closes at the latest, so that the doubt shows without delay.
+        let closes = self.doubt.and(self.window_end(at.policy)).filter(|end| at.now < *end);
+        self.state = EffectState::Pending;
+        self.due_at = Some(closes.map_or(next, |end| next.min(end)));
+    }
+
+    /// A call that had been written off may have reached the provider after all, even after a lookup.
+    fn doubt_late(&mut self, call: Call, at: Moment<'_>) {
+        let same_key = call.generation == self.generation;
+        if same_key {
+            self.add_doubt(call.attempt, at.now);
+        } else {
+            self.earlier_doubt = true;
+        }
+        match self.state {
+            EffectState::Sending => {}
+            EffectState::Pending if same_key => {}
+            _ => {
+                // Whatever a lookup under way reports, it began too early.
+                self.token = None;
+                self.give_up(at);
+            }
+        }
+    }
+
+    fn add_doubt(&mut self, attempt: u32, until: Time) {
+        let known = self.doubt.unwrap_or(Doubt { first_attempt: attempt, until });
+        let first_attempt = known.first_attempt.min(attempt);
+        self.doubt = Some(Doubt { first_attempt, until: known.until.max(until) });
+    }
+
+    /// Whether an effect in doubt may be sent again.
+    fn may_repeat(&self, at: Moment<'_>) -> bool {
+        let key_protects = self.window_end(at.policy).is_some_and(|end| at.now < end);
+        let harmless = at.policy.on_unknown == OnUnknown::Repeat && !self.attempts_spent(at.policy);
+        key_protects || harmless
+    }
+
+    fn window_end(&self, policy: &Policy) -> Option<Time> {
+        Some(self.frozen.as_ref()?.keyed_at? + policy.key_window()?)
+    }
+
+    /// Whether an operator has ordered a repeat since `call`, which then says nothing about it.
+    fn is_repeat_of(&self, call: Call) -> bool {
+        self.forced && call.generation != self.generation
+    }
+
+    fn attempts_spent(&self, policy: &Policy) -> bool {
+        self.failures >= policy.retry.attempts
+    }
+
+    fn has_expired(&self, at: Moment<'_>) -> bool {
+        at.policy.expires_after.is_some_and(|life| self.waiting_since + life <= at.now)
+    }
+
+    fn call(&self, token: Token, started_at: Time) -> Call {
+        Call { token, generation: self.generation, attempt: self.attempts, started_at }
+    }
+}

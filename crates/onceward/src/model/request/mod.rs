@@ -1,0 +1,203 @@
+//! A request key's record, and what a request that finds one must do.
+//!
+//! ```text
+//! (none) ─claim─► processing ─answer─► completed ─ttl─► (none)
+//!                   ├─ certainly not run ─► (none)
+//!                   └─ the lease ran out ─► unknown ─► completed | (none)
+//! ```
+//!
+//! No state is stored: it follows from the answer, the lease and the store's clock. So a dead
+//! holder's key becomes unknown with nobody having to notice.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::digest::Digest;
+use super::time::Time;
+use super::token::Token;
+
+/// What identifies a record. The field order is the order in which batches take locks.
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct RequestId {
+    pub key: String,
+    pub scope: String,
+    pub caller: Digest,
+}
+
+/// A request's bid for a key.
+#[derive(Clone, Debug)]
+pub(crate) struct Claim {
+    pub id: RequestId,
+    pub token: Token,
+    pub fingerprint: Digest,
+    /// The caller is a digest of credentials, which may be refreshed between retries. The claim
+    /// then also loses to another caller's record of the same key and fingerprint.
+    pub by_credential: bool,
+    /// The holder's death would leave nothing behind: it is in a transaction, or has yet to start.
+    pub harmless: bool,
+    /// Method and path, for operators.
+    pub summary: String,
+    pub lease: Duration,
+    pub timeout: Duration,
+    pub ttl: Duration,
+}
+
+/// A record as it stood at `now`.
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    pub id: RequestId,
+    pub token: Token,
+    pub fingerprint: Digest,
+    pub harmless: bool,
+    pub summary: String,
+    pub created_at: Time,
+    pub lease_until: Time,
+    /// When the holder stops waiting for the upstream.
+    pub deadline: Time,
+    pub answer: Option<Bytes>,
+    pub expires_at: Option<Time>,
+    pub now: Time,
+}
+
+/// A write to a record. Each applies only under the record's token, and can be repeated.
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    /// The holder is alive.
+    Renew { lease: Duration },
+    /// The holder has its lock and is about to run.
+    Start { harmless: bool, lease: Duration, timeout: Duration },
+    /// The holder has the answer, however late.
+    Complete { answer: Bytes },
+    /// The holder knows that nothing ran.
+    Release,
+    /// The holder cannot know whether it ran.
+    Abandon,
+    /// Someone else removes a record that has expired, or whose lease has run out.
+    Evict,
+    /// Someone else supplies the answer to an unknown request, and fences its holder out.
+    Settle { answer: Bytes, token: Token },
+}
+
+/// The state of a request's key.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RequestState {
+    /// A live process is running the request.
+    Processing,
+    /// The answer is saved.
+    Completed,
+    /// The request may or may not have run. This does not expire.
+    Unknown,
+}
+
+impl RequestState {
+    /// Its name in the API and the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Processing => "processing",
+            Self::Completed => "completed",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl Record {
+    /// `None` if the record no longer counts.
+    pub fn state(&self) -> Option<RequestState> {
+        match self.expires_at {
+            Some(expiry) => (self.now < expiry).then_some(RequestState::Completed),
+            None if self.now < self.lease_until => Some(RequestState::Processing),
+            None => (!self.harmless).then_some(RequestState::Unknown),
+        }
+    }
+}
+
+/// What to do when a key comes again with a changed request.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum OnMismatch {
+    /// Answer `key_reused`.
+    #[default]
+    Reject,
+    /// Treat it as a retry of the first request. The change is silently ignored.
+    Replay,
+}
+
+/// What to do when a completed request comes again.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum OnDuplicate {
+    /// Give the saved answer.
+    #[default]
+    Replay,
+    /// Answer `already_done`. A saved error is still replayed.
+    Reject,
+}
+
+/// What to do about work that may or may not have been done.
+#[derive(Clone, Copy, Debug, Default, serde::Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum OnUnknown {
+    /// Leave it to a lookup or an operator.
+    #[default]
+    Hold,
+    /// Do it again. Only for work that refreshes a value instead of adding to it.
+    Repeat,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Policy {
+    pub on_mismatch: OnMismatch,
+    pub on_duplicate: OnDuplicate,
+    pub on_unknown: OnUnknown,
+    /// How long after the deadline the route's lookup can be believed, if it has one.
+    pub lookup_after: Option<Duration>,
+}
+
+/// What a request does about the record that beat its claim.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub(crate) enum Verdict {
+    /// Remove the record and claim again.
+    Evict,
+    Replay(Bytes),
+    LookUp,
+    InFlight,
+    KeyReused,
+    CredentialChanged,
+    AlreadyDone,
+    /// With the time until the lookup may run, if there is one.
+    Unknown(Option<Duration>),
+}
+
+pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Verdict {
+    let Some(state) = record.state() else { return Verdict::Evict };
+    if record.id.caller != claim.id.caller {
+        return Verdict::CredentialChanged;
+    }
+    let changed = record.fingerprint != claim.fingerprint;
+    if changed && policy.on_mismatch == OnMismatch::Reject {
+        return Verdict::KeyReused;
+    }
+    match (state, &record.answer) {
+        (RequestState::Processing, _) => Verdict::InFlight,
+        (_, Some(answer)) => match policy.on_duplicate {
+            // "Already done" would hide that the request failed.
+            OnDuplicate::Reject if !super::answer::is_error(answer) => Verdict::AlreadyDone,
+            _ => Verdict::Replay(answer.clone()),
+        },
+        // Both ways out go by the retry's contents, so they must be the first request's.
+        _ if changed => Verdict::Unknown(None),
+        _ if policy.on_unknown == OnUnknown::Repeat => Verdict::Evict,
+        _ => match policy.lookup_after.map(|after| record.deadline + after) {
+            Some(settled) if settled <= record.now => Verdict::LookUp,
+            settled => Verdict::Unknown(settled.map(|at| at.since(record.now))),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,84 @@
+use super::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+const SAVED: Bytes = Bytes::from_static(b"saved");
+
+fn claim() -> Claim {
+    Claim {
+        id: RequestId { key: "k".into(), scope: String::new(), caller: Digest::of("alice", &[]) },
+        token: Token(1),
+        fingerprint: Digest::of("100 won", &[]),
+        by_credential: true,
+        harmless: false,
+        summary: String::new(),
+        lease: SECOND,
+        timeout: SECOND,
+        ttl: SECOND,
+    }
+}
+
+/// Claimed at 0, leased until 1,000, with its deadline at 2,000.
+fn open_at(now: i64) -> Record {
+    Record {
+        id: claim().id,
+        token: Token(2),
+        fingerprint: claim().fingerprint,
+        harmless: false,
+        summary: String::new(),
+        created_at: Time(0),
+        lease_until: Time(1000),
+        deadline: Time(2000),
+        answer: None,
+        expires_at: None,
+        now: Time(now),
+    }
+}
+
+fn completed_at(now: i64) -> Record {
+    Record { answer: Some(SAVED), expires_at: Some(Time(5000)), ..open_at(now) }
+}
+
+fn changed(record: Record) -> Record {
+    Record { fingerprint: Digest::of("200 won", &[]), ..record }
+}
+
+fn bobs(mut record: Record) -> Record {
+    record.id.caller = Digest::of("bob", &[]);
+    record
+}
+
+#[test]
+fn judges_every_kind_of_record() {
+    let default = Policy::default();
+    let lenient = Policy { on_mismatch: OnMismatch::Replay, ..default };
+    let strict = Policy { on_duplicate: OnDuplicate::Reject, ..default };
+    let repeat = Policy { on_unknown: OnUnknown::Repeat, ..lenient };
+    let lookup = Policy { lookup_after: Some(SECOND), ..default };
+    let failure = crate::model::answer::encode(http::StatusCode::BAD_REQUEST, &Default::default(), Some(b""));
+    let table = [
+        (Record { answer: Some(failure.clone()), ..completed_at(0) }, strict, Verdict::Replay(failure)),
+        (open_at(999), default, Verdict::InFlight),
+        (open_at(1000), default, Verdict::Unknown(None)),
+        (open_at(i64::MAX), default, Verdict::Unknown(None)),
+        (Record { harmless: true, ..open_at(999) }, default, Verdict::InFlight),
+        (Record { harmless: true, ..open_at(1000) }, default, Verdict::Evict),
+        (completed_at(4999), default, Verdict::Replay(SAVED)),
+        (completed_at(4999), strict, Verdict::AlreadyDone),
+        (completed_at(5000), default, Verdict::Evict),
+        (changed(open_at(0)), default, Verdict::KeyReused),
+        (changed(open_at(1000)), default, Verdict::KeyReused),
+        (changed(completed_at(0)), default, Verdict::KeyReused),
+        (changed(completed_at(0)), lenient, Verdict::Replay(SAVED)),
+        (changed(completed_at(5000)), default, Verdict::Evict),
+        (bobs(completed_at(0)), lenient, Verdict::CredentialChanged),
+        (bobs(open_at(1000)), repeat, Verdict::CredentialChanged),
+        (open_at(999), repeat, Verdict::InFlight),
+        (open_at(1000), repeat, Verdict::Evict),
+        (changed(open_at(1000)), repeat, Verdict::Unknown(None)),
+        (open_at(2000), lookup, Verdict::Unknown(Some(SECOND))),
+        (open_at(3000), lookup, Verdict::LookUp),
+    ];
+    for (row, (record, policy, expected)) in table.into_iter().enumerate() {
+        assert_eq!(judge(&claim(), &record, policy), expected, "row {row}");
+    }
+}

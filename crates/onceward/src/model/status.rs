@@ -1,0 +1,72 @@
+//! What an HTTP answer says about whether the request ran. Every part reads it the same way.
+
+use std::time::{Duration, SystemTime};
+
+use http::header::{DATE, RETRY_AFTER};
+use http::{HeaderMap, HeaderName, StatusCode};
+
+/// With the value `true`, a service's word that it did nothing.
+pub(crate) const RELEASE: HeaderName = HeaderName::from_static("onceward-release");
+
+/// Statuses that a service gives before it starts on a request.
+pub(crate) const NOT_RUN: [StatusCode; 6] = [
+    StatusCode::UNAUTHORIZED,
+    StatusCode::FORBIDDEN,
+    StatusCode::REQUEST_TIMEOUT,
+    StatusCode::TOO_EARLY,
+    StatusCode::TOO_MANY_REQUESTS,
+    StatusCode::SERVICE_UNAVAILABLE,
+];
+
+/// The longest `Retry-After` that is obeyed.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
+
+/// Whether the answer is a promise that nothing was done.
+///
+/// A 503 needs `Retry-After`: proxies also answer a bare 503 when the link breaks mid-request.
+pub(crate) fn says_not_run(not_run: &[StatusCode], status: StatusCode, headers: &HeaderMap) -> bool {
+    let deliberate = status != StatusCode::SERVICE_UNAVAILABLE || headers.contains_key(RETRY_AFTER);
+    flag(headers, RELEASE.as_str()) == Some(true) || (not_run.contains(&status) && deliberate)
+}
+
+/// A header whose value is `true` or `false`.
+pub(crate) fn flag(headers: &HeaderMap, name: &str) -> Option<bool> {
+    headers.get(name)?.to_str().ok()?.trim().to_ascii_lowercase().parse().ok()
+}
+
+/// `Retry-After` in seconds or as a date. A date is read against the answer's own `Date`, so that
+/// a wrong local clock changes nothing.
+pub(crate) fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+    let wait = match text(RETRY_AFTER)?.parse() {
+        Ok(seconds) => Duration::from_secs(seconds),
+        Err(_) => date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or(now)).unwrap_or_default(),
+    };
+    Some(wait.min(MAX_RETRY_AFTER))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_retry_after() {
+        for (value, seconds) in [
+            ("7", Some(7)),
+            ("999999999", Some(3600)),
+            ("Sun, 06 Nov 1994 08:49:37 GMT", Some(30)),
+            ("Sunday, 06-Nov-94 08:49:37 GMT", Some(30)),
+            ("Sun Nov  6 08:49:37 1994", Some(30)),
+            ("-1", None),
+            ("soon", None),
+        ] {
+            let headers = HeaderMap::from_iter([
+                (RETRY_AFTER, value.parse().unwrap()),
+                (DATE, "Sun, 06 Nov 1994 08:49:07 GMT".parse().unwrap()),
+            ]);
+            let wait = retry_after(&headers, SystemTime::now());
+            assert_eq!(wait, seconds.map(Duration::from_secs), "{value}");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! HTTP as a provider: what each phase and status means for an effect.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use http::{Method, Request, Response, StatusCode};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{Attempt, Outcome, Provider};
+use crate::model::status;
+use crate::transport::{Endpoint, Failure};
+
+/// The most of an answer's body that is read and kept.
+const MAX_BODY: usize = 64 * 1024;
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A header is not kept if its name has one of these in it.
+const SECRET_HEADERS: [&str; 5] = ["cookie", "auth", "token", "secret", "api-key"];
+
+/// Posts each effect's payload to one URL, as JSON.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct HttpProvider {
+    endpoint: Endpoint,
+    headers: HeaderMap,
+    key: Option<(HeaderName, Duration)>,
+}
+
+impl HttpProvider {
+    /// For a service with no keys, until [`keyed`](Self::keyed) says otherwise.
+    pub fn new(endpoint: Endpoint) -> Self {
+        let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        Self { endpoint, headers, key: None }
+    }
+
+    /// The service takes a key in `header`, and remembers it for `ttl`.
+    pub fn keyed(self, header: HeaderName, ttl: Duration) -> Self {
+        Self { key: Some((header, ttl)), ..self }
+    }
+
+    /// Adds a header to every request. It is never stored or logged, so it may be a credential.
+    pub fn header(mut self, name: HeaderName, mut value: HeaderValue) -> Self {
+        value.set_sensitive(true);
+        self.headers.insert(name, value);
+        self
+    }
+
+    fn request(&self, method: Method, body: Bytes) -> Request<Bytes> {
+        let mut request = Request::new(body);
+        *request.method_mut() = method;
+        *request.uri_mut() = self.endpoint.url().clone();
+        *request.headers_mut() = self.headers.clone();
+        request
+    }
+}
+
+impl Provider for HttpProvider {
+    async fn send(&self, attempt: &Attempt) -> Outcome {
+        let mut request = self.request(Method::POST, attempt.payload().to_owned().into());
+        if let Some((header, _)) = &self.key {
+            let Ok(key) = attempt.key().parse() else {
+                return Outcome::refused("the key does not fit in a header");
+            };
+            request.headers_mut().insert(header, key);
+        }
+        let result = self.endpoint.call(request, attempt.timeout(), MAX_BODY, || attempt.holds_lease()).await;
+        Outcome::of_http(&result, self.key.is_some())
+    }
+
+    fn key_ttl(&self) -> Option<Duration> {
+        self.key.as_ref().map(|(_, ttl)| *ttl)
+    }
+
+    async fn probe(&self) -> bool {
+        let answer =
+            self.endpoint.call(self.request(Method::HEAD, Bytes::new()), PROBE_TIMEOUT, 0, || true).await;
+        answer.is_ok_and(|answer| {
+            !answer.status().is_server_error() || answer.status() == StatusCode::NOT_IMPLEMENTED
+        })
+    }
+}
+
+impl Outcome {
+    /// What the result of [`Endpoint::call`] means, with the answer kept as the response.
+    ///
+    /// | Outcome | When |
+    /// |---|---|
+    /// | applied | 2xx |
+    /// | not applied | never sent; 401, 403, 408, 425, 429; 503 with `Retry-After`; `Onceward-Release: true` |
+    /// | refused | other 4xx, 307, 308 |
+    /// | unknown | no answer after sending; other 5xx and 3xx; 409 if the request was `keyed`, as it may mean "key in use" |
+    pub fn of_http(result: &Result<Response<Bytes>, Failure>, keyed: bool) -> Self {
+        let answer = match result {
+            Ok(answer) => answer,
+            Err(Failure::NotSent(why)) => return Self::not_applied(why),
+            Err(Failure::MaybeSent(why)) => return Self::unknown(why),
+        };
+        let (code, headers) = (answer.status(), answer.headers());
+        let why = format!("the provider answered {code}");
+        let outcome = match code.as_u16() {
+            _ if status::says_not_run(&status::NOT_RUN, code, headers) => Self::not_applied(why),
+            200..=299 => Self::applied(),
+            409 if keyed => Self::unknown(why).key_seen(),
+            307 | 308 | 400..=499 => Self::refused(why),
+            _ => Self::unknown(why),
+        };
+        outcome.http_response(answer)
+    }
+
+    /// Keeps `answer` as the response, `{status, headers, body}`, without headers that may hold
+    /// secrets. Also takes its `Retry-After`, and notes a replay as a key that was seen.
+    pub fn http_response(mut self, answer: &Response<Bytes>) -> Self {
+        #[derive(Serialize)]
+        struct Kept<'a, Body> {
+            status: u16,
+            headers: BTreeMap<&'a str, &'a str>,
+            body: Body,
+        }
+
+        self.retry_after = status::retry_after(answer.headers(), SystemTime::now());
+        self.key_seen |= status::flag(answer.headers(), "idempotent-replayed") == Some(true);
+        let shown = answer
+            .headers()
+            .iter()
+            .filter(|(name, _)| !SECRET_HEADERS.iter().any(|word| name.as_str().contains(word)));
+        let headers = shown.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?))).collect();
+        let status = answer.status().as_u16();
+        match serde_json::from_slice::<&RawValue>(answer.body()) {
+            Ok(body) => self.response(&Kept { status, headers, body }),
+            Err(_) => self.response(&Kept { status, headers, body: String::from_utf8_lossy(answer.body()) }),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Outside calls that happen once: enqueue an effect in your transaction, and a worker applies it.
+//!
+//! ```
+//! use onceward::{Attempt, Effect, Outcome, Provider, Worker, outbox};
+//!
+//! struct Sms;
+//!
+//! impl Provider for Sms {
+//!     async fn send(&self, attempt: &Attempt) -> Outcome {
+//!         println!("sending {} under the key {}", attempt.payload(), attempt.key());
+//!         Outcome::applied()
+//!     }
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
+//! db.transaction(async |mut tx| {
+//!     outbox::enqueue(&mut tx, Effect::new("receipt", "order-10042").json("Thank you")?).await
+//! }).await?;
+//!
+//! let worker = Worker::builder(&db).provider("receipt", Sms).build()?;
+//! // A service calls `worker.run(shutdown)`.
+//! assert_eq!(worker.run_due().await?, 1);
+//! # Ok(()) }
+//! ```
+
+#[cfg(feature = "http-client")]
+mod http;
+mod provider;
+mod worker;
+
+#[cfg(feature = "http-client")]
+pub use self::http::HttpProvider;
+pub use self::provider::{Attempt, Provider};
+pub use self::worker::{EffectType, Flow, Worker, WorkerBuilder};
+use crate::error::Result;
+pub use crate::model::effect::{Effect, EffectState, Enqueued, Finding, Outcome};
+use crate::store::sql::effects;
+use crate::store::tx::{Transaction, connection};
+
+/// Adds `effect` to the outbox. It is sent if, and only after, the transaction commits.
+pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueued> {
+    effects::enqueue(connection(tx), &effect.checked()?).await
+}

@@ -1,0 +1,178 @@
+//! The contract between the worker and whatever applies an effect.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::model::effect::{Finding, Identity, Outcome};
+
+/// Applies effects by calling an outside service.
+///
+/// Only [`send`](Self::send) is required. The defaults describe a service with no keys and no
+/// lookup, to which an effect in doubt is never sent again.
+pub trait Provider: Send + Sync + 'static {
+    /// Makes one call, and never repeats it. A panic, or outlasting the timeout, counts as unknown.
+    fn send(&self, attempt: &Attempt) -> impl Future<Output = Outcome> + Send;
+
+    /// How long the service remembers [`Attempt::key`], if `send` passes it on. An effect in doubt is
+    /// sent again within that time, so stating too long a time causes duplicates.
+    fn key_ttl(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Renders the request before a generation's first send. The bytes are stored, and every attempt
+    /// gets them from [`Attempt::prepared`], so a deploy cannot change the request under its key.
+    ///
+    /// They must hold no secret, and making them must not block. An `Err` fails the effect.
+    fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String> {
+        let _ = attempt;
+        Ok(Vec::new())
+    }
+
+    /// Asks the service whether an unknown effect was applied. It is called only for a type that
+    /// has [`EffectType::lookup`](super::EffectType::lookup) set.
+    fn look_up(&self, attempt: &Attempt) -> impl Future<Output = Finding> + Send {
+        let _ = attempt;
+        async { Finding::inconclusive("this provider has no lookup") }
+    }
+
+    /// A harmless check that the service is up. While the circuit of a provider with no keys is open,
+    /// this must pass before an effect is risked on it.
+    fn probe(&self) -> impl Future<Output = bool> + Send {
+        async { true }
+    }
+}
+
+/// [`Provider`] without its type.
+pub(super) trait AnyProvider: Send + Sync {
+    fn send<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Outcome>;
+    fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String>;
+    fn look_up<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Finding>;
+    fn probe(&self) -> BoxFuture<'_, bool>;
+}
+
+impl<P: Provider> AnyProvider for P {
+    fn send<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Outcome> {
+        Box::pin(Provider::send(self, attempt))
+    }
+
+    fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String> {
+        Provider::prepare(self, attempt)
+    }
+
+    fn look_up<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Finding> {
+        Box::pin(Provider::look_up(self, attempt))
+    }
+
+    fn probe(&self) -> BoxFuture<'_, bool> {
+        Box::pin(Provider::probe(self))
+    }
+}
+
+/// One call's view of an effect.
+pub struct Attempt {
+    pub(super) identity: Identity,
+    pub(super) key: String,
+    pub(super) generation: u32,
+    pub(super) number: u32,
+    pub(super) prepared: Bytes,
+    pub(super) timeout: Duration,
+    pub(super) lease: Lease,
+}
+
+impl Attempt {
+    /// The key to give the provider: the effect's key, behind the namespace, and with `~2`, `~3` …
+    /// for later generations. It is the same for every attempt of a generation.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// The effect's type.
+    pub fn kind(&self) -> &str {
+        &self.identity.kind
+    }
+
+    /// The event that caused the effect.
+    pub fn event_id(&self) -> &str {
+        &self.identity.event_id
+    }
+
+    /// The effect's recipient, or an empty string.
+    pub fn recipient(&self) -> &str {
+        &self.identity.recipient
+    }
+
+    /// The effect's ordering key.
+    pub fn ordering_key(&self) -> Option<&str> {
+        self.identity.ordering_key.as_deref()
+    }
+
+    /// The payload, as JSON text.
+    pub fn payload(&self) -> &str {
+        self.identity.payload.as_deref().unwrap_or("null")
+    }
+
+    /// The payload, parsed.
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
+        serde_json::from_str(self.payload())
+    }
+
+    /// Starts at 1, and rises with each operator's retry or forced resend.
+    pub fn generation(&self) -> u32 {
+        self.generation
+    }
+
+    /// Starts at 1, and rises with each send.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// What [`Provider::prepare`] made for this generation.
+    pub fn prepared(&self) -> &[u8] {
+        &self.prepared
+    }
+
+    /// How long the whole call may take.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// Whether this worker still has the right to send. Check it just before the write that makes
+    /// the provider act; if it is false, write nothing and report [`Outcome::not_applied`].
+    pub fn holds_lease(&self) -> bool {
+        self.lease.is_held()
+    }
+}
+
+impl fmt::Debug for Attempt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Attempt")
+            .field("key", &self.key)
+            .field("number", &self.number)
+            .finish_non_exhaustive()
+    }
+}
+
+/// When a claim runs out on the local clock. It is counted from before the store was asked, so it
+/// never outlasts the store's own.
+#[derive(Clone, Debug)]
+pub(super) struct Lease(Arc<Mutex<Instant>>);
+
+impl Lease {
+    pub fn until(end: Instant) -> Self {
+        Self(Arc::new(Mutex::new(end)))
+    }
+
+    pub fn extend(&self, end: Instant) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = end;
+    }
+
+    fn is_held(&self) -> bool {
+        Instant::now() < *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,189 @@
+//! The circuit breaker: when a provider is down, its effects wait without using attempts.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Flow;
+use crate::model::effect::Verdict;
+
+const MAX_COOLDOWN: Duration = Duration::from_secs(30);
+/// After a trial that left an effect with no key in doubt. Each costs a lookup or a person's time.
+const MAX_COOLDOWN_AFTER_DOUBT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Debug)]
+pub(super) struct Circuit {
+    flow: Flow,
+    /// Whether some effects have no key, so that a trial needs a probe first.
+    probes: bool,
+    state: State,
+}
+
+#[derive(Debug)]
+enum State {
+    Closed {
+        /// Rises by one with each success, so a provider that has just come back is not stampeded.
+        limit: usize,
+        /// The first effect of the present run of failures, and the run's length.
+        failing: Option<(i64, u32)>,
+    },
+    Open(Open),
+}
+
+#[derive(Debug)]
+struct Open {
+    cooldown: Duration,
+    /// `None` while the trial is under way.
+    trial_at: Option<Instant>,
+    /// `None` while a probe is under way.
+    probe_at: Option<Instant>,
+    last_probe: Option<bool>,
+}
+
+/// How a send ended, as far as the provider's health goes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sample {
+    pub effect: i64,
+    pub verdict: Verdict,
+    pub keyed: bool,
+    pub trial: bool,
+    pub retry_after: Option<Duration>,
+}
+
+impl Circuit {
+    pub fn new(flow: Flow, probes: bool) -> Self {
+        Self { flow, probes, state: State::Closed { limit: flow.concurrency, failing: None } }
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, State::Open(_))
+    }
+
+    /// How many more sends may start.
+    pub fn allowance(&self, sending: usize, now: Instant) -> usize {
+        match &self.state {
+            State::Closed { limit, .. } => limit.saturating_sub(sending),
+            State::Open(open) => {
+                let cleared = !self.probes || open.last_probe == Some(true);
+                usize::from(cleared && open.trial_at.is_some_and(|at| at <= now))
+            }
+        }
+    }
+
+    /// Notes that a send has started, and returns whether it is the trial.
+    pub fn start_send(&mut self) -> bool {
+        let State::Open(open) = &mut self.state else { return false };
+        open.trial_at.take().is_some()
+    }
+
+    /// Whether a probe is due, which is then taken as started.
+    pub fn start_probe(&mut self, now: Instant) -> bool {
+        let State::Open(open) = &mut self.state else { return false };
+        self.probes && open.probe_at.take_if(|at| *at <= now).is_some()
+    }
+
+    pub fn end_probe(&mut self, up: bool, now: Instant) {
+        let State::Open(open) = &mut self.state else { return };
+        if up && open.last_probe == Some(false) {
+            // It was seen to come back, which is worth a trial at once.
+            open.trial_at = open.trial_at.map(|_| now);
+        }
+        open.last_probe = Some(up);
+        open.probe_at = Some(now + self.flow.circuit_cooldown);
+    }
+
+    pub fn end_send(&mut self, sample: Sample, now: Instant) {
+        let Flow { concurrency, circuit_failures, circuit_cooldown, .. } = self.flow;
+        let answered = matches!(sample.verdict, Verdict::Applied | Verdict::Refused);
+        let trial_after =
+            |cooldown: Duration| Some(now + cooldown.max(sample.retry_after.unwrap_or_default()));
+        match &mut self.state {
+            State::Closed { limit, failing } if answered => {
+                (*limit, *failing) = (concurrency.min(*limit + 1), None)
+            }
+            State::Open(_) if answered => self.state = State::Closed { limit: 1, failing: None },
+            State::Closed { failing, .. } => {
+                let (first, failures) = failing.get_or_insert((sample.effect, 0));
+                *failures += 1;
+                // One effect that keeps failing says more about itself than about the provider.
+                if circuit_failures > 0 && *failures >= circuit_failures && *first != sample.effect {
+                    let (cooldown, probe_at) = (circuit_cooldown, Some(now + circuit_cooldown));
+                    self.state = State::Open(Open {
+                        cooldown,
+                        trial_at: trial_after(cooldown),
+                        probe_at,
+                        last_probe: None,
+                    });
+                }
+            }
+            State::Open(open) if sample.trial => {
+                open.cooldown = match (sample.verdict, sample.keyed) {
+                    (Verdict::Unknown, false) => (open.cooldown * 4).min(MAX_COOLDOWN_AFTER_DOUBT),
+                    _ => (open.cooldown * 2).min(MAX_COOLDOWN),
+                }
+                .max(circuit_cooldown);
+                (open.trial_at, open.last_probe) = (trial_after(open.cooldown), None);
+            }
+            State::Open(_) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn sample(effect: i64, verdict: Verdict, trial: bool) -> Sample {
+        Sample { effect, verdict, keyed: false, trial, retry_after: None }
+    }
+
+    fn opened(now: Instant) -> Circuit {
+        let mut circuit = Circuit::new(Flow::default(), true);
+        (0..5).for_each(|effect| circuit.end_send(sample(effect, Verdict::Unknown, false), now));
+        assert!(circuit.is_open());
+        circuit
+    }
+
+    /// The trials that a two-hour outage costs, when probes answer `probe`.
+    fn trials_in_an_outage(probe: bool) -> usize {
+        let start = Instant::now();
+        let mut circuit = opened(start);
+        let mut trials = 0;
+        for now in (0..7200).map(|second| start + second * SECOND) {
+            if circuit.start_probe(now) {
+                circuit.end_probe(probe, now);
+            }
+            if circuit.allowance(0, now) == 1 && circuit.start_send() {
+                circuit.end_send(sample(9, Verdict::Unknown, true), now);
+                trials += 1;
+            }
+        }
+        trials
+    }
+
+    #[test]
+    fn an_outage_puts_few_keyless_effects_in_doubt() {
+        assert_eq!(trials_in_an_outage(false), 0);
+        assert_eq!(trials_in_an_outage(true), 9);
+    }
+
+    #[test]
+    fn one_failing_effect_does_not_open_it() {
+        let mut circuit = Circuit::new(Flow::default(), true);
+        (0..20).for_each(|_| circuit.end_send(sample(1, Verdict::NotApplied, false), Instant::now()));
+        assert!(!circuit.is_open());
+    }
+
+    #[test]
+    fn it_starts_slowly_after_closing() {
+        let now = Instant::now();
+        let mut circuit = opened(now);
+        let allowances = [(); 3].map(|()| {
+            circuit.end_send(sample(1, Verdict::Applied, false), now);
+            circuit.allowance(0, now)
+        });
+        assert_eq!(allowances, [1, 2, 3]);
+    }
+}

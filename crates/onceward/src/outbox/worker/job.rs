@@ -1,0 +1,158 @@
+//! One claimed call to a provider, from the claim to its report.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use tokio::time::Instant;
+
+use super::{EffectType, Shared};
+use crate::model::effect::{Call, Finding, Frozen, Moment, Outcome, provider_key};
+use crate::model::text::{self, MAX_MESSAGE};
+use crate::model::token::Token;
+use crate::outbox::provider::{Attempt, Lease};
+use crate::store::sql::queue::Locked;
+
+/// Time past the timeout for a provider to report in which phase it ran out.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// What a claim was for.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Errand {
+    Send,
+    LookUp,
+}
+
+/// Which effect a claim is on.
+#[derive(Clone, Debug)]
+pub(super) struct Claim {
+    pub effect: i64,
+    pub effect_type: Arc<EffectType>,
+    pub errand: Errand,
+    pub call: Call,
+    pub lease: Lease,
+    pub ordered: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Job {
+    pub claim: Claim,
+    attempt: Attempt,
+}
+
+#[derive(Debug)]
+pub(super) struct Report {
+    pub claim: Claim,
+    pub outcome: Outcome,
+    /// The provider was not called, and the claim may never have been written.
+    pub unsent: bool,
+    /// A failure uses up an attempt.
+    pub counts: bool,
+}
+
+impl Job {
+    /// Claims `effect` for `errand`, with a lease counted from `asked_at`. `None` if its request
+    /// cannot be rendered, which ends it.
+    pub fn claim(
+        shared: &Shared,
+        effect_type: &Arc<EffectType>,
+        effect: &mut Locked,
+        errand: Errand,
+        at: Moment<'_>,
+        asked_at: Instant,
+    ) -> Option<Self> {
+        let Locked { identity, progress, .. } = effect;
+        let lease = Lease::until(asked_at + shared.lease);
+        let first_key = || provider_key(shared.namespace.as_deref(), &identity.key, progress.generation);
+        let mut attempt = Attempt {
+            identity: identity.clone(),
+            key: progress.frozen.as_ref().map_or_else(first_key, |frozen| frozen.key.clone()),
+            generation: progress.generation,
+            number: progress.attempts + u32::from(errand == Errand::Send),
+            prepared: progress.frozen.as_ref().map_or_else(Bytes::new, |frozen| frozen.request.clone()),
+            timeout: at.policy.timeout,
+            lease: lease.clone(),
+        };
+        let call = match (errand, progress.frozen.clone()) {
+            (Errand::LookUp, _) => progress.start_lookup(Token::random(), shared.lease, at),
+            (Errand::Send, Some(frozen)) => {
+                progress.start_send(frozen, Token::random(), shared.lease, at.now)
+            }
+            (Errand::Send, None) => {
+                attempt.prepared = match prepare(effect_type, &attempt) {
+                    Ok(request) => request.into(),
+                    Err(why) => {
+                        progress.stop(&text::storable(&why, MAX_MESSAGE), at);
+                        return None;
+                    }
+                };
+                let keyed_at = at.policy.key_ttl.map(|_| at.now);
+                let frozen = Frozen { key: attempt.key.clone(), request: attempt.prepared.clone(), keyed_at };
+                progress.start_send(frozen, Token::random(), shared.lease, at.now)
+            }
+        };
+        let (effect_type, ordered) = (Arc::clone(effect_type), identity.ordering_key.is_some());
+        Some(Self {
+            claim: Claim { effect: identity.id, effect_type, errand, call, lease, ordered },
+            attempt,
+        })
+    }
+
+    /// Calls the provider. Whatever it does, there is a report.
+    pub async fn run(self) -> Report {
+        let Self { claim, attempt } = self;
+        if !attempt.holds_lease() {
+            return claim.unsent("its lease ran out before it could start");
+        }
+        let provider = &claim.effect_type.provider;
+        let calling = AssertUnwindSafe(async {
+            match claim.errand {
+                Errand::Send => provider.send(&attempt).await,
+                Errand::LookUp => provider.look_up(&attempt).await.0,
+            }
+        });
+        let outcome = match tokio::time::timeout(attempt.timeout + GRACE, calling.catch_unwind()).await {
+            Ok(Ok(outcome)) => outcome,
+            Ok(Err(_panic)) => Outcome::unknown("the provider's code panicked"),
+            Err(_) => Outcome::unknown(format_args!("there was no outcome within {:?}", attempt.timeout)),
+        };
+        tracing::debug!(key = attempt.key, errand = ?claim.errand, outcome = outcome.verdict.as_str(), error = outcome.error);
+        Report { claim, outcome, unsent: false, counts: true }
+    }
+}
+
+fn prepare(effect_type: &EffectType, attempt: &Attempt) -> Result<Vec<u8>, String> {
+    if attempt.identity.payload.is_none() {
+        return Err("its payload has been cleared".to_owned());
+    }
+    catch_unwind(AssertUnwindSafe(|| effect_type.provider.prepare(attempt)))
+        .unwrap_or_else(|_| Err("the provider's code panicked while preparing it".to_owned()))
+}
+
+impl Claim {
+    pub fn unsent(self, why: &str) -> Report {
+        let outcome = match self.errand {
+            Errand::Send => Outcome::not_applied(format_args!("not sent: {why}")),
+            Errand::LookUp => Finding::inconclusive(why).0,
+        };
+        Report { claim: self, outcome, unsent: true, counts: false }
+    }
+}
+
+impl Report {
+    pub fn apply(&self, effect: &mut Locked, at: Moment<'_>) {
+        let Self { claim: Claim { call, errand, .. }, outcome, unsent, counts } = self;
+        if *unsent && effect.progress.token != Some(call.token) {
+            return;
+        }
+        match errand {
+            Errand::LookUp => effect.progress.end_lookup(*call, outcome, at),
+            Errand::Send => {
+                effect.progress.end_send(*call, outcome, *counts, at);
+                effect.attempts.push((*call, outcome.clone()));
+            }
+        }
+    }
+}

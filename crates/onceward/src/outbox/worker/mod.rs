@@ -1,0 +1,223 @@
+//! The worker.
+//!
+//! `sending` is durable before a call, and no transaction is open during one. Each provider has a
+//! `lane`, which takes `turn`s with the database and runs each claimed call as a `job`.
+
+mod circuit;
+mod housekeeping;
+mod job;
+mod lane;
+mod rate;
+mod settings;
+mod turn;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use self::job::{Errand, Job};
+use self::lane::Lane;
+pub use self::settings::{EffectType, Flow};
+use self::turn::{Taken, Turn, moment};
+use super::{EffectState, Provider};
+use crate::error::{Error, Result};
+use crate::model::text::{self, MAX_NAME};
+use crate::model::time::bounded;
+use crate::store::database::Database;
+use crate::store::sql::connection::Purpose;
+use crate::store::sql::{self, effects, queue};
+
+/// Settings for a [`Worker`].
+#[derive(Debug)]
+#[must_use]
+pub struct WorkerBuilder(Shared);
+
+#[derive(Debug)]
+struct Shared {
+    db: Database,
+    types: Vec<Arc<EffectType>>,
+    flows: BTreeMap<String, Flow>,
+    namespace: Option<String>,
+    lease: Duration,
+    retention: Duration,
+}
+
+impl WorkerBuilder {
+    /// Sends effects of the type `kind` to `provider`, under the default rules.
+    pub fn provider(self, kind: impl Into<String>, provider: impl Provider) -> Self {
+        self.effect(EffectType::new(kind, provider))
+    }
+
+    /// Serves a type under rules of its own. Types that a worker is not told of are left alone.
+    pub fn effect(mut self, effect_type: EffectType) -> Self {
+        self.0.types.push(Arc::new(effect_type));
+        self
+    }
+
+    /// Limits the calls to the provider with this name. See [`EffectType::provider_name`].
+    pub fn flow(mut self, provider: impl Into<String>, flow: Flow) -> Self {
+        self.0.flows.insert(provider.into(), flow);
+        self
+    }
+
+    /// Prefixes the keys that providers see, for services that share one account at a provider.
+    pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
+        self.0.namespace = Some(namespace.into());
+        self
+    }
+
+    /// How soon a dead worker's calls are noticed. The default is 30 seconds, the least 100 ms.
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.0.lease = bounded(lease).max(Duration::from_millis(100));
+        self
+    }
+
+    /// How long the payloads and responses of succeeded and cancelled effects are kept. After that an
+    /// effect cannot be resent. Its key is kept for ever. The default is 30 days.
+    pub fn retention(mut self, retention: Duration) -> Self {
+        self.0.retention = retention;
+        self
+    }
+
+    /// Fails if the settings contradict each other.
+    pub fn build(self) -> Result<Worker> {
+        let Shared { types, flows, namespace, .. } = &self.0;
+        if let Some(namespace) = namespace {
+            text::check("namespace", namespace, MAX_NAME)?;
+        }
+        let mut kinds = BTreeSet::new();
+        for effect_type in types {
+            let about = |error: Error| error.context(format_args!("effect type {:?}", effect_type.kind));
+            effect_type.check().map_err(about)?;
+            if !kinds.insert(&effect_type.kind) {
+                return Err(about(Error::invalid("it is given twice")));
+            }
+            let next =
+                |kind: &&String| types.iter().find(|next| next.kind == **kind)?.policy.on_finish.as_ref();
+            let mut chain = std::iter::successors(effect_type.policy.on_finish.as_ref(), next);
+            if chain.nth(types.len()).is_some() {
+                return Err(about(Error::invalid("its on_finish goes round in a circle")));
+            }
+        }
+        if let Some(name) =
+            flows.keys().find(|name| types.iter().all(|effect_type| effect_type.provider_name != **name))
+        {
+            return Err(Error::invalid(format_args!("no effect type has the provider name {name:?}")));
+        }
+        Ok(Worker(Arc::new(self.0)))
+    }
+}
+
+/// Applies effects. Any number of workers, in any number of processes, may share a database.
+#[derive(Clone, Debug)]
+pub struct Worker(Arc<Shared>);
+
+impl Worker {
+    /// Starts on a worker for the effects in `db`.
+    pub fn builder(db: &Database) -> WorkerBuilder {
+        WorkerBuilder(Shared {
+            db: db.clone(),
+            types: Vec::new(),
+            flows: BTreeMap::new(),
+            namespace: None,
+            lease: Duration::from_secs(30),
+            retention: Duration::from_secs(30 * 24 * 60 * 60),
+        })
+    }
+
+    /// Works until `shutdown` completes, then lets the calls under way end and records them.
+    ///
+    /// Fails only if the database cannot be used at the start; later outages are waited out.
+    /// Dropping this future instead is as safe as a crash, and puts those calls in doubt.
+    pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<()> {
+        self.register().await?;
+        let stop = CancellationToken::new();
+        let mut lanes: JoinSet<()> = self.lanes().map(|lane| lane.run(stop.clone())).collect();
+        futures_util::future::select(pin!(shutdown), pin!(housekeeping::run(&self.0))).await;
+        stop.cancel();
+        while lanes.join_next().await.is_some() {}
+        Ok(())
+    }
+
+    /// Works until nothing is due, and returns the number of calls made. For tests and batch jobs.
+    pub async fn run_due(&self) -> Result<usize> {
+        self.register().await?;
+        let mut total = 0;
+        loop {
+            // One provider's `on_finish` may have given another more to do.
+            match try_join_all(self.lanes().map(Lane::run_due)).await?.iter().sum() {
+                0 => return Ok(total),
+                calls => total += calls,
+            }
+        }
+    }
+
+    /// Stores each type's provider and rules, which operators' actions then obey. Running does this.
+    pub async fn register(&self) -> Result<()> {
+        let mut types: Vec<_> = self.0.types.iter().collect();
+        // In one order, so that workers that start together cannot deadlock.
+        types.sort_by_key(|effect_type| &effect_type.kind);
+        let mut session = self.0.db.session(Purpose::Write).await?;
+        for effect_type in types {
+            let EffectType { kind, provider_name, policy, .. } = &**effect_type;
+            effects::register(session.connection(), kind, provider_name, policy).await?;
+        }
+        session.commit().await
+    }
+
+    /// Runs the lookup of the unknown effect with this key now, and returns its state afterwards.
+    /// "Absent" is not believed before the settling time has passed.
+    pub async fn look_up(&self, key: &str) -> Result<EffectState> {
+        let shared = &*self.0;
+        let mut session = shared.db.session(Purpose::Write).await?;
+        let db = session.connection();
+        let (asked_at, now) = (Instant::now(), sql::clock(db).await?);
+        let mut effect = queue::lock_key(db, key).await?;
+        let refuse = |why: &str| Error::refused(format_args!("cannot look up {key}: {why}"));
+        if effect.progress.state != EffectState::Unknown {
+            return Err(refuse(&format!("its state is {}, not unknown", effect.progress.state)));
+        }
+        let effect_type = shared.types.iter().find(|effect_type| effect_type.kind == effect.identity.kind);
+        let effect_type =
+            effect_type.filter(|effect_type| effect.progress.settled_at(&effect_type.policy).is_some());
+        let effect_type = effect_type.ok_or_else(|| refuse("its type has no lookup that could settle it"))?;
+        let job = Job::claim(
+            shared,
+            effect_type,
+            &mut effect,
+            Errand::LookUp,
+            moment(&effect_type.policy, now),
+            asked_at,
+        );
+        queue::save(db, &[(effect, &effect_type.policy)]).await?;
+        session.commit().await?;
+
+        if let Some(job) = job {
+            Turn { reports: &[job.run().await], ..Turn::default() }
+                .take(shared, &mut Taken::default())
+                .await?;
+        }
+        Ok(effects::find(shared.db.session(Purpose::Read).await?.connection(), key).await?.state)
+    }
+
+    fn lanes(&self) -> impl Iterator<Item = Lane> {
+        let mut by_provider = BTreeMap::<&String, Vec<_>>::new();
+        for effect_type in &self.0.types {
+            by_provider.entry(&effect_type.provider_name).or_default().push(Arc::clone(effect_type));
+        }
+        by_provider.into_iter().map(|(name, types)| {
+            Lane::new(
+                Arc::clone(&self.0),
+                name.clone(),
+                types,
+                self.0.flows.get(name).copied().unwrap_or_default(),
+            )
+        })
+    }
+}

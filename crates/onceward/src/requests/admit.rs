@@ -1,0 +1,124 @@
+//! Claiming a key, and dealing with whoever had it first.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use http::{Request, Response};
+
+use super::IdempotencyLayer;
+use super::hold::{Hold, Patience};
+use super::problem::{Code, Problem};
+use super::replay::replay;
+use crate::model::answer;
+use crate::model::request::{Change, Record, Verdict, judge};
+use crate::model::token::Token;
+use crate::transport::Body;
+
+/// How often one request may remove or settle another's record before it gives up as in flight.
+const MAX_TAKEOVERS: usize = 8;
+/// When to suggest another retry after a lookup that proved nothing.
+const LOOKUP_AGAIN: Duration = Duration::from_secs(4);
+
+/// What a retry gets while the first request is still running.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum InFlight {
+    /// 409 with `Retry-After`.
+    #[default]
+    Reject,
+    /// 202 with `Retry-After`.
+    Accept,
+    /// The first request's answer, if it comes within the route's `wait`, on whichever node; else 409.
+    Wait,
+}
+
+/// What a route's lookup learnt about an unknown request.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Lookup {
+    /// It ran, and this becomes its saved answer.
+    Found(Response<Bytes>),
+    /// It certainly did not run, so the retry does.
+    Absent,
+    /// Nothing is proved, and the request stays unknown.
+    Inconclusive,
+}
+
+pub(super) enum Admission {
+    Run,
+    Replay(Response<Body>),
+}
+
+pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admission, Problem> {
+    let Some(claim) = hold.claim() else { return Ok(Admission::Run) };
+    let route = hold.route();
+    let mut patience =
+        Patience::new(if route.in_flight == InFlight::Wait { route.wait } else { Duration::ZERO });
+    let mut takeovers = 0;
+    while takeovers < MAX_TAKEOVERS {
+        let record = match route.store.keys.claim(Arc::clone(claim)).await {
+            Ok(None) => return Ok(Admission::Run),
+            Ok(Some(record)) => record,
+            Err(error) => {
+                hold.withdraw();
+                return Err(Problem::store_unavailable(error));
+            }
+        };
+        let change = match judge(claim, &record, route.policy) {
+            Verdict::Replay(saved) => return replay(route, saved, request.headers()).map(Admission::Replay),
+            Verdict::InFlight if patience.pause().await => continue,
+            Verdict::Evict => Change::Evict,
+            Verdict::LookUp => look_up(route, request).await?,
+            refusal => return Err(refuse(route, &refusal)),
+        };
+        // Whether or not this wins, the next claim finds out how things stand.
+        let Record { id, token, .. } = record;
+        route.store.keys.change(id, token, change).await.map_err(Problem::store_unavailable)?;
+        takeovers += 1;
+    }
+    Err(refuse(route, &Verdict::InFlight))
+}
+
+async fn look_up(route: &IdempotencyLayer, request: &Request<Bytes>) -> Result<Change, Problem> {
+    let asking = AssertUnwindSafe(async { Some(route.lookup.as_ref()?(request.clone()).await) });
+    match tokio::time::timeout(route.timeout, asking.catch_unwind()).await {
+        Ok(Ok(Some(Lookup::Found(found)))) => {
+            let body = Some(&found.body()[..]).filter(|body| body.len() <= route.max_response);
+            Ok(Change::Settle {
+                answer: answer::encode(found.status(), found.headers(), body),
+                token: Token::random(),
+            })
+        }
+        Ok(Ok(Some(Lookup::Absent))) => Ok(Change::Evict),
+        _ => Err(refuse(route, &Verdict::Unknown(Some(LOOKUP_AGAIN)))),
+    }
+}
+
+fn refuse(route: &IdempotencyLayer, verdict: &Verdict) -> Problem {
+    match verdict {
+        Verdict::KeyReused => Problem::new(
+            Code::KeyReused,
+            "This key was first used with another method, path, query or body. Use a new key for a new request.",
+        ),
+        Verdict::CredentialChanged => Problem::new(
+            Code::CredentialChanged,
+            "The same key and request came before with other credentials, so this one was neither run nor \
+             replayed. To let a retry survive a refreshed token, set `caller` on the route.",
+        ),
+        Verdict::AlreadyDone => {
+            Problem::new(Code::AlreadyDone, "A request with this key has been processed.")
+        }
+        Verdict::Unknown(lookup_in) => Problem::outcome_unknown(
+            "An earlier request with this key may have been processed, so it was not run again. \
+             Do not use a new key: keep this one until the outcome has been settled.",
+        )
+        .retry_after(*lookup_in),
+        _ => Problem::new(
+            if route.in_flight == InFlight::Accept { Code::Accepted } else { Code::InFlight },
+            "A request with this key is still running. Retry with the same key to get its answer.",
+        ),
+    }
+}

@@ -1,0 +1,54 @@
+//! A guarded request from start to end: claim the key, take the lock, run, record.
+
+use std::sync::Arc;
+
+use http::{HeaderValue, Response};
+use tracing::Instrument;
+
+use super::IdempotencyLayer;
+use super::admit::{self, Admission};
+use super::hold::Hold;
+use super::identify::{FENCE, Guarded};
+use super::problem::Problem;
+use super::run::{self, Ending, Handler, Ran};
+use crate::transport::Body;
+
+pub(super) async fn run(route: Arc<IdempotencyLayer>, guarded: Guarded, handler: Handler) -> Response<Body> {
+    let claim = guarded.claim.clone();
+    let key = claim.as_ref().map(|claim| claim.id.key.as_str());
+    let answer = answer(&route, guarded, handler).instrument(tracing::info_span!("request", key)).await;
+    let mut response = answer.unwrap_or_else(|problem| problem.render(route.style));
+    if let Some((name, Ok(key))) = route.style.contract().echo_header.zip(key.map(HeaderValue::from_str)) {
+        response.headers_mut().insert(name, key);
+    }
+    response
+}
+
+async fn answer(
+    route: &Arc<IdempotencyLayer>,
+    guarded: Guarded,
+    handler: Handler,
+) -> Result<Response<Body>, Problem> {
+    let Guarded { mut request, claim, lock, seat } = guarded;
+    let hold = Hold::new(Arc::clone(route), claim, seat);
+    if let Admission::Replay(response) = admit::admit(&hold, &request).await? {
+        return Ok(response);
+    }
+    let ran = hold
+        .renewing(async {
+            let (fence, deadline) = match hold.start(lock).await {
+                Ok(started) => started,
+                Err(problem) => return Ran { ending: Ending::NotRun, answer: Err(problem) },
+            };
+            if let Some(fence) = fence {
+                request.headers_mut().insert(FENCE, fence.into());
+            }
+            match &route.transactions {
+                Some(db) => run::in_transaction(route, db, hold.claim(), handler, request, deadline).await,
+                None => run::plainly(route, handler, request, deadline).await,
+            }
+        })
+        .await;
+    hold.finish(ran.ending, lock).await;
+    ran.answer
+}

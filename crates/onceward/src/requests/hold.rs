@@ -1,0 +1,177 @@
+//! What a running request holds in the store, and how it lets go.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use super::IdempotencyLayer;
+use super::problem::{Code, Problem};
+use super::run::Ending;
+use crate::error::Result;
+use crate::model::digest::Digest;
+use crate::model::request::{Change, Claim};
+use crate::model::retry::Retry;
+use crate::model::token::Token;
+
+/// How a write that the store did not take is repeated: for about an hour. Then its key stays unknown.
+const INSIST: Retry = Retry::new(15_000, Duration::from_millis(50), Duration::from_millis(500));
+/// How often a waiting request looks again. Looking works across nodes, with nothing to subscribe to.
+const POLL: Retry = Retry::new(u32::MAX, Duration::from_millis(8), Duration::from_millis(100));
+
+#[derive(Clone)]
+pub(super) struct Hold {
+    route: Arc<IdempotencyLayer>,
+    claim: Option<Arc<Claim>>,
+    token: Token,
+    /// Writes that are being repeated keep the seat, which bounds them.
+    _seat: Arc<OwnedSemaphorePermit>,
+}
+
+#[derive(Clone)]
+enum Write {
+    Withdraw,
+    Change(Change),
+    Unlock(Digest),
+}
+
+impl Hold {
+    pub fn new(route: Arc<IdempotencyLayer>, claim: Option<Arc<Claim>>, seat: OwnedSemaphorePermit) -> Self {
+        let token = claim.as_ref().map_or_else(Token::random, |claim| claim.token);
+        Self { route, claim, token, _seat: Arc::new(seat) }
+    }
+
+    pub fn route(&self) -> &IdempotencyLayer {
+        &self.route
+    }
+
+    pub fn claim(&self) -> Option<&Arc<Claim>> {
+        self.claim.as_ref()
+    }
+
+    /// Undoes a claim that failed, and yet may have been written.
+    pub fn withdraw(&self) {
+        self.insist(Write::Withdraw);
+    }
+
+    /// Runs `work`, renewing the key's lease all the while.
+    pub async fn renewing<T>(&self, work: impl Future<Output = T>) -> T {
+        let lease = self.route.lease;
+        let renew = async {
+            loop {
+                tokio::time::sleep(lease / 3).await;
+                if let Err(error) = self.write(Write::Change(Change::Renew { lease })).await {
+                    tracing::warn!(%error, "cannot renew the key's lease");
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            done = work => done,
+            never = renew => never,
+        }
+    }
+
+    /// Takes the lock, if there is one. Returns its fence, and the request's deadline.
+    pub async fn start(&self, lock: Option<Digest>) -> Result<(Option<i64>, Instant), Problem> {
+        let IdempotencyLayer { store, lease, timeout, wait, transactions, .. } = &*self.route;
+        let Some(name) = lock else { return Ok((None, Instant::now() + *timeout)) };
+        let mut patience = Patience::new(*wait);
+        loop {
+            // The lock's lease is the whole timeout, counted from a later moment than the deadline.
+            // So if this process dies, the lock outlasts whatever it set going.
+            let deadline = Instant::now() + *timeout;
+            if let Some(fence) =
+                store.keys.lock(name, self.token, *timeout).await.map_err(Problem::store_unavailable)?
+            {
+                let start =
+                    Change::Start { harmless: transactions.is_some(), lease: *lease, timeout: *timeout };
+                return match self.write(Write::Change(start)).await.map_err(Problem::store_unavailable)? {
+                    true => Ok((Some(fence), deadline)),
+                    false => Err(Problem::new(Code::InFlight, "A retry took this key over while it waited.")),
+                };
+            }
+            if !patience.pause().await {
+                return Err(Problem::new(
+                    Code::ResourceLocked,
+                    "The request was not run. Retry it with the same key.",
+                ));
+            }
+        }
+    }
+
+    /// Records the ending. If the store does not take it, the client still gets its answer.
+    pub async fn finish(&self, ending: Ending, lock: Option<Digest>) {
+        let unlock = lock.filter(|_| !matches!(ending, Ending::Unknown)).map(Write::Unlock);
+        let change = match ending {
+            Ending::Answered(answer) => Some(Change::Complete { answer }),
+            Ending::NotRun => Some(Change::Release),
+            Ending::Unknown => Some(Change::Abandon),
+            Ending::Committed => None,
+        };
+        for write in change.map(Write::Change).into_iter().chain(unlock) {
+            match self.write(write.clone()).await {
+                Ok(true) => {}
+                Ok(false) => {
+                    tracing::warn!("the key had changed hands, so this request's ending was not recorded")
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot record the request's ending yet");
+                    self.insist(write);
+                }
+            }
+        }
+    }
+
+    fn insist(&self, write: Write) {
+        let hold = self.clone();
+        let repeat = async move {
+            for failures in 1..INSIST.attempts {
+                tokio::time::sleep(INSIST.wait(failures)).await;
+                match hold.write(write.clone()).await {
+                    Ok(_) => return,
+                    Err(error) if error.is_unavailable() && !hold.route.store.background.is_closed() => {}
+                    Err(_) => break,
+                }
+            }
+            tracing::error!("gave up on a write to the key store; the key may show as unknown");
+        };
+        self.route.store.background.work(repeat.in_current_span());
+    }
+
+    /// False if the key is no longer ours.
+    async fn write(&self, write: Write) -> Result<bool> {
+        let keys = &self.route.store.keys;
+        match (write, &self.claim) {
+            (Write::Unlock(name), _) => keys.unlock(name, self.token).await.map(|()| true),
+            (Write::Withdraw, Some(claim)) => keys.withdraw(Arc::clone(claim)).await.map(|()| true),
+            (Write::Change(change), Some(claim)) => keys.change(claim.id.clone(), self.token, change).await,
+            (_, None) => Ok(true),
+        }
+    }
+}
+
+/// A bounded wait for something that has to be polled.
+pub(super) struct Patience {
+    until: Instant,
+    pauses: u32,
+}
+
+impl Patience {
+    pub fn new(wait: Duration) -> Self {
+        Self { until: Instant::now() + wait, pauses: 0 }
+    }
+
+    /// Sleeps a little. False, at once, when the wait is over.
+    pub async fn pause(&mut self) -> bool {
+        let now = Instant::now();
+        if now >= self.until {
+            return false;
+        }
+        self.pauses += 1;
+        tokio::time::sleep_until(self.until.min(now + POLL.wait(self.pauses))).await;
+        true
+    }
+}

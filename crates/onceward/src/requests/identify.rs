@@ -1,0 +1,125 @@
+//! A request's first step: whether it needs guarding, and under what key and lock.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{EXPECT, UPGRADE};
+use http::{HeaderName, Request};
+use http_body::Body as _;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::key::{Place, RequestKey};
+use super::problem::{Code, Problem};
+use super::{IdempotencyLayer, fingerprint};
+use crate::model::digest::Digest;
+use crate::model::request::{Claim, RequestId};
+use crate::model::text;
+use crate::model::token::Token;
+use crate::transport::Body;
+
+pub(super) const FENCE: HeaderName = HeaderName::from_static("onceward-fence");
+
+#[expect(clippy::large_enum_variant, reason = "boxing would cost unkeyed traffic an allocation")]
+pub(super) enum Arrival {
+    /// It streams through untouched.
+    Unguarded(Request<Body>),
+    Guarded(Box<Guarded>),
+}
+
+/// A request that has a key, a lock or a transaction, read whole.
+pub(super) struct Guarded {
+    pub request: Request<Bytes>,
+    pub claim: Option<Arc<Claim>>,
+    pub lock: Option<Digest>,
+    pub seat: OwnedSemaphorePermit,
+}
+
+pub(super) async fn identify(route: &IdempotencyLayer, request: Request<Body>) -> Result<Arrival, Problem> {
+    let (mut head, body) = request.into_parts();
+    // Only this layer may say what the fence is.
+    head.headers.remove(FENCE);
+    let covered = route.methods.contains(&head.method);
+    let transacts = route.transactions.is_some() && (covered || !head.method.is_safe());
+    let lock = route.lock.as_ref().filter(|_| covered);
+    let key_missing =
+        || Problem::new(Code::KeyMissing, format_args!("This request needs a key in {}.", route.key));
+
+    let may_have_key =
+        covered && !matches!(&route.key, Place::Header(name) if !head.headers.contains_key(name));
+    if covered && !may_have_key && route.required {
+        return Err(key_missing());
+    }
+    if !may_have_key && lock.is_none() && !transacts {
+        return Ok(Arrival::Unguarded(Request::from_parts(head, body)));
+    }
+
+    let overloaded =
+        |_| Problem::new(Code::Overloaded, "The request was not run. Retry it with the same key.");
+    let seat = Arc::clone(&route.seats).try_acquire_owned().map_err(overloaded)?;
+    let mut request = Request::from_parts(head, read(route, body).await?);
+    let key = if covered { route.key.find(&request, route.style.contract().max_key)? } else { None };
+    let claim = match key {
+        Some(key) => Some(Arc::new(claim(route, &mut request, key)?)),
+        None if covered && route.required => return Err(key_missing()),
+        None if lock.is_none() && !transacts => return Ok(Arrival::Unguarded(request.map(Body::from))),
+        None => None,
+    };
+    let lock = lock.map(|name| name(&request)).transpose().map_err(|why| {
+        Problem::new(
+            Code::RequestInvalid,
+            format_args!("The request does not name a resource to lock: {why}"),
+        )
+    })?;
+    // The body has been read, and a connection that changed protocol would have no answer to save.
+    for header in [EXPECT, UPGRADE] {
+        request.headers_mut().remove(header);
+    }
+    let lock = lock.map(|name| Digest::of("lock", &[name.as_bytes()]));
+    Ok(Arrival::Guarded(Box::new(Guarded { request, claim, lock, seat })))
+}
+
+async fn read(route: &IdempotencyLayer, mut body: Body) -> Result<Bytes, Problem> {
+    let limit = route.max_request;
+    let too_large =
+        || Problem::new(Code::RequestTooLarge, format_args!("The body is over the limit of {limit} bytes."));
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    match tokio::time::timeout(route.timeout, body.fill(limit)).await {
+        Ok(Ok(true)) => Ok(body.bytes().clone()),
+        Ok(Ok(false)) => Err(too_large()),
+        Ok(Err(error)) => {
+            Err(Problem::new(Code::RequestInvalid, format_args!("The body could not be read: {error}")))
+        }
+        Err(_) => {
+            Err(Problem::new(Code::RequestTimeout, format_args!("The body took over {:?}.", route.timeout)))
+        }
+    }
+}
+
+fn claim(route: &IdempotencyLayer, request: &mut Request<Bytes>, key: String) -> Result<Claim, Problem> {
+    let contract = route.style.contract();
+    if let Some((_, rule)) = contract.key_rule.filter(|(allows, _)| !allows(&key)) {
+        return Err(Problem::new(Code::KeyInvalid, format_args!("The key in {} {rule}.", route.key)));
+    }
+    let caller = route.caller.identify(request)?;
+    request.extensions_mut().insert(RequestKey(key.clone()));
+    let (method, uri) = (request.method().as_str(), request.uri());
+    let mut scope = route.scope.clone();
+    if contract.scope_by_url {
+        let url = [method, uri.path(), uri.query().unwrap_or_default()].map(str::as_bytes);
+        scope = format!("{scope}@{}", Digest::of("url", &url));
+    }
+    Ok(Claim {
+        id: RequestId { key, scope, caller },
+        token: Token::random(),
+        fingerprint: fingerprint::of(request),
+        by_credential: route.caller.is_by_credential(),
+        harmless: route.transactions.is_some() || route.lock.is_some(),
+        // Without the query, which may hold secrets.
+        summary: text::storable(&format!("{method} {}", uri.path()), text::MAX_ID),
+        lease: route.lease,
+        timeout: route.timeout,
+        ttl: route.ttl,
+    })
+}

@@ -1,0 +1,147 @@
+//! Callers named by a verified JSON Web Token.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderName};
+use jsonwebtoken::jwk::JwkSet;
+use jsonwebtoken::{DecodingKey, Validation};
+use serde_json::value::RawValue;
+
+use crate::error::{Error, Result};
+use crate::model::digest::Digest;
+use crate::model::json;
+
+/// How to verify a token, and which claim names the caller.
+///
+/// The token is read from `Authorization: Bearer …`. It must have an `exp`, which like `nbf` is
+/// allowed a minute's leeway. Only algorithms of the key's own family are accepted.
+#[derive(Clone)]
+pub struct Jwt {
+    /// Each with its id, if it has one.
+    keys: Arc<[(Option<String>, DecodingKey)]>,
+    claim: String,
+    issuer: Option<String>,
+    audience: Option<String>,
+    carrier: Carrier,
+}
+
+#[derive(Clone)]
+enum Carrier {
+    Header(HeaderName),
+    Cookie(String),
+}
+
+impl Jwt {
+    /// For tokens signed with a shared secret (HS256, HS384, HS512).
+    pub fn secret(secret: &[u8]) -> Result<Self> {
+        let key = DecodingKey::from_secret(secret).ok().filter(|_| !secret.is_empty());
+        Ok(Self::with(vec![(None, key.ok_or_else(|| Error::invalid("the secret is empty"))?)]))
+    }
+
+    /// For tokens signed with the RSA, ECDSA or Ed25519 key whose public half is in `pem`.
+    pub fn public_key(pem: &[u8]) -> Result<Self> {
+        let key = DecodingKey::from_rsa_pem(pem)
+            .or_else(|_| DecodingKey::from_ec_pem(pem))
+            .or_else(|_| DecodingKey::from_ed_pem(pem))
+            .map_err(|_| Error::invalid("it is not an RSA, ECDSA or Ed25519 public key in PEM form"))?;
+        Ok(Self::with(vec![(None, key)]))
+    }
+
+    /// For tokens signed with any key of a JSON Web Key Set.
+    pub fn key_set(json: &[u8]) -> Result<Self> {
+        let set: JwkSet = serde_json::from_slice(json)
+            .map_err(|error| Error::invalid(format_args!("it is not a JSON Web Key Set: {error}")))?;
+        let usable = set
+            .keys
+            .iter()
+            .filter_map(|key| Some((key.common.key_id.clone(), DecodingKey::from_jwk(key).ok()?)));
+        let keys: Vec<_> = usable.collect();
+        if keys.is_empty() {
+            return Err(Error::invalid("the key set has no usable key"));
+        }
+        Ok(Self::with(keys))
+    }
+
+    fn with(keys: Vec<(Option<String>, DecodingKey)>) -> Self {
+        let carrier = Carrier::Header(AUTHORIZATION);
+        Self { keys: keys.into(), claim: "sub".to_owned(), issuer: None, audience: None, carrier }
+    }
+
+    /// The claim that names the caller, within its issuer. The default is `sub`.
+    #[must_use]
+    pub fn claim(self, claim: impl Into<String>) -> Self {
+        Self { claim: claim.into(), ..self }
+    }
+
+    /// Requires this `iss`.
+    #[must_use]
+    pub fn issuer(self, issuer: impl Into<String>) -> Self {
+        Self { issuer: Some(issuer.into()), ..self }
+    }
+
+    /// Requires this `aud`. Without it, a token meant for another service can fetch a replay.
+    #[must_use]
+    pub fn audience(self, audience: impl Into<String>) -> Self {
+        Self { audience: Some(audience.into()), ..self }
+    }
+
+    /// Reads the token from this header.
+    #[must_use]
+    pub fn in_header(self, name: HeaderName) -> Self {
+        Self { carrier: Carrier::Header(name), ..self }
+    }
+
+    /// Reads the token from this cookie.
+    #[must_use]
+    pub fn in_cookie(self, name: impl Into<String>) -> Self {
+        Self { carrier: Carrier::Cookie(name.into()), ..self }
+    }
+
+    /// The identity, or what the request lacks.
+    pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Vec<u8>, String> {
+        let token = match &self.carrier {
+            Carrier::Header(name) => {
+                headers.get(name).and_then(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next())
+            }
+            Carrier::Cookie(name) => super::caller::cookie(headers, name),
+        };
+        let claims = self.verify(token.ok_or("a token")?).map_err(|why| format!("a valid token ({why})"))?;
+        let text = |name: &str| claims.get(name).and_then(|value| json::scalar_text(value));
+        let subject = text(&self.claim).filter(|subject| !subject.is_empty());
+        let subject = subject.ok_or_else(|| format!("a token with the claim {}", self.claim))?;
+        Ok(Digest::of("token", &[text("iss").unwrap_or_default().as_bytes(), subject.as_bytes()]).0.to_vec())
+    }
+
+    fn verify(&self, token: &[u8]) -> Result<HashMap<String, Box<RawValue>>, String> {
+        let header = jsonwebtoken::decode_header(token).map_err(|_| "it is not a JWT")?;
+        let mut validation = Validation::new(header.alg);
+        validation.validate_nbf = true;
+        validation.validate_aud = self.audience.is_some();
+        if let Some(audience) = &self.audience {
+            validation.set_audience(&[audience]);
+            validation.required_spec_claims.insert("aud".to_owned());
+        }
+        if let Some(issuer) = &self.issuer {
+            validation.set_issuer(&[issuer]);
+            validation.required_spec_claims.insert("iss".to_owned());
+        }
+        let mut verified = Err("no configured key fits it".to_owned());
+        for (id, key) in self.keys.iter() {
+            let named = id.is_none() || header.kid.is_none() || *id == header.kid;
+            if verified.is_err() && named && key.family().algorithms().contains(&header.alg) {
+                let decoded = jsonwebtoken::decode(token, key, &validation);
+                verified = decoded.map(|data| data.claims).map_err(|error| error.to_string());
+            }
+        }
+        verified
+    }
+}
+
+impl fmt::Debug for Jwt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Jwt").field("claim", &self.claim).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,250 @@
+//! The layer and its settings.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::{Method, Request, StatusCode};
+use tokio::sync::Semaphore;
+
+use super::key::Place;
+use super::{Caller, Idempotency, InFlight, KeySource, Lookup, OnDuplicate, OnMismatch, Style};
+use crate::model::request::{OnUnknown, Policy};
+use crate::model::time::bounded;
+use crate::model::{status, text};
+use crate::store::database::Database;
+use crate::store::keys::KeyStore;
+
+type NameLock = dyn Fn(&Request<Bytes>) -> Result<String, String> + Send + Sync;
+type LookUp = dyn Fn(Request<Bytes>) -> BoxFuture<'static, Lookup> + Send + Sync;
+
+/// A tower layer that runs each keyed request once, and gives its retries the same answer.
+///
+/// Put it inside authentication: a replay does not reach the service under it.
+#[derive(Clone)]
+#[must_use]
+pub struct IdempotencyLayer {
+    pub(super) store: KeyStore,
+    /// Where handlers' transactions are opened, in transactional mode.
+    pub(super) transactions: Option<Database>,
+    pub(super) style: Style,
+    pub(super) methods: Vec<Method>,
+    pub(super) scope: String,
+    pub(super) key: Place,
+    pub(super) required: bool,
+    pub(super) caller: Caller,
+    pub(super) in_flight: InFlight,
+    pub(super) policy: Policy,
+    pub(super) not_run: Vec<StatusCode>,
+    pub(super) lock: Option<Arc<NameLock>>,
+    pub(super) lookup: Option<Arc<LookUp>>,
+    pub(super) ttl: Duration,
+    pub(super) lease: Duration,
+    pub(super) timeout: Duration,
+    pub(super) wait: Duration,
+    pub(super) max_request: usize,
+    pub(super) max_response: usize,
+    pub(super) seats: Arc<Semaphore>,
+}
+
+impl IdempotencyLayer {
+    /// Keeps keys in a [`Database`] or another [`KeyStore`].
+    ///
+    /// The key is claimed before the service is called, and the answer saved after it. If the process
+    /// dies in between, the key becomes unknown and the request is not run again.
+    pub fn new(store: impl Into<KeyStore>) -> Self {
+        let contract = Style::Ietf.contract();
+        Self {
+            store: store.into(),
+            transactions: None,
+            style: Style::Ietf,
+            methods: vec![Method::POST, Method::PATCH],
+            scope: String::new(),
+            key: (contract.key)().0,
+            required: false,
+            caller: Caller::default(),
+            in_flight: contract.in_flight,
+            policy: Policy::default(),
+            not_run: status::NOT_RUN.to_vec(),
+            lock: None,
+            lookup: None,
+            ttl: contract.ttl,
+            lease: Duration::from_secs(30),
+            timeout: Duration::from_secs(60),
+            wait: Duration::from_secs(10),
+            max_request: 8 * 1024 * 1024,
+            max_response: 8 * 1024 * 1024,
+            seats: Arc::new(Semaphore::new(10_000)),
+        }
+    }
+
+    /// Saves the answer in the handler's own transaction, so that no outcome is ever unknown.
+    ///
+    /// The handler takes a [`Tx`](crate::Tx) and must do all its work through it, because a request
+    /// whose process died is run again. Enqueue outside calls as effects.
+    ///
+    /// | The handler answers | Its writes | The key |
+    /// |---|---|---|
+    /// | 2xx or 3xx | commit | completed, in the same commit |
+    /// | 4xx | are undone | completed |
+    /// | 5xx, a panic or a timeout | are undone | released |
+    #[cfg(feature = "axum08")]
+    pub fn transactional(db: &Database) -> Self {
+        Self { transactions: Some(db.clone()), ..Self::new(db) }
+    }
+
+    /// Offers a well-known API's contract. This sets the key's place, `ttl`, `caller`, `in_flight`,
+    /// `on_mismatch` and `on_duplicate`, so call it before those.
+    pub fn style(mut self, style: Style) -> Self {
+        let contract = style.contract();
+        self.style = style;
+        self.key((contract.key)())
+            .ttl(contract.ttl)
+            .caller(if contract.stable_api_key { Caller::api_key() } else { Caller::default() })
+            .in_flight(contract.in_flight)
+            .on_mismatch(contract.on_mismatch)
+            .on_duplicate(contract.on_duplicate)
+    }
+
+    /// The methods that take keys and locks. The default is POST and PATCH.
+    pub fn methods(self, methods: impl IntoIterator<Item = Method>) -> Self {
+        Self { methods: methods.into_iter().collect(), ..self }
+    }
+
+    /// Keeps these keys apart from those of layers with another scope. By default all share one.
+    /// Only the first 100 bytes count.
+    pub fn scope(self, scope: &str) -> Self {
+        Self { scope: text::storable(scope, text::MAX_NAME), ..self }
+    }
+
+    /// Where the key is. The default is the `Idempotency-Key` header.
+    pub fn key(self, source: KeySource) -> Self {
+        Self { key: source.0, ..self }
+    }
+
+    /// Whether a request with no key gets `key_missing`. By default it runs, unprotected.
+    pub fn required(self, required: bool) -> Self {
+        Self { required, ..self }
+    }
+
+    /// How to tell whose key it is. See [`Caller`] for the default.
+    pub fn caller(self, caller: Caller) -> Self {
+        Self { caller, ..self }
+    }
+
+    /// What a retry gets while the first request runs. The default is 409.
+    pub fn in_flight(self, in_flight: InFlight) -> Self {
+        Self { in_flight, ..self }
+    }
+
+    /// The longest wait for the first request's answer or for a lock. The default is 10 seconds.
+    pub fn wait(self, wait: Duration) -> Self {
+        Self { wait: bounded(wait), ..self }
+    }
+
+    /// What a changed request under a used key gets. The default is `key_reused`.
+    pub fn on_mismatch(mut self, policy: OnMismatch) -> Self {
+        self.policy.on_mismatch = policy;
+        self
+    }
+
+    /// What a retry of a completed request gets. The default is the saved answer.
+    pub fn on_duplicate(mut self, policy: OnDuplicate) -> Self {
+        self.policy.on_duplicate = policy;
+        self
+    }
+
+    /// What a retry of an unknown request does. The default is to get `outcome_unknown`.
+    pub fn on_unknown(mut self, policy: OnUnknown) -> Self {
+        self.policy.on_unknown = policy;
+        self
+    }
+
+    /// Settles an unknown request by asking whether it ran.
+    ///
+    /// `look_up` is given a retry, no sooner than `after` past the first attempt's deadline. If the
+    /// work can still land later than that, "absent" will be believed and it will be done twice.
+    pub fn lookup<Fut>(
+        mut self,
+        after: Duration,
+        look_up: impl Fn(Request<Bytes>) -> Fut + Send + Sync + 'static,
+    ) -> Self
+    where
+        Fut: Future<Output = Lookup> + Send + 'static,
+    {
+        self.policy.lookup_after = Some(after);
+        self.lookup = Some(Arc::new(move |request| Box::pin(look_up(request))));
+        self
+    }
+
+    /// Lets one request at a time, keyed or not, touch the resource that `name` gives.
+    ///
+    /// Names are shared by every layer on the store. The service gets a number that grows with each
+    /// holder in `Onceward-Fence`. A request that ends unknown keeps its lock until its `timeout`.
+    /// If `name` fails, the request gets a 400 with that text.
+    pub fn lock(
+        self,
+        name: impl Fn(&Request<Bytes>) -> Result<String, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { lock: Some(Arc::new(name)), ..self }
+    }
+
+    /// The statuses that mean "I did nothing", and so release the key. The default is 401, 403, 408,
+    /// 425, 429 and 503. A 503 counts only with `Retry-After`; `Onceward-Release: true` always does.
+    /// A status that the service can give after acting must not be here.
+    pub fn not_run(self, statuses: impl IntoIterator<Item = StatusCode>) -> Self {
+        Self { not_run: statuses.into_iter().collect(), ..self }
+    }
+
+    /// How long an answer is kept. A retry after that runs again. The default is 24 hours.
+    pub fn ttl(self, ttl: Duration) -> Self {
+        Self { ttl, ..self }
+    }
+
+    /// How soon a dead process's requests become unknown. The default is 30 seconds, the least 100 ms.
+    pub fn lease(self, lease: Duration) -> Self {
+        Self { lease: bounded(lease).max(Duration::from_millis(100)), ..self }
+    }
+
+    /// How long the service has to give its whole answer, after which the request is dropped and
+    /// becomes unknown. The client has as long to send its body. The default is 60 seconds.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: bounded(timeout), ..self }
+    }
+
+    /// The largest body of a keyed or locked request, in bytes. The default is 8 MiB.
+    pub fn max_request(self, bytes: usize) -> Self {
+        Self { max_request: bytes, ..self }
+    }
+
+    /// The largest answer that is saved, in bytes. A larger one is streamed to the client, and its
+    /// retries get `already_done`. The default is 8 MiB.
+    pub fn max_response(self, bytes: usize) -> Self {
+        Self { max_response: bytes, ..self }
+    }
+
+    /// How many keyed or locked requests may be running or waiting in this layer and its later
+    /// clones. More get `overloaded`. The default is 10,000.
+    pub fn max_in_flight(self, requests: usize) -> Self {
+        Self { seats: Arc::new(Semaphore::new(requests.min(Semaphore::MAX_PERMITS))), ..self }
+    }
+}
+
+impl<S> tower::Layer<S> for IdempotencyLayer {
+    type Service = Idempotency<S>;
+
+    fn layer(&self, inner: S) -> Idempotency<S> {
+        Idempotency { route: Arc::new(self.clone()), inner }
+    }
+}
+
+impl fmt::Debug for IdempotencyLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IdempotencyLayer")
+            .field("style", &self.style)
+            .field("scope", &self.scope)
+            .finish_non_exhaustive()
+    }
+}

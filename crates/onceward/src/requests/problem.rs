@@ -1,0 +1,150 @@
+//! The answers that Onceward gives in place of the upstream's.
+
+use std::fmt;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, Response, StatusCode};
+
+use super::style::Style;
+use crate::model::status::RELEASE;
+use crate::transport::Body;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Code {
+    KeyMissing,
+    KeyInvalid,
+    CallerMissing,
+    RequestInvalid,
+    RequestTimeout,
+    RequestTooLarge,
+    Accepted,
+    InFlight,
+    ResourceLocked,
+    CredentialChanged,
+    AlreadyDone,
+    KeyReused,
+    HandlerFailed,
+    OutcomeUnknown,
+    StoreUnavailable,
+    UpstreamUnreachable,
+    Overloaded,
+}
+
+impl Code {
+    /// Its status, name and title.
+    fn describe(self) -> (u16, &'static str, &'static str) {
+        match self {
+            Self::KeyMissing => (400, "key_missing", "The idempotency key is missing"),
+            Self::KeyInvalid => (400, "key_invalid", "The idempotency key is not valid"),
+            Self::CallerMissing => (400, "caller_missing", "The caller is not identified"),
+            Self::RequestInvalid => (400, "request_invalid", "The request is not valid"),
+            Self::RequestTimeout => (408, "request_timeout", "The request did not arrive in time"),
+            Self::RequestTooLarge => (413, "request_too_large", "The request is too large"),
+            Self::Accepted => (202, "in_flight", "The request is being processed"),
+            Self::InFlight => (409, "in_flight", "The request is being processed"),
+            Self::ResourceLocked => (409, "resource_locked", "Another request holds the resource"),
+            Self::CredentialChanged => (409, "credential_changed", "The key was used with other credentials"),
+            Self::AlreadyDone => (409, "already_done", "The request has already been processed"),
+            Self::KeyReused => (422, "key_reused", "The key was used for another request"),
+            Self::HandlerFailed => (500, "handler_failed", "The handler failed"),
+            Self::OutcomeUnknown => {
+                (502, "outcome_unknown", "The request may or may not have been processed")
+            }
+            Self::StoreUnavailable => (503, "store_unavailable", "The key store is unavailable"),
+            Self::UpstreamUnreachable => (503, "upstream_unreachable", "The upstream is unreachable"),
+            Self::Overloaded => (503, "overloaded", "Too many requests are in flight"),
+        }
+    }
+
+    /// Whether this request did not run, and the same one may later.
+    pub fn is_not_run(self) -> bool {
+        matches!(
+            self,
+            Self::ResourceLocked | Self::StoreUnavailable | Self::UpstreamUnreachable | Self::Overloaded
+        )
+    }
+}
+
+/// An RFC 9457 problem with a `code`.
+///
+/// A service under the layer, such as a proxy, answers with one to say that it could not reach its
+/// own upstream or does not know what happened there. The layer acts on that, and gives the problem
+/// in its route's [`Style`].
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub(super) code: Code,
+    detail: String,
+    retry_after: Option<Duration>,
+}
+
+impl Problem {
+    /// 503: nothing was sent, so the key is released.
+    pub fn upstream_unreachable(detail: impl fmt::Display) -> Self {
+        Self::new(Code::UpstreamUnreachable, detail)
+    }
+
+    /// 502: it may have run, so the key becomes unknown.
+    pub fn outcome_unknown(detail: impl fmt::Display) -> Self {
+        Self::new(Code::OutcomeUnknown, detail)
+    }
+
+    /// The problem as `application/problem+json`.
+    pub fn into_response(self) -> Response<Body> {
+        let mut response = self.render(Style::Ietf);
+        response.extensions_mut().insert(self);
+        response
+    }
+
+    pub(super) fn new(code: Code, detail: impl fmt::Display) -> Self {
+        let passing = code.is_not_run() || matches!(code, Code::InFlight | Code::Accepted);
+        Self { code, detail: detail.to_string(), retry_after: passing.then_some(Duration::ZERO) }
+    }
+
+    pub(super) fn retry_after(self, retry_after: Option<Duration>) -> Self {
+        Self { retry_after, ..self }
+    }
+
+    /// The cause goes to the log: it may name hosts that are no business of the client's.
+    pub(super) fn store_unavailable(error: crate::Error) -> Self {
+        tracing::warn!(%error, "the key store is unavailable");
+        Self::new(Code::StoreUnavailable, "The request was not run. Retry it with the same key.")
+    }
+
+    pub(super) fn render(&self, style: Style) -> Response<Body> {
+        let contract = style.contract();
+        let (status, name, title) = self.code.describe();
+        let special = contract.errors.iter().find(|(codes, ..)| codes.contains(&self.code));
+        let (status, template) =
+            special.map_or((status, contract.any_error), |(_, status, body)| (*status, *body));
+        let detail = match contract.media_type {
+            "text/xml" => self.detail.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+            _ => serde_json::Value::from(&*self.detail).to_string(),
+        };
+        // The detail goes in last, because it may quote the client.
+        let body = template.replace("$status", &status.to_string()).replace("$code", name);
+        let body = body
+            .replace("$CODE", &name.to_ascii_uppercase())
+            .replace("$title", title)
+            .replace("$detail", &detail);
+
+        let mut response = Response::new(Body::from(Bytes::from(body)));
+        *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let headers = response.headers_mut();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(contract.media_type));
+        if let Some(wait) = self.retry_after {
+            headers.insert(RETRY_AFTER, (wait.as_secs() + 1).into());
+        }
+        if self.code.is_not_run() {
+            headers.insert(RELEASE, HeaderValue::from_static("true"));
+        }
+        if let Some(name) = contract.retry_header {
+            headers.insert(
+                name,
+                HeaderValue::from_static(if self.retry_after.is_some() { "true" } else { "false" }),
+            );
+        }
+        response
+    }
+}

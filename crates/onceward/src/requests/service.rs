@@ -1,0 +1,61 @@
+//! The tower service: the only generic code on a request's way.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::{Request, Response};
+use http_body::Body as HttpBody;
+use tower::Service;
+
+use super::IdempotencyLayer;
+use super::exchange;
+use super::identify::{Arrival, identify};
+use super::problem::Problem;
+use super::run::Handler;
+use crate::transport::{Body, BoxError};
+
+/// The service that [`IdempotencyLayer`] makes.
+#[derive(Clone, Debug)]
+pub struct Idempotency<S> {
+    pub(super) route: Arc<IdempotencyLayer>,
+    pub(super) inner: S,
+}
+
+impl<S, RequestBody, ResponseBody> Service<Request<RequestBody>> for Idempotency<S>
+where
+    S: Service<Request<Body>, Response = Response<ResponseBody>, Future: Send> + Clone + Send + 'static,
+    RequestBody: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+    ResponseBody: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    type Response = Response<Body>;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Response<Body>, S::Error>>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(cx)
+    }
+
+    fn call(&mut self, request: Request<RequestBody>) -> Self::Future {
+        // The one that was polled is the one that is ready.
+        let unready = self.inner.clone();
+        let mut inner = std::mem::replace(&mut self.inner, unready);
+        let route = Arc::clone(&self.route);
+        let request = request.map(Body::new);
+        Box::pin(async move {
+            let guarded = match identify(&route, request).await {
+                Ok(Arrival::Guarded(guarded)) => guarded,
+                Ok(Arrival::Unguarded(request)) => return Ok(inner.call(request).await?.map(Body::new)),
+                Err(problem) => return Ok(problem.render(route.style)),
+            };
+            let handler: Handler = Box::new(move |request| {
+                Box::pin(async move { Some(inner.call(request).await.ok()?.map(Body::new)) })
+            });
+            // In a task of its own, so that a client that hangs up cancels nothing.
+            let exchange = route.store.background.work(exchange::run(Arc::clone(&route), *guarded, handler));
+            let lost = |_| Problem::outcome_unknown("The request's task was stopped.").render(route.style);
+            Ok(exchange.await.unwrap_or_else(lost))
+        })
+    }
+}

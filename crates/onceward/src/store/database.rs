@@ -1,0 +1,120 @@
+//! The database handle.
+
+use std::fmt;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use super::background::Background;
+use super::keys::KeyStore;
+use super::sql::connection::{Backend, Dialect, Purpose, Session};
+use super::sql::{self, Migrate, Sql};
+use super::tx::{Loan, Tx};
+use crate::error::{Error, Result};
+
+/// SQLite or PostgreSQL, holding request keys, the inbox, the outbox and the ledger.
+///
+/// Clones are cheap and share everything. The handle owns the tasks that batch writes and sweep
+/// expired records, so it must be made inside a Tokio runtime.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let folder = tempfile::tempdir()?;
+/// # let url = format!("sqlite://{}/onceward.db", folder.path().display());
+/// let db = onceward::Database::connect(&url).await?; // sqlite://… or postgres://…
+/// // Serve requests, handle events, run workers. Then:
+/// db.close().await;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Database {
+    pub(crate) sql: Arc<Sql>,
+    pub(crate) keys: KeyStore,
+    /// Told when this process may have enqueued an effect. Workers poll too, so it is only a hint.
+    pub(crate) enqueued: watch::Sender<()>,
+}
+
+impl Database {
+    /// Connects to `sqlite://relative/path`, `sqlite:///absolute/path` or `postgres://…`, and
+    /// brings the schema up to date. Any number of processes may do this at once.
+    pub async fn connect(url: &str) -> Result<Self> {
+        Self::open(url, Migrate::Apply).await
+    }
+
+    /// Like [`connect`](Self::connect), but fails if the schema is out of date instead of changing it.
+    pub async fn connect_without_migrating(url: &str) -> Result<Self> {
+        Self::open(url, Migrate::Check).await
+    }
+
+    async fn open(url: &str, migrate: Migrate) -> Result<Self> {
+        let opened = async {
+            let db = Self::over(sql::connect(url).await?, migrate);
+            db.migrate().await?;
+            Ok(db)
+        };
+        opened.await.map_err(|error: Error| {
+            error.context(format_args!("cannot open the database at {}", super::url::redacted(url)))
+        })
+    }
+
+    pub(super) fn over(backend: Box<dyn Backend>, migrate: Migrate) -> Self {
+        let sql = Arc::new(Sql::new(backend, migrate));
+        let background = Arc::new(Background::default());
+        background.service(sql::sweep::run(Arc::clone(&sql)));
+        let keys = Arc::new(sql::requests::SqlKeys::start(Arc::clone(&sql), &background));
+        let keys = KeyStore { keys, background, sql: Some(Arc::clone(&sql)) };
+        Self { sql, keys, enqueued: watch::Sender::new(()) }
+    }
+
+    /// Brings the schema up to date now.
+    ///
+    /// A handle made from your own pool otherwise does so when it is first used, which is too late
+    /// if your own transaction comes first.
+    pub async fn migrate(&self) -> Result<()> {
+        self.sql.ready().await
+    }
+
+    /// Runs `work` in a transaction, and commits it if `work` returns `Ok`.
+    ///
+    /// SQLite has one writer, so `work` must use the [`Tx`] and not this handle.
+    pub async fn transaction<T, E, Fut>(&self, work: impl FnOnce(Tx) -> Fut) -> Result<T, E>
+    where
+        Fut: Future<Output = Result<T, E>>,
+        E: From<Error>,
+    {
+        let loan = Loan::new(self.session(Purpose::Lend).await?);
+        let done = work(loan.voucher().redeem()?).await?;
+        let mut session = loan.take_back()?;
+        sql::clock(session.connection()).await?; // Fails if the transaction has been aborted.
+        self.commit_lent(session).await?;
+        Ok(done)
+    }
+
+    /// Waits up to a minute for requests in flight, then stops the background tasks and closes the
+    /// connections. A pool of your own stays open.
+    pub async fn close(&self) {
+        self.keys.close().await;
+        self.sql.close().await;
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.sql.dialect()
+    }
+
+    pub(crate) async fn session(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
+        self.sql.open(purpose).await
+    }
+
+    /// Commits a transaction that may have enqueued effects.
+    pub(crate) async fn commit_lent(&self, session: Box<dyn Session>) -> Result<()> {
+        session.commit().await?;
+        self.enqueued.send_replace(());
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Database").field(&self.dialect()).finish()
+    }
+}

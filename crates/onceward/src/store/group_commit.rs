@@ -1,0 +1,123 @@
+//! Group commit: writes that arrive while a commit is under way share the next one.
+//!
+//! There is no timer. A lone write goes at once, and batches grow exactly as fast as the load.
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::background::Background;
+use crate::error::{Error, Result};
+
+/// Writes that may wait for a commit. More are refused as unavailable.
+const MAX_WAITING: usize = 32 * 1024;
+const MAX_BATCH: usize = 512;
+/// A batch takes no more members once it holds this many bytes.
+const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
+
+pub(super) trait Committer: Send + Sync + 'static {
+    type Write: Send + Sync;
+    type Reply: Send;
+
+    fn bytes(write: &Self::Write) -> usize;
+
+    /// Commits all of `writes` or none, and replies to each in order.
+    fn commit(&self, writes: &[Self::Write]) -> impl Future<Output = Result<Vec<Self::Reply>>> + Send;
+}
+
+type Waiter<C> = oneshot::Sender<Result<<C as Committer>::Reply>>;
+
+pub(super) struct GroupCommit<C: Committer> {
+    queue: mpsc::Sender<(C::Write, Waiter<C>)>,
+}
+
+impl<C: Committer> GroupCommit<C> {
+    pub fn start(committer: C, background: &Background) -> Self {
+        let (queue, mut waiting) = mpsc::channel::<(C::Write, Waiter<C>)>(MAX_WAITING);
+        background.service(async move {
+            while let Some(first) = waiting.recv().await {
+                let mut bytes = C::bytes(&first.0);
+                let mut batch = vec![first];
+                while batch.len() < MAX_BATCH && bytes < MAX_BATCH_BYTES {
+                    let Ok(next) = waiting.try_recv() else { break };
+                    bytes += C::bytes(&next.0);
+                    batch.push(next);
+                }
+                commit(&committer, batch).await;
+            }
+        });
+        Self { queue }
+    }
+
+    /// Returns once `write` is durable.
+    pub async fn submit(&self, write: C::Write) -> Result<C::Reply> {
+        let closed = || Error::unavailable("the store is closed");
+        let (waiter, reply) = oneshot::channel();
+        self.queue.try_send((write, waiter)).map_err(|error| match error {
+            mpsc::error::TrySendError::Full(_) => Error::unavailable("too many writes are waiting"),
+            mpsc::error::TrySendError::Closed(_) => closed(),
+        })?;
+        reply.await.map_err(|_| closed())?
+    }
+}
+
+async fn commit<C: Committer>(committer: &C, batch: Vec<(C::Write, Waiter<C>)>) {
+    let (writes, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    let replies = match committer.commit(&writes).await {
+        Ok(replies) => replies.into_iter().map(Ok).collect(),
+        Err(error) if error.is_unavailable() || writes.len() == 1 => {
+            writes.iter().map(|_| Err(error.clone())).collect()
+        }
+        // Some member is at fault, and must fail alone.
+        Err(_) => {
+            let mut replies = Vec::with_capacity(writes.len());
+            for write in writes.chunks(1) {
+                replies.push(committer.commit(write).await.map(|mut only| only.remove(0)));
+            }
+            replies
+        }
+    };
+    for (waiter, reply) in waiters.into_iter().zip(replies) {
+        let _ = waiter.send(reply);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    /// Doubles numbers, refuses 13, and notes the size of each commit.
+    struct Doubler(Arc<Mutex<Vec<usize>>>);
+
+    impl Committer for Doubler {
+        type Write = u32;
+        type Reply = u32;
+
+        fn bytes(_: &u32) -> usize {
+            4
+        }
+
+        async fn commit(&self, writes: &[u32]) -> Result<Vec<u32>> {
+            if writes.contains(&13) {
+                return Err(Error::store("unlucky"));
+            }
+            self.0.lock().unwrap().push(writes.len());
+            Ok(writes.iter().map(|n| n * 2).collect())
+        }
+    }
+
+    #[tokio::test]
+    async fn waiting_writes_share_a_commit_and_a_bad_one_fails_alone() {
+        let (commits, background) = (Arc::default(), Background::default());
+        let group = GroupCommit::start(Doubler(Arc::clone(&commits)), &background);
+
+        let replies = join_all((1..=10).map(|n| group.submit(n))).await;
+        assert!(replies.into_iter().map(Result::unwrap).eq((1..=10).map(|n| n * 2)));
+        assert_eq!(*commits.lock().unwrap(), [10]);
+
+        let replies = join_all([12, 13, 14].map(|n| group.submit(n))).await;
+        assert!(replies.into_iter().map(Result::ok).eq([Some(24), None, Some(28)]));
+    }
+}

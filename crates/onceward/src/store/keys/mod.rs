@@ -1,0 +1,111 @@
+//! The contract of a store for request keys and locks. SQL and Redis implement it, and one
+//! conformance suite holds both to it.
+
+#[cfg(test)]
+mod conformance;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::background::Background;
+use super::database::Database;
+use super::sql::Sql;
+use crate::error::Result;
+use crate::model::digest::Digest;
+use crate::model::request::{Change, Claim, Record, RequestId, RequestState};
+use crate::model::token::Token;
+
+/// Which records to list. Only those that still count are listed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Selection {
+    pub key: Option<String>,
+    pub state: Option<RequestState>,
+    /// Lists are in the order of their ids, and start after this one.
+    pub after: Option<RequestId>,
+    pub limit: usize,
+}
+
+/// Every method is atomic, is durable when it returns, and can be repeated with the same result.
+pub(crate) trait Keys: Send + Sync {
+    /// `None` if the claim won. Otherwise the record that beat it: the caller's own if there is one.
+    fn claim(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<Option<Record>>>;
+
+    /// Undoes a claim that may or may not have been written, even one that is still on its way.
+    fn withdraw(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<()>>;
+
+    /// Whether the record was under `token`, in a state that allows the change.
+    fn change(&self, id: RequestId, token: Token, change: Change) -> BoxFuture<'_, Result<bool>>;
+
+    /// The lock's fence number, which grows with every holder, or `None` if another holds it.
+    fn lock(&self, name: Digest, token: Token, lease: Duration) -> BoxFuture<'_, Result<Option<i64>>>;
+
+    fn unlock(&self, name: Digest, token: Token) -> BoxFuture<'_, Result<()>>;
+
+    fn list<'a>(&'a self, selection: &'a Selection) -> BoxFuture<'a, Result<Vec<Record>>>;
+
+    /// Settings of the server under which it could forget a key.
+    fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>>;
+}
+
+/// Where request keys and locks are kept: a [`Database`], or Redis.
+///
+/// Clones are cheap and share everything.
+#[derive(Clone)]
+pub struct KeyStore {
+    pub(crate) keys: Arc<dyn Keys>,
+    pub(crate) background: Arc<Background>,
+    /// The database, if the keys are in one.
+    pub(crate) sql: Option<Arc<Sql>>,
+}
+
+impl KeyStore {
+    /// Connects to Redis or Valkey.
+    ///
+    /// | URL | Connects to |
+    /// |---|---|
+    /// | `redis://[user:password@]host:port[/db]` | one server |
+    /// | `redis+cluster://[user:password@]host:port,host:port` | a cluster, by any of its nodes |
+    /// | `redis+sentinel://[user:password@]host:port,host:port/name[/db]` | the master that the sentinels name |
+    ///
+    /// `rediss` in place of `redis` means TLS. Sentinels with a password of their own take
+    /// `?sentinel_password=…`.
+    #[cfg(feature = "redis")]
+    pub async fn redis(url: &str) -> Result<Self> {
+        let background = Arc::new(Background::default());
+        let keys = super::redis::RedisKeys::connect(url, &background).await.map_err(|error| {
+            error.context(format_args!("cannot open the key store at {}", super::url::redacted(url)))
+        })?;
+        Ok(Self { keys: Arc::new(keys), background, sql: None })
+    }
+
+    /// The server's settings under which it could forget a key, a sentence for each.
+    pub async fn hazards(&self) -> Result<Vec<String>> {
+        self.keys.hazards().await
+    }
+
+    /// Waits up to a minute for requests in flight, then stops the background tasks.
+    pub async fn close(&self) {
+        self.background.close().await;
+    }
+}
+
+impl From<&Database> for KeyStore {
+    fn from(db: &Database) -> Self {
+        db.keys.clone()
+    }
+}
+
+impl From<&Self> for KeyStore {
+    fn from(store: &Self) -> Self {
+        store.clone()
+    }
+}
+
+impl fmt::Debug for KeyStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeyStore").finish_non_exhaustive()
+    }
+}

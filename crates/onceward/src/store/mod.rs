@@ -1,0 +1,13 @@
+//! Durable state. Nothing here knows HTTP or calls a provider.
+
+pub(crate) mod background;
+pub(crate) mod database;
+mod group_commit;
+pub(crate) mod keys;
+#[cfg(feature = "redis")]
+mod redis;
+pub(crate) mod sql;
+#[cfg(feature = "sqlx09")]
+mod sqlx09;
+pub(crate) mod tx;
+mod url;

@@ -1,0 +1,139 @@
+//! A connection to Redis that heals itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use redis::aio::MultiplexedConnection;
+use redis::cluster_async::ClusterConnection;
+use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr};
+use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisError, RedisResult, ScriptInvocation};
+use tokio::sync::Mutex;
+
+use super::target::Target;
+use crate::error::{Error, Result};
+
+/// The longest wait for a command, reconnecting included.
+pub(super) const ANSWER_LIMIT: Duration = Duration::from_secs(5);
+/// A demoted master takes writes for some seconds, so the sentinels are asked this often.
+const SENTINEL_INTERVAL: Duration = Duration::from_millis(250);
+
+pub(super) struct Link {
+    target: Target,
+    current: Mutex<Option<Arc<Connection>>>,
+}
+
+enum Connection {
+    /// With the server's address.
+    Single(MultiplexedConnection, String),
+    Cluster(ClusterConnection),
+}
+
+/// A server that takes writes. In a cluster, it is named by one of its slots.
+#[derive(Clone, Copy)]
+pub(super) struct Master(u16);
+
+impl Link {
+    pub fn new(target: Target) -> Self {
+        Self { target, current: Mutex::default() }
+    }
+
+    pub async fn script<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T> {
+        self.run(|connection| async move {
+            match &*connection {
+                Connection::Single(single, _) => script.invoke_async(&mut single.clone()).await,
+                Connection::Cluster(cluster) => script.invoke_async(&mut cluster.clone()).await,
+            }
+        })
+        .await
+    }
+
+    /// Runs a command on `master`, or else wherever its key lives.
+    pub async fn command<T: FromRedisValue>(&self, command: &Cmd, master: Option<Master>) -> Result<T> {
+        self.run(|connection| async move {
+            match (&*connection, master) {
+                (Connection::Single(single, _), _) => command.query_async(&mut single.clone()).await,
+                (Connection::Cluster(cluster), None) => command.query_async(&mut cluster.clone()).await,
+                (Connection::Cluster(cluster), Some(Master(slot))) => {
+                    let node = SingleNodeRoutingInfo::SpecificNode(Route::new(slot, SlotAddr::Master));
+                    let reply =
+                        cluster.clone().route_command(command.clone(), RoutingInfo::SingleNode(node)).await?;
+                    Ok(T::from_redis_value(reply.extract_error()?)?)
+                }
+            }
+        })
+        .await
+    }
+
+    pub async fn masters(&self) -> Result<Vec<Master>> {
+        let Target::Cluster(_) = self.target else { return Ok(vec![Master(0)]) };
+        let nodes: String = self.command(redis::cmd("CLUSTER").arg("NODES"), Some(Master(0))).await?;
+        let first_slot = |line: &str| line.split(' ').nth(8)?.split('-').next()?.parse().ok();
+        Ok(nodes.lines().filter_map(first_slot).map(Master).collect())
+    }
+
+    /// Drops the connection whenever the sentinels name another master.
+    pub async fn follow_sentinels(self: Arc<Self>) {
+        let Target::Sentinel(sentinels) = &self.target else { return };
+        loop {
+            tokio::time::sleep(SENTINEL_INTERVAL).await;
+            if let Ok(Ok(master)) = tokio::time::timeout(ANSWER_LIMIT, sentinels.master()).await {
+                let named = address(&master);
+                let demoted = |current: &mut Arc<Connection>| matches!(&**current, Connection::Single(_, at) if *at != named);
+                self.current.lock().await.take_if(demoted);
+            }
+        }
+    }
+
+    /// Tries once more on a fresh connection, which every script is safe against.
+    async fn run<T, Fut>(&self, work: impl Fn(Arc<Connection>) -> Fut) -> Result<T>
+    where
+        Fut: Future<Output = RedisResult<T>>,
+    {
+        let mut used = None;
+        let tries = async {
+            let connection = used.insert(self.connection(None).await?);
+            match work(Arc::clone(connection)).await {
+                Err(error) if is_stale(&error) => {
+                    *connection = self.connection(Some(connection)).await?;
+                    work(Arc::clone(connection)).await
+                }
+                result => result,
+            }
+        };
+        let Ok(result) = tokio::time::timeout(ANSWER_LIMIT, tries).await else {
+            if let (Some(silent), Ok(mut current)) = (used, self.current.try_lock()) {
+                current.take_if(|current| Arc::ptr_eq(current, &silent));
+            }
+            return Err(Error::unavailable(format_args!("Redis did not answer in {ANSWER_LIMIT:?}")));
+        };
+        result.map_err(|error| Error::unavailable(format_args!("Redis: {error}")))
+    }
+
+    async fn connection(&self, stale: Option<&Arc<Connection>>) -> RedisResult<Arc<Connection>> {
+        let mut current = self.current.lock().await;
+        current.take_if(|current| stale.is_some_and(|stale| Arc::ptr_eq(current, stale)));
+        if let Some(connection) = &*current {
+            return Ok(Arc::clone(connection));
+        }
+        let connection = match &self.target {
+            Target::Single(client) => connect(client).await?,
+            Target::Sentinel(sentinels) => connect(&sentinels.master().await?).await?,
+            Target::Cluster(client) => Connection::Cluster(client.get_async_connection().await?),
+        };
+        Ok(Arc::clone(current.insert(Arc::new(connection))))
+    }
+}
+
+async fn connect(client: &Client) -> RedisResult<Connection> {
+    let config = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+    let connection = client.get_multiplexed_async_connection_with_config(&config).await?;
+    Ok(Connection::Single(connection, address(client)))
+}
+
+fn address(client: &Client) -> String {
+    client.get_connection_info().addr().to_string()
+}
+
+fn is_stale(error: &RedisError) -> bool {
+    error.is_io_error() || error.is_unrecoverable_error() || error.code() == Some("READONLY")
+}

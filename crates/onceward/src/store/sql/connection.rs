@@ -1,0 +1,110 @@
+//! What the SQL store needs from a driver.
+
+use std::any::Any;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::statement::Statement;
+use super::value::{Row, Value};
+use crate::error::{Error, Result};
+
+/// The longest wait for one statement or commit. A link can die without a word.
+const STATEMENT_LIMIT: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Dialect {
+    Postgres,
+    Sqlite,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Purpose {
+    /// Statements that change nothing, outside a transaction.
+    Read,
+    /// A short transaction of our own.
+    Write,
+    /// A transaction for a user's handler.
+    Lend,
+}
+
+pub(crate) trait Backend: Send + Sync {
+    fn dialect(&self) -> Dialect;
+    fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>>;
+    fn close(&self) -> BoxFuture<'_, ()>;
+}
+
+/// A connection out of a pool. Dropping it rolls its transaction back.
+pub(crate) trait Session: Send {
+    fn connection(&mut self) -> &mut dyn Connection;
+    fn as_any(&self) -> &dyn Any;
+    fn commit(self: Box<Self>) -> BoxFuture<'static, Result<()>>;
+}
+
+pub(crate) trait Connection: Any + Send {
+    fn dialect(&self) -> Dialect;
+
+    fn fetch<'a>(
+        &'a mut self,
+        statement: &'static Statement,
+        params: &'a [Value<'a>],
+    ) -> BoxFuture<'a, Result<Vec<Row>>>;
+
+    /// Runs a batch statement over `cells`, which hold one or more rows, one after another.
+    fn fetch_batch<'a>(
+        &'a mut self,
+        statement: &'static Statement,
+        cells: &'a [Value<'a>],
+    ) -> BoxFuture<'a, Result<Vec<Row>>>;
+
+    /// Runs statements that take no parameters.
+    fn script(&mut self, script: &'static str) -> BoxFuture<'_, Result<()>>;
+}
+
+impl dyn Connection {
+    pub(super) async fn all(
+        &mut self,
+        statement: &'static Statement,
+        params: &[Value<'_>],
+    ) -> Result<Vec<Row>> {
+        in_time(self.fetch(statement, params)).await
+    }
+
+    pub(super) async fn first(
+        &mut self,
+        statement: &'static Statement,
+        params: &[Value<'_>],
+    ) -> Result<Option<Row>> {
+        Ok(self.all(statement, params).await?.into_iter().next())
+    }
+
+    pub(super) async fn one(&mut self, statement: &'static Statement, params: &[Value<'_>]) -> Result<Row> {
+        self.first(statement, params).await?.ok_or_else(|| Error::store("a statement returned no row"))
+    }
+
+    pub(super) async fn run(&mut self, statement: &'static Statement, params: &[Value<'_>]) -> Result<()> {
+        self.all(statement, params).await.map(drop)
+    }
+
+    /// Runs a statement that reads from the table `batch`, with `rows` as that table.
+    pub(super) fn batch<'a, const COLUMNS: usize, Rows: IntoIterator<Item = [Value<'a>; COLUMNS]>>(
+        &'a mut self,
+        statement: &'static Statement,
+        rows: Rows,
+    ) -> BoxFuture<'a, Result<Vec<Row>>> {
+        debug_assert_eq!(COLUMNS, statement.batch_columns());
+        let cells: Vec<Value<'a>> = rows.into_iter().flatten().collect();
+        Box::pin(async move {
+            if cells.is_empty() {
+                return Ok(Vec::new());
+            }
+            in_time(self.fetch_batch(statement, &cells)).await
+        })
+    }
+}
+
+pub(super) async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(STATEMENT_LIMIT, work).await.unwrap_or_else(|_| {
+        Err(Error::unavailable(format_args!("the database did not answer in {STATEMENT_LIMIT:?}")))
+    })
+}

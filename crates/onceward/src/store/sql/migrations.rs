@@ -1,0 +1,68 @@
+//! Bringing the schema up to date.
+//!
+//! Migrations only add, so old and new nodes can share a database. Each records the oldest version
+//! that can still use the result; a node older than that refuses to start.
+
+use super::connection::{Backend, Connection, Dialect, Purpose};
+use super::statement::statements;
+use crate::error::{Error, Result};
+
+statements!("core.sql": HAS_SCHEMA, SCHEMA_VERSION, LOCK_SCHEMA);
+
+macro_rules! first_migration {
+    ($dialect:literal) => {
+        concat!(
+            include_str!(concat!("schema/", $dialect, "/0001/core.sql")),
+            include_str!(concat!("schema/", $dialect, "/0001/requests.sql")),
+            include_str!(concat!("schema/", $dialect, "/0001/inbox.sql")),
+            include_str!(concat!("schema/", $dialect, "/0001/ledger.sql")),
+            include_str!(concat!("schema/", $dialect, "/0001/outbox.sql")),
+        )
+    };
+}
+
+fn scripts(dialect: Dialect) -> &'static [&'static str] {
+    match dialect {
+        Dialect::Postgres => &[first_migration!("postgres")],
+        Dialect::Sqlite => &[first_migration!("sqlite")],
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Migrate {
+    Apply,
+    Check,
+}
+
+pub(super) async fn run(backend: &dyn Backend, migrate: Migrate) -> Result<()> {
+    // A schema that is current is only read, so a role with no right to change it can start.
+    if missing(backend.open(Purpose::Read).await?.connection()).await?.is_empty() {
+        return Ok(());
+    }
+    if let Migrate::Check = migrate {
+        return Err(Error::store("its schema is missing or out of date; run `onceward migrate`"));
+    }
+    let mut session = backend.open(Purpose::Write).await?;
+    let db = session.connection();
+    db.run(&LOCK_SCHEMA, &[]).await?;
+    for script in missing(db).await? {
+        db.script(script).await.map_err(|error| error.context("cannot migrate"))?;
+    }
+    session.commit().await
+}
+
+async fn missing(db: &mut dyn Connection) -> Result<&'static [&'static str]> {
+    let scripts = scripts(db.dialect());
+    if db.first(&HAS_SCHEMA, &[]).await?.is_none() {
+        return Ok(scripts);
+    }
+    let row = db.one(&SCHEMA_VERSION, &[]).await?;
+    let (version, oldest_reader): (u32, u32) = (row.get("version")?, row.get("oldest_reader")?);
+    if oldest_reader as usize > scripts.len() {
+        return Err(Error::store(format_args!(
+            "its schema is version {version}, which this Onceward (version {}) is too old for; upgrade it",
+            scripts.len()
+        )));
+    }
+    Ok(scripts.get(version as usize..).unwrap_or_default())
+}

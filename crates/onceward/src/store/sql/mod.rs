@@ -1,0 +1,80 @@
+//! The one SQL store. Each table has a module here and a file in `statements/`; only `postgres.rs`
+//! and `sqlite.rs` know a driver.
+
+pub(crate) mod audit;
+pub(crate) mod connection;
+pub(crate) mod driver;
+pub(crate) mod effects;
+pub(crate) mod inbox;
+pub(crate) mod ledger;
+mod locks;
+mod migrations;
+#[cfg(feature = "postgres")]
+pub(super) mod postgres;
+pub(crate) mod queue;
+pub(crate) mod requests;
+#[cfg(feature = "sqlite")]
+pub(super) mod sqlite;
+mod statement;
+pub(super) mod sweep;
+pub(crate) mod tallies;
+mod value;
+
+use tokio::sync::OnceCell;
+
+use self::connection::{Backend, Connection, Dialect, Purpose, Session};
+pub(super) use self::migrations::Migrate;
+use self::statement::statements;
+use crate::error::{Error, Result};
+use crate::model::time::Time;
+
+statements!("core.sql": CLOCK);
+
+/// A database whose schema is checked before its first use.
+pub(crate) struct Sql {
+    backend: Box<dyn Backend>,
+    migrate: Migrate,
+    ready: OnceCell<()>,
+}
+
+impl Sql {
+    pub(super) fn new(backend: Box<dyn Backend>, migrate: Migrate) -> Self {
+        Self { backend, migrate, ready: OnceCell::new() }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.backend.dialect()
+    }
+
+    pub async fn ready(&self) -> Result<()> {
+        self.ready.get_or_try_init(|| migrations::run(&*self.backend, self.migrate)).await.copied()
+    }
+
+    pub async fn open(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
+        self.ready().await?;
+        self.backend.open(purpose).await
+    }
+
+    pub async fn close(&self) {
+        self.backend.close().await;
+    }
+}
+
+pub(super) async fn connect(url: &str) -> Result<Box<dyn Backend>> {
+    match url.split_once(':').map(|(scheme, _)| scheme) {
+        #[cfg(feature = "sqlite")]
+        Some("sqlite") => sqlite::connect(url).await,
+        #[cfg(feature = "postgres")]
+        Some("postgres" | "postgresql") => postgres::connect(url).await,
+        #[cfg(not(feature = "sqlite"))]
+        Some("sqlite") => Err(Error::invalid("this build lacks the `sqlite` feature")),
+        #[cfg(not(feature = "postgres"))]
+        Some("postgres" | "postgresql") => Err(Error::invalid("this build lacks the `postgres` feature")),
+        _ => Err(Error::invalid("the URL must start with sqlite:// or postgres://")),
+    }
+}
+
+/// The time that decides leases, schedules and expiry.
+pub(crate) async fn clock(db: &mut dyn Connection) -> Result<Time> {
+    db.one(&CLOCK, &[]).await?.get("now")
+}

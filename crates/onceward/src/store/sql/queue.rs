@@ -1,0 +1,244 @@
+//! Effects as workers and operators change them: lock the rows, let the model decide, save.
+//!
+//! An effect that still needs something is in `effect_queue`, which stays small. One that has
+//! succeeded or was cancelled moves to `effect_results`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::connection::Connection;
+use super::effects;
+use super::statement::statements;
+use super::value::{Row, Value, params};
+use crate::error::{Error, Result};
+use crate::model::effect::{
+    Call, Doubt, EffectState, Frozen, Identity, Outcome, Policy, Progress, finish_notice,
+};
+use crate::model::time::Time;
+
+statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, NEXT_DUE, WAKE_NEXT, WAKE_HEADS);
+statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT);
+
+/// How often a row is sought again when it moves between the two tables during the search.
+const LOCK_ROUNDS: usize = 4;
+
+/// An effect whose row is locked until the transaction ends.
+#[derive(Debug)]
+pub(crate) struct Locked {
+    pub identity: Identity,
+    pub progress: Progress,
+    /// Another effect with its ordering key must finish first.
+    pub blocked: bool,
+    /// Attempts to record along with it.
+    pub attempts: Vec<(Call, Outcome)>,
+    stored: Progress,
+}
+
+impl Locked {
+    pub fn has_changed_state(&self) -> bool {
+        self.progress.state != self.stored.state
+    }
+}
+
+/// Up to `limit` effects of a type and state whose time has come, longest due first.
+pub(crate) async fn lock_due(
+    db: &mut dyn Connection,
+    kind: &str,
+    state: EffectState,
+    limit: usize,
+) -> Result<Vec<Locked>> {
+    let rows = db.all(&LOCK_DUE, &params![kind, state.as_str(), limit]).await?;
+    rows.iter().map(|row| locked(row, open_progress(row)?, row.get("blocked")?)).collect()
+}
+
+/// Up to `limit` pending effects of a type that are in doubt, and were first sent over `window` ago.
+pub(crate) async fn lock_outlived(
+    db: &mut dyn Connection,
+    kind: &str,
+    window: Duration,
+    limit: usize,
+) -> Result<Vec<Locked>> {
+    let rows = db.all(&LOCK_OUTLIVED, &params![kind, window, limit]).await?;
+    rows.iter().map(|row| locked(row, open_progress(row)?, false)).collect()
+}
+
+/// The effects with these ids, wherever they are.
+pub(crate) async fn lock(db: &mut dyn Connection, mut ids: Vec<i64>) -> Result<BTreeMap<i64, Locked>> {
+    ids.sort_unstable();
+    ids.dedup();
+    let mut found = BTreeMap::new();
+    for closed in [false, true].repeat(LOCK_ROUNDS) {
+        let statement = if closed { &LOCK_CLOSED } else { &LOCK_OPEN };
+        for row in db.batch(statement, ids.iter().map(|id| params![*id])).await? {
+            let progress = if closed { closed_progress(&row) } else { open_progress(&row) };
+            found.insert(row.get("id")?, locked(&row, progress?, false)?);
+        }
+        ids.retain(|id| !found.contains_key(id));
+        if ids.is_empty() {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+/// The effect with this key.
+pub(crate) async fn lock_key(db: &mut dyn Connection, key: &str) -> Result<Locked> {
+    let id = effects::find(db, key).await?.id;
+    lock(db, vec![id]).await?.remove(&id).ok_or_else(|| Error::unavailable("the effect keeps changing"))
+}
+
+/// Saves what has changed, with the attempts and `on_finish` effects that go with it.
+pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)]) -> Result<()> {
+    let changed = || effects.iter().filter(|(effect, _)| effect.progress != effect.stored);
+    let rows =
+        |keep: fn(&Locked) -> bool| Vec::from_iter(changed().map(|(effect, _)| effect).filter(|e| keep(e)));
+    let ids = |effects: &[&Locked]| Vec::from_iter(effects.iter().map(|effect| params![effect.identity.id]));
+    let reopened = rows(|effect| effect.stored.state.is_closed());
+    let open = rows(|effect| !effect.progress.state.is_closed());
+    let closed = rows(|effect| effect.progress.state.is_closed());
+
+    db.batch(&FORGET_RESULT, ids(&reopened)).await?;
+    db.batch(&REOPEN, ids(&reopened)).await?;
+    db.batch(&SAVE, open.iter().map(|effect| open_row(effect))).await?;
+    db.batch(&DEQUEUE, ids(&closed)).await?;
+    db.batch(&CLOSE, closed.iter().map(|effect| closed_row(effect))).await?;
+    let freed = closed.iter().filter_map(|effect| effect.identity.ordering_key.as_ref());
+    db.batch(&WAKE_NEXT, freed.map(|key| params![key])).await?;
+    db.batch(&SAVE_ATTEMPT, effects.iter().flat_map(|(effect, _)| attempt_rows(effect))).await?;
+
+    for (effect, policy) in effects {
+        if let Some(notice) = finish_notice(&effect.identity, effect.stored.state, &effect.progress, policy)?
+        {
+            effects::enqueue(db, &notice).await?;
+        }
+    }
+    Ok(())
+}
+
+/// For each of these types and each state, how long until its next effect is due. Sends and
+/// lookups of a paused provider are left out.
+pub(crate) async fn next_due(
+    db: &mut dyn Connection,
+    kinds: &[&str],
+) -> Result<Vec<(String, EffectState, Duration)>> {
+    let states = [EffectState::Sending, EffectState::Unknown, EffectState::Pending];
+    let wanted = kinds.iter().flat_map(|kind| states.map(|state| params![*kind, state.as_str()]));
+    let mut next = Vec::new();
+    for row in db.batch(&NEXT_DUE, wanted).await? {
+        if let Some(due_at) = row.maybe::<Time>("due_at")? {
+            next.push((row.get("type")?, row.get("state")?, due_at.since(row.get("now")?)));
+        }
+    }
+    Ok(next)
+}
+
+/// Wakes each waiting effect that has reached the front of its ordering key unnoticed: it was put
+/// to wait just as the one before it closed.
+pub(crate) async fn wake_heads(db: &mut dyn Connection) -> Result<()> {
+    db.run(&WAKE_HEADS, &[]).await
+}
+
+fn locked(row: &Row, progress: Progress, blocked: bool) -> Result<Locked> {
+    let identity = Identity {
+        id: row.get("id")?,
+        key: row.get("key")?,
+        kind: row.get("type")?,
+        event_id: row.get("event_id")?,
+        recipient: row.get("recipient")?,
+        ordering_key: row.maybe("ordering_key")?,
+        payload: row.maybe("payload")?,
+    };
+    Ok(Locked { identity, stored: progress.clone(), progress, blocked, attempts: Vec::new() })
+}
+
+/// The columns that both tables have.
+fn shared_progress(row: &Row, since: Time) -> Result<Progress> {
+    Ok(Progress {
+        state: row.get("state")?,
+        generation: row.get("generation")?,
+        attempts: row.get("attempts")?,
+        forced: row.get("forced")?,
+        last_error: row.maybe("last_error")?,
+        response: row.maybe("response")?,
+        ..Progress::new(since)
+    })
+}
+
+fn closed_progress(row: &Row) -> Result<Progress> {
+    let shared = shared_progress(row, row.get("finished_at")?)?;
+    Ok(Progress { due_at: None, cancel_asked: shared.state == EffectState::Cancelled, ..shared })
+}
+
+fn open_progress(row: &Row) -> Result<Progress> {
+    let frozen = row.maybe("provider_key")?.zip(row.maybe("request")?);
+    let keyed_at = row.maybe("keyed_at")?;
+    let doubt = row.maybe("doubt_attempt")?.zip(row.maybe("doubt_until")?);
+    Ok(Progress {
+        failures: row.get("failures")?,
+        due_at: row.maybe("due_at")?,
+        token: row.maybe("token")?,
+        sent_at: row.maybe("sent_at")?,
+        frozen: frozen.map(|(key, request)| Frozen { key, request, keyed_at }),
+        doubt: doubt.map(|(first_attempt, until)| Doubt { first_attempt, until }),
+        earlier_doubt: row.get("earlier_doubt")?,
+        cancel_asked: row.get("cancel_asked")?,
+        key_spent: row.get("key_spent")?,
+        ..shared_progress(row, row.get("waiting_since")?)?
+    })
+}
+
+fn open_row(Locked { identity, progress, .. }: &Locked) -> [Value<'_>; 20] {
+    let (frozen, doubt) = (progress.frozen.as_ref(), progress.doubt);
+    params![
+        identity.id,
+        progress.state.as_str(),
+        progress.generation,
+        progress.attempts,
+        progress.failures,
+        progress.due_at,
+        progress.waiting_since,
+        progress.token,
+        progress.sent_at,
+        frozen.map(|frozen| &frozen.key),
+        frozen.map(|frozen| &frozen.request),
+        frozen.and_then(|frozen| frozen.keyed_at),
+        doubt.map(|doubt| doubt.first_attempt),
+        doubt.map(|doubt| doubt.until),
+        progress.earlier_doubt,
+        progress.forced,
+        progress.cancel_asked,
+        progress.key_spent,
+        progress.last_error.as_ref(),
+        progress.response.as_ref(),
+    ]
+}
+
+fn closed_row(Locked { identity, progress, .. }: &Locked) -> [Value<'_>; 8] {
+    let Progress { state, generation, attempts, forced, last_error, response, .. } = progress;
+    params![
+        identity.id,
+        &identity.kind,
+        state.as_str(),
+        *generation,
+        *attempts,
+        *forced,
+        last_error.as_ref(),
+        response.as_ref()
+    ]
+}
+
+fn attempt_rows(effect: &Locked) -> impl Iterator<Item = [Value<'_>; 8]> {
+    effect.attempts.iter().map(|(call, outcome)| {
+        let Outcome { verdict, key_seen, error, response, .. } = outcome;
+        params![
+            effect.identity.id,
+            call.attempt,
+            call.generation,
+            call.started_at,
+            verdict.as_str(),
+            *key_seen,
+            error.as_ref(),
+            response.as_ref()
+        ]
+    })
+}

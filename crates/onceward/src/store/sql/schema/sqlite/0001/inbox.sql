@@ -1,0 +1,22 @@
+CREATE TABLE onceward_event_marks (
+    accepted_at INTEGER NOT NULL,
+    refused     INTEGER NOT NULL DEFAULT false,
+    consumer    TEXT NOT NULL,
+    event_id    TEXT NOT NULL,
+    PRIMARY KEY (consumer, event_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE onceward_events_set_aside (
+    id          INTEGER PRIMARY KEY,
+    received_at INTEGER NOT NULL,
+    deliveries  INTEGER NOT NULL DEFAULT 1,
+    consumer    TEXT NOT NULL,
+    digest      BLOB NOT NULL,
+    event_id    TEXT,
+    state       TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    headers     TEXT NOT NULL,
+    body        BLOB NOT NULL,
+    UNIQUE (consumer, digest)
+) STRICT;
+

@@ -1,0 +1,101 @@
+//! Statements, read from the files in `statements/`.
+//!
+//! A statement starts at `-- name: NAME`, or at `-- name: NAME (postgres)` and `… (sqlite)` where
+//! the dialects differ. A shared one is written for PostgreSQL, and [`FOR_SQLITE`] translates it.
+//!
+//! One whose first line is `-- batch: a, b` works on many rows at once. It reads them from a table
+//! `batch(a, b)`, which each driver supplies in its own way.
+
+use std::sync::OnceLock;
+
+use super::connection::Dialect;
+
+/// SQLite has no schemas, another clock, and one writer, which needs no row locks.
+const FOR_SQLITE: [(&str, &str); 6] = [
+    ("onceward.now_ms()", "CAST(round(unixepoch('subsec') * 1000) AS INTEGER)"),
+    ("onceward.", "onceward_"),
+    ("FOR UPDATE OF q", ""),
+    ("FOR UPDATE", ""),
+    ("SKIP LOCKED", ""),
+    ("::text", ""),
+];
+
+/// SQLite takes a batch in runs of 1, 2, 4 … 64 rows, so that it prepares few statements.
+pub(super) const SQLITE_RUNS: usize = 7;
+
+pub(crate) struct Statement {
+    file: &'static str,
+    name: &'static str,
+    batch_columns: OnceLock<usize>,
+    postgres: OnceLock<String>,
+    sqlite: [OnceLock<String>; SQLITE_RUNS],
+}
+
+/// Declares a static for each named statement of a file.
+macro_rules! statements {
+    ($file:literal: $($name:ident),+ $(,)?) => {$(
+        static $name: $crate::store::sql::statement::Statement =
+            $crate::store::sql::statement::Statement::new(
+                include_str!(concat!("statements/", $file)),
+                stringify!($name),
+            );
+    )+};
+}
+pub(super) use statements;
+
+impl Statement {
+    pub(super) const fn new(file: &'static str, name: &'static str) -> Self {
+        Self {
+            file,
+            name,
+            batch_columns: OnceLock::new(),
+            postgres: OnceLock::new(),
+            sqlite: [const { OnceLock::new() }; SQLITE_RUNS],
+        }
+    }
+
+    /// A batch arrives as one array for each column.
+    pub(super) fn postgres(&'static self) -> &'static str {
+        self.postgres.get_or_init(|| match self.source(Dialect::Postgres) {
+            (None, body) => body.to_owned(),
+            (Some(columns), body) => {
+                let arrays: Vec<_> = (1..=self.batch_columns()).map(|n| format!("${n}")).collect();
+                format!("WITH batch({columns}) AS (SELECT * FROM unnest({})) {body}", arrays.join(", "))
+            }
+        })
+    }
+
+    /// A batch arrives as `rows` rows of values, a power of two.
+    pub(super) fn sqlite(&'static self, rows: usize) -> &'static str {
+        self.sqlite[rows.ilog2() as usize].get_or_init(|| {
+            let (columns, body) = self.source(Dialect::Sqlite);
+            let body = FOR_SQLITE.iter().fold(body.to_owned(), |body, (from, to)| body.replace(from, to));
+            let Some(columns) = columns else { return body };
+            let row = format!("({})", vec!["?"; self.batch_columns()].join(", "));
+            format!("WITH batch({columns}) AS (VALUES {}) {body}", vec![row; rows].join(", "))
+        })
+    }
+
+    pub(super) fn batch_columns(&self) -> usize {
+        let count = |columns: &str| columns.split(',').count();
+        *self.batch_columns.get_or_init(|| self.source(Dialect::Sqlite).0.map_or(0, count))
+    }
+
+    /// The batch's columns, if any, and the text.
+    fn source(&self, dialect: Dialect) -> (Option<&'static str>, &'static str) {
+        let own = match dialect {
+            Dialect::Postgres => " (postgres)",
+            Dialect::Sqlite => " (sqlite)",
+        };
+        let body = self.file.split("-- name: ").find_map(|section| {
+            let (title, body) = section.split_once('\n')?;
+            let only_for = title.trim_end().strip_prefix(self.name)?;
+            (only_for.is_empty() || only_for == own).then_some(body.trim())
+        });
+        let body = body.unwrap_or_else(|| panic!("{} is not written for {dialect:?}", self.name));
+        match body.strip_prefix("-- batch: ").and_then(|rest| rest.split_once('\n')) {
+            Some((columns, body)) => (Some(columns), body),
+            None => (None, body),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+-- name: APPEND
+INSERT INTO onceward.audit (at, operator, action, target, reason, detail)
+VALUES (onceward.now_ms(), $1, $2, $3, $4, $5)
+
+-- name: LIST
+SELECT * FROM onceward.audit WHERE id > $1 ORDER BY id LIMIT $2

@@ -1,0 +1,100 @@
+-- name: CLAIM
+-- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl
+-- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
+INSERT INTO onceward.request_keys
+    (key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl, created_at, lease_until, deadline)
+SELECT key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl,
+    onceward.now_ms(), onceward.now_ms() + lease, onceward.now_ms() + timeout
+FROM batch WHERE true
+ON CONFLICT DO NOTHING
+RETURNING token
+
+-- name: RIVALS
+-- batch: key, scope, caller, token, fingerprint, by_credential
+SELECT batch.token AS loser, true AS own, r.*
+FROM batch CROSS JOIN onceward.request_states AS r
+WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller
+UNION ALL
+SELECT batch.token, false, r.*
+FROM batch CROSS JOIN onceward.request_states AS r
+WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
+    AND r.by_credential AND batch.by_credential AND r.caller <> batch.caller
+
+-- name: COMPLETE
+-- batch: key, scope, caller, holder, answer
+UPDATE onceward.request_keys AS r
+SET answer = batch.answer, expires_at = onceward.now_ms() + r.ttl
+FROM batch
+WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.holder
+RETURNING token
+
+-- name: RENEW
+UPDATE onceward.request_keys SET lease_until = onceward.now_ms() + $5
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
+RETURNING token
+
+-- name: START
+UPDATE onceward.request_keys
+SET harmless = $5, lease_until = onceward.now_ms() + $6, deadline = onceward.now_ms() + $7
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
+RETURNING token
+
+-- name: RELEASE
+DELETE FROM onceward.request_keys
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
+RETURNING token
+
+-- name: ABANDON
+UPDATE onceward.request_keys SET lease_until = 0
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
+RETURNING token
+
+-- name: EVICT
+DELETE FROM onceward.request_keys
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND coalesce(expires_at, lease_until) <= onceward.now_ms()
+RETURNING token
+
+-- name: SETTLE
+UPDATE onceward.request_keys SET answer = $5, token = $6, expires_at = onceward.now_ms() + ttl
+WHERE key = $1 AND scope = $2 AND caller = $3
+    AND (token = $6 OR (token = $4 AND answer IS NULL AND lease_until <= onceward.now_ms()))
+RETURNING token
+
+-- name: SWEEP_KEYS (postgres)
+DELETE FROM onceward.request_keys
+WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM onceward.request_keys WHERE expires_at <= onceward.now_ms()
+    ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED
+))
+RETURNING 1
+
+-- name: SWEEP_KEYS (sqlite)
+DELETE FROM onceward.request_keys
+WHERE rowid IN (SELECT rowid FROM onceward.request_keys WHERE expires_at <= onceward.now_ms() LIMIT $1)
+RETURNING 1
+
+-- name: LIST
+SELECT * FROM onceward.request_states
+WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
+ORDER BY key, scope, caller LIMIT $5
+
+-- name: LIST_KEY
+SELECT * FROM onceward.request_states
+WHERE key = $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
+ORDER BY key, scope, caller LIMIT $5
+
+-- name: LIST_OPEN
+-- Materialized, so that the few open keys are found by their index and only then sorted.
+WITH unanswered AS MATERIALIZED (SELECT * FROM onceward.request_states WHERE expires_at IS NULL)
+SELECT * FROM unanswered
+WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state = $4
+ORDER BY key, scope, caller LIMIT $5
+
+-- name: HAZARDS (postgres)
+SELECT 'PostgreSQL runs with ' || name || ' = off, so a crash can lose what was acknowledged' AS hazard
+FROM pg_catalog.pg_settings
+WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'
+
+-- name: HAZARDS (sqlite)
+-- Onceward sets WAL and synchronous=FULL itself.
+SELECT '' AS hazard WHERE false

@@ -1,0 +1,112 @@
+//! Transactions that are lent to users' handlers, and users' own.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use super::sql::connection::{Connection, Dialect, Session};
+use crate::error::{Error, Result};
+
+/// An open transaction that Onceward can write in: a [`Tx`] or, with the `sqlx09` feature, a
+/// `sqlx::Transaction`. A pool or a bare connection is not one, on purpose. Sealed.
+pub trait Transaction: sealed::Erase + Send {}
+
+/// The database that a [`Tx`] belongs to: [`AnyDatabase`] or, with the `sqlx09` feature,
+/// `sqlx::Postgres` or `sqlx::Sqlite`. Sealed.
+pub trait DatabaseKind: sealed::Kind + 'static {}
+
+pub(super) mod sealed {
+    #[allow(missing_debug_implementations)]
+    pub struct Erased<'a>(pub(crate) &'a mut dyn super::Connection);
+
+    pub trait Erase {
+        fn erase(&mut self) -> Erased<'_>;
+    }
+
+    #[derive(Debug)]
+    pub struct Required(pub(crate) Option<super::Dialect>);
+
+    pub trait Kind {
+        const REQUIRED: Required;
+    }
+}
+
+pub(crate) fn connection(tx: &mut impl Transaction) -> &mut dyn Connection {
+    tx.erase().0
+}
+
+/// Marks a [`Tx`] that works on either database, and so cannot run SQL of your own.
+#[derive(Debug)]
+pub enum AnyDatabase {}
+
+impl DatabaseKind for AnyDatabase {}
+
+impl sealed::Kind for AnyDatabase {
+    const REQUIRED: sealed::Required = sealed::Required(None);
+}
+
+/// A transaction that Onceward lends to a handler, and commits afterwards. It has no `commit`.
+///
+/// With the `sqlx09` feature, `Tx<Postgres>` and `Tx<Sqlite>` dereference to the connection, so
+/// `sqlx::query(…).execute(&mut *tx)` runs in the transaction.
+pub struct Tx<DB: DatabaseKind = AnyDatabase> {
+    pub(super) session: OwnedMutexGuard<Box<dyn Session>>,
+    database: PhantomData<fn() -> DB>,
+}
+
+impl<DB: DatabaseKind> Transaction for Tx<DB> {}
+
+impl<DB: DatabaseKind> sealed::Erase for Tx<DB> {
+    fn erase(&mut self) -> sealed::Erased<'_> {
+        sealed::Erased(self.session.connection())
+    }
+}
+
+impl<DB: DatabaseKind> fmt::Debug for Tx<DB> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tx").finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn check_kind<DB: DatabaseKind>(actual: Dialect) -> Result<()> {
+    match DB::REQUIRED.0 {
+        Some(wanted) if wanted != actual => Err(Error::invalid(format_args!(
+            "the handler takes a Tx<{wanted:?}>, but the database is {actual:?}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// The lender's side of a [`Tx`].
+pub(crate) struct Loan(Arc<Mutex<Box<dyn Session>>>);
+
+/// Draws a [`Tx`] from a loan without keeping the loan alive.
+#[derive(Clone)]
+pub(crate) struct Voucher(std::sync::Weak<Mutex<Box<dyn Session>>>);
+
+impl Loan {
+    pub fn new(session: Box<dyn Session>) -> Self {
+        Self(Arc::new(Mutex::new(session)))
+    }
+
+    pub fn voucher(&self) -> Voucher {
+        Voucher(Arc::downgrade(&self.0))
+    }
+
+    /// Fails if the handler still holds its [`Tx`]; the transaction then rolls back when it lets go.
+    pub fn take_back(self) -> Result<Box<dyn Session>> {
+        let session = Arc::into_inner(self.0).map(Mutex::into_inner);
+        session.ok_or_else(|| Error::invalid("the handler kept its Tx after it returned"))
+    }
+}
+
+impl Voucher {
+    pub fn redeem<DB: DatabaseKind>(&self) -> Result<Tx<DB>> {
+        let session = self.0.upgrade().and_then(|session| session.try_lock_owned().ok());
+        let mut session = session.ok_or_else(|| Error::invalid("the Tx is in use, or has ended"))?;
+        check_kind::<DB>(session.connection().dialect())?;
+        Ok(Tx { session, database: PhantomData })
+    }
+}

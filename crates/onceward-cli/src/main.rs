@@ -1,1 +1,51 @@
-fn main() {}
+//! The `onceward` binary.
+
+mod api;
+mod commands;
+mod config;
+mod consumers;
+mod gateway;
+mod providers;
+mod sandbox;
+mod server;
+mod service;
+mod sources;
+mod template;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+
+/// The command line or the config is wrong, which is exit status 2.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Marks an error as the fault of the command line or the config.
+fn usage(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    Usage(format!("{:#}", error.into())).into()
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let Err(error) = Cli::parse().run().await else { return ExitCode::SUCCESS };
+    if error.is::<terminal::Closed>() {
+        return ExitCode::SUCCESS;
+    }
+    terminal::complain("error", &format!("{error:#}"));
+    let invalid = error
+        .downcast_ref::<onceward::Error>()
+        .is_some_and(|error| error.kind() == onceward::ErrorKind::Invalid);
+    ExitCode::from(if invalid || error.is::<Usage>() { 2 } else { 1 })
+}

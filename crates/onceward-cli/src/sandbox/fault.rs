@@ -88,15 +88,8 @@ impl Fault {
     /// Reads a fault, refusing one that would not do what its author meant.
     pub(super) fn from_json(json: &[u8]) -> anyhow::Result<Self> {
         let fault: Self = serde_json::from_slice(json)?;
-        let lowest_status = if fault.service == Service::Smtp {
-            400
-        } else {
-            200
-        };
-        ensure!(
-            (lowest_status..600).contains(&fault.status),
-            "`status` must be from {lowest_status} to 599"
-        );
+        let lowest_status = if fault.service == Service::Smtp { 400 } else { 200 };
+        ensure!((lowest_status..600).contains(&fault.status), "`status` must be from {lowest_status} to 599");
         ensure!(fault.every > 0, "`every` must be at least 1");
         ensure!(
             fault.delay.is_some() == (fault.action == Action::Delay),
@@ -107,15 +100,9 @@ impl Fault {
             "`delay` must be at most {}",
             humantime::format_duration(LONGEST_PAUSE)
         );
+        ensure!(!fault.saved || fault.action == Action::Fail, "`saved` needs the action \"fail\"");
         ensure!(
-            !fault.saved || fault.action == Action::Fail,
-            "`saved` needs the action \"fail\""
-        );
-        ensure!(
-            fault
-                .retry_after
-                .as_deref()
-                .is_none_or(|text| HeaderValue::from_str(text).is_ok()),
+            fault.retry_after.as_deref().is_none_or(|text| HeaderValue::from_str(text).is_ok()),
             "`retry_after` must be text that a header can hold"
         );
         Ok(fault)
@@ -150,9 +137,7 @@ mod duration_text {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     pub fn serialize<S: Serializer>(delay: &Option<Duration>, to: S) -> Result<S::Ok, S::Error> {
-        delay
-            .map(|delay| humantime::format_duration(delay).to_string())
-            .serialize(to)
+        delay.map(|delay| humantime::format_duration(delay).to_string()).serialize(to)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {

@@ -43,10 +43,7 @@ impl Listener {
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
         let socket = socket.listen(MAX_CONNECTIONS.into())?;
-        Ok(Self {
-            address: socket.local_addr()?,
-            socket,
-        })
+        Ok(Self { address: socket.local_addr()?, socket })
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -50,12 +50,8 @@ impl Sandbox {
             smtp: smtp.address(),
             _stop: world.stop_on_drop(),
         };
-        provider.serve(&world, |world, stream| {
-            http::serve(world, Service::Provider, stream)
-        });
-        shop.serve(&world, |world, stream| {
-            http::serve(world, Service::Shop, stream)
-        });
+        provider.serve(&world, |world, stream| http::serve(world, Service::Provider, stream));
+        shop.serve(&world, |world, stream| http::serve(world, Service::Shop, stream));
         smtp.serve(&world, smtp::serve);
         Ok(sandbox)
     }

@@ -27,11 +27,6 @@ impl Options {
     /// Free loopback ports, so that any number of sandboxes can run at once.
     pub fn ephemeral() -> Self {
         let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        Self {
-            listen: any_port,
-            shop: any_port,
-            smtp: any_port,
-            key_ttl: None,
-        }
+        Self { listen: any_port, shop: any_port, smtp: any_port, key_ttl: None }
     }
 }

@@ -26,11 +26,7 @@ pub async fn run(options: Options, json: bool) -> anyhow::Result<()> {
     // Whoever has seen the first line may signal us at once.
     let stopped = stop_signal().context("cannot listen for signals")?;
     let sandbox = Sandbox::start(&options).await?;
-    let urls = Urls {
-        provider: sandbox.provider_url(),
-        shop: sandbox.shop_url(),
-        smtp: sandbox.smtp_url(),
-    };
+    let urls = Urls { provider: sandbox.provider_url(), shop: sandbox.shop_url(), smtp: sandbox.smtp_url() };
 
     if json {
         writeln!(io::stdout(), "{}", serde_json::to_string(&urls)?)?;
@@ -66,13 +62,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-fn banner(
-    Urls {
-        provider,
-        shop,
-        smtp,
-    }: &Urls,
-) -> String {
+fn banner(Urls { provider, shop, smtp }: &Urls) -> String {
     let styles = http::style_prefixes().collect::<Vec<_>>().join(" ");
     format!(
         r#"The sandbox is running. Ctrl-C stops it.
@@ -100,10 +90,7 @@ fn print_entries(mut entries: Receiver<Arc<Entry>>) -> io::Result<()> {
 }
 
 fn describe(entry: &Entry) -> String {
-    let key = entry
-        .key
-        .as_deref()
-        .map(|key| format!("  key {}", printable(key)));
+    let key = entry.key.as_deref().map(|key| format!("  key {}", printable(key)));
     // A message starts with its headers, of which the subject says the most.
     let subject = entry.recipient.as_ref().and(entry.headers.get("subject"));
     format!(

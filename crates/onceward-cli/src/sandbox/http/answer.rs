@@ -40,19 +40,13 @@ impl Answer {
 
     /// An RFC 9457 problem.
     pub fn problem(status: u16, detail: &str) -> Self {
-        let title = StatusCode::from_u16(status)
-            .ok()
-            .and_then(|status| status.canonical_reason());
+        let title = StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
         let body = json!({ "title": title.unwrap_or("Error"), "status": status, "detail": detail });
         Self::new(status, "application/problem+json", body.to_string())
     }
 
     /// Adds a header, if there is a value and a header can hold it. `name` is in lower case.
-    pub fn with_header<'a>(
-        mut self,
-        name: &'static str,
-        value: impl Into<Option<&'a str>>,
-    ) -> Self {
+    pub fn with_header<'a>(mut self, name: &'static str, value: impl Into<Option<&'a str>>) -> Self {
         if let Some(Ok(value)) = value.into().map(HeaderValue::from_str) {
             self.headers.push((HeaderName::from_static(name), value));
         }

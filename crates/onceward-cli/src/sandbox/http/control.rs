@@ -37,18 +37,11 @@ async fn list<T: Serialize + Send + Sync + 'static>(
     request: &Request,
     records_after: fn(&State, usize) -> Vec<Arc<T>>,
 ) -> Answer {
-    let Ok(after) = request
-        .param("after")
-        .map_or(Ok(0), |number| number.parse())
-    else {
-        return Answer::problem(
-            400,
-            "`after` must be the number of the last record that you have",
-        );
+    let Ok(after) = request.param("after").map_or(Ok(0), |number| number.parse()) else {
+        return Answer::problem(400, "`after` must be the number of the last record that you have");
     };
     let records = records_after(&world.lock(), after);
-    off_runtime(move || Answer::json(200, records.iter().map(Arc::as_ref).collect::<Vec<&T>>()))
-        .await
+    off_runtime(move || Answer::json(200, records.iter().map(Arc::as_ref).collect::<Vec<&T>>())).await
 }
 
 fn add_fault(world: &World, json: &[u8]) -> Answer {
@@ -61,8 +54,7 @@ fn add_fault(world: &World, json: &[u8]) -> Answer {
     };
     let mut state = world.lock();
     if state.faults.list().len() >= MAX_FAULTS {
-        let detail =
-            format!("{MAX_FAULTS} faults are waiting; DELETE /_sandbox/faults clears them");
+        let detail = format!("{MAX_FAULTS} faults are waiting; DELETE /_sandbox/faults clears them");
         return Answer::problem(409, &detail);
     }
     let answer = Answer::json(201, &fault);

@@ -6,17 +6,8 @@ use http::{HeaderMap, HeaderValue};
 use sha2::{Digest, Sha256};
 
 /// A header holds a credential if its name has any of these in it.
-const CREDENTIAL_WORDS: [&str; 9] = [
-    "auth",
-    "cookie",
-    "api-key",
-    "api_key",
-    "apikey",
-    "token",
-    "secret",
-    "password",
-    "credential",
-];
+const CREDENTIAL_WORDS: [&str; 9] =
+    ["auth", "cookie", "api-key", "api_key", "apikey", "token", "secret", "password", "credential"];
 
 /// The length of `AWS4-HMAC-SHA256`. A longer first word is more likely to be the secret itself.
 const LONGEST_SCHEME: usize = 16;
@@ -24,11 +15,7 @@ const LONGEST_SCHEME: usize = 16;
 /// The headers as text, with repeats joined by commas and credentials replaced by digests.
 pub fn redact(headers: &HeaderMap) -> BTreeMap<String, String> {
     let redacted = headers.keys().map(|name| {
-        let values: Vec<_> = headers
-            .get_all(name)
-            .iter()
-            .map(|value| shown(name.as_str(), value))
-            .collect();
+        let values: Vec<_> = headers.get_all(name).iter().map(|value| shown(name.as_str(), value)).collect();
         (name.to_string(), values.join(", "))
     });
     redacted.collect()

@@ -15,26 +15,17 @@ struct Found<'a> {
 }
 
 /// `path` is the request's, less the style's prefix.
-pub async fn reply(
-    world: &World,
-    endpoint: Endpoint,
-    path: &str,
-    request: &Request,
-) -> Reply<Answer> {
+pub async fn reply(world: &World, endpoint: Endpoint, path: &str, request: &Request) -> Reply<Answer> {
     let Endpoint { service, style, .. } = endpoint;
     let intent = request.intent(service, None);
     let strike = {
         let mut state = world.lock();
-        let strike = state.faults.strike(service, |fault| {
-            fault.lookups && fault.selects(|text| intent.mentions(text))
-        });
+        let strike = state
+            .faults
+            .strike(service, |fault| fault.lookups && fault.selects(|text| intent.mentions(text)));
         let fault = strike.as_ref().map(|strike| &strike.fault);
         let is_prevented = fault.is_some_and(|fault| fault.prevents_the_act());
-        let verdict = if is_prevented {
-            Verdict::Fault
-        } else {
-            Verdict::Lookup
-        };
+        let verdict = if is_prevented { Verdict::Fault } else { Verdict::Lookup };
         state.lookups.record(&intent, verdict, fault);
         strike
     };
@@ -46,17 +37,14 @@ pub async fn reply(
             strike.pause().await;
             Reply::Now(answer.await)
         }
-        Some(strike) if strike.fault.prevents_the_act() => {
-            strike.spoil(None, |fault| style.failure(fault))
-        }
+        Some(strike) if strike.fault.prevents_the_act() => strike.spoil(None, |fault| style.failure(fault)),
         Some(strike) => strike.spoil(Some(answer.await), |fault| style.failure(fault)),
     }
 }
 
 async fn look_up(world: &World, service: Service, path: &str, request: &Request) -> Answer {
-    let in_path = path
-        .strip_prefix("/lookup/")
-        .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+    let in_path =
+        path.strip_prefix("/lookup/").map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
     // Empty text is in every entry, so a template that rendered nothing would always hear "found".
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
 
@@ -64,22 +52,15 @@ async fn look_up(world: &World, service: Service, path: &str, request: &Request)
         (Service::Shop, Some(key), _) => first_charge(world, &key),
         (Service::Shop, None, _) => Answer::problem(400, "ask for /lookup/KEY"),
         (_, Some(text), _) => {
-            search(world, move |entries| {
-                match operations_with(entries, &text).next() {
-                    Some(entry) => Answer::json(200, entry),
-                    None => Answer::problem(404, "nothing that was done contains that text"),
-                }
+            search(world, move |entries| match operations_with(entries, &text).next() {
+                Some(entry) => Answer::json(200, entry),
+                None => Answer::problem(404, "nothing that was done contains that text"),
             })
             .await
         }
         (_, None, Some(text)) => {
             search(world, move |entries| {
-                Answer::json(
-                    200,
-                    Found {
-                        items: operations_with(entries, &text).collect(),
-                    },
-                )
+                Answer::json(200, Found { items: operations_with(entries, &text).collect() })
             })
             .await
         }
@@ -95,10 +76,7 @@ fn first_charge(world: &World, key: &str) -> Answer {
     }
 }
 
-async fn search(
-    world: &World,
-    answer: impl FnOnce(&[Arc<Entry>]) -> Answer + Send + 'static,
-) -> Answer {
+async fn search(world: &World, answer: impl FnOnce(&[Arc<Entry>]) -> Answer + Send + 'static) -> Answer {
     let entries = world.lock().journal.after(0);
     off_runtime(move || answer(&entries)).await
 }

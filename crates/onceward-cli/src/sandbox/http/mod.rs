@@ -38,10 +38,7 @@ pub async fn serve(world: Arc<World>, service: Service, stream: TcpStream) {
         async move {
             let reply = acting.await?.unwrap_or(Reply::Close);
             // An error makes hyper close the connection without a word.
-            let answer = reply
-                .when_due()
-                .await
-                .ok_or(io::ErrorKind::ConnectionAborted)?;
+            let answer = reply.when_due().await.ok_or(io::ErrorKind::ConnectionAborted)?;
             io::Result::Ok(answer.into_response())
         }
     });
@@ -52,11 +49,7 @@ pub async fn serve(world: Arc<World>, service: Service, stream: TcpStream) {
         .await;
 }
 
-async fn receive(
-    world: Arc<World>,
-    service: Service,
-    request: http::Request<Incoming>,
-) -> Reply<Answer> {
+async fn receive(world: Arc<World>, service: Service, request: http::Request<Incoming>) -> Reply<Answer> {
     let (head, body) = request.into_parts();
     match Limited::new(body, MAX_BODY_BYTES).collect().await {
         Ok(body) => route(&world, service, &Request::new(head, body.to_bytes())).await,

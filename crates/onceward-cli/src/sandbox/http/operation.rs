@@ -39,11 +39,7 @@ impl Key {
 impl<'a> Operation<'a> {
     /// Does the parsing and hashing, which need no lock.
     pub fn new(endpoint: Endpoint, request: &'a Request, key_ttl: Option<Duration>) -> Self {
-        let Endpoint {
-            service,
-            prefix,
-            style,
-        } = endpoint;
+        let Endpoint { service, prefix, style } = endpoint;
         let sent = style.key(request);
         let refusal = style.check(request, sent.as_deref()).err();
         let key = match (&sent, style.retention(request), &refusal) {
@@ -54,23 +50,13 @@ impl<'a> Operation<'a> {
             }),
             _ => None,
         };
-        Self {
-            intent: request.intent(service, sent),
-            request,
-            style,
-            refusal,
-            key,
-            holds_key: false,
-        }
+        Self { intent: request.intent(service, sent), request, style, refusal, key, holds_key: false }
     }
 
     /// Marks the key as in flight until [`perform`](Self::perform), if the style has such a state.
     pub fn hold_key(&mut self, state: &mut State) {
         if let (Some(key), Some(refusal)) = (&self.key, self.style.in_flight(self.request)) {
-            let slot = Slot::InFlight {
-                fingerprint: key.fingerprint,
-                refusal,
-            };
+            let slot = Slot::InFlight { fingerprint: key.fingerprint, refusal };
             self.holds_key = state.keys.claim(key.id, slot);
         }
     }
@@ -116,9 +102,7 @@ impl<'a> Operation<'a> {
         }
         match slot {
             Slot::InFlight { refusal, .. } => (Verdict::InFlight, refusal.clone()),
-            Slot::Answered { answer, .. } => {
-                (Verdict::Replayed, self.style.duplicate(answer.clone()))
-            }
+            Slot::Answered { answer, .. } => (Verdict::Replayed, self.style.duplicate(answer.clone())),
         }
     }
 }

@@ -20,20 +20,12 @@ pub struct Request {
 
 impl Request {
     pub fn new(head: Parts, body: Bytes) -> Self {
-        Self {
-            head: Arc::new(head),
-            body,
-            json: OnceLock::new(),
-        }
+        Self { head: Arc::new(head), body, json: OnceLock::new() }
     }
 
     /// One item of this batch, as a request of its own.
     pub fn item(&self, body: Value) -> Self {
-        Self {
-            head: Arc::clone(&self.head),
-            body: body.to_string().into(),
-            json: body.into(),
-        }
+        Self { head: Arc::clone(&self.head), body: body.to_string().into(), json: body.into() }
     }
 
     pub fn method(&self) -> &Method {
@@ -45,10 +37,7 @@ impl Request {
     }
 
     pub fn path_and_query(&self) -> &str {
-        self.head
-            .uri
-            .path_and_query()
-            .map_or("/", |target| target.as_str())
+        self.head.uri.path_and_query().map_or("/", |target| target.as_str())
     }
 
     pub fn header(&self, name: &str) -> Option<String> {
@@ -62,8 +51,7 @@ impl Request {
 
     /// The body, or null if it is not JSON.
     pub fn json(&self) -> &Value {
-        self.json
-            .get_or_init(|| serde_json::from_slice(&self.body).unwrap_or_default())
+        self.json.get_or_init(|| serde_json::from_slice(&self.body).unwrap_or_default())
     }
 
     /// The string at a JSON pointer into the body.
@@ -73,10 +61,7 @@ impl Request {
 
     /// `curl -d` calls JSON a form, so the media type alone does not decide.
     pub fn is_form(&self) -> bool {
-        let media_type = self
-            .header("content-type")
-            .unwrap_or_default()
-            .to_ascii_lowercase();
+        let media_type = self.header("content-type").unwrap_or_default().to_ascii_lowercase();
         media_type.starts_with("application/x-www-form-urlencoded") && self.json().is_null()
     }
 
@@ -88,20 +73,14 @@ impl Request {
     }
 
     pub fn param(&self, name: &str) -> Option<String> {
-        self.params()
-            .find(|(found, _)| found == name)
-            .map(|(_, value)| value.into_owned())
+        self.params().find(|(found, _)| found == name).map(|(_, value)| value.into_owned())
     }
 
     /// Tells a changed request from a repeat. The order of members and of parameters is no change.
     pub fn fingerprint(&self) -> Digest {
         let mut params: Vec<_> = self.params().collect();
         params.sort_by(|(left, _), (right, _)| left.cmp(right));
-        let params = digest(
-            params
-                .iter()
-                .flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]),
-        );
+        let params = digest(params.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
 
         let body: Cow<'_, [u8]> = match self.json() {
             Value::Null if self.is_form() => Cow::default(),
@@ -112,12 +91,7 @@ impl Request {
                 json.to_string().into_bytes().into()
             }
         };
-        digest([
-            self.method().as_str().as_bytes(),
-            self.path().as_bytes(),
-            &params,
-            &body,
-        ])
+        digest([self.method().as_str().as_bytes(), self.path().as_bytes(), &params, &body])
     }
 
     pub fn intent(&self, service: Service, key: Option<String>) -> Intent {

@@ -16,23 +16,15 @@ pub async fn reply(world: &World, endpoint: Endpoint, request: &Request) -> Repl
             return Reply::Now(refusal);
         }
     };
-    let operations = items
-        .iter()
-        .map(|item| Operation::new(endpoint, item, world.key_ttl));
-    let mut write = Write {
-        operations: operations.collect(),
-        calls: Vec::new(),
-        saved_failure: None,
-    };
+    let operations = items.iter().map(|item| Operation::new(endpoint, item, world.key_ttl));
+    let mut write = Write { operations: operations.collect(), calls: Vec::new(), saved_failure: None };
     let join = |answers| style.join(request, answers);
     let failure = |fault: &Fault| style.failure(fault);
 
     // Only a delay splits a write in two. Otherwise it all happens under one lock.
     let delay = {
         let mut state = world.lock();
-        let strike = state
-            .faults
-            .strike(service, |fault| fault.selects(|text| write.mentions(text)));
+        let strike = state.faults.strike(service, |fault| fault.selects(|text| write.mentions(text)));
         let fault = strike.as_ref().map(|strike| &strike.fault);
         write.saved_failure = fault.filter(|fault| fault.saved).map(failure);
         write.arrive(&mut state, fault);
@@ -61,16 +53,13 @@ struct Write<'a> {
 
 impl Write<'_> {
     fn mentions(&self, text: &str) -> bool {
-        self.operations
-            .iter()
-            .any(|operation| operation.intent.mentions(text))
+        self.operations.iter().any(|operation| operation.intent.mentions(text))
     }
 
     /// Lists the calls as stopped by a fault, which stands unless they are then performed.
     fn arrive(&mut self, state: &mut State, fault: Option<&Fault>) {
         for operation in &mut self.operations {
-            self.calls
-                .push(state.calls.record(&operation.intent, Verdict::Fault, fault));
+            self.calls.push(state.calls.record(&operation.intent, Verdict::Fault, fault));
             if fault.is_some_and(Fault::delays_the_act) {
                 operation.hold_key(state);
             }
@@ -86,15 +75,11 @@ impl Write<'_> {
     }
 
     fn perform(self, state: &mut State) -> Vec<Answer> {
-        let answers = self
-            .operations
-            .into_iter()
-            .zip(self.calls)
-            .map(|(operation, call)| {
-                let (verdict, answer) = operation.perform(state, self.saved_failure.as_ref());
-                state.calls.settle(call, verdict);
-                answer
-            });
+        let answers = self.operations.into_iter().zip(self.calls).map(|(operation, call)| {
+            let (verdict, answer) = operation.perform(state, self.saved_failure.as_ref());
+            state.calls.settle(call, verdict);
+            answer
+        });
         answers.collect()
     }
 }

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use super::wire::{MAX_MESSAGE_BYTES, Wire};
-use crate::sandbox::state::{
-    FULL, Intent, MAX_RECORDS, Reply, State, Strike, Verdict, World, digest,
-};
+use crate::sandbox::state::{FULL, Intent, MAX_RECORDS, Reply, State, Strike, Verdict, World, digest};
 use crate::sandbox::{Fault, Service, When};
 
 /// Header fields copied to an entry's `headers`. Its body has them all.
@@ -43,25 +41,20 @@ impl<'a> Delivery<'a> {
     /// A fault "before" strikes at the DATA command, where the sender can be sure that nothing was sent.
     /// One that has to read the message waits for the final dot, like a fault "after".
     pub async fn receive(self, wire: &mut Wire) -> io::Result<Reply<String>> {
-        let is_early =
-            |fault: &Fault| fault.when == When::Before && fault.selects(|text| self.is_for(text));
+        let is_early = |fault: &Fault| fault.when == When::Before && fault.selects(|text| self.is_for(text));
         let early = match self.strike(is_early) {
             Some(strike) if strike.fault.prevents_the_act() => return Ok(self.prevent(strike)),
             delay => delay,
         };
 
-        wire.send("354 end the message with a dot on a line of its own")
-            .await?;
+        wire.send("354 end the message with a dot on a line of its own").await?;
         let Some(message) = wire.message().await? else {
             self.arrive(&mut self.world.lock(), Verdict::Invalid, None);
-            return Ok(Reply::Now(format!(
-                "552 5.3.4 a message is at most {MAX_MESSAGE_BYTES} bytes"
-            )));
+            return Ok(Reply::Now(format!("552 5.3.4 a message is at most {MAX_MESSAGE_BYTES} bytes")));
         };
         let strike = early.or_else(|| {
             self.strike(|fault| {
-                !is_early(fault)
-                    && fault.selects(|text| self.is_for(text) || message.contains(text))
+                !is_early(fault) && fault.selects(|text| self.is_for(text) || message.contains(text))
             })
         });
         Ok(self.conclude(&message, strike).await)
@@ -77,8 +70,7 @@ impl<'a> Delivery<'a> {
             None => Reply::Now(deliver_now(None)),
             Some(strike) if strike.fault.prevents_the_act() => self.prevent(strike),
             Some(strike) if strike.fault.delays_the_act() => {
-                let calls =
-                    self.arrive(&mut self.world.lock(), Verdict::Fault, Some(&strike.fault));
+                let calls = self.arrive(&mut self.world.lock(), Verdict::Fault, Some(&strike.fault));
                 match self.world.lock_after(&strike).await {
                     Some(mut state) => Reply::Now(self.deliver(&mut state, &calls, message)),
                     None => Reply::Close,
@@ -92,9 +84,7 @@ impl<'a> Delivery<'a> {
     }
 
     fn is_for(&self, text: &str) -> bool {
-        self.recipients
-            .iter()
-            .any(|recipient| path(recipient).contains(text))
+        self.recipients.iter().any(|recipient| path(recipient).contains(text))
     }
 
     fn strike(&self, matches: impl Fn(&Fault) -> bool) -> Option<Strike> {
@@ -103,13 +93,8 @@ impl<'a> Delivery<'a> {
 
     /// Lists a call for each recipient, and returns their numbers.
     fn arrive(&self, state: &mut State, verdict: Verdict, fault: Option<&Fault>) -> Vec<usize> {
-        let intents = self
-            .recipients
-            .iter()
-            .map(|recipient| intent(recipient, ""));
-        intents
-            .map(|intent| state.calls.record(&intent, verdict, fault))
-            .collect()
+        let intents = self.recipients.iter().map(|recipient| intent(recipient, ""));
+        intents.map(|intent| state.calls.record(&intent, verdict, fault)).collect()
     }
 
     fn prevent(&self, strike: Strike) -> Reply<String> {

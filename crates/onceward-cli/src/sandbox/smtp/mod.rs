@@ -16,11 +16,7 @@ use super::state::World;
 const MAX_RECIPIENTS: usize = 100;
 
 pub async fn serve(world: Arc<World>, stream: TcpStream) {
-    let session = Session {
-        world: &world,
-        wire: Wire::new(stream),
-        recipients: None,
-    };
+    let session = Session { world: &world, wire: Wire::new(stream), recipients: None };
     // Broken connections are this server's trade, and not worth reporting.
     let _ = session.run().await;
 }
@@ -114,13 +110,8 @@ impl Session<'_> {
         let Some(recipients) = self.recipients.take_if(|recipients| !recipients.is_empty()) else {
             return Ok("503 5.5.1 no recipient has been accepted".to_owned());
         };
-        let reply = Delivery::new(self.world, recipients)
-            .receive(&mut self.wire)
-            .await?;
-        reply
-            .when_due()
-            .await
-            .ok_or_else(|| io::ErrorKind::ConnectionAborted.into())
+        let reply = Delivery::new(self.world, recipients).receive(&mut self.wire).await?;
+        reply.when_due().await.ok_or_else(|| io::ErrorKind::ConnectionAborted.into())
     }
 }
 

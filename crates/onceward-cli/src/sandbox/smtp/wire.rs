@@ -22,9 +22,7 @@ impl Wire {
     }
 
     pub async fn command(&mut self) -> io::Result<String> {
-        Ok(String::from_utf8_lossy(&self.line().await?)
-            .trim_end()
-            .to_owned())
+        Ok(String::from_utf8_lossy(&self.line().await?).trim_end().to_owned())
     }
 
     /// Reads up to the final dot. A message that is too large is read to its end, and is `None`.
@@ -44,25 +42,18 @@ impl Wire {
             }
             starts_a_line = line.ends_with(b"\r\n");
         }
-        Ok((message.len() <= MAX_MESSAGE_BYTES)
-            .then(|| String::from_utf8_lossy(&message).into_owned()))
+        Ok((message.len() <= MAX_MESSAGE_BYTES).then(|| String::from_utf8_lossy(&message).into_owned()))
     }
 
     /// A line with its ending. One that is too long ends the session.
     async fn line(&mut self) -> io::Result<Vec<u8>> {
         let mut line = Vec::new();
-        let length = (&mut self.0)
-            .take(MAX_LINE_BYTES)
-            .read_until(b'\n', &mut line)
-            .await?;
+        let length = (&mut self.0).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await?;
         if line.ends_with(b"\n") {
             return Ok(line);
         }
         if length as u64 == MAX_LINE_BYTES {
-            self.send(&format!(
-                "500 5.5.2 a line is at most {MAX_LINE_BYTES} bytes"
-            ))
-            .await?;
+            self.send(&format!("500 5.5.2 a line is at most {MAX_LINE_BYTES} bytes")).await?;
             return Err(io::ErrorKind::InvalidData.into());
         }
         Err(io::ErrorKind::UnexpectedEof.into())

@@ -88,10 +88,6 @@ impl CallLog {
 
     /// The calls numbered above `number`.
     pub fn after(&self, number: usize) -> Vec<Arc<Call>> {
-        self.calls
-            .iter()
-            .skip(number.saturating_sub(self.dropped))
-            .cloned()
-            .collect()
+        self.calls.iter().skip(number.saturating_sub(self.dropped)).cloned().collect()
     }
 }

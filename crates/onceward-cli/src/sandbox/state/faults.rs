@@ -23,11 +23,7 @@ struct Waiting {
 
 impl Faults {
     pub fn new(was_reset: CancellationToken) -> Self {
-        Self {
-            waiting: Vec::new(),
-            was_cleared: was_reset.child_token(),
-            was_reset,
-        }
+        Self { waiting: Vec::new(), was_cleared: was_reset.child_token(), was_reset }
     }
 
     pub fn add(&mut self, fault: Fault) {
@@ -47,16 +43,13 @@ impl Faults {
     /// Offers a call to each fault, oldest first. The first that is due takes it, and later ones do not
     /// count it, so faults added one after another strike one after another.
     pub fn strike(&mut self, service: Service, matches: impl Fn(&Fault) -> bool) -> Option<Strike> {
-        let due = self
-            .waiting
-            .iter_mut()
-            .position(|Waiting { fault, matched }| {
-                if fault.service != service || !matches(fault) {
-                    return false;
-                }
-                *matched += 1;
-                matched.is_multiple_of(fault.every)
-            })?;
+        let due = self.waiting.iter_mut().position(|Waiting { fault, matched }| {
+            if fault.service != service || !matches(fault) {
+                return false;
+            }
+            *matched += 1;
+            matched.is_multiple_of(fault.every)
+        })?;
 
         let fault = self.waiting[due].fault.clone();
         match fault.times {
@@ -64,11 +57,7 @@ impl Faults {
             1 => drop(self.waiting.remove(due)),
             _ => self.waiting[due].fault.times -= 1,
         }
-        Some(Strike {
-            fault,
-            was_reset: self.was_reset.clone(),
-            was_cleared: self.was_cleared.clone(),
-        })
+        Some(Strike { fault, was_reset: self.was_reset.clone(), was_cleared: self.was_cleared.clone() })
     }
 }
 
@@ -88,9 +77,7 @@ impl Strike {
             Action::Delay => (self.fault.delay.unwrap_or_default(), &self.was_reset),
             Action::Fail | Action::Drop => return,
         };
-        interruption
-            .run_until_cancelled(tokio::time::sleep(length))
-            .await;
+        interruption.run_until_cancelled(tokio::time::sleep(length)).await;
     }
 
     pub fn was_reset(&self) -> bool {

@@ -72,10 +72,7 @@ impl Intent {
 
     fn text_bytes(&self) -> usize {
         let headers = self.headers.iter().flat_map(|(name, value)| [name, value]);
-        let rest = [&self.path, &self.body]
-            .into_iter()
-            .chain(&self.key)
-            .chain(&self.recipient);
+        let rest = [&self.path, &self.body].into_iter().chain(&self.key).chain(&self.recipient);
         headers.chain(rest).map(String::len).sum()
     }
 }
@@ -123,9 +120,7 @@ impl Journal {
             body: intent.body,
         });
         if let (Service::Shop, Some(key)) = (entry.service, &entry.key) {
-            self.first_charges
-                .entry(key.clone())
-                .or_insert_with(|| (*serial, Arc::clone(&entry)));
+            self.first_charges.entry(key.clone()).or_insert_with(|| (*serial, Arc::clone(&entry)));
         }
         // It is no error that nobody is following.
         let _ = self.followers.send(Arc::clone(&entry));

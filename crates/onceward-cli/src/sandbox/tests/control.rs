@@ -8,19 +8,11 @@ use crate::sandbox::{Entry, Service};
 #[tokio::test]
 async fn both_ports_serve_one_journal() {
     let sandbox = start().await;
-    sandbox
-        .shop("POST", "/orders?x=1")
-        .key("k")
-        .body("one")
-        .send()
-        .await;
+    sandbox.shop("POST", "/orders?x=1").key("k").body("one").send().await;
     sandbox.provider("PUT", "/coupons").send().await;
 
     let heard = sandbox.shop("GET", "/_sandbox/journal").send().await;
-    assert_eq!(
-        serde_json::from_str::<Vec<Entry>>(&heard.body).unwrap(),
-        sandbox.journal()
-    );
+    assert_eq!(serde_json::from_str::<Vec<Entry>>(&heard.body).unwrap(), sandbox.journal());
     let first = &heard.json()[0];
     let expected = json!({
         "number": 1, "at": first["at"], "service": "shop", "method": "POST", "path": "/orders?x=1",
@@ -30,23 +22,10 @@ async fn both_ports_serve_one_journal() {
     assert_eq!(first, &expected);
 
     for (after, length) in [(0, 2), (1, 1), (9, 0)] {
-        assert_eq!(
-            sandbox.list(&format!("journal?after={after}")).await.len(),
-            length
-        );
-        assert_eq!(
-            sandbox.list(&format!("calls?after={after}")).await.len(),
-            length
-        );
+        assert_eq!(sandbox.list(&format!("journal?after={after}")).await.len(), length);
+        assert_eq!(sandbox.list(&format!("calls?after={after}")).await.len(), length);
     }
-    assert_eq!(
-        sandbox
-            .shop("DELETE", "/_sandbox/journal")
-            .send()
-            .await
-            .status,
-        204
-    );
+    assert_eq!(sandbox.shop("DELETE", "/_sandbox/journal").send().await.status, 204);
     assert_eq!(sandbox.journal(), []);
 }
 
@@ -61,16 +40,9 @@ async fn credentials_are_kept_only_as_digests() {
         ("x-api-key", "s3cret", ""),
         ("x-amz-security-token", "s3cret", ""),
     ] {
-        sandbox
-            .provider("POST", "/")
-            .header(name, value)
-            .send()
-            .await;
+        sandbox.provider("POST", "/").header(name, value).send().await;
         let kept = &sandbox.journal().pop().unwrap().headers[name];
-        assert_eq!(
-            *kept,
-            format!("{scheme}sha256:{}", hex::encode(Sha256::digest(value)))
-        );
+        assert_eq!(*kept, format!("{scheme}sha256:{}", hex::encode(Sha256::digest(value))));
     }
 }
 
@@ -82,11 +54,7 @@ async fn a_mistaken_control_call_never_acts() {
         ("POST", "/_sandbox/journal", 405),
         ("GET", "/_sandbox/journal?after=x", 400),
     ] {
-        assert_eq!(
-            sandbox.shop(method, path).send().await.status,
-            status,
-            "{path}"
-        );
+        assert_eq!(sandbox.shop(method, path).send().await.status, status, "{path}");
     }
     assert_eq!(sandbox.journal(), []);
 }
@@ -107,11 +75,7 @@ async fn a_bad_fault_is_refused_with_the_reason() {
         (r#""action":"drop","saved":true"#, "`saved`"),
     ] {
         let fault = format!(r#"{{"service":"shop",{fields}}}"#);
-        let heard = sandbox
-            .shop("POST", "/_sandbox/faults")
-            .body(fault)
-            .send()
-            .await;
+        let heard = sandbox.shop("POST", "/_sandbox/faults").body(fault).send().await;
         assert_eq!(heard.status, 400);
         assert!(heard.body.contains(reason), "{}", heard.body);
     }
@@ -134,10 +98,7 @@ async fn a_full_journal_refuses_to_act_and_still_replays() {
         body: String::from_utf8(vec![0; 512 << 20]).unwrap(),
     });
 
-    assert_eq!(
-        sandbox.provider("POST", "/").key("new").send().await.status,
-        507
-    );
+    assert_eq!(sandbox.provider("POST", "/").key("new").send().await.status, 507);
     assert_eq!(done.send().await.status, 201);
     assert_eq!(sandbox.results().await, ["acted", "invalid", "replayed"]);
 }

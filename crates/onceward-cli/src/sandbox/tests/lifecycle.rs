@@ -8,33 +8,17 @@ use crate::sandbox::{Action, Fault, Service, When};
 async fn a_port_in_use_is_named() {
     let taken = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let smtp = taken.local_addr().unwrap();
-    let error = Sandbox::start(&Options {
-        smtp,
-        ..Options::ephemeral()
-    })
-    .await
-    .unwrap_err();
+    let error = Sandbox::start(&Options { smtp, ..Options::ephemeral() }).await.unwrap_err();
     let error = error.to_string();
-    assert!(
-        error.contains(&smtp.to_string()) && error.contains("--smtp"),
-        "{error}"
-    );
+    assert!(error.contains(&smtp.to_string()) && error.contains("--smtp"), "{error}");
 }
 
 #[tokio::test]
 async fn only_loopback_is_served() {
     // An address reserved for documentation, which could not be bound even without the check.
     let shop = "192.0.2.1:0".parse().unwrap();
-    let error = Sandbox::start(&Options {
-        shop,
-        ..Options::ephemeral()
-    })
-    .await
-    .unwrap_err();
-    assert!(
-        error.to_string().contains("not a loopback address"),
-        "{error}"
-    );
+    let error = Sandbox::start(&Options { shop, ..Options::ephemeral() }).await.unwrap_err();
+    assert!(error.to_string().contains("not a loopback address"), "{error}");
 }
 
 #[tokio::test]
@@ -53,9 +37,7 @@ async fn a_reset_forgets_everything_and_abandons_delayed_calls() {
     let sandbox = start().await;
     let call = sandbox.provider("POST", "/").key("k");
     call.send().await;
-    sandbox
-        .post_fault(json!({"service": "provider", "action": "delay", "delay": "5m", "times": 0}))
-        .await;
+    sandbox.post_fault(json!({"service": "provider", "action": "delay", "delay": "5m", "times": 0})).await;
     let delayed = sandbox.provider("POST", "/").send_in_background();
     sandbox.wait_for_results(&["acted", "fault"]).await;
 

@@ -52,10 +52,7 @@ impl Call {
     }
 
     fn body(self, body: impl ToString) -> Self {
-        Self {
-            body: body.to_string(),
-            ..self
-        }
+        Self { body: body.to_string(), ..self }
     }
 
     fn form(self, body: &str) -> Self {
@@ -68,31 +65,20 @@ impl Call {
         for (name, value) in &self.headers {
             request = request.header(*name, value);
         }
-        let request = request
-            .body(Full::new(bytes::Bytes::from(self.body.clone())))
-            .unwrap();
+        let request = request.body(Full::new(bytes::Bytes::from(self.body.clone()))).unwrap();
         let stream = TcpStream::connect(self.address).await.unwrap();
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream))
-            .await
-            .unwrap();
+        let (mut sender, connection) =
+            hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.unwrap();
         tokio::spawn(connection);
 
-        let response = tokio::time::timeout(PATIENCE, sender.send_request(request))
-            .await
-            .unwrap();
+        let response = tokio::time::timeout(PATIENCE, sender.send_request(request)).await.unwrap();
         let (head, body) = response.ok()?.into_parts();
         let body = String::from_utf8(body.collect().await.unwrap().to_bytes().into()).unwrap();
-        Some(Heard {
-            status: head.status.as_u16(),
-            headers: head.headers,
-            body,
-        })
+        Some(Heard { status: head.status.as_u16(), headers: head.headers, body })
     }
 
     async fn send(&self) -> Heard {
-        self.try_send()
-            .await
-            .expect("the connection closed with no answer")
+        self.try_send().await.expect("the connection closed with no answer")
     }
 
     fn send_in_background(&self) -> JoinHandle<Option<Heard>> {
@@ -118,45 +104,25 @@ async fn start() -> Sandbox {
 impl Sandbox {
     fn provider(&self, method: &'static str, path: &str) -> Call {
         let path = path.to_owned();
-        Call {
-            address: self.provider,
-            method,
-            path,
-            headers: Vec::new(),
-            body: String::new(),
-        }
+        Call { address: self.provider, method, path, headers: Vec::new(), body: String::new() }
     }
 
     fn shop(&self, method: &'static str, path: &str) -> Call {
-        Call {
-            address: self.shop,
-            ..self.provider(method, path)
-        }
+        Call { address: self.shop, ..self.provider(method, path) }
     }
 
     async fn post_fault(&self, fault: Value) {
-        let heard = self
-            .provider("POST", "/_sandbox/faults")
-            .body(fault)
-            .send()
-            .await;
+        let heard = self.provider("POST", "/_sandbox/faults").body(fault).send().await;
         assert_eq!(heard.status, 201, "{}", heard.body);
     }
 
     async fn list(&self, resource: &str) -> Vec<Value> {
-        let heard = self
-            .provider("GET", &format!("/_sandbox/{resource}"))
-            .send()
-            .await;
+        let heard = self.provider("GET", &format!("/_sandbox/{resource}")).send().await;
         serde_json::from_str(&heard.body).unwrap()
     }
 
     async fn results(&self) -> Vec<Value> {
-        self.list("calls")
-            .await
-            .iter()
-            .map(|call| call["result"].clone())
-            .collect()
+        self.list("calls").await.iter().map(|call| call["result"].clone()).collect()
     }
 
     async fn wait_for_results(&self, expected: &[&str]) {

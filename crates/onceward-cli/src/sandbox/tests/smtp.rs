@@ -7,9 +7,7 @@ struct Client(BufReader<TcpStream>);
 
 impl Client {
     async fn greet(sandbox: &Sandbox) -> Self {
-        let mut client = Self(BufReader::new(
-            TcpStream::connect(sandbox.smtp).await.unwrap(),
-        ));
+        let mut client = Self(BufReader::new(TcpStream::connect(sandbox.smtp).await.unwrap()));
         assert_eq!(client.reply().await, Some(220));
         client.script(&[("EHLO test", 250)]).await;
         client
@@ -18,9 +16,7 @@ impl Client {
     /// A client whose next command is DATA.
     async fn addressing(sandbox: &Sandbox) -> Self {
         let mut client = Self::greet(sandbox).await;
-        client
-            .script(&[("MAIL FROM:<>", 250), ("RCPT TO:<kim@example.com>", 250)])
-            .await;
+        client.script(&[("MAIL FROM:<>", 250), ("RCPT TO:<kim@example.com>", 250)]).await;
         client
     }
 
@@ -28,10 +24,7 @@ impl Client {
     async fn reply(&mut self) -> Option<u16> {
         loop {
             let mut line = String::new();
-            tokio::time::timeout(PATIENCE, self.0.read_line(&mut line))
-                .await
-                .unwrap()
-                .ok()?;
+            tokio::time::timeout(PATIENCE, self.0.read_line(&mut line)).await.unwrap().ok()?;
             if line.get(3..4)? == " " {
                 return line[..3].parse().ok();
             }
@@ -39,10 +32,7 @@ impl Client {
     }
 
     async fn say(&mut self, line: &str) -> Option<u16> {
-        self.0
-            .write_all(format!("{line}\r\n").as_bytes())
-            .await
-            .unwrap();
+        self.0.write_all(format!("{line}\r\n").as_bytes()).await.unwrap();
         self.reply().await
     }
 
@@ -63,25 +53,16 @@ async fn each_accepted_recipient_gets_an_entry() {
         ("RCPT TO:<later@example.com>", 450),
         ("RCPT TO:<later@example.com>", 250),
         ("DATA", 354),
-        (
-            "Subject: Your\r\n order\r\n\r\n..dot\r\nbare\n.\r\nend\r\n.",
-            250,
-        ),
+        ("Subject: Your\r\n order\r\n\r\n..dot\r\nbare\n.\r\nend\r\n.", 250),
         ("QUIT", 221),
     ];
     Client::greet(&sandbox).await.script(&steps).await;
 
     let journal = sandbox.journal();
-    let recipients: Vec<_> = journal
-        .iter()
-        .filter_map(|entry| entry.recipient.as_deref())
-        .collect();
+    let recipients: Vec<_> = journal.iter().filter_map(|entry| entry.recipient.as_deref()).collect();
     assert_eq!(recipients, ["kim@example.com", "later@example.com"]);
     assert_eq!(journal[0].headers["subject"], "Your order");
-    assert_eq!(
-        journal[0].body,
-        "Subject: Your\r\n order\r\n\r\n.dot\r\nbare\n.\r\nend\r\n"
-    );
+    assert_eq!(journal[0].body, "Subject: Your\r\n order\r\n\r\n.dot\r\nbare\n.\r\nend\r\n");
 }
 
 #[tokio::test]
@@ -93,25 +74,10 @@ async fn commands_get_their_replies() {
         &[("AUTH PLAIN", 334), ("AGEAYg==", 235)],
         &[("AUTH LOGIN", 334), ("YQ==", 334), ("Yg==", 235)],
         &[("AUTH LOGIN YQ==", 334), ("*", 501), ("AUTH CRAM-MD5", 504)],
-        &[
-            ("RCPT TO:<a@example.com>", 503),
-            ("DATA", 503),
-            ("STARTTLS", 502),
-            ("", 502),
-        ],
-        &[
-            ("MAIL FROM:nobody", 501),
-            ("MAIL FROM:<>", 250),
-            ("MAIL FROM:<>", 503),
-            ("DATA", 503),
-        ],
+        &[("RCPT TO:<a@example.com>", 503), ("DATA", 503), ("STARTTLS", 502), ("", 502)],
+        &[("MAIL FROM:nobody", 501), ("MAIL FROM:<>", 250), ("MAIL FROM:<>", 503), ("DATA", 503)],
         &[("MAIL FROM:<>", 250), ("RCPT TO:<>", 501), ("RCPT 김", 501)],
-        &[
-            ("MAIL FROM:<>", 250),
-            ("RCPT TO:<a@example.com>", 250),
-            ("RSET", 250),
-            ("DATA", 503),
-        ],
+        &[("MAIL FROM:<>", 250), ("RCPT TO:<a@example.com>", 250), ("RSET", 250), ("DATA", 503)],
         &[(&long_line, 500)],
     ];
     for script in scripts {
@@ -124,11 +90,7 @@ async fn commands_get_their_replies() {
 async fn an_oversized_message_is_refused_and_the_session_goes_on() {
     let sandbox = start().await;
     let message = format!("{}\r\n", "x".repeat(998)).repeat(9000) + ".";
-    let steps = [
-        ("DATA", 354),
-        (message.as_str(), 552),
-        ("MAIL FROM:<>", 250),
-    ];
+    let steps = [("DATA", 354), (message.as_str(), 552), ("MAIL FROM:<>", 250)];
     Client::addressing(&sandbox).await.script(&steps).await;
     assert_eq!(sandbox.journal(), []);
 }
@@ -137,37 +99,13 @@ async fn an_oversized_message_is_refused_and_the_session_goes_on() {
 async fn faults_fall_on_either_side_of_the_final_dot() {
     // The fault, the replies to DATA and to the message, and how many were delivered.
     for (mut fault, replies, delivered) in [
-        (
-            json!({"action": "fail", "status": 451}),
-            &[Some(451)][..],
-            0,
-        ),
+        (json!({"action": "fail", "status": 451}), &[Some(451)][..], 0),
         (json!({"action": "drop", "contains": "kim@"}), &[None], 0),
-        (
-            json!({"action": "drop", "contains": "Hello"}),
-            &[Some(354), None],
-            0,
-        ),
-        (
-            json!({"action": "drop", "every": 2}),
-            &[Some(354), Some(250)],
-            1,
-        ),
-        (
-            json!({"action": "delay", "delay": "10ms"}),
-            &[Some(354), Some(250)],
-            1,
-        ),
-        (
-            json!({"action": "drop", "when": "after"}),
-            &[Some(354), None],
-            1,
-        ),
-        (
-            json!({"action": "fail", "when": "after"}),
-            &[Some(354), Some(500)],
-            1,
-        ),
+        (json!({"action": "drop", "contains": "Hello"}), &[Some(354), None], 0),
+        (json!({"action": "drop", "every": 2}), &[Some(354), Some(250)], 1),
+        (json!({"action": "delay", "delay": "10ms"}), &[Some(354), Some(250)], 1),
+        (json!({"action": "drop", "when": "after"}), &[Some(354), None], 1),
+        (json!({"action": "fail", "when": "after"}), &[Some(354), Some(500)], 1),
     ] {
         let sandbox = start().await;
         fault["service"] = "smtp".into();

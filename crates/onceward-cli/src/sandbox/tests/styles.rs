@@ -32,10 +32,7 @@ const CONTRACTS: [Contract; 11] = [
     },
     Contract {
         path: "/stripe/v1/refunds",
-        fill: |call, key, amount| {
-            call.key(key)
-                .form(&format!("amount={amount}&metadata[a]=b"))
-        },
+        fill: |call, key, amount| call.key(key).form(&format!("amount={amount}&metadata[a]=b")),
         longest_key: 255,
         first: (200, r#""metadata":{"a":"b"}"#),
         duplicate: (200, "re_1"),
@@ -44,10 +41,7 @@ const CONTRACTS: [Contract; 11] = [
     },
     Contract {
         path: "/paypal/v2/checkout/orders",
-        fill: |call, key, amount| {
-            call.header("paypal-request-id", key)
-                .body(json!({"value": amount}))
-        },
+        fill: |call, key, amount| call.header("paypal-request-id", key).body(json!({"value": amount})),
         longest_key: 108,
         first: (201, "PAY00000000000001"),
         duplicate: (200, "PAY00000000000001"),
@@ -56,9 +50,7 @@ const CONTRACTS: [Contract; 11] = [
     },
     Contract {
         path: "/square/v2/payments",
-        fill: |call, key, amount| {
-            call.body(json!({"idempotency_key": key, "amount_money": amount}))
-        },
+        fill: |call, key, amount| call.body(json!({"idempotency_key": key, "amount_money": amount})),
         longest_key: 45,
         first: (200, "payment_1"),
         duplicate: (200, "payment_1"),
@@ -94,11 +86,7 @@ const CONTRACTS: [Contract; 11] = [
     },
     Contract {
         path: "/ec2",
-        fill: |call, key, n| {
-            call.form(&format!(
-                "Action=RunInstances&ClientToken={key}&MaxCount={n}"
-            ))
-        },
+        fill: |call, key, n| call.form(&format!("Action=RunInstances&ClientToken={key}&MaxCount={n}")),
         longest_key: 64,
         first: (200, "<RunInstancesResponse"),
         duplicate: (200, "i-00000000000000001"),
@@ -108,11 +96,10 @@ const CONTRACTS: [Contract; 11] = [
     Contract {
         path: "/sqs-fifo",
         fill: |call, key, amount| {
-            call.header("x-amz-target", "AmazonSQS.SendMessage")
-                .body(json!({
-                    "QueueUrl": "q.fifo", "MessageGroupId": "g",
-                    "MessageDeduplicationId": key, "MessageBody": amount.to_string(),
-                }))
+            call.header("x-amz-target", "AmazonSQS.SendMessage").body(json!({
+                "QueueUrl": "q.fifo", "MessageGroupId": "g",
+                "MessageDeduplicationId": key, "MessageBody": amount.to_string(),
+            }))
         },
         longest_key: 128,
         first: (200, "-000000000001"),
@@ -151,10 +138,7 @@ impl Contract {
 
 async fn expect(call: Call, (status, text): Expected) {
     let heard = call.send().await;
-    assert!(
-        heard.status == status && heard.body.contains(text),
-        "{call:?} got {heard:?}"
-    );
+    assert!(heard.status == status && heard.body.contains(text), "{call:?} got {heard:?}");
 }
 
 #[tokio::test]
@@ -172,9 +156,7 @@ async fn a_key_is_acted_on_once() {
 async fn a_key_in_flight_gets_the_services_own_answer() {
     for contract in CONTRACTS {
         let sandbox = start().await;
-        sandbox
-            .post_fault(json!({"service": "provider", "action": "delay", "delay": "5m"}))
-            .await;
+        sandbox.post_fault(json!({"service": "provider", "action": "delay", "delay": "5m"})).await;
         let _first = contract.call(&sandbox, "k", 100).send_in_background();
         sandbox.wait_for_results(&["fault"]).await;
         expect(contract.call(&sandbox, "k", 100), contract.in_flight).await;
@@ -186,27 +168,16 @@ async fn a_key_may_be_only_so_long() {
     for contract in CONTRACTS {
         let sandbox = start().await;
         for length in [contract.longest_key, contract.longest_key + 1] {
-            contract
-                .call(&sandbox, &"k".repeat(length), 100)
-                .send()
-                .await;
+            contract.call(&sandbox, &"k".repeat(length), 100).send().await;
         }
-        assert_eq!(
-            sandbox.results().await,
-            ["acted", "invalid"],
-            "{}",
-            contract.path
-        );
+        assert_eq!(sandbox.results().await, ["acted", "invalid"], "{}", contract.path);
     }
 }
 
 #[tokio::test]
 async fn a_forgotten_key_acts_again() {
     let key_ttl = Duration::from_millis(20);
-    let options = Options {
-        key_ttl: Some(key_ttl),
-        ..Options::ephemeral()
-    };
+    let options = Options { key_ttl: Some(key_ttl), ..Options::ephemeral() };
     for contract in CONTRACTS {
         let sandbox = Sandbox::start(&options).await.unwrap();
         contract.call(&sandbox, "k", 100).send().await;
@@ -222,24 +193,15 @@ async fn malformed_requests_do_nothing() {
     let post = |path| sandbox.provider("POST", path);
     let task = |name| json!({"task": {"name": name}});
     for (call, text) in [
-        (
-            post("/stripe/v1/charges").body(json!({"amount": 1})),
-            "urlencoded",
-        ),
-        (
-            post("/square/v2/payments").body("{}"),
-            "MISSING_REQUIRED_PARAMETER",
-        ),
+        (post("/stripe/v1/charges").body(json!({"amount": 1})), "urlencoded"),
+        (post("/square/v2/payments").body("{}"), "MISSING_REQUIRED_PARAMETER"),
         (post("/resend/emails").body("to=me"), "must be JSON"),
         (post("/ec2?ClientToken=k"), "MissingAction"),
         (post("/ec2?Action=%3Cx%3E"), "InvalidAction"),
         (post("/sqs-fifo").body("{}"), "X-Amz-Target"),
         (post("/bigquery/t").body("{}"), "rows"),
         (post("/cloud-tasks/q").body(task("bare-id")), "task.name"),
-        (
-            post("/cloud-tasks/q").body(task("projects/p/locations/l/queues/q/tasks/a:b")),
-            "task.name",
-        ),
+        (post("/cloud-tasks/q").body(task("projects/p/locations/l/queues/q/tasks/a:b")), "task.name"),
     ] {
         expect(call, (400, text)).await;
     }
@@ -250,13 +212,9 @@ async fn malformed_requests_do_nothing() {
 async fn stripe_replays_saved_errors() {
     for status in [400, 500] {
         let sandbox = start().await;
-        let fault =
-            json!({"service": "provider", "action": "fail", "status": status, "saved": true});
+        let fault = json!({"service": "provider", "action": "fail", "status": status, "saved": true});
         sandbox.post_fault(fault).await;
-        let call = sandbox
-            .provider("POST", "/stripe/v1/charges")
-            .key("k")
-            .form("amount=1");
+        let call = sandbox.provider("POST", "/stripe/v1/charges").key("k").form("amount=1");
 
         let (first, again) = (call.send().await, call.send().await);
         assert_eq!((again.status, &again.body), (status, &first.body));
@@ -268,21 +226,8 @@ async fn stripe_replays_saved_errors() {
 #[tokio::test]
 async fn a_toss_key_belongs_to_one_api_key_and_url() {
     let sandbox = start().await;
-    for (path, secret) in [
-        ("/toss/a", "1"),
-        ("/toss/a", "2"),
-        ("/toss/b", "1"),
-        ("/toss/a", "1"),
-    ] {
-        sandbox
-            .provider("POST", path)
-            .key("k")
-            .header("authorization", secret)
-            .send()
-            .await;
+    for (path, secret) in [("/toss/a", "1"), ("/toss/a", "2"), ("/toss/b", "1"), ("/toss/a", "1")] {
+        sandbox.provider("POST", path).key("k").header("authorization", secret).send().await;
     }
-    assert_eq!(
-        sandbox.results().await,
-        ["acted", "acted", "acted", "replayed"]
-    );
+    assert_eq!(sandbox.results().await, ["acted", "acted", "acted", "replayed"]);
 }

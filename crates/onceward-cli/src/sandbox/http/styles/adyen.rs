@@ -25,8 +25,7 @@ impl Style for Adyen {
 
     fn acted(&self, request: &Request, serial: u64) -> Answer {
         let sent = request.json();
-        let mut body =
-            json!({ "pspReference": format!("PSP{serial:013}"), "amount": sent["amount"] });
+        let mut body = json!({ "pspReference": format!("PSP{serial:013}"), "amount": sent["amount"] });
         // A payment is decided at once. A capture, refund or cancellation is only acknowledged.
         let answer = if request.path().ends_with("/payments") {
             body["resultCode"] = "Authorised".into();
@@ -41,13 +40,9 @@ impl Style for Adyen {
     }
 
     fn in_flight(&self, request: &Request) -> Option<Answer> {
-        let answer = coded_error(
-            409,
-            "704",
-            "the first request with this key is still under way",
-        )
-        .with_header("transient-error", "true")
-        .with_header("idempotency-key", self.key(request).as_deref());
+        let answer = coded_error(409, "704", "the first request with this key is still under way")
+            .with_header("transient-error", "true")
+            .with_header("idempotency-key", self.key(request).as_deref());
         Some(answer)
     }
 
@@ -62,7 +57,6 @@ fn coded_error(status: u16, code: &str, message: &str) -> Answer {
         500.. => "internal",
         _ => "validation",
     };
-    let body =
-        json!({ "status": status, "errorCode": code, "errorType": kind, "message": message });
+    let body = json!({ "status": status, "errorCode": code, "errorType": kind, "message": message });
     Answer::json(status, body)
 }

@@ -13,9 +13,7 @@ pub struct BigQuery;
 
 impl Style for BigQuery {
     fn key(&self, row: &Request) -> Option<String> {
-        row.text_at("/insertId")
-            .filter(|id| !id.is_empty())
-            .map(str::to_owned)
+        row.text_at("/insertId").filter(|id| !id.is_empty()).map(str::to_owned)
     }
 
     fn retention(&self, _: &Request) -> Option<Duration> {
@@ -36,9 +34,7 @@ impl Style for BigQuery {
     }
 
     fn split(&self, request: &Request) -> Result<Vec<Request>, Answer> {
-        let rows = request.json()["rows"]
-            .as_array()
-            .map_or(&[][..], Vec::as_slice);
+        let rows = request.json()["rows"].as_array().map_or(&[][..], Vec::as_slice);
         if !(1..=MAX_ROWS).contains(&rows.len()) {
             return Err(self.error(400, &format!("rows must be a list of 1 to {MAX_ROWS} rows")));
         }
@@ -54,17 +50,10 @@ impl Style for BigQuery {
     }
 
     fn join(&self, _: &Request, answers: Vec<Answer>) -> Answer {
-        let failures = answers
-            .iter()
-            .enumerate()
-            .filter(|(_, answer)| !answer.is_success());
+        let failures = answers.iter().enumerate().filter(|(_, answer)| !answer.is_success());
         let errors = failures.map(|(index, answer)| {
             let error = &answer.to_json()["error"];
-            let reason = if error["code"] == 400 {
-                "invalid"
-            } else {
-                "backendError"
-            };
+            let reason = if error["code"] == 400 { "invalid" } else { "backendError" };
             row_error(index, reason, error["message"].as_str().unwrap_or_default())
         });
         response(errors.collect())

@@ -13,10 +13,7 @@ pub struct CloudTasks;
 
 impl Style for CloudTasks {
     fn key(&self, request: &Request) -> Option<String> {
-        request
-            .text_at("/task/name")
-            .filter(|name| !name.is_empty())
-            .map(str::to_owned)
+        request.text_at("/task/name").filter(|name| !name.is_empty()).map(str::to_owned)
     }
 
     /// The shortest that is documented, for a task that ends at once.
@@ -41,25 +38,16 @@ impl Style for CloudTasks {
     fn acted(&self, request: &Request, serial: u64) -> Answer {
         let name = self.key(request).unwrap_or_else(|| {
             let path = request.path();
-            let tasks = path
-                .find("projects/")
-                .map_or("tasks", |start| &path[start..]);
+            let tasks = path.find("projects/").map_or("tasks", |start| &path[start..]);
             format!("{tasks}/{serial}")
         });
         let now = Timestamp::now();
-        Answer::json(
-            200,
-            json!({ "name": name, "createTime": now, "scheduleTime": now, "view": "BASIC" }),
-        )
+        Answer::json(200, json!({ "name": name, "createTime": now, "scheduleTime": now, "view": "BASIC" }))
     }
 
     fn duplicate(&self, saved: Answer) -> Answer {
         // A saved failure may have created nothing, and "already exists" would then be a lie.
-        if saved.is_success() {
-            already_exists()
-        } else {
-            saved
-        }
+        if saved.is_success() { already_exists() } else { saved }
     }
 
     fn in_flight(&self, _: &Request) -> Option<Answer> {
@@ -77,15 +65,9 @@ fn is_task_name(name: &str) -> bool {
         return false;
     };
     (1..=LONGEST_TASK_ID).contains(&id.len())
-        && id
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
 fn already_exists() -> Answer {
-    google::named_error(
-        409,
-        "ALREADY_EXISTS",
-        "a task with this name exists, or did recently",
-    )
+    google::named_error(409, "ALREADY_EXISTS", "a task with this name exists, or did recently")
 }

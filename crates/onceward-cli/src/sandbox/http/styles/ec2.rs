@@ -24,21 +24,13 @@ impl Style for Ec2 {
     fn check(&self, request: &Request, key: Option<&str>) -> Result<(), Answer> {
         let action = action(request);
         if action.is_empty() {
-            return Err(coded_error(
-                400,
-                "MissingAction",
-                "the form or query must have an Action",
-            ));
+            return Err(coded_error(400, "MissingAction", "the form or query must have an Action"));
         }
         // The action goes on to name an XML element.
         if !action.starts_with(|first: char| first.is_ascii_alphabetic())
             || !action.bytes().all(|byte| byte.is_ascii_alphanumeric())
         {
-            return Err(coded_error(
-                400,
-                "InvalidAction",
-                "Action is not the name of an action",
-            ));
+            return Err(coded_error(400, "InvalidAction", "Action is not the name of an action"));
         }
         check_key(key, 64).map_err(|message| self.error(400, &message))
     }
@@ -50,10 +42,7 @@ impl Style for Ec2 {
             _ => "<return>true</return>".to_owned(),
         };
         let content = format!("<requestId>{}</requestId>{result}", uuid(serial));
-        xml(
-            200,
-            &format!(r#"<{action}Response xmlns="{NAMESPACE}">{content}</{action}Response>"#),
-        )
+        xml(200, &format!(r#"<{action}Response xmlns="{NAMESPACE}">{content}</{action}Response>"#))
     }
 
     fn mismatch(&self) -> Option<Answer> {
@@ -91,17 +80,8 @@ fn reservation(serial: u64, client_token: &str) -> String {
 }
 
 fn coded_error(status: u16, code: &str, message: &str) -> Answer {
-    let error = format!(
-        "<Error><Code>{code}</Code><Message>{}</Message></Error>",
-        escape(message)
-    );
-    xml(
-        status,
-        &format!(
-            "<Response><Errors>{error}</Errors><RequestID>{}</RequestID></Response>",
-            uuid(0)
-        ),
-    )
+    let error = format!("<Error><Code>{code}</Code><Message>{}</Message></Error>", escape(message));
+    xml(status, &format!("<Response><Errors>{error}</Errors><RequestID>{}</RequestID></Response>", uuid(0)))
 }
 
 fn xml(status: u16, root: &str) -> Answer {
@@ -110,7 +90,5 @@ fn xml(status: u16, root: &str) -> Answer {
 }
 
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

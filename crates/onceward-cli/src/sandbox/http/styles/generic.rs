@@ -16,10 +16,7 @@ impl Style for Ietf {
     /// The draft has a quoted string, and most clients send it bare.
     fn key(&self, request: &Request) -> Option<String> {
         let key = request.header("idempotency-key")?;
-        match key
-            .strip_prefix('"')
-            .and_then(|rest| rest.strip_suffix('"'))
-        {
+        match key.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(quoted) => Some(quoted.replace(r#"\""#, "\"").replace(r"\\", r"\")),
             None => Some(key),
         }

@@ -107,34 +107,13 @@ impl Endpoint {
     /// The endpoint for a path, and the rest of the path.
     pub fn find(service: Service, path: &str) -> (Self, &str) {
         if service == Service::Shop {
-            return (
-                Self {
-                    service,
-                    prefix: "",
-                    style: &shop::Shop,
-                },
-                path,
-            );
+            return (Self { service, prefix: "", style: &shop::Shop }, path);
         }
         let prefixed = STYLES.into_iter().find_map(|(prefix, style)| {
             let rest = path.strip_prefix(prefix)?;
-            (rest.is_empty() || rest.starts_with('/')).then_some((
-                Self {
-                    service,
-                    prefix,
-                    style,
-                },
-                rest,
-            ))
+            (rest.is_empty() || rest.starts_with('/')).then_some((Self { service, prefix, style }, rest))
         });
-        prefixed.unwrap_or((
-            Self {
-                service,
-                prefix: "",
-                style: &generic::Ietf,
-            },
-            path,
-        ))
+        prefixed.unwrap_or((Self { service, prefix: "", style: &generic::Ietf }, path))
     }
 }
 
@@ -147,9 +126,7 @@ fn check_key(key: Option<&str>, longest: usize) -> Result<(), String> {
     let is_printable = |byte: u8| byte == b' ' || byte.is_ascii_graphic();
     match key {
         Some(key) if key.is_empty() || key.len() > longest || !key.bytes().all(is_printable) => {
-            Err(format!(
-                "the key must be 1 to {longest} printable ASCII characters"
-            ))
+            Err(format!("the key must be 1 to {longest} printable ASCII characters"))
         }
         _ => Ok(()),
     }
@@ -157,18 +134,12 @@ fn check_key(key: Option<&str>, longest: usize) -> Result<(), String> {
 
 /// Checks that the body, if there is one, is JSON. The error is a message.
 fn check_json(request: &Request) -> Result<(), &'static str> {
-    if request.body().is_empty() || !request.json().is_null() {
-        Ok(())
-    } else {
-        Err("the body must be JSON")
-    }
+    if request.body().is_empty() || !request.json().is_null() { Ok(()) } else { Err("the body must be JSON") }
 }
 
 /// The answer to a request that was not a batch.
 fn only(mut answers: Vec<Answer>) -> Answer {
-    answers
-        .pop()
-        .expect("a request that is not a batch has one item")
+    answers.pop().expect("a request that is not a batch has one item")
 }
 
 /// An id in the shape of a UUID, from which the serial can still be read.

@@ -34,24 +34,13 @@ impl Style for PayPal {
     }
 
     fn acted(&self, request: &Request, serial: u64) -> Answer {
-        let status = if request.path().ends_with("/orders") {
-            "CREATED"
-        } else {
-            "COMPLETED"
-        };
-        Answer::json(
-            201,
-            json!({ "id": format!("PAY{serial:014}"), "status": status, "links": [] }),
-        )
+        let status = if request.path().ends_with("/orders") { "CREATED" } else { "COMPLETED" };
+        Answer::json(201, json!({ "id": format!("PAY{serial:014}"), "status": status, "links": [] }))
     }
 
     /// A repeat reports the resource's latest status, and so creates nothing.
     fn duplicate(&self, saved: Answer) -> Answer {
-        if saved.is_success() {
-            saved.with_status(StatusCode::OK)
-        } else {
-            saved
-        }
+        if saved.is_success() { saved.with_status(StatusCode::OK) } else { saved }
     }
 
     fn in_flight(&self, _: &Request) -> Option<Answer> {
@@ -72,9 +61,6 @@ impl Style for PayPal {
             500.. => "INTERNAL_SERVER_ERROR",
             _ => "INVALID_REQUEST",
         };
-        Answer::json(
-            status,
-            json!({ "name": name, "message": message, "details": [] }),
-        )
+        Answer::json(status, json!({ "name": name, "message": message, "details": [] }))
     }
 }

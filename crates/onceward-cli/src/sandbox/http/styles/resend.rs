@@ -50,8 +50,5 @@ impl Style for Resend {
 }
 
 fn named_error(status: u16, name: &str, message: &str) -> Answer {
-    Answer::json(
-        status,
-        json!({ "statusCode": status, "name": name, "message": message }),
-    )
+    Answer::json(status, json!({ "statusCode": status, "name": name, "message": message }))
 }

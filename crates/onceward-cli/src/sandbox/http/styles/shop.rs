@@ -19,10 +19,7 @@ impl Style for Shop {
     }
 
     fn acted(&self, request: &Request, serial: u64) -> Answer {
-        Answer::json(
-            201,
-            charge(serial, &String::from_utf8_lossy(request.body())),
-        )
+        Answer::json(201, charge(serial, &String::from_utf8_lossy(request.body())))
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

@@ -17,14 +17,8 @@ pub struct SqsFifo;
 impl Style for SqsFifo {
     /// Every queue here has content-based deduplication switched on.
     fn key(&self, message: &Request) -> Option<String> {
-        let explicit = message
-            .text_at("/MessageDeduplicationId")
-            .map(str::to_owned);
-        explicit.or_else(|| {
-            Some(hex::encode(Sha256::digest(
-                message.text_at("/MessageBody")?,
-            )))
-        })
+        let explicit = message.text_at("/MessageDeduplicationId").map(str::to_owned);
+        explicit.or_else(|| Some(hex::encode(Sha256::digest(message.text_at("/MessageBody")?))))
     }
 
     fn retention(&self, _: &Request) -> Option<Duration> {
@@ -38,16 +32,11 @@ impl Style for SqsFifo {
     fn check(&self, message: &Request, key: Option<&str>) -> Result<(), Answer> {
         for name in ["QueueUrl", "MessageBody", "MessageGroupId"] {
             if message.json()[name].as_str().is_none_or(str::is_empty) {
-                return Err(coded_error(
-                    400,
-                    "MissingParameter",
-                    &format!("{name} must be a string"),
-                ));
+                return Err(coded_error(400, "MissingParameter", &format!("{name} must be a string")));
             }
         }
         let key = key.unwrap_or_default();
-        if (1..=LONGEST_ID).contains(&key.len()) && key.bytes().all(|byte| byte.is_ascii_graphic())
-        {
+        if (1..=LONGEST_ID).contains(&key.len()) && key.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Ok(());
         }
         let rule = format!("1 to {LONGEST_ID} ASCII letters, digits and punctuation marks");
@@ -55,10 +44,7 @@ impl Style for SqsFifo {
     }
 
     fn acted(&self, _: &Request, serial: u64) -> Answer {
-        amz_json(
-            200,
-            &json!({ "MessageId": uuid(serial), "SequenceNumber": format!("{serial:020}") }),
-        )
+        amz_json(200, &json!({ "MessageId": uuid(serial), "SequenceNumber": format!("{serial:020}") }))
     }
 
     fn split(&self, request: &Request) -> Result<Vec<Request>, Answer> {
@@ -83,9 +69,7 @@ impl Style for SqsFifo {
                 result["Id"] = entry["Id"].clone();
                 successful.push(result);
             } else {
-                let code = result["__type"]
-                    .as_str()
-                    .and_then(|name| name.rsplit('#').next());
+                let code = result["__type"].as_str().and_then(|name| name.rsplit('#').next());
                 failed.push(json!({
                     "Id": entry["Id"],
                     "Code": code,
@@ -109,20 +93,14 @@ impl Style for SqsFifo {
 }
 
 fn entries(batch: &Request) -> &[Value] {
-    batch.json()["Entries"]
-        .as_array()
-        .map_or(&[], Vec::as_slice)
+    batch.json()["Entries"].as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Gives each entry its batch's queue, which makes it a whole `SendMessage`.
 fn split_batch(batch: &Request) -> Result<Vec<Request>, Answer> {
     let entries = entries(batch);
     if entries.is_empty() {
-        return Err(coded_error(
-            400,
-            "EmptyBatchRequest",
-            "Entries must have a message",
-        ));
+        return Err(coded_error(400, "EmptyBatchRequest", "Entries must have a message"));
     }
     if entries.len() > LARGEST_BATCH {
         let message = format!("Entries may have at most {LARGEST_BATCH} messages");
@@ -130,21 +108,10 @@ fn split_batch(batch: &Request) -> Result<Vec<Request>, Answer> {
     }
     let messages = entries.iter().enumerate().map(|(index, entry)| {
         if !entry["Id"].is_string() {
-            return Err(coded_error(
-                400,
-                "InvalidBatchEntryId",
-                "every entry must have an Id",
-            ));
+            return Err(coded_error(400, "InvalidBatchEntryId", "every entry must have an Id"));
         }
-        if entries[..index]
-            .iter()
-            .any(|earlier| earlier["Id"] == entry["Id"])
-        {
-            return Err(coded_error(
-                400,
-                "BatchEntryIdsNotDistinct",
-                "two entries share an Id",
-            ));
+        if entries[..index].iter().any(|earlier| earlier["Id"] == entry["Id"]) {
+            return Err(coded_error(400, "BatchEntryIdsNotDistinct", "two entries share an Id"));
         }
         let mut message = entry.clone();
         message["QueueUrl"] = batch.json()["QueueUrl"].clone();
@@ -154,10 +121,7 @@ fn split_batch(batch: &Request) -> Result<Vec<Request>, Answer> {
 }
 
 fn coded_error(status: u16, code: &str, message: &str) -> Answer {
-    amz_json(
-        status,
-        &json!({ "__type": format!("com.amazonaws.sqs#{code}"), "message": message }),
-    )
+    amz_json(status, &json!({ "__type": format!("com.amazonaws.sqs#{code}"), "message": message }))
 }
 
 fn amz_json(status: u16, body: &Value) -> Answer {

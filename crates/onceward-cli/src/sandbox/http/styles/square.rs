@@ -30,26 +30,19 @@ impl Style for Square {
         if let Err(detail) = check_json(request) {
             return refuse("EXPECTED_JSON_BODY", detail);
         }
-        let needs_key = ["/payments", "/refunds"]
-            .iter()
-            .any(|end| request.path().ends_with(end));
+        let needs_key = ["/payments", "/refunds"].iter().any(|end| request.path().ends_with(end));
         match key {
             None if needs_key => refuse("MISSING_REQUIRED_PARAMETER", "idempotency_key is missing"),
             Some("") => refuse("VALUE_TOO_SHORT", "idempotency_key is empty"),
-            Some(key) if key.len() > LONGEST_KEY => refuse(
-                "VALUE_TOO_LONG",
-                &format!("idempotency_key is over {LONGEST_KEY} bytes"),
-            ),
+            Some(key) if key.len() > LONGEST_KEY => {
+                refuse("VALUE_TOO_LONG", &format!("idempotency_key is over {LONGEST_KEY} bytes"))
+            }
             _ => Ok(()),
         }
     }
 
     fn acted(&self, request: &Request, serial: u64) -> Answer {
-        let kind = if request.path().ends_with("/refunds") {
-            "refund"
-        } else {
-            "payment"
-        };
+        let kind = if request.path().ends_with("/refunds") { "refund" } else { "payment" };
         let object = json!({
             "id": format!("{kind}_{serial}"),
             "status": "COMPLETED",
@@ -61,12 +54,7 @@ impl Style for Square {
 
     fn mismatch(&self) -> Option<Answer> {
         let detail = "this key was used for a different request";
-        Some(coded_error(
-            400,
-            INVALID_REQUEST,
-            "IDEMPOTENCY_KEY_REUSED",
-            detail,
-        ))
+        Some(coded_error(400, INVALID_REQUEST, "IDEMPOTENCY_KEY_REUSED", detail))
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

@@ -63,9 +63,7 @@ impl Style for Stripe {
     fn duplicate(&self, saved: Answer) -> Answer {
         // The same key will never change a saved error, and Stripe tells its SDKs so.
         let should_retry = (!saved.is_success()).then_some("false");
-        saved
-            .with_header("idempotent-replayed", "true")
-            .with_header("stripe-should-retry", should_retry)
+        saved.with_header("idempotent-replayed", "true").with_header("stripe-should-retry", should_retry)
     }
 
     fn in_flight(&self, _: &Request) -> Option<Answer> {
@@ -78,11 +76,7 @@ impl Style for Stripe {
     }
 
     fn mismatch(&self) -> Option<Answer> {
-        Some(typed_error(
-            400,
-            "idempotency_error",
-            "this key was used with other parameters",
-        ))
+        Some(typed_error(400, "idempotency_error", "this key was used with other parameters"))
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {
@@ -97,10 +91,7 @@ impl Style for Stripe {
 
 /// Copies metadata and plain parameters into the object, without replacing its own fields.
 fn echo(object: &mut Value, name: &str, value: &str) {
-    if let Some(name) = name
-        .strip_prefix("metadata[")
-        .and_then(|rest| rest.strip_suffix(']'))
-    {
+    if let Some(name) = name.strip_prefix("metadata[").and_then(|rest| rest.strip_suffix(']')) {
         object["metadata"][name] = value.into();
     } else if !name.contains('[') && object.get(name).is_none() {
         object[name] = match value.parse::<i64>() {
@@ -111,8 +102,5 @@ fn echo(object: &mut Value, name: &str, value: &str) {
 }
 
 fn typed_error(status: u16, kind: &str, message: &str) -> Answer {
-    Answer::json(
-        status,
-        json!({ "error": { "type": kind, "message": message } }),
-    )
+    Answer::json(status, json!({ "error": { "type": kind, "message": message } }))
 }

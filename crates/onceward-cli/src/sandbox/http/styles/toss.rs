@@ -20,11 +20,7 @@ impl Style for Toss {
 
     fn scope(&self, request: &Request) -> String {
         let api_key = request.header("authorization").unwrap_or_default();
-        format!(
-            "{} {} {api_key}",
-            request.method(),
-            request.path_and_query()
-        )
+        format!("{} {} {api_key}", request.method(), request.path_and_query())
     }
 
     fn check(&self, request: &Request, key: Option<&str>) -> Result<(), Answer> {
@@ -35,10 +31,7 @@ impl Style for Toss {
     fn acted(&self, request: &Request, serial: u64) -> Answer {
         let sent = request.json();
         let transaction = format!("txn_{serial}");
-        let cancelled = request
-            .path()
-            .strip_suffix("/cancel")
-            .and_then(|path| path.rsplit('/').next());
+        let cancelled = request.path().strip_suffix("/cancel").and_then(|path| path.rsplit('/').next());
         let payment = match cancelled {
             Some(payment_key) => json!({
                 "paymentKey": payment_key,

@@ -1,0 +1,120 @@
+//! What every command shares: the global flags, and the ways to the config and the stores.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use onceward::admin::{Admin, MAX_PAGE, Operator};
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::config::values::Secret;
+use crate::terminal;
+
+pub const DEFAULT_CONFIG: &str = "onceward.toml";
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Context {
+    /// The config file [default: onceward.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The database, in place of the config's: sqlite://FILE or postgres://…
+    #[arg(long, global = true, value_name = "URL")]
+    database: Option<Secret>,
+    /// Print JSON for scripts
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Context {
+    /// The config file, which must exist.
+    pub fn config_file(&self) -> Result<Config> {
+        Config::load(self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG)))
+            .map(|config| self.with_flags(config))
+    }
+
+    /// The config file, or the defaults if none was named and there is none.
+    pub fn config(&self) -> Result<Config> {
+        if self.config.is_none() && !Path::new(DEFAULT_CONFIG).exists() {
+            return Ok(self.with_flags(Config::default()));
+        }
+        self.config_file()
+    }
+
+    pub fn with_flags(&self, config: Config) -> Config {
+        Config { database: self.database.clone().unwrap_or(config.database), ..config }
+    }
+
+    pub async fn admin(&self) -> Result<Admin> {
+        Ok(Admin::new(&self.config()?.open_database().await?))
+    }
+
+    /// Prints `record` as JSON, or else calls `for_people`.
+    pub fn print(&self, record: &impl Serialize, for_people: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.json { terminal::json(record) } else { for_people() }
+    }
+
+    /// Prints a whole list, a page at a time. `page` is given the last record so far.
+    pub async fn print_list<T: Serialize, const N: usize>(
+        &self,
+        page: impl AsyncFn(Option<&T>) -> onceward::Result<Vec<T>>,
+        titles: [&str; N],
+        row: impl Fn(&T) -> [String; N],
+    ) -> Result<()> {
+        let mut records = page(None).await?;
+        if records.is_empty() {
+            return terminal::say(if self.json { "[]" } else { "There are none." });
+        }
+        let mut separator = "[";
+        while !records.is_empty() {
+            if self.json {
+                let items = records.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+                terminal::write(format!("{separator}{}", items.join(",\n")).as_bytes())?;
+                separator = ",\n";
+            } else {
+                terminal::table(titles, records.iter().map(&row))?;
+            }
+            records = if records.len() < MAX_PAGE { Vec::new() } else { page(records.last()).await? };
+        }
+        terminal::write(if self.json { b"]\n" } else { b"" })
+    }
+}
+
+/// The flags of every operator action.
+#[derive(Debug, Args)]
+pub struct Order {
+    /// Your name, for the audit log
+    #[arg(long, value_name = "NAME")]
+    operator: String,
+    /// Why, for the audit log
+    #[arg(long)]
+    reason: String,
+    /// Show what would happen, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+impl Order {
+    pub fn operator(&self) -> onceward::Result<Operator> {
+        Operator::new(&self.operator, &self.reason)
+    }
+
+    /// How a sentence about the result begins its verb.
+    pub fn tense(&self) -> &'static str {
+        if self.dry_run { "would be" } else { "is now" }
+    }
+}
+
+/// What an operator has found out.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
+pub enum Fact {
+    Applied,
+    #[value(alias = "not_applied")]
+    NotApplied,
+}
+
+/// Reads a flag's value as JSON, keeping it as written.
+pub fn raw_json(text: &str) -> serde_json::Result<Box<serde_json::value::RawValue>> {
+    serde_json::from_str(text)
+}

@@ -1,0 +1,112 @@
+//! `onceward demo`: one bad day, first without Onceward and then with it.
+
+mod day;
+mod tally;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use onceward::admin::{Admin, EffectFilter};
+use onceward::ledger::DEFAULT_UNIT;
+use onceward::outbox::EffectState;
+use serde_json::json;
+
+use self::day::{Day, Settlement};
+use self::tally::Tally;
+use super::context::Context;
+use super::serve::stop_signal;
+use crate::config::Config;
+use crate::sandbox::{self, Sandbox};
+use crate::service::Service;
+use crate::terminal;
+
+const SETTLE_LIMIT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// Stop after the table, with status 1 if Onceward let through a duplicate or a loss
+    #[arg(long)]
+    exit: bool,
+}
+
+pub async fn run(context: &Context, options: Options) -> Result<()> {
+    let stop = stop_signal()?;
+    let sandbox = Sandbox::start(&sandbox::Options::ephemeral()).await?;
+    let folder = tempfile::tempdir()?;
+    let config = include_str!("onceward.toml").replace("SHOP_URL", &sandbox.shop_url());
+    let mut config =
+        Config::parse("the demo's config", &config.replace("PROVIDER_URL", &sandbox.provider_url()))?;
+    config.database = format!("sqlite://{}", folder.path().join("demo.db").display()).as_str().into();
+    let service = Service::start(&config).await?;
+    let url = |part: &str| format!("http://{}", service.addresses[part]);
+    let admin = Admin::new(&service.db);
+
+    Day::new(&sandbox.shop_url(), Settlement::naive(&sandbox.provider_url())?)?.play(&sandbox).await?;
+    let without = Tally::of(&sandbox.journal());
+    Day::new(&url("gateway"), Settlement::intake(&url("intake"))?)?.play(&sandbox).await?;
+    // If the worker never finishes, the table shows the loss.
+    tokio::time::timeout(SETTLE_LIMIT, settled(&admin)).await.unwrap_or(Ok(()))?;
+    let with = Tally::of(&sandbox.journal());
+    let mut ledger = 0;
+    for member in day::members() {
+        ledger += admin.balance(&member, DEFAULT_UNIT).await?;
+    }
+
+    let expected = Tally::expected();
+    context.print(&json!({ "expected": expected, "without": without, "with": with, "ledger": ledger }), || {
+        terminal::say(format_args!("{}\n", day::STORY))?;
+        tally::print(&expected, &without, &with)?;
+        terminal::say(format_args!("\nCounted from the shop's and the provider's own journal. Onceward's ledger holds {ledger} points."))
+    })?;
+    ensure!(with == expected && ledger == expected.points, "with Onceward, something was duplicated or lost");
+
+    if options.exit {
+        return service.run(async {}).await;
+    }
+    if !context.json {
+        let database = config.database.expose();
+        terminal::say(invitation(
+            &url("gateway"),
+            &url("intake"),
+            &url("admin"),
+            &sandbox.provider_url(),
+            database,
+        ))?;
+    }
+    service.run(stop).await
+}
+
+async fn settled(admin: &Admin) -> Result<()> {
+    let mut succeeded = EffectFilter::default();
+    succeeded.state = Some(EffectState::Succeeded);
+    while admin.effects(&succeeded, 0, day::ORDERS).await?.len() < day::ORDERS {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    Ok(())
+}
+
+fn invitation(gateway: &str, intake: &str, admin: &str, provider: &str, database: &str) -> String {
+    let order = format!(
+        "curl -i {gateway}/orders -H 'Idempotency-Key: my-order' -H 'Content-Type: application/json'"
+    );
+    format!(
+        r#"
+It is all still running. In another terminal, try:
+
+  # Run this twice: one charge, then a replay. Then change the amount.
+  {order} -d '{{"amount":12000}}'
+
+  # Run this twice: processed, then duplicate. The balance is 120.
+  curl {intake}/events/settlement -d '{{"eventId":"evt-order-paid-10042","memberId":"user-100","amount":12000}}'
+  curl {admin}/v1/ledger/accounts/user-100
+
+  # Each attempt at the flaky provider, and what the shop and the provider really did since.
+  curl {admin}/v1/effects/point:evt-order-paid-10042
+  curl '{provider}/_sandbox/journal?after={done}'
+
+Commands reach this database with --database {database}
+Ctrl-C stops the demo and removes it."#,
+        done = day::ORDERS * 2,
+    )
+}

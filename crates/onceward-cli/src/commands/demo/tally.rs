@@ -1,0 +1,63 @@
+//! What really happened, by the sandbox's journal.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::day::{ORDERS, amount};
+use crate::sandbox::{Entry, Service};
+use crate::terminal;
+
+#[derive(Debug, Default, Eq, PartialEq, Serialize)]
+pub struct Tally {
+    orders: i64,
+    charges: i64,
+    pub points: i64,
+    provider_effects: i64,
+    duplicates: i64,
+    losses: i64,
+}
+
+impl Tally {
+    pub fn expected() -> Self {
+        let orders = ORDERS as i64;
+        let points = (1..=ORDERS).map(|order| amount(order) / 100).sum();
+        Self { orders, charges: orders, points, provider_effects: orders, duplicates: 0, losses: 0 }
+    }
+
+    pub fn of(journal: &[Entry]) -> Self {
+        let (mut tally, mut orders, mut events) = (Self::default(), HashSet::new(), HashSet::new());
+        for entry in journal {
+            let body: Value = serde_json::from_str(&entry.body).unwrap_or_default();
+            if entry.service == Service::Shop {
+                tally.charges += 1;
+                orders.insert(body["order"].to_string());
+            } else {
+                tally.provider_effects += 1;
+                tally.points += body["points"].as_i64().unwrap_or(0);
+                events.insert(body["event"].to_string());
+            }
+        }
+        let distinct = (orders.len() + events.len()) as i64;
+        let duplicates = tally.charges + tally.provider_effects - distinct;
+        Self { orders: orders.len() as i64, duplicates, losses: 2 * ORDERS as i64 - distinct, ..tally }
+    }
+}
+
+pub fn print(expected: &Tally, without: &Tally, with: &Tally) -> Result<()> {
+    let titles = ["", "orders", "charges", "points", "provider effects", "duplicates", "losses"];
+    let rows = [("Should be", expected), ("Without Onceward", without), ("With Onceward", with)];
+    terminal::table(
+        titles,
+        rows.map(|(name, tally)| {
+            let Tally { orders, charges, points, provider_effects, duplicates, losses } = tally;
+            let counts = [orders, charges, points, provider_effects, duplicates, losses];
+            std::array::from_fn(|column| match column.checked_sub(1) {
+                None => name.to_owned(),
+                Some(count) => format!("{:>width$}", counts[count], width = titles[column].len()),
+            })
+        }),
+    )
+}

@@ -1,0 +1,85 @@
+//! The command line. Each command has a file.
+
+mod audit;
+mod check;
+mod context;
+mod demo;
+mod effects;
+mod ledger;
+mod providers;
+mod requests;
+mod send;
+mod serve;
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use self::context::Context;
+use crate::sandbox;
+
+/// Make a retried request, a redelivered event and a repeated job take effect once.
+#[derive(Debug, Parser)]
+#[command(name = "onceward", version, after_help = "Start with: onceward demo")]
+pub struct Cli {
+    #[command(flatten)]
+    context: Context,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Show duplicates and faults, without Onceward and with it
+    Demo(demo::Options),
+    /// Run what the config names, or a gateway in front of --upstream
+    Serve(serve::Options),
+    /// Validate the config and name its hazards
+    Check,
+    /// List request keys, and settle unknown ones
+    #[command(subcommand)]
+    Requests(requests::Command),
+    /// List effects, and act on them
+    #[command(subcommand)]
+    Effects(effects::Command),
+    /// List, pause and resume providers
+    #[command(subcommand)]
+    Providers(providers::Command),
+    /// Read and post to the ledger
+    #[command(subcommand)]
+    Ledger(ledger::Command),
+    /// List who did what, when and why
+    Audit,
+    /// Make one HTTP call, retrying under one key
+    Send(Box<send::Options>),
+    /// Run a fake shop, provider and mail server that journal what they do
+    Sandbox(sandbox::Options),
+}
+
+impl Cli {
+    pub async fn run(self) -> Result<()> {
+        let Self { context, command } = self;
+        start_logging(if matches!(command, Command::Serve(_)) { "onceward=info" } else { "onceward=error" });
+        match command {
+            Command::Demo(options) => demo::run(&context, options).await,
+            Command::Serve(options) => serve::run(&context, options).await,
+            Command::Check => check::run(&context).await,
+            Command::Requests(command) => requests::run(&context, command).await,
+            Command::Effects(command) => effects::run(&context, command).await,
+            Command::Providers(command) => providers::run(&context, command).await,
+            Command::Ledger(command) => ledger::run(&context, command).await,
+            Command::Audit => audit::run(&context).await,
+            Command::Send(options) => send::run(&context, *options).await,
+            Command::Sandbox(options) => sandbox::run(options, context.json).await,
+        }
+    }
+}
+
+/// Logs go to standard error. `ONCEWARD_LOG` sets the level.
+fn start_logging(default: &str) {
+    let filter = EnvFilter::try_from_env("ONCEWARD_LOG").unwrap_or_else(|_| EnvFilter::new(default));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    logs.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
+}

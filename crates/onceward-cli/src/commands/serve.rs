@@ -1,0 +1,107 @@
+//! `onceward serve`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+
+use super::context::{Context, DEFAULT_CONFIG};
+use crate::config::Config;
+use crate::config::gateway::Gateway;
+use crate::config::values::Address;
+use crate::service::{Parts, Service};
+use crate::{terminal, usage};
+
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:
+  onceward serve
+  onceward serve --upstream http://127.0.0.1:3000 --caller header:X-User-Id")]
+pub struct Options {
+    /// Be a gateway in front of this URL, with no config file
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    /// Where that gateway listens [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDR", requires = "upstream")]
+    listen: Option<Address>,
+    /// Whose key it is: header:NAME, cookie:NAME or none [default: the request's credentials]
+    #[arg(long, value_name = "SOURCE", requires = "upstream")]
+    caller: Option<String>,
+}
+
+pub async fn run(context: &Context, options: Options) -> Result<()> {
+    let config = config(context, &options).map_err(usage)?;
+    Parts::check(&config).await?;
+    let stop = stop_signal()?;
+    let service = Service::start(&config).await?;
+    let urls: BTreeMap<_, _> =
+        service.addresses.iter().map(|(name, address)| (name, format!("http://{address}"))).collect();
+    // A service goes on whether or not anyone reads its output.
+    let _ = context.print(&urls, || {
+        urls.iter().try_for_each(|(name, url)| terminal::say(format_args!("{name} listening on {url}")))?;
+        terminal::say("ready")
+    });
+    service.run(stop).await
+}
+
+fn config(context: &Context, options: &Options) -> Result<Config> {
+    match (&options.upstream, &context.config) {
+        (Some(_), Some(_)) => {
+            Err(anyhow!("--upstream is for a gateway with no config file, so it cannot go with --config"))
+        }
+        (Some(upstream), None) => {
+            let gateway = Gateway::from_flags(upstream, options.listen, options.caller.as_deref())?;
+            Ok(context.with_flags(Config { gateway: Some(gateway), ..Config::default() }))
+        }
+        (None, None) if !Path::new(DEFAULT_CONFIG).exists() => Err(anyhow!(
+            "there is no {DEFAULT_CONFIG} here; give --config FILE, or --upstream URL for a plain gateway"
+        )),
+        (None, _) => context.config_file(),
+    }
+}
+
+/// Completes at the first SIGINT or SIGTERM. A second one ends the process, which is as safe as a crash.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut signals = Signals::listen()?;
+    Ok(async move {
+        signals.next().await;
+        tracing::info!("draining; signal again to stop at once");
+        tokio::spawn(async move {
+            signals.next().await;
+            std::process::exit(1);
+        });
+    })
+}
+
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}

@@ -1,0 +1,188 @@
+//! `[gateway]` and `[[gateway.routes]]`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use http::{HeaderName, StatusCode};
+use onceward::requests::Style;
+use serde::Deserialize;
+
+use super::values::{Address, Parsed, Secret, Size, Span};
+use crate::template::Template;
+
+/// Declares `Settings`, and gives each listed struct the same fields beside its own.
+///
+/// Serde's `flatten` would do this, but it loses both unknown settings and line numbers.
+macro_rules! with_settings {
+    (@settings { $($field:ident: $kind:ty,)+ }) => {
+        #[derive(Debug)]
+        pub struct Settings<'a> { $(pub $field: Option<&'a $kind>,)+ }
+    };
+    (@section $name:ident { $($own:tt)* } { $($field:ident: $kind:ty,)+ }) => {
+        #[derive(Debug, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name { $($own)* $($field: Option<$kind>,)+ }
+
+        impl $name {
+            pub fn settings(&self) -> Settings<'_> {
+                Settings { $($field: self.$field.as_ref(),)+ }
+            }
+        }
+    };
+    ($shared:tt $($name:ident $own:tt)+) => {
+        with_settings!(@settings $shared);
+        $(with_settings!(@section $name $own $shared);)+
+    };
+}
+
+with_settings! {
+    {
+        methods: Vec<Method>,
+        style: Parsed<Style>,
+        scope: String,
+        key: Key,
+        required: bool,
+        caller: Caller,
+        in_flight: InFlight,
+        wait: Span,
+        on_mismatch: Answer,
+        on_duplicate: Answer,
+        on_unknown: onceward::OnUnknown,
+        not_run: Vec<Parsed<StatusCode>>,
+        lock: Template,
+        lookup: Lookup,
+        ttl: Span,
+        timeout: Span,
+        max_request: Size,
+        max_response: Size,
+        max_in_flight: usize,
+    }
+    Gateway {
+        #[serde(default = "default_listen")]
+        pub listen: Address,
+        pub upstream: String,
+        pub store: Option<Secret>,
+        pub ca_file: Option<PathBuf>,
+        pub idle_timeout: Option<Span>,
+        pub preserve_host: Option<bool>,
+        #[serde(default)]
+        pub trust_forwarded: bool,
+        #[serde(default)]
+        pub routes: Vec<Route>,
+    }
+    Route {
+        pub path: String,
+    }
+}
+
+fn default_listen() -> Address {
+    Address(([127, 0, 0, 1], 8080).into())
+}
+
+/// A method in any letter case. Only standard ones, because a misspelt one would protect nothing.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Method(pub http::Method);
+
+impl TryFrom<String> for Method {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        use http::Method as M;
+        let known = [M::POST, M::PATCH, M::PUT, M::DELETE, M::GET];
+        let method = known.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(&name));
+        method.map(Self).ok_or_else(|| format!("{name:?} is not one of POST, PATCH, PUT, DELETE and GET"))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Key {
+    Header(Parsed<HeaderName>),
+    Json(String),
+    Param(String),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Caller {
+    Credentials,
+    None,
+    Header(Parsed<HeaderName>),
+    Cookie(String),
+    Jwt(Box<Jwt>),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Jwt {
+    pub secret: Option<Secret>,
+    pub public_key_file: Option<PathBuf>,
+    pub jwks_file: Option<PathBuf>,
+    pub claim: Option<String>,
+    pub issuer: Option<String>,
+    pub audience: Option<String>,
+    pub header: Option<Parsed<HeaderName>>,
+    pub cookie: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InFlight {
+    Reject,
+    Accept,
+    Wait,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Reject,
+    Replay,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lookup {
+    pub path: Template,
+    pub after: Option<Span>,
+    pub found: Template,
+    pub absent: Option<Template>,
+}
+
+impl Gateway {
+    /// A gateway from command-line flags. `caller` is `none`, `header:NAME` or `cookie:NAME`.
+    pub fn from_flags(upstream: &str, listen: Option<Address>, caller: Option<&str>) -> anyhow::Result<Self> {
+        let mut gateway: Self =
+            toml::Table::from_iter([("upstream".to_owned(), upstream.into())]).try_into()?;
+        gateway.listen = listen.unwrap_or(gateway.listen);
+        gateway.caller = match caller.map(|caller| caller.split_once([':', '=']).ok_or(caller)) {
+            None => None,
+            Some(Err("none")) => Some(Caller::None),
+            Some(Ok(("cookie", name))) => Some(Caller::Cookie(name.to_owned())),
+            Some(Ok(("header", name)) | Err(name)) => {
+                Some(Caller::Header(Parsed(name.trim().parse().context("--caller does not name a header")?)))
+            }
+            Some(_) => anyhow::bail!("--caller must be none, header:NAME or cookie:NAME"),
+        };
+        Ok(gateway)
+    }
+
+    pub(super) fn hazards(&self) -> Vec<String> {
+        let routes = self.routes.iter().map(|route| (format!("route {}", route.path), route.settings()));
+        let mut hazards = Vec::new();
+        for (name, settings) in std::iter::once(("gateway".to_owned(), self.settings())).chain(routes) {
+            if settings.style.is_some_and(|style| style.0 == Style::Ec2)
+                && settings.caller.or(self.caller.as_ref()).is_none()
+            {
+                hazards.push(format!("{name}: a SigV4 signature changes with each try, so retries will be refused until `caller` is set"));
+            }
+            if settings.on_unknown == Some(&onceward::OnUnknown::Repeat) {
+                hazards.push(format!(
+                    "{name}: on_unknown = \"repeat\" runs a request again that may already have run"
+                ));
+            }
+        }
+        hazards
+    }
+}

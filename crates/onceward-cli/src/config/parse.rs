@@ -1,0 +1,132 @@
+//! Reading TOML, with `${NAME}` from the environment and errors that show their line.
+
+use std::ops::Range;
+
+use anyhow::{Result, anyhow};
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+struct Mistake {
+    message: String,
+    span: Option<Range<usize>>,
+}
+
+impl From<toml::de::Error> for Mistake {
+    fn from(error: toml::de::Error) -> Self {
+        Self { message: error.message().to_owned(), span: error.span() }
+    }
+}
+
+pub fn toml<T: DeserializeOwned>(
+    name: &str,
+    text: &str,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<T> {
+    let parse = || -> Result<T, Mistake> {
+        let mut table = DeTable::parse(text)?;
+        // After parsing, so that a value can never be read as TOML.
+        table.get_mut().iter_mut().try_for_each(|(_, value)| fill(value, &variable))?;
+        Ok(T::deserialize(Deserializer::from(table))?)
+    };
+    parse().map_err(|Mistake { message, span }| {
+        let message = reworded(&message);
+        let Some(before) = span.and_then(|span| text.get(..span.start)) else {
+            return anyhow!("{name}: {message}");
+        };
+        let number = before.matches('\n').count() + 1;
+        let line = without_secrets(text.lines().nth(number - 1).unwrap_or_default());
+        anyhow!("{name}, line {number}: {message}\n  {number} | {line}")
+    })
+}
+
+fn fill(value: &mut Spanned<DeValue<'_>>, variable: Variables<'_>) -> Result<(), Mistake> {
+    let span = Some(value.span());
+    match value.get_mut() {
+        DeValue::String(text) => {
+            *text = expand(text, variable).map_err(|message| Mistake { message, span })?.into()
+        }
+        DeValue::Array(items) => items.iter_mut().try_for_each(|item| fill(item, variable))?,
+        DeValue::Table(table) => table.iter_mut().try_for_each(|(_, member)| fill(member, variable))?,
+        _ => {}
+    }
+    Ok(())
+}
+
+/// `$${NAME}` is the text `${NAME}`, and `${{ … }}` is a dollar sign before a template.
+fn expand(mut text: &str, variable: Variables<'_>) -> Result<String, String> {
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let mut expanded = String::new();
+    while let Some((before, after)) = text.split_once("${") {
+        expanded += before;
+        text = after;
+        match after.split_once('}').filter(|(name, _)| is_name(name)) {
+            Some(_) if before.ends_with('$') => expanded += "{",
+            Some((name, rest)) => {
+                expanded +=
+                    &variable(name).ok_or_else(|| format!("the environment variable {name} is not set"))?;
+                text = rest;
+            }
+            None if after.starts_with(['{', '%']) => expanded += "${",
+            None => {
+                return Err(
+                    "write a variable as ${NAME}, with only letters, digits and underscores".to_owned()
+                );
+            }
+        }
+    }
+    Ok(expanded + text)
+}
+
+/// Serde's message in the config's words, with the likely spelling in place of every possible one.
+fn reworded(message: &str) -> String {
+    let message = message.trim().replacen("unknown field", "unknown setting", 1);
+    let message = message.replacen("missing field", "missing setting", 1).replacen(
+        "unknown variant",
+        "unknown choice",
+        1,
+    );
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let (Some((what, _)), Some(given)) = (message.split_once(", expected"), quoted.next()) else {
+        return message;
+    };
+    let likeness = |known: &&str| (strsim::jaro_winkler(given, known) * 100.0) as u32;
+    match quoted.max_by_key(likeness).filter(|known| what.starts_with("unknown") && likeness(known) >= 85) {
+        Some(meant) => format!("{what}; did you mean `{meant}`?"),
+        None => message,
+    }
+}
+
+/// The line up to its value, if that may be a credential written in place.
+fn without_secrets(line: &str) -> String {
+    let lower = line.to_ascii_lowercase();
+    let words = ["secret", "password", "token", "auth", "bearer", "api-key", "api_key"];
+    let sensitive =
+        words.iter().any(|word| lower.contains(word)) || (line.contains("://") && line.contains('@'));
+    match line.split_once(['"', '\'']) {
+        Some((start, _)) if sensitive => format!("{start}…"),
+        _ => line.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn expands_variables() {
+        let variable = |name: &str| (name == "A").then(|| "${B}\"".to_owned());
+        for (text, expected) in [
+            ("x${A}y", Ok("x${B}\"y")),
+            ("$${A}", Ok("${A}")),
+            ("${{ price }}", Ok("${{ price }}")),
+            ("${B}", Err("the environment variable B is not set")),
+        ] {
+            assert_eq!(expand(text, &variable).as_deref().map_err(String::as_str), expected);
+        }
+        assert!(expand("${A:-default}", &variable).is_err());
+    }
+}

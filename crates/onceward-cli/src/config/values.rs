@@ -1,0 +1,150 @@
+//! The kinds of value that settings have. Each is checked as it is read, so its error has a line.
+
+use std::fmt::{self, Display};
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use onceward::transport::Endpoint;
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+
+/// Reads a string or a whole number as text, and parses it.
+pub fn from_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    struct Text<T>(std::marker::PhantomData<T>);
+
+    impl<T: FromStr<Err: Display>> Visitor<'_> for Text<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("text")
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(E::custom)
+        }
+
+        fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+            self.visit_str(&number.to_string())
+        }
+    }
+
+    deserializer.deserialize_any(Text(std::marker::PhantomData))
+}
+
+/// Makes each of these types deserialize through its `FromStr`.
+macro_rules! deserialize_from_text {
+    ($($name:ty),+) => {$(
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                $crate::config::values::from_text(deserializer)
+            }
+        }
+    )+};
+}
+pub(crate) use deserialize_from_text;
+
+deserialize_from_text!(Span, Size, Address, Secret);
+
+/// Another crate's type, read through its `FromStr`.
+#[derive(Clone, Debug)]
+pub struct Parsed<T>(pub T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        from_text(deserializer).map(Self)
+    }
+}
+
+/// A duration such as `500ms`, `24h` or `15 days`.
+#[derive(Clone, Copy, Debug)]
+pub struct Span(pub Duration);
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim().parse::<f64>().is_ok() {
+            return Err(format!("{text} needs a unit, as in \"{text}s\", \"{text}m\" or \"{text}h\""));
+        }
+        let duration = humantime::parse_duration(text.trim());
+        duration
+            .map(Self)
+            .map_err(|error| format!("{text:?} is not a duration such as \"30s\" or \"24h\": {error}"))
+    }
+}
+
+/// A number of bytes, such as `8MiB`.
+#[derive(Clone, Copy, Debug)]
+pub struct Size(pub usize);
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const MAX: u64 = 256 * 1024 * 1024;
+        if text.trim().parse::<f64>().is_ok() {
+            return Err(format!("{text} needs a unit, as in \"{text}B\", \"{text}KiB\" or \"{text}MiB\""));
+        }
+        match text.trim().parse::<bytesize::ByteSize>() {
+            Ok(size) if size.0 <= MAX => Ok(Self(size.0 as usize)),
+            Ok(_) => Err(format!("{text} is over the limit of 256MiB")),
+            Err(_) => Err(format!("{text:?} is not a size such as \"64KiB\" or \"8MiB\"")),
+        }
+    }
+}
+
+/// An address to listen on.
+#[derive(Clone, Copy, Debug)]
+pub struct Address(pub SocketAddr);
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let address = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+        address.map(Self).ok_or_else(|| format!("{text:?} is not an address such as \"127.0.0.1:8080\""))
+    }
+}
+
+/// Text that may hold a credential, and so never shows in `Debug`.
+#[derive(Clone, Debug)]
+pub struct Secret(SecretString);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+}
+
+impl From<&str> for Secret {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+impl FromStr for Secret {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(text.into())
+    }
+}
+
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The server at `url`, with the settings `ca_file` and `idle_timeout` that go with one.
+pub fn endpoint(url: &str, ca_file: Option<&Path>, idle_timeout: Option<Span>) -> Result<Endpoint> {
+    let mut endpoint = Endpoint::new(url)?;
+    if let Some(path) = ca_file {
+        endpoint =
+            endpoint.trust(&read_file(path)?).with_context(|| format!("ca_file {}", path.display()))?;
+    }
+    Ok(idle_timeout.into_iter().fold(endpoint, |endpoint, timeout| endpoint.idle_timeout(timeout.0)))
+}

@@ -1,0 +1,92 @@
+//! The handler of a configured consumer.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use minijinja::Value;
+use onceward::inbox::Error;
+use onceward::ledger::{self, Posted};
+use onceward::outbox::{self, Enqueued};
+use onceward::{Effect, Entry, Event, Tx};
+use serde_json::value::RawValue;
+
+use crate::config::consumers as config;
+use crate::template::{Template, json};
+
+pub async fn apply(
+    rules: Arc<config::Consumer>,
+    mut tx: Tx,
+    event: Event<Box<RawValue>>,
+) -> Result<(), Error> {
+    let unfit = |error: anyhow::Error| Error::reject(format_args!("{error:#}"));
+    let context = super::event_context(event.data().get().as_bytes(), event.headers()).map_err(unfit)?;
+    for rule in &rules.ledger {
+        let kind = &rule.kind;
+        let Some(entry) =
+            entry(rule, event.id(), &context).context(format!("entry {kind}")).map_err(unfit)?
+        else {
+            continue;
+        };
+        match ledger::post(&mut tx, entry).await? {
+            Posted::Posted | Posted::Duplicate => {}
+            Posted::Refused => {
+                return Err(Error::refuse(format_args!("entry {kind}: the balance is too low")));
+            }
+            _ => {
+                return Err(Error::reject(format_args!(
+                    "entry {kind}: this event id was posted with another account or amount"
+                )));
+            }
+        }
+    }
+    for rule in &rules.effects {
+        let kind = &rule.kind;
+        let Some(effect) = effect(rule, &event, &context).context(format!("effect {kind}")).map_err(unfit)?
+        else {
+            continue;
+        };
+        if outbox::enqueue(&mut tx, effect).await? == Enqueued::Conflict {
+            return Err(Error::reject(format_args!(
+                "effect {kind}: this event id was enqueued with another payload"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn applies(when: Option<&Template>, context: &Value) -> Result<bool> {
+    when.map_or(Ok(true), |when| when.holds(context)).context("when")
+}
+
+fn entry(rule: &config::Entry, event_id: &str, context: &Value) -> Result<Option<Entry>> {
+    if !applies(rule.when.as_ref(), context)? {
+        return Ok(None);
+    }
+    let account = rule.account.text(context).context("account")?;
+    let mut entry =
+        Entry::new(&rule.kind, event_id).amount(account, rule.amount.integer(context).context("amount")?);
+    if let Some(unit) = &rule.unit {
+        entry = entry.unit(unit.text(context).context("unit")?);
+    }
+    Ok(Some(entry))
+}
+
+fn effect(rule: &config::Effect, event: &Event<Box<RawValue>>, context: &Value) -> Result<Option<Effect>> {
+    if !applies(rule.when.as_ref(), context)? {
+        return Ok(None);
+    }
+    let shaped = rule
+        .payload
+        .as_ref()
+        .map(|shape| json::to_raw(&shape.value(context)?))
+        .transpose()
+        .context("payload")?;
+    let mut effect = Effect::new(&rule.kind, event.id()).json(shaped.as_ref().unwrap_or(event.data()))?;
+    if let Some(recipient) = &rule.recipient {
+        effect = effect.recipient(recipient.text(context).context("recipient")?);
+    }
+    if let Some(key) = &rule.ordering_key {
+        effect = effect.ordering_key(key.text(context).context("ordering_key")?);
+    }
+    Ok(Some(effect.delay(rule.delay.map(|delay| delay.0).unwrap_or_default())))
+}

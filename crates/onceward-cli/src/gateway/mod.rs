@@ -1,0 +1,40 @@
+//! The gateway: the library's layer around a small reverse proxy.
+
+mod forwarding;
+mod lookup;
+mod proxy;
+mod routes;
+mod settings;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::body::Body;
+use futures_util::TryFutureExt;
+use http::Request;
+use onceward::{IdempotencyLayer, KeyStore};
+use tower::ServiceExt;
+
+use self::forwarding::Forwarding;
+use self::routes::Routes;
+use crate::config::gateway::Gateway;
+use crate::config::values;
+use crate::server::App;
+
+pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
+    let upstream = values::endpoint(&config.upstream, config.ca_file.as_deref(), config.idle_timeout);
+    let upstream = upstream.context("gateway.upstream")?;
+    anyhow::ensure!(upstream.url().query().is_none(), "gateway.upstream must not have a query");
+    let forwarding = Forwarding {
+        // An HTTPS upstream is mostly a shared host, which goes by the name.
+        preserve_host: config.preserve_host.unwrap_or(upstream.url().scheme_str() == Some("http")),
+        trust_forwarded: config.trust_forwarded,
+    };
+    let routes = Arc::new(Routes::new(config, &IdempotencyLayer::new(keys).lease(lease), &upstream)?);
+    Ok(App::new(tower::service_fn(move |mut request: Request<Body>| {
+        // Before the layer, so that it judges the very headers that the upstream will get.
+        forwarding.rewrite(&mut request);
+        routes.choose(&mut request).oneshot(request).map_ok(|response| response.map(Body::new))
+    })))
+}

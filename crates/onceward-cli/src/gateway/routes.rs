@@ -1,0 +1,142 @@
+//! Choosing a request's route: the first whose path and method match, or else the gateway's own settings.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use http::{Method, Request};
+use minijinja::Value;
+use onceward::IdempotencyLayer;
+use onceward::requests::{Idempotency, RequestKey};
+use onceward::transport::Endpoint;
+use percent_encoding::percent_decode_str;
+use tower::Layer;
+
+use super::proxy::Proxy;
+use super::settings;
+use crate::config::gateway::{Gateway, Settings};
+use crate::template::json;
+
+/// What a route's templates can read besides its path parameters.
+const REQUEST_NAMES: [&str; 5] = ["key", "path", "query", "headers", "body"];
+
+pub struct Routes {
+    routes: Vec<Route>,
+    fallback: Idempotency<Proxy>,
+}
+
+struct Route {
+    path: matchit::Router<()>,
+    methods: Vec<Method>,
+    service: Idempotency<Proxy>,
+}
+
+/// The values of a route's `{name}` segments.
+#[derive(Clone, Debug)]
+struct Parameters(Vec<(String, String)>);
+
+impl Routes {
+    pub fn new(config: &Gateway, base: &IdempotencyLayer, upstream: &Endpoint) -> Result<Self> {
+        let defaults = config.settings();
+        let service = |layer: &IdempotencyLayer, timeout| layer.layer(Proxy::new(upstream, timeout));
+        let timeout = |own: &Settings<'_>| {
+            own.timeout.or(defaults.timeout).map_or(Duration::from_secs(60), |span| span.0)
+        };
+        check_names(&defaults, "").context("gateway")?;
+        let shared =
+            settings::apply(base.clone(), &defaults, upstream, timeout(&defaults)).context("gateway")?;
+
+        let mut routes = Vec::new();
+        for route in &config.routes {
+            let build = || -> Result<Route> {
+                let mut own = route.settings();
+                // A style presets the caller, but who the callers are is the deployment's to say.
+                own.caller = own.caller.or(defaults.caller);
+                check_names(&own, &route.path)?;
+                let layer = settings::apply(shared.clone(), &own, upstream, timeout(&own))?;
+                let methods =
+                    own.methods.or(defaults.methods).map_or(vec![Method::POST, Method::PATCH], |listed| {
+                        listed.iter().map(|method| method.0.clone()).collect()
+                    });
+                Ok(Route { path: pattern(&route.path)?, methods, service: service(&layer, timeout(&own)) })
+            };
+            routes.push(build().with_context(|| format!("route {}", route.path))?);
+        }
+        Ok(Self { routes, fallback: service(&shared, timeout(&defaults)) })
+    }
+
+    pub fn choose<B>(&self, request: &mut Request<B>) -> Idempotency<Proxy> {
+        let mut path = None;
+        for route in self.routes.iter().filter(|route| route.methods.contains(request.method())) {
+            if let Ok(found) = route.path.at(path.get_or_insert_with(|| normal(request.uri().path()))) {
+                let decoded = |(name, value): (&str, &str)| {
+                    (name.to_owned(), percent_decode_str(value).decode_utf8_lossy().into())
+                };
+                let (parameters, service) =
+                    (Parameters(found.params.iter().map(decoded).collect()), route.service.clone());
+                request.extensions_mut().insert(parameters);
+                return service;
+            }
+        }
+        self.fallback.clone()
+    }
+}
+
+fn pattern(path: &str) -> Result<matchit::Router<()>> {
+    ensure!(path.starts_with('/') && !path.contains('?'), "the path must start with / and have no query");
+    let foreign =
+        |segment: &str| segment.starts_with([':', '<']) || (segment.contains('*') && !segment.contains("{*"));
+    ensure!(!path.split('/').any(foreign), "write one segment as {{name}}, and all the rest as {{*name}}");
+    let mut router = matchit::Router::new();
+    router.insert(normal(path), ())?;
+    Ok(router)
+}
+
+/// The path as upstreams commonly read it, so that another spelling cannot slip past a route's lock.
+/// The request itself is forwarded as it came.
+fn normal(path: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()) {
+        match &*segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()),
+            _ => segments.push(segment.replace('%', "%25").replace('/', "%2F")),
+        }
+    }
+    format!("/{}", segments.join("/"))
+}
+
+/// A name that can never be defined would refuse every request, so it is caught at the start.
+fn check_names(settings: &Settings<'_>, path: &str) -> Result<()> {
+    for template in settings.lock.into_iter().chain(settings.lookup.map(|lookup| &lookup.path)) {
+        for name in template.names() {
+            let root = name.split('.').next().unwrap_or_default();
+            let in_path = path.contains(&format!("{{{root}}}")) || path.contains(&format!("{{*{root}}}"));
+            ensure!(
+                in_path || REQUEST_NAMES.contains(&root),
+                "{template} uses {root}, which is neither in the path nor one of {}",
+                REQUEST_NAMES.join(", ")
+            );
+        }
+    }
+    Ok(())
+}
+
+/// A request as its route's templates see it.
+pub fn context(request: &Request<Bytes>) -> Value {
+    let form = |bytes| Value::from_pairs(form_urlencoded::parse(bytes).into_owned());
+    let media_type = request.headers().get(http::header::CONTENT_TYPE).map(|value| value.as_bytes());
+    let is_form = media_type.is_some_and(|value| value.starts_with(b"application/x-www-form-urlencoded"));
+    // curl labels JSON as a form unless told otherwise.
+    let body = json::parse(request.body()).ok().or_else(|| is_form.then(|| form(request.body())));
+    let key = request.extensions().get::<RequestKey>().map(|key| Value::from(key.as_str()));
+    let path = Some(Value::from(request.uri().path()));
+    let query = Some(form(request.uri().query().unwrap_or_default().as_bytes()));
+    let values = [key, path, query, Some(json::headers(request.headers())), body];
+    let named = REQUEST_NAMES.into_iter().zip(values).filter_map(|(name, value)| Some((name, value?)));
+    let parameters =
+        request.extensions().get::<Parameters>().into_iter().flat_map(|parameters| &parameters.0);
+    Value::from_pairs(
+        named.chain(parameters.map(|(name, value)| (name.as_str(), Value::from(value.as_str())))),
+    )
+}

@@ -1,0 +1,119 @@
+//! Route settings, from the config's words to the layer's.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use onceward::IdempotencyLayer as Layer;
+use onceward::requests::{Caller, InFlight, Jwt, KeySource, OnDuplicate, OnMismatch};
+use onceward::transport::Endpoint;
+
+use super::{lookup, routes};
+use crate::config::gateway::{self as config, Answer, Settings};
+use crate::config::values::read_file;
+
+/// Applies a setting if it is given.
+fn set<T>(layer: Layer, setting: Option<T>, apply: impl FnOnce(Layer, T) -> Layer) -> Layer {
+    match setting {
+        Some(setting) => apply(layer, setting),
+        None => layer,
+    }
+}
+
+pub fn apply(
+    mut layer: Layer,
+    settings: &Settings<'_>,
+    upstream: &Endpoint,
+    timeout: Duration,
+) -> Result<Layer> {
+    ensure!(
+        settings.ttl.is_none_or(|ttl| !ttl.0.is_zero()) && !timeout.is_zero(),
+        "ttl and timeout must be more than zero"
+    );
+    ensure!(settings.scope.is_none_or(|scope| scope.len() <= 100), "scope is over the limit of 100 bytes");
+    let is_error = |status: http::StatusCode| status.is_client_error() || status.is_server_error();
+    ensure!(
+        settings.not_run.into_iter().flatten().all(|status| is_error(status.0)),
+        "not_run takes only 4xx and 5xx statuses"
+    );
+
+    layer = set(layer, settings.style, |layer, style| layer.style(style.0)).timeout(timeout);
+    layer = set(layer, settings.methods, |layer, methods| {
+        layer.methods(methods.iter().map(|method| method.0.clone()))
+    });
+    layer = set(layer, settings.scope.map(String::as_str), Layer::scope);
+    layer = set(layer, settings.key.map(key), Layer::key);
+    layer = set(layer, settings.required.copied(), Layer::required);
+    layer = set(layer, settings.caller.map(caller).transpose().context("caller")?, Layer::caller);
+    layer = set(layer, settings.in_flight.map(in_flight), Layer::in_flight);
+    layer = set(layer, settings.wait.map(|wait| wait.0), Layer::wait);
+    layer = set(layer, settings.on_mismatch.map(on_mismatch), Layer::on_mismatch);
+    layer = set(layer, settings.on_duplicate.map(on_duplicate), Layer::on_duplicate);
+    layer = set(layer, settings.on_unknown.copied(), Layer::on_unknown);
+    layer =
+        set(layer, settings.not_run, |layer, statuses| layer.not_run(statuses.iter().map(|status| status.0)));
+    layer = set(layer, settings.ttl.map(|ttl| ttl.0), Layer::ttl);
+    layer = set(layer, settings.max_request.map(|size| size.0), Layer::max_request);
+    layer = set(layer, settings.max_response.map(|size| size.0), Layer::max_response);
+    layer = set(layer, settings.max_in_flight.copied(), Layer::max_in_flight);
+    layer = set(layer, settings.lock.cloned(), |layer, name| {
+        layer.lock(move |request| name.text(&routes::context(request)).map_err(|error| format!("{error:#}")))
+    });
+    Ok(set(layer, settings.lookup, |layer, config| lookup::add(layer, config, upstream, timeout)))
+}
+
+fn key(key: &config::Key) -> KeySource {
+    match key {
+        config::Key::Header(name) => KeySource::header(name.0.clone()),
+        config::Key::Json(pointer) => KeySource::json(pointer),
+        config::Key::Param(name) => KeySource::param(name),
+    }
+}
+
+fn caller(caller: &config::Caller) -> Result<Caller> {
+    Ok(match caller {
+        config::Caller::Credentials => Caller::default(),
+        config::Caller::None => Caller::none(),
+        config::Caller::Header(name) => Caller::header(name.0.clone()),
+        config::Caller::Cookie(name) => Caller::cookie(name),
+        config::Caller::Jwt(settings) => Caller::jwt(jwt(settings).context("jwt")?),
+    })
+}
+
+fn jwt(settings: &config::Jwt) -> Result<Jwt> {
+    let config::Jwt { secret, public_key_file, jwks_file, claim, issuer, audience, header, cookie } =
+        settings;
+    let mut jwt = match (secret, public_key_file, jwks_file) {
+        (Some(secret), None, None) => Jwt::secret(secret.expose().as_bytes())?,
+        (None, Some(path), None) => Jwt::public_key(&read_file(path)?).context("public_key_file")?,
+        (None, None, Some(path)) => Jwt::key_set(&read_file(path)?).context("jwks_file")?,
+        _ => bail!("give exactly one of secret, public_key_file and jwks_file"),
+    };
+    ensure!(header.is_none() || cookie.is_none(), "give header or cookie, not both");
+    jwt = claim.iter().fold(jwt, Jwt::claim);
+    jwt = issuer.iter().fold(jwt, Jwt::issuer);
+    jwt = audience.iter().fold(jwt, Jwt::audience);
+    jwt = header.iter().map(|name| name.0.clone()).fold(jwt, Jwt::in_header);
+    Ok(cookie.iter().fold(jwt, Jwt::in_cookie))
+}
+
+fn in_flight(choice: &config::InFlight) -> InFlight {
+    match choice {
+        config::InFlight::Reject => InFlight::Reject,
+        config::InFlight::Accept => InFlight::Accept,
+        config::InFlight::Wait => InFlight::Wait,
+    }
+}
+
+fn on_mismatch(choice: &Answer) -> OnMismatch {
+    match choice {
+        Answer::Reject => OnMismatch::Reject,
+        Answer::Replay => OnMismatch::Replay,
+    }
+}
+
+fn on_duplicate(choice: &Answer) -> OnDuplicate {
+    match choice {
+        Answer::Reject => OnDuplicate::Reject,
+        Answer::Replay => OnDuplicate::Replay,
+    }
+}

@@ -1,0 +1,123 @@
+//! Everything that a config names, running.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use anyhow::Result;
+use onceward::{Database, KeyStore, Worker};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::consumers::Consumers;
+use crate::server::{App, Port};
+use crate::{api, gateway, providers, sources, usage};
+
+/// What a config describes, ready to run. Making it checks every setting and starts nothing.
+pub struct Parts {
+    gateway: Option<App>,
+    consumers: Consumers,
+    pub worker: Worker,
+}
+
+impl Parts {
+    pub fn new(config: &Config, db: &Database, keys: &KeyStore) -> Result<Self> {
+        let parts = || -> Result<Self> {
+            Ok(Self {
+                gateway: config
+                    .gateway
+                    .as_ref()
+                    .map(|section| gateway::app(section, keys, config.lease.0))
+                    .transpose()?,
+                consumers: Consumers::new(config, db)?,
+                worker: providers::worker(config, db)?,
+            })
+        };
+        parts().map_err(usage)
+    }
+
+    /// Checks the config against a throw-away database, so that a bad one leaves no trace in the real.
+    pub async fn check(config: &Config) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let db = Database::connect(&format!("sqlite://{}", folder.path().join("check.db").display())).await?;
+        let checked = Self::new(config, &db, &KeyStore::from(&db)).map(drop);
+        db.close().await;
+        checked
+    }
+}
+
+pub struct Service {
+    /// Where the gateway, the intake and the admin API listen.
+    pub addresses: BTreeMap<&'static str, SocketAddr>,
+    pub db: Database,
+    keys: KeyStore,
+    tasks: JoinSet<Result<()>>,
+    stop: CancellationToken,
+}
+
+impl Service {
+    pub async fn start(config: &Config) -> Result<Self> {
+        // Ports come first, so that a start that fails on one has written nothing.
+        let gateway_address = config.gateway.as_ref().map(|gateway| gateway.listen.0);
+        let intake_address = config.intake.as_ref().map(|intake| intake.listen.0);
+        let shared =
+            intake_address.is_some_and(|address| Some(address) == gateway_address && address.port() != 0);
+        let open = |purpose, address: Option<SocketAddr>| {
+            address.map(|address| Port::open(purpose, address)).transpose()
+        };
+        let gateway_port = open("gateway", gateway_address)?;
+        let intake_port = open("intake", intake_address.filter(|_| !shared))?;
+        let admin_port = open("admin API", config.admin.as_ref().map(|admin| admin.listen.0))?;
+
+        let (db, keys) = config.open_stores().await?;
+        let Parts { mut gateway, consumers, worker } = Parts::new(config, &db, &keys)?;
+        worker.register().await?;
+        for hazard in config.hazards().into_iter().chain(keys.hazards().await.unwrap_or_default()) {
+            tracing::warn!("{hazard}");
+        }
+
+        let mut service = Self {
+            addresses: BTreeMap::new(),
+            db,
+            keys,
+            tasks: JoinSet::new(),
+            stop: CancellationToken::new(),
+        };
+        if let Some(address) = intake_address.filter(|_| shared) {
+            gateway = Some(sources::http::app(consumers.clone(), gateway));
+            service.addresses.insert("intake", address);
+        }
+        service.serve("gateway", gateway_port.zip(gateway));
+        service.serve("intake", intake_port.map(|port| (port, sources::http::app(consumers, None))));
+        service.serve("admin", admin_port.map(|port| (port, api::app(&service.db, &service.keys))));
+        let stop = service.stop.clone();
+        service.tasks.spawn(async move { Ok(worker.run(stop.cancelled()).await?) });
+        Ok(service)
+    }
+
+    fn serve(&mut self, name: &'static str, part: Option<(Port, App)>) {
+        let Some((port, app)) = part else { return };
+        self.addresses.insert(name, port.address);
+        let serving = port.serve(app, self.stop.clone());
+        self.tasks.spawn(async move {
+            serving.await;
+            Ok(())
+        });
+    }
+
+    /// Runs until `shutdown` or until a part fails, then drains.
+    pub async fn run(mut self, shutdown: impl Future<Output = ()>) -> Result<()> {
+        let mut ended = Vec::new();
+        tokio::select! {
+            () = shutdown => {}
+            early = self.tasks.join_next() => ended.extend(early),
+        }
+        self.stop.cancel();
+        while let Some(task) = self.tasks.join_next().await {
+            ended.push(task);
+        }
+        self.keys.close().await;
+        self.db.close().await;
+        ended.into_iter().try_for_each(|task| task?)
+    }
+}

@@ -1,0 +1,185 @@
+//! MiniJinja templates in the config: strict about undefined names, and escaped for where they land.
+
+pub mod json;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use http::uri::PathAndQuery;
+use minijinja::value::ValueKind;
+use minijinja::{Environment, ErrorKind, Expression, UndefinedBehavior, Value};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub use self::shape::Shape;
+use crate::config::values::deserialize_from_text;
+
+/// The most instructions that one template may run.
+const FUEL: u64 = 1_000_000;
+const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const NEVER_IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
+/// Stands for an empty value in a URL until we know whether it fell in the path or the query.
+const EMPTY: char = '\0';
+
+/// A template is loaded once under each of these names, which tells the formatter how to escape.
+const TEXT: &str = "text";
+const URL: &str = "url";
+
+static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(FUEL));
+    environment.set_formatter(|out, state, value| {
+        let text = printable(value).map_err(|why| minijinja::Error::new(ErrorKind::InvalidOperation, why))?;
+        Ok(match state.name() {
+            URL if text.is_empty() => write!(out, "{EMPTY}"),
+            URL => write!(out, "{}", utf8_percent_encode(&text, ALL_BUT_UNRESERVED)),
+            _ => out.write_str(&text),
+        }?)
+    });
+    environment
+});
+
+/// Printing null as "none" would give every event with a null id the same one.
+fn printable(value: &Value) -> Result<String, &'static str> {
+    match value.kind() {
+        ValueKind::Undefined => Err("the value is not defined"),
+        ValueKind::None => Err("the value is null"),
+        ValueKind::Map | ValueKind::Seq => Err("the value is an object or a list; use `| tojson`"),
+        ValueKind::Bool => Ok(value.is_true().to_string()),
+        _ => Ok(value.to_string()),
+    }
+}
+
+#[derive(Clone)]
+pub struct Template(Arc<Compiled>);
+
+struct Compiled {
+    source: String,
+    environment: Environment<'static>,
+    /// Present if the source is one `{{ … }}`, whose value then keeps its type.
+    expression: Option<Expression<'static, 'static>>,
+}
+
+deserialize_from_text!(Template);
+
+impl FromStr for Template {
+    type Err = String;
+
+    fn from_str(source: &str) -> Result<Self, String> {
+        let mut environment = BASE.clone();
+        for name in [TEXT, URL] {
+            environment
+                .add_template_owned(name, source.to_owned())
+                .map_err(|error| format!("in the template: {}", cause(&error)))?;
+        }
+        let inside = source.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+        let inside = inside.filter(|inside| !inside.contains("{{") && !inside.contains("{%"));
+        let expression = inside.and_then(|inside| BASE.compile_expression_owned(inside.to_owned()).ok());
+        Ok(Self(Arc::new(Compiled { source: source.to_owned(), environment, expression })))
+    }
+}
+
+impl Template {
+    /// The value of its one expression, or else its text.
+    pub fn value(&self, context: &Value) -> Result<Value> {
+        let Some(expression) = &self.0.expression else { return self.text(context).map(Value::from) };
+        match expression.eval(context.clone()) {
+            Ok(value) if value.is_undefined() => {
+                Err(self.explain(&ErrorKind::UndefinedError.into(), context))
+            }
+            value => value.map_err(|error| self.explain(&error, context)),
+        }
+    }
+
+    pub fn text(&self, context: &Value) -> Result<String> {
+        self.render(TEXT, context)
+    }
+
+    /// A condition. Text around an expression would always count as true, so it must spell a boolean.
+    pub fn holds(&self, context: &Value) -> Result<bool> {
+        if self.0.expression.is_some() {
+            return Ok(self.value(context)?.is_true());
+        }
+        let text = self.text(context)?;
+        text.trim().parse().map_err(|_| anyhow!("{self} is not a condition; write it as one {{{{ … }}}}"))
+    }
+
+    /// A whole number. A fraction is refused, never rounded.
+    pub fn integer(&self, context: &Value) -> Result<i64> {
+        let value = self.value(context)?;
+        let text = value.to_string();
+        // Beyond 2^53, a float that looks whole may already have been rounded.
+        let whole = text.strip_suffix(".0").filter(|digits| digits.len() <= 15).unwrap_or(&text);
+        whole.parse().map_err(|_| anyhow!("{self} gives {text}, which is not a whole number of 64 bits"))
+    }
+
+    /// A path and query under `base`. No value can add or remove a segment or a parameter.
+    pub fn path(&self, base: &str, context: &Value) -> Result<PathAndQuery> {
+        let rendered = self.render(URL, context)?;
+        let (path, query) = rendered.split_at(rendered.find('?').unwrap_or(rendered.len()));
+        for segment in path.split('/').filter(|segment| !segment.is_empty()) {
+            let segment = segment.replace(EMPTY, "");
+            ensure!(!matches!(&*segment, "" | "." | ".."), "{self} gives the path segment {segment:?}");
+        }
+        let slash = if path.is_empty() || path.starts_with('/') { "" } else { "/" };
+        let base = if path.is_empty() { base } else { base.trim_end_matches('/') };
+        let whole = format!("{base}{slash}{path}{query}").replace(EMPTY, "");
+        match utf8_percent_encode(&whole, NEVER_IN_A_URL).to_string().parse() {
+            Ok(path) => Ok(path),
+            Err(error) => bail!("{self} does not give a usable path: {error}"),
+        }
+    }
+
+    /// The names that it reads from its context, such as `event.amount`.
+    pub fn names(&self) -> Vec<String> {
+        let template = self.0.environment.get_template(TEXT);
+        let mut names =
+            Vec::from_iter(template.iter().flat_map(|template| template.undeclared_variables(true)));
+        names.retain(|name| BASE.globals().all(|(global, _)| global != name));
+        names.sort();
+        names
+    }
+
+    fn render(&self, name: &str, context: &Value) -> Result<String> {
+        let rendered =
+            self.0.environment.get_template(name).and_then(|template| template.render(context.clone()));
+        rendered.map_err(|error| self.explain(&error, context))
+    }
+
+    /// MiniJinja does not say which name was undefined, and that is what a person needs to know.
+    fn explain(&self, error: &minijinja::Error, context: &Value) -> anyhow::Error {
+        let is_missing = |name: &String| {
+            name.split('.')
+                .try_fold(context.clone(), |value, step| value.get_attr(step).ok())
+                .is_none_or(|value| value.is_undefined())
+        };
+        let about_undefined = error.kind() == ErrorKind::UndefinedError || cause(error).contains("defined");
+        match self.names().into_iter().find(is_missing).filter(|_| about_undefined) {
+            Some(name) => anyhow!("{name} is missing"),
+            None => anyhow!("{self}: {}", cause(error)),
+        }
+    }
+}
+
+fn cause(error: &minijinja::Error) -> String {
+    error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
+}
+
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let source = &self.0.source;
+        let shown = &source[..source.floor_char_boundary(80)];
+        write!(f, "`{shown}{}`", if shown.len() < source.len() { "…" } else { "" })
+    }
+}
+
+impl fmt::Debug for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

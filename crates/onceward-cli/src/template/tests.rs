@@ -1,0 +1,61 @@
+use super::*;
+
+const EVENT: &str = r#"{"n":12000,"long":123456789012345678901234567890123456789012345,"fine":0.12345678901234567890123,
+    "nothing":null,"empty":"","dots":"..","sly":"a/../b?c=d&e#f","list":[1,"x",true]}"#;
+
+fn with<T>(source: &str, render: impl Fn(&Template, &Value) -> Result<T>) -> Result<T, String> {
+    let context = minijinja::context! { event => json::parse(EVENT.as_bytes()).unwrap() };
+    render(&source.parse().unwrap(), &context).map_err(|error| format!("{error:#}"))
+}
+
+#[test]
+fn one_expression_keeps_its_type_and_every_digit() {
+    for (source, expected) in [
+        ("{{ event.n // 100 }}", "120"),
+        ("{{ event.n }}{{ event.n }}", r#""1200012000""#),
+        ("{{ event.long }}", "123456789012345678901234567890123456789012345"),
+        ("id-{{ event.long }}", r#""id-123456789012345678901234567890123456789012345""#),
+        ("{{ event.fine }}", "0.12345678901234567890123"),
+        ("{{ event.nothing }}", "null"),
+        ("{{ event.list }}", r#"[1,"x",true]"#),
+    ] {
+        let json = with(source, |template, context| json::to_raw(&template.value(context)?));
+        assert_eq!(json.unwrap().get(), expected);
+    }
+}
+
+#[test]
+fn a_missing_field_is_named() {
+    for source in
+        ["{{ event.amount }}", "{{ event.amount // 100 }}", "{{ event.amount >= 5 }}", "x{{ event.amount }}"]
+    {
+        assert_eq!(with(source, Template::value).unwrap_err(), "event.amount is missing", "{source}");
+    }
+    assert!(with("{{ event.nothing }}", Template::text).unwrap_err().contains("null"));
+}
+
+#[test]
+fn a_fraction_is_refused() {
+    assert_eq!(with("{{ event.n / 100 }}", Template::integer), Ok(120));
+    assert_eq!(with("-{{ event.n }}", Template::integer), Ok(-12000));
+    for source in ["{{ event.n / 7 }}", "{{ event.long }}", "{{ event.nothing }}", "{{ true }}"] {
+        assert!(with(source, Template::integer).is_err(), "{source}");
+    }
+}
+
+#[test]
+fn no_value_changes_the_shape_of_a_path() {
+    let path = |source| with(source, |template, context| Ok(template.path("/v1/", context)?.to_string()));
+    assert_eq!(
+        path("/x/{{ event.sly }}?q={{ event.empty }}").unwrap(),
+        "/v1/x/a%2F..%2Fb%3Fc%3Dd%26e%23f?q="
+    );
+    assert!(path("/x/{{ event.dots }}/y").is_err());
+    assert!(path("/x/{{ event.empty }}").is_err());
+}
+
+#[test]
+fn a_condition_is_never_true_by_accident() {
+    assert_eq!(with("{{ event.n > 50000 }}", Template::holds), Ok(false));
+    assert!(with("event.n > 50000", Template::holds).is_err());
+}

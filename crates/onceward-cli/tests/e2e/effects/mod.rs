@@ -1,0 +1,110 @@
+//! The outbox and its worker.
+
+use serde_json::{Value, json};
+
+use crate::support::{Answer, Node, World, eventually, get, on_stores, post};
+
+on_stores!([sqlite, postgres]:
+    enqueueing_again_is_a_duplicate_or_a_conflict,
+    a_keyed_effect_outlives_failures_before_and_after_acting,
+    doubt_without_a_key_is_never_sent_again,
+    a_refusal_after_doubt_is_unknown_and_not_failed,
+);
+
+const CONFIG: &str = r#"
+[admin]
+listen = "$ANY"
+
+[providers.keyed]
+url = "$PROVIDER"
+key = { header = "Idempotency-Key" }
+
+[providers.bare]
+url = "$PROVIDER/bare"
+
+[effects.coupon]
+provider = "keyed"
+path = "/coupons/{{ payload.member }}"
+retry = { base = "10ms", cap = "50ms" }
+
+[effects.sms]
+provider = "bare"
+retry = { base = "10ms", cap = "50ms" }
+"#;
+
+async fn enqueue(node: &Node, kind: &str, event_id: &str, payload: Value) -> u16 {
+    let effect = json!({ "type": kind, "event_id": event_id, "payload": payload });
+    Answer::to(post(node.url("admin", "/v1/effects")).json(&effect)).await.status
+}
+
+/// Waits until the effect is in `state`, and returns it with its history.
+async fn reaches(node: &Node, key: &str, state: &str) -> Value {
+    let show = async || Answer::to(get(node.url("admin", &format!("/v1/effects/{key}")))).await.json();
+    eventually(&format!("{key} is {state}"), async || {
+        Some(show().await).filter(|effect| effect["state"] == state)
+    })
+    .await
+}
+
+fn outcomes(effect: &Value) -> Vec<&str> {
+    effect["history"].as_array().unwrap().iter().map(|attempt| attempt["outcome"].as_str().unwrap()).collect()
+}
+
+async fn enqueueing_again_is_a_duplicate_or_a_conflict(world: World) {
+    world.configure(CONFIG);
+    let node = world.serve().await;
+    assert_eq!(enqueue(&node, "coupon", "e 1", json!({ "member": "u/1" })).await, 201);
+    assert_eq!(enqueue(&node, "coupon", "e 1", json!({ "member": "u/1" })).await, 200);
+    assert_eq!(enqueue(&node, "coupon", "e 1", json!({ "member": "u/2" })).await, 409);
+    assert_eq!(enqueue(&node, "coupon", "", json!({})).await, 400);
+
+    reaches(&node, "coupon:e%201", "succeeded").await;
+    let journal = world.sandbox.list("journal").await;
+    assert_eq!(journal.len(), 1);
+    assert_eq!((&journal[0]["key"], &journal[0]["path"]), (&json!("coupon:e%201"), &json!("/coupons/u%2F1")));
+    assert_eq!(world.json(&["effects", "list", "--state", "succeeded"]).await[0]["key"], "coupon:e%201");
+    assert_eq!(world.json(&["effects", "list", "--state", "pending"]).await, json!([]));
+}
+
+async fn a_keyed_effect_outlives_failures_before_and_after_acting(world: World) {
+    world.configure(CONFIG);
+    world.sandbox.add_fault(json!({ "service": "provider", "action": "fail", "status": 429 })).await;
+    world.sandbox.add_fault(json!({ "service": "provider", "action": "fail", "when": "after" })).await;
+    let node = world.serve().await;
+    enqueue(&node, "coupon", "e1", json!({ "member": "u1" })).await;
+
+    reaches(&node, "coupon:e1", "succeeded").await;
+    assert_eq!(
+        outcomes(&world.json(&["effects", "show", "coupon:e1"]).await),
+        ["not_applied", "unknown", "applied"]
+    );
+    assert_eq!(world.sandbox.done().await, 1);
+}
+
+async fn doubt_without_a_key_is_never_sent_again(world: World) {
+    world.configure(CONFIG);
+    world.sandbox.add_fault(json!({ "service": "provider", "action": "drop", "when": "after" })).await;
+    let node = world.serve().await;
+    enqueue(&node, "sms", "e1", json!({})).await;
+    assert_eq!(reaches(&node, "sms:e1", "unknown").await["due_at"], Value::Null);
+
+    enqueue(&node, "sms", "e2", json!({})).await;
+    reaches(&node, "sms:e2", "succeeded").await;
+    assert_eq!(world.sandbox.list("calls").await.len(), 2);
+}
+
+async fn a_refusal_after_doubt_is_unknown_and_not_failed(world: World) {
+    world.configure(CONFIG);
+    world.sandbox.add_fault(json!({ "service": "provider", "action": "drop", "when": "after" })).await;
+    world
+        .sandbox
+        .add_fault(json!({ "service": "provider", "action": "fail", "status": 400, "times": 2 }))
+        .await;
+    let node = world.serve().await;
+    enqueue(&node, "coupon", "doubted", json!({ "member": "u1" })).await;
+    assert_eq!(outcomes(&reaches(&node, "coupon:doubted", "unknown").await), ["unknown", "refused"]);
+
+    enqueue(&node, "coupon", "certain", json!({ "member": "u1" })).await;
+    assert_eq!(outcomes(&reaches(&node, "coupon:certain", "failed").await), ["refused"]);
+    assert_eq!(world.sandbox.done().await, 1);
+}

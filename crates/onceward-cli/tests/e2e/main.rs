@@ -1,0 +1,10 @@
+//! The binary as its users run it: real processes, sockets and stores. What happened is counted at
+//! the receiving end, never in Onceward's own tables.
+//!
+//! Tests that need a server are ignored unless `scripts/test` runs them.
+
+mod cli;
+mod effects;
+mod events;
+mod requests;
+mod support;

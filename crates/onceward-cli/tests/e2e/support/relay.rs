@@ -1,0 +1,92 @@
+//! A TCP relay that can fail like a network.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+
+pub struct Relay {
+    /// The URL that it was given, leading through the relay.
+    pub url: String,
+    up: watch::Sender<bool>,
+    trap: Arc<Mutex<Vec<String>>>,
+}
+
+impl Relay {
+    pub async fn to(url: &str) -> Self {
+        let authority = url.split('/').nth(2).unwrap();
+        let target = authority.rsplit('@').next().unwrap().to_owned();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = url.replace(&target, &listener.local_addr().unwrap().to_string());
+        let relay = Self { url, up: watch::Sender::new(true), trap: Arc::default() };
+        let (up, trap) = (relay.up.subscribe(), Arc::clone(&relay.trap));
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let (mut up, trap, target) = (up.clone(), Arc::clone(&trap), target.clone());
+                tokio::spawn(async move {
+                    tokio::select! {
+                        biased;
+                        _ = up.wait_for(|up| !up) => {}
+                        _ = carry(client, &target, &trap) => {}
+                    }
+                });
+            }
+        });
+        relay
+    }
+
+    /// Breaks every connection, and each new one until [`restore`](Self::restore).
+    pub fn cut(&self) {
+        self.up.send_replace(false);
+    }
+
+    pub fn restore(&self) {
+        self.up.send_replace(true);
+    }
+
+    /// Once a client has sent each of these texts in turn, the server's reply is lost with its connection.
+    pub fn lose_reply_to(&self, texts: &[&str]) {
+        *self.trap.lock().unwrap() = texts.iter().map(|text| text.to_string()).collect();
+    }
+
+    pub fn has_lost_it(&self) -> bool {
+        self.trap.lock().unwrap().is_empty()
+    }
+}
+
+async fn carry(mut client: TcpStream, target: &str, trap: &Mutex<Vec<String>>) -> std::io::Result<()> {
+    let mut server = TcpStream::connect(target).await?;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+    let (mut up, mut down) = (vec![0; 64 * 1024], vec![0; 64 * 1024]);
+    let (mut seen, mut doomed) = (0, false);
+    loop {
+        tokio::select! {
+            read = client.read(&mut up) => {
+                let bytes = &up[..read?];
+                if bytes.is_empty() {
+                    return Ok(());
+                }
+                {
+                    let mut trap = trap.lock().unwrap();
+                    if trap.get(seen).is_some_and(|text| String::from_utf8_lossy(bytes).contains(text)) {
+                        seen += 1;
+                        if seen == trap.len() {
+                            doomed = true;
+                            trap.clear();
+                        }
+                    }
+                }
+                server.write_all(bytes).await?;
+            }
+            read = server.read(&mut down) => {
+                let bytes = &down[..read?];
+                if bytes.is_empty() || doomed {
+                    return Ok(());
+                }
+                client.write_all(bytes).await?;
+            }
+        }
+    }
+}

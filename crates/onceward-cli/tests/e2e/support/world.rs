@@ -1,0 +1,90 @@
+//! One test's folder, stores and sandbox.
+
+use serde_json::Value;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use super::process::{Finished, Node, onceward};
+use super::sandbox::Sandbox;
+use super::service;
+
+/// Where request keys are. With Redis, the database is SQLite.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Store {
+    Sqlite,
+    Postgres,
+    Redis,
+    Cluster,
+}
+
+pub struct World {
+    pub store: Store,
+    /// Different in every test, for whatever shares a server with other tests.
+    pub unique: String,
+    pub database: String,
+    pub redis: Option<String>,
+    pub sandbox: Sandbox,
+    pub folder: TempDir,
+}
+
+impl World {
+    pub async fn new(store: Store) -> Self {
+        let unique = format!("t{:016x}", rand::random::<u64>());
+        let folder = tempfile::tempdir().unwrap();
+        let mut database = format!("sqlite://{}", folder.path().join("onceward.db").display());
+        if store == Store::Postgres {
+            let server = service("ONCEWARD_TEST_POSTGRES");
+            let mut connection = PgConnection::connect(&server).await.unwrap();
+            connection.execute(AssertSqlSafe(format!("CREATE DATABASE {unique}"))).await.unwrap();
+            database = format!("{}/{unique}?sslmode=disable", server.rsplit_once('/').unwrap().0);
+        }
+        let redis = match store {
+            Store::Redis => Some(service("ONCEWARD_TEST_REDIS")),
+            Store::Cluster => Some(service("ONCEWARD_TEST_REDIS_CLUSTER")),
+            Store::Sqlite | Store::Postgres => None,
+        };
+        Self { store, unique, database, redis, sandbox: Sandbox::start(folder.path(), &[]).await, folder }
+    }
+
+    /// Writes `onceward.toml`: the database, a lease of two seconds, then `rest`. In that, `$SHOP`,
+    /// `$PROVIDER` and `$SMTP` are the sandbox's URLs, and `$ANY` is a free port.
+    pub fn configure(&self, rest: &str) {
+        let mut config =
+            format!("database = {:?}\nlease = \"2s\"\n{rest}", self.database).replace("$ANY", "127.0.0.1:0");
+        for service in ["shop", "provider", "smtp"] {
+            config = config.replace(&format!("${}", service.to_uppercase()), &self.sandbox.url(service));
+        }
+        self.write("onceward.toml", config);
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.folder.path().join(name), contents).unwrap();
+    }
+
+    /// The binary, in this test's folder.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = onceward(self.folder.path());
+        command.args(arguments);
+        command
+    }
+
+    pub async fn serve(&self) -> Node {
+        Node::start(&mut self.command(&["serve"])).await
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> Finished {
+        Finished::of(&mut self.command(arguments)).await
+    }
+
+    /// The `--json` output of a command that must work.
+    pub async fn json(&self, arguments: &[&str]) -> Value {
+        Finished::of(self.command(arguments).arg("--json")).await.json()
+    }
+
+    /// Runs an operator action, with a name and a reason.
+    pub async fn order(&self, arguments: &[&str]) -> Finished {
+        Finished::of(self.command(arguments).args(["--json", "--operator", "mina", "--reason", "a test"]))
+            .await
+    }
+}

@@ -103,7 +103,8 @@ fn reworded(message: &str) -> String {
 /// The line up to its value, if that may be a credential written in place.
 fn without_secrets(line: &str) -> String {
     let lower = line.to_ascii_lowercase();
-    let words = ["secret", "password", "token", "auth", "bearer", "api-key", "api_key"];
+    // Some are stems, and some the tables that hold secrets, because the name itself may be the typo.
+    let words = ["secr", "pass", "token", "auth", "bearer", "api-key", "api_key", "jwt", "verify", "headers"];
     let sensitive =
         words.iter().any(|word| lower.contains(word)) || (line.contains("://") && line.contains('@'));
     match line.split_once(['"', '\'']) {

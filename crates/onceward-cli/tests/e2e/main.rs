@@ -4,6 +4,7 @@
 //! Tests that need a server are ignored unless `scripts/test` runs them.
 
 mod cli;
+mod docs;
 mod effects;
 mod events;
 mod requests;

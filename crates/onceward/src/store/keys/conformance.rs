@@ -1,1 +1,309 @@
+//! What every key store must do.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::join_all;
+use tokio::time::sleep;
+
+use super::{KeyStore, Selection};
+use crate::model::digest::Digest;
+use crate::model::request::RequestState::{Completed, Processing, Unknown};
+use crate::model::request::{Change, Claim, Record, RequestId};
+use crate::model::token::Token;
+use crate::store::database::Database;
+
+const LONG: Duration = Duration::from_secs(600);
+const SHORT: Duration = Duration::from_millis(20);
+
+/// Two handles on one store, as two nodes would have.
+struct Nodes {
+    stores: [KeyStore; 2],
+    scope: String,
+    _folder: tempfile::TempDir,
+}
+
+macro_rules! suite {
+    ($($(#[$attribute:meta])* $store:ident = $variable:expr;)+) => {$(
+        mod $store {
+            suite!(@tests [$(#[$attribute])*] $variable;
+                one_of_many_racing_claims_wins,
+                every_write_can_be_repeated,
+                every_write_is_fenced,
+                a_lease_that_runs_out_means_unknown_for_ever,
+                a_late_answer_counts_until_someone_takes_over,
+                an_answer_is_kept_whole_and_then_expires,
+                the_same_request_under_other_credentials_loses,
+                a_withdrawn_claim_leaves_nothing,
+                nodes_that_batch_the_same_keys_do_not_deadlock,
+                a_lock_has_one_holder_and_a_growing_fence,
+                lists_come_in_order_and_in_pages
+            );
+        }
+    )+};
+    (@tests $attributes:tt $variable:expr; $($test:ident),+) => { $(suite!(@test $attributes $variable; $test);)+ };
+    (@test [$(#[$attribute:meta])*] $variable:expr; $test:ident) => {
+        #[tokio::test]
+        $(#[$attribute])*
+        async fn $test() {
+            super::$test(super::Nodes::open($variable).await).await;
+        }
+    };
+}
+
+suite! {
+    sqlite = None;
+    #[ignore = "needs PostgreSQL"] postgres = Some("ONCEWARD_TEST_POSTGRES");
+    #[ignore = "needs Redis"] redis = Some("ONCEWARD_TEST_REDIS");
+    #[ignore = "needs a Redis Cluster"] redis_cluster = Some("ONCEWARD_TEST_REDIS_CLUSTER");
+    #[ignore = "needs Redis Sentinel"] redis_sentinel = Some("ONCEWARD_TEST_REDIS_SENTINEL");
+    #[ignore = "needs Valkey"] valkey = Some("ONCEWARD_TEST_VALKEY");
+}
+
+impl Nodes {
+    async fn open(variable: Option<&str>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let url = match variable {
+            Some(variable) => std::env::var(variable).expect("run the tests with scripts/test"),
+            None => format!("sqlite://{}/keys.db", folder.path().display()),
+        };
+        let open = async || match url.starts_with("redis") {
+            true => KeyStore::redis(&url).await.unwrap(),
+            false => KeyStore::from(&Database::connect(&url).await.unwrap()),
+        };
+        let (first, second) = tokio::join!(open(), open());
+        Self { stores: [first, second], scope: format!("{:x}", rand::random::<u64>()), _folder: folder }
+    }
+
+    fn new_claim(&self, key: &str) -> Claim {
+        Claim {
+            id: RequestId {
+                key: format!("{}-{key}", self.scope),
+                scope: self.scope.clone(),
+                caller: Digest::of("alice", &[]),
+            },
+            token: Token::random(),
+            fingerprint: Digest::of("100 won", &[]),
+            by_credential: true,
+            harmless: false,
+            summary: "POST /주문".to_owned(),
+            lease: LONG,
+            timeout: LONG,
+            ttl: LONG,
+        }
+    }
+
+    /// Claims on a node chosen at random.
+    async fn claim(&self, claim: &Claim) -> Option<Record> {
+        self.stores[rand::random_range(0..2)].keys.claim(Arc::new(claim.clone())).await.unwrap()
+    }
+
+    async fn win(&self, claim: Claim) -> Claim {
+        assert!(self.claim(&claim).await.is_none());
+        claim
+    }
+
+    /// The record that a retry of `claim` would find.
+    async fn found(&self, claim: &Claim) -> Record {
+        self.claim(&Claim { token: Token::random(), ..claim.clone() }).await.expect("the key is free")
+    }
+
+    async fn change(&self, claim: &Claim, change: Change) -> bool {
+        self.stores[0].keys.change(claim.id.clone(), claim.token, change).await.unwrap()
+    }
+}
+
+fn complete(answer: &'static str) -> Change {
+    Change::Complete { answer: answer.into() }
+}
+
+fn settle(answer: &'static str) -> Change {
+    Change::Settle { answer: answer.into(), token: Token::random() }
+}
+
+async fn one_of_many_racing_claims_wins(nodes: Nodes) {
+    let claims = Vec::from_iter((0..100).map(|_| nodes.new_claim("k")));
+    let rivals = join_all(claims.iter().map(|claim| nodes.claim(claim))).await;
+    let winners = Vec::from_iter(claims.iter().zip(&rivals).filter(|(_, rival)| rival.is_none()));
+    assert_eq!(winners.len(), 1);
+    assert!(
+        rivals
+            .iter()
+            .flatten()
+            .all(|rival| rival.token == winners[0].0.token && rival.state() == Some(Processing))
+    );
+}
+
+async fn every_write_can_be_repeated(nodes: Nodes) {
+    let claim = nodes.win(nodes.new_claim("k")).await;
+    assert!(nodes.claim(&claim).await.is_none());
+    let settlement = settle("found");
+    let start = Change::Start { harmless: false, lease: LONG, timeout: LONG };
+    for change in [start, Change::Renew { lease: LONG }, Change::Abandon, settlement] {
+        assert!(nodes.change(&claim, change.clone()).await && nodes.change(&claim, change).await);
+    }
+    let claim = nodes.win(nodes.new_claim("other")).await;
+    assert!(nodes.change(&claim, complete("done")).await && nodes.change(&claim, complete("done")).await);
+    // This is how a holder that never saw its COMMIT's reply lets go.
+    assert!(!nodes.change(&claim, Change::Release).await);
+    assert_eq!(nodes.found(&claim).await.state(), Some(Completed));
+}
+
+async fn every_write_is_fenced(nodes: Nodes) {
+    let claim = nodes.win(Claim { lease: Duration::ZERO, ..nodes.new_claim("k") }).await;
+    let stranger = nodes.new_claim("k");
+    let start = Change::Start { harmless: true, lease: LONG, timeout: LONG };
+    for change in [
+        start,
+        Change::Renew { lease: LONG },
+        complete("x"),
+        Change::Release,
+        Change::Abandon,
+        Change::Evict,
+        settle("x"),
+    ] {
+        assert!(!nodes.change(&stranger, change.clone()).await, "{change:?}");
+    }
+    let record = nodes.found(&claim).await;
+    assert_eq!((record.token, record.state()), (claim.token, Some(Unknown)));
+}
+
+async fn a_lease_that_runs_out_means_unknown_for_ever(nodes: Nodes) {
+    let claim = nodes.win(Claim { lease: SHORT, ttl: SHORT, ..nodes.new_claim("k") }).await;
+    let harmless = nodes.win(Claim { lease: SHORT, harmless: true, ..nodes.new_claim("h") }).await;
+    sleep(SHORT * 5).await;
+    if let Some(sql) = &nodes.stores[0].sql {
+        crate::store::sql::sweep::once(sql).await.unwrap();
+    }
+    assert_eq!(nodes.found(&claim).await.state(), Some(Unknown));
+    assert_eq!(nodes.found(&harmless).await.state(), None);
+
+    assert!(nodes.change(&claim, Change::Renew { lease: LONG }).await);
+    assert_eq!(nodes.found(&claim).await.state(), Some(Processing));
+    assert!(!nodes.change(&claim, Change::Evict).await && !nodes.change(&claim, settle("x")).await);
+}
+
+async fn a_late_answer_counts_until_someone_takes_over(nodes: Nodes) {
+    for (key, takeover, kept) in [
+        ("alone", None, Some("late")),
+        ("settled", Some(settle("found")), Some("found")),
+        ("evicted", Some(Change::Evict), None),
+    ] {
+        let claim = nodes.win(Claim { lease: Duration::ZERO, ..nodes.new_claim(key) }).await;
+        if let Some(takeover) = takeover {
+            assert!(nodes.change(&claim, takeover).await);
+        }
+        nodes.claim(&nodes.new_claim(key)).await;
+        assert_eq!(nodes.change(&claim, complete("late")).await, key == "alone");
+        assert_eq!(nodes.found(&claim).await.answer, kept.map(Bytes::from));
+    }
+}
+
+async fn an_answer_is_kept_whole_and_then_expires(nodes: Nodes) {
+    let answer = Bytes::from_iter((0..=255).cycle().take(1 << 20));
+    let claim = nodes.win(nodes.new_claim("k")).await;
+    assert!(nodes.change(&claim, Change::Complete { answer: answer.clone() }).await);
+    assert!(!nodes.change(&claim, Change::Evict).await);
+    let record = nodes.found(&claim).await;
+    assert_eq!(
+        (record.answer, record.summary, record.fingerprint),
+        (Some(answer), claim.summary, claim.fingerprint)
+    );
+
+    let brief = nodes.win(Claim { ttl: SHORT, ..nodes.new_claim("brief") }).await;
+    nodes.change(&brief, complete("done")).await;
+    sleep(SHORT * 3).await;
+    // Redis removes it at once, and SQL at the next sweep.
+    assert!(nodes.claim(&nodes.new_claim("brief")).await.is_none_or(|record| record.state().is_none()));
+}
+
+async fn the_same_request_under_other_credentials_loses(nodes: Nodes) {
+    let under = |caller: &str, request: &str| {
+        let mut claim = Claim { fingerprint: Digest::of(request, &[]), ..nodes.new_claim("k") };
+        claim.id.caller = Digest::of(caller, &[]);
+        claim
+    };
+    let racers = Vec::from_iter((0..40).map(|n| under(&n.to_string(), "100 won")));
+    let rivals = join_all(racers.iter().map(|claim| nodes.claim(claim))).await;
+    assert_eq!(rivals.iter().filter(|rival| rival.is_none()).count(), 1);
+
+    // Another request is another caller's business, and so is anything once callers are configured.
+    let bobs = nodes.win(under("bob", "200 won")).await;
+    nodes.win(Claim { by_credential: false, ..under("carol", "100 won") }).await;
+    assert_eq!(
+        nodes.claim(&under("bob", "100 won")).await.unwrap().token,
+        bobs.token,
+        "his own record comes first"
+    );
+    assert!(nodes.change(&bobs, Change::Release).await);
+    nodes.win(under("dave", "200 won")).await;
+}
+
+async fn a_withdrawn_claim_leaves_nothing(nodes: Nodes) {
+    let written = nodes.win(nodes.new_claim("written")).await;
+    let (lost, beaten) = (nodes.new_claim("lost"), nodes.new_claim("taken"));
+    let holder = nodes.win(nodes.new_claim("taken")).await;
+    for claim in [written, lost, beaten] {
+        nodes.stores[0].keys.withdraw(Arc::new(claim)).await.unwrap();
+    }
+    nodes.win(nodes.new_claim("written")).await;
+    nodes.win(nodes.new_claim("lost")).await;
+    assert_eq!(nodes.found(&holder).await.token, holder.token);
+}
+
+async fn nodes_that_batch_the_same_keys_do_not_deadlock(nodes: Nodes) {
+    let keys = (0..300).chain((0..300).rev());
+    let wins = join_all(keys.enumerate().map(async |(turn, key)| {
+        let (store, claim) = (&nodes.stores[turn / 300].keys, Arc::new(nodes.new_claim(&key.to_string())));
+        store.claim(Arc::clone(&claim)).await.unwrap().is_none()
+            && store.change(claim.id.clone(), claim.token, complete("done")).await.unwrap()
+    }));
+    assert_eq!(wins.await.into_iter().filter(|won| *won).count(), 300);
+}
+
+async fn a_lock_has_one_holder_and_a_growing_fence(nodes: Nodes) {
+    let name = Digest::of(&nodes.scope, &[]);
+    let lock = async |token: i64, lease| {
+        nodes.stores[token as usize % 2].keys.lock(name, Token(token), lease).await.unwrap()
+    };
+    let fences = join_all((0..10).map(|token| lock(token, LONG))).await;
+    let [(holder, first)] =
+        Vec::from_iter((0..).zip(fences).filter_map(|(token, fence)| Some((token, fence?))))[..]
+    else {
+        panic!("the lock has no holder, or several");
+    };
+    assert_eq!(lock(holder, LONG).await, Some(first));
+
+    nodes.stores[0].keys.unlock(name, Token(99)).await.unwrap();
+    assert_eq!(lock(20, LONG).await, None);
+    nodes.stores[0].keys.unlock(name, Token(holder)).await.unwrap();
+    let second = lock(20, SHORT).await.unwrap();
+    sleep(SHORT * 2).await;
+    assert!(first < second && second < lock(21, LONG).await.unwrap());
+}
+
+async fn lists_come_in_order_and_in_pages(nodes: Nodes) {
+    for (key, lease) in [("c", Duration::ZERO), ("a", Duration::ZERO), ("b", LONG)] {
+        nodes.win(Claim { lease, ..nodes.new_claim(key) }).await;
+    }
+    let done = nodes.win(nodes.new_claim("d")).await;
+    nodes.change(&done, complete("done")).await;
+
+    let list = async |key: Option<&str>, state, after: &str, limit| {
+        let key = key.map(|key| nodes.new_claim(key).id.key);
+        let selection = Selection { key, state, after: Some(nodes.new_claim(after).id), limit };
+        let records = nodes.stores[1].keys.list(&selection).await.unwrap();
+        String::from_iter(
+            records
+                .iter()
+                .filter(|record| record.id.scope == nodes.scope)
+                .map(|record| record.id.key.chars().last().unwrap()),
+        )
+    };
+    assert_eq!(list(None, None, "", 3).await, "abc");
+    assert_eq!(list(None, None, "c", 3).await, "d");
+    assert_eq!(list(None, Some(Unknown), "", 9).await, "ac");
+    assert_eq!(list(None, Some(Completed), "", 9).await, "d");
+    assert_eq!(list(Some("b"), None, "", 9).await, "b");
+}

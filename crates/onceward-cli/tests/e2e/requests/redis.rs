@@ -1,0 +1,129 @@
+//! Redis's own ways to be set up and to fail.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use serde_json::json;
+use tokio::process::{Child, Command};
+
+use super::{retry_past, summary};
+use crate::support::{Finished, Node, Store, World, eventually, service};
+
+/// A server that only one test uses.
+pub struct Server {
+    port: String,
+    _process: Child,
+}
+
+impl Server {
+    async fn start(folder: &Path, config: &str, arguments: &[&str]) -> Self {
+        let port =
+            std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let file = folder.join(format!("{port}.conf"));
+        std::fs::write(
+            &file,
+            format!("bind 127.0.0.1\nport {port}\nsave \"\"\ndbfilename {port}.rdb\n{config}\n"),
+        )
+        .unwrap();
+        let mut command = Command::new("redis-server");
+        command.arg(file).args(arguments).current_dir(folder).stdout(Stdio::null()).kill_on_drop(true);
+        let server = Self { port, _process: command.spawn().expect("redis-server is not installed") };
+        server.wait_for(&["PING"], "PONG").await;
+        server
+    }
+
+    pub async fn command(&self, words: &[&str]) -> String {
+        Finished::of(Command::new("redis-cli").args(["-h", "127.0.0.1", "-p", &self.port]).args(words))
+            .await
+            .stdout
+            .trim()
+            .to_owned()
+    }
+
+    async fn wait_for(&self, words: &[&str], reply: &str) {
+        eventually(&format!("{words:?} gives {reply}"), async || {
+            self.command(words).await.contains(reply).then_some(())
+        })
+        .await;
+    }
+}
+
+pub async fn private_redis(world: &mut World, arguments: &[&str]) -> Server {
+    let server = Server::start(world.folder.path(), "repl-diskless-sync-delay 0", arguments).await;
+    world.redis = Some(format!("redis://127.0.0.1:{}", server.port));
+    server
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn check_and_serve_warn_of_settings_that_forget_keys() {
+    let mut world = World::new(Store::Sqlite).await;
+    let server = private_redis(&mut world, &["--appendonly", "yes", "--appendfsync", "always"]).await;
+    world.gateway("");
+    assert_eq!(world.json(&["check"]).await["hazards"], json!([]));
+
+    server.command(&["CONFIG", "SET", "maxmemory-policy", "allkeys-lru"]).await;
+    server.command(&["CONFIG", "SET", "appendonly", "no"]).await;
+    let warns = |text: &str| text.contains("allkeys-lru") && text.contains("appendonly");
+    assert!(warns(&world.run(&["check"]).await.stdout));
+    let node = world.serve().await;
+    eventually("serve warns", async || warns(&node.log()).then_some(())).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Redis with TLS"]
+async fn tls_and_the_password_are_checked() {
+    let mut world = World::new(Store::Sqlite).await;
+    let (url, ca) = (service("ONCEWARD_TEST_REDIS_TLS"), service("ONCEWARD_TEST_CA"));
+    world.redis = Some(url.clone());
+    world.gateway("");
+    let node = Node::start(world.command(&["serve"]).env("SSL_CERT_FILE", &ca)).await;
+    assert_eq!(
+        [summary(world.purchase(&node)).await, summary(world.purchase(&node)).await],
+        ["201", "201 replayed"]
+    );
+
+    let untrusted = world.run(&["serve"]).await;
+    assert!(untrusted.code == 1 && untrusted.stderr.contains("certificate"), "{untrusted:?}");
+
+    world.redis = Some(url.replace("://:", "://:wr0ng"));
+    world.gateway("");
+    let refused = Finished::of(world.command(&["serve"]).env("SSL_CERT_FILE", &ca)).await;
+    assert!(
+        refused.code == 1 && refused.stderr.contains("password") && !refused.stderr.contains("wr0ng"),
+        "{refused:?}"
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn a_sentinel_failover_keeps_replicated_keys_and_service() {
+    let mut world = World::new(Store::Sqlite).await;
+    let master = private_redis(&mut world, &[]).await;
+    let folder = world.folder.path();
+    let replica = Server::start(folder, &format!("replicaof 127.0.0.1 {}", master.port), &[]).await;
+    replica.wait_for(&["INFO", "replication"], "master_link_status:up").await;
+    let watch = format!("sentinel monitor keys 127.0.0.1 {} 1", master.port);
+    let sentinel = Server::start(folder, &watch, &["--sentinel"]).await;
+    world.redis = Some(format!("redis+sentinel://127.0.0.1:{}/keys", sentinel.port));
+    world.gateway("");
+    let node = world.serve().await;
+    assert_eq!(summary(world.purchase(&node)).await, "201");
+    replica.wait_for(&["DBSIZE"], &master.command(&["DBSIZE"]).await).await;
+
+    // The old master stays up and writable, so only the sentinel can tell the gateway to leave it.
+    sentinel.wait_for(&["SENTINEL", "FAILOVER", "keys"], "OK").await;
+    sentinel.wait_for(&["SENTINEL", "GET-MASTER-ADDR-BY-NAME", "keys"], &replica.port).await;
+    let (before, mut fresh) = (replica.command(&["DBSIZE"]).await, 0);
+    eventually("new keys go to the new master", async || {
+        fresh += 1;
+        retry_past(&["503 store_unavailable"], world.keyed(&node, "/orders", &fresh.to_string())).await;
+        (replica.command(&["DBSIZE"]).await != before).then_some(())
+    })
+    .await;
+    assert!(
+        master.command(&["ROLE"]).await.starts_with("master"),
+        "the gateway waited for the old master to step down"
+    );
+    assert_eq!(summary(world.purchase(&node)).await, "201 replayed");
+}

@@ -1,0 +1,130 @@
+//! Stores that go away, lose replies and fill up.
+
+use futures_util::{StreamExt, stream};
+use sqlx::{Connection, Executor, PgConnection, SqliteConnection};
+
+use super::redis::private_redis;
+use super::{retry_past, summary};
+use crate::support::{Relay, Store, World, eventually, on_stores};
+
+on_stores!([sqlite, postgres, redis]:
+    an_outage_runs_nothing_and_strands_nothing,
+    an_answer_that_cannot_be_saved_yet_is_given_and_then_saved,
+    expired_keys_leave_nothing_behind,
+);
+on_stores!([postgres, redis]: a_lost_reply_to_the_claim_strands_nothing);
+
+/// Takes the key store away: by cutting the link to it, or by holding SQLite's write lock.
+enum Switch {
+    Link(Relay),
+    Lock(SqliteConnection),
+}
+
+impl Switch {
+    async fn install(world: &mut World) -> Self {
+        if world.store == Store::Sqlite {
+            return Self::Lock(
+                SqliteConnection::connect(&format!("{}?mode=rwc", world.database)).await.unwrap(),
+            );
+        }
+        let url = world.redis.as_mut().unwrap_or(&mut world.database);
+        let relay = Relay::to(url).await;
+        url.clone_from(&relay.url);
+        Self::Link(relay)
+    }
+
+    async fn turn(&mut self, on: bool) {
+        match self {
+            Self::Link(relay) if on => relay.restore(),
+            Self::Link(relay) => relay.cut(),
+            Self::Lock(holder) => {
+                drop(holder.execute(if on { "ROLLBACK" } else { "BEGIN IMMEDIATE" }).await.unwrap())
+            }
+        }
+    }
+}
+
+async fn an_outage_runs_nothing_and_strands_nothing(mut world: World) {
+    let mut store = Switch::install(&mut world).await;
+    world.gateway("");
+    let node = world.serve().await;
+    store.turn(false).await;
+    assert_eq!(summary(world.purchase(&node)).await, "503 store_unavailable");
+    assert_eq!(world.sandbox.done().await, 0);
+
+    store.turn(true).await;
+    assert_eq!(
+        retry_past(&["409 in_flight", "503 store_unavailable"], world.purchase(&node)).await.summary(),
+        "201"
+    );
+    assert_eq!(world.sandbox.done().await, 1);
+}
+
+async fn an_answer_that_cannot_be_saved_yet_is_given_and_then_saved(mut world: World) {
+    let mut store = Switch::install(&mut world).await;
+    world.gateway("");
+    let node = world.serve().await;
+    let request = world.stalled_purchase(&node).await;
+    store.turn(false).await;
+    world.sandbox.clear_faults().await;
+    assert_eq!(request.await.unwrap().unwrap().status(), 201);
+
+    store.turn(true).await;
+    let passing = ["409 in_flight", "502 outcome_unknown", "503 store_unavailable"];
+    assert_eq!(retry_past(&passing, world.purchase(&node)).await.summary(), "201 replayed");
+    assert_eq!(world.sandbox.done().await, 1);
+}
+
+async fn a_lost_reply_to_the_claim_strands_nothing(mut world: World) {
+    let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
+    world.gateway("");
+    let node = world.serve().await;
+    // This also loads the scripts into Redis, so that the reply that is lost is a real one.
+    assert_eq!(summary(world.keyed(&node, "/orders", "warm")).await, "201");
+    let key = world.key("k");
+    relay.lose_reply_to(&[&key, "COMMIT"][..if world.store == Store::Postgres { 2 } else { 1 }]);
+
+    assert_eq!(
+        retry_past(&["409 in_flight", "503 store_unavailable"], world.purchase(&node)).await.summary(),
+        "201"
+    );
+    assert!(relay.has_lost_it());
+    assert_eq!(world.sandbox.done().await, 2);
+}
+
+/// More than one sweep's worth. `ONCEWARD_TEST_KEYS` asks for another number.
+async fn expired_keys_leave_nothing_behind(mut world: World) {
+    let count = std::env::var("ONCEWARD_TEST_KEYS").map_or(2500, |count| count.parse().unwrap());
+    let redis = if world.store == Store::Redis { Some(private_redis(&mut world, &[]).await) } else { None };
+    let stored = async || -> i64 {
+        match (world.store, &redis) {
+            (_, Some(redis)) => redis.command(&["DBSIZE"]).await.parse().unwrap(),
+            (Store::Sqlite, _) => {
+                let mut db = SqliteConnection::connect(&world.database).await.unwrap();
+                sqlx::query_scalar("SELECT count(*) FROM onceward_request_keys")
+                    .fetch_one(&mut db)
+                    .await
+                    .unwrap()
+            }
+            _ => {
+                let mut db = PgConnection::connect(&world.database).await.unwrap();
+                sqlx::query_scalar("SELECT count(*) FROM onceward.request_keys")
+                    .fetch_one(&mut db)
+                    .await
+                    .unwrap()
+            }
+        }
+    };
+    world.gateway(r#"ttl = "2s""#);
+    let node = world.serve().await;
+    let (client, _) = world.purchase(&node).build_split();
+    let order = async |n: usize| {
+        let request = client.post(node.url("gateway", "/orders")).header("idempotency-key", n);
+        assert_eq!(summary(request).await, "201");
+    };
+    stream::iter(0..count).for_each_concurrent(64, order).await;
+    assert!(stored().await > 0);
+
+    eventually("every key is gone", async || (stored().await == 0).then_some(())).await;
+    order(0).await;
+}

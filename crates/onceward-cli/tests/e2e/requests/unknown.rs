@@ -1,0 +1,108 @@
+//! Requests whose outcome is unknown, and the ways to settle them.
+
+use serde_json::json;
+
+use super::{retry_past, summary};
+use crate::support::{Answer, World, on_stores};
+
+on_stores!([sqlite, postgres, redis]: a_lookup_settles_it_either_way, an_operator_settles_it_on_the_record);
+on_stores!([sqlite]: a_broken_link_a_timeout_and_a_proxys_error_are_unknown, a_lookup_that_proves_nothing_changes_nothing);
+
+const UNKNOWN: &str = "502 outcome_unknown";
+const LOOKUP: &str = r#"timeout = "2s"
+lookup = { path = "/lookup/{{ key }}", after = "1s", found = "{{ response.status == 200 }}", absent = "{{ response.status == 404 }}" }"#;
+
+async fn a_broken_link_a_timeout_and_a_proxys_error_are_unknown(world: World) {
+    world.gateway(r#"timeout = "1s""#);
+    let node = world.serve().await;
+    for (action, status) in [("drop", 500), ("hang", 500), ("fail", 502), ("fail", 504)] {
+        let fault = if action == "fail" { json!({ "status": status }) } else { json!({}) };
+        world.shop_fault("after", action, fault).await;
+        for _ in 0..2 {
+            assert_eq!(summary(world.keyed(&node, "/orders", &format!("{action}{status}"))).await, UNKNOWN);
+        }
+    }
+    assert_eq!(world.sandbox.done().await, 4);
+}
+
+async fn a_lookup_settles_it_either_way(world: World) {
+    world.gateway(LOOKUP);
+    let node = world.serve().await;
+    let order = |key| world.keyed(&node, "/orders", key);
+    let start = std::time::Instant::now();
+    for (when, key) in [("after", "ran"), ("before", "never")] {
+        world.shop_fault(when, "drop", json!({})).await;
+        assert_eq!(summary(order(key)).await, UNKNOWN);
+    }
+
+    let found = retry_past(&[UNKNOWN], order("ran")).await;
+    assert!(start.elapsed().as_secs() >= 3, "the lookup must wait out the deadline and the settling time");
+    assert_eq!((&*found.summary(), &found.json()["id"]), ("200 replayed", &json!("ch_1")));
+    assert_eq!(retry_past(&[UNKNOWN], order("never")).await.summary(), "201");
+    assert_eq!(summary(order("ran")).await, "200 replayed");
+    assert_eq!((world.sandbox.done().await, world.sandbox.list("lookups").await.len()), (2, 2));
+}
+
+async fn a_lookup_that_proves_nothing_changes_nothing(world: World) {
+    world.gateway(LOOKUP);
+    let node = world.serve().await;
+    world.shop_fault("after", "drop", json!({})).await;
+    world.shop_fault("before", "fail", json!({ "lookups": true, "contains": "/lookup/", "times": 2 })).await;
+    assert_eq!(retry_past(&[UNKNOWN], world.purchase(&node)).await.summary(), "200 replayed");
+    assert_eq!((world.sandbox.done().await, world.sandbox.list("lookups").await.len()), (1, 3));
+}
+
+async fn an_operator_settles_it_on_the_record(world: World) {
+    world.gateway("");
+    let node = world.serve().await;
+    let order = |key| world.keyed(&node, "/orders", key);
+    let [ran, silent, never] = ["ran", "silent", "never"].map(|key| world.key(key));
+    for (when, key) in [("after", "ran"), ("after", "silent"), ("before", "never")] {
+        world.shop_fault(when, "drop", json!({})).await;
+        assert_eq!(summary(order(key)).await, UNKNOWN);
+    }
+    let listed = world.json(&["requests", "list", "--state", "unknown"]).await;
+    assert!(
+        listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|request| request["key"] == ran && request["request"] == "POST /orders")
+    );
+
+    let anonymous =
+        ["requests", "resolve", &ran, "--as", "not-applied", "--operator", " ", "--reason", "why"];
+    assert_eq!(world.run(&anonymous).await.code, 2);
+    world.order(&["requests", "resolve", &ran, "--as", "not-applied", "--dry-run"]).await.json();
+    assert_eq!((&*summary(order("ran")).await, world.json(&["audit"]).await), (UNKNOWN, json!([])));
+
+    world
+        .order(&[
+            "requests",
+            "resolve",
+            &ran,
+            "--as",
+            "applied",
+            "--status",
+            "201",
+            "--response",
+            r#"{"id":"ch_1"}"#,
+        ])
+        .await
+        .json();
+    world.order(&["requests", "resolve", &silent, "--as", "applied"]).await.json();
+    world.order(&["requests", "resolve", &never, "--as", "not-applied"]).await.json();
+    assert_eq!(world.order(&["requests", "resolve", &ran, "--as", "not-applied"]).await.code, 1);
+
+    let replay = Answer::to(order("ran")).await;
+    assert_eq!((&*replay.summary(), replay.json()), ("201 replayed", json!({ "id": "ch_1" })));
+    assert_eq!([summary(order("silent")).await, summary(order("never")).await], ["409 already_done", "201"]);
+    assert_eq!(world.sandbox.done().await, 3);
+    let audit = world.json(&["audit"]).await;
+    let rows = audit
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| ["operator", "action", "target", "reason"].map(|field| row[field].as_str().unwrap()));
+    assert!(rows.eq([&ran, &silent, &never].map(|key| ["mina", "requests.resolve", key, "a test"])));
+}

@@ -1,0 +1,8 @@
+//! The library as its users call it, against real databases.
+
+mod layer;
+mod layering;
+mod migrations;
+mod setup;
+mod sketch;
+mod transactional;

@@ -1,0 +1,41 @@
+//! Fresh databases, and requests through a router.
+
+use axum::Router;
+use axum::body::Body;
+use http::Request;
+use http_body_util::BodyExt;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use tower::ServiceExt;
+
+pub struct Fresh {
+    pub url: String,
+    _folder: tempfile::TempDir,
+}
+
+pub async fn sqlite() -> Fresh {
+    let folder = tempfile::tempdir().unwrap();
+    Fresh { url: format!("sqlite://{}/app.db?mode=rwc", folder.path().display()), _folder: folder }
+}
+
+pub async fn postgres() -> Fresh {
+    let server = std::env::var("ONCEWARD_TEST_POSTGRES").expect("run the tests with scripts/test");
+    let name = format!("t{:x}", rand::random::<u64>());
+    let mut connection = PgConnection::connect(&server).await.unwrap();
+    connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+    Fresh {
+        url: format!("{}/{name}", server.rsplit_once('/').unwrap().0),
+        _folder: tempfile::tempdir().unwrap(),
+    }
+}
+
+/// Posts `body`, and gives the status, then `replayed` if it was, then the body or the problem's code.
+pub async fn send(app: &Router, path: &str, key: Option<&str>, body: &str) -> String {
+    let request =
+        key.iter().fold(Request::post(path), |request, key| request.header("idempotency-key", *key));
+    let (head, body) =
+        app.clone().oneshot(request.body(Body::from(body.to_owned())).unwrap()).await.unwrap().into_parts();
+    let body = String::from_utf8(body.collect().await.unwrap().to_bytes().into()).unwrap();
+    let problem = serde_json::from_str::<serde_json::Value>(&body).unwrap_or_default();
+    let replayed = if head.headers.contains_key("idempotent-replayed") { " replayed" } else { "" };
+    format!("{}{replayed} {}", head.status.as_u16(), problem["code"].as_str().unwrap_or(&body))
+}

@@ -14,7 +14,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
@@ -31,6 +31,12 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(30);
 
 /// Whatever answers requests. They carry the client's address as `ConnectInfo<SocketAddr>`.
 pub type App = BoxCloneSyncService<Request<Body>, Response<Body>, Infallible>;
+
+/// A connection's place among [`MAX_CONNECTIONS`], in its requests' extensions. A tunnel keeps it.
+#[derive(Clone, Debug)]
+pub struct Seat {
+    _permit: Arc<OwnedSemaphorePermit>,
+}
 
 #[derive(Debug)]
 pub struct Port {
@@ -59,8 +65,14 @@ impl Port {
             while let Ok(seat) = Arc::clone(&seats).acquire_owned().await {
                 match self.listener.accept().await {
                     Ok((stream, peer)) => {
-                        let connection = serve_connection(stream, peer, app.clone(), stop.child_token());
-                        connections.spawn(async move { (connection.await, seat) });
+                        let connection = serve_connection(
+                            stream,
+                            peer,
+                            Seat { _permit: Arc::new(seat) },
+                            app.clone(),
+                            stop.child_token(),
+                        );
+                        connections.spawn(connection);
                     }
                     // Mostly a want of file descriptors, which passes as connections end.
                     Err(error) => {
@@ -77,10 +89,17 @@ impl Port {
     }
 }
 
-async fn serve_connection(stream: TcpStream, peer: SocketAddr, app: App, stop: CancellationToken) {
+async fn serve_connection(
+    stream: TcpStream,
+    peer: SocketAddr,
+    seat: Seat,
+    app: App,
+    stop: CancellationToken,
+) {
     let _ = stream.set_nodelay(true);
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
+        request.extensions_mut().insert(seat.clone());
         app.clone().oneshot(request.map(Body::new))
     });
     let mut builder = http1::Builder::new();

@@ -10,6 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    unwritten: bool,
 }
 
 /// What a caller can do about an [`Error`].
@@ -35,7 +36,7 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: message.to_string(), unwritten: false }
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
@@ -62,8 +63,17 @@ impl Error {
         self.kind == ErrorKind::Unavailable
     }
 
+    /// Marks a failure that came before anything could be committed.
+    pub(crate) fn unwritten(self) -> Self {
+        Self { unwritten: true, ..self }
+    }
+
+    pub(crate) fn may_have_written(&self) -> bool {
+        !self.unwritten
+    }
+
     pub(crate) fn context(self, what: impl fmt::Display) -> Self {
-        Self::new(self.kind, format_args!("{what}: {}", self.message))
+        Self { message: format!("{what}: {}", self.message), ..self }
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::context::{Context, Fact, Order, raw_json};
+use crate::config::values::Span;
 use crate::terminal::{self, cell};
 use crate::usage;
 
@@ -20,6 +21,9 @@ pub enum Command {
     List {
         #[arg(long)]
         state: Option<State>,
+        /// Claimed within this long, such as 2h
+        #[arg(long, value_name = "DURATION")]
+        since: Option<Span>,
     },
     /// Show one request key
     Show(Which),
@@ -66,13 +70,14 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     let (db, keys) = context.config()?.open_stores().await?;
     let admin = Admin::new(&db).key_store(keys);
     match command {
-        Command::List { state } => {
+        Command::List { state, since } => {
             let mut filter = RequestFilter::default();
             filter.state = state.map(|state| match state {
                 State::Processing => RequestState::Processing,
                 State::Completed => RequestState::Completed,
                 State::Unknown => RequestState::Unknown,
             });
+            filter.since = since.map(|since| since.0);
             let page = async |last: Option<&RequestRecord>| admin.requests(&filter, last, MAX_PAGE).await;
             context.print_list(page, TITLES, row).await
         }

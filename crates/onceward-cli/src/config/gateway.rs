@@ -171,6 +171,9 @@ impl Gateway {
     pub(super) fn hazards(&self) -> Vec<String> {
         let routes = self.routes.iter().map(|route| (format!("route {}", route.path), route.settings()));
         let mut hazards = Vec::new();
+        if self.lookup.is_some() {
+            hazards.push("gateway.lookup is asked about every request that has no route; if it cannot find one kind, that kind runs twice".to_owned());
+        }
         for (name, settings) in std::iter::once(("gateway".to_owned(), self.settings())).chain(routes) {
             if settings.style.is_some_and(|style| style.0 == Style::Ec2)
                 && settings.caller.or(self.caller.as_ref()).is_none()

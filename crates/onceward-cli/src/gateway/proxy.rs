@@ -15,6 +15,7 @@ use onceward::requests::Problem;
 use onceward::transport::{Body, Endpoint, Failure};
 
 use super::forwarding::remove_hop_by_hop;
+use crate::server::Seat;
 
 #[derive(Clone, Debug)]
 pub struct Proxy {
@@ -25,7 +26,8 @@ pub struct Proxy {
 impl Proxy {
     pub fn new(upstream: &Endpoint, timeout: Duration) -> Self {
         // Connecting must give up before the route does, or "never sent" would end as unknown.
-        Self { upstream: Arc::new(upstream.clone()), connect_within: timeout / 2 }
+        // A slow store may have used up to half of the timeout already.
+        Self { upstream: Arc::new(upstream.clone()), connect_within: timeout / 3 }
     }
 
     async fn forward(self, mut request: Request<Body>) -> Response<Body> {
@@ -36,7 +38,10 @@ impl Proxy {
                 Err(_) => return bare(StatusCode::URI_TOO_LONG),
             }
         }
-        let client_side = request.headers().contains_key(UPGRADE).then(|| upgrade::on(&mut request));
+        let client_side = request
+            .headers()
+            .contains_key(UPGRADE)
+            .then(|| (upgrade::on(&mut request), request.extensions_mut().remove::<Seat>()));
         if client_side.is_some() {
             request.headers_mut().insert(CONNECTION, HeaderValue::from_static("upgrade"));
         }
@@ -76,7 +81,7 @@ fn bare(status: StatusCode) -> Response<Body> {
     response
 }
 
-async fn tunnel(client_side: OnUpgrade, upstream_side: OnUpgrade) {
+async fn tunnel((client_side, _seat): (OnUpgrade, Option<Seat>), upstream_side: OnUpgrade) {
     if let Ok((client, upstream)) = tokio::try_join!(client_side, upstream_side) {
         let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(upstream)).await;
     }

@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use tower::Layer;
 
 use super::proxy::Proxy;
-use super::settings;
+use super::{lookup, settings};
 use crate::config::gateway::{Gateway, Settings};
 use crate::template::json;
 
@@ -37,16 +37,18 @@ struct Parameters(Vec<(String, String)>);
 
 impl Routes {
     pub fn new(config: &Gateway, base: &IdempotencyLayer, upstream: &Endpoint) -> Result<Self> {
-        let defaults = config.settings();
+        let mut defaults = config.settings();
+        check_names(&defaults, "").context("gateway")?;
+        // A lookup is about one kind of request. Asked about another, it would say "absent".
+        let unrouted_lookup = defaults.lookup.take();
         let service = |layer: &IdempotencyLayer, timeout| layer.layer(Proxy::new(upstream, timeout));
         let timeout = |own: &Settings<'_>| {
             own.timeout.or(defaults.timeout).map_or(Duration::from_secs(60), |span| span.0)
         };
-        check_names(&defaults, "").context("gateway")?;
         let shared =
             settings::apply(base.clone(), &defaults, upstream, timeout(&defaults)).context("gateway")?;
 
-        let mut routes = Vec::new();
+        let mut routes = Vec::<Route>::new();
         for route in &config.routes {
             let build = || -> Result<Route> {
                 let mut own = route.settings();
@@ -58,11 +60,26 @@ impl Routes {
                     own.methods.or(defaults.methods).map_or(vec![Method::POST, Method::PATCH], |listed| {
                         listed.iter().map(|method| method.0.clone()).collect()
                     });
+                // A path that this route matches, with two segments for a catch-all.
+                let sample = normal(&route.path.replace("{*", "{*/"));
+                let is_taken = |method| {
+                    routes
+                        .iter()
+                        .any(|earlier| earlier.methods.contains(method) && earlier.path.at(&sample).is_ok())
+                };
+                ensure!(
+                    !methods.iter().any(is_taken),
+                    "an earlier route takes its requests; put this one first"
+                );
                 Ok(Route { path: pattern(&route.path)?, methods, service: service(&layer, timeout(&own)) })
             };
             routes.push(build().with_context(|| format!("route {}", route.path))?);
         }
-        Ok(Self { routes, fallback: service(&shared, timeout(&defaults)) })
+        let timeout = timeout(&defaults);
+        let unrouted = unrouted_lookup
+            .into_iter()
+            .fold(shared, |layer, config| lookup::add(layer, config, upstream, timeout));
+        Ok(Self { routes, fallback: service(&unrouted, timeout) })
     }
 
     pub fn choose<B>(&self, request: &mut Request<B>) -> Idempotency<Proxy> {
@@ -108,12 +125,22 @@ fn normal(path: &str) -> String {
 
 /// A name that can never be defined would refuse every request, so it is caught at the start.
 fn check_names(settings: &Settings<'_>, path: &str) -> Result<()> {
-    for template in settings.lock.into_iter().chain(settings.lookup.map(|lookup| &lookup.path)) {
+    let before_the_answer = settings.lock.into_iter().chain(settings.lookup.map(|lookup| &lookup.path));
+    let conditions =
+        settings.lookup.into_iter().flat_map(|lookup| lookup.absent.iter().chain([&lookup.found]));
+    for (template, sees_response) in
+        before_the_answer.map(|template| (template, false)).chain(conditions.map(|template| (template, true)))
+    {
         for name in template.names() {
             let root = name.split('.').next().unwrap_or_default();
             let in_path = path.contains(&format!("{{{root}}}")) || path.contains(&format!("{{*{root}}}"));
+            let built_in = REQUEST_NAMES.contains(&root) || (sees_response && root == "response");
             ensure!(
-                in_path || REQUEST_NAMES.contains(&root),
+                !(in_path && built_in),
+                "in {template}, {root} could mean the path's parameter; give that another name"
+            );
+            ensure!(
+                in_path || built_in,
                 "{template} uses {root}, which is neither in the path nor one of {}",
                 REQUEST_NAMES.join(", ")
             );

@@ -30,6 +30,11 @@ pub fn apply(
         "ttl and timeout must be more than zero"
     );
     ensure!(settings.scope.is_none_or(|scope| scope.len() <= 100), "scope is over the limit of 100 bytes");
+    ensure!(settings.methods.is_none_or(|methods| !methods.is_empty()), "methods is empty");
+    ensure!(settings.max_in_flight != Some(&0), "max_in_flight must be more than zero");
+    let nameless =
+        matches!(settings.key, Some(config::Key::Json(name) | config::Key::Param(name)) if name.is_empty());
+    ensure!(!nameless, "key names no member or parameter");
     let is_error = |status: http::StatusCode| status.is_client_error() || status.is_server_error();
     ensure!(
         settings.not_run.into_iter().flatten().all(|status| is_error(status.0)),

@@ -42,6 +42,13 @@ async fn a_mistyped_setting_is_named_and_nothing_is_written() {
         (gateway("methods = ['PSOT']"), &["line 4", "POST"]),
         (gateway("lock = '{{ id'"), &["line 4", "template"]),
         (gateway("routes = [{ path = '/a/{id}', lock = '{{ idd }}' }]"), &["route /a/{id}", "idd"]),
+        (gateway("routes = [{ path = '/a/{key}', lock = '{{ key }}' }]"), &["another name"]),
+        (
+            gateway("routes = [{ path = '/{*all}' }, { path = '/a/{id}' }]"),
+            &["route /a/{id}", "earlier route"],
+        ),
+        (gateway("lookup = { path = '/', found = '{{ respnse.status }}' }"), &["respnse"]),
+        (gateway("methods = []"), &["methods is empty"]),
         (gateway("routes = [{ path = '/a/:id' }]"), &["{name}"]),
         (gateway("caller = { jwt = { secrte = 's3cret' } }"), &["line 4", "`secret`"]),
         (gateway("store = '${ONCEWARD_UNSET}'"), &["line 4", "ONCEWARD_UNSET is not set"]),

@@ -25,6 +25,8 @@ pub struct RequestFilter {
     pub key: Option<String>,
     /// In this state.
     pub state: Option<RequestState>,
+    /// Claimed within this long before now.
+    pub since: Option<std::time::Duration>,
 }
 
 /// A request's key, and where it stands.
@@ -75,10 +77,11 @@ impl Admin {
         after: Option<&RequestRecord>,
         limit: usize,
     ) -> Result<Vec<RequestRecord>> {
-        let RequestFilter { key, state } = filter.clone();
+        let RequestFilter { key, state, since } = filter.clone();
         let selection = Selection {
             key,
             state,
+            since,
             after: after.map(|record| record.id.clone()),
             limit: limit.min(MAX_PAGE),
         };

@@ -7,54 +7,77 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// Each level is scanned once more, so this bounds both the stack and the work.
+/// Bounds the stack, and how often a member is copied while its parents are sorted.
 pub(crate) const MAX_DEPTH: usize = 64;
 
 /// `text` with members sorted, white space dropped, strings re-escaped and numbers left as written.
 /// `None` if it is not JSON or is nested deeper than [`MAX_DEPTH`].
 pub(crate) fn canonical(text: &[u8]) -> Option<Vec<u8>> {
+    let valid: &RawValue = serde_json::from_slice(text).ok()?;
     let mut out = Vec::with_capacity(text.len());
-    write(serde_json::from_slice(text).ok()?, MAX_DEPTH, &mut out)?;
+    Scanner(valid.get()).write(MAX_DEPTH, &mut out)?;
     Some(out)
 }
 
-fn write(value: &RawValue, depth_left: usize, out: &mut Vec<u8>) -> Option<()> {
-    let text = value.get();
-    match text.as_bytes().first()? {
-        b'{' => {
-            let depth_left = depth_left.checked_sub(1)?;
-            let Members(mut members) = serde_json::from_str(text).ok()?;
-            // Stable, because parsers disagree on which of two equal names counts.
-            members.sort_by(|a, b| a.0.cmp(&b.0));
-            out.push(b'{');
-            for (name, member) in members {
-                serde_json::to_writer(&mut *out, &name).ok()?;
-                out.push(b':');
-                write(member, depth_left, out)?;
-                out.push(b',');
-            }
-            close(out, b'}');
-        }
-        b'[' => {
-            let depth_left = depth_left.checked_sub(1)?;
-            out.push(b'[');
-            for item in serde_json::from_str::<Vec<&RawValue>>(text).ok()? {
-                write(item, depth_left, out)?;
-                out.push(b',');
-            }
-            close(out, b']');
-        }
-        b'"' if text.contains('\\') => {
-            serde_json::to_writer(out, &serde_json::from_str::<String>(text).ok()?).ok()?;
-        }
-        _ => out.extend_from_slice(text.as_bytes()),
-    }
-    Some(())
-}
+/// The rest of some JSON that is known to be valid. Serde's visitors would round its numbers.
+struct Scanner<'a>(&'a str);
 
-fn close(out: &mut Vec<u8>, bracket: u8) {
-    out.pop_if(|last| *last == b',');
-    out.push(bracket);
+impl<'a> Scanner<'a> {
+    fn write(&mut self, depth_left: usize, out: &mut Vec<u8>) -> Option<()> {
+        let start = out.len();
+        let bracket = match self.peek()? {
+            b'"' => return self.write_string(out),
+            bracket @ (b'[' | b'{') => bracket,
+            _ => {
+                let len = self.0.find([',', ']', '}', ' ', '\t', '\r', '\n']).unwrap_or(self.0.len());
+                out.extend_from_slice(self.take(len).as_bytes());
+                return Some(());
+            }
+        };
+        let depth_left = depth_left.checked_sub(1)?;
+        out.extend_from_slice(self.take(1).as_bytes());
+        // Where each member's name starts and ends, and where its value ends.
+        let mut members = Vec::new();
+        while !matches!(self.peek()?, b']' | b'}') {
+            let name_start = out.len();
+            if bracket == b'{' {
+                self.write_string(out)?;
+                out.push(b':');
+            }
+            let name_end = out.len();
+            self.write(depth_left, out)?;
+            out.push(b',');
+            members.extend((bracket == b'{').then_some((name_start, name_end, out.len())));
+        }
+        // Stable, because parsers disagree on which of two equal names counts.
+        members.sort_by_key(|(start, name_end, _)| &out[*start..*name_end]);
+        if !members.is_sorted() {
+            let sorted = Vec::from_iter(members.iter().map(|(start, _, end)| &out[*start..*end])).concat();
+            out[start + 1..].copy_from_slice(&sorted);
+        }
+        out.pop_if(|last| *last == b',');
+        out.extend_from_slice(self.take(1).as_bytes());
+        Some(())
+    }
+
+    fn write_string(&mut self, out: &mut Vec<u8>) -> Option<()> {
+        let mut strings = serde_json::Deserializer::from_str(self.0).into_iter::<String>();
+        serde_json::to_writer(out, &strings.next()?.ok()?).ok()?;
+        self.take(strings.byte_offset());
+        Some(())
+    }
+
+    /// The first byte of the next token that is not a separator.
+    fn peek(&mut self) -> Option<u8> {
+        self.0 = self.0.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
+        self.0.bytes().next()
+    }
+
+    fn take(&mut self, len: usize) -> &'a str {
+        let (taken, rest) = self.0.split_at(len);
+        self.0 = rest;
+        taken
+    }
 }
 
 /// The value at an RFC 6901 pointer, as written.

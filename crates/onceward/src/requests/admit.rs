@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http::{Request, Response};
+use tokio::time::Instant;
 
 use super::IdempotencyLayer;
 use super::hold::{Hold, Patience};
@@ -48,22 +49,26 @@ pub enum Lookup {
 }
 
 pub(super) enum Admission {
-    Run,
+    /// With when the winning claim was made.
+    Run(Instant),
     Replay(Response<Body>),
 }
 
 pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admission, Problem> {
-    let Some(claim) = hold.claim() else { return Ok(Admission::Run) };
+    let Some(claim) = hold.claim() else { return Ok(Admission::Run(Instant::now())) };
     let route = hold.route();
     let mut patience =
         Patience::new(if route.in_flight == InFlight::Wait { route.wait } else { Duration::ZERO });
     let mut takeovers = 0;
     while takeovers < MAX_TAKEOVERS {
+        let claimed_at = Instant::now();
         let record = match route.store.keys.claim(Arc::clone(claim)).await {
-            Ok(None) => return Ok(Admission::Run),
+            Ok(None) => return Ok(Admission::Run(claimed_at)),
             Ok(Some(record)) => record,
             Err(error) => {
-                hold.withdraw();
+                if error.may_have_written() {
+                    hold.withdraw();
+                }
                 return Err(Problem::store_unavailable(error));
             }
         };

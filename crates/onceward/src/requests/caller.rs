@@ -1,7 +1,7 @@
 //! Whose key it is. Two callers may use one key, and neither sees the other's answer.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, COOKIE};
@@ -14,13 +14,14 @@ const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
 /// Stripe Connect acts for many accounts under one API key.
 const ON_BEHALF_OF: HeaderName = HeaderName::from_static("stripe-account");
 
-type Identify = dyn Fn(&Request<Bytes>) -> Result<Vec<u8>, String> + Send + Sync;
+type Identify = dyn Fn(&Request<Bytes>) -> Result<Vec<u8>, Problem> + Send + Sync;
 
 /// How to tell who made a request. Only a digest of the identity is stored.
 ///
 /// The default is the credentials: `Authorization`, `X-API-Key` and the cookies together. Those get
 /// refreshed between retries, so the same key and request under other credentials is neither run
-/// nor replayed: it gets `credential_changed`. Name a stable identity to avoid that.
+/// nor replayed: it gets `credential_changed`. Name a stable identity to avoid that. If your service
+/// knows its users by anything else, you must name it: they would all count as one caller.
 #[derive(Clone, Default)]
 pub struct Caller(Kind);
 
@@ -42,7 +43,7 @@ impl Caller {
     pub fn header(name: HeaderName) -> Self {
         Self::named(move |request| match Vec::from_iter(request.headers().get_all(&name))[..] {
             [value] if !value.is_empty() => Ok(value.as_bytes().to_vec()),
-            _ => Err(format!("exactly one {name} header")),
+            _ => Err(missing(format_args!("exactly one {name} header"))),
         })
     }
 
@@ -50,7 +51,9 @@ impl Caller {
     pub fn cookie(name: impl Into<String>) -> Self {
         let name = name.into();
         Self::named(move |request| {
-            cookie(request.headers(), &name).map(<[u8]>::to_vec).ok_or_else(|| format!("the cookie {name}"))
+            cookie(request.headers(), &name)
+                .map(<[u8]>::to_vec)
+                .ok_or_else(|| missing(format_args!("the cookie {name}")))
         })
     }
 
@@ -62,9 +65,7 @@ impl Caller {
 
     /// Whatever `identify` returns, such as a user that an outer layer put in the extensions.
     pub fn from_fn(identify: impl Fn(&Request<Bytes>) -> Option<String> + Send + Sync + 'static) -> Self {
-        Self::named(move |request| {
-            identify(request).map(Vec::from).ok_or_else(|| "a known caller".to_owned())
-        })
+        Self::named(move |request| identify(request).map(Vec::from).ok_or_else(|| missing("a known caller")))
     }
 
     /// For styles whose clients keep one API key.
@@ -72,43 +73,54 @@ impl Caller {
         Self(Kind::ApiKey)
     }
 
-    /// `identify` fails with what the request lacks.
-    fn named(identify: impl Fn(&Request<Bytes>) -> Result<Vec<u8>, String> + Send + Sync + 'static) -> Self {
+    fn named(identify: impl Fn(&Request<Bytes>) -> Result<Vec<u8>, Problem> + Send + Sync + 'static) -> Self {
         Self(Kind::Named(Arc::new(identify)))
     }
 
-    pub(super) fn is_by_credential(&self) -> bool {
-        matches!(self.0, Kind::Credentials)
-    }
-
-    pub(super) fn identify(&self, request: &Request<Bytes>) -> Result<Digest, Problem> {
+    /// The caller's digest, and whether it is of credentials that may be refreshed.
+    pub(super) fn identify(&self, request: &Request<Bytes>) -> Result<(Digest, bool), Problem> {
         let headers = request.headers();
-        let (purpose, names, mut cookies) = match &self.0 {
-            Kind::Credentials => ("credentials", &[AUTHORIZATION, API_KEY][..], cookies(headers).collect()),
-            Kind::ApiKey => ("api key", &[AUTHORIZATION, API_KEY, ON_BEHALF_OF][..], Vec::new()),
-            Kind::Named(identify) => {
-                return identify(request).map(|identity| Digest::of("caller", &[&identity])).map_err(
-                    |lack| {
-                        Problem::new(Code::CallerMissing, format_args!("A request with a key needs {lack}."))
-                    },
-                );
+        let has_api_key = headers.contains_key(AUTHORIZATION) || headers.contains_key(API_KEY);
+        match &self.0 {
+            Kind::Named(identify) => Ok((Digest::of("caller", &[&identify(request)?]), false)),
+            Kind::ApiKey if has_api_key => {
+                Ok((digest("api key", headers, &[AUTHORIZATION, API_KEY, ON_BEHALF_OF], Vec::new()), false))
             }
-        };
-        let mut fields = Fields::default();
-        fields.push(purpose);
-        for name in names {
-            for value in headers.get_all(name) {
-                fields.push(name);
-                fields.push(value);
+            Kind::ApiKey | Kind::Credentials => {
+                if !has_api_key && !headers.contains_key(COOKIE) {
+                    static WARNING: Once = Once::new();
+                    WARNING.call_once(|| {
+                        tracing::warn!("keyed requests with no credentials count as one caller; set `caller` to say who they are");
+                    });
+                }
+                Ok((
+                    digest("credentials", headers, &[AUTHORIZATION, API_KEY], cookies(headers).collect()),
+                    true,
+                ))
             }
         }
-        cookies.sort_unstable();
-        for cookie in cookies {
-            fields.push(COOKIE);
-            fields.push(cookie);
-        }
-        Ok(fields.finish())
     }
+}
+
+pub(super) fn missing(what: impl fmt::Display) -> Problem {
+    Problem::new(Code::CallerMissing, format_args!("A request with a key needs {what}."))
+}
+
+fn digest(purpose: &str, headers: &HeaderMap, names: &[HeaderName], mut cookies: Vec<&[u8]>) -> Digest {
+    let mut fields = Fields::default();
+    fields.push(purpose);
+    for name in names {
+        for value in headers.get_all(name) {
+            fields.push(name);
+            fields.push(value);
+        }
+    }
+    cookies.sort_unstable();
+    for cookie in cookies {
+        fields.push(COOKIE);
+        fields.push(cookie);
+    }
+    fields.finish()
 }
 
 /// Each `name=value`.

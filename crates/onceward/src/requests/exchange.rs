@@ -31,12 +31,13 @@ async fn answer(
 ) -> Result<Response<Body>, Problem> {
     let Guarded { mut request, claim, lock, seat } = guarded;
     let hold = Hold::new(Arc::clone(route), claim, seat);
-    if let Admission::Replay(response) = admit::admit(&hold, &request).await? {
-        return Ok(response);
-    }
+    let claimed_at = match admit::admit(&hold, &request).await? {
+        Admission::Run(claimed_at) => claimed_at,
+        Admission::Replay(response) => return Ok(response),
+    };
     let ran = hold
         .renewing(async {
-            let (fence, deadline) = match hold.start(lock).await {
+            let (fence, deadline) = match hold.start(lock, claimed_at).await {
                 Ok(started) => started,
                 Err(problem) => return Ran { ending: Ending::NotRun, answer: Err(problem) },
             };

@@ -10,7 +10,7 @@ use tracing::Instrument;
 use super::IdempotencyLayer;
 use super::problem::{Code, Problem};
 use super::run::Ending;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::request::{Change, Claim};
 use crate::model::retry::Retry;
@@ -74,24 +74,50 @@ impl Hold {
         }
     }
 
-    /// Takes the lock, if there is one. Returns its fence, and the request's deadline.
-    pub async fn start(&self, lock: Option<Digest>) -> Result<(Option<i64>, Instant), Problem> {
-        let IdempotencyLayer { store, lease, timeout, wait, transactions, .. } = &*self.route;
-        let Some(name) = lock else { return Ok((None, Instant::now() + *timeout)) };
+    /// Takes the lock, if there is one, and makes sure that the key is still ours. Returns the lock's
+    /// fence and the request's deadline.
+    ///
+    /// `claimed_at` is from before the store was asked, as is every local deadline, so that none
+    /// outlasts the store's. Lookups and locks rely on that.
+    pub async fn start(
+        &self,
+        lock: Option<Digest>,
+        claimed_at: Instant,
+    ) -> Result<(Option<i64>, Instant), Problem> {
+        let IdempotencyLayer { lease, timeout, transactions, .. } = &*self.route;
+        let (fence, since) = match lock {
+            Some(name) => self.lock(name).await.map(|(fence, since)| (Some(fence), since))?,
+            None if claimed_at.elapsed() < *lease.min(timeout) / 4 => {
+                return Ok((None, claimed_at + *timeout));
+            }
+            // The store was so slow that another node may have taken the key for unknown, and settled it.
+            None => (None, Instant::now()),
+        };
+        let asked_at = Instant::now();
+        let start = Change::Start { harmless: transactions.is_some(), lease: *lease, timeout: *timeout };
+        if !self.write(Write::Change(start)).await.map_err(Problem::store_unavailable)? {
+            return Err(Problem::new(Code::InFlight, "A retry took this key over while it waited."));
+        }
+        // In a transaction, the fenced write at its end makes a lapsed lease safe.
+        if (asked_at.elapsed() >= *lease && transactions.is_none()) || since.elapsed() >= *timeout / 2 {
+            return Err(Problem::store_unavailable(Error::unavailable(
+                "it is too slow for the lease and the timeout",
+            )));
+        }
+        Ok((fence, since + *timeout))
+    }
+
+    /// The lock's fence, and when it was asked for. Its lease is the whole timeout, so that if this
+    /// process dies, the lock outlasts whatever it set going.
+    async fn lock(&self, name: Digest) -> Result<(i64, Instant), Problem> {
+        let IdempotencyLayer { store, timeout, wait, .. } = &*self.route;
         let mut patience = Patience::new(*wait);
         loop {
-            // The lock's lease is the whole timeout, counted from a later moment than the deadline.
-            // So if this process dies, the lock outlasts whatever it set going.
-            let deadline = Instant::now() + *timeout;
+            let asked_at = Instant::now();
             if let Some(fence) =
                 store.keys.lock(name, self.token, *timeout).await.map_err(Problem::store_unavailable)?
             {
-                let start =
-                    Change::Start { harmless: transactions.is_some(), lease: *lease, timeout: *timeout };
-                return match self.write(Write::Change(start)).await.map_err(Problem::store_unavailable)? {
-                    true => Ok((Some(fence), deadline)),
-                    false => Err(Problem::new(Code::InFlight, "A retry took this key over while it waited.")),
-                };
+                return Ok((fence, asked_at));
             }
             if !patience.pause().await {
                 return Err(Problem::new(

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{EXPECT, UPGRADE};
-use http::{HeaderName, Request};
+use http::{HeaderName, Method, Request};
 use http_body::Body as _;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::key::{Place, RequestKey};
 use super::problem::{Code, Problem};
@@ -18,6 +18,11 @@ use crate::model::token::Token;
 use crate::transport::Body;
 
 pub(super) const FENCE: HeaderName = HeaderName::from_static("onceward-fence");
+
+/// Parsing a larger body on the runtime's threads could hold up other requests' leases.
+const MAX_INLINE_BODY: usize = 64 * 1024;
+/// How many of those are parsed at a time.
+static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
 
 #[expect(clippy::large_enum_variant, reason = "boxing would cost unkeyed traffic an allocation")]
 pub(super) enum Arrival {
@@ -34,42 +39,65 @@ pub(super) struct Guarded {
     pub seat: OwnedSemaphorePermit,
 }
 
-pub(super) async fn identify(route: &IdempotencyLayer, request: Request<Body>) -> Result<Arrival, Problem> {
+pub(super) async fn identify(
+    route: &Arc<IdempotencyLayer>,
+    request: Request<Body>,
+) -> Result<Arrival, Problem> {
     let (mut head, body) = request.into_parts();
     // Only this layer may say what the fence is.
     head.headers.remove(FENCE);
     let covered = route.methods.contains(&head.method);
-    let transacts = route.transactions.is_some() && (covered || !head.method.is_safe());
-    let lock = route.lock.as_ref().filter(|_| covered);
-    let key_missing =
-        || Problem::new(Code::KeyMissing, format_args!("This request needs a key in {}.", route.key));
-
     let may_have_key =
         covered && !matches!(&route.key, Place::Header(name) if !head.headers.contains_key(name));
     if covered && !may_have_key && route.required {
-        return Err(key_missing());
+        return Err(key_missing(route));
     }
-    if !may_have_key && lock.is_none() && !transacts {
+    if !may_have_key && !is_guarded_without_key(route, &head.method) {
         return Ok(Arrival::Unguarded(Request::from_parts(head, body)));
     }
 
     let overloaded =
-        |_| Problem::new(Code::Overloaded, "The request was not run. Retry it with the same key.");
-    let seat = Arc::clone(&route.seats).try_acquire_owned().map_err(overloaded)?;
-    let mut request = Request::from_parts(head, read(route, body).await?);
+        || Problem::new(Code::Overloaded, "The request was not run. Retry it with the same key.");
+    let seat = Arc::clone(&route.seats).try_acquire_owned().map_err(|_| overloaded())?;
+    let request = Request::from_parts(head, read(route, body).await?);
+    if request.body().len() <= MAX_INLINE_BODY {
+        return examine(route, request, seat);
+    }
+    let route = Arc::clone(route);
+    let turn = LARGE_BODIES.acquire().await;
+    let examining = tokio::task::spawn_blocking(move || (examine(&route, request, seat), turn));
+    examining.await.map_err(|_| overloaded())?.0
+}
+
+fn is_guarded_without_key(route: &IdempotencyLayer, method: &Method) -> bool {
+    let covered = route.methods.contains(method);
+    (route.lock.is_some() && covered) || (route.transactions.is_some() && (covered || !method.is_safe()))
+}
+
+fn key_missing(route: &IdempotencyLayer) -> Problem {
+    Problem::new(Code::KeyMissing, format_args!("This request needs a key in {}.", route.key))
+}
+
+fn examine(
+    route: &IdempotencyLayer,
+    mut request: Request<Bytes>,
+    seat: OwnedSemaphorePermit,
+) -> Result<Arrival, Problem> {
+    let covered = route.methods.contains(request.method());
     let key = if covered { route.key.find(&request, route.style.contract().max_key)? } else { None };
     let claim = match key {
         Some(key) => Some(Arc::new(claim(route, &mut request, key)?)),
-        None if covered && route.required => return Err(key_missing()),
-        None if lock.is_none() && !transacts => return Ok(Arrival::Unguarded(request.map(Body::from))),
-        None => None,
+        None if covered && route.required => return Err(key_missing(route)),
+        None if is_guarded_without_key(route, request.method()) => None,
+        None => return Ok(Arrival::Unguarded(request.map(Body::from))),
     };
-    let lock = lock.map(|name| name(&request)).transpose().map_err(|why| {
-        Problem::new(
-            Code::RequestInvalid,
-            format_args!("The request does not name a resource to lock: {why}"),
-        )
-    })?;
+    let lock =
+        route.lock.as_ref().filter(|_| covered).map(|name| name(&request)).transpose().map_err(|why| {
+            Problem::new(
+                Code::RequestInvalid,
+                format_args!("The request does not name a resource to lock: {why}"),
+            )
+        })?;
     // The body has been read, and a connection that changed protocol would have no answer to save.
     for header in [EXPECT, UPGRADE] {
         request.headers_mut().remove(header);
@@ -102,7 +130,7 @@ fn claim(route: &IdempotencyLayer, request: &mut Request<Bytes>, key: String) ->
     if let Some((_, rule)) = contract.key_rule.filter(|(allows, _)| !allows(&key)) {
         return Err(Problem::new(Code::KeyInvalid, format_args!("The key in {} {rule}.", route.key)));
     }
-    let caller = route.caller.identify(request)?;
+    let (caller, by_credential) = route.caller.identify(request)?;
     request.extensions_mut().insert(RequestKey(key.clone()));
     let (method, uri) = (request.method().as_str(), request.uri());
     let mut scope = route.scope.clone();
@@ -114,7 +142,7 @@ fn claim(route: &IdempotencyLayer, request: &mut Request<Bytes>, key: String) ->
         id: RequestId { key, scope, caller },
         token: Token::random(),
         fingerprint: fingerprint::of(request),
-        by_credential: route.caller.is_by_credential(),
+        by_credential,
         harmless: route.transactions.is_some() || route.lock.is_some(),
         // Without the query, which may hold secrets.
         summary: text::storable(&format!("{method} {}", uri.path()), text::MAX_ID),

@@ -10,6 +10,8 @@ use jsonwebtoken::jwk::JwkSet;
 use jsonwebtoken::{DecodingKey, Validation};
 use serde_json::value::RawValue;
 
+use super::caller::{cookie, missing};
+use super::problem::{Code, Problem};
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::json;
@@ -100,18 +102,20 @@ impl Jwt {
         Self { carrier: Carrier::Cookie(name.into()), ..self }
     }
 
-    /// The identity, or what the request lacks.
-    pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Vec<u8>, String> {
+    pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Vec<u8>, Problem> {
         let token = match &self.carrier {
             Carrier::Header(name) => {
                 headers.get(name).and_then(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next())
             }
-            Carrier::Cookie(name) => super::caller::cookie(headers, name),
+            Carrier::Cookie(name) => cookie(headers, name),
         };
-        let claims = self.verify(token.ok_or("a token")?).map_err(|why| format!("a valid token ({why})"))?;
+        let claims = self.verify(token.ok_or_else(|| missing("a token"))?).map_err(|why| {
+            Problem::new(Code::TokenInvalid, format_args!("The token is not valid: {why}."))
+        })?;
         let text = |name: &str| claims.get(name).and_then(|value| json::scalar_text(value));
         let subject = text(&self.claim).filter(|subject| !subject.is_empty());
-        let subject = subject.ok_or_else(|| format!("a token with the claim {}", self.claim))?;
+        let subject =
+            subject.ok_or_else(|| missing(format_args!("a token with the claim {}", self.claim)))?;
         Ok(Digest::of("token", &[text("iss").unwrap_or_default().as_bytes(), subject.as_bytes()]).0.to_vec())
     }
 

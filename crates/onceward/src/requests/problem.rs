@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, Response, StatusCode};
 
 use super::style::Style;
@@ -16,6 +16,7 @@ pub(super) enum Code {
     KeyMissing,
     KeyInvalid,
     CallerMissing,
+    TokenInvalid,
     RequestInvalid,
     RequestTimeout,
     RequestTooLarge,
@@ -39,6 +40,8 @@ impl Code {
             Self::KeyMissing => (400, "key_missing", "The idempotency key is missing"),
             Self::KeyInvalid => (400, "key_invalid", "The idempotency key is not valid"),
             Self::CallerMissing => (400, "caller_missing", "The caller is not identified"),
+            // Clients refresh their token on a 401, and on nothing else.
+            Self::TokenInvalid => (401, "caller_missing", "The caller is not identified"),
             Self::RequestInvalid => (400, "request_invalid", "The request is not valid"),
             Self::RequestTimeout => (408, "request_timeout", "The request did not arrive in time"),
             Self::RequestTooLarge => (413, "request_too_large", "The request is too large"),
@@ -135,6 +138,9 @@ impl Problem {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(contract.media_type));
         if let Some(wait) = self.retry_after {
             headers.insert(RETRY_AFTER, (wait.as_secs() + 1).into());
+        }
+        if self.code == Code::TokenInvalid {
+            headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static(r#"Bearer error="invalid_token""#));
         }
         if self.code.is_not_run() {
             headers.insert(RELEASE, HeaderValue::from_static("true"));

@@ -5,7 +5,7 @@ use std::io::Read;
 use bytes::Bytes;
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
-use http::{HeaderMap, HeaderValue, Response};
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
 use super::IdempotencyLayer;
 use super::problem::{Code, Problem};
@@ -18,13 +18,19 @@ pub(super) fn replay(
     request: &HeaderMap,
 ) -> Result<Response<Body>, Problem> {
     let Answer { status, mut headers, body } = answer::decode(saved).map_err(Problem::store_unavailable)?;
-    let done = |why: &str| {
-        Problem::new(
+    let without_body = |why: &str| {
+        let problem = Problem::new(
             Code::AlreadyDone,
             format_args!("A request with this key has been processed, but {why}."),
-        )
+        );
+        // "Already done" would hide that the request failed.
+        if status.as_u16() < 400 {
+            Err(problem)
+        } else {
+            Ok(replayed(status, HeaderMap::new(), Bytes::new()))
+        }
     };
-    let mut body = body.ok_or_else(|| done("its answer was too large to save, or was lost"))?;
+    let Some(mut body) = body else { return without_body("its answer was too large to save, or was lost") };
 
     let coding =
         headers.get(CONTENT_ENCODING).and_then(|coding| coding.to_str().ok()).map(str::to_ascii_lowercase);
@@ -37,7 +43,7 @@ pub(super) fn replay(
     let limit = route.max_response as u64;
     match decoder.map(|decoder| decoder.take(limit.saturating_add(1)).read_to_end(&mut plain)) {
         Some(Ok(len)) if len as u64 > limit => {
-            return Err(done("the answer is too large to give uncompressed"));
+            return without_body("the answer is too large to give uncompressed");
         }
         Some(Ok(_)) => {
             body = plain.into();
@@ -47,10 +53,14 @@ pub(super) fn replay(
         Some(Err(_)) | None => {}
     }
 
+    Ok(replayed(status, headers, body))
+}
+
+fn replayed(status: StatusCode, mut headers: HeaderMap, body: Bytes) -> Response<Body> {
     headers.insert("idempotent-replayed", HeaderValue::from_static("true"));
     let mut response = Response::new(Body::from(body));
     (*response.status_mut(), *response.headers_mut()) = (status, headers);
-    Ok(response)
+    response
 }
 
 /// Lets the service use only an encoding that a replay can undo.

@@ -52,8 +52,10 @@ impl<C: Committer> GroupCommit<C> {
         let closed = || Error::unavailable("the store is closed");
         let (waiter, reply) = oneshot::channel();
         self.queue.try_send((write, waiter)).map_err(|error| match error {
-            mpsc::error::TrySendError::Full(_) => Error::unavailable("too many writes are waiting"),
-            mpsc::error::TrySendError::Closed(_) => closed(),
+            mpsc::error::TrySendError::Full(_) => {
+                Error::unavailable("too many writes are waiting").unwritten()
+            }
+            mpsc::error::TrySendError::Closed(_) => closed().unwritten(),
         })?;
         reply.await.map_err(|_| closed())?
     }

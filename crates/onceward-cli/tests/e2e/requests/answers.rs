@@ -16,7 +16,7 @@ use super::summary;
 use crate::support::{Answer, World, on_stores, serve_app};
 
 on_stores!([sqlite, postgres, redis]: a_chunked_binary_answer_is_replayed_exactly_or_not_at_all);
-on_stores!([sqlite]: a_compressed_answer_stays_readable, an_answer_that_breaks_off_is_unknown);
+on_stores!([sqlite]: a_compressed_answer_stays_readable, a_failure_too_large_to_save_is_not_called_done, an_answer_that_breaks_off_is_unknown);
 
 fn bytes(count: usize) -> Bytes {
     (0..=255).cycle().take(count).collect()
@@ -51,6 +51,16 @@ async fn a_chunked_binary_answer_is_replayed_exactly_or_not_at_all(world: World)
     assert_eq!(Answer::to(world.keyed(&node, "/900000", "large")).await.body, bytes(900_000));
     assert_eq!(summary(world.keyed(&node, "/900000", "large")).await, "409 already_done");
     assert_eq!(runs.load(Ordering::SeqCst), 2);
+}
+
+async fn a_failure_too_large_to_save_is_not_called_done(world: World) {
+    let refuse = async |_: Bytes| (http::StatusCode::BAD_REQUEST, bytes(2000));
+    world.gateway_to(&serve_app(Router::new().fallback(refuse)).await, r#"max_response = "1KiB""#);
+    let node = world.serve().await;
+    // The body is large enough to be parsed off the runtime's threads.
+    for expected in ["400", "400 replayed"] {
+        assert_eq!(summary(world.keyed(&node, "/", "k").json(&vec![[1]; 50_000])).await, expected);
+    }
 }
 
 async fn a_compressed_answer_stays_readable(world: World) {

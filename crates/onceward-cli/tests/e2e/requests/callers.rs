@@ -7,7 +7,7 @@ use super::summary;
 use crate::support::{Answer, World, on_stores};
 
 on_stores!([sqlite, postgres, redis]: two_configured_callers_share_no_answer, a_refreshed_token_is_neither_run_nor_replayed);
-on_stores!([sqlite]: a_cookie_can_name_the_caller, only_a_verified_token_names_the_caller, no_credential_is_stored_or_logged);
+on_stores!([sqlite]: a_cookie_can_name_the_caller, a_style_tells_apart_callers_that_have_no_api_key, only_a_verified_token_names_the_caller, no_credential_is_stored_or_logged);
 
 async fn two_configured_callers_share_no_answer(world: World) {
     world.gateway(r#"caller = { header = "X-User-Id" }"#);
@@ -54,6 +54,14 @@ async fn a_cookie_can_name_the_caller(world: World) {
     }
 }
 
+async fn a_style_tells_apart_callers_that_have_no_api_key(world: World) {
+    world.gateway(r#"style = "adyen""#);
+    let node = world.serve().await;
+    for (cookie, amount) in [("sid=alice", 1), ("sid=bob", 2)] {
+        assert_eq!(summary(world.keyed(&node, "/", "k").header("cookie", cookie).json(&amount)).await, "201");
+    }
+}
+
 async fn only_a_verified_token_names_the_caller(world: World) {
     let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     world.write("issuer.pem", pair.public_key_pem());
@@ -77,12 +85,12 @@ async fn only_a_verified_token_names_the_caller(world: World) {
         ("/", issuer.clone(), claims("alice", "shop", now + 600), "201"),
         ("/", issuer.clone(), claims("alice", "shop", now + 900), "201 replayed"),
         ("/", issuer.clone(), claims("bob", "shop", now + 600), "201"),
-        ("/", issuer.clone(), claims("alice", "shop", now - 600), "400 caller_missing"),
-        ("/", issuer.clone(), claims("alice", "other", now + 600), "400 caller_missing"),
-        ("/", issuer, json!({ "sub": "alice", "exp": now + 600 }), "400 caller_missing"),
-        ("/", hmac(&pair.public_key_pem()), claims("alice", "shop", now + 600), "400 caller_missing"),
+        ("/", issuer.clone(), claims("alice", "shop", now - 600), "401 caller_missing"),
+        ("/", issuer.clone(), claims("alice", "other", now + 600), "401 caller_missing"),
+        ("/", issuer, json!({ "sub": "alice", "exp": now + 600 }), "401 caller_missing"),
+        ("/", hmac(&pair.public_key_pem()), claims("alice", "shop", now + 600), "401 caller_missing"),
         ("/secret", hmac("shared"), json!({ "uid": 7, "exp": now + 600 }), "201"),
-        ("/secret", hmac("guessed"), json!({ "uid": 7, "exp": now + 600 }), "400 caller_missing"),
+        ("/secret", hmac("guessed"), json!({ "uid": 7, "exp": now + 600 }), "401 caller_missing"),
         ("/set", hmac("shared"), claims("carol", "any", now + 600), "201"),
     ];
     for (row, (path, (algorithm, key), claims, expected)) in table.into_iter().enumerate() {

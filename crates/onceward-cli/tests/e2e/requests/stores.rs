@@ -12,7 +12,7 @@ on_stores!([sqlite, postgres, redis]:
     an_answer_that_cannot_be_saved_yet_is_given_and_then_saved,
     expired_keys_leave_nothing_behind,
 );
-on_stores!([postgres, redis]: a_lost_reply_to_the_claim_strands_nothing);
+on_stores!([postgres, redis]: a_lost_reply_to_the_claim_strands_nothing, a_claim_that_was_confirmed_too_late_does_not_run);
 
 /// Takes the key store away: by cutting the link to it, or by holding SQLite's write lock.
 enum Switch {
@@ -38,7 +38,7 @@ impl Switch {
             Self::Link(relay) if on => relay.restore(),
             Self::Link(relay) => relay.cut(),
             Self::Lock(holder) => {
-                drop(holder.execute(if on { "ROLLBACK" } else { "BEGIN IMMEDIATE" }).await.unwrap())
+                _ = holder.execute(if on { "ROLLBACK" } else { "BEGIN IMMEDIATE" }).await.unwrap()
             }
         }
     }
@@ -46,10 +46,13 @@ impl Switch {
 
 async fn an_outage_runs_nothing_and_strands_nothing(mut world: World) {
     let mut store = Switch::install(&mut world).await;
-    world.gateway("");
+    world.gateway("max_in_flight = 2");
     let node = world.serve().await;
     store.turn(false).await;
-    assert_eq!(summary(world.purchase(&node)).await, "503 store_unavailable");
+    // Refused requests must not keep their seats. SQLite takes ten seconds over each.
+    for _ in 0..if world.store == Store::Sqlite { 1 } else { 4 } {
+        assert_eq!(summary(world.purchase(&node)).await, "503 store_unavailable");
+    }
     assert_eq!(world.sandbox.done().await, 0);
 
     store.turn(true).await;
@@ -89,6 +92,26 @@ async fn a_lost_reply_to_the_claim_strands_nothing(mut world: World) {
         "201"
     );
     assert!(relay.has_lost_it());
+    assert_eq!(world.sandbox.done().await, 2);
+}
+
+async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {
+    let settings = r#"on_unknown = "repeat""#;
+    world.gateway(settings);
+    let prompt = world.serve().await;
+    let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
+    world.gateway(settings);
+    let slow = world.serve().await;
+    assert_eq!(summary(world.keyed(&slow, "/orders", "warm")).await, "201");
+    let key = world.key("k");
+    let holding =
+        relay.hold_reply_to(&[&key, "COMMIT"][..if world.store == Store::Postgres { 2 } else { 1 }]);
+    let late = tokio::spawn(summary(world.purchase(&slow)));
+    eventually("the claim is on its way", async || relay.has_lost_it().then_some(())).await;
+
+    assert_eq!(retry_past(&["409 in_flight"], world.purchase(&prompt)).await.summary(), "201");
+    drop(holding);
+    assert_ne!(late.await.unwrap(), "201");
     assert_eq!(world.sandbox.done().await, 2);
 }
 

@@ -6,7 +6,7 @@ use super::{retry_past, summary};
 use crate::support::{Answer, World, on_stores};
 
 on_stores!([sqlite, postgres, redis]: a_lookup_settles_it_either_way, an_operator_settles_it_on_the_record);
-on_stores!([sqlite]: a_broken_link_a_timeout_and_a_proxys_error_are_unknown, a_lookup_that_proves_nothing_changes_nothing);
+on_stores!([sqlite]: a_broken_link_a_timeout_and_a_proxys_error_are_unknown, a_lookup_that_proves_nothing_changes_nothing, a_route_does_not_inherit_the_gateways_lookup);
 
 const UNKNOWN: &str = "502 outcome_unknown";
 const LOOKUP: &str = r#"timeout = "2s"
@@ -50,6 +50,15 @@ async fn a_lookup_that_proves_nothing_changes_nothing(world: World) {
     world.shop_fault("before", "fail", json!({ "lookups": true, "contains": "/lookup/", "times": 2 })).await;
     assert_eq!(retry_past(&[UNKNOWN], world.purchase(&node)).await.summary(), "200 replayed");
     assert_eq!((world.sandbox.done().await, world.sandbox.list("lookups").await.len()), (1, 3));
+}
+
+async fn a_route_does_not_inherit_the_gateways_lookup(world: World) {
+    world.gateway(&format!("{LOOKUP}\nroutes = [{{ path = '/orders' }}]"));
+    let node = world.serve().await;
+    world.shop_fault("before", "drop", json!({ "times": 2 })).await;
+    assert_eq!(summary(world.purchase(&node)).await, UNKNOWN);
+    assert_eq!(retry_past(&[UNKNOWN], world.keyed(&node, "/unrouted", "other")).await.summary(), "201");
+    assert_eq!(summary(world.purchase(&node)).await, UNKNOWN);
 }
 
 async fn an_operator_settles_it_on_the_record(world: World) {

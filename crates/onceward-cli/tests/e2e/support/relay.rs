@@ -4,13 +4,20 @@ use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 pub struct Relay {
     /// The URL that it was given, leading through the relay.
     pub url: String,
     up: watch::Sender<bool>,
-    trap: Arc<Mutex<Vec<String>>>,
+    trap: Arc<Mutex<Trap>>,
+}
+
+#[derive(Default)]
+struct Trap {
+    texts: Vec<String>,
+    /// The reply waits for this, instead of being lost.
+    release: Option<oneshot::Receiver<()>>,
 }
 
 impl Relay {
@@ -47,15 +54,23 @@ impl Relay {
 
     /// Once a client has sent each of these texts in turn, the server's reply is lost with its connection.
     pub fn lose_reply_to(&self, texts: &[&str]) {
-        *self.trap.lock().unwrap() = texts.iter().map(|text| text.to_string()).collect();
+        self.trap.lock().unwrap().texts = texts.iter().map(|text| text.to_string()).collect();
+    }
+
+    /// Like [`lose_reply_to`](Self::lose_reply_to), but the reply comes once the result is dropped.
+    pub fn hold_reply_to(&self, texts: &[&str]) -> oneshot::Sender<()> {
+        let (holding, release) = oneshot::channel();
+        self.trap.lock().unwrap().release = Some(release);
+        self.lose_reply_to(texts);
+        holding
     }
 
     pub fn has_lost_it(&self) -> bool {
-        self.trap.lock().unwrap().is_empty()
+        self.trap.lock().unwrap().texts.is_empty()
     }
 }
 
-async fn carry(mut client: TcpStream, target: &str, trap: &Mutex<Vec<String>>) -> std::io::Result<()> {
+async fn carry(mut client: TcpStream, target: &str, trap: &Mutex<Trap>) -> std::io::Result<()> {
     let mut server = TcpStream::connect(target).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
@@ -70,11 +85,11 @@ async fn carry(mut client: TcpStream, target: &str, trap: &Mutex<Vec<String>>) -
                 }
                 {
                     let mut trap = trap.lock().unwrap();
-                    if trap.get(seen).is_some_and(|text| String::from_utf8_lossy(bytes).contains(text)) {
+                    if trap.texts.get(seen).is_some_and(|text| String::from_utf8_lossy(bytes).contains(text)) {
                         seen += 1;
-                        if seen == trap.len() {
+                        if seen == trap.texts.len() {
                             doomed = true;
-                            trap.clear();
+                            trap.texts.clear();
                         }
                     }
                 }
@@ -82,6 +97,10 @@ async fn carry(mut client: TcpStream, target: &str, trap: &Mutex<Vec<String>>) -
             }
             read = server.read(&mut down) => {
                 let bytes = &down[..read?];
+                let release = trap.lock().unwrap().release.take_if(|_| doomed);
+                if let Some(release) = release {
+                    doomed = release.await.is_ok();
+                }
                 if bytes.is_empty() || doomed {
                     return Ok(());
                 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
+use sqlx::{Connection, Executor};
 use tokio::time::sleep;
 
 use super::{KeyStore, Selection};
@@ -64,16 +65,22 @@ suite! {
 impl Nodes {
     async fn open(variable: Option<&str>) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let url = match variable {
+        let scope = format!("t{:x}", rand::random::<u64>());
+        let mut url = match variable {
             Some(variable) => std::env::var(variable).expect("run the tests with scripts/test"),
             None => format!("sqlite://{}/keys.db", folder.path().display()),
         };
+        if url.starts_with("postgres") {
+            let mut server = sqlx::PgConnection::connect(&url).await.unwrap();
+            server.execute(sqlx::AssertSqlSafe(format!("CREATE DATABASE {scope}"))).await.unwrap();
+            url = format!("{}/{scope}", url.rsplit_once('/').unwrap().0);
+        }
         let open = async || match url.starts_with("redis") {
             true => KeyStore::redis(&url).await.unwrap(),
             false => KeyStore::from(&Database::connect(&url).await.unwrap()),
         };
         let (first, second) = tokio::join!(open(), open());
-        Self { stores: [first, second], scope: format!("{:x}", rand::random::<u64>()), _folder: folder }
+        Self { stores: [first, second], scope, _folder: folder }
     }
 
     fn new_claim(&self, key: &str) -> Claim {
@@ -172,11 +179,17 @@ async fn every_write_is_fenced(nodes: Nodes) {
 async fn a_lease_that_runs_out_means_unknown_for_ever(nodes: Nodes) {
     let claim = nodes.win(Claim { lease: SHORT, ttl: SHORT, ..nodes.new_claim("k") }).await;
     let harmless = nodes.win(Claim { lease: SHORT, harmless: true, ..nodes.new_claim("h") }).await;
-    sleep(SHORT * 5).await;
+    let started =
+        nodes.win(Claim { lease: SHORT * 100, ttl: SHORT, harmless: true, ..nodes.new_claim("s") }).await;
+    assert!(nodes.change(&started, Change::Start { harmless: false, lease: SHORT, timeout: SHORT }).await);
+    nodes.win(Claim { lease: SHORT, ttl: SHORT, harmless: true, ..nodes.new_claim("gone") }).await;
+    sleep(SHORT * 105).await;
     if let Some(sql) = &nodes.stores[0].sql {
         crate::store::sql::sweep::once(sql).await.unwrap();
     }
     assert_eq!(nodes.found(&claim).await.state(), Some(Unknown));
+    assert_eq!(nodes.found(&started).await.state(), Some(Unknown));
+    nodes.win(nodes.new_claim("gone")).await;
     assert_eq!(nodes.found(&harmless).await.state(), None);
 
     assert!(nodes.change(&claim, Change::Renew { lease: LONG }).await);
@@ -292,7 +305,8 @@ async fn lists_come_in_order_and_in_pages(nodes: Nodes) {
 
     let list = async |key: Option<&str>, state, after: &str, limit| {
         let key = key.map(|key| nodes.new_claim(key).id.key);
-        let selection = Selection { key, state, after: Some(nodes.new_claim(after).id), limit };
+        let selection =
+            Selection { key, state, since: Some(LONG), after: Some(nodes.new_claim(after).id), limit };
         let records = nodes.stores[1].keys.list(&selection).await.unwrap();
         String::from_iter(
             records

@@ -23,6 +23,7 @@ use crate::model::token::Token;
 pub(crate) struct Selection {
     pub key: Option<String>,
     pub state: Option<RequestState>,
+    pub since: Option<Duration>,
     /// Lists are in the order of their ids, and start after this one.
     pub after: Option<RequestId>,
     pub limit: usize,

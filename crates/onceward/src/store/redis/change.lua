@@ -43,6 +43,11 @@ elseif change == 'renew' then
   redis.call('HSET', record, 'lease_until', now + ARGV[3])
 elseif change == 'start' then
   redis.call('HSET', record, 'lease_until', now + ARGV[3], 'deadline', now + ARGV[4], 'harmless', ARGV[5])
+  redis.call('SADD', open, record)
+  redis.call('PERSIST', record)
+  if twin then
+    redis.call('PERSIST', twin)
+  end
 else
   return 0
 end

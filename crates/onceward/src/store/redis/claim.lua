@@ -20,9 +20,18 @@ end
 
 redis.call('HSET', record, 'token', token, 'created_at', now, 'lease_until', now + lease,
   'deadline', now + timeout, unpack(ARGV, 5))
-redis.call('SADD', open, record)
 if by_credential then
   redis.call('SET', twin, record)
   redis.call('HSET', record, 'twin', twin)
+end
+local harmless, ttl = unpack(redis.call('HMGET', record, 'harmless', 'ttl'))
+if harmless == '1' then
+  -- Until it starts, it can never become unknown, so it need not be kept or found.
+  redis.call('PEXPIRE', record, lease + ttl)
+  if by_credential then
+    redis.call('PEXPIRE', twin, lease + ttl)
+  end
+else
+  redis.call('SADD', open, record)
 end
 return false

@@ -100,13 +100,17 @@ impl Link {
                 result => result,
             }
         };
-        let Ok(result) = tokio::time::timeout(ANSWER_LIMIT, tries).await else {
-            if let (Some(silent), Ok(mut current)) = (used, self.current.try_lock()) {
-                current.take_if(|current| Arc::ptr_eq(current, &silent));
+        let error = match tokio::time::timeout(ANSWER_LIMIT, tries).await {
+            Ok(Ok(reply)) => return Ok(reply),
+            Ok(Err(error)) => Error::unavailable(format_args!("Redis: {error}")),
+            Err(_) => {
+                if let (Some(silent), Ok(mut current)) = (&used, self.current.try_lock()) {
+                    current.take_if(|current| Arc::ptr_eq(current, silent));
+                }
+                Error::unavailable(format_args!("Redis did not answer in {ANSWER_LIMIT:?}"))
             }
-            return Err(Error::unavailable(format_args!("Redis did not answer in {ANSWER_LIMIT:?}")));
         };
-        result.map_err(|error| Error::unavailable(format_args!("Redis: {error}")))
+        Err(if used.is_some() { error } else { error.unwritten() })
     }
 
     async fn connection(&self, stale: Option<&Arc<Connection>>) -> RedisResult<Arc<Connection>> {

@@ -70,7 +70,8 @@ impl RedisKeys {
                 let record = record(stored)?;
                 let in_state =
                     record.state().is_some_and(|state| selection.state.is_none_or(|wanted| wanted == state));
-                if in_state && selection.after.as_ref().is_none_or(|after| record.id > *after) {
+                let recent = selection.since.is_none_or(|since| record.now.since(record.created_at) <= since);
+                if in_state && recent && selection.after.as_ref().is_none_or(|after| record.id > *after) {
                     page.insert(record.id.clone(), record);
                 }
                 if page.len() > selection.limit {

@@ -19,7 +19,7 @@ impl Names {
         Self { shard: key.0[1], key }
     }
 
-    /// A hash with the record's fields. It has a TTL only once it has an answer.
+    /// A hash with the record's fields. It has no TTL while it could become unknown.
     pub fn record(&self, id: &RequestId) -> String {
         self.name("record", Digest::of("record", &[id.scope.as_bytes(), &id.caller.0]))
     }
@@ -48,7 +48,7 @@ impl Names {
     }
 }
 
-/// A set of the shard's records that have no answer.
+/// A set of the shard's records that have started and have no answer.
 pub(super) fn open(shard: u8) -> String {
     format!("onceward:{{{shard:02x}}}:open")
 }

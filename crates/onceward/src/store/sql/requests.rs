@@ -106,7 +106,15 @@ impl Keys for SqlKeys {
             let after = selection.after.as_ref().unwrap_or(&start);
             let state = selection.state.map_or("", RequestState::as_str);
             let key = selection.key.as_ref().unwrap_or(&after.key);
-            let params = params![&after.key, &after.scope, &after.caller, state, selection.limit, key];
+            let params = params![
+                &after.key,
+                &after.scope,
+                &after.caller,
+                state,
+                selection.limit,
+                key,
+                selection.since
+            ];
             let mut session = self.sql.open(Purpose::Read).await?;
             session.connection().all(statement, &params).await?.iter().map(record).collect()
         })
@@ -161,42 +169,46 @@ impl Committer for Batcher {
     }
 
     async fn commit(&self, writes: &[Write]) -> Result<Vec<Reply>> {
-        let mut claims = Vec::new();
-        let mut completions = Vec::new();
-        for write in writes {
-            match write {
-                Write::Claim(claim) => claims.push(&**claim),
-                Write::Change(id, token, Change::Complete { answer }) => {
-                    completions.push(params![&id.key, &id.scope, &id.caller, *token, answer]);
-                }
-                Write::Change(..) => {}
-            }
-        }
-        let mut session = self.0.open(Purpose::Write).await?;
-        let db = session.connection();
-        let won = insert(db, &mut claims).await?;
-        let completed = tokens(db.batch(&COMPLETE, completions).await?)?;
-        claims.retain(|claim| !won.contains(&claim.token));
-        let mut rivals = rivals(db, &claims).await?;
-
-        let mut replies = Vec::with_capacity(writes.len());
-        for write in writes {
-            let done = match write {
-                Write::Claim(claim) => match rivals.remove(&claim.token) {
-                    Some(rival) if rival.token != claim.token => {
-                        replies.push(Reply::Rival(Box::new(rival)));
-                        continue;
-                    }
-                    own => own.is_some() || won.contains(&claim.token),
-                },
-                Write::Change(_, token, Change::Complete { .. }) => completed.contains(token),
-                Write::Change(id, token, change) => apply(db, id, *token, change).await?,
-            };
-            replies.push(if done { Reply::Done } else { Reply::Missed });
-        }
+        let mut session = self.0.open(Purpose::Write).await.map_err(Error::unwritten)?;
+        let replies = write_all(session.connection(), writes).await.map_err(Error::unwritten)?;
         session.commit().await?;
         Ok(replies)
     }
+}
+
+async fn write_all(db: &mut dyn Connection, writes: &[Write]) -> Result<Vec<Reply>> {
+    let mut claims = Vec::new();
+    let mut completions = Vec::new();
+    for write in writes {
+        match write {
+            Write::Claim(claim) => claims.push(&**claim),
+            Write::Change(id, token, Change::Complete { answer }) => {
+                completions.push(params![&id.key, &id.scope, &id.caller, *token, answer]);
+            }
+            Write::Change(..) => {}
+        }
+    }
+    let won = insert(db, &mut claims).await?;
+    let completed = tokens(db.batch(&COMPLETE, completions).await?)?;
+    claims.retain(|claim| !won.contains(&claim.token));
+    let mut rivals = rivals(db, &claims).await?;
+
+    let mut replies = Vec::with_capacity(writes.len());
+    for write in writes {
+        let done = match write {
+            Write::Claim(claim) => match rivals.remove(&claim.token) {
+                Some(rival) if rival.token != claim.token => {
+                    replies.push(Reply::Rival(Box::new(rival)));
+                    continue;
+                }
+                own => own.is_some() || won.contains(&claim.token),
+            },
+            Write::Change(_, token, Change::Complete { .. }) => completed.contains(token),
+            Write::Change(id, token, change) => apply(db, id, *token, change).await?,
+        };
+        replies.push(if done { Reply::Done } else { Reply::Missed });
+    }
+    Ok(replies)
 }
 
 /// The tokens of the claims that won.

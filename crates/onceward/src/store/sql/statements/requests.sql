@@ -73,14 +73,26 @@ DELETE FROM onceward.request_keys
 WHERE rowid IN (SELECT rowid FROM onceward.request_keys WHERE expires_at <= onceward.now_ms() LIMIT $1)
 RETURNING 1
 
+-- name: SWEEP_HARMLESS
+-- What a holder left when it died in a transaction, or while it waited for a lock.
+DELETE FROM onceward.request_keys
+WHERE expires_at IS NULL AND harmless AND lease_until <= onceward.now_ms() AND token IN (
+    SELECT token FROM onceward.request_keys
+    WHERE expires_at IS NULL AND harmless AND lease_until + ttl <= onceward.now_ms()
+    LIMIT $1 FOR UPDATE SKIP LOCKED
+)
+RETURNING 1
+
 -- name: LIST
 SELECT * FROM onceward.request_states
 WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
+    AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
 
 -- name: LIST_KEY
 SELECT * FROM onceward.request_states
 WHERE key = $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
+    AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
 
 -- name: LIST_OPEN
@@ -88,6 +100,7 @@ ORDER BY key, scope, caller LIMIT $5
 WITH unanswered AS MATERIALIZED (SELECT * FROM onceward.request_states WHERE expires_at IS NULL)
 SELECT * FROM unanswered
 WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state = $4
+    AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
 
 -- name: HAZARDS (postgres)

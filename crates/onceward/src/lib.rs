@@ -17,6 +17,7 @@
 //! | call an outside service once | [`outbox`] and [`Worker`] |
 //! | keep balances | [`ledger`] |
 //! | inspect and settle | [`admin`] |
+//! | test your own code | [`testing`] |
 //!
 //! # Features
 //!
@@ -54,6 +55,7 @@ mod model;
 pub mod outbox;
 pub mod requests;
 mod store;
+pub mod testing;
 pub mod transport;
 
 pub use error::{Error, ErrorKind, Result};

@@ -206,6 +206,15 @@ impl Worker {
         Ok(effects::find(shared.db.session(Purpose::Read).await?.connection(), key).await?.state)
     }
 
+    /// Makes every pending effect of its types due now.
+    pub(crate) async fn skip_waits(&self) -> Result<()> {
+        let mut session = self.0.db.session(Purpose::Write).await?;
+        for effect_type in &self.0.types {
+            queue::skip_waits(session.connection(), &effect_type.kind).await?;
+        }
+        session.commit().await
+    }
+
     fn lanes(&self) -> impl Iterator<Item = Lane> {
         let mut by_provider = BTreeMap::<&String, Vec<_>>::new();
         for effect_type in &self.0.types {

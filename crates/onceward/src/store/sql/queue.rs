@@ -17,7 +17,7 @@ use crate::model::effect::{
 use crate::model::time::Time;
 
 statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, NEXT_DUE, WAKE_NEXT, WAKE_HEADS);
-statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT);
+statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT, SKIP_WAITS);
 
 /// How often a row is sought again when it moves between the two tables during the search.
 const LOCK_ROUNDS: usize = 4;
@@ -136,6 +136,10 @@ pub(crate) async fn next_due(
 /// to wait just as the one before it closed.
 pub(crate) async fn wake_heads(db: &mut dyn Connection) -> Result<()> {
     db.run(&WAKE_HEADS, &[]).await
+}
+
+pub(crate) async fn skip_waits(db: &mut dyn Connection, kind: &str) -> Result<()> {
+    db.run(&SKIP_WAITS, &params![kind]).await
 }
 
 fn locked(row: &Row, progress: Progress, blocked: bool) -> Result<Locked> {

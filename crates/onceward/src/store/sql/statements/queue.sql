@@ -108,3 +108,7 @@ WHERE id IN (
     )
     FOR UPDATE SKIP LOCKED
 )
+
+-- name: SKIP_WAITS
+UPDATE onceward.effect_queue SET due_at = onceward.now_ms()
+WHERE type = $1 AND state = 'pending' AND due_at > onceward.now_ms()

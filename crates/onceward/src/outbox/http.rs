@@ -9,7 +9,7 @@ use http::{Method, Request, Response, StatusCode};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{Attempt, Outcome, Provider};
+use super::{Attempt, Finding, Outcome, Provider};
 use crate::model::status;
 use crate::transport::{Endpoint, Failure};
 
@@ -91,6 +91,8 @@ impl Outcome {
     /// | not applied | never sent; 401, 403, 408, 425, 429; 503 with `Retry-After`; `Onceward-Release: true` |
     /// | refused | other 4xx, 307, 308 |
     /// | unknown | no answer after sending; other 5xx and 3xx; 409 if the request was `keyed`, as it may mean "key in use" |
+    ///
+    /// An error that is marked `Idempotent-Replayed: true` is all that its key will ever get.
     pub fn of_http(result: &Result<Response<Bytes>, Failure>, keyed: bool) -> Self {
         let answer = match result {
             Ok(answer) => answer,
@@ -106,7 +108,8 @@ impl Outcome {
             307 | 308 | 400..=499 => Self::refused(why),
             _ => Self::unknown(why),
         };
-        outcome.http_response(answer)
+        let replayed = status::flag(headers, "idempotent-replayed") == Some(true);
+        Self { key_spent: replayed && !code.is_success(), ..outcome }.http_response(answer)
     }
 
     /// Keeps `answer` as the response, `{status, headers, body}`, without headers that may hold
@@ -131,5 +134,12 @@ impl Outcome {
             Ok(body) => self.response(&Kept { status, headers, body }),
             Err(_) => self.response(&Kept { status, headers, body: String::from_utf8_lossy(answer.body()) }),
         }
+    }
+}
+
+impl Finding {
+    /// Keeps `answer` as the response, as [`Outcome::http_response`] does.
+    pub fn http_response(self, answer: &Response<Bytes>) -> Self {
+        Self(self.0.http_response(answer))
     }
 }

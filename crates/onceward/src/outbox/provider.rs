@@ -42,7 +42,7 @@ pub trait Provider: Send + Sync + 'static {
     }
 
     /// A harmless check that the service is up. While the circuit of a provider with no keys is open,
-    /// this must pass before an effect is risked on it.
+    /// this must pass before an effect is risked on it, or else half an hour must go by.
     fn probe(&self) -> impl Future<Output = bool> + Send {
         async { true }
     }
@@ -80,6 +80,7 @@ pub struct Attempt {
     pub(super) key: String,
     pub(super) generation: u32,
     pub(super) number: u32,
+    pub(super) in_doubt: bool,
     pub(super) prepared: Bytes,
     pub(super) timeout: Duration,
     pub(super) lease: Lease,
@@ -130,6 +131,11 @@ impl Attempt {
     /// Starts at 1, and rises with each send.
     pub fn number(&self) -> u32 {
         self.number
+    }
+
+    /// Whether an earlier send under this key may have been applied.
+    pub fn in_doubt(&self) -> bool {
+        self.in_doubt
     }
 
     /// What [`Provider::prepare`] made for this generation.

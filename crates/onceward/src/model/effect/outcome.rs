@@ -9,6 +9,8 @@ use crate::model::text::{self, MAX_MESSAGE};
 
 /// The most of a provider's response that is stored.
 const MAX_RESPONSE: usize = 256 * 1024;
+/// PostgreSQL refuses more than 16,383 after the point.
+const MAX_DIGITS: usize = 16_000;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) enum Verdict {
@@ -131,8 +133,25 @@ fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
     let json = json.split(r"\\").map(|piece| piece.replace(r"\u0000", r"\ufffd"));
     let json = json.collect::<Vec<_>>().join(r"\\");
     let nested_once_more = format!("[{json}]");
-    if json.len() <= MAX_RESPONSE && crate::model::json::canonical(nested_once_more.as_bytes()).is_some() {
+    if fits_written_out(&json) && crate::model::json::canonical(nested_once_more.as_bytes()).is_some() {
         return json;
     }
     serde_json::json!({ "truncated": text::storable(&json, MAX_RESPONSE) }).to_string()
+}
+
+/// PostgreSQL writes out each number of a payload in full, so `1e999999` is a million digits to it.
+fn fits_written_out(json: &str) -> bool {
+    let unescaped = json.replace(r"\\", "").replace(r#"\""#, "");
+    let outside_strings = unescaped.split('"').step_by(2);
+    let words = outside_strings.flat_map(|text| text.split([',', ':', '[', ']', '{', '}']).map(str::trim));
+    let mut size = json.len();
+    for number in words.filter(|word| word.ends_with(|last: char| last.is_ascii_digit())) {
+        let exponent = number.split_once(['e', 'E']).map_or("0", |(_, exponent)| exponent);
+        let zeros = exponent.parse().map_or(u16::MAX, i16::unsigned_abs);
+        if number.len() + usize::from(zeros) > MAX_DIGITS {
+            return false;
+        }
+        size += usize::from(zeros);
+    }
+    size <= MAX_RESPONSE
 }

@@ -10,6 +10,8 @@ use crate::model::effect::Verdict;
 const MAX_COOLDOWN: Duration = Duration::from_secs(30);
 /// After a trial that left an effect with no key in doubt. Each costs a lookup or a person's time.
 const MAX_COOLDOWN_AFTER_DOUBT: Duration = Duration::from_secs(30 * 60);
+/// A probe can be wrong, and must not stop a healthy provider for ever.
+const MAX_WAIT_FOR_PROBE: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Debug)]
 pub(super) struct Circuit {
@@ -65,7 +67,8 @@ impl Circuit {
             State::Closed { limit, .. } => limit.saturating_sub(sending),
             State::Open(open) => {
                 let cleared = !self.probes || open.last_probe == Some(true);
-                usize::from(cleared && open.trial_at.is_some_and(|at| at <= now))
+                let wait = if cleared { Duration::ZERO } else { MAX_WAIT_FOR_PROBE };
+                usize::from(open.trial_at.is_some_and(|at| at + wait <= now))
             }
         }
     }
@@ -165,8 +168,12 @@ mod tests {
 
     #[test]
     fn an_outage_puts_few_keyless_effects_in_doubt() {
-        assert_eq!(trials_in_an_outage(false), 0);
         assert_eq!(trials_in_an_outage(true), 9);
+    }
+
+    #[test]
+    fn a_failing_probe_holds_trials_back_but_not_for_ever() {
+        assert_eq!(trials_in_an_outage(false), 3);
     }
 
     #[test]

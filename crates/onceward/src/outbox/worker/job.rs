@@ -71,6 +71,7 @@ impl Job {
             key: progress.frozen.as_ref().map_or_else(first_key, |frozen| frozen.key.clone()),
             generation: progress.generation,
             number: progress.attempts + u32::from(errand == Errand::Send),
+            in_doubt: progress.doubt.is_some(),
             prepared: progress.frozen.as_ref().map_or_else(Bytes::new, |frozen| frozen.request.clone()),
             timeout: at.policy.timeout,
             lease: lease.clone(),

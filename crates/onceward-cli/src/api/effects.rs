@@ -55,6 +55,8 @@ async fn enqueue(
 struct Listing {
     state: Option<String>,
     r#type: Option<String>,
+    event_id: Option<String>,
+    recipient: Option<String>,
     limit: Option<String>,
     after: Option<String>,
 }
@@ -77,6 +79,7 @@ async fn list(State(api): State<Api>, Query(listing): Query<Listing>) -> Result<
     let mut filter = EffectFilter::default();
     filter.state = given(listing.state).map(|state| state.parse()).transpose()?;
     filter.kind = given(listing.r#type);
+    (filter.event_id, filter.recipient) = (given(listing.event_id), given(listing.recipient));
     let limit = number("limit", listing.limit)?.unwrap_or(100).clamp(1, MAX_PAGE as u64) as usize;
     let after = number("after", listing.after)?.unwrap_or(0).try_into().unwrap_or(i64::MAX);
     let items = api.admin.effects(&filter, after, limit).await?;

@@ -58,6 +58,10 @@ pub struct Selection {
     state: Option<EffectState>,
     #[arg(long = "type", value_name = "TYPE")]
     kind: Option<String>,
+    #[arg(long, value_name = "ID")]
+    event_id: Option<String>,
+    #[arg(long, value_name = "ID")]
+    recipient: Option<String>,
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
     /// Enqueued within this long, such as 2h
@@ -69,9 +73,10 @@ pub struct Selection {
 }
 
 impl From<Selection> for EffectFilter {
-    fn from(Selection { state, kind, provider, since, error }: Selection) -> Self {
+    fn from(Selection { state, kind, event_id, recipient, provider, since, error }: Selection) -> Self {
         let mut filter = Self::default();
         (filter.state, filter.kind, filter.provider, filter.error) = (state, kind, provider, error);
+        (filter.event_id, filter.recipient) = (event_id, recipient);
         filter.since = since.map(|since| since.0);
         filter
     }

@@ -97,6 +97,10 @@ pub struct EffectFilter {
     pub state: Option<EffectState>,
     /// Of this type.
     pub kind: Option<String>,
+    /// Caused by this event.
+    pub event_id: Option<String>,
+    /// For this recipient.
+    pub recipient: Option<String>,
     /// Of a type that this provider applies.
     pub provider: Option<String>,
     /// Enqueued within this long before now.
@@ -140,12 +144,22 @@ pub(crate) async fn list(
     after: i64,
     limit: usize,
 ) -> Result<Vec<EffectRecord>> {
-    let EffectFilter { state, kind, provider, since, error } = filter;
+    let EffectFilter { state, kind, event_id, recipient, provider, since, error } = filter;
     let statement = if state.is_some_and(|state| !state.is_closed()) { &LIST_OPEN } else { &LIST };
     let escaped = |text: &String| text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
     let pattern = error.as_ref().map(|text| format!("%{}%", escaped(text)));
     let state = state.map(EffectState::as_str);
-    let params = params![after, limit, state, kind.as_ref(), provider.as_ref(), *since, pattern.as_ref()];
+    let params = params![
+        after,
+        limit,
+        state,
+        kind.as_ref(),
+        provider.as_ref(),
+        *since,
+        pattern.as_ref(),
+        event_id.as_ref(),
+        recipient.as_ref()
+    ];
     db.all(statement, &params).await?.iter().map(record).collect()
 }
 

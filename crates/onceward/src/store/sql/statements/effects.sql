@@ -23,6 +23,8 @@ WHERE id > $1
     AND ($5 IS NULL OR type IN (SELECT type FROM onceward.effect_types WHERE provider = $5))
     AND ($6 IS NULL OR created_at >= onceward.now_ms() - $6)
     AND ($7 IS NULL OR lower(last_error) LIKE lower($7) ESCAPE '\')
+    AND ($8 IS NULL OR event_id = $8)
+    AND ($9 IS NULL OR recipient = $9)
 ORDER BY id LIMIT $2
 
 -- name: LIST_OPEN
@@ -33,6 +35,8 @@ WHERE id IN (SELECT id FROM onceward.effect_queue WHERE id > $1 AND state = $3)
     AND ($5 IS NULL OR type IN (SELECT type FROM onceward.effect_types WHERE provider = $5))
     AND ($6 IS NULL OR created_at >= onceward.now_ms() - $6)
     AND ($7 IS NULL OR lower(last_error) LIKE lower($7) ESCAPE '\')
+    AND ($8 IS NULL OR event_id = $8)
+    AND ($9 IS NULL OR recipient = $9)
 ORDER BY id LIMIT $2
 
 -- name: ATTEMPTS

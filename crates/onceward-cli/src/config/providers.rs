@@ -1,26 +1,176 @@
 //! `[providers.NAME]`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
 
+use anyhow::{Result, ensure};
 use http::HeaderName;
 use serde::Deserialize;
 
-use super::values::{Parsed, Secret, Span};
+use super::values::{Parsed, Secret, Span, deserialize_from_text};
+use crate::providers::auth;
+use crate::providers::styles::{self, Style};
+use crate::template::Template;
+
+const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
+/// RFC 5321 asks for this wait after the final dot, because giving up there is what causes doubt.
+const SMTP_TIMEOUT: Duration = Duration::from_mins(10);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Provider {
     pub url: Secret,
+    pub style: Option<Parsed<&'static Style>>,
     pub key: Option<Key>,
     pub key_ttl: Option<Span>,
+    pub encoding: Option<Encoding>,
+    #[serde(default)]
+    pub headers: Headers,
+    pub auth: Option<auth::Settings>,
     pub timeout: Option<Span>,
     pub concurrency: Option<usize>,
+    pub rate: Option<Rate>,
+    #[serde(default)]
+    pub circuit: Circuit,
     pub ca_file: Option<PathBuf>,
     pub idle_timeout: Option<Span>,
+    pub starttls: Option<bool>,
 }
 
-#[derive(Debug, Deserialize)]
+pub type Headers = BTreeMap<Header, Template>;
+
+/// The name of a header that the config may set, in lower case.
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub struct Header(pub String);
+
+impl FromStr for Header {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = HeaderName::from_str(text).map_err(|_| format!("{text:?} is not the name of a header"))?;
+        match name.as_str() {
+            "host" | "content-length" | "transfer-encoding" | "connection" | "upgrade" => {
+                Err(format!("the {text} header belongs to the connection, and cannot be set"))
+            }
+            name => Ok(Self(name.to_owned())),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Key {
-    Header(Parsed<HeaderName>),
+    Header(Header),
+    /// A JSON pointer into the body. A `*` stands for every item of a list.
+    Json(String),
+    /// In a form body, or else in the query.
+    Param(String),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Encoding {
+    Json,
+    /// `a[b][0]=c`.
+    Form,
+    /// `a.b.1=c`.
+    AwsQuery,
+    Xml,
+    Text,
+}
+
+/// Such as `100/s` or `5/10m`.
+#[derive(Clone, Copy, Debug)]
+pub struct Rate {
+    pub calls: u32,
+    pub period: Duration,
+}
+
+impl FromStr for Rate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let rate = text.split_once('/').and_then(|(calls, period)| {
+            let Span(period) = period.parse().or_else(|_| format!("1{}", period.trim()).parse()).ok()?;
+            Some(Self { calls: calls.trim().parse().ok()?, period })
+        });
+        rate.filter(|rate| rate.calls > 0 && !rate.period.is_zero())
+            .ok_or_else(|| format!("{text:?} is not a rate such as \"100/s\" or \"5/10m\""))
+    }
+}
+
+deserialize_from_text!(Header, Rate);
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Circuit {
+    pub failures: u32,
+    pub cooldown: Span,
+    /// A path that answers a GET with 2xx while the provider is up.
+    pub probe: Option<Secret>,
+}
+
+impl Default for Circuit {
+    fn default() -> Self {
+        Self { failures: 5, cooldown: Span(Duration::from_secs(1)), probe: None }
+    }
+}
+
+impl Provider {
+    pub fn is_mail(&self) -> bool {
+        ["smtp://", "smtps://"].iter().any(|scheme| self.url.expose().starts_with(scheme))
+    }
+
+    pub fn style(&self) -> &'static Style {
+        self.style.as_ref().map_or(&styles::PLAIN, |style| style.0)
+    }
+
+    pub fn key(&self) -> Option<Key> {
+        self.key.clone().or_else(self.style().key)
+    }
+
+    /// `None` if it has no keys.
+    pub fn key_ttl(&self) -> Option<Duration> {
+        self.key().map(|_| self.key_ttl.map_or(self.style().key_ttl, |ttl| ttl.0))
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.map_or(if self.is_mail() { SMTP_TIMEOUT } else { HTTP_TIMEOUT }, |timeout| timeout.0)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(!self.timeout().is_zero(), "timeout must be more than zero");
+        ensure!((1..=4096).contains(&self.concurrency.unwrap_or(1)), "concurrency must be from 1 to 4096");
+        if self.is_mail() {
+            return only_for_http([
+                ("style", self.style.is_some()),
+                ("key", self.key.is_some()),
+                ("key_ttl", self.key_ttl.is_some()),
+                ("encoding", self.encoding.is_some()),
+                ("idle_timeout", self.idle_timeout.is_some()),
+                ("circuit.probe", self.circuit.probe.is_some()),
+            ]);
+        }
+        ensure!(self.starttls.is_none(), "starttls is only for smtp://");
+        ensure!(self.key_ttl.is_none() || self.key().is_some(), "key_ttl needs a key or a style");
+        match &self.key {
+            Some(Key::Json(pointer)) => ensure!(
+                pointer.starts_with('/') && !pointer.ends_with(['/', '*']),
+                "key.json must be a pointer such as \"/idempotency_key\""
+            ),
+            Some(Key::Param(name)) => ensure!(!name.is_empty(), "key.param is empty"),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Refuses the first of these settings that is given.
+pub(super) fn only_for_http<const N: usize>(settings: [(&str, bool); N]) -> Result<()> {
+    for (name, given) in settings {
+        ensure!(!given, "{name} is only for HTTP providers, not for mail");
+    }
+    Ok(())
 }

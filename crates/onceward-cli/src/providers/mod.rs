@@ -1,31 +1,103 @@
 //! Providers that the config describes, and the worker that calls them.
 
+pub mod auth;
+pub mod hazards;
 mod http;
+mod secrets;
+pub mod smtp;
+mod stored;
+pub mod styles;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use minijinja::Value;
 use onceward::outbox::{EffectType, Flow};
-use onceward::{Database, Worker};
+use onceward::{Attempt, Database, Worker};
 
-use crate::config::{Config, values};
+use crate::config::Config;
+use crate::config::effects::Effect;
+use crate::config::providers::Provider;
+use crate::template::json;
+
+const LOOKUP_AFTER: Duration = Duration::from_secs(30);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
     let mut builder = Worker::builder(db).lease(config.lease.0).retention(config.retention.0);
     builder = config.namespace.iter().fold(builder, |builder, namespace| builder.namespace(namespace));
     for (name, provider) in &config.providers {
-        let endpoint =
-            values::endpoint(provider.url.expose(), provider.ca_file.as_deref(), provider.idle_timeout);
-        let endpoint = endpoint.with_context(|| format!("providers.{name}.url"))?;
+        let service = Service::new(provider).with_context(|| format!("providers.{name}"))?;
         for (kind, effect) in config.effects.iter().filter(|(_, effect)| effect.provider == *name) {
-            let effect_type = EffectType::new(kind, http::Http::new(&endpoint, provider, effect))
-                .provider_name(name)
-                .retry(effect.retry.into())
-                .money(effect.money);
-            let effect_type =
-                provider.timeout.iter().map(|timeout| timeout.0).fold(effect_type, EffectType::timeout);
-            builder = builder
-                .effect(effect_type)
-                .flow(name, provider.concurrency.into_iter().fold(Flow::default(), Flow::concurrency));
+            let effect_type = service.effect_type(kind, provider, effect);
+            let effect_type = effect_type.with_context(|| format!("effects.{kind}"))?;
+            builder = builder.effect(with_rules(effect_type, provider, effect)).flow(name, flow(provider));
         }
     }
     Ok(builder.build()?)
+}
+
+/// What all the effect types of one provider share.
+enum Service {
+    Http(Arc<http::Link>),
+    Mail(Arc<smtp::Server>),
+}
+
+impl Service {
+    fn new(provider: &Provider) -> Result<Self> {
+        Ok(match provider.is_mail() {
+            true => Self::Mail(smtp::Server::new(provider)?.into()),
+            false => Self::Http(http::Link::new(provider)?.into()),
+        })
+    }
+
+    fn effect_type(&self, kind: &str, provider: &Provider, effect: &Effect) -> Result<EffectType> {
+        Ok(match self {
+            Self::Http(link) => EffectType::new(kind, http::Http::new(link, provider, effect)),
+            Self::Mail(server) => EffectType::new(kind, smtp::Mail::new(server, provider, effect)?),
+        })
+    }
+}
+
+fn with_rules(effect_type: EffectType, provider: &Provider, effect: &Effect) -> EffectType {
+    let mut effect_type = effect_type
+        .provider_name(&effect.provider)
+        .timeout(provider.timeout())
+        .retry(effect.retry.into())
+        .on_unknown(effect.on_unknown)
+        .money(effect.money);
+    effect_type = effect.on_finish.iter().fold(effect_type, EffectType::on_finish);
+    effect_type = effect.expires_after.iter().map(|life| life.0).fold(effect_type, EffectType::expires_after);
+    let Some(lookup) = &effect.lookup else { return effect_type };
+    let after = lookup.after.map_or(LOOKUP_AFTER, |after| after.0);
+    let body = lookup.body.iter().flat_map(|body| body.templates());
+    match body.chain([&lookup.path, &lookup.found]).any(|template| template.reads("key")) {
+        true => effect_type.lookup_by_key(after),
+        false => effect_type.lookup(after),
+    }
+}
+
+fn flow(provider: &Provider) -> Flow {
+    let flow = Flow::default().circuit(provider.circuit.failures, provider.circuit.cooldown.0);
+    let flow = provider.concurrency.into_iter().fold(flow, Flow::concurrency);
+    provider.rate.into_iter().fold(flow, |flow, rate| flow.rate(rate.calls, rate.period))
+}
+
+/// What an effect's templates see. `key` is the key as its provider gets it.
+fn context(attempt: &Attempt, key: &str) -> Result<Value> {
+    Ok(minijinja::context! {
+        type => attempt.kind(),
+        event_id => attempt.event_id(),
+        recipient => attempt.recipient(),
+        ordering_key => attempt.ordering_key(),
+        key,
+        payload => json::parse(attempt.payload().as_bytes()).context("payload")?,
+    })
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }

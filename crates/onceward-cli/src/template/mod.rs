@@ -4,6 +4,7 @@ pub mod json;
 mod shape;
 #[cfg(test)]
 mod tests;
+pub mod variables;
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Result, anyhow, bail, ensure};
 use http::uri::PathAndQuery;
 use minijinja::value::ValueKind;
-use minijinja::{Environment, ErrorKind, Expression, UndefinedBehavior, Value};
+use minijinja::{Environment, ErrorKind, Expression, HtmlEscape, UndefinedBehavior, Value};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use self::shape::Shape;
@@ -20,14 +21,17 @@ use crate::config::values::deserialize_from_text;
 
 /// The most instructions that one template may run.
 const FUEL: u64 = 1_000_000;
-const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const NEVER_IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
+pub const ALL_BUT_UNRESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub const NEVER_IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
 /// Stands for an empty value in a URL until we know whether it fell in the path or the query.
-const EMPTY: char = '\0';
+const EMPTY: char = '\u{1}';
 
 /// A template is loaded once under each of these names, which tells the formatter how to escape.
 const TEXT: &str = "text";
 const URL: &str = "url";
+const HEADER: &str = "header";
+const HTML: &str = "page.html";
 
 static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
@@ -38,6 +42,8 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
         Ok(match state.name() {
             URL if text.is_empty() => write!(out, "{EMPTY}"),
             URL => write!(out, "{}", utf8_percent_encode(&text, ALL_BUT_UNRESERVED)),
+            HEADER => write!(out, "{}", utf8_percent_encode(&text, CONTROLS)),
+            HTML if !value.is_safe() => write!(out, "{}", HtmlEscape(&text)),
             _ => out.write_str(&text),
         }?)
     });
@@ -45,7 +51,7 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 /// Printing null as "none" would give every event with a null id the same one.
-fn printable(value: &Value) -> Result<String, &'static str> {
+pub fn printable(value: &Value) -> Result<String, &'static str> {
     match value.kind() {
         ValueKind::Undefined => Err("the value is not defined"),
         ValueKind::None => Err("the value is null"),
@@ -72,7 +78,7 @@ impl FromStr for Template {
 
     fn from_str(source: &str) -> Result<Self, String> {
         let mut environment = BASE.clone();
-        for name in [TEXT, URL] {
+        for name in [TEXT, URL, HEADER, HTML] {
             environment
                 .add_template_owned(name, source.to_owned())
                 .map_err(|error| format!("in the template: {}", cause(&error)))?;
@@ -98,6 +104,21 @@ impl Template {
 
     pub fn text(&self, context: &Value) -> Result<String> {
         self.render(TEXT, context)
+    }
+
+    /// HTML or XML, in which a value is text unless it is marked `| safe`.
+    pub fn html(&self, context: &Value) -> Result<String> {
+        self.render(HTML, context)
+    }
+
+    /// A header's value. Line breaks, other controls and all beyond ASCII are percent-encoded in values.
+    pub fn header(&self, context: &Value) -> Result<String> {
+        self.render(HEADER, context)
+    }
+
+    /// Whether it is one `{{ … }}`.
+    pub fn is_expression(&self) -> bool {
+        self.0.expression.is_some()
     }
 
     /// A condition. Text around an expression would always count as true, so it must spell a boolean.
@@ -145,6 +166,17 @@ impl Template {
         names
     }
 
+    /// Whether it reads `name`, or something inside it.
+    pub fn reads(&self, name: &str) -> bool {
+        let inside = format!("{name}.");
+        self.names().iter().any(|read| read == name || read.starts_with(&inside))
+    }
+
+    /// The environment variables that it leaves to be filled in later.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        variables::names(&self.0.source)
+    }
+
     fn render(&self, name: &str, context: &Value) -> Result<String> {
         let rendered =
             self.0.environment.get_template(name).and_then(|template| template.render(context.clone()));
@@ -166,13 +198,25 @@ impl Template {
     }
 }
 
+/// Whether a lookup's answer is found, absent or neither.
+pub fn judge(found: &Template, absent: Option<&Template>, context: &Value) -> Result<Option<bool>> {
+    // A condition may be written for one kind of answer, and fail to evaluate on the other.
+    match (found.holds(context), absent.map_or(Ok(false), |absent| absent.holds(context))) {
+        (Ok(true), Ok(true)) => bail!("its answer is both found and absent"),
+        (Ok(true), _) => Ok(Some(true)),
+        (_, Ok(true)) => Ok(Some(false)),
+        (Err(error), _) | (_, Err(error)) => Err(error),
+        _ => Ok(None),
+    }
+}
+
 fn cause(error: &minijinja::Error) -> String {
     error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
 }
 
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let source = &self.0.source;
+        let source = variables::shown(&self.0.source);
         let shown = &source[..source.floor_char_boundary(80)];
         write!(f, "`{shown}{}`", if shown.len() < source.len() { "…" } else { "" })
     }

@@ -33,6 +33,28 @@ impl Shape {
             }
         })
     }
+
+    /// Like [`value`](Self::value), with a top-level member named `html` rendered as HTML.
+    pub fn body(&self, context: &Value) -> Result<Value> {
+        let Self::Table(members) = self else { return self.value(context) };
+        let member = |(name, shape): &(String, Self)| {
+            let value = match shape {
+                Self::Template(template) if name == "html" => template.html(context).map(Value::from),
+                _ => shape.value(context),
+            };
+            Ok((name.clone(), value.context(name.clone())?))
+        };
+        Ok(Value::from_pairs(members.iter().map(member).collect::<Result<Vec<_>>>()?))
+    }
+
+    pub fn templates(&self) -> Vec<&Template> {
+        match self {
+            Self::Fixed(_) => Vec::new(),
+            Self::Template(template) => vec![template],
+            Self::List(items) => items.iter().flat_map(Self::templates).collect(),
+            Self::Table(members) => members.iter().flat_map(|(_, shape)| shape.templates()).collect(),
+        }
+    }
 }
 
 impl<'de> Deserialize<'de> for Shape {

@@ -59,3 +59,17 @@ fn a_condition_is_never_true_by_accident() {
     assert_eq!(with("{{ event.n > 50000 }}", Template::holds), Ok(false));
     assert!(with("event.n > 50000", Template::holds).is_err());
 }
+
+#[test]
+fn values_are_escaped_for_html_and_headers() {
+    let markup = r#"{{ '<a href="x">&' }}"#;
+    assert_eq!(with(markup, Template::html).unwrap(), "&lt;a href=&quot;x&quot;&gt;&amp;");
+    assert_eq!(with("<p>{{ '<br>' | safe }}{{ '<' | e }}</p>", Template::html).unwrap(), "<p><br>&lt;</p>");
+    assert_eq!(with(r"{{ 'a\r\nB: 김' }}", Template::header).unwrap(), "a%0D%0AB: %EA%B9%80");
+}
+
+#[test]
+fn only_variables_outside_tags_are_deferred() {
+    let deferred = variables::defer("${A}/{{ ${A} }}/$${A}/${UNSET}/${{ n }}${A}", &|name| name == "A");
+    assert_eq!(deferred, "\0A\0/{{ ${A} }}/$${A}/${UNSET}/${{ n }}\0A\0");
+}

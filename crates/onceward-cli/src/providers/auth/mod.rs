@@ -1,0 +1,110 @@
+//! Credentials, added to a request at each send. They come only from the config.
+
+mod settings;
+mod signing;
+mod tokens;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use http::header::AUTHORIZATION;
+use http::{HeaderName, HeaderValue, Request};
+
+pub use self::settings::Settings;
+use self::tokens::Tokens;
+use crate::config::values::Secret;
+
+pub struct Auth {
+    scheme: Scheme,
+    secrets: Vec<Secret>,
+}
+
+enum Scheme {
+    None,
+    Header(HeaderName, HeaderValue),
+    Token(Box<Tokens>),
+    Aws(settings::Aws),
+    Webhook(Vec<u8>),
+}
+
+impl Auth {
+    pub fn new(settings: Option<&Settings>, ca_file: Option<&Path>) -> Result<Self> {
+        let Some(settings) = settings else { return Ok(Self { scheme: Scheme::None, secrets: Vec::new() }) };
+        let header = |name, value: &str| anyhow::Ok(Scheme::Header(name, sensitive(value)?));
+        let (scheme, secrets) = match settings {
+            Settings::Bearer(token) => {
+                (header(AUTHORIZATION, &format!("Bearer {}", token.expose()))?, vec![token.clone()])
+            }
+            Settings::Basic { username, password } => {
+                ensure!(!username.expose().contains(':'), "a user name cannot have a colon");
+                let password = password.as_ref().filter(|password| !password.expose().is_empty());
+                let encoded = basic(username.expose(), password.map_or("", Secret::expose));
+                // With no password, the user name is the API key.
+                let secrets = vec![password.unwrap_or(username).clone(), encoded.as_str().into()];
+                (header(AUTHORIZATION, &format!("Basic {encoded}"))?, secrets)
+            }
+            Settings::Header { name, value } => {
+                (header(name.0.parse()?, value.expose())?, vec![value.clone()])
+            }
+            Settings::Oauth2(client) => {
+                (Scheme::Token(Tokens::for_client(client, ca_file)?.into()), Vec::new())
+            }
+            Settings::Google(account) => {
+                (Scheme::Token(Tokens::for_google(account, ca_file)?.into()), Vec::new())
+            }
+            Settings::Aws(aws) => {
+                let secrets = aws.session_token.iter().chain([&aws.secret_access_key]).cloned().collect();
+                (Scheme::Aws(aws.clone()), secrets)
+            }
+            Settings::StandardWebhooks(secret) => {
+                (Scheme::Webhook(signing::webhook_key(secret)?), Vec::new())
+            }
+        };
+        ensure!(secrets.iter().all(|secret| !secret.expose().is_empty()), "a credential is empty");
+        Ok(Self { scheme, secrets })
+    }
+
+    /// What a provider might echo, beside the token that [`sign`](Self::sign) returns.
+    pub fn secrets(&self) -> &[Secret] {
+        &self.secrets
+    }
+
+    /// Adds credentials to a finished request. Returns the access token, if it took one.
+    pub async fn sign(&self, request: &mut Request<Bytes>, key: &str) -> Result<Option<Secret>> {
+        match &self.scheme {
+            Scheme::None => {}
+            Scheme::Header(name, value) => drop(request.headers_mut().insert(name, value.clone())),
+            Scheme::Aws(aws) => signing::aws(request, aws)?,
+            Scheme::Webhook(secret) => signing::webhook(request, secret, key)?,
+            Scheme::Token(tokens) => {
+                let token = tokens.current().await.context("cannot get an access token")?;
+                request
+                    .headers_mut()
+                    .insert(AUTHORIZATION, sensitive(&format!("Bearer {}", token.expose()))?);
+                return Ok(Some(token));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The provider has turned this access token down, so the next call fetches another.
+    pub fn forget(&self, token: &Secret) {
+        if let Scheme::Token(tokens) = &self.scheme {
+            tokens.forget(token);
+        }
+    }
+}
+
+fn basic(username: &str, password: &str) -> String {
+    BASE64_STANDARD.encode(format!("{username}:{password}"))
+}
+
+fn sensitive(value: &str) -> Result<HeaderValue> {
+    let value = HeaderValue::try_from(value).ok();
+    let mut value = value.context("a credential has a line break or another control character")?;
+    value.set_sensitive(true);
+    Ok(value)
+}

@@ -1,0 +1,160 @@
+//! Rendering a request, once for each generation.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use http::{HeaderValue, Method};
+use minijinja::Value;
+use onceward::Attempt;
+use serde::{Deserialize, Serialize};
+
+use super::{Http, body};
+use crate::config::providers::{Encoding, Headers, Key};
+use crate::providers::secrets::url_escaped;
+use crate::providers::styles::Quirk;
+use crate::template::{Template, variables};
+
+/// Stands for the provider's own path, which may hold a secret, while an effect's is rendered.
+const BASE: &str = "/base";
+/// Servers commonly refuse more.
+const MAX_HEADER: usize = 8 * 1024;
+
+/// A request with no secret in it: variables are still names. This is stored.
+#[derive(Deserialize, Serialize)]
+pub struct Rendered {
+    pub method: String,
+    /// Under the provider's URL.
+    pub path: String,
+    pub query: String,
+    pub headers: BTreeMap<String, String>,
+    pub encoding: Encoding,
+    pub body: String,
+    /// Who was first given the key. `None` if there is no key.
+    pub key_holder: Option<String>,
+    /// How many items of the body have a key.
+    pub items: usize,
+}
+
+impl Http {
+    pub(super) fn render(&self, attempt: &Attempt) -> Result<Rendered> {
+        let (context, method) = (self.context(attempt)?, self.effect.method());
+        let mut request = self.start(&method, self.effect.path.as_ref(), &context)?;
+        if method != Method::GET {
+            let body = match (&self.effect.body, self.encoding) {
+                (Some(shape), encoding) => body::render(shape, encoding, &context),
+                (None, Encoding::Json) => Ok(attempt.payload().to_owned()),
+                (None, encoding) => body::encode(&context.get_attr("payload")?, encoding),
+            };
+            request.set_body(body.context("body")?);
+        }
+        request.add_headers(&self.effect.headers, &context)?;
+        if let Some(place) = &self.key {
+            self.add_key(&mut request, place, attempt.key())?;
+            request.key_holder = Some(self.link.key_holder.clone());
+        }
+        if self.encoding == Encoding::Json {
+            request.body = variables::marked_json(&request.body);
+        }
+        Ok(request)
+    }
+
+    /// What a send and a lookup have in common.
+    pub(super) fn start(
+        &self,
+        method: &Method,
+        path: Option<&Template>,
+        context: &Value,
+    ) -> Result<Rendered> {
+        let target = path.map(|path| path.path(BASE, context)).transpose().context("path")?;
+        let target =
+            target.map_or_else(String::new, |target| variables::marked_url(&target.as_str()[BASE.len()..]));
+        let (path, query) = target.split_once('?').unwrap_or((&target, ""));
+        let headers = self.style.headers.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+        let mut request = Rendered {
+            method: method.to_string(),
+            path: path.to_owned(),
+            query: query.to_owned(),
+            headers: headers.collect(),
+            encoding: self.encoding,
+            body: String::new(),
+            key_holder: None,
+            items: 0,
+        };
+        request.add_headers(&self.provider_headers, context)?;
+        Ok(request)
+    }
+
+    /// The key replaces whatever the payload or a template has put in its place.
+    fn add_key(&self, request: &mut Rendered, place: &Key, key: &str) -> Result<()> {
+        match place {
+            Key::Header(name) => drop(request.headers.insert(name.0.clone(), self.style.fit(key))),
+            Key::Param(name) => {
+                let is_form = matches!(self.encoding, Encoding::Form | Encoding::AwsQuery);
+                let in_body = is_form && request.method != Method::GET.as_str();
+                let pairs = if in_body { &mut request.body } else { &mut request.query };
+                let start = format!("{}=", url_escaped(name));
+                let ours = format!("{start}{}", url_escaped(&self.style.fit(key)));
+                let others = pairs.split('&').filter(|pair| !pair.is_empty() && !pair.starts_with(&start));
+                *pairs = others.chain([ours.as_str()]).collect::<Vec<_>>().join("&");
+            }
+            Key::Json(pointer) => {
+                let prefix = self.key_prefix(request)?;
+                let mut items = 0;
+                let mut next_key = || {
+                    items += 1;
+                    // No effect's key has a `#`, so an item's key is nobody else's.
+                    let key = if items == 1 { key.to_owned() } else { format!("{key}#{items}") };
+                    format!("{prefix}{}", self.style.fit(&key))
+                };
+                let body = body::with_keys(&request.body, pointer, &mut next_key);
+                request.body = body.with_context(|| format!("body: the key cannot go at {pointer}"))?;
+                request.items = items;
+            }
+        }
+        Ok(())
+    }
+
+    fn key_prefix(&self, request: &Rendered) -> Result<String> {
+        match self.style.quirk {
+            Some(Quirk::TaskName) => {
+                let path = self.link.under_base(&request.path);
+                let tasks = path
+                    .find("projects/")
+                    .map(|start| &path[start..])
+                    .filter(|name| name.ends_with("/tasks"));
+                let tasks = tasks.context("path: it must end with projects/…/locations/…/queues/…/tasks")?;
+                Ok(format!("{tasks}/"))
+            }
+            Some(Quirk::NoBatches) => {
+                let entries = body::members(&request.body).is_ok_and(|body| body.contains_key("Entries"));
+                ensure!(!entries, "body: a batch is not supported; enqueue an effect for each message");
+                Ok(String::new())
+            }
+            _ => Ok(String::new()),
+        }
+    }
+}
+
+impl Rendered {
+    pub fn set_body(&mut self, body: String) {
+        let media_type = match self.encoding {
+            Encoding::Json => "application/json",
+            Encoding::Form | Encoding::AwsQuery => "application/x-www-form-urlencoded",
+            Encoding::Xml => "application/xml; charset=utf-8",
+            Encoding::Text => "text/plain; charset=utf-8",
+        };
+        self.headers.entry("content-type".to_owned()).or_insert_with(|| media_type.to_owned());
+        self.body = body;
+    }
+
+    pub fn add_headers(&mut self, headers: &Headers, context: &Value) -> Result<()> {
+        for (name, template) in headers {
+            let about = || format!("headers.{}", name.0);
+            let value = template.header(context).with_context(about)?;
+            ensure!(value.len() <= MAX_HEADER, "{}: it is over the limit of 8 KiB", about());
+            HeaderValue::try_from(variables::shown(&value)).with_context(about)?;
+            self.headers.insert(name.0.clone(), value);
+        }
+        Ok(())
+    }
+}

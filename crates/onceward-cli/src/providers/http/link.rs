@@ -52,6 +52,7 @@ impl Link {
             path.context("circuit.probe must be a path such as \"/health\"")
         });
         let mut holder = Sha256::new_with_prefix(endpoint.url().authority().map_or("", |host| host.as_str()));
+        holder.update(endpoint.url().path());
         if provider.style().quirk == Some(Quirk::KeyPerCredential) {
             auth.secrets().iter().for_each(|secret| holder.update(secret.expose()));
             Variables::of(provider.headers.values()).values().for_each(|value| holder.update(value));

@@ -1,5 +1,19 @@
 //! The outbox and its worker.
 
+mod answers;
+mod auth;
+mod doubt;
+mod flow;
+mod load;
+mod mail;
+mod outside;
+mod recipes;
+mod requests;
+mod secrets;
+mod settings;
+mod stores;
+mod styles;
+
 use serde_json::{Value, json};
 
 use crate::support::{Answer, Node, World, eventually, get, on_stores, post};
@@ -32,18 +46,59 @@ provider = "bare"
 retry = { base = "10ms", cap = "50ms" }
 "#;
 
-async fn enqueue(node: &Node, kind: &str, event_id: &str, payload: Value) -> u16 {
-    let effect = json!({ "type": kind, "event_id": event_id, "payload": payload });
+/// One provider and one type, both named `it`, with these settings and quick retries.
+fn config(provider: &str, effect: &str) -> String {
+    let retry = if effect.contains("retry =") { "" } else { r#"retry = { base = "10ms", cap = "50ms" }"# };
+    format!(
+        "[admin]\nlisten = '$ANY'\n[providers.it]\n{provider}\n[effects.it]\nprovider = 'it'\n{retry}\n{effect}\n"
+    )
+}
+
+const KEYED: &str = "url = '$PROVIDER'\nkey = { header = 'Idempotency-Key' }";
+const BARE: &str = "url = '$PROVIDER/bare'";
+
+async fn serve(world: &World, provider: &str, effect: &str) -> Node {
+    world.configure(&config(provider, effect));
+    world.serve().await
+}
+
+async fn serve_with(world: &World, variables: &[(&str, &str)]) -> Node {
+    Node::start(world.command(&["serve"]).envs(variables.iter().copied())).await
+}
+
+/// Makes the provider do `action`, `when` before or after acting, with any `more` fields.
+async fn fault(world: &World, action: &str, when: &str, mut more: Value) {
+    (more["action"], more["when"]) = (action.into(), when.into());
+    more.as_object_mut().unwrap().entry("service").or_insert("provider".into());
+    world.sandbox.add_fault(more).await;
+}
+
+async fn lose_next_answer(world: &World) {
+    fault(world, "drop", "after", json!({})).await;
+}
+
+/// Waits until the effect's last error contains `text`.
+async fn reports(node: &Node, key: &str, text: &str) -> Value {
+    let has_text = |effect: &Value| effect["last_error"].as_str().is_some_and(|error| error.contains(text));
+    eventually(&format!("{key} reports {text}"), async || Some(show(node, key).await).filter(has_text)).await
+}
+
+async fn show(node: &Node, key: &str) -> Value {
+    Answer::to(get(node.url("admin", &format!("/v1/effects/{key}")))).await.json()
+}
+
+async fn submit(node: &Node, effect: Value) -> u16 {
     Answer::to(post(node.url("admin", "/v1/effects")).json(&effect)).await.status
+}
+
+async fn enqueue(node: &Node, kind: &str, event_id: &str, payload: Value) -> u16 {
+    submit(node, json!({ "type": kind, "event_id": event_id, "payload": payload })).await
 }
 
 /// Waits until the effect is in `state`, and returns it with its history.
 async fn reaches(node: &Node, key: &str, state: &str) -> Value {
-    let show = async || Answer::to(get(node.url("admin", &format!("/v1/effects/{key}")))).await.json();
-    eventually(&format!("{key} is {state}"), async || {
-        Some(show().await).filter(|effect| effect["state"] == state)
-    })
-    .await
+    let is_there = |effect: &Value| effect["state"] == state;
+    eventually(&format!("{key} is {state}"), async || Some(show(node, key).await).filter(is_there)).await
 }
 
 fn outcomes(effect: &Value) -> Vec<&str> {

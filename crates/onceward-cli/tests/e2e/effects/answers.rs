@@ -1,0 +1,75 @@
+//! Whatever a provider answers, the outcome is recorded.
+
+use axum::body::Body;
+use axum::extract::Path;
+use futures_util::StreamExt;
+use serde_json::json;
+
+use super::*;
+use crate::support::serve_app;
+
+on_stores!([sqlite, postgres]: any_answer_is_recorded_and_passed_on);
+on_stores!([sqlite]: conditions_override_the_status);
+
+const ODD: [&str; 9] =
+    ["binary", "nul", "surrogate", "deep", "huge", "endless", "exponent", "exponents", "digits"];
+
+async fn answer(Path(name): Path<String>) -> (http::StatusCode, Body) {
+    let body: Body = match name.as_str() {
+        "binary" => vec![0, 0xff, 0xfe, b'"'].into(),
+        "nul" => r#"{"a":"\u0000"}"#.into(),
+        "surrogate" => r#"["\ud800"]"#.into(),
+        "deep" => ["[".repeat(5000), "]".repeat(5000)].concat().into(),
+        "huge" => vec![1; 8 << 20].into(),
+        "exponent" => r#"{"a":"\"","n":1e999999}"#.into(),
+        "exponents" => format!("[{}1]", "1e9000,".repeat(1000)).into(),
+        "digits" => format!("0.{}", "1".repeat(20_000)).into(),
+        "endless" => {
+            let start = futures_util::stream::iter([Ok::<_, std::io::Error>("{")]);
+            Body::from_stream(start.chain(futures_util::stream::pending()))
+        }
+        "page" => "<html>Sign in</html>".into(),
+        code => json!({ "code": code }).to_string().into(),
+    };
+    (if name == "exists" { http::StatusCode::BAD_REQUEST } else { http::StatusCode::OK }, body)
+}
+
+async fn provider() -> String {
+    let url = serve_app(axum::Router::new().route("/{name}", axum::routing::post(answer))).await;
+    format!("url = '{url}'\ntimeout = '3s'")
+}
+
+async fn any_answer_is_recorded_and_passed_on(world: World) {
+    let effect = format!(
+        "path = '/{{{{ event_id }}}}'\non_finish = 'result'\n[providers.us]\n{KEYED}\n[effects.result]\nprovider = 'us'"
+    );
+    let node = serve(&world, &provider().await, &effect).await;
+    for name in ODD {
+        enqueue(&node, "it", name, json!({})).await;
+    }
+    for notice in world.sandbox.wait_for("journal", ODD.len()).await {
+        assert!(notice["body"].as_str().unwrap().contains("\"succeeded\""));
+    }
+    assert_eq!(world.sandbox.done().await, ODD.len());
+}
+
+async fn conditions_override_the_status(world: World) {
+    let effect = r#"path = "/{{ event_id }}"
+        retry = { attempts = 2, base = "10ms" }
+        applied_when = "{{ response.body.code in ['exists', 'both'] }}"
+        refused_when = "{{ response.body.code in ['blocked', 'both'] }}"
+        retry_when = "{{ response.body.code == 'busy' }}""#;
+    let node = serve(&world, &format!("{}\ncircuit = {{ failures = 0 }}", provider().await), effect).await;
+    for (name, state, expected) in [
+        ("fine", "succeeded", &["applied"][..]),
+        ("exists", "succeeded", &["applied"]),
+        ("blocked", "failed", &["refused"]),
+        ("busy", "failed", &["not_applied", "not_applied"]),
+        ("both", "unknown", &["unknown"]),
+        ("page", "unknown", &["unknown"]),
+        ("huge", "unknown", &["unknown"]),
+    ] {
+        enqueue(&node, "it", name, json!({})).await;
+        assert_eq!(outcomes(&reaches(&node, &format!("it:{name}"), state).await), expected, "{name}");
+    }
+}

@@ -91,13 +91,6 @@ FROM onceward.effect_keys AS k
 LEFT JOIN onceward.effect_queue AS q ON q.id = k.id
 LEFT JOIN onceward.effect_results AS r ON r.id = k.id;
 
--- For users to read: the API's fields.
-CREATE VIEW onceward.effects AS
-SELECT id, key, type, event_id, recipient, ordering_key, state, generation, attempts, last_error,
-    to_timestamp(created_at / 1000.0) AS created_at, to_timestamp(due_at / 1000.0) AS due_at,
-    to_timestamp(finished_at / 1000.0) AS finished_at, payload, response::jsonb AS response
-FROM onceward.effect_states;
-
 -- Percent-encodes every byte outside A-Za-z0-9._@-
 CREATE FUNCTION onceward.key_part(part text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN

@@ -28,10 +28,14 @@ async fn answer(Path(name): Path<String>) -> (http::StatusCode, Body) {
             let start = futures_util::stream::iter([Ok::<_, std::io::Error>("{")]);
             Body::from_stream(start.chain(futures_util::stream::pending()))
         }
+        "cut" => format!(r#"{{"code":"exists","more":"{}"}}"#, "x".repeat(2 << 20)).into(),
         "page" => "<html>Sign in</html>".into(),
         code => json!({ "code": code }).to_string().into(),
     };
-    (if name == "exists" { http::StatusCode::BAD_REQUEST } else { http::StatusCode::OK }, body)
+    (
+        if matches!(&*name, "exists" | "cut") { http::StatusCode::BAD_REQUEST } else { http::StatusCode::OK },
+        body,
+    )
 }
 
 async fn provider() -> String {
@@ -67,7 +71,7 @@ async fn conditions_override_the_status(world: World) {
         ("busy", "failed", &["not_applied", "not_applied"]),
         ("both", "unknown", &["unknown"]),
         ("page", "unknown", &["unknown"]),
-        ("huge", "unknown", &["unknown"]),
+        ("cut", "unknown", &["unknown"]),
     ] {
         enqueue(&node, "it", name, json!({})).await;
         assert_eq!(outcomes(&reaches(&node, &format!("it:{name}"), state).await), expected, "{name}");

@@ -97,7 +97,7 @@ async fn only_found_and_absent_settle_a_lookup(world: World) {
         [effects.it.lookup]
         path = "/lookup?contains={{ key }}"
         after = "100ms"
-        found = "{{ response.body['items'] | length > 0 }}"
+        found = "{{ response.status == 200 and response.body['items'] | length > 0 }}"
         absent = "{{ response.status == 200 and response.body['items'] == [] }}""#;
     let node = serve(&world, BARE, effect).await;
     lose_next_answer(&world).await;

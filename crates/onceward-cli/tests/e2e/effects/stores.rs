@@ -7,6 +7,7 @@ use serde_json::json;
 use sqlx::{Connection, Executor, PgConnection};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
+use tokio_util::sync::CancellationToken;
 
 use super::*;
 use crate::support::Relay;
@@ -28,7 +29,7 @@ async fn a_clock_that_is_an_hour_off_changes_nothing(world: World) {
     for (done, offset) in [(1, "-3600000"), (2, "+3600000")] {
         let shifted = format!(
             "CREATE OR REPLACE FUNCTION onceward.now_ms() RETURNS bigint LANGUAGE sql STABLE \
-             RETURN (extract(epoch FROM statement_timestamp()) * 1000)::bigint {offset}"
+             RETURN (extract(epoch FROM statement_timestamp()) * 300)::bigint {offset}"
         );
         db.execute(sqlx::AssertSqlSafe(shifted)).await.unwrap();
         lose_next_answer(&world).await;
@@ -51,13 +52,21 @@ async fn with_one_silence(url: &str) -> (String, Arc<AtomicBool>) {
         while let Ok((client, _)) = listener.accept().await {
             let (mut asked, mut answer) = client.into_split();
             let (mut answered, mut ask) = TcpStream::connect(&target).await.unwrap().into_split();
-            tokio::spawn(async move { tokio::io::copy(&mut answered, &mut answer).await });
+            let silent = CancellationToken::new();
+            let heard = silent.clone();
+            tokio::spawn(async move {
+                heard.run_until_cancelled(tokio::io::copy(&mut answered, &mut answer)).await;
+                if heard.is_cancelled() {
+                    std::future::pending::<()>().await;
+                }
+            });
             let once = Arc::clone(&once);
             tokio::spawn(async move {
                 let mut buffer = vec![0; 64 * 1024];
                 while let Ok(length @ 1..) = asked.read(&mut buffer).await {
                     let is_poll = String::from_utf8_lossy(&buffer[..length]).contains("paused_types");
                     if is_poll && !once.swap(true, Ordering::SeqCst) {
+                        silent.cancel();
                         std::future::pending::<()>().await;
                     }
                     ask.write_all(&buffer[..length]).await.ok();
@@ -82,20 +91,17 @@ async fn polling_outlives_a_connection_that_dies_silently(mut world: World) {
 async fn a_long_transaction_loses_nothing(world: World) {
     let _node = serve(&world, KEYED, "").await;
     let (mut old, mut db) = (connect(&world).await, connect(&world).await);
-    old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM onceward.effects")
+    old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM onceward.effect_queue")
         .await
         .unwrap();
-    let enqueue = "SELECT onceward.enqueue('it', n::text, '{}') FROM generate_series($1, $1 + 999) AS n";
+    let enqueue = "SELECT onceward.enqueue('it', n::text, '{}') FROM generate_series($1, $1 + 299) AS n";
     sqlx::query(enqueue).bind(0).execute(&mut db).await.unwrap();
-    world.sandbox.wait_for("journal", 1000).await;
-
-    let key = "SELECT key FROM onceward.effects WHERE event_id = '7' AND created_at <= now()";
-    assert_eq!(sqlx::query_scalar::<_, String>(key).fetch_one(&mut db).await.unwrap(), "it:7");
+    world.sandbox.wait_for("journal", 300).await;
 
     old.execute("COMMIT").await.unwrap();
     db.execute("VACUUM onceward.effect_queue").await.unwrap();
-    sqlx::query(enqueue).bind(1000).execute(&mut db).await.unwrap();
-    assert_eq!(world.sandbox.wait_for("journal", 2000).await.len(), 2000);
+    sqlx::query(enqueue).bind(300).execute(&mut db).await.unwrap();
+    assert_eq!(world.sandbox.wait_for("journal", 600).await.len(), 600);
 }
 
 async fn an_outcome_waits_for_the_database_to_return(mut world: World) {

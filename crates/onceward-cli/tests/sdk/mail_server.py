@@ -20,7 +20,7 @@ class Inbox:
     def __init__(self) -> None:
         self.mail: list[dict[str, object]] = []
 
-    async def handle_DATA(self, _: SMTP, session: Session, envelope: Envelope) -> str:  # noqa: N802
+    async def handle_DATA(self, _: SMTP, session: Session, envelope: Envelope) -> str:
         raw = envelope.original_content or b""
         message = email.message_from_bytes(raw, EmailMessage, policy=email.policy.default)
         parts = [part for part in message.walk() if not part.is_multipart()]

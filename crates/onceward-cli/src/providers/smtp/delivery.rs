@@ -87,7 +87,7 @@ async fn envelope(server: &Server, message: &Message) -> Result<Ready, Outcome> 
                 drop(refused.insert(recipient.to_string(), server.describe(&error)))
             }
             // Nobody has it yet, so all can wait. Going on would lose this one, or repeat to the others.
-            Err(error) => return Err(not_taken(server, &recipient.to_string(), &error)),
+            Err(error) => return Err(not_taken(server, recipient.as_ref(), &error)),
         }
     }
     if accepted.is_empty() {

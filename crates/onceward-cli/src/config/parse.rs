@@ -27,6 +27,7 @@ pub fn toml<T: DeserializeOwned>(
 ) -> Result<T> {
     let parse = || -> Result<T, Mistake> {
         let mut table = DeTable::parse(text)?;
+        super::effects::defer_variables(table.get_mut());
         // After parsing, so that a value can never be read as TOML.
         table.get_mut().iter_mut().try_for_each(|(_, value)| fill(value, &variable))?;
         Ok(T::deserialize(Deserializer::from(table))?)

@@ -13,7 +13,7 @@ use onceward::transport::{Endpoint, Incomplete};
 use super::forwarding::remove_hop_by_hop;
 use super::routes;
 use crate::config::gateway as config;
-use crate::template::json;
+use crate::template::{self, json};
 
 const DEFAULT_AFTER: Duration = Duration::from_secs(30);
 const MAX_ANSWER: usize = 8 * 1024 * 1024;
@@ -59,13 +59,9 @@ async fn ask(
     ensure!(answer.extensions().get::<Incomplete>().is_none(), "its answer broke off or is over 8 MiB");
     remove_hop_by_hop(answer.headers_mut());
     let context = minijinja::context! { response => json::response(&answer), ..context };
-    let absent = config.absent.as_ref().map_or(Ok(false), |absent| absent.holds(&context));
-    // A condition may be written for one kind of answer, and fail to evaluate on the other.
-    match (config.found.holds(&context), absent) {
-        (Ok(true), Ok(true)) => bail!("its answer is both found and absent"),
-        (Ok(true), _) => Ok(Lookup::Found(answer)),
-        (_, Ok(true)) => Ok(Lookup::Absent),
-        (Err(error), _) | (_, Err(error)) => Err(error),
-        _ => bail!("the upstream answered {}, which is neither found nor absent", answer.status()),
+    match template::judge(&config.found, config.absent.as_ref(), &context)? {
+        Some(true) => Ok(Lookup::Found(answer)),
+        Some(false) => Ok(Lookup::Absent),
+        None => bail!("the upstream answered {}, which is neither found nor absent", answer.status()),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// Each folder, the modules of its crate that it may use, and the words that it must not contain.
-const RULES: [(&str, &[&str], &[&str]); 10] = [
+const RULES: [(&str, &[&str], &[&str]); 11] = [
     ("onceward/src/model", &[], &["tokio", "sqlx", "redis::", "hyper", "std::fs", "std::net", "async "]),
     ("onceward/src/store", &["model"], &["http::", "hyper", "tower"]),
     ("onceward/src/transport", &["model"], &["sqlx"]),
@@ -13,6 +13,7 @@ const RULES: [(&str, &[&str], &[&str]); 10] = [
     ("onceward/src/outbox", &["model", "store", "transport"], &["sqlx"]),
     ("onceward/src/admin", &["model", "store"], &["sqlx"]),
     ("onceward/src/client", &["model", "transport"], &["sqlx"]),
+    ("onceward/src/testing", &["model", "store", "outbox"], &["sqlx"]),
     ("onceward-cli/src/sandbox", &[], &["onceward::"]),
 ];
 

@@ -3,6 +3,7 @@
 mod layer;
 mod layering;
 mod migrations;
+mod outbox;
 mod setup;
 mod sketch;
 mod transactional;

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use super::Shared;
-use super::turn::in_time;
 use crate::error::Result;
 use crate::store::sql::connection::Purpose;
 use crate::store::sql::{effects, queue};
@@ -16,7 +15,7 @@ const CHUNK: usize = 500;
 pub(super) async fn run(shared: &Shared) -> Infallible {
     loop {
         tokio::time::sleep(INTERVAL).await;
-        if let Err(error) = in_time(once(shared)).await {
+        if let Err(error) = once(shared).await {
             tracing::debug!(%error, "housekeeping failed, and will be tried again");
         }
     }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::circuit::{Circuit, Sample};
 use super::job::{Claim, Errand, Job, Report};
 use super::rate::Rate;
-use super::turn::{Taken, Turn, in_time};
+use super::turn::{Taken, Turn};
 use super::{EffectType, Flow, Shared};
 use crate::error::Result;
 use crate::model::effect::EffectState;
@@ -137,7 +137,7 @@ impl Lane {
             self.absorb(ended);
         }
         if self.poll_at <= Instant::now() {
-            in_time(self.poll()).await?;
+            self.poll().await?;
         }
         let now = Instant::now();
         if may_claim && self.circuit.start_probe(now) {

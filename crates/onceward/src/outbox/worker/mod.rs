@@ -133,13 +133,22 @@ impl Worker {
 
     /// Works until `shutdown` completes, then lets the calls under way end and records them.
     ///
-    /// Fails only if the database cannot be used at the start; later outages are waited out.
+    /// Outages are waited out. It fails only if the database refuses the worker, as for a newer schema.
     /// Dropping this future instead is as safe as a crash, and puts those calls in doubt.
     pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<()> {
-        self.register().await?;
+        let mut shutdown = pin!(shutdown);
+        while let Err(error) = self.register().await {
+            if !error.is_unavailable() {
+                return Err(error);
+            }
+            tracing::warn!(%error, "the worker cannot start yet");
+            if tokio::time::timeout(Duration::from_secs(1), &mut shutdown).await.is_ok() {
+                return Ok(());
+            }
+        }
         let stop = CancellationToken::new();
         let mut lanes: JoinSet<()> = self.lanes().map(|lane| lane.run(stop.clone())).collect();
-        futures_util::future::select(pin!(shutdown), pin!(housekeeping::run(&self.0))).await;
+        futures_util::future::select(shutdown, pin!(housekeeping::run(&self.0))).await;
         stop.cancel();
         while lanes.join_next().await.is_some() {}
         Ok(())

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::job::{Claim, Errand, Job, Report};
 use super::{EffectType, Shared};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::effect::{Due, EffectState, Moment, Policy};
 use crate::model::time::Time;
 use crate::store::sql;
@@ -17,8 +16,6 @@ use crate::store::sql::queue::{self, Locked};
 
 /// The most effects of one type that a turn takes up without calling the provider.
 pub(super) const RECOVERY_BATCH: usize = 256;
-/// A connection that dies silently in the middle of a statement would otherwise be awaited for ever.
-const DATABASE_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Turn<'a> {
@@ -47,10 +44,6 @@ impl Turn<'_> {
     }
 
     pub async fn take(&self, shared: &Shared, taken: &mut Taken) -> Result<()> {
-        in_time(self.transact(shared, taken)).await
-    }
-
-    async fn transact(&self, shared: &Shared, taken: &mut Taken) -> Result<()> {
         let mut session = shared.db.session(Purpose::Write).await?;
         let db = session.connection();
         let asked_at = Instant::now();
@@ -148,12 +141,6 @@ async fn save(db: &mut dyn Connection, effects: Vec<(Locked, &Policy)>) -> Resul
         }
     }
     Ok(())
-}
-
-/// Gives up on work with the database that takes too long. It may have committed all the same.
-pub(super) async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let late = |_| Error::unavailable(format_args!("the database did not answer within {DATABASE_LIMIT:?}"));
-    tokio::time::timeout(DATABASE_LIMIT, work).await.map_err(late)?
 }
 
 pub(super) fn moment(policy: &Policy, now: Time) -> Moment<'_> {

@@ -3,23 +3,27 @@
 //! Every action takes an [`Operator`], and commits together with its row in the audit log.
 
 mod effects;
+mod events;
+mod ledger;
 mod requests;
 
 use std::collections::BTreeMap;
 
 pub use self::effects::Resolution;
+pub use self::ledger::Change;
 pub use self::requests::{RequestFilter, RequestRecord, RequestResolution};
 use crate::error::Result;
-use crate::model::ledger::check_account;
 pub use crate::model::operator::Operator;
 pub use crate::model::request::RequestState;
 use crate::store::database::Database;
 use crate::store::keys::KeyStore;
+use crate::store::sql::audit;
 pub use crate::store::sql::audit::AuditEntry;
+pub use crate::store::sql::books::{BalanceCheck, EntryRecord};
 use crate::store::sql::connection::{Purpose, Session};
 pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
+pub use crate::store::sql::set_aside::{EventFilter, EventRecord, EventState, KeptEvent};
 use crate::store::sql::tallies::{self, Tally};
-use crate::store::sql::{audit, ledger};
 
 /// The most records that one call lists.
 pub const MAX_PAGE: usize = 1000;
@@ -47,12 +51,6 @@ impl Admin {
     /// Actions check everything and report what they would do, but change nothing.
     pub fn dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
-    }
-
-    /// The account's balance in this unit.
-    pub async fn balance(&self, account: &str, unit: &str) -> Result<i64> {
-        check_account(account, unit)?;
-        ledger::balance(self.read().await?.connection(), account, unit).await
     }
 
     /// The audit log, oldest first, from after the entry with the id `after`; 0 is the start.

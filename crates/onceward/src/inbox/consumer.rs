@@ -1,27 +1,25 @@
-//! The consumer: mark, handle, commit.
+//! The consumer and its settings.
 
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
-use super::error::Cause;
-use super::{Delivery, Error, Event};
+use super::passage::Passage;
+use super::{Delivery, Error, Event, id};
 use crate::error::Result;
+use crate::model::operator::Operator;
 use crate::model::retry::Retry;
-use crate::model::text::{self, MAX_EVENT_ID, MAX_MESSAGE, MAX_NAME};
+use crate::model::text::{self, MAX_NAME};
 use crate::model::time::bounded;
 use crate::store::database::Database;
-use crate::store::sql::connection::{Purpose, Session};
-use crate::store::sql::inbox::{self as marks, SetAside};
-use crate::store::tx::{DatabaseKind, Loan, Tx, Voucher, check_kind};
+use crate::store::tx::{DatabaseKind, Tx, Voucher, check_kind};
 
 type Handling = BoxFuture<'static, Result<(), Error>>;
-type Handler = dyn Fn(&Voucher, &str, &Delivery) -> Result<Handling, Error> + Send + Sync;
+pub(super) type Handler = dyn Fn(&Voucher, &str, &Delivery) -> Result<Handling, Error> + Send + Sync;
 
 /// What became of a delivery. Each of these is durable, and safe to acknowledge.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -41,10 +39,12 @@ pub enum Handled {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ConsumerBuilder {
-    db: Database,
-    name: String,
-    retry: Retry,
-    timeout: Duration,
+    pub(super) db: Database,
+    pub(super) name: String,
+    pub(super) retry: Retry,
+    pub(super) timeout: Duration,
+    pub(super) window: Option<Duration>,
+    pub(super) prefix: String,
 }
 
 impl ConsumerBuilder {
@@ -59,6 +59,20 @@ impl ConsumerBuilder {
         Self { timeout: bounded(timeout), ..self }
     }
 
+    /// Forgets an id this long after it was accepted, instead of never. A repeat after that is a whole
+    /// new event, so [`Event::id`] then ends in `@` and the time of acceptance.
+    pub fn window(self, window: Duration) -> Self {
+        Self { window: Some(bounded(window).max(Duration::from_millis(1))), ..self }
+    }
+
+    /// Starts [`Event::id`] with this and a dot. Consumers that share a type of effect or entry need
+    /// one each, since two sources may both have an event 1001. Letters, digits, `_` and `-`.
+    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..self }
+    }
+
+    /// For events whose body is JSON.
+    ///
     /// Fails if the name is empty or over 100 bytes, or if the handler is for the other database.
     pub fn build<DB, T, Fut>(
         self,
@@ -69,12 +83,34 @@ impl ConsumerBuilder {
         T: DeserializeOwned,
         Fut: Future<Output = Result<(), Error>> + Send + 'static,
     {
+        self.erase(handler, |body| {
+            serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))
+                .map_err(|error| Error::reject(format_args!("the body is not the JSON expected: {error}")))
+        })
+    }
+
+    /// Like [`build`](Self::build), for a handler that reads the body itself, such as Avro or Protobuf.
+    pub fn build_raw<DB, Fut>(
+        self,
+        handler: impl Fn(Tx<DB>, Event<Bytes>) -> Fut + Send + Sync + 'static,
+    ) -> Result<Consumer>
+    where
+        DB: DatabaseKind,
+        Fut: Future<Output = Result<(), Error>> + Send + 'static,
+    {
+        self.erase(handler, |body| Ok(body.clone()))
+    }
+
+    fn erase<DB: DatabaseKind, T, Fut: Future<Output = Result<(), Error>> + Send + 'static>(
+        self,
+        handler: impl Fn(Tx<DB>, Event<T>) -> Fut + Send + Sync + 'static,
+        decode: impl Fn(&Bytes) -> Result<T, Error> + Send + Sync + 'static,
+    ) -> Result<Consumer> {
         text::check("consumer", &self.name, MAX_NAME)?;
+        id::check_prefix(&self.prefix)?;
         check_kind::<DB>(self.db.dialect())?;
         let erased = move |voucher: &Voucher, id: &str, delivery: &Delivery| -> Result<Handling, Error> {
-            let undecodable =
-                |error| Error::reject(format_args!("the body is not the JSON expected: {error}"));
-            Ok(Box::pin(handler(voucher.redeem()?, delivery.decode(id).map_err(undecodable)?)))
+            Ok(Box::pin(handler(voucher.redeem()?, delivery.event(id, decode(&delivery.body)?))))
         };
         Ok(Consumer { settings: Arc::new(self), handler: Arc::new(erased) })
     }
@@ -93,103 +129,29 @@ impl Consumer {
     /// `name` is stored with every event that it processes. Under a new name, all events are new.
     pub fn builder(db: &Database, name: impl Into<String>) -> ConsumerBuilder {
         let retry = Retry::new(5, Duration::from_millis(100), Duration::from_secs(5));
-        ConsumerBuilder { db: db.clone(), name: name.into(), retry, timeout: Duration::from_secs(30) }
+        ConsumerBuilder {
+            db: db.clone(),
+            name: name.into(),
+            retry,
+            timeout: Duration::from_secs(30),
+            window: None,
+            prefix: String::new(),
+        }
     }
 
     /// Acknowledge the delivery on `Ok`. On `Err` the store is at fault and not the event: leave it
     /// unacknowledged, or hand it in again.
     pub async fn handle(&self, delivery: &Delivery) -> Result<Handled> {
-        let id = delivery.id.as_deref().map_err(String::clone).and_then(|id| {
-            text::check("event id", id, MAX_EVENT_ID).map(|()| id).map_err(|error| error.to_string())
-        });
-        let id = match id {
-            Ok(id) => id,
-            Err(why) => return self.reject(delivery, None, why).await,
-        };
-        let retry = self.settings.retry;
-        let mut failures = 0;
-        loop {
-            failures += 1;
-            match self.attempt(id, delivery).await.map_err(|error| error.0) {
-                Ok(handled) => return Ok(handled),
-                Err(Cause::Outage(error)) => return Err(error),
-                Err(Cause::Refused(why)) => return self.refuse(delivery, id, &why).await,
-                Err(Cause::Failed(why)) if failures < retry.attempts => {
-                    tracing::warn!(consumer = self.settings.name, event_id = id, why, "the handler failed");
-                    tokio::time::sleep(retry.wait(failures)).await;
-                }
-                Err(Cause::Failed(why) | Cause::Rejected(why)) => {
-                    return self.reject(delivery, Some(id), why).await;
-                }
-            }
-        }
+        Passage { settings: &self.settings, handler: &*self.handler, delivery, order: None }.run().await
     }
 
-    async fn attempt(&self, id: &str, delivery: &Delivery) -> Result<Handled, Error> {
-        let ConsumerBuilder { db, name, timeout, .. } = &*self.settings;
-        let not_the_events_fault = |error| Error(Cause::Outage(error));
-        let mut session = db.session(Purpose::Lend).await.map_err(not_the_events_fault)?;
-        if !marks::receive(session.connection(), name, id).await.map_err(not_the_events_fault)? {
-            return self.repeat(session, id).await.map_err(not_the_events_fault);
-        }
-
-        let loan = Loan::new(session);
-        let voucher = loan.voucher();
-        let handling = AssertUnwindSafe(async move { (self.handler)(&voucher, id, delivery)?.await });
-        match tokio::time::timeout(*timeout, handling.catch_unwind()).await {
-            Ok(Ok(handled)) => handled?,
-            Ok(Err(_panic)) => return Err(Error::retry("the handler panicked")),
-            Err(_) => return Err(Error::retry(format_args!("the handler took over {timeout:?}"))),
-        }
-
-        // Our statement runs last: PostgreSQL answers the COMMIT of an aborted transaction as if it worked.
-        let mut session = loan.take_back()?;
-        let mark = marks::read_mark(session.connection(), name, id).await;
-        if mark.map_err(|error| error.context("the handler returned Ok after an error"))?.is_none() {
-            return Err(Error::retry("the handler returned Ok after its transaction was rolled back"));
-        }
-        db.commit_lent(session).await?;
-        Ok(Handled::Processed)
-    }
-
-    async fn repeat(&self, mut session: Box<dyn Session>, id: &str) -> Result<Handled> {
-        let refused = marks::read_mark(session.connection(), &self.settings.name, id).await?;
-        session.commit().await?;
-        Ok(if refused == Some(true) { Handled::Refused } else { Handled::Duplicate })
-    }
-
-    async fn refuse(&self, delivery: &Delivery, id: &str, why: &str) -> Result<Handled> {
-        let mut session = self.settings.db.session(Purpose::Write).await?;
-        // The handler's transaction is gone, so another delivery may have got in first.
-        if !marks::receive(session.connection(), &self.settings.name, id).await? {
-            return self.repeat(session, id).await;
-        }
-        marks::mark_refused(session.connection(), &self.settings.name, id).await?;
-        self.set_aside(session, delivery, Some(id), true, why).await?;
-        Ok(Handled::Refused)
-    }
-
-    async fn reject(&self, delivery: &Delivery, id: Option<&str>, why: String) -> Result<Handled> {
-        self.set_aside(self.settings.db.session(Purpose::Write).await?, delivery, id, false, &why).await?;
-        Ok(Handled::Rejected(why))
-    }
-
-    async fn set_aside(
-        &self,
-        mut session: Box<dyn Session>,
-        delivery: &Delivery,
-        event_id: Option<&str>,
-        refused: bool,
-        why: &str,
-    ) -> Result<()> {
-        let consumer = &self.settings.name;
-        let headers = &serde_json::to_string(&*delivery.headers).map_err(crate::Error::store)?;
-        let reason = &text::storable(why, MAX_MESSAGE);
-        let event = SetAside { consumer, event_id, refused, reason, headers, body: &delivery.body };
-        marks::set_aside(session.connection(), &event).await?;
-        session.commit().await?;
-        tracing::warn!(consumer, event_id, refused, reason, "an event was set aside");
-        Ok(())
+    /// Handles the rejected or refused event numbered `record` again, on the record. Make `delivery`
+    /// from what [`Admin::event`](crate::admin::Admin::event) kept of it.
+    ///
+    /// A refusal is decided afresh. An event that has been processed meanwhile is a duplicate.
+    pub async fn retry(&self, record: i64, delivery: &Delivery, by: &Operator) -> Result<Handled> {
+        let order = Some((record, by));
+        Passage { settings: &self.settings, handler: &*self.handler, delivery, order }.run().await
     }
 }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
 
 /// One delivery of an event, as a broker or a webhook hands it over.
 #[derive(Clone, Debug)]
@@ -15,7 +14,8 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// `id` is the producer's, the same in every delivery, and at most 500 bytes. `body` is JSON.
+    /// `id` is the producer's, the same in every delivery. One over 500 bytes is stored as its start
+    /// and a digest of the whole.
     pub fn new(id: impl Into<String>, body: impl Into<Bytes>) -> Self {
         Self { id: Ok(id.into()), headers: Arc::default(), body: body.into() }
     }
@@ -31,13 +31,8 @@ impl Delivery {
         self
     }
 
-    pub(super) fn decode<T: DeserializeOwned>(&self, id: &str) -> serde_json::Result<Event<T>> {
-        let json = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
-        Ok(Event {
-            id: id.to_owned(),
-            headers: Arc::clone(&self.headers),
-            data: serde_json::from_slice(json)?,
-        })
+    pub(super) fn event<T>(&self, id: &str, data: T) -> Event<T> {
+        Event { id: id.to_owned(), headers: Arc::clone(&self.headers), data }
     }
 }
 

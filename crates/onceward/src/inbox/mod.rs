@@ -33,6 +33,8 @@
 mod consumer;
 mod error;
 mod event;
+mod id;
+mod passage;
 
 pub use consumer::{Consumer, ConsumerBuilder, Handled};
 pub use error::Error;

@@ -17,8 +17,7 @@
 //! ```
 
 use crate::error::Result;
-use crate::model::ledger::check_account;
-pub use crate::model::ledger::{DEFAULT_UNIT, Entry, Posted};
+pub use crate::model::ledger::{DEFAULT_UNIT, Entry, Posted, Recomputed, Reversed, Total};
 use crate::store::sql;
 use crate::store::tx::{Transaction, connection};
 
@@ -29,8 +28,18 @@ pub async fn post(tx: &mut impl Transaction, entry: Entry) -> Result<Posted> {
     sql::ledger::post(connection(tx), &entry.checked()?).await
 }
 
+/// Undoes the entry with this type and event id, once, even if that takes the balance below zero.
+pub async fn reverse(tx: &mut impl Transaction, kind: &str, event_id: &str) -> Result<Reversed> {
+    sql::ledger::reverse(connection(tx), kind, event_id).await
+}
+
+/// Appends whatever makes the entries of the subject add up to `total`, even if that takes the
+/// balance below zero. A job that uses this can be run again, with a corrected formula too.
+pub async fn recompute(tx: &mut impl Transaction, total: Total) -> Result<Recomputed> {
+    sql::ledger::recompute(connection(tx), &total).await
+}
+
 /// The sum of the account's entries in this unit. It is 0 if there are none.
 pub async fn balance(tx: &mut impl Transaction, account: &str, unit: &str) -> Result<i64> {
-    check_account(account, unit)?;
     sql::ledger::balance(connection(tx), account, unit).await
 }

@@ -1,8 +1,10 @@
-//! Ledger entries, and whether one may be posted.
+//! Ledger entries, and whether one may be posted, reversed or recomputed.
 //!
-//! On PostgreSQL, `onceward.post` makes the same decision; one test suite holds both to it.
+//! On PostgreSQL, the SQL functions make the same decisions; one test suite holds both to them.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use super::text::{self, MAX_EVENT_ID, MAX_ID, MAX_NAME};
 use crate::error::{Error, Result};
@@ -58,8 +60,7 @@ impl Entry {
     pub(crate) fn checked(self) -> Result<NewEntry> {
         let Self { kind, event_id, account, unit, amount } = self;
         let amount = amount?;
-        text::check("entry type", &kind, MAX_NAME)?;
-        text::check("event id", &event_id, MAX_EVENT_ID)?;
+        check_identity(&kind, &event_id)?;
         check_account(&account, &unit)?;
         Ok(NewEntry { kind, event_id, movement: Movement { account, unit, amount } })
     }
@@ -70,6 +71,11 @@ fn not_negative(what: &str, amount: i64) -> Result<i64> {
         0.. => Ok(amount),
         _ => Err(Error::invalid(format_args!("a {what} cannot be negative, but is {amount}"))),
     }
+}
+
+pub(crate) fn check_identity(kind: &str, event_id: &str) -> Result<()> {
+    text::check("entry type", kind, MAX_NAME)?;
+    text::check("event id", event_id, MAX_EVENT_ID)
 }
 
 pub(crate) fn check_account(account: &str, unit: &str) -> Result<()> {
@@ -92,7 +98,7 @@ pub(crate) struct Movement {
 }
 
 /// What posting an entry did.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[must_use = "the entry may have been refused"]
 #[non_exhaustive]
@@ -125,9 +131,116 @@ pub(crate) fn judge_repeat(new: &Movement, first: &Movement, first_refused: bool
 
 /// The verdict on an entry that comes for the first time.
 pub(crate) fn judge_new(amount: i64, balance: i64) -> Result<Posted> {
-    match i128::from(balance) + i128::from(amount) {
-        ..0 if amount < 0 => Ok(Posted::Refused),
-        next if next > i64::MAX.into() => Err(Error::invalid("the balance would not fit in 64 bits")),
-        _ => Ok(Posted::Posted),
+    if amount < 0 && balance.checked_add(amount).is_none_or(|next| next < 0) {
+        return Ok(Posted::Refused);
+    }
+    check_room(amount, balance).map(|()| Posted::Posted)
+}
+
+pub(crate) fn check_room(amount: i64, balance: i64) -> Result<()> {
+    balance.checked_add(amount).map(drop).ok_or_else(|| too_large("balance"))
+}
+
+fn too_large(what: &str) -> Error {
+    Error::invalid(format_args!("the {what} would not fit in 64 bits"))
+}
+
+/// What reversing an entry did.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[must_use = "the entry may be missing"]
+#[non_exhaustive]
+pub enum Reversed {
+    /// The balance moved back.
+    Posted,
+    /// The entry was reversed before.
+    Duplicate,
+    /// There is no such entry, or it was refused.
+    Missing,
+}
+
+/// What one subject on one account adds up to, as of one run of a job.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Total {
+    pub(crate) account: String,
+    pub(crate) unit: String,
+    pub(crate) subject: String,
+    pub(crate) run: Run,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Run {
+    pub number: i64,
+    pub total: i64,
+}
+
+impl Total {
+    /// `subject` is what is being counted, such as `leave:2026`. A later `run` has a higher number.
+    pub fn new(account: impl Into<String>, subject: impl Into<String>, run: i64, total: i64) -> Self {
+        let run = Run { number: run, total };
+        Self { account: account.into(), unit: DEFAULT_UNIT.to_owned(), subject: subject.into(), run }
+    }
+
+    /// What is counted. The default is `points`.
+    pub fn unit(self, unit: impl Into<String>) -> Self {
+        Self { unit: unit.into(), ..self }
+    }
+
+    /// Fails if a name is empty or too long, as recomputing would. A job can so check all its totals
+    /// before it writes one.
+    pub fn check(&self) -> Result<()> {
+        text::check("subject", &self.subject, MAX_ID)?;
+        check_account(&self.account, &self.unit)
     }
 }
+
+/// What recomputing a total did.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[must_use = "the total may have been stale or in conflict"]
+#[non_exhaustive]
+pub enum Recomputed {
+    /// The difference was appended.
+    Posted,
+    /// The subject had this total already.
+    Unchanged,
+    /// A later run has been recorded.
+    Stale,
+    /// This run was recorded with another total.
+    Conflict,
+}
+
+#[derive(Debug)]
+pub(crate) enum Step {
+    Stop(Recomputed),
+    /// Record the run, even with no difference, so that an earlier one cannot undo it.
+    Advance {
+        difference: i64,
+    },
+}
+
+pub(crate) fn judge_run(new: Run, latest: Option<Run>) -> Result<Step> {
+    Ok(match latest {
+        Some(latest) if new.number < latest.number => Step::Stop(Recomputed::Stale),
+        Some(latest) if new.number == latest.number => {
+            Step::Stop(if new.total == latest.total { Recomputed::Unchanged } else { Recomputed::Conflict })
+        }
+        _ => {
+            let difference = new.total.checked_sub(latest.map_or(0, |latest| latest.total));
+            Step::Advance { difference: difference.ok_or_else(|| too_large("difference"))? }
+        }
+    })
+}
+
+macro_rules! display_as_serialized {
+    ($($verdict:ty),+) => {$(
+        /// The word that the SQL function returns.
+        impl fmt::Display for $verdict {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )+};
+}
+display_as_serialized!(Posted, Reversed, Recomputed);

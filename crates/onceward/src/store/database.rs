@@ -74,6 +74,12 @@ impl Database {
         self.sql.ready().await
     }
 
+    /// The SQL of each migration, oldest first, for a migration tool of your own. Only the scheme of
+    /// `url` is read. Run each once, in a transaction; released ones never change.
+    pub fn migrations(url: &str) -> Result<&'static [&'static str]> {
+        sql::migrations::for_url(url)
+    }
+
     /// Runs `work` in a transaction, and commits it if `work` returns `Ok`.
     ///
     /// SQLite has one writer, so `work` must use the [`Tx`] and not this handle.

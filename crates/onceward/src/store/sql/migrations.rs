@@ -10,21 +10,31 @@ use crate::error::{Error, Result};
 statements!("core.sql": HAS_SCHEMA, SCHEMA_VERSION, LOCK_SCHEMA);
 
 macro_rules! first_migration {
-    ($dialect:literal) => {
+    ($dialect:literal $(, $extra:literal)?) => {
         concat!(
             include_str!(concat!("schema/", $dialect, "/0001/core.sql")),
             include_str!(concat!("schema/", $dialect, "/0001/requests.sql")),
             include_str!(concat!("schema/", $dialect, "/0001/inbox.sql")),
             include_str!(concat!("schema/", $dialect, "/0001/ledger.sql")),
             include_str!(concat!("schema/", $dialect, "/0001/outbox.sql")),
+            $(include_str!($extra),)?
         )
     };
 }
 
 fn scripts(dialect: Dialect) -> &'static [&'static str] {
     match dialect {
-        Dialect::Postgres => &[first_migration!("postgres")],
+        Dialect::Postgres => &[first_migration!("postgres", "schema/postgres/0001/access.sql")],
         Dialect::Sqlite => &[first_migration!("sqlite")],
+    }
+}
+
+/// Every migration for the kind of database that `url` names.
+pub(crate) fn for_url(url: &str) -> Result<&'static [&'static str]> {
+    match url.split(':').next() {
+        Some("sqlite") => Ok(scripts(Dialect::Sqlite)),
+        Some("postgres" | "postgresql") => Ok(scripts(Dialect::Postgres)),
+        _ => Err(Error::invalid(super::UNKNOWN_SCHEME)),
     }
 }
 

@@ -2,17 +2,19 @@
 //! and `sqlite.rs` know a driver.
 
 pub(crate) mod audit;
+pub(crate) mod books;
 pub(crate) mod connection;
 pub(crate) mod driver;
 pub(crate) mod effects;
 pub(crate) mod inbox;
 pub(crate) mod ledger;
 mod locks;
-mod migrations;
+pub(super) mod migrations;
 #[cfg(feature = "postgres")]
 pub(super) mod postgres;
 pub(crate) mod queue;
 pub(crate) mod requests;
+pub(crate) mod set_aside;
 #[cfg(feature = "sqlite")]
 pub(super) mod sqlite;
 mod statement;
@@ -29,6 +31,8 @@ use crate::error::{Error, Result};
 use crate::model::time::Time;
 
 statements!("core.sql": CLOCK);
+
+const UNKNOWN_SCHEME: &str = "the URL must start with sqlite:// or postgres://";
 
 /// A database whose schema is checked before its first use.
 pub(crate) struct Sql {
@@ -70,7 +74,7 @@ pub(super) async fn connect(url: &str) -> Result<Box<dyn Backend>> {
         Some("sqlite") => Err(Error::invalid("this build lacks the `sqlite` feature")),
         #[cfg(not(feature = "postgres"))]
         Some("postgres" | "postgresql") => Err(Error::invalid("this build lacks the `postgres` feature")),
-        _ => Err(Error::invalid("the URL must start with sqlite:// or postgres://")),
+        _ => Err(Error::invalid(UNKNOWN_SCHEME)),
     }
 }
 

@@ -11,6 +11,7 @@ use crate::error::Result;
 
 statements!("requests.sql": SWEEP_KEYS);
 statements!("locks.sql": SWEEP_LOCKS);
+statements!("inbox.sql": SWEEP_MARKS);
 
 const INTERVAL: Duration = Duration::from_secs(5);
 /// Rows in one transaction: few enough that requests get their turn on SQLite's one writer.
@@ -28,6 +29,7 @@ pub(crate) async fn run(sql: Arc<Sql>) {
 pub(crate) async fn once(sql: &Sql) -> Result<()> {
     drain(sql, &SWEEP_KEYS).await?;
     drain(sql, &SWEEP_LOCKS).await?;
+    drain(sql, &SWEEP_MARKS).await?;
     tallies::fold(sql).await
 }
 

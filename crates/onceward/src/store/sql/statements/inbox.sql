@@ -1,19 +1,48 @@
 -- name: RECEIVE (postgres)
-SELECT onceward.receive($1, $2) AS first_time
+SELECT onceward.receive($1, $2, $3 * interval '1 millisecond') AS first_time
 
 -- name: RECEIVE (sqlite)
-INSERT INTO onceward.event_marks (consumer, event_id, accepted_at) VALUES ($1, $2, onceward.now_ms())
-ON CONFLICT DO NOTHING
+INSERT INTO onceward.event_marks (consumer, event_id, accepted_at, expires_at)
+VALUES ($1, $2, onceward.now_ms(), onceward.now_ms() + $3)
+ON CONFLICT DO UPDATE SET accepted_at = excluded.accepted_at, expires_at = excluded.expires_at, refused = false
+WHERE expires_at <= excluded.accepted_at
 RETURNING true AS first_time
 
 -- name: READ_MARK
-SELECT refused FROM onceward.event_marks WHERE consumer = $1 AND event_id = $2
+SELECT refused, accepted_at FROM onceward.event_marks WHERE consumer = $1 AND event_id = $2
 
 -- name: MARK_REFUSED
 UPDATE onceward.event_marks SET refused = true WHERE consumer = $1 AND event_id = $2
+
+-- name: FORGET_REFUSAL
+DELETE FROM onceward.event_marks WHERE consumer = $1 AND event_id = $2 AND refused
+
+-- name: SWEEP_MARKS
+DELETE FROM onceward.event_marks WHERE (consumer, event_id) IN (
+    SELECT consumer, event_id FROM onceward.event_marks WHERE expires_at <= onceward.now_ms()
+    LIMIT $1 FOR UPDATE SKIP LOCKED
+)
+RETURNING 1
 
 -- name: SET_ASIDE
 INSERT INTO onceward.events_set_aside AS e (consumer, digest, event_id, state, reason, headers, body, received_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, onceward.now_ms())
 ON CONFLICT (consumer, digest) DO UPDATE
 SET state = excluded.state, reason = excluded.reason, deliveries = e.deliveries + 1
+
+-- name: MARK_RETRIED
+UPDATE onceward.events_set_aside SET state = 'retried' WHERE id = $1 AND consumer = $2 AND state <> 'retried'
+RETURNING id
+
+-- name: FIND
+SELECT * FROM onceward.events_set_aside WHERE id = $1
+
+-- name: LIST
+SELECT id, received_at, deliveries, consumer, event_id, state, reason FROM onceward.events_set_aside
+WHERE id > $1
+    AND (state = $3 OR ($3 IS NULL AND state <> 'retried'))
+    AND ($4 IS NULL OR consumer = $4)
+    AND ($5 IS NULL OR event_id = $5)
+    AND ($6 IS NULL OR received_at >= onceward.now_ms() - $6)
+    AND ($7 IS NULL OR replace(lower(reason), lower($7), '') <> lower(reason))
+ORDER BY id LIMIT $2

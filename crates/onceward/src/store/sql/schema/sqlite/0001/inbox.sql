@@ -1,10 +1,12 @@
 CREATE TABLE onceward_event_marks (
     accepted_at INTEGER NOT NULL,
+    expires_at  INTEGER,
     refused     INTEGER NOT NULL DEFAULT false,
     consumer    TEXT NOT NULL,
     event_id    TEXT NOT NULL,
     PRIMARY KEY (consumer, event_id)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX onceward_marks_to_sweep ON onceward_event_marks (expires_at) WHERE expires_at IS NOT NULL;
 
 CREATE TABLE onceward_events_set_aside (
     id          INTEGER PRIMARY KEY,

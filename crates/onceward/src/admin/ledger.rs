@@ -1,0 +1,92 @@
+//! The ledger, for operators.
+
+use super::{Admin, BalanceCheck, EntryRecord, MAX_PAGE, Operator};
+use crate::error::{Error, Result};
+use crate::model::ledger::{Entry, Movement, Posted, Recomputed, Reversed, Total, check_account};
+use crate::model::text::{self, MAX_MESSAGE};
+use crate::store::sql::{books, ledger};
+
+/// What recomputing one total did.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Change {
+    /// The verdict.
+    pub result: Recomputed,
+    /// The subject's total beforehand.
+    pub before: i64,
+}
+
+impl Admin {
+    /// The account's balance in this unit.
+    pub async fn balance(&self, account: &str, unit: &str) -> Result<i64> {
+        ledger::balance(self.read().await?.connection(), account, unit).await
+    }
+
+    /// The entries that make up that balance, oldest first, from after the id `after`; 0 is the start.
+    pub async fn entries(
+        &self,
+        account: &str,
+        unit: &str,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<EntryRecord>> {
+        check_account(account, unit)?;
+        books::entries(self.read().await?.connection(), account, unit, after, limit.min(MAX_PAGE)).await
+    }
+
+    /// Balances beside the sums of their entries, from after `after`. It blocks no writer.
+    pub async fn check_balances(
+        &self,
+        after: Option<&BalanceCheck>,
+        limit: usize,
+    ) -> Result<Vec<BalanceCheck>> {
+        books::sums(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
+    }
+
+    /// [`ledger::post`](crate::ledger::post), on the record. Also returns the balance afterwards.
+    pub async fn post(&self, entry: Entry, by: &Operator) -> Result<(Posted, i64)> {
+        let entry = entry.checked()?;
+        let Movement { account, unit, amount } = &entry.movement;
+        let mut session = self.write().await?;
+        let result = ledger::post(session.connection(), &entry).await?;
+        let balance = ledger::balance(session.connection(), account, unit).await?;
+        let detail = format!("{amount} {unit} to {account}: {result}");
+        self.commit(session, by, "ledger.post", &format!("{}:{}", entry.kind, entry.event_id), &detail)
+            .await?;
+        Ok((result, balance))
+    }
+
+    /// [`ledger::reverse`](crate::ledger::reverse), on the record.
+    pub async fn reverse(&self, kind: &str, event_id: &str, by: &Operator) -> Result<Reversed> {
+        let mut session = self.write().await?;
+        let result = ledger::reverse(session.connection(), kind, event_id).await?;
+        self.commit(session, by, "ledger.reverse", &format!("{kind}:{event_id}"), &result.to_string())
+            .await?;
+        Ok(result)
+    }
+
+    /// [`ledger::recompute`](crate::ledger::recompute) for up to [`MAX_PAGE`] totals, in one transaction
+    /// that holds their accounts. `source` says in the audit log where they came from.
+    pub async fn recompute(&self, totals: &[Total], source: &str, by: &Operator) -> Result<Vec<Change>> {
+        text::check("source", source, MAX_MESSAGE)?;
+        if totals.len() > MAX_PAGE {
+            return Err(Error::invalid(format_args!("one call takes at most {MAX_PAGE} totals")));
+        }
+        totals.iter().try_for_each(Total::check)?;
+        // In one order everywhere, so that two calls cannot deadlock.
+        let mut sorted = Vec::from_iter(totals.iter().enumerate());
+        sorted.sort_by_key(|(_, total)| (&total.account, &total.unit));
+        let mut session = self.write().await?;
+        let mut changes = vec![Change { result: Recomputed::Unchanged, before: 0 }; totals.len()];
+        for (place, total) in sorted {
+            let before = ledger::latest_run(session.connection(), total).await?.map_or(0, |run| run.total);
+            let result = ledger::recompute(session.connection(), total).await;
+            changes[place] =
+                Change { result: result.map_err(|error| error.context(&total.account))?, before };
+        }
+        let posted = changes.iter().filter(|change| change.result == Recomputed::Posted).count();
+        let detail = format!("{posted} of {} totals changed", totals.len());
+        self.commit(session, by, "ledger.recompute", source, &detail).await?;
+        Ok(changes)
+    }
+}

@@ -1,0 +1,149 @@
+//! One delivery's way through a consumer: mark, handle, commit; or else set aside.
+
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+
+use super::consumer::{ConsumerBuilder, Handled, Handler};
+use super::error::Cause;
+use super::{Delivery, Error, id};
+use crate::error::Result;
+use crate::model::operator::Operator;
+use crate::model::text::{self, MAX_MESSAGE};
+use crate::store::sql::connection::{Purpose, Session};
+use crate::store::sql::set_aside::{self, EventState, NewEvent};
+use crate::store::sql::{audit, inbox as marks};
+use crate::store::tx::Loan;
+
+pub(super) struct Passage<'a> {
+    pub settings: &'a ConsumerBuilder,
+    pub handler: &'a Handler,
+    pub delivery: &'a Delivery,
+    /// The event set aside that this repeats, and who ordered that.
+    pub order: Option<(i64, &'a Operator)>,
+}
+
+impl Passage<'_> {
+    pub async fn run(&self) -> Result<Handled> {
+        let id = self.delivery.id.as_deref().map_err(String::clone);
+        let id = &match id.and_then(|id| id::of_mark(id).map_err(|error| error.to_string())) {
+            Ok(id) => id,
+            Err(why) => return self.reject(None, why).await,
+        };
+        let retry = self.settings.retry;
+        let mut failures = 0;
+        loop {
+            failures += 1;
+            match self.attempt(id).await.map_err(|error| error.0) {
+                Ok(handled) => return Ok(handled),
+                Err(Cause::Outage(error)) => return Err(error),
+                Err(Cause::Refused(why)) => return self.refuse(id, &why).await,
+                Err(Cause::Failed(why)) if failures < retry.attempts => {
+                    tracing::warn!(consumer = self.settings.name, event_id = id, why, "the handler failed");
+                    tokio::time::sleep(retry.wait(failures)).await;
+                }
+                Err(Cause::Failed(why) | Cause::Rejected(why)) => return self.reject(Some(id), why).await,
+            }
+        }
+    }
+
+    async fn attempt(&self, id: &str) -> Result<Handled, Error> {
+        let ConsumerBuilder { name, timeout, window, prefix, .. } = self.settings;
+        let not_the_events_fault = |error| Error(Cause::Outage(error));
+        let mut session = self.begin(Purpose::Lend).await.map_err(not_the_events_fault)?;
+        if !self.receive(&mut session, id).await.map_err(not_the_events_fault)? {
+            return self.repeat(session, id).await.map_err(not_the_events_fault);
+        }
+        let accepted_at = match window {
+            Some(_) => marks::read_mark(session.connection(), name, id).await?.map(|mark| mark.accepted_at),
+            None => None,
+        };
+
+        let loan = Loan::new(session);
+        let (voucher, effects_id) = (loan.voucher(), id::of_effects(prefix, id, accepted_at));
+        let handling =
+            AssertUnwindSafe(async move { (self.handler)(&voucher, &effects_id, self.delivery)?.await });
+        match tokio::time::timeout(*timeout, handling.catch_unwind()).await {
+            Ok(Ok(handled)) => handled?,
+            Ok(Err(_panic)) => return Err(Error::retry("the handler panicked")),
+            Err(_) => return Err(Error::retry(format_args!("the handler took over {timeout:?}"))),
+        }
+
+        // Our statement runs last: PostgreSQL answers the COMMIT of an aborted transaction as if it worked.
+        let mut session = loan.take_back()?;
+        let mark = marks::read_mark(session.connection(), name, id).await;
+        if mark.map_err(|error| error.context("the handler returned Ok after an error"))?.is_none() {
+            return Err(Error::retry("the handler returned Ok after its transaction was rolled back"));
+        }
+        self.commit(session, "processed").await?;
+        Ok(Handled::Processed)
+    }
+
+    async fn repeat(&self, mut session: Box<dyn Session>, id: &str) -> Result<Handled> {
+        let mark = marks::read_mark(session.connection(), &self.settings.name, id).await?;
+        self.commit(session, "duplicate").await?;
+        Ok(if mark.is_some_and(|mark| mark.refused) { Handled::Refused } else { Handled::Duplicate })
+    }
+
+    async fn refuse(&self, id: &str, why: &str) -> Result<Handled> {
+        let mut session = self.begin(Purpose::Write).await?;
+        // The handler's transaction is gone, so another delivery may have got in first.
+        if !self.receive(&mut session, id).await? {
+            return self.repeat(session, id).await;
+        }
+        marks::mark_refused(session.connection(), &self.settings.name, id).await?;
+        self.set_aside(session, Some(id), EventState::Refused, why).await?;
+        Ok(Handled::Refused)
+    }
+
+    async fn reject(&self, id: Option<&str>, why: String) -> Result<Handled> {
+        self.set_aside(self.begin(Purpose::Write).await?, id, EventState::Rejected, &why).await?;
+        Ok(Handled::Rejected(why))
+    }
+
+    async fn set_aside(
+        &self,
+        mut session: Box<dyn Session>,
+        event_id: Option<&str>,
+        state: EventState,
+        why: &str,
+    ) -> Result<()> {
+        let (consumer, Delivery { headers, body, .. }) = (&self.settings.name, self.delivery);
+        let reason = &text::storable(why, MAX_MESSAGE);
+        set_aside::keep(session.connection(), &NewEvent { consumer, event_id, state, reason, headers, body })
+            .await?;
+        self.commit(session, state.as_str()).await?;
+        tracing::warn!(consumer, event_id, state = state.as_str(), reason, "an event was set aside");
+        Ok(())
+    }
+
+    /// An order closes its record first. If the event is set aside again, that opens it again.
+    async fn begin(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
+        let mut session = self.settings.db.session(purpose).await?;
+        if let Some((record, _)) = self.order {
+            set_aside::mark_retried(session.connection(), record, &self.settings.name).await?;
+        }
+        Ok(session)
+    }
+
+    async fn receive(&self, session: &mut Box<dyn Session>, id: &str) -> Result<bool> {
+        let ConsumerBuilder { name, window, .. } = self.settings;
+        if self.order.is_some() {
+            marks::forget_refusal(session.connection(), name, id).await?;
+        }
+        marks::receive(session.connection(), name, id, *window).await
+    }
+
+    async fn commit(&self, mut session: Box<dyn Session>, result: &str) -> Result<()> {
+        if let Some((record, by)) = self.order {
+            let detail = format!("{}: {result}", self.settings.name);
+            audit::append(session.connection(), by, "events.retry", &record.to_string(), &detail).await?;
+        }
+        // Only a handler enqueues, and workers need not wake for anything else.
+        if result == "processed" {
+            self.settings.db.commit_lent(session).await
+        } else {
+            session.commit().await
+        }
+    }
+}

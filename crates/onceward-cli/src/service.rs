@@ -4,33 +4,39 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use anyhow::Result;
+use futures_util::FutureExt;
 use onceward::{Database, KeyStore, Worker};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
-use crate::consumers::Consumers;
+use crate::consumers::{Consumers, forward};
 use crate::server::{App, Port};
+use crate::sources::Broker;
 use crate::{api, gateway, providers, sources, usage};
 
 /// What a config describes, ready to run. Making it checks every setting and starts nothing.
 pub struct Parts {
     gateway: Option<App>,
     consumers: Consumers,
-    pub worker: Worker,
+    brokers: Vec<Broker>,
+    /// One for the config's providers, and one for `forward`.
+    workers: [Worker; 2],
 }
 
 impl Parts {
     pub fn new(config: &Config, db: &Database, keys: &KeyStore) -> Result<Self> {
         let parts = || -> Result<Self> {
+            let consumers = Consumers::new(config, db)?;
             Ok(Self {
                 gateway: config
                     .gateway
                     .as_ref()
                     .map(|section| gateway::app(section, keys, config.lease.0))
                     .transpose()?,
-                consumers: Consumers::new(config, db)?,
-                worker: providers::worker(config, db)?,
+                brokers: Broker::all(&consumers, config.lease.0)?,
+                consumers,
+                workers: [providers::worker(config, db)?, forward::worker(config, db)?],
             })
         };
         parts().map_err(usage)
@@ -70,8 +76,10 @@ impl Service {
         let admin_port = open("admin API", config.admin.as_ref().map(|admin| admin.listen.0))?;
 
         let (db, keys) = config.open_stores().await?;
-        let Parts { mut gateway, consumers, worker } = Parts::new(config, &db, &keys)?;
-        worker.register().await?;
+        let Parts { mut gateway, consumers, brokers, workers } = Parts::new(config, &db, &keys)?;
+        for worker in &workers {
+            worker.register().await?;
+        }
         for hazard in config.hazards().into_iter().chain(keys.hazards().await.unwrap_or_default()) {
             tracing::warn!("{hazard}");
         }
@@ -83,15 +91,23 @@ impl Service {
             tasks: JoinSet::new(),
             stop: CancellationToken::new(),
         };
+        let max_request = config.intake.as_ref().map_or(0, |intake| intake.max_request.0);
+        let intake = |gateway| sources::http::app(consumers.clone(), max_request, gateway);
         if let Some(address) = intake_address.filter(|_| shared) {
-            gateway = Some(sources::http::app(consumers.clone(), gateway));
+            gateway = Some(intake(gateway));
             service.addresses.insert("intake", address);
         }
         service.serve("gateway", gateway_port.zip(gateway));
-        service.serve("intake", intake_port.map(|port| (port, sources::http::app(consumers, None))));
-        service.serve("admin", admin_port.map(|port| (port, api::app(&service.db, &service.keys))));
-        let stop = service.stop.clone();
-        service.tasks.spawn(async move { Ok(worker.run(stop.cancelled()).await?) });
+        service.serve("intake", intake_port.map(|port| (port, intake(None))));
+        service
+            .serve("admin", admin_port.map(|port| (port, api::app(&service.db, &service.keys, &consumers))));
+        for worker in workers {
+            let stop = service.stop.clone();
+            service.tasks.spawn(async move { Ok(worker.run(stop.cancelled()).await?) });
+        }
+        for broker in brokers {
+            service.tasks.spawn(broker.run(service.stop.clone()).map(Ok));
+        }
         Ok(service)
     }
 

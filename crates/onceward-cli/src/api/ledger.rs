@@ -3,18 +3,23 @@
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use onceward::Entry;
-use onceward::ledger::{self, DEFAULT_UNIT};
-use serde::Deserialize;
+use onceward::admin::EntryRecord;
+use onceward::ledger::{self, DEFAULT_UNIT, Total};
+use onceward::{Entry, Tx};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Api;
+use super::page::{Page, Window, given};
 use super::problem::{Id, Input, Problem, Query};
 
 pub(super) fn routes() -> Router<Api> {
     Router::new()
         .route("/v1/ledger/entries", post(post_entry))
         .route("/v1/ledger/accounts/{account}", get(balance))
+        .route("/v1/ledger/accounts/{account}/entries", get(entries))
+        .route("/v1/ledger/reverse", post(reverse))
+        .route("/v1/ledger/recompute", post(recompute))
 }
 
 #[derive(Deserialize)]
@@ -32,9 +37,70 @@ async fn post_entry(State(api): State<Api>, Input(new): Input<NewEntry>) -> Resu
     let entry = Entry::new(&new.r#type, &new.event_id.0).amount(account, new.amount).unit(unit);
     let posting = api.db.transaction(async |mut tx| {
         let result = ledger::post(&mut tx, entry).await?;
-        Ok(Json(json!({ "result": result, "balance": ledger::balance(&mut tx, account, unit).await? })))
+        with_balance(result, &mut tx, account, unit).await
     });
     posting.await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reversal {
+    r#type: String,
+    event_id: Id,
+}
+
+async fn reverse(State(api): State<Api>, Input(of): Input<Reversal>) -> Result<Json<Value>, Problem> {
+    let reversing =
+        api.db.transaction(async |mut tx| ledger::reverse(&mut tx, &of.r#type, &of.event_id.0).await);
+    Ok(Json(json!({ "result": reversing.await? })))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewTotal {
+    account: Id,
+    subject: Id,
+    run: i64,
+    total: i64,
+    unit: Option<String>,
+}
+
+async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Result<Json<Value>, Problem> {
+    let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
+    let total = Total::new(account, &new.subject.0, new.run, new.total).unit(unit);
+    let recomputing = api.db.transaction(async |mut tx| {
+        let result = ledger::recompute(&mut tx, total).await?;
+        with_balance(result, &mut tx, account, unit).await
+    });
+    recomputing.await
+}
+
+async fn with_balance(
+    result: impl Serialize,
+    tx: &mut Tx,
+    account: &str,
+    unit: &str,
+) -> Result<Json<Value>, Problem> {
+    Ok(Json(json!({ "result": result, "balance": ledger::balance(tx, account, unit).await? })))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listing {
+    unit: Option<String>,
+    limit: Option<String>,
+    after: Option<String>,
+}
+
+async fn entries(
+    State(api): State<Api>,
+    Path(account): Path<String>,
+    Query(listing): Query<Listing>,
+) -> Result<Json<Page<EntryRecord>>, Problem> {
+    let window = Window::new(listing.after, listing.limit)?;
+    let unit = given(listing.unit).unwrap_or_else(|| DEFAULT_UNIT.to_owned());
+    let items = api.admin.entries(&account, &unit, window.after, window.limit).await?;
+    Ok(Json(window.page(items, |entry| entry.id)))
 }
 
 #[derive(Deserialize)]

@@ -35,6 +35,14 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, "not_found", detail)
     }
 
+    pub fn too_large(limit: usize) -> Self {
+        Self::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "request_too_large",
+            format!("The body is over the limit of {limit} bytes."),
+        )
+    }
+
     /// The cause goes to the log: it may name hosts that are no business of the sender's.
     pub fn unavailable(error: onceward::Error) -> Self {
         tracing::warn!(%error, "the database is unavailable");
@@ -73,11 +81,7 @@ impl IntoResponse for Problem {
 pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
     match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit).collect()).await {
         Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "request_too_large",
-            format!("The body is over the limit of {limit} bytes."),
-        )),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Problem::too_large(limit)),
         Ok(Err(error)) => Err(Problem::invalid(format!("The body could not be read: {error}"))),
         Err(_) => Err(Problem::new(
             StatusCode::REQUEST_TIMEOUT,

@@ -5,8 +5,11 @@ mod check;
 mod context;
 mod demo;
 mod effects;
+mod events;
 mod ledger;
+mod migrate;
 mod providers;
+mod recompute;
 mod requests;
 mod send;
 mod serve;
@@ -38,16 +41,21 @@ enum Command {
     Serve(serve::Options),
     /// Validate the config and name its hazards
     Check,
+    /// Bring the database's schema up to date, or print it
+    Migrate(migrate::Options),
     /// List request keys, and settle unknown ones
     #[command(subcommand)]
     Requests(requests::Command),
+    /// List rejected and refused events, and retry them
+    #[command(subcommand)]
+    Events(events::Command),
     /// List effects, and act on them
     #[command(subcommand)]
     Effects(effects::Command),
     /// List, pause and resume providers
     #[command(subcommand)]
     Providers(providers::Command),
-    /// Read and post to the ledger
+    /// Read, correct and verify the ledger
     #[command(subcommand)]
     Ledger(ledger::Command),
     /// List who did what, when and why
@@ -66,6 +74,8 @@ impl Cli {
             Command::Demo(options) => demo::run(&context, options).await,
             Command::Serve(options) => serve::run(&context, options).await,
             Command::Check => check::run(&context).await,
+            Command::Migrate(options) => migrate::run(&context, options).await,
+            Command::Events(command) => events::run(&context, command).await,
             Command::Requests(command) => requests::run(&context, command).await,
             Command::Effects(command) => effects::run(&context, command).await,
             Command::Providers(command) => providers::run(&context, command).await,

@@ -1,21 +1,31 @@
 //! `[intake]` and `[consumers.NAME]`.
 
-use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Config;
-use super::values::{Address, Span};
+use super::several::Several;
+use super::sources::{Source, Start};
+use super::values::{Address, Secret, Size, Span, deserialize_from_text};
 use crate::template::{Shape, Template};
+
+/// A process has this many database connections for handlers.
+const MAX_CONCURRENCY: usize = 16;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Intake {
     pub listen: Address,
+    pub max_request: Size,
 }
 
 impl Default for Intake {
     fn default() -> Self {
-        Self { listen: Address(([127, 0, 0, 1], 8082).into()) }
+        Self { listen: Address(([127, 0, 0, 1], 8082).into()), max_request: Size(1024 * 1024) }
     }
 }
 
@@ -24,18 +34,64 @@ impl Default for Intake {
 pub struct Consumer {
     #[serde(default)]
     pub source: Source,
-    pub event_id: Option<Template>,
+    pub event_id: Option<EventId>,
+    pub verify: Option<Verify>,
+    /// A JSON pointer.
+    pub items: Option<String>,
+    pub window: Option<Span>,
+    pub prefix: Option<String>,
+    pub forward: Option<Secret>,
+    pub forward_ca_file: Option<PathBuf>,
+    pub concurrency: Option<usize>,
     #[serde(default)]
     pub ledger: Vec<Entry>,
     #[serde(default)]
     pub effects: Vec<Effect>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    #[default]
-    Http,
+#[derive(Clone, Debug)]
+pub enum EventId {
+    Content,
+    Template(Template),
+}
+
+deserialize_from_text!(EventId);
+
+impl FromStr for EventId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == "content" {
+            return Ok(Self::Content);
+        }
+        let template: Template = text.parse()?;
+        if template.names().is_empty() {
+            return Err(
+                "every event would have this one id; write \"{{ event.NAME }}\" or \"content\"".to_owned()
+            );
+        }
+        Ok(Self::Template(template))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Verify {
+    pub scheme: Scheme,
+    /// Any of them verifies, and the first signs.
+    #[serde(alias = "secrets")]
+    pub secret: Option<Several<Secret>>,
+    pub tolerance: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scheme {
+    StandardWebhooks,
+    Stripe,
+    Github,
+    Bearer,
+    None,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -62,22 +118,98 @@ pub struct Effect {
     pub delay: Option<Span>,
 }
 
-pub(super) fn check(config: &Config) -> Result<()> {
-    let on_http = config.consumers.iter().find(|(_, consumer)| matches!(consumer.source, Source::Http));
-    if let Some(((name, _), intake)) = on_http.zip(config.intake.as_ref()) {
-        ensure!(
-            intake.listen.0.ip().is_loopback(),
-            "consumers.{name} verifies no sender, so intake.listen must be loopback"
-        );
+impl Consumer {
+    pub fn scheme(&self) -> Scheme {
+        self.verify.as_ref().map_or(Scheme::None, |verify| verify.scheme)
     }
-    Ok(())
+
+    pub fn is_on_http(&self) -> bool {
+        matches!(self.source, Source::Http)
+    }
+
+    fn check(&self, is_exposed: bool) -> Result<()> {
+        if self.is_on_http() {
+            ensure!(
+                self.verify.is_some() || !is_exposed,
+                "it verifies no sender, and intake.listen is not loopback; set verify, or verify = {{ scheme = \"none\" }}"
+            );
+            ensure!(self.concurrency.is_none(), "concurrency is for a broker");
+        } else {
+            ensure!(self.verify.is_none(), "verify is for source = \"http\"");
+        }
+        ensure!(
+            self.concurrency.is_none_or(|limit| (1..=MAX_CONCURRENCY).contains(&limit)),
+            "concurrency must be from 1 to {MAX_CONCURRENCY}"
+        );
+        ensure!(self.window.is_none_or(|window| !window.0.is_zero()), "window must be longer than zero");
+        if let Some(pointer) = &self.items {
+            ensure!(
+                pointer.is_empty() || pointer.starts_with('/'),
+                "items is a JSON pointer such as \"/rows\", or \"\" for a body that is a list"
+            );
+            ensure!(self.event_id.is_some(), "items needs an event_id, which is read from each item");
+        }
+        let mut always = BTreeSet::new();
+        for Entry { kind, .. } in self.ledger.iter().filter(|entry| entry.when.is_none()) {
+            ensure!(
+                always.insert(kind),
+                "an event can post the type {kind:?} only once; give each entry its own"
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn check(config: &Config) -> Result<()> {
+    let is_exposed = config.intake.as_ref().is_some_and(|intake| !intake.listen.0.ip().is_loopback());
+    for (name, consumer) in &config.consumers {
+        consumer.check(is_exposed).with_context(|| format!("consumers.{name}"))?;
+        let is_taken = consumer.forward.is_some() && config.effects.contains_key(&forward_type(name));
+        ensure!(!is_taken, "consumers.{name}.forward uses the effect type {:?} itself", forward_type(name));
+    }
+    let shared =
+        unprefixed_sharing(config, |consumer| consumer.effects.iter().map(|effect| &effect.kind).collect());
+    shared.map_or(Ok(()), |why| Err(anyhow::anyhow!(why)))
+}
+
+/// The type of the effects that relay a consumer's events.
+pub fn forward_type(consumer: &str) -> String {
+    format!("forward.{consumer}")
+}
+
+/// Names a consumer whose event ids could be taken for those of another.
+fn unprefixed_sharing(config: &Config, types: fn(&Consumer) -> BTreeSet<&String>) -> Option<String> {
+    config.consumers.iter().filter(|(_, consumer)| consumer.prefix.is_none()).find_map(|(name, consumer)| {
+        config.consumers.iter().filter(|(other, _)| *other != name).find_map(|(other, theirs)| {
+            let kind = types(consumer).intersection(&types(theirs)).next().copied()?;
+            Some(format!(
+                "consumers.{name} shares the type {kind:?} with consumers.{other}, and both may get an event 1001; give each a prefix"
+            ))
+        })
+    })
 }
 
 pub(super) fn hazards(config: &Config) -> Vec<String> {
-    let mut hazards = Vec::new();
+    let shared =
+        unprefixed_sharing(config, |consumer| consumer.ledger.iter().map(|entry| &entry.kind).collect());
+    let mut hazards = Vec::from_iter(shared);
     for (name, consumer) in &config.consumers {
-        if matches!(consumer.source, Source::Http) && config.intake.is_none() {
-            hazards.push(format!("consumers.{name} gets no events, because there is no [intake]"));
+        let mut note =
+            |applies: bool, what: &str| hazards.extend(applies.then(|| format!("consumers.{name} {what}")));
+        note(
+            consumer.is_on_http() && config.intake.is_none(),
+            "gets no events, because there is no [intake]",
+        );
+        note(
+            matches!(consumer.event_id, Some(EventId::Content)) && consumer.window.is_none(),
+            "takes two events with the same body for one, for ever; set a window",
+        );
+        if let Source::Kafka(kafka) = &consumer.source {
+            note(kafka.sasl.is_some() && !kafka.uses_tls(), "logs in to Kafka without TLS");
+            note(
+                kafka.start == Start::Latest,
+                "skips what is in a partition when its group has no offset there",
+            );
         }
         for Effect { kind, .. } in
             consumer.effects.iter().filter(|effect| !config.effects.contains_key(&effect.kind))

@@ -6,6 +6,8 @@ pub mod effects;
 pub mod gateway;
 mod parse;
 pub mod providers;
+mod several;
+pub mod sources;
 pub mod values;
 
 use std::collections::BTreeMap;

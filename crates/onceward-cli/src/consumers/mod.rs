@@ -1,91 +1,151 @@
 //! Consumers that the config describes: each event becomes ledger entries and effects.
 
+pub mod forward;
+mod identify;
+mod lag;
+mod message;
 mod rules;
+pub mod signature;
+mod split;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use bytes::Bytes;
-use minijinja::{Value, context};
+use onceward::admin::{EventRecord, KeptEvent, Operator};
 use onceward::inbox::{Delivery, Handled};
 use onceward::{Consumer, Database};
+use serde::Serialize;
 
+use self::lag::Lag;
+pub use self::message::Message;
+use self::rules::Rules;
+use self::signature::Signer;
 use crate::config::{Config, consumers as config};
-use crate::template::json;
-
-/// Headers in which senders put an event's id, in order of preference.
-const ID_HEADERS: [&str; 3] = ["webhook-id", "x-github-delivery", "idempotency-key"];
 
 #[derive(Clone, Debug)]
-pub struct Consumers(Arc<BTreeMap<String, Configured>>);
+pub struct Consumers(Arc<BTreeMap<String, Arc<Configured>>>);
 
 #[derive(Debug)]
 pub struct Configured {
-    config: Arc<config::Consumer>,
+    rules: Arc<Rules>,
     inbox: Consumer,
+    pub signer: Option<Signer>,
+    pub lag: Lag,
 }
 
-/// An event as any source hands it over. Header names are in lower case, and credentials are left out.
+/// What became of a message. All of it is durable.
 #[derive(Debug)]
-pub struct Message {
-    pub headers: Vec<(String, String)>,
-    pub body: Bytes,
+pub enum Receipt {
+    One(Handled),
+    Batch(Vec<Handled>),
+}
+
+/// What an operator's retry did.
+#[derive(Debug, Serialize)]
+pub struct Retried {
+    pub id: i64,
+    pub result: &'static str,
+    pub reason: Option<String>,
 }
 
 impl Consumers {
     pub fn new(config: &Config, db: &Database) -> Result<Self> {
-        let mut consumers = BTreeMap::new();
-        for (name, settings) in &config.consumers {
-            let config = Arc::new(settings.clone());
-            let rules = Arc::clone(&config);
-            let inbox = Consumer::builder(db, name)
-                .build(move |tx, event| rules::apply(Arc::clone(&rules), tx, event));
-            consumers.insert(
-                name.clone(),
-                Configured { config, inbox: inbox.with_context(|| format!("consumers.{name}"))? },
-            );
-        }
-        Ok(Self(Arc::new(consumers)))
+        let consumer = |(name, settings): (&String, _)| {
+            let consumer =
+                Configured::new(name, settings, db).with_context(|| format!("consumers.{name}"))?;
+            Ok((name.clone(), Arc::new(consumer)))
+        };
+        config.consumers.iter().map(consumer).collect::<Result<_>>().map(Arc::new).map(Self)
     }
 
-    pub fn get(&self, name: &str) -> Option<&Configured> {
-        self.0.get(name)
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Configured>> {
+        self.0.values()
+    }
+
+    /// A consumer of a broker cannot be posted to.
+    pub fn on_http(&self, name: &str) -> Option<&Configured> {
+        self.0.get(name).map(Arc::as_ref).filter(|consumer| consumer.config().is_on_http())
+    }
+
+    pub fn of(&self, event: &EventRecord) -> Result<&Configured> {
+        let EventRecord { id, consumer, .. } = event;
+        self.0.get(consumer).map(Arc::as_ref).with_context(|| {
+            format!("event {id} is of the consumer {consumer:?}, which is not in this config")
+        })
     }
 }
 
 impl Configured {
-    /// `Ok` is safe to acknowledge.
-    pub async fn handle(&self, message: Message) -> onceward::Result<Handled> {
-        let delivery = match self.identify(&message) {
-            Ok(id) => Delivery::new(id, message.body),
-            Err(error) => Delivery::unidentified(format!("{error:#}"), message.body),
-        };
-        self.inbox
-            .handle(
-                &message
-                    .headers
-                    .into_iter()
-                    .fold(delivery, |delivery, (name, value)| delivery.header(name, value)),
-            )
-            .await
+    fn new(name: &str, config: &config::Consumer, db: &Database) -> Result<Self> {
+        let rules = Arc::new(Rules { consumer: name.to_owned(), config: config.clone() });
+        let mut builder = Consumer::builder(db, name).prefix(config.prefix.clone().unwrap_or_default());
+        if let Some(window) = config.window {
+            builder = builder.window(window.0);
+        }
+        let followed = Arc::clone(&rules);
+        let inbox = builder.build_raw(move |tx, event| rules::apply(Arc::clone(&followed), tx, event))?;
+        Ok(Self { rules, inbox, signer: Signer::of(config)?, lag: Lag::default() })
     }
 
-    fn identify(&self, message: &Message) -> Result<String> {
-        let headers = || message.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let Some(template) = &self.config.event_id else {
-            let id = ID_HEADERS.iter().find_map(|wanted| headers().find(|(name, _)| name == wanted));
-            let id =
-                id.context("the event has no id: set event_id on the consumer, or send a webhook-id header")?;
-            return Ok(id.1.to_owned());
-        };
-        template.text(&event_context(&message.body, headers())?).context("event_id")
+    pub fn name(&self) -> &str {
+        &self.rules.consumer
+    }
+
+    pub fn config(&self) -> &config::Consumer {
+        &self.rules.config
+    }
+
+    /// `Ok` is safe to acknowledge. After `Err`, part of a batch may have been processed.
+    pub async fn handle(&self, message: &Message) -> onceward::Result<Receipt> {
+        let (deliveries, is_batch) = self.deliveries(message);
+        let mut results = self.handle_each(&deliveries).await?;
+        Ok(match results.pop_if(|_| !is_batch) {
+            Some(only) => Receipt::One(only),
+            None => Receipt::Batch(results),
+        })
+    }
+
+    /// Reads the event afresh, under today's config.
+    pub async fn retry(&self, event: KeptEvent, by: &Operator) -> onceward::Result<Retried> {
+        let id = event.record.id;
+        let message = Message::new(event.headers, event.body);
+        let (mut deliveries, _) = self.deliveries(&message);
+        // The record is closed with the last item, so an interrupted batch can be retried again.
+        let last =
+            deliveries.pop().unwrap_or_else(|| message.delivery(Err(anyhow::anyhow!("the batch is empty"))));
+        let mut results = self.handle_each(&deliveries).await?;
+        let last = self.inbox.retry(id, &last, by).await?;
+        results.retain(|handled| matches!(handled, Handled::Rejected(_) | Handled::Refused));
+        let (result, reason) = describe(results.first().unwrap_or(&last));
+        Ok(Retried { id, result, reason: reason.map(str::to_owned) })
+    }
+
+    async fn handle_each(&self, deliveries: &[Delivery]) -> onceward::Result<Vec<Handled>> {
+        let mut results = Vec::new();
+        for delivery in deliveries {
+            results.push(self.inbox.handle(delivery).await?);
+        }
+        Ok(results)
+    }
+
+    /// The events in a message, and whether it is a batch.
+    fn deliveries(&self, message: &Message) -> (Vec<Delivery>, bool) {
+        let identified = |event: &Message| event.delivery(identify::event_id(self.config(), event));
+        match split::batch(message, self.config().items.as_deref()) {
+            Ok(Some(events)) => (events.iter().map(identified).collect(), true),
+            Ok(None) => (vec![identified(message)], false),
+            Err(error) => (vec![message.delivery(Err(error))], false),
+        }
     }
 }
 
-/// An event as its consumer's templates see it.
-fn event_context<'a>(body: &[u8], headers: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Value> {
-    Ok(
-        context! { event => json::parse(body).context("the body cannot be read")?, headers => Value::from_pairs(headers) },
-    )
+/// The word for a result, and the reason of a rejection.
+pub fn describe(handled: &Handled) -> (&'static str, Option<&str>) {
+    match handled {
+        Handled::Processed => ("processed", None),
+        Handled::Duplicate => ("duplicate", None),
+        Handled::Rejected(why) => ("rejected", Some(why)),
+        _ => ("refused", None),
+    }
 }

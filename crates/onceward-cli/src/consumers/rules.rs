@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use bytes::Bytes;
 use minijinja::Value;
 use onceward::inbox::Error;
 use onceward::ledger::{self, Posted};
@@ -10,24 +11,52 @@ use onceward::outbox::{self, Enqueued};
 use onceward::{Effect, Entry, Event, Tx};
 use serde_json::value::RawValue;
 
+use super::forward;
+use super::message::{Message, Opened};
 use crate::config::consumers as config;
 use crate::template::{Template, json};
 
-pub async fn apply(
-    rules: Arc<config::Consumer>,
-    mut tx: Tx,
-    event: Event<Box<RawValue>>,
-) -> Result<(), Error> {
-    let unfit = |error: anyhow::Error| Error::reject(format_args!("{error:#}"));
-    let context = super::event_context(event.data().get().as_bytes(), event.headers()).map_err(unfit)?;
+#[derive(Debug)]
+pub struct Rules {
+    pub consumer: String,
+    pub config: config::Consumer,
+}
+
+pub async fn apply(rules: Arc<Rules>, mut tx: Tx, event: Event<Bytes>) -> Result<(), Error> {
+    let Rules { consumer, config } = &*rules;
+    let message = Message::new(event.headers(), event.data().clone());
+    // What is only relayed need not be JSON.
+    if config.forward.is_none() || !config.ledger.is_empty() || !config.effects.is_empty() {
+        follow(config, &mut tx, event.id(), &message.open().map_err(unfit)?).await?;
+    }
+    if config.forward.is_some() {
+        enqueue(&mut tx, "forward", forward::effect(consumer, event.id(), &message).map_err(unfit)?).await?;
+    }
+    Ok(())
+}
+
+fn unfit(error: anyhow::Error) -> Error {
+    Error::reject(format_args!("{error:#}"))
+}
+
+async fn enqueue(tx: &mut Tx, kind: &str, effect: Effect) -> Result<(), Error> {
+    if outbox::enqueue(tx, effect).await? == Enqueued::Conflict {
+        return Err(Error::reject(format_args!(
+            "effect {kind}: this event id was enqueued with another payload"
+        )));
+    }
+    Ok(())
+}
+
+async fn follow(rules: &config::Consumer, tx: &mut Tx, event_id: &str, opened: &Opened) -> Result<(), Error> {
+    let context = opened.context().map_err(unfit)?;
     for rule in &rules.ledger {
         let kind = &rule.kind;
-        let Some(entry) =
-            entry(rule, event.id(), &context).context(format!("entry {kind}")).map_err(unfit)?
+        let Some(entry) = entry(rule, event_id, &context).context(format!("entry {kind}")).map_err(unfit)?
         else {
             continue;
         };
-        match ledger::post(&mut tx, entry).await? {
+        match ledger::post(tx, entry).await? {
             Posted::Posted | Posted::Duplicate => {}
             Posted::Refused => {
                 return Err(Error::refuse(format_args!("entry {kind}: the balance is too low")));
@@ -41,15 +70,13 @@ pub async fn apply(
     }
     for rule in &rules.effects {
         let kind = &rule.kind;
-        let Some(effect) = effect(rule, &event, &context).context(format!("effect {kind}")).map_err(unfit)?
+        let Some(effect) = effect(rule, event_id, &opened.data, &context)
+            .context(format!("effect {kind}"))
+            .map_err(unfit)?
         else {
             continue;
         };
-        if outbox::enqueue(&mut tx, effect).await? == Enqueued::Conflict {
-            return Err(Error::reject(format_args!(
-                "effect {kind}: this event id was enqueued with another payload"
-            )));
-        }
+        enqueue(tx, kind, effect).await?;
     }
     Ok(())
 }
@@ -71,7 +98,7 @@ fn entry(rule: &config::Entry, event_id: &str, context: &Value) -> Result<Option
     Ok(Some(entry))
 }
 
-fn effect(rule: &config::Effect, event: &Event<Box<RawValue>>, context: &Value) -> Result<Option<Effect>> {
+fn effect(rule: &config::Effect, event_id: &str, data: &RawValue, context: &Value) -> Result<Option<Effect>> {
     if !applies(rule.when.as_ref(), context)? {
         return Ok(None);
     }
@@ -81,7 +108,7 @@ fn effect(rule: &config::Effect, event: &Event<Box<RawValue>>, context: &Value) 
         .map(|shape| json::to_raw(&shape.value(context)?))
         .transpose()
         .context("payload")?;
-    let mut effect = Effect::new(&rule.kind, event.id()).json(shaped.as_ref().unwrap_or(event.data()))?;
+    let mut effect = Effect::new(&rule.kind, event_id).json(shaped.as_deref().unwrap_or(data))?;
     if let Some(recipient) = &rule.recipient {
         effect = effect.recipient(recipient.text(context).context("recipient")?);
     }

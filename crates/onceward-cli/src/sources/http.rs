@@ -1,55 +1,105 @@
 //! The intake: `POST /events/{consumer}`.
 
+use std::io::Read;
+
 use axum::extract::{Path, Request, State};
 use axum::routing::post;
 use axum::{Json, Router};
-use http::StatusCode;
+use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
+use http::{HeaderMap, StatusCode, header};
 use onceward::inbox::Handled;
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
 use crate::api::problem::{Problem, read_body};
-use crate::consumers::{Consumers, Message};
+use crate::consumers::{Configured, Consumers, Message, Receipt, describe};
 use crate::server::App;
 
-const MAX_EVENT: usize = 1024 * 1024;
-/// A header is neither stored nor shown to templates if its name has one of these in it.
-const SECRET_HEADERS: [&str; 6] = ["auth", "cookie", "token", "secret", "api-key", "signature"];
-
 /// With a `gateway`, every request that is not for a consumer goes to it.
-pub fn app(consumers: Consumers, gateway: Option<App>) -> App {
+pub fn app(consumers: Consumers, max_request: usize, gateway: Option<App>) -> App {
     let intake = Router::new()
         .route("/events/{consumer}", post(receive))
         .fallback(async || Problem::not_found("Events go to POST /events/{consumer}."))
-        .with_state(consumers.clone());
+        .with_state((consumers.clone(), max_request));
     let Some(gateway) = gateway else { return App::new(intake) };
     let intake = App::new(intake);
     App::new(tower::service_fn(move |request: Request| {
-        let consumer = request.uri().path().strip_prefix("/events/").and_then(|name| consumers.get(name));
+        let consumer = request.uri().path().strip_prefix("/events/").and_then(|name| consumers.on_http(name));
         if consumer.is_some() { &intake } else { &gateway }.clone().oneshot(request)
     }))
 }
 
 async fn receive(
-    State(consumers): State<Consumers>,
+    State((consumers, max_request)): State<(Consumers, usize)>,
     Path(name): Path<String>,
     request: Request,
 ) -> Result<Json<Value>, Problem> {
-    let consumer =
-        consumers.get(&name).ok_or_else(|| Problem::not_found(format!("There is no consumer {name:?}.")))?;
-    let (head, body) = request.into_parts();
-    let shown = head
-        .headers
-        .iter()
-        .filter(|(name, _)| !SECRET_HEADERS.iter().any(|word| name.as_str().contains(word)));
-    let headers =
-        shown.filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned()))).collect();
-    let handled = consumer.handle(Message { headers, body: read_body(body, MAX_EVENT).await? }).await;
-    let result = match handled.map_err(Problem::unavailable)? {
-        Handled::Processed => "processed",
-        Handled::Duplicate => "duplicate",
-        Handled::Rejected(why) => return Err(Problem::new(StatusCode::BAD_REQUEST, "event_rejected", why)),
-        _ => "refused",
-    };
-    Ok(Json(json!({ "result": result })))
+    let consumer = consumers
+        .on_http(&name)
+        .ok_or_else(|| Problem::not_found(format!("There is no consumer {name:?}.")))?;
+    let (mut head, body) = request.into_parts();
+    let body = read_body(body, max_request).await?;
+    admit(consumer, &head.headers, &body)?;
+    let body = decompress(&mut head.headers, body, max_request)?;
+    let message =
+        Message::received(head.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())), body);
+    match consumer.handle(&message).await.map_err(Problem::unavailable)? {
+        Receipt::One(Handled::Rejected(why)) => {
+            Err(Problem::new(StatusCode::BAD_REQUEST, "event_rejected", why))
+        }
+        Receipt::One(handled) => Ok(Json(json!({ "result": describe(&handled).0 }))),
+        Receipt::Batch(handled) => {
+            let (results, reasons): (Vec<_>, Vec<_>) = handled.iter().map(describe).unzip();
+            let errors = reasons
+                .iter()
+                .enumerate()
+                .filter_map(|(index, why)| Some(json!({ "index": index, "detail": (*why)? })));
+            let mut answer = json!({ "results": results });
+            if reasons.iter().any(Option::is_some) {
+                answer["errors"] = errors.collect();
+            }
+            Ok(Json(answer))
+        }
+    }
+}
+
+/// Nothing from a sender that fails here is stored.
+fn admit(consumer: &Configured, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
+    match &consumer.signer {
+        Some(signer) => signer.verify(headers, body, jiff::Timestamp::now().as_second()).map_err(|why| {
+            Problem::new(
+                StatusCode::UNAUTHORIZED,
+                "signature_invalid",
+                format!("The request is not verified: {why}."),
+            )
+        }),
+        // Any web page can make a browser post to loopback.
+        None if consumer.config().verify.is_none() && headers.contains_key(header::ORIGIN) => {
+            Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                "origin_forbidden",
+                "This consumer takes no events from web pages.",
+            ))
+        }
+        None => Ok(()),
+    }
+}
+
+fn decompress(headers: &mut HeaderMap, body: Bytes, limit: usize) -> Result<Bytes, Problem> {
+    let encoding = headers.remove(header::CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase());
+    match encoding.as_deref() {
+        None | Some(b"identity") => Ok(body),
+        Some(b"gzip") => {
+            let mut plain = Vec::new();
+            let read = MultiGzDecoder::new(&body[..]).take(limit as u64 + 1).read_to_end(&mut plain);
+            read.map_err(|error| Problem::invalid(format!("The body is not gzip: {error}")))?;
+            if plain.len() > limit { Err(Problem::too_large(limit)) } else { Ok(plain.into()) }
+        }
+        Some(_) => Err(Problem::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "encoding_unsupported",
+            "Send the body plain or as gzip.",
+        )),
+    }
 }

@@ -1,0 +1,43 @@
+//! `onceward migrate`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Args;
+use onceward::Database;
+use serde_json::json;
+
+use super::context::{Context, DEFAULT_CONFIG};
+use crate::config::Config;
+use crate::terminal;
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// Print the SQL, for Flyway and the like, and connect to nothing. With no database named, it is PostgreSQL's
+    #[arg(long)]
+    print: bool,
+}
+
+pub async fn run(context: &Context, options: Options) -> Result<()> {
+    let config = context.config()?;
+    let url = config.database.expose();
+    if !options.print {
+        Database::connect(url).await?.close().await;
+        let version = Database::migrations(url)?.len();
+        return context.print(&json!({ "version": version }), || {
+            terminal::say(format_args!("The schema is at version {version}."))
+        });
+    }
+    let has_config = context.config.is_some() || Path::new(DEFAULT_CONFIG).exists();
+    let is_named = has_config || url != Config::default().database.expose();
+    let migrations = Database::migrations(if is_named { url } else { "postgres:" })?;
+    let numbered = || (1..).zip(migrations);
+    context.print(
+        &Vec::from_iter(numbered().map(|(version, sql)| json!({ "version": version, "sql": sql }))),
+        || {
+            numbered().try_for_each(|(version, sql)| {
+                terminal::write(format!("-- Onceward migration {version}\n{sql}").as_bytes())
+            })
+        },
+    )
+}

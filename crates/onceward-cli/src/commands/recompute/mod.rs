@@ -1,0 +1,166 @@
+//! `onceward ledger recompute`.
+
+mod number;
+mod sheet;
+mod table;
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use encoding_rs::Encoding;
+use indicatif::{ProgressBar, ProgressStyle};
+use onceward::admin::Operator;
+use onceward::ledger::{DEFAULT_UNIT, Recomputed};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use self::number::Decimal;
+use self::sheet::{Reading, Row};
+use super::context::Context;
+use crate::terminal;
+
+const MAX_FILE: u64 = 256 * 1024 * 1024;
+/// Rows in one transaction, which holds their accounts until it ends.
+const CHUNK: usize = 200;
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// CSV or JSON Lines, with account, subject, total and optionally unit
+    #[arg(long, value_name = "FILE")]
+    file: PathBuf,
+    /// Higher than that of every earlier run. To go on after an interruption, give the same one
+    #[arg(long, value_name = "N")]
+    run: i64,
+    /// The unit of rows that name none
+    #[arg(long, default_value = DEFAULT_UNIT)]
+    unit: String,
+    /// The file's encoding, such as windows-1252 [default: UTF-8, UTF-16 or CP949]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+    /// The file's decimal mark, which settles what 1.200 means
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+    /// Your name, for the audit log
+    #[arg(long, value_name = "NAME", required_unless_present = "dry_run")]
+    operator: Option<String>,
+    /// Why, for the audit log
+    #[arg(long, required_unless_present = "dry_run")]
+    reason: Option<String>,
+    /// Show each change, and make none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+fn encoding(name: &str) -> Result<&'static Encoding> {
+    let label = if name.eq_ignore_ascii_case("cp949") { "windows-949" } else { name };
+    Encoding::for_label(label.as_bytes()).context("there is no such encoding")
+}
+
+#[derive(Debug, Default, Serialize)]
+struct Report<'a> {
+    run: i64,
+    dry_run: bool,
+    posted: usize,
+    unchanged: usize,
+    stale: usize,
+    conflict: usize,
+    /// Every row that is not unchanged.
+    changes: Vec<Change<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+struct Change<'a> {
+    #[serde(flatten)]
+    row: &'a Row,
+    before: i64,
+    difference: i128,
+    result: Recomputed,
+}
+
+pub async fn run(context: &Context, options: &Options) -> Result<()> {
+    let Options { file, run, dry_run, .. } = options;
+    let or_dry_run = |given: &Option<String>| given.clone().unwrap_or_else(|| "dry run".to_owned());
+    let by = Operator::new(&or_dry_run(&options.operator), &or_dry_run(&options.reason))?;
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(file).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", file.display()))?;
+    ensure!(bytes.len() as u64 <= MAX_FILE, "{} is over the limit of 256MiB; split it", file.display());
+    let reading = Reading { encoding: options.encoding, decimal: options.decimal, unit: &options.unit };
+    let rows = reading
+        .rows(&bytes)
+        .with_context(|| format!("nothing was written, because of {}", file.display()))?;
+
+    let admin = context.admin().await?.dry_run(*dry_run);
+    let name = file.file_name().unwrap_or_default().display();
+    let source = format!("run {run} from {name} (sha256 {})", hex::encode(Sha256::digest(&bytes)));
+    let progress = ProgressBar::new(rows.len() as u64)
+        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} rows, {eta} left")?);
+    let mut report = Report { run: *run, dry_run: *dry_run, ..Report::default() };
+    for chunk in rows.chunks(CHUNK) {
+        let totals = Vec::from_iter(chunk.iter().map(|row| row.as_of(*run)));
+        let changes = admin.recompute(&totals, &source, &by).await;
+        let changes = changes.with_context(|| {
+            format!("stopped at line {}; it is safe to run the same command again", chunk[0].line)
+        })?;
+        chunk.iter().zip(changes).for_each(|(row, change)| report.add(row, change.result, change.before));
+        progress.inc(chunk.len() as u64);
+        // A job's log has no bar, so it gets a line now and then.
+        if progress.is_hidden()
+            && !dry_run
+            && (progress.position().is_multiple_of(50 * CHUNK as u64) || chunk.len() < CHUNK)
+        {
+            terminal::complain("progress", &format!("{} of {} rows", progress.position(), rows.len()));
+        }
+    }
+    progress.finish_and_clear();
+    context.print(&report, || report.say())?;
+    ensure!(report.stale == 0, "{} rows have a later run than {run}, and stay as they are", report.stale);
+    ensure!(
+        report.conflict == 0,
+        "{} rows had another total in run {run}; give a higher --run",
+        report.conflict
+    );
+    Ok(())
+}
+
+impl<'a> Report<'a> {
+    fn add(&mut self, row: &'a Row, result: Recomputed, before: i64) {
+        *match result {
+            Recomputed::Posted => &mut self.posted,
+            Recomputed::Unchanged => &mut self.unchanged,
+            Recomputed::Stale => &mut self.stale,
+            _ => &mut self.conflict,
+        } += 1;
+        if result != Recomputed::Unchanged {
+            let difference = i128::from(row.total) - i128::from(before);
+            self.changes.push(Change { row, before, difference, result });
+        }
+    }
+
+    fn say(&self) -> Result<()> {
+        let Self { run, dry_run, posted, unchanged, stale, conflict, changes } = self;
+        let shown =
+            Vec::from_iter(changes.iter().filter(|change| *dry_run || change.result != Recomputed::Posted));
+        if !shown.is_empty() {
+            let rows = shown.iter().map(|Change { row, before, difference, result }| {
+                let Row { account, unit, subject, total, .. } = (*row).clone();
+                [
+                    account,
+                    unit,
+                    subject,
+                    before.to_string(),
+                    total.to_string(),
+                    format!("{difference:+}"),
+                    result.to_string(),
+                ]
+            });
+            terminal::table(["ACCOUNT", "UNIT", "SUBJECT", "BEFORE", "TOTAL", "CHANGE", "RESULT"], rows)?;
+        }
+        let note = if *dry_run { " This was a dry run: nothing was written." } else { "" };
+        terminal::say(format_args!(
+            "Run {run}: {posted} posted, {unchanged} unchanged, {stale} stale, {conflict} in conflict.{note}"
+        ))
+    }
+}

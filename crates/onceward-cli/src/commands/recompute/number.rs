@@ -1,0 +1,91 @@
+//! Whole numbers as spreadsheets write them.
+
+use anyhow::{Context, Result, bail, ensure};
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Decimal {
+    /// 1,200.00
+    #[value(alias = ".")]
+    Point,
+    /// 1.200,00
+    #[value(alias = ",")]
+    Comma,
+}
+
+/// Marks that only ever separate groups of digits.
+const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+
+/// `1,200` is twelve hundred unless `decimal` says otherwise. `1.200` needs it to say.
+pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let (sign, unsigned) = match bracketed.or(text.strip_prefix(['-', '−'])) {
+        Some(unsigned) => ("-", unsigned),
+        None => ("", text.strip_prefix('+').unwrap_or(text)),
+    };
+    let under = |group: char, point: char| {
+        let (integer, fraction) = unsigned.split_once(point).unwrap_or((unsigned, "0"));
+        let groups = Vec::from_iter(integer.split(|c| c == group || SPACERS.contains(&c)));
+        let is_sound =
+            is_digits(fraction) && groups.iter().all(|group| is_digits(group)) && is_grouped(&groups);
+        is_sound.then(|| (groups.concat(), fraction))
+    };
+    let (integer, fraction) = match (decimal, under(',', '.'), under('.', ',')) {
+        (None, Some((_, fraction)), Some(_)) if unsigned.contains('.') && fraction.len() == 3 => {
+            bail!("{text:?} could be a fraction or thousands; give --decimal point or --decimal comma")
+        }
+        (None | Some(Decimal::Point), Some(number), _) | (None | Some(Decimal::Comma), _, Some(number)) => {
+            number
+        }
+        _ => bail!("{text:?} is not a whole number; write it as plain digits"),
+    };
+    ensure!(fraction.bytes().all(|digit| digit == b'0'), "{text:?} is a fraction; count in a smaller unit");
+    format!("{sign}{integer}").parse().ok().with_context(|| format!("{text:?} does not fit in 64 bits"))
+}
+
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// In threes, or in the Indian way: 12,34,567.
+fn is_grouped(groups: &[&str]) -> bool {
+    let [first, middle @ .., last] = groups else { return true };
+    let all_of = |width| first.len() <= width && middle.iter().all(|group| group.len() == width);
+    !first.starts_with('0') && last.len() == 3 && (all_of(3) || all_of(2))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_what_is_certain_and_names_the_rest() {
+        for (text, number) in [
+            ("1,200", 1200),
+            ("1 200", 1200),
+            ("1.200,00", 1200),
+            ("(1,200.00)", -1200),
+            ("1.200.000", 1_200_000),
+            ("12,34,567", 1_234_567),
+            ("15.0", 15),
+            ("−7", -7),
+            ("-9223372036854775808", i64::MIN),
+        ] {
+            assert_eq!(whole(text, None).unwrap(), number, "{text}");
+        }
+        for (text, cause) in [
+            ("1.200", "--decimal"),
+            ("1.000", "--decimal"),
+            ("1,5", "fraction"),
+            ("0,200", "fraction"),
+            ("12.5", "fraction"),
+            ("1.2E+11", "plain digits"),
+            ("1,20,0", "plain digits"),
+            ("", "plain digits"),
+            ("9223372036854775808", "64 bits"),
+        ] {
+            assert!(whole(text, None).unwrap_err().to_string().contains(cause), "{text}");
+        }
+        assert_eq!(whole("1.200", Some(Decimal::Comma)).unwrap(), 1200);
+        assert!(whole("1,200", Some(Decimal::Comma)).is_err());
+    }
+}

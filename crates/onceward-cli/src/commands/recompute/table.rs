@@ -1,0 +1,156 @@
+//! Finding the cells in CSV or JSON Lines.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::api::problem::Id;
+
+/// The last is optional.
+const COLUMNS: [&str; 4] = ["account", "subject", "total", "unit"];
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// The header is looked for in this many lines.
+const MAX_TITLE_LINES: usize = 50;
+
+/// A row's line number, and its cells in the order of [`COLUMNS`].
+pub type Line = (usize, Result<[String; 4]>);
+
+pub fn lines(text: &str) -> Result<Vec<Line>> {
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
+    if text.trim_start().starts_with('{') {
+        let filled = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        return Ok(filled.map(|(number, line)| (number, json_cells(line))).collect());
+    }
+    let mut start = 0;
+    for (titles, line) in text.split_inclusive('\n').enumerate().take(MAX_TITLE_LINES) {
+        for delimiter in DELIMITERS {
+            let Some(Ok(header)) = reader(line, delimiter).into_records().next() else { continue };
+            if let Some(places) =
+                places(&Vec::from_iter(&header)).with_context(|| format!("line {}", titles + 1))?
+            {
+                let layout = Layout { places, width: header.len(), header };
+                return layout.read(&text[start + line.len()..], delimiter, titles + 2);
+            }
+        }
+        start += line.len();
+    }
+    bail!(
+        "none of its first {MAX_TITLE_LINES} lines is a CSV header with account, subject and total, and it is not JSON Lines"
+    )
+}
+
+fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+}
+
+/// Where each column is, if these names are a header.
+fn places(names: &[&str]) -> Result<Option<[Option<usize>; 4]>> {
+    let found = COLUMNS.map(|column| {
+        Vec::from_iter((0..names.len()).filter(|place| bare(names[*place]).eq_ignore_ascii_case(column)))
+    });
+    if found[..3].iter().any(Vec::is_empty) {
+        return Ok(None);
+    }
+    if let Some(twice) = found.iter().position(|places| places.len() > 1) {
+        bail!("there are two columns named {}", COLUMNS[twice]);
+    }
+    // Ignoring it would put every total in the default unit.
+    ensure!(
+        !names.iter().any(|name| bare(name).eq_ignore_ascii_case("units")),
+        "rename the column units to unit"
+    );
+    Ok(Some(found.map(|places| places.first().copied())))
+}
+
+fn bare(cell: &str) -> &str {
+    cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
+}
+
+struct Layout {
+    header: csv::StringRecord,
+    places: [Option<usize>; 4],
+    width: usize,
+}
+
+impl Layout {
+    fn read(&self, text: &str, delimiter: u8, first_line: usize) -> Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        for record in reader(text, delimiter).into_records() {
+            let record = record?;
+            if record.iter().all(|cell| bare(cell).is_empty()) || record == self.header {
+                continue;
+            }
+            // The reader places a record before the blank lines that lead up to it.
+            let (byte, line) =
+                record.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
+            let blank = text[byte..].bytes().take_while(|byte| *byte == b'\n').count();
+            lines.push((first_line + line - 1 + blank, self.cells(&record)));
+        }
+        Ok(lines)
+    }
+
+    fn cells(&self, record: &csv::StringRecord) -> Result<[String; 4]> {
+        // An unquoted 1,200 would otherwise be read as 1.
+        let is_unnamed = |place| self.header.get(place).is_none_or(|name| bare(name).is_empty());
+        let after_total = self.places[2].map_or(0, |place| place + 1);
+        let spills =
+            is_unnamed(after_total) && record.get(after_total).is_some_and(|cell| !bare(cell).is_empty());
+        let overflows = record.iter().skip(self.width).any(|cell| !bare(cell).is_empty());
+        let is_split = record.len() > self.width && record.get(after_total).is_some_and(is_digit_group);
+        ensure!(
+            !(spills || overflows || is_split),
+            "it has more cells than the header names; put a value such as 1,200 in quotes"
+        );
+        // An unclosed quote would otherwise swallow the rows after it.
+        let swallows = |cell: &str| {
+            cell.lines()
+                .skip(1)
+                .any(|line| DELIMITERS.iter().any(|mark| line.split(char::from(*mark)).count() >= self.width))
+        };
+        ensure!(!record.iter().any(swallows), "a quoted cell runs over the rows after it; close its quote");
+        Ok(self
+            .places
+            .map(|place| bare(place.and_then(|place| record.get(place)).unwrap_or_default()).to_owned()))
+    }
+}
+
+pub fn is_digit_group(cell: &str) -> bool {
+    cell.len() == 3 && super::number::is_digits(cell)
+}
+
+fn json_cells(line: &str) -> Result<[String; 4]> {
+    /// A struct, because serde then refuses a member that is given twice.
+    #[derive(Deserialize)]
+    #[allow(dead_code)]
+    struct Once<'a> {
+        #[serde(borrow)]
+        account: Option<&'a RawValue>,
+        subject: Option<&'a RawValue>,
+        total: Option<&'a RawValue>,
+        unit: Option<&'a RawValue>,
+    }
+
+    let unreadable = |error: serde_json::Error| {
+        anyhow::anyhow!("it is not one JSON object: {}", error.to_string().replace("line 1 ", ""))
+    };
+    let members: BTreeMap<String, Option<Box<RawValue>>> = serde_json::from_str(line).map_err(unreadable)?;
+    serde_json::from_str::<Once<'_>>(line).map_err(unreadable)?;
+    let (names, values): (Vec<_>, Vec<_>) =
+        members.iter().map(|(name, value)| (name.as_str(), value)).unzip();
+    let places = places(&names)?.context("it needs account, subject and total")?;
+    let mut cells = <[String; 4]>::default();
+    for (column, place) in places.into_iter().enumerate() {
+        let Some(value) = place.and_then(|place| values[place].clone()) else { continue };
+        let text = Id::try_from(value)
+            .ok()
+            .with_context(|| format!("the {} must be text or a number", COLUMNS[column]))?;
+        cells[column] = bare(&text.0).to_owned();
+    }
+    Ok(cells)
+}

@@ -1,0 +1,106 @@
+//! `forward`: relaying an event's own bytes until its receiver says 2xx, under one key.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::*;
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, Request};
+use onceward::outbox::EffectType;
+use onceward::transport::Endpoint;
+use onceward::{Attempt, Database, Effect, OnUnknown, Outcome, Provider, Retry, Worker};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+use super::message::{ITEM, Message};
+use super::signature::Signer;
+use crate::config::consumers::forward_type;
+use crate::config::{Config, values};
+
+/// In base64 and with its headers, this fits in an effect's payload.
+const MAX_BODY: usize = 700 * 1024;
+const MAX_ANSWER: usize = 4 * 1024;
+const FOR_EVER: Retry = Retry::new(u32::MAX, Duration::from_secs(1), Duration::from_secs(10 * 60));
+const RELAYED_PREFIXES: [&str; 3] = ["x-github-", "ce-", "content-type"];
+const ESCAPED_IN_ATTRIBUTES: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
+
+/// The payload of the effect. This is stored.
+#[derive(Deserialize, Serialize)]
+struct Relayed {
+    headers: BTreeMap<String, String>,
+    body_base64: String,
+}
+
+pub(super) fn effect(consumer: &str, event_id: &str, event: &Message) -> Result<Effect> {
+    let size = event.body.len();
+    ensure!(size <= MAX_BODY, "the body is {size} bytes long; the limit for forward is {MAX_BODY}");
+    let mut headers = event.plain_headers();
+    // The items of a batch all came under one webhook-id, so each needs its own.
+    let is_whole = event.header(ITEM).is_none();
+    headers.retain(|name, _| {
+        RELAYED_PREFIXES.iter().any(|start| name.starts_with(start)) || (name == "webhook-id" && is_whole)
+    });
+    for (_, value) in headers.iter_mut().filter(|(name, _)| name.starts_with("ce-")) {
+        *value = utf8_percent_encode(value, ESCAPED_IN_ATTRIBUTES).to_string();
+    }
+    let payload = Relayed { headers, body_base64: BASE64_STANDARD.encode(&event.body) };
+    Ok(Effect::new(forward_type(consumer), event_id).json(&payload)?)
+}
+
+pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
+    let mut builder = Worker::builder(db).lease(config.lease.0).retention(config.retention.0);
+    if let Some(namespace) = &config.namespace {
+        builder = builder.namespace(namespace);
+    }
+    for (name, consumer) in &config.consumers {
+        let Some(url) = &consumer.forward else { continue };
+        let endpoint = values::endpoint(url.expose(), consumer.forward_ca_file.as_deref(), None);
+        let endpoint = endpoint.with_context(|| format!("consumers.{name}.forward"))?;
+        let relay = EffectType::new(forward_type(name), Forward { endpoint, signer: Signer::of(consumer)? });
+        builder = builder.effect(relay.retry(FOR_EVER).on_unknown(OnUnknown::Repeat));
+    }
+    Ok(builder.build()?)
+}
+
+struct Forward {
+    endpoint: Endpoint,
+    signer: Option<Signer>,
+}
+
+impl Forward {
+    fn request(&self, attempt: &Attempt) -> Result<Request<Bytes>> {
+        let Relayed { mut headers, body_base64 } = attempt.json()?;
+        let body = BASE64_STANDARD.decode(body_base64)?;
+        headers.insert("idempotency-key".to_owned(), attempt.key().to_owned());
+        let id = headers.entry("webhook-id".to_owned()).or_insert_with(|| attempt.key().to_owned()).clone();
+        let proof =
+            self.signer.iter().flat_map(|signer| signer.sign(&id, &body, jiff::Timestamp::now().as_second()));
+        headers.extend(proof.map(|(name, value)| (name.to_owned(), value)));
+
+        let mut request = Request::post(self.endpoint.url()).body(Bytes::from(body))?;
+        // A broker allows headers that HTTP does not.
+        let fit = |(name, value): (String, String)| {
+            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
+        };
+        request.headers_mut().extend(headers.into_iter().filter_map(fit));
+        Ok(request)
+    }
+}
+
+impl Provider for Forward {
+    async fn send(&self, attempt: &Attempt) -> Outcome {
+        let request = match self.request(attempt) {
+            Ok(request) => request,
+            Err(error) => return Outcome::refused(format_args!("this is not a forwarded event: {error:#}")),
+        };
+        match self.endpoint.call(request, attempt.timeout(), MAX_ANSWER, || attempt.holds_lease()).await {
+            // What would fail another effect is here a receiver that has yet to be fixed.
+            Ok(answer) if matches!(answer.status().as_u16(), 307 | 308 | 400..=408 | 410..=499) => {
+                Outcome::not_applied(format_args!("the receiver answered {}", answer.status()))
+                    .http_response(&answer)
+            }
+            result => Outcome::of_http(&result, true),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Finding an event's id.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+
+use super::message::{Message, STRUCTURED, read_json, sha256};
+use crate::api::problem::Id;
+use crate::config::consumers::{Consumer, EventId, Scheme};
+
+/// Where senders and brokers put an id, in order of preference. A Kafka offset is not among them: a
+/// producer's resend gets a new one.
+const ID_HEADERS: [&str; 5] =
+    ["webhook-id", "x-github-delivery", "idempotency-key", "nats-msg-id", "message-id"];
+
+pub fn event_id(config: &Consumer, event: &Message) -> Result<String> {
+    match &config.event_id {
+        Some(EventId::Content) => Ok(sha256(&event.body)),
+        Some(EventId::Template(template)) => template.text(&event.open()?.context()?).context("event_id"),
+        None => senders_id(config.scheme(), event),
+    }
+}
+
+/// What a signature covers comes first, so that a replay cannot pass for a new event by adding a header.
+fn senders_id(scheme: Scheme, event: &Message) -> Result<String> {
+    #[derive(Deserialize)]
+    struct StripeEvent {
+        id: Id,
+    }
+
+    let header = |name| event.header(name).map(str::to_owned);
+    match scheme {
+        Scheme::Stripe => {
+            let read = serde_json::from_str::<StripeEvent>(read_json(&event.body)?.get());
+            Ok(read.context("the Stripe event has no id")?.id.0)
+        }
+        _ if event.has_type(STRUCTURED) => cloud_event_id(&event.open()?.headers),
+        Scheme::StandardWebhooks => header("webhook-id").context("there is no webhook-id header"),
+        Scheme::Github => header("x-github-delivery").context("there is no X-GitHub-Delivery header"),
+        Scheme::Bearer | Scheme::None => match event.plain_headers() {
+            headers if headers.contains_key("ce-id") => cloud_event_id(&headers),
+            _ => ID_HEADERS.into_iter().find_map(header).context(
+                "the event has no id: set event_id on the consumer, or send a webhook-id header or a message id",
+            ),
+        },
+    }
+}
+
+/// `source#id`. The source is escaped, so that no two pairs give one id.
+fn cloud_event_id(attributes: &BTreeMap<String, String>) -> Result<String> {
+    let attribute = |name| attributes.get(name).filter(|value| !value.is_empty());
+    let (Some(source), Some(id)) = (attribute("ce-source"), attribute("ce-id")) else {
+        bail!("a CloudEvent needs both a source and an id");
+    };
+    Ok(format!("{}#{id}", source.replace('%', "%25").replace('#', "%23")))
+}

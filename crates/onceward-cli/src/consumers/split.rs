@@ -1,0 +1,67 @@
+//! Taking a batch apart. Each event keeps the bytes that it had in the batch.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::value::RawValue;
+
+use super::message::{ITEM, Message, STRUCTURED, read_json};
+
+const CLOUD_EVENTS_BATCH: &str = "application/cloudevents-batch+json";
+const MAX_EVENTS: usize = 10_000;
+/// Every event gets a copy of its batch's headers.
+const MAX_COPIED_HEADERS: usize = 64 * 1024 * 1024;
+
+/// The events of a CloudEvents batch, or of the list at the pointer `items`. `None` for one event.
+pub fn batch(message: &Message, items: Option<&str>) -> Result<Option<Vec<Message>>> {
+    if message.header(ITEM).is_some() {
+        return Ok(None);
+    }
+    if message.has_type(CLOUD_EVENTS_BATCH) {
+        ensure!(items.is_none(), "a consumer with items cannot take a CloudEvents batch");
+        let list = read_json(&message.body)?;
+        return parts(&list, message, STRUCTURED).context("the CloudEvents batch").map(Some);
+    }
+    let Some(pointer) = items else { return Ok(None) };
+    let opened = message.open()?;
+    let list =
+        follow(&opened.data, pointer).with_context(|| format!("the body has nothing at {pointer:?}"))?;
+    // Once the envelope is off, its attributes travel as headers that need no decoding.
+    let headers = opened.headers.iter().map(|(name, value)| match name.strip_prefix("ce-") {
+        Some(attribute) => (format!("ce_{attribute}"), value),
+        None => (name.clone(), value),
+    });
+    let whole = Message::new(headers, message.body.clone());
+    parts(list, &whole, "application/json").with_context(|| format!("items at {pointer:?}")).map(Some)
+}
+
+fn parts(list: &RawValue, whole: &Message, media_type: &str) -> Result<Vec<Message>> {
+    let items: Vec<&RawValue> = serde_json::from_str(list.get()).ok().context("it is not a list")?;
+    ensure!(items.len() <= MAX_EVENTS, "it has {} events; the limit is {MAX_EVENTS}", items.len());
+    let kept = whole.headers.iter().filter(|(name, _)| name != "content-length" && name != "content-type");
+    let headers = Vec::from_iter(
+        kept.map(|(name, value)| (name.as_str(), value.as_str())).chain([("content-type", media_type)]),
+    );
+    let size: usize =
+        headers.iter().map(|(name, value)| name.len() + value.len() + size_of::<(String, String)>()).sum();
+    ensure!(size * items.len() <= MAX_COPIED_HEADERS, "its headers are too large for so many events");
+    let part = |(index, item): (usize, &&RawValue)| {
+        let mut part = Message::new(headers.iter().copied(), item.get().to_owned().into());
+        part.headers.push((ITEM.to_owned(), index.to_string()));
+        part
+    };
+    Ok(items.iter().enumerate().map(part).collect())
+}
+
+/// The value at an RFC 6901 pointer.
+fn follow<'a>(root: &'a RawValue, pointer: &str) -> Option<&'a RawValue> {
+    pointer.split('/').skip(1).try_fold(root, |value, step| {
+        match serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get()) {
+            Ok(mut members) => members.remove(&step.replace("~1", "/").replace("~0", "~")),
+            Err(_) => serde_json::from_str::<Vec<&RawValue>>(value.get())
+                .ok()?
+                .get(step.parse::<usize>().ok()?)
+                .copied(),
+        }
+    })
+}

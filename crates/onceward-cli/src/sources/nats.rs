@@ -1,0 +1,190 @@
+//! NATS JetStream, through a durable pull consumer.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
+use async_nats::jetstream::{self, AckKind};
+use async_nats::{Client, ConnectOptions, ServerAddr};
+use futures_util::{StreamExt, TryStreamExt, future, stream};
+use percent_encoding::percent_decode_str;
+use tokio_util::sync::CancellationToken;
+
+use super::{LAG_INTERVAL, ask, settle};
+use crate::config::{sources, values};
+use crate::consumers::{Configured, Message};
+
+/// Messages in hand at a time.
+const BATCH: usize = 64;
+/// How long one request waits at the server for a message.
+const IDLE_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Debug)]
+pub struct Nats {
+    settings: sources::Nats,
+    /// The ack wait of a consumer that we create.
+    lease: Duration,
+}
+
+struct Held {
+    delivery: jetstream::Message,
+    is_done: AtomicBool,
+}
+
+impl Nats {
+    pub fn new(settings: &sources::Nats, lease: Duration) -> Result<Self> {
+        for name in [&settings.stream, &settings.consumer] {
+            let is_unfit = name.is_empty() || name.contains(|c: char| c.is_whitespace() || ".*>".contains(c));
+            ensure!(
+                !is_unfit,
+                "{name:?} cannot name a stream or a consumer: NATS allows no space, `.`, `*` or `>`"
+            );
+        }
+        for file in settings.ca_file.iter().chain(&settings.credentials_file) {
+            values::read_file(file)?;
+        }
+        let nats = Self { settings: settings.clone(), lease };
+        nats.servers().map(|_| nats)
+    }
+
+    pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
+        let Some((client, source)) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
+            return Ok(());
+        };
+        tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
+        let mut held = Vec::new();
+        let working = future::try_join(work(&source, consumer, &mut held), measure_lag(&source, consumer));
+        let ended = stop.run_until_cancelled(working).await;
+        // Another process can then have these at once, and not only after the ack wait.
+        let giving_back = async {
+            tell_unfinished(&held, AckKind::Nak(None)).await;
+            client.flush().await
+        };
+        let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
+        ended.transpose().map(drop)
+    }
+
+    fn servers(&self) -> Result<Vec<ServerAddr>> {
+        let servers =
+            self.settings.url.expose().split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>();
+        servers.map_err(|_| anyhow!("url is not like nats://user:password@host:4222"))
+    }
+
+    async fn connect(&self) -> Result<Client> {
+        let (settings, servers) = (&self.settings, self.servers()?);
+        let mut options = ConnectOptions::new().name("onceward");
+        // The client does not read credentials from the URL.
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        options = match (servers[0].username(), servers[0].password()) {
+            (Some(user), Some(password)) => options.user_and_password(decoded(user), decoded(password)),
+            (Some(token), None) => options.token(decoded(token)),
+            _ => options,
+        };
+        if let Some(token) = &settings.token {
+            options = options.token(token.expose().to_owned());
+        }
+        if let Some(file) = &settings.credentials_file {
+            options = options.credentials_file(file).await?;
+        }
+        if let Some(file) = &settings.ca_file {
+            options = options.add_root_certificates(file.clone()).require_tls(true);
+        }
+        ask("connect to NATS", options.connect(servers)).await
+    }
+
+    async fn subscribe(&self) -> Result<(Client, PullConsumer)> {
+        let sources::Nats { stream, consumer: name, subject, .. } = &self.settings;
+        let client = self.connect().await?;
+        let stream = ask("find the stream", jetstream::new(client.clone()).get_stream(stream)).await?;
+        let wanted = pull::Config {
+            durable_name: Some(name.clone()),
+            filter_subject: subject.clone().unwrap_or_default(),
+            ack_policy: AckPolicy::Explicit,
+            ack_wait: self.lease,
+            max_deliver: -1,
+            ..pull::Config::default()
+        };
+        let source = ask("open the consumer", stream.get_or_create_consumer(name, wanted)).await?;
+        let actual = &source.cached_info().config;
+        ensure!(
+            actual.ack_policy == AckPolicy::Explicit,
+            "the JetStream consumer {name} would lose events: its ack policy must be explicit"
+        );
+        ensure!(!actual.headers_only, "the JetStream consumer {name} delivers only headers");
+        if actual.max_deliver > 0 {
+            tracing::warn!(
+                "the JetStream consumer {name} drops a message after {} deliveries; set max_deliver to -1",
+                actual.max_deliver
+            );
+        }
+        Ok((client, source))
+    }
+}
+
+async fn work(source: &PullConsumer, consumer: &Configured, held: &mut Vec<Held>) -> Result<()> {
+    let config = &source.cached_info().config;
+    let renewal = (config.backoff.iter().copied().fold(config.ack_wait, Duration::min) / 3)
+        .max(Duration::from_millis(10));
+    let size = usize::try_from(config.max_batch)
+        .ok()
+        .filter(|limit| *limit > 0)
+        .map_or(BATCH, |limit| limit.min(BATCH));
+    let concurrency = consumer.config().concurrency.unwrap_or(1);
+    loop {
+        held.clear();
+        gather(ask("fetch", source.fetch().max_messages(size).messages()).await?, held).await?;
+        if held.is_empty() {
+            gather(ask("fetch", source.batch().max_messages(1).expires(IDLE_WAIT).messages()).await?, held)
+                .await?;
+        }
+        let handling = stream::iter(0..held.len())
+            .map(Ok)
+            .try_for_each_concurrent(concurrency, |index| finish(consumer, &held[index]));
+        // Messages that wait their turn are renewed too, or they would be delivered again meanwhile.
+        let renewing = async {
+            loop {
+                tokio::time::sleep(renewal).await;
+                tell_unfinished(held, AckKind::Progress).await;
+            }
+        };
+        tokio::select! {
+            handled = handling => handled?,
+            () = renewing => {}
+        }
+    }
+}
+
+async fn gather(mut batch: pull::Batch, held: &mut Vec<Held>) -> Result<()> {
+    while let Some(delivery) = ask("fetch", async { batch.next().await.transpose() }).await? {
+        held.push(Held { delivery, is_done: AtomicBool::new(false) });
+    }
+    Ok(())
+}
+
+async fn finish(consumer: &Configured, Held { delivery, is_done }: &Held) -> Result<()> {
+    let mut headers = vec![("nats-subject", delivery.subject.as_bytes())];
+    for (name, values) in delivery.headers.iter().flat_map(|headers| headers.iter()) {
+        headers.extend(values.iter().map(|value| (name.as_ref(), value.as_str().as_bytes())));
+    }
+    settle(consumer, &Message::received(headers, delivery.payload.clone())).await;
+    is_done.store(true, Ordering::Relaxed);
+    ask("acknowledge", delivery.ack()).await
+}
+
+/// If this is lost, the worst that follows is a duplicate delivery.
+async fn tell_unfinished(held: &[Held], news: AckKind) {
+    for Held { delivery, is_done } in held {
+        if !is_done.load(Ordering::Relaxed) {
+            let _ = delivery.ack_with(news).await;
+        }
+    }
+}
+
+async fn measure_lag(source: &PullConsumer, consumer: &Configured) -> Result<()> {
+    loop {
+        let info = ask("measure the consumer", source.get_info()).await?;
+        consumer.lag.set(Some(info.num_pending + info.num_ack_pending as u64));
+        tokio::time::sleep(LAG_INTERVAL).await;
+    }
+}

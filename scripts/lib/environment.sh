@@ -10,13 +10,15 @@ source scripts/lib/toolchains.sh
 source scripts/lib/processes.sh
 source scripts/lib/certificates.sh
 
+source scripts/lib/servers/nats.sh
 source scripts/lib/servers/postgres.sh
+source scripts/lib/servers/rabbitmq.sh
 source scripts/lib/servers/redis.sh
 source scripts/lib/servers/redis_cluster.sh
 source scripts/lib/servers/redis_sentinel.sh
 source scripts/lib/servers/valkey.sh
 
-readonly SERVERS=(postgres redis redis_cluster redis_sentinel valkey)
+readonly SERVERS=(postgres redis redis_cluster redis_sentinel valkey nats rabbitmq)
 
 # Space-separated. Tests with one of these in their name are skipped.
 unavailable_servers=
@@ -42,6 +44,7 @@ start_environment() {
   local server
   install_venv "$SDK_VENV" "$SDK_DIR/requirements.txt"
   install_node_modules "$SDK_DIR"
+  install_example_tools
   for server in "${SERVERS[@]}"; do
     "install_$server"
   done
@@ -54,4 +57,6 @@ start_environment() {
   done
   publish ONCEWARD_TEST_PYTHON "$SDK_VENV/bin/python"
   publish ONCEWARD_TEST_NODE "$(command -v node)"
+  publish ONCEWARD_TEST_EXAMPLES_PYTHON "$EXAMPLES_VENV/bin/python"
+  publish ONCEWARD_TEST_JDBC "$JDBC_JAR"
 }

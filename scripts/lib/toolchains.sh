@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Rust, and the pinned Python and Node packages.
+# Rust, Java, and the pinned Python and Node packages.
 
 readonly TOOLS_DIR=$PWD/target/test-tools
 # shellcheck disable=SC2034 # Read by the scripts that source this file.
@@ -44,4 +44,19 @@ install_node_modules() {
   say "Installing $pins into $1/node_modules"
   (cd "$1" && npm ci --include=dev --ignore-scripts --no-audit --no-fund >&2)
   cp "$pins" "$installed"
+}
+
+readonly EXAMPLES_VENV=$TOOLS_DIR/examples NODE_EXAMPLE=examples/order-paid/node
+readonly JDBC_JAR=${ONCEWARD_TEST_JDBC:-/usr/share/java/postgresql.jar}
+
+require_java() {
+  require_command javac default-jdk-headless openjdk
+  [[ -f $JDBC_JAR ]] || { can_use_apt && apt_install libpostgresql-jdbc-java; } ||
+    fail "the PostgreSQL JDBC driver is missing. Set ONCEWARD_TEST_JDBC to its jar."
+}
+
+install_example_tools() {
+  install_venv "$EXAMPLES_VENV" examples/requirements.txt
+  install_node_modules "$NODE_EXAMPLE"
+  require_java
 }

@@ -1,0 +1,30 @@
+# shellcheck shell=bash disable=SC2154 # run_dir comes from processes.sh.
+
+install_rabbitmq() {
+  # The rabbitmq-server that Debian puts on PATH switches user and ignores our folders.
+  PATH=/usr/lib/rabbitmq/bin:$PATH
+  if has_command brew; then PATH=$PATH:$(brew --prefix)/sbin; fi
+  require_command rabbitmq-server rabbitmq-server rabbitmq
+}
+
+start_rabbitmq() {
+  local port epmd_port folder=$run_dir/rabbitmq
+  port=$(free_port)
+  epmd_port=$(free_port)
+  mkdir -m 700 "$folder"
+  printf '%s\n' "listeners.tcp.1 = 127.0.0.1:$port" \
+    'distribution.listener.interface = 127.0.0.1' >"$folder/rabbitmq.conf"
+  echo '[].' >"$folder/plugins"
+
+  # Erlang would otherwise start a port mapper that outlives us.
+  start_server epmd TERM epmd -address 127.0.0.1 -port "$epmd_port"
+  wait_for_server epmd epmd -port "$epmd_port" -names
+  start_server rabbitmq TERM env HOME="$folder" ERL_EPMD_PORT="$epmd_port" \
+    RABBITMQ_NODENAME=onceward@localhost RABBITMQ_DIST_PORT="$(free_port)" \
+    RABBITMQ_CONF_ENV_FILE="$folder/none" RABBITMQ_CONFIG_FILE="$folder/rabbitmq.conf" \
+    RABBITMQ_ENABLED_PLUGINS_FILE="$folder/plugins" RABBITMQ_MNESIA_BASE="$folder/data" \
+    RABBITMQ_LOG_BASE="$folder/log" RABBITMQ_LOGS=- \
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS='-start_epmd false' rabbitmq-server
+  wait_for_server rabbitmq grep -q 'Server startup complete' "$run_dir/rabbitmq.log"
+  publish ONCEWARD_TEST_RABBITMQ "amqp://guest:guest@127.0.0.1:$port/%2f"
+}

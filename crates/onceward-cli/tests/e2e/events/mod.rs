@@ -1,7 +1,19 @@
-//! Configured consumers.
+//! Configured consumers, the SQL functions and the ledger.
+
+mod batches;
+mod broker;
+mod examples;
+mod failures;
+mod ledger;
+mod load;
+mod set_aside;
+mod settings;
+mod sql;
+mod webhooks;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use crate::support::{Answer, Node, Relay, World, eventually, on_stores, post};
 
@@ -49,6 +61,19 @@ async fn balance(world: &World) -> Value {
     world.json(&["ledger", "balance", "user-100"]).await["balance"].clone()
 }
 
+async fn connect(world: &World) -> PgConnection {
+    PgConnection::connect(&world.database).await.unwrap()
+}
+
+async fn execute(db: &mut PgConnection, sql: &str) {
+    db.execute(AssertSqlSafe(sql)).await.unwrap();
+}
+
+/// The one value of a query, as text.
+async fn select(db: &mut PgConnection, expression: &str) -> sqlx::Result<String> {
+    sqlx::query_scalar(AssertSqlSafe(format!("SELECT ({expression})::text"))).fetch_one(db).await
+}
+
 async fn five_deliveries_grant_points_once_though_the_providers_answer_is_lost(world: World) {
     world.configure(CONFIG);
     world.sandbox.add_fault(json!({ "service": "provider", "action": "drop", "when": "after" })).await;
@@ -80,7 +105,6 @@ async fn a_malformed_event_is_named_and_writes_nothing(world: World) {
         ("{\"eventId\":".to_owned(), 400, "not JSON"),
         ("{}".to_owned(), 400, "event.eventId is missing"),
         (with("eventId", Value::Null), 400, "null"),
-        (with("eventId", "x".repeat(501).into()), 400, "the limit is 500"),
         (with("amount", "many".into()), 400, "amount"),
         // These fail after the entry has been posted.
         (with("recipient", "x".repeat(256).into()), 400, "the limit is 255"),

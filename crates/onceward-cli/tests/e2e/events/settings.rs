@@ -1,0 +1,51 @@
+//! Consumer settings that would lose or double events are refused.
+
+use crate::support::{Answer, World, on_stores, post};
+
+on_stores!([sqlite]: mistakes_are_named_without_their_secrets, a_brokers_consumer_cannot_be_posted_to);
+
+async fn mistakes_are_named_without_their_secrets(world: World) {
+    let kafka = |more: &str| {
+        format!(r#"source = {{ kafka = {{ brokers = "127.0.0.1:1", topics = "t", group = "g", {more} }} }}"#)
+    };
+    let exposed = "[intake]\nlisten = \"0.0.0.0:0\"";
+    let sharing =
+        "effects = [{ type = \"mail\" }]\n[consumers.b]\nprefix = \"b\"\neffects = [{ type = \"mail\" }]";
+    for (settings, cause) in [
+        (exposed, "verifies no sender"),
+        (sharing, "give each a prefix"),
+        ("prefix = \"a.b\"", "letters"),
+        ("event_id = \"eventId\"", "every event would have this one id"),
+        ("items = \"/rows\"", "needs an event_id"),
+        ("verify = { scheme = \"stripe\", secret = \"\" }", "empty"),
+        ("verify = { scheme = \"standard-webhooks\", secret = \"hunter2!\" }", "base64"),
+        ("source = { amqp = { url = \"http://u:hunter2@127.0.0.1\", queue = \"q\" } }", "amqp://"),
+        (&kafka(r#"properties = { "enable.auto.offset.store" = "true" }"#), "could be lost"),
+        (&kafka(r#"properties = { "sasl.passwrd" = "hunter2" }"#), "sasl.passwrd"),
+    ] {
+        world.configure(&format!("[consumers.a]\n{settings}"));
+        let checked = world.run(&["check"]).await;
+        assert!(
+            checked.code == 2 && checked.stderr.contains(cause) && !checked.stderr.contains("hunter2"),
+            "{checked:?}"
+        );
+    }
+    for settings in [
+        format!("verify = {{ scheme = \"none\" }}\n{exposed}"),
+        format!("prefix = \"a\"\n{sharing}"),
+        kafka(r#"tls = true, sasl = { mechanism = "scram-sha-512", username = "u", password = "p" }"#),
+    ] {
+        world.configure(&format!("[consumers.a]\n{settings}"));
+        assert_eq!(world.json(&["check"]).await["valid"], true);
+    }
+}
+
+async fn a_brokers_consumer_cannot_be_posted_to(world: World) {
+    let not_a_broker = world.sandbox.url("shop").replace("http", "amqp");
+    world.configure(&format!("[intake]\nlisten = \"$ANY\"\n[consumers.a]\nsource = {{ amqp = {{ url = {not_a_broker:?}, queue = \"q\" }} }}"));
+    let node = world.serve().await;
+    assert_eq!(
+        Answer::to(post(node.url("intake", "/events/a")).header("webhook-id", "1").body("{}")).await.status,
+        404
+    );
+}

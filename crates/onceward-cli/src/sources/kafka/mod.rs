@@ -4,7 +4,8 @@ mod lanes;
 mod settings;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use bytes::Bytes;
@@ -20,6 +21,9 @@ use super::ask;
 use crate::config::sources;
 use crate::consumers::{Configured, Message};
 
+/// While a broker is down, librdkafka says so many times a second.
+const WARNING_INTERVAL: Duration = Duration::from_secs(5);
+
 type Client = StreamConsumer<Member>;
 
 #[derive(Debug)]
@@ -30,6 +34,19 @@ struct Member {
     consumer: Arc<Configured>,
     /// Emptied after every poll.
     revoked: mpsc::UnboundedSender<Partition>,
+    warned_at: Mutex<Option<Instant>>,
+}
+
+impl Member {
+    fn warn(&self, trouble: impl std::fmt::Display) {
+        let mut warned_at = self.warned_at.lock().unwrap_or_else(PoisonError::into_inner);
+        if warned_at.is_none_or(|then| then.elapsed() >= WARNING_INTERVAL) {
+            *warned_at = Some(Instant::now());
+            tracing::warn!(consumer = self.consumer.name(), "Kafka: {trouble}");
+        } else {
+            tracing::debug!(consumer = self.consumer.name(), "Kafka: {trouble}");
+        }
+    }
 }
 
 impl Kafka {
@@ -39,7 +56,7 @@ impl Kafka {
 
     pub async fn consume(&self, consumer: &Arc<Configured>, stop: &CancellationToken) -> Result<()> {
         let (revoked, revocations) = mpsc::unbounded_channel();
-        let member = Member { consumer: Arc::clone(consumer), revoked };
+        let member = Member { consumer: Arc::clone(consumer), revoked, warned_at: Mutex::default() };
         let client: Client =
             settings::client_config(&self.0)?.create_with_context(member).map_err(settings::without_value)?;
         client.subscribe(&Vec::from_iter(self.0.topics.0.iter().map(String::as_str)))?;
@@ -89,7 +106,7 @@ async fn work(
             )?,
             Err(error @ KafkaError::MessageConsumptionFatal(_)) => bail!("{error}"),
             // librdkafka connects again by itself.
-            Err(error) => tracing::warn!(consumer = consumer.name(), "Kafka: {error}"),
+            Err(error) => client.context().warn(error),
         }
         tokio::task::coop::consume_budget().await;
     }
@@ -121,7 +138,7 @@ impl ClientContext for Member {
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        tracing::warn!(consumer = self.consumer.name(), "Kafka: {error}: {reason}");
+        self.warn(format_args!("{error}: {reason}"));
     }
 }
 
@@ -138,7 +155,7 @@ impl ConsumerContext for Member {
                     let _ = self.revoked.send((partition.topic().to_owned(), partition.partition()));
                 }
             }
-            Rebalance::Error(error) => tracing::warn!(consumer = self.consumer.name(), "Kafka: {error}"),
+            Rebalance::Error(error) => self.warn(error),
         }
     }
 }

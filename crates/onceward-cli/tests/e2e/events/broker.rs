@@ -139,7 +139,7 @@ impl Broker {
         matches!(self.link, Link::Kafka { .. })
     }
 
-    pub async fn publish(&self, events: &[Event]) {
+    pub async fn publish<'a>(&self, events: &'a [Event]) {
         let name = self.name.as_str();
         match &self.link {
             Link::Kafka { cluster, published } => {
@@ -179,21 +179,21 @@ impl Broker {
                 }
             }
             Link::Rabbitmq { channel, .. } => {
-                for Event { id, body, .. } in events {
+                let publish = |Event { id, body, .. }: &'a Event| {
                     let mut headers = FieldTable::default();
                     headers.insert("cloudEvents_id".into(), AMQPValue::LongString(id.as_str().into()));
                     headers.insert("cloudEvents:source".into(), AMQPValue::LongString("shop".into()));
                     let properties = BasicProperties::default().with_headers(headers);
-                    channel
-                        .basic_publish(
-                            "".into(),
-                            name.into(),
-                            BasicPublishOptions::default(),
-                            body,
-                            properties,
-                        )
-                        .await
-                        .unwrap();
+                    channel.basic_publish(
+                        "".into(),
+                        name.into(),
+                        BasicPublishOptions::default(),
+                        body,
+                        properties,
+                    )
+                };
+                for events in events.chunks(500) {
+                    futures_util::future::try_join_all(events.iter().map(publish)).await.unwrap();
                 }
                 channel.wait_for_confirms().await.unwrap();
             }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::FutureExt;
-use onceward::{Database, ErrorKind, KeyStore, Worker};
+use onceward::{Database, KeyStore, Worker};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -103,7 +102,8 @@ impl Service {
         service
             .serve("admin", admin_port.map(|port| (port, api::app(&service.db, &service.keys, &consumers))));
         for worker in workers {
-            service.tasks.spawn(work(worker, service.stop.clone()));
+            let stop = service.stop.clone();
+            service.tasks.spawn(async move { Ok(worker.run(stop.cancelled()).await?) });
         }
         for broker in brokers {
             service.tasks.spawn(broker.run(service.stop.clone()).map(Ok));
@@ -136,19 +136,4 @@ impl Service {
         self.db.close().await;
         ended.into_iter().try_for_each(|task| task?)
     }
-}
-
-/// A worker gives up if the database is down as it starts. By then we have said that we are ready, so
-/// that is an outage like any other.
-async fn work(worker: Worker, stop: CancellationToken) -> Result<()> {
-    while !stop.is_cancelled() {
-        match worker.run(stop.cancelled()).await {
-            Err(error) if error.kind() == ErrorKind::Unavailable => {
-                tracing::warn!(%error, "a worker cannot start, and will try again");
-                stop.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1))).await;
-            }
-            ended => return Ok(ended?),
-        }
-    }
-    Ok(())
 }

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::config::gateway::Gateway;
 use crate::config::values::Address;
 use crate::service::{Parts, Service};
-use crate::{terminal, usage};
+use crate::{Usage, terminal, usage};
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
@@ -31,7 +31,10 @@ pub struct Options {
 
 pub async fn run(context: &Context, options: Options) -> Result<()> {
     let config = config(context, &options).map_err(usage)?;
-    Parts::check(&config).await?;
+    // It needs a temporary folder. Where there is none, starting finds the same mistakes a little later.
+    if let Some(mistake) = Parts::check(&config).await.err().filter(|error| error.is::<Usage>()) {
+        return Err(mistake);
+    }
     let stop = stop_signal()?;
     let service = Service::start(&config).await?;
     let urls: BTreeMap<_, _> =

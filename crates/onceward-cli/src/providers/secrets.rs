@@ -49,7 +49,36 @@ pub fn html_escaped(text: &str) -> String {
 
 /// What a provider said, less the secrets that it echoed.
 pub fn redacted<'a>(said: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
-    let secrets = secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_HIDDEN);
-    let spellings = secrets.flat_map(|secret| [secret.to_owned(), url_escaped(secret), json_escaped(secret)]);
-    spellings.fold(said.to_owned(), |said, secret| said.replace(&secret, "[redacted]"))
+    // A credential such as "Token abc" may be echoed without its first word.
+    let secrets =
+        secrets.into_iter().flat_map(|secret| [secret, secret.rsplit(' ').next().unwrap_or(secret)]);
+    let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_HIDDEN);
+    let spellings = secrets.flat_map(|secret| {
+        [
+            secret.to_owned(),
+            url_escaped(secret),
+            json_escaped(secret),
+            json_escaped(secret).replace('/', r"\/"),
+        ]
+    });
+    spellings.fold(said.to_owned(), |said, secret| said.replace(&secret, &mask(&secret)))
+}
+
+/// Digits may be a JSON number, which has to stay one.
+fn mask(secret: &str) -> String {
+    if secret.bytes().all(|byte| byte.is_ascii_digit()) {
+        "9".repeat(secret.len())
+    } else {
+        "[redacted]".to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn hides_each_spelling_and_keeps_json_whole() {
+        let said = r#"{"a":"sk\/abcdefghij","b":"tok_12345678","merchant":12345678901}"#;
+        let kept = super::redacted(said, ["sk/abcdefghij", "Token tok_12345678", "12345678901"]);
+        assert_eq!(kept, r#"{"a":"[redacted]","b":"[redacted]","merchant":99999999999}"#);
+    }
 }

@@ -1,9 +1,12 @@
 //! The library as its users call it, against real databases.
 
+mod inbox;
 mod layer;
 mod layering;
+mod ledger;
 mod migrations;
 mod outbox;
 mod setup;
 mod sketch;
+mod support;
 mod transactional;

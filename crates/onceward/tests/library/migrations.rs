@@ -4,10 +4,10 @@ use futures_util::future::join_all;
 use onceward::{Database, ErrorKind};
 use sqlx::{Connection, Executor};
 
-use crate::setup::{self, Fresh};
+use crate::setup::{self, Empty};
 
 async fn many_can_start_at_once_and_a_newer_schema_is_refused(
-    Fresh { url, .. }: &Fresh,
+    Empty { url, .. }: &Empty,
     upgrade: impl AsyncFn(&str),
 ) {
     let unmigrated = Database::connect_without_migrating(url).await.unwrap_err();

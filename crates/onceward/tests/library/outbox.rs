@@ -1,7 +1,5 @@
 //! The outbox and the `testing` module, as a Rust service uses them.
 
-#![cfg(feature = "sqlite")]
-
 use std::time::Duration;
 
 use onceward::admin::{Admin, Operator};

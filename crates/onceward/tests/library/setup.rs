@@ -1,4 +1,4 @@
-//! Fresh databases, and requests through a router.
+//! Databases with nothing in them, and requests through a router.
 
 use axum::Router;
 use axum::body::Body;
@@ -7,22 +7,22 @@ use http_body_util::BodyExt;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tower::ServiceExt;
 
-pub struct Fresh {
+pub struct Empty {
     pub url: String,
     _folder: tempfile::TempDir,
 }
 
-pub async fn sqlite() -> Fresh {
+pub async fn sqlite() -> Empty {
     let folder = tempfile::tempdir().unwrap();
-    Fresh { url: format!("sqlite://{}/app.db?mode=rwc", folder.path().display()), _folder: folder }
+    Empty { url: format!("sqlite://{}/app.db?mode=rwc", folder.path().display()), _folder: folder }
 }
 
-pub async fn postgres() -> Fresh {
+pub async fn postgres() -> Empty {
     let server = std::env::var("ONCEWARD_TEST_POSTGRES").expect("run the tests with scripts/test");
     let name = format!("t{:x}", rand::random::<u64>());
     let mut connection = PgConnection::connect(&server).await.unwrap();
     connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
-    Fresh {
+    Empty {
         url: format!("{}/{name}", server.rsplit_once('/').unwrap().0),
         _folder: tempfile::tempdir().unwrap(),
     }

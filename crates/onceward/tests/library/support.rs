@@ -3,7 +3,8 @@
 use onceward::Database;
 use onceward::admin::{Admin, Operator};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, SqliteConnection};
-use tempfile::TempDir;
+
+use crate::setup::{self, Empty};
 
 /// Declares each of these async functions, which take a [`Fresh`], as a test on each database.
 macro_rules! on_databases {
@@ -28,30 +29,25 @@ pub struct Fresh {
     pub db: Database,
     pub admin: Admin,
     pub url: String,
-    folder: Option<TempDir>,
+    _empty: Empty,
 }
 
 impl Fresh {
     pub async fn sqlite() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        Self::open(format!("sqlite://{}", folder.path().join("test.db").display()), Some(folder)).await
+        Self::open(setup::sqlite().await).await
     }
 
     pub async fn postgres() -> Self {
-        let server = std::env::var("ONCEWARD_TEST_POSTGRES").expect("run the tests with scripts/test");
-        let name = format!("t{:016x}", rand::random::<u64>());
-        let mut connection = PgConnection::connect(&server).await.unwrap();
-        connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
-        Self::open(format!("{}/{name}", server.rsplit_once('/').unwrap().0), None).await
+        Self::open(setup::postgres().await).await
     }
 
-    async fn open(url: String, folder: Option<TempDir>) -> Self {
-        let db = Database::connect(&url).await.unwrap();
-        Self { admin: Admin::new(&db), db, url, folder }
+    async fn open(empty: Empty) -> Self {
+        let db = Database::connect(&empty.url).await.unwrap();
+        Self { admin: Admin::new(&db), db, url: empty.url.clone(), _empty: empty }
     }
 
     pub fn is_sqlite(&self) -> bool {
-        self.folder.is_some()
+        self.url.starts_with("sqlite")
     }
 
     /// Runs SQL that names tables as PostgreSQL does, and returns the number of rows changed.

@@ -9,6 +9,7 @@ use onceward::transport::Incomplete;
 use super::link::Answer;
 use super::{Http, body};
 use crate::config::providers::Encoding;
+use crate::providers::stored;
 use crate::template::{json, judge, variables};
 
 impl Http {
@@ -35,6 +36,9 @@ impl Http {
         let context = minijinja::context! { response => json::response(&whole), ..context };
         match judge(&lookup.found, lookup.absent.as_ref(), &context)? {
             Some(true) => Ok(Finding::found().http_response(&kept)),
+            Some(false) if self.has_moved(&stored::load(attempt.prepared())?) => {
+                bail!("it was sent to another address or account, so this one cannot say that it is absent")
+            }
             Some(false) => Ok(Finding::absent()),
             None => bail!("the provider answered {}, which is neither found nor absent", whole.status()),
         }

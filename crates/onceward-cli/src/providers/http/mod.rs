@@ -47,6 +47,11 @@ impl Http {
         }
     }
 
+    /// Whether the first send went to another address or account than today's.
+    fn has_moved(&self, first: &Rendered) -> bool {
+        first.holder != self.link.key_holder
+    }
+
     fn context(&self, attempt: &Attempt) -> Result<Value> {
         super::context(attempt, &self.style.fit(attempt.key()))
     }
@@ -62,15 +67,14 @@ impl Provider for Http {
             Ok(rendered) => rendered,
             Err(error) => return Outcome::not_applied(error),
         };
-        let moved = rendered.key_holder.as_ref().is_some_and(|holder| *holder != self.link.key_holder);
-        if moved && attempt.in_doubt() {
+        if self.has_moved(&rendered) && attempt.in_doubt() {
             return Outcome::refused(
                 "not sent again: the provider's address or account has changed, so it may not know the key",
             );
         }
         match self.link.call(&rendered, &self.variables, attempt, || attempt.holds_lease()).await {
             Ok(answer) => self.read(&answer, &rendered, attempt),
-            Err(failure) => Outcome::of_http(&Err(failure), rendered.key_holder.is_some()),
+            Err(failure) => Outcome::of_http(&Err(failure), rendered.keyed),
         }
     }
 

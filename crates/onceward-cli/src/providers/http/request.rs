@@ -29,8 +29,9 @@ pub struct Rendered {
     pub headers: BTreeMap<String, String>,
     pub encoding: Encoding,
     pub body: String,
-    /// Who was first given the key. `None` if there is no key.
-    pub key_holder: Option<String>,
+    /// A digest of the address and account that it was first meant for.
+    pub holder: String,
+    pub keyed: bool,
     /// How many items of the body have a key.
     pub items: usize,
 }
@@ -50,7 +51,7 @@ impl Http {
         request.add_headers(&self.effect.headers, &context)?;
         if let Some(place) = &self.key {
             self.add_key(&mut request, place, attempt.key())?;
-            request.key_holder = Some(self.link.key_holder.clone());
+            request.keyed = true;
         }
         if self.encoding == Encoding::Json {
             request.body = variables::marked_json(&request.body);
@@ -77,7 +78,8 @@ impl Http {
             headers: headers.collect(),
             encoding: self.encoding,
             body: String::new(),
-            key_holder: None,
+            holder: self.link.key_holder.clone(),
+            keyed: false,
             items: 0,
         };
         request.add_headers(&self.provider_headers, context)?;

@@ -132,8 +132,8 @@ impl Letter {
         for (field, marked) in &self.texts {
             builder = match field.as_str() {
                 "subject" => builder.subject(line(field, marked)?),
-                "html" => builder.html_body(variables.fill(marked, html_escaped)?),
-                _ => builder.text_body(variables.fill(marked, str::to_owned)?),
+                "html" => builder.html_body(without_bare_returns(&variables.fill(marked, html_escaped)?)),
+                _ => builder.text_body(without_bare_returns(&variables.fill(marked, str::to_owned)?)),
             };
         }
         for (name, marked) in &self.headers {
@@ -156,4 +156,9 @@ fn mailbox(line: &str) -> Result<(Option<String>, Address)> {
     let name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name);
     let address = address.trim().parse().ok().context("it is not one mail address; several need a list")?;
     Ok(((!name.is_empty()).then(|| name.to_owned()), address))
+}
+
+/// SMTP forbids a CR on its own, and servers disagree on whether one ends a line.
+fn without_bare_returns(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }

@@ -14,6 +14,8 @@ on_stores!([sqlite, postgres]:
     a_forced_resend_needs_a_name_a_reason_and_no_money,
     doubt_is_repeated_only_if_the_type_says_so,
     doubt_is_not_sent_to_another_address,
+    another_address_cannot_say_that_it_is_absent,
+    a_few_bad_effects_do_not_hold_back_a_good_one,
 );
 
 const LOOKUP: &str = r#"lookup = { path = "/lookup/{{ key }}", after = "100ms", found = "{{ response.status == 200 }}", absent = "{{ response.status == 404 }}" }"#;
@@ -148,4 +150,32 @@ async fn doubt_is_not_sent_to_another_address(world: World) {
     let node = serve(&world, &KEYED.replace("$PROVIDER", "$SHOP"), "").await;
     assert_eq!(reports(&node, "it:e1", "has changed").await["state"], "unknown");
     assert_eq!(world.sandbox.done().await, 1);
+}
+
+async fn another_address_cannot_say_that_it_is_absent(world: World) {
+    let lookup = "lookup = { path = '/lookup/{{ key }}', after = '1ms', found = '{{ response.status == 200 }}', absent = '{{ response.status == 404 }}' }";
+    fault(&world, "drop", "after", json!({})).await;
+    let node = serve(&world, BARE, "").await;
+    enqueue(&node, "it", "e1", json!({})).await;
+    reaches(&node, "it:e1", "unknown").await;
+    node.kill().await;
+
+    world.configure(&config("url = '$SHOP'", lookup));
+    let effect = world.json(&["effects", "lookup", "it:e1"]).await;
+    assert!(
+        effect["state"] == "unknown" && effect["last_error"].as_str().unwrap().contains("another address"),
+        "{effect}"
+    );
+}
+
+async fn a_few_bad_effects_do_not_hold_back_a_good_one(world: World) {
+    fault(&world, "fail", "before", json!({ "contains": "bad", "times": 0 })).await;
+    let node = serve(&world, KEYED, "").await;
+    for n in 0..8 {
+        enqueue(&node, "it", &format!("bad{n}"), json!({})).await;
+    }
+    eventually("the circuit opens", async || node.log().contains("circuit opened").then_some(())).await;
+    tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+    enqueue(&node, "it", "good", json!({})).await;
+    reaches(&node, "it:good", "succeeded").await;
 }

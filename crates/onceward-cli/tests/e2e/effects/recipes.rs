@@ -44,7 +44,7 @@ async fn the_recipes_work(world: World) {
     assert_eq!(journal.len(), 6);
     for (place, text) in [
         ("/points", r#""points":120"#),
-        ("/coupons", r#""reference":"coupon:evt-10042""#),
+        ("/coupons", r#""reference":"coupon:evt-10042;""#),
         ("mina@example.com", "text/html"),
         ("/payments/pay_7/cancel", r#""cancelAmount":12000"#),
         ("/refunds", r#""refund_id":"txn_"#),

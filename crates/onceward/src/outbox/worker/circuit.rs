@@ -98,8 +98,9 @@ impl Circuit {
     pub fn end_send(&mut self, sample: Sample, now: Instant) {
         let Flow { concurrency, circuit_failures, circuit_cooldown, .. } = self.flow;
         let answered = matches!(sample.verdict, Verdict::Applied | Verdict::Refused);
-        let trial_after =
-            |cooldown: Duration| Some(now + cooldown.max(sample.retry_after.unwrap_or_default()));
+        // One recipient's hour-long Retry-After must not stop the whole provider.
+        let asked_for = sample.retry_after.unwrap_or_default().min(MAX_COOLDOWN);
+        let trial_after = |cooldown: Duration| Some(now + cooldown.max(asked_for));
         match &mut self.state {
             State::Closed { limit, failing } if answered => {
                 (*limit, *failing) = (concurrency.min(*limit + 1), None)

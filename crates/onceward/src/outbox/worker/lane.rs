@@ -16,7 +16,7 @@ use super::rate::Rate;
 use super::turn::{Taken, Turn};
 use super::{EffectType, Flow, Shared};
 use crate::error::Result;
-use crate::model::effect::EffectState;
+use crate::model::effect::{EffectState, Verdict};
 use crate::model::retry::Retry;
 use crate::model::time::bounded;
 use crate::model::token::Token;
@@ -195,6 +195,7 @@ impl Lane {
             stalled: if checking { &self.types } else { &[] },
             calls,
             sends,
+            trial: self.circuit.is_open(),
         }
     }
 
@@ -231,7 +232,8 @@ impl Lane {
                 (true, false) => tracing::info!(provider = self.name, "the circuit closed"),
                 _ => {}
             }
-            report.counts &= !self.circuit.is_open();
+            // What may have been applied with no key counts all the same, or repeats would have no bound.
+            report.counts &= !self.circuit.is_open() || (verdict == Verdict::Unknown && !keyed);
         }
         self.reports.push(report);
     }

@@ -28,6 +28,8 @@ pub(super) struct Turn<'a> {
     /// How many calls may start, and how many of those may be sends.
     pub calls: usize,
     pub sends: usize,
+    /// The send is an open circuit's trial.
+    pub trial: bool,
 }
 
 /// What a turn did. It is filled as the turn goes, because after an error it may all have committed.
@@ -102,6 +104,10 @@ impl Turn<'_> {
             };
             if limit == 0 {
                 continue;
+            }
+            if self.trial && state == EffectState::Pending {
+                // The longest due are those that opened the circuit, and they may be what is wrong.
+                queue::hasten_least_tried(db, &effect_type.kind).await?;
             }
             let effects = queue::lock_due(db, &effect_type.kind, state, limit).await?;
             if effects.len() < limit {

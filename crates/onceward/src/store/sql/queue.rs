@@ -17,6 +17,7 @@ use crate::model::effect::{
 use crate::model::time::Time;
 
 statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, NEXT_DUE, WAKE_NEXT, WAKE_HEADS);
+statements!("queue.sql": HASTEN_LEAST_TRIED);
 statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT, SKIP_WAITS);
 
 /// How often a row is sought again when it moves between the two tables during the search.
@@ -49,6 +50,11 @@ pub(crate) async fn lock_due(
 ) -> Result<Vec<Locked>> {
     let rows = db.all(&LOCK_DUE, &params![kind, state.as_str(), limit]).await?;
     rows.iter().map(|row| locked(row, open_progress(row)?, row.get("blocked")?)).collect()
+}
+
+/// Puts the due effect of a type that has been tried least at the front.
+pub(crate) async fn hasten_least_tried(db: &mut dyn Connection, kind: &str) -> Result<()> {
+    db.run(&HASTEN_LEAST_TRIED, &params![kind]).await
 }
 
 /// Up to `limit` pending effects of a type that are in doubt, and were first sent over `window` ago.

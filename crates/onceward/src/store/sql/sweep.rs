@@ -9,7 +9,7 @@ use super::value::params;
 use super::{Sql, tallies};
 use crate::error::Result;
 
-statements!("requests.sql": SWEEP_KEYS);
+statements!("requests.sql": SWEEP_KEYS, SWEEP_HARMLESS);
 statements!("locks.sql": SWEEP_LOCKS);
 statements!("inbox.sql": SWEEP_MARKS);
 
@@ -28,6 +28,7 @@ pub(crate) async fn run(sql: Arc<Sql>) {
 
 pub(crate) async fn once(sql: &Sql) -> Result<()> {
     drain(sql, &SWEEP_KEYS).await?;
+    drain(sql, &SWEEP_HARMLESS).await?;
     drain(sql, &SWEEP_LOCKS).await?;
     drain(sql, &SWEEP_MARKS).await?;
     tallies::fold(sql).await

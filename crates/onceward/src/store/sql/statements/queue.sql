@@ -13,6 +13,13 @@ WHERE k.id = q.id AND q.type = $1 AND q.state = $2 AND q.due_at <= onceward.now_
 ORDER BY q.due_at LIMIT $3
 FOR UPDATE OF q SKIP LOCKED
 
+-- name: HASTEN_LEAST_TRIED
+UPDATE onceward.effect_queue SET due_at = 0
+WHERE id IN (
+    SELECT id FROM onceward.effect_queue WHERE type = $1 AND state = 'pending' AND due_at <= onceward.now_ms()
+    ORDER BY attempts, due_at LIMIT 1 FOR UPDATE SKIP LOCKED
+)
+
 -- name: LOCK_OUTLIVED
 SELECT q.*, k.key, k.event_id, k.recipient, k.payload::text AS payload
 FROM onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k

@@ -29,7 +29,7 @@ pub struct Consumers(Arc<BTreeMap<String, Arc<Configured>>>);
 #[derive(Debug)]
 pub struct Configured {
     rules: Arc<Rules>,
-    inbox: Consumer,
+    pub inbox: Consumer,
     pub signer: Option<Signer>,
     pub lag: Lag,
 }
@@ -130,7 +130,7 @@ impl Configured {
     }
 
     /// The events in a message, and whether it is a batch.
-    fn deliveries(&self, message: &Message) -> (Vec<Delivery>, bool) {
+    pub fn deliveries(&self, message: &Message) -> (Vec<Delivery>, bool) {
         let identified = |event: &Message| event.delivery(identify::event_id(self.config(), event));
         match split::batch(message, self.config().items.as_deref()) {
             Ok(Some(events)) => (events.iter().map(identified).collect(), true),

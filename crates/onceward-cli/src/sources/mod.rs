@@ -89,12 +89,14 @@ async fn log_lag(consumer: &Configured) {
 /// Returns once the message is safe to acknowledge. An outage is waited out here, with the message in
 /// hand: giving it back would use up the broker's own limit on deliveries.
 async fn settle(consumer: &Configured, message: &Message) {
-    let mut failures = 0u32;
-    loop {
-        failures = failures.saturating_add(1);
-        let Err(error) = consumer.handle(message).await else { return };
-        tracing::warn!(consumer = consumer.name(), %error, "cannot store an event, and will try again");
-        tokio::time::sleep(BACKOFF.wait(failures)).await;
+    // Event by event: starting a batch again would repeat the items whose window has passed meanwhile.
+    for delivery in consumer.deliveries(message).0 {
+        let mut failures = 0u32;
+        while let Err(error) = consumer.inbox.handle(&delivery).await {
+            failures = failures.saturating_add(1);
+            tracing::warn!(consumer = consumer.name(), %error, "cannot store an event, and will try again");
+            tokio::time::sleep(BACKOFF.wait(failures)).await;
+        }
     }
 }
 

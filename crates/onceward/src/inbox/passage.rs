@@ -75,6 +75,10 @@ impl Passage<'_> {
         if mark.map_err(|error| error.context("the handler returned Ok after an error"))?.is_none() {
             return Err(Error::retry("the handler returned Ok after its transaction was rolled back"));
         }
+        if window.is_some() {
+            // Once the mark expires, nothing else would stop an operator's retry from doing it again.
+            set_aside::supersede(session.connection(), name, id).await?;
+        }
         self.commit(session, "processed").await?;
         Ok(Handled::Processed)
     }

@@ -16,6 +16,7 @@ on_databases!(
     racing_copies_run_once_for_each_consumer,
     a_handler_that_swallows_a_sql_error_is_not_taken_for_done,
     a_failing_handler_is_retried_and_then_its_event_is_kept_whole,
+    a_windowed_event_that_got_through_cannot_be_retried,
     a_refusal_stands_until_an_operator_retries_it_once,
     a_repeat_after_the_window_is_a_whole_new_event,
     long_ids_that_differ_at_the_end_are_two_events,
@@ -142,4 +143,15 @@ async fn long_ids_that_differ_at_the_end_are_two_events(fresh: Fresh) {
         assert_eq!(consumer.handle(&delivery).await.unwrap(), expected);
     }
     assert_eq!(fresh.balance("ana").await, 10);
+}
+
+async fn a_windowed_event_that_got_through_cannot_be_retried(fresh: Fresh) {
+    let accept = async |_: Tx, _: Event<i64>| Ok(());
+    let consumer =
+        Consumer::builder(&fresh.db, "shop").window(Duration::from_millis(1)).build(accept).unwrap();
+    assert!(matches!(consumer.handle(&Delivery::new("e", "broken")).await.unwrap(), Handled::Rejected(_)));
+    let corrected = Delivery::new("e", "1");
+    assert_eq!(consumer.handle(&corrected).await.unwrap(), Handled::Processed);
+    let refusal = consumer.retry(1, &corrected, &operator()).await.unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Refused);
 }

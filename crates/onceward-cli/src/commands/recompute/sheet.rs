@@ -38,7 +38,24 @@ pub struct Reading<'a> {
 impl Reading<'_> {
     pub fn rows(&self, bytes: &[u8]) -> Result<Vec<Row>> {
         let (mut rows, mut problems, mut first_lines) = (Vec::new(), Vec::new(), HashMap::new());
-        for (line, cells) in table::lines(&self.text(bytes)?)? {
+        let lines = table::lines(&self.text(bytes)?)?;
+        let with_comma = |total: &str| number::whole(total, Some(Decimal::Comma)).ok();
+        let shows_comma =
+            |total: &str| with_comma(total).is_some() && number::whole(total, Some(Decimal::Point)).is_err();
+        let has_decimal_commas = self.decimal.is_none()
+            && lines.iter().any(|(_, cells)| cells.as_ref().is_ok_and(|cells| shows_comma(&cells[2])));
+        for (line, cells) in lines {
+            let cells = cells.and_then(|cells| {
+                let total = &cells[2];
+                let agrees = !has_decimal_commas
+                    || number::whole(total, None).is_err()
+                    || number::whole(total, None).ok() == with_comma(total);
+                ensure!(
+                    agrees,
+                    "other rows have a decimal comma, so {total:?} could be read two ways; give --decimal"
+                );
+                Ok(cells)
+            });
             let row = cells.and_then(|cells| self.row(line, cells)).and_then(|row| {
                 let Row { account, unit, subject, .. } = row.clone();
                 let first = *first_lines.entry((account, unit, subject)).or_insert(line);
@@ -113,4 +130,23 @@ fn is_common_in_korean(c: char) -> bool {
 fn is_damaged(name: &str) -> bool {
     let is_rounded = name.contains("E+") && name.replace(',', ".").parse::<f64>().is_ok();
     is_rounded || ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"].contains(&name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_what_could_be_read_two_ways() {
+        for (text, cause) in [
+            ("account;subject;total\na;s;1.200,00\nb;s;15,000", "line 3: other rows have a decimal comma"),
+            ("account,subject,total,note\na,s,1,200\nb,s,5", "line 2: it has more cells"),
+            ("account,subject,total,unit\na,s,1,200.00", "line 2"),
+            ("account,subject,total\na,s,\"12", "line 2: a quoted cell"),
+        ] {
+            let reading = Reading { encoding: None, decimal: None, unit: "points" };
+            let error = reading.rows(text.as_bytes()).unwrap_err().to_string();
+            assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
 }

@@ -14,6 +14,9 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is looked for in this many lines.
 const MAX_TITLE_LINES: usize = 50;
 
+/// Put after the last row. No file has it.
+const END: &str = "\u{ffff}";
+
 /// A row's line number, and its cells in the order of [`COLUMNS`].
 pub type Line = (usize, Result<[String; 4]>);
 
@@ -81,31 +84,37 @@ struct Layout {
 impl Layout {
     fn read(&self, text: &str, delimiter: u8, first_line: usize) -> Result<Vec<Line>> {
         let mut lines = Vec::new();
-        for record in reader(text, delimiter).into_records() {
-            let record = record?;
-            if record.iter().all(|cell| bare(cell).is_empty()) || record == self.header {
-                continue;
-            }
+        // A quote that is still open at the end swallows this line too.
+        let ended = format!("{text}\n{END}");
+        let mut records = reader(&ended, delimiter).into_records().collect::<Result<Vec<_>, _>>()?;
+        records.pop_if(|last| last.iter().eq([END]));
+        records.retain(|record| record.iter().any(|cell| !bare(cell).is_empty()) && *record != self.header);
+        let narrowest = records.iter().map(csv::StringRecord::len).fold(self.width, usize::min);
+        for record in records {
             // The reader places a record before the blank lines that lead up to it.
             let (byte, line) =
                 record.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
             let blank = text[byte..].bytes().take_while(|byte| *byte == b'\n').count();
-            lines.push((first_line + line - 1 + blank, self.cells(&record)));
+            lines.push((first_line + line - 1 + blank, self.cells(&record, narrowest)));
         }
         Ok(lines)
     }
 
-    fn cells(&self, record: &csv::StringRecord) -> Result<[String; 4]> {
+    fn cells(&self, record: &csv::StringRecord, narrowest: usize) -> Result<[String; 4]> {
         // An unquoted 1,200 would otherwise be read as 1.
         let is_unnamed = |place| self.header.get(place).is_none_or(|name| bare(name).is_empty());
         let after_total = self.places[2].map_or(0, |place| place + 1);
         let spills =
             is_unnamed(after_total) && record.get(after_total).is_some_and(|cell| !bare(cell).is_empty());
         let overflows = record.iter().skip(self.width).any(|cell| !bare(cell).is_empty());
-        let is_split = record.len() > self.width && record.get(after_total).is_some_and(is_digit_group);
+        let is_split = record.len() > narrowest && record.get(after_total).is_some_and(is_digit_group);
         ensure!(
             !(spills || overflows || is_split),
             "it has more cells than the header names; put a value such as 1,200 in quotes"
+        );
+        ensure!(
+            !record.iter().any(|cell| cell.ends_with(END)),
+            "a quoted cell runs to the end of the file; close its quote"
         );
         // An unclosed quote would otherwise swallow the rows after it.
         let swallows = |cell: &str| {
@@ -120,8 +129,10 @@ impl Layout {
     }
 }
 
+/// The end of a number such as 1,200 or 1,200.00.
 pub fn is_digit_group(cell: &str) -> bool {
-    cell.len() == 3 && super::number::is_digits(cell)
+    let (group, fraction) = cell.split_once('.').unwrap_or((cell, "0"));
+    group.len() == 3 && [group, fraction].into_iter().all(super::number::is_digits)
 }
 
 fn json_cells(line: &str) -> Result<[String; 4]> {

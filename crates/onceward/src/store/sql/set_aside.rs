@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::time::Time;
 
-statements!("inbox.sql": SET_ASIDE, MARK_RETRIED, FIND, LIST);
+statements!("inbox.sql": SET_ASIDE, MARK_RETRIED, SUPERSEDE, FIND, LIST);
 
 /// Why an event is kept.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -121,6 +121,11 @@ pub(crate) async fn mark_retried(db: &mut dyn Connection, id: i64, consumer: &st
     marked
         .map(drop)
         .ok_or_else(|| Error::refused(format_args!("event {id} is not waiting for a retry by {consumer}")))
+}
+
+/// Closes the records of an event that a later delivery has got through.
+pub(crate) async fn supersede(db: &mut dyn Connection, consumer: &str, event_id: &str) -> Result<()> {
+    db.run(&SUPERSEDE, &params![consumer, event_id]).await
 }
 
 pub(crate) async fn find(db: &mut dyn Connection, id: i64) -> Result<KeptEvent> {

@@ -34,6 +34,9 @@ SET state = excluded.state, reason = excluded.reason, deliveries = e.deliveries 
 UPDATE onceward.events_set_aside SET state = 'retried' WHERE id = $1 AND consumer = $2 AND state <> 'retried'
 RETURNING id
 
+-- name: SUPERSEDE
+UPDATE onceward.events_set_aside SET state = 'retried' WHERE event_id = $2 AND consumer = $1 AND state <> 'retried'
+
 -- name: FIND
 SELECT * FROM onceward.events_set_aside WHERE id = $1
 

@@ -21,4 +21,5 @@ CREATE TABLE onceward_events_set_aside (
     body        BLOB NOT NULL,
     UNIQUE (consumer, digest)
 ) STRICT;
+CREATE INDEX onceward_set_aside_by_event ON onceward_events_set_aside (event_id);
 

@@ -1,6 +1,7 @@
 //! NATS JetStream, through a durable pull consumer.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -9,6 +10,7 @@ use async_nats::jetstream::{self, AckKind};
 use async_nats::{Client, ConnectOptions, ServerAddr};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use percent_encoding::percent_decode_str;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::{LAG_INTERVAL, ask, settle};
@@ -29,7 +31,25 @@ pub struct Nats {
 
 struct Held {
     delivery: jetstream::Message,
-    is_done: AtomicBool,
+    _room: OwnedSemaphorePermit,
+}
+
+/// The messages that have been fetched and not yet settled.
+#[derive(Default)]
+struct InHand(Mutex<BTreeMap<u64, Arc<Held>>>);
+
+impl InHand {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<Held>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// If this is lost, the worst that follows is a duplicate delivery.
+    async fn tell(&self, news: AckKind) {
+        let unfinished = Vec::from_iter(self.lock().values().cloned());
+        for held in unfinished {
+            let _ = held.delivery.ack_with(news).await;
+        }
+    }
 }
 
 impl Nats {
@@ -53,12 +73,12 @@ impl Nats {
             return Ok(());
         };
         tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
-        let mut held = Vec::new();
-        let working = future::try_join(work(&source, consumer, &mut held), measure_lag(&source, consumer));
+        let in_hand = InHand::default();
+        let working = future::try_join(work(&source, consumer, &in_hand), measure_lag(&source, consumer));
         let ended = stop.run_until_cancelled(working).await;
         // Another process can then have these at once, and not only after the ack wait.
         let giving_back = async {
-            tell_unfinished(&held, AckKind::Nak(None)).await;
+            in_hand.tell(AckKind::Nak(None)).await;
             client.flush().await
         };
         let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
@@ -122,63 +142,67 @@ impl Nats {
     }
 }
 
-async fn work(source: &PullConsumer, consumer: &Configured, held: &mut Vec<Held>) -> Result<()> {
+/// Fetching goes on beside handling, so one stalled event holds back only its own place.
+async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) -> Result<()> {
     let config = &source.cached_info().config;
     let renewal = (config.backoff.iter().copied().fold(config.ack_wait, Duration::min) / 3)
         .max(Duration::from_millis(10));
-    let size = usize::try_from(config.max_batch)
-        .ok()
-        .filter(|limit| *limit > 0)
-        .map_or(BATCH, |limit| limit.min(BATCH));
-    let concurrency = consumer.config().concurrency.unwrap_or(1);
+    // Unbounded only in name: each message holds some of the room.
+    let (fetched, mut waiting) = mpsc::unbounded_channel();
+    let handling = stream::poll_fn(|cx| waiting.poll_recv(cx))
+        .map(Ok)
+        .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |(number, held)| {
+            finish(consumer, in_hand, number, held)
+        });
+    // Messages that wait their turn are renewed too, or they would be delivered again meanwhile.
+    let renewing = async {
+        loop {
+            tokio::time::sleep(renewal).await;
+            in_hand.tell(AckKind::Progress).await;
+        }
+    };
+    tokio::select! {
+        failed = fetch(source, in_hand, fetched) => failed,
+        failed = handling => failed,
+        never = renewing => never,
+    }
+}
+
+async fn fetch(
+    source: &PullConsumer,
+    in_hand: &InHand,
+    fetched: mpsc::UnboundedSender<(u64, Arc<Held>)>,
+) -> Result<()> {
+    let limit = usize::try_from(source.cached_info().config.max_batch).ok().filter(|limit| *limit > 0);
+    let size = limit.unwrap_or(BATCH).min(BATCH / 2);
+    let (room, mut number, mut is_idle) = (Arc::new(Semaphore::new(BATCH)), 0, false);
     loop {
-        held.clear();
-        gather(ask("fetch", source.fetch().max_messages(size).messages()).await?, held).await?;
-        if held.is_empty() {
-            gather(ask("fetch", source.batch().max_messages(1).expires(IDLE_WAIT).messages()).await?, held)
-                .await?;
-        }
-        let handling = stream::iter(0..held.len())
-            .map(Ok)
-            .try_for_each_concurrent(concurrency, |index| finish(consumer, &held[index]));
-        // Messages that wait their turn are renewed too, or they would be delivered again meanwhile.
-        let renewing = async {
-            loop {
-                tokio::time::sleep(renewal).await;
-                tell_unfinished(held, AckKind::Progress).await;
-            }
+        let mut reserved = Arc::clone(&room).acquire_many_owned(size as u32).await?;
+        let mut batch = match is_idle {
+            false => ask("fetch", source.fetch().max_messages(size).messages()).await?,
+            true => ask("fetch", source.batch().max_messages(1).expires(IDLE_WAIT).messages()).await?,
         };
-        tokio::select! {
-            handled = handling => handled?,
-            () = renewing => {}
+        is_idle = true;
+        while let Some(delivery) = ask("fetch", async { batch.next().await.transpose() }).await? {
+            let _room =
+                reserved.split(1).ok_or_else(|| anyhow!("NATS sent more messages than were asked for"))?;
+            let held = Arc::new(Held { delivery, _room });
+            (number, is_idle) = (number + 1, false);
+            in_hand.lock().insert(number, Arc::clone(&held));
+            let _ = fetched.send((number, held));
         }
     }
 }
 
-async fn gather(mut batch: pull::Batch, held: &mut Vec<Held>) -> Result<()> {
-    while let Some(delivery) = ask("fetch", async { batch.next().await.transpose() }).await? {
-        held.push(Held { delivery, is_done: AtomicBool::new(false) });
-    }
-    Ok(())
-}
-
-async fn finish(consumer: &Configured, Held { delivery, is_done }: &Held) -> Result<()> {
+async fn finish(consumer: &Configured, in_hand: &InHand, number: u64, held: Arc<Held>) -> Result<()> {
+    let delivery = &held.delivery;
     let mut headers = vec![("nats-subject", delivery.subject.as_bytes())];
     for (name, values) in delivery.headers.iter().flat_map(|headers| headers.iter()) {
         headers.extend(values.iter().map(|value| (name.as_ref(), value.as_str().as_bytes())));
     }
     settle(consumer, &Message::received(headers, delivery.payload.clone())).await;
-    is_done.store(true, Ordering::Relaxed);
+    in_hand.lock().remove(&number);
     ask("acknowledge", delivery.ack()).await
-}
-
-/// If this is lost, the worst that follows is a duplicate delivery.
-async fn tell_unfinished(held: &[Held], news: AckKind) {
-    for Held { delivery, is_done } in held {
-        if !is_done.load(Ordering::Relaxed) {
-            let _ = delivery.ack_with(news).await;
-        }
-    }
 }
 
 async fn measure_lag(source: &PullConsumer, consumer: &Configured) -> Result<()> {

@@ -1,0 +1,58 @@
+// The admin API's records, as the console's modules see them. Only the type checker reads this file.
+
+/** A number that may need all of 64 bits. */
+type Amount = number | import("./assets/json.js").ExactNumber;
+type Params = Record<string, string | number | null | undefined>;
+type Child = Node | string | false | null | undefined;
+type Listing<T> = { items: T[]; next: string | number | null };
+
+/** What a page is drawn from. `signal` is aborted when the user leaves it. */
+type Visit = { id: string; params: URLSearchParams; signal: AbortSignal };
+type Session = { name: string | null; role: "viewer" | "app" | "operator" };
+
+type Attention = { level: "critical" | "warning"; kind: string; subject: string | null; count: number; message: string; command: string };
+type Counter = "pending" | "sending" | "unknown" | "failed" | "succeeded" | "cancelled" | "requests" | "duplicate_skips" | "conflicts" | "failures" | "force_resends";
+type TypeStatus = Record<Counter, number> & { type: string; provider: string | null; oldest_pending_age_seconds: number };
+type ProviderError = { state: string; error: string; count: number; since: string };
+type ProviderStatus = { name: string; types: string[]; paused: boolean; waiting: number; unknown: number; failed: number; errors: ProviderError[] };
+type Status = {
+  now: string;
+  attention: Attention[];
+  types: TypeStatus[];
+  providers: ProviderStatus[];
+  duplicate_events: Record<string, number>;
+  events_rejected: number;
+  events_refused: number;
+  requests_unknown: number;
+};
+type Measure = "requests" | "succeeded" | "errors" | "failed" | "duplicates";
+type Activity = { now: string; items: (Record<Measure, number> & { at: string })[] };
+
+type Effect = {
+  key: string;
+  type: string;
+  event_id: string;
+  recipient: string;
+  ordering_key: string | null;
+  state: string;
+  generation: number;
+  attempts: number;
+  last_error: string | null;
+  created_at: string;
+  due_at: string | null;
+  finished_at: string | null;
+  payload: unknown;
+  response: unknown;
+};
+type Attempt = { number: number; generation: number; started_at: string; finished_at: string; outcome: string; key_seen: boolean; error: string | null; response: unknown };
+type EffectStory = Effect & { history: Attempt[]; audit: AuditEntry[] };
+type Refusal = { key: string; detail: string };
+type Tally = { done: string[]; refused: Refusal[] };
+
+type AuditEntry = { at: string; operator: string; action: string; target: string; reason: string; detail: string };
+type KeyedRequest = { key: string; scope: string; caller: string; state: string; request: string; status: number | null; created_at: string };
+type SetAsideEvent = { id: number; consumer: string; event_id: string | null; state: string; reason: string; received_at: string; deliveries: number };
+type Arrival = { consumer: string; event_id: string; accepted_at: string; refused: unknown };
+type Balance = { account: string; unit: string; balance: Amount };
+type Entry = { created_at: string; account: string; unit: string; amount: Amount; origin: string; type: string | null; event_id: string | null; subject: string | null; run: Amount | null };
+type Findings = { arrivals: Arrival[]; events: SetAsideEvent[]; entries: Entry[]; effects: Effect[]; balances: Balance[]; requests: KeyedRequest[] };

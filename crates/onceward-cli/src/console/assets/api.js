@@ -1,0 +1,85 @@
+// Calls to the admin API, and the session that they are made in.
+import { parse, stringify } from "./json.js";
+
+const TOKEN = "onceward.token";
+
+/** @type {Session} */
+export const session = { name: null, role: "viewer" };
+
+/** An answer other than 2xx. The status is 0 if none came. */
+export class ApiError extends Error {
+  /**
+   * @param {number} status
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * Finds out who the user is, with this token or else the one that the tab has kept.
+ * @param {string} [token]
+ */
+export async function signIn(token) {
+  if (token) sessionStorage.setItem(TOKEN, token);
+  try {
+    Object.assign(session, await get("session"));
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 401) sessionStorage.removeItem(TOKEN);
+    throw error;
+  }
+}
+
+export function signOut() {
+  sessionStorage.removeItem(TOKEN);
+  location.reload();
+}
+
+/**
+ * A query string with its `?`, less the empty values.
+ * @param {Params} params
+ */
+export function query(params) {
+  const pairs = Object.entries(params).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
+}
+
+/**
+ * @param {string} path Under `/v1/`.
+ * @param {Params} [params]
+ */
+export function get(path, params = {}) {
+  return call(path + query(params), { signal: AbortSignal.timeout(30_000) });
+}
+
+/**
+ * @param {string} path Under `/v1/`.
+ * @param {object} body
+ */
+export function post(path, body) {
+  return call(path, { method: "POST", body: stringify(body) });
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} request
+ */
+async function call(path, request) {
+  const token = sessionStorage.getItem(TOKEN);
+  const headers = new Headers(request.body ? { "Content-Type": "application/json" } : {});
+  if (token) headers.set("Authorization", `Bearer ${token}`);
+  let response, text;
+  try {
+    response = await fetch(`v1/${path}`, { ...request, headers, cache: "no-store" });
+    text = await response.text();
+  } catch {
+    const doubt = request.body ? " The action may have been taken: check the audit log before you repeat it." : "";
+    throw new ApiError(0, `Onceward did not answer.${doubt}`);
+  }
+  if (response.ok) return text ? parse(text) : null;
+  if (response.status === 401 && path !== "session") signOut();
+  const isProblem = response.headers.get("Content-Type")?.includes("json");
+  throw new ApiError(response.status, (isProblem && parse(text).detail) || `The server answered ${response.status}.`);
+}

@@ -1,0 +1,76 @@
+// What happened, and what needs a person, each with the way to deal with it.
+import { actOnMatching } from "./bulk.js";
+import { sum } from "./chart.js";
+import { h } from "./dom.js";
+import { ACTIONS } from "./effect-actions.js";
+import { clock, count } from "./format.js";
+import { icon } from "./icons.js";
+import { pauseButton } from "./other-actions.js";
+import { actionButton, buttons, card, href, notice } from "./widgets.js";
+
+/**
+ * @param {string} label
+ * @param {string} address
+ */
+const go = (label, address, style = "") => h("a", { class: `button ${style}`, href: address }, label);
+
+/** @type {Record<string, (subject: string) => { advice: string, controls: Child[] }>} */
+const REMEDIES = {
+  unknown_effects: (type) => ({
+    advice: "The provider may or may not have acted, and Onceward will not guess.",
+    controls: [go("Settle", href("unknown", { type }), "primary")],
+  }),
+  failed_effects: (type) => ({
+    advice: "These were not applied. Once the cause is fixed, a retry makes no duplicate.",
+    controls: [go("View", href("effects", { state: "failed", type })), actionButton("Retry all", () => actOnMatching(ACTIONS.retry, { state: "failed", type }))],
+  }),
+  backlog: (type) => ({
+    advice: "Nothing is lost. They go out by themselves when the provider takes them.",
+    controls: [go("View", href("effects", { state: "pending", type }))],
+  }),
+  no_worker: (type) => ({
+    advice: "They wait until a worker that knows this type is running.",
+    controls: [go("View", href("effects", { type }))],
+  }),
+  paused: (name) => ({ advice: "Nothing is sent to it until someone resumes it.", controls: [pauseButton(name, true)] }),
+  unknown_requests: () => ({
+    advice: "Your service may or may not have run them.",
+    controls: [go("Settle", href("requests", { state: "unknown" }), "primary")],
+  }),
+  rejected_events: () => ({
+    advice: "They are kept whole. Fix the cause, then retry them.",
+    controls: [go("View", href("events", { state: "rejected" }))],
+  }),
+  refused_events: () => ({
+    advice: "Each would have overdrawn an account, so none of it happened.",
+    controls: [go("View", href("events", { state: "refused" }))],
+  }),
+};
+
+/** @param {Attention[]} items */
+export function attention(items) {
+  if (!items.length) return notice("good", h("strong", {}, "Nothing needs a person."));
+  return card("Needs a person", h("ul", { class: "rows" }, items.map((item) => {
+    const remedy = REMEDIES[item.kind]?.(item.subject ?? "");
+    return h("li", { class: "attention" },
+      h("span", { class: `mark ${item.level === "critical" ? "bad" : "warn"}`, role: "img", "aria-label": item.level }, icon("alert")),
+      h("div", { class: "grow" }, h("strong", {}, item.message), h("small", { title: item.command }, remedy?.advice ?? item.command)),
+      remedy && buttons(...remedy.controls),
+    );
+  })));
+}
+
+/**
+ * One sentence on the latest run of minutes in which most calls did not succeed.
+ * @param {Activity} activity
+ */
+export function whatHappened({ items }) {
+  const called = items.filter((item) => item.errors + item.succeeded > 0);
+  const bad = called.map((item) => item.errors > item.succeeded);
+  const last = bad.lastIndexOf(true);
+  if (last < 0) return `${count(sum(called.map((item) => item.succeeded)), "effect")} succeeded in this period.`;
+  const from = clock(called[bad.lastIndexOf(false, last) + 1].at);
+  if (last === called.length - 1) return `Most calls to providers since ${from} have not succeeded.`;
+  const since = sum(called.slice(last + 1).map((item) => item.succeeded));
+  return `Most calls to providers did not succeed from ${from} to ${clock(Date.parse(called[last].at) + 60_000)}. Since then, ${count(since, "effect")} succeeded.`;
+}

@@ -1,0 +1,108 @@
+// One action on many effects. A dry run fixes the list, and only that list is acted on: an effect that
+// becomes unknown while the operator reads the preview is not one that they have checked.
+import { post, session } from "./api.js";
+import { ask } from "./dialog.js";
+import { fill, h } from "./dom.js";
+import { count, messageOf, number } from "./format.js";
+import { code, failure, notice } from "./widgets.js";
+
+/** @import { Action } from "./effect-actions.js" */
+/** @import { Controls, Signature } from "./dialog.js" */
+
+const BATCH = 200;
+const SHOWN = 1000;
+
+/**
+ * @param {Action} action
+ * @param {Record<string, string>} filter
+ */
+export function actOnMatching(action, filter) {
+  const preview = h("div", { class: "preview", role: "status" });
+  const scope = Object.entries(filter).map(([name, value]) => `${name} ${value}`).join(", ");
+  /** @type {string[]} */
+  let keys = [];
+  ask({
+    ...action,
+    title: `${action.verb}: every match`,
+    body: [h("p", { class: "subject" }, `Effects with ${scope}`), preview],
+    async opened({ offer, signal }) {
+      offer(null);
+      try {
+        const { done, refused } = await rehearse(action, filter, preview, signal);
+        keys = done;
+        fill(preview, keyList(`This applies to ${count(keys.length, "effect")}`, keys), refusals(refused));
+        if (keys.length) offer(`${action.verb} (${number(keys.length)})`);
+      } catch (error) {
+        fill(preview, failure(error));
+      }
+    },
+    act: (by, _values, controls) => actOnKeys(action, keys, by, preview, controls),
+  });
+}
+
+/**
+ * @param {Action} action
+ * @param {Record<string, string>} filter
+ * @param {HTMLElement} display
+ * @param {AbortSignal} signal
+ */
+async function rehearse(action, filter, display, signal) {
+  const by = { reason: "preview", operator: session.name === null ? "preview" : undefined };
+  /** @type {Tally} */
+  const tally = { done: [], refused: [] };
+  let after;
+  do {
+    fill(display, `Previewing… ${number(tally.done.length)} so far`, h("progress", { "aria-label": "Preview" }));
+    const step = await post(`effects/actions/${action.route}`, { ...by, ...action.fields, filter, after, dry_run: true });
+    tally.done.push(...step.done);
+    tally.refused.push(...step.refused);
+    after = step.next;
+  } while (after != null && !signal.aborted);
+  return tally;
+}
+
+/**
+ * Acts a batch at a time and shows progress. Closing the dialog stops it after the batch under way.
+ * @param {Action} action
+ * @param {string[]} keys
+ * @param {Signature} by
+ * @param {HTMLElement} display
+ * @param {Controls} controls
+ */
+export async function actOnKeys(action, keys, by, display, { signal, offer }) {
+  /** @type {Tally} */
+  const tally = { done: [], refused: [] };
+  const summary = () => `${action.done}: ${number(tally.done.length)} of ${count(keys.length, "effect")}.`;
+  // A list is used once. An effect on it may since have been sent again, and be in doubt anew.
+  offer(null);
+  try {
+    for (let start = 0; start < keys.length && !signal.aborted; start += BATCH) {
+      fill(display, summary(), h("progress", { max: keys.length, value: start, "aria-label": "Progress" }));
+      const step = await post(`effects/actions/${action.route}`, { ...by, ...action.fields, keys: keys.slice(start, start + BATCH) });
+      tally.done.push(...step.done);
+      tally.refused.push(...step.refused);
+    }
+  } catch (error) {
+    throw new Error(`Stopped early. ${summary()} ${messageOf(error)}`, { cause: error });
+  } finally {
+    fill(display, summary(), refusals(tally.refused));
+  }
+  if (tally.refused.length) throw new Error(`${summary()} The others were left as they were.`);
+  return summary();
+}
+
+/**
+ * @param {string} title
+ * @param {string[]} lines
+ */
+export function keyList(title, lines) {
+  if (!lines.length) return h("strong", {}, title);
+  const rest = lines.length > SHOWN ? [`… and ${number(lines.length - SHOWN)} more`] : [];
+  return h("details", {}, h("summary", {}, title), code([...lines.slice(0, SHOWN), ...rest].join("\n")));
+}
+
+/** @param {Refusal[]} refused */
+function refusals(refused) {
+  const lines = refused.map(({ key, detail }) => (detail.includes(key) ? detail : `${key}: ${detail}`));
+  return lines.length > 0 && notice("warn", keyList(`${count(lines.length, "effect")} left out`, lines), h("small", {}, lines[0]));
+}

@@ -1,0 +1,67 @@
+// How each kind of record is laid out in a table, on its own page and among search results.
+import { h } from "./dom.js";
+import { number, sentence } from "./format.js";
+import { resolveRequestButtons } from "./other-actions.js";
+import { badge, effectLink, href, searchLink, time } from "./widgets.js";
+
+/** @import { Column } from "./table.js" */
+
+/** @param {string | null} text */
+const excerpt = (text) => text && h("span", { class: "excerpt", title: text }, text);
+
+/** @type {Column<Effect>[]} */
+export const EFFECTS = [
+  ["Key", (effect) => effectLink(effect.key)],
+  ["State", (effect) => badge(effect.state)],
+  ["Attempts", (effect) => number(effect.attempts), "numeric"],
+  ["Last error", (effect) => excerpt(effect.last_error), "wide"],
+  ["Enqueued", (effect) => time(effect.created_at)],
+];
+
+/** @type {Column<SetAsideEvent>[]} */
+export const EVENTS = [
+  ["Event", (event) => h("a", { class: "mono", href: href("events", {}, event.id) }, event.event_id || `No id (#${event.id})`)],
+  ["Consumer", (event) => event.consumer],
+  ["State", (event) => badge(event.state)],
+  ["Why", (event) => excerpt(event.reason), "wide"],
+  ["Deliveries", (event) => number(event.deliveries), "numeric"],
+  ["Received", (event) => time(event.received_at)],
+];
+
+/** @type {Column<KeyedRequest>[]} */
+export const REQUESTS = [
+  ["Key", (request) => h("span", { class: "mono", title: `Caller ${request.caller}` }, request.key)],
+  ["Request", (request) => request.request],
+  ["Scope", (request) => request.scope],
+  ["State", (request) => badge(request.state)],
+  ["Claimed", (request) => time(request.created_at)],
+  ["Outcome", (request) => (request.state === "unknown" ? resolveRequestButtons(request) : String(request.status ?? ""))],
+];
+
+/** @param {Balance | Entry} record */
+const accountLink = ({ account, unit }) => h("a", { class: "mono", href: href("ledger", { account, unit }) }, account);
+
+/** @type {Column<Balance>[]} */
+export const BALANCES = [
+  ["Account", accountLink],
+  ["Balance", (balance) => `${number(balance.balance)} ${balance.unit}`, "numeric"],
+];
+
+/** @type {Column<Entry>[]} */
+export const ENTRIES = [
+  ["Posted", (entry) => time(entry.created_at)],
+  ["Account", accountLink],
+  ["Origin", (entry) => sentence(entry.origin)],
+  ["For", (entry) => (entry.subject ? `${entry.subject}, run ${entry.run}` : entry.type)],
+  ["Event", (entry) => searchLink(entry.event_id)],
+  ["Amount", (entry) => `${Number(entry.amount) > 0 ? "+" : ""}${number(entry.amount)} ${entry.unit}`, "numeric"],
+];
+
+/** @type {Column<AuditEntry>[]} */
+export const AUDIT = [
+  ["When", (entry) => time(entry.at)],
+  ["Operator", (entry) => entry.operator],
+  ["Action", (entry) => h("span", { class: "badge plain" }, entry.action)],
+  ["Target", (entry) => (entry.action.startsWith("effects.") ? effectLink(entry.target) : entry.target)],
+  ["Reason", (entry) => h("div", {}, entry.reason, h("small", {}, entry.detail)), "wide"],
+];

@@ -1,0 +1,34 @@
+// Events that were set aside: the list, and one of them whole.
+import { get } from "./api.js";
+import { EVENTS } from "./columns.js";
+import { h } from "./dom.js";
+import { number } from "./format.js";
+import { retryEventButton } from "./other-actions.js";
+import { pagedTable } from "./table.js";
+import { badge, card, code, facts, heading, href, searchLink, tabs, time } from "./widgets.js";
+
+/** @param {Visit} visit */
+export async function eventsPage({ params }) {
+  const state = params.get("state") ?? "rejected";
+  return [
+    heading("Set-aside events", "A rejected event could not be handled; a refused one would overdraw an account. To follow any other event, search for its id."),
+    tabs("State", ["rejected", "refused", "retried"], state, (choice) => href("events", { state: choice })),
+    await pagedTable("events", { state }, EVENTS, `No event is ${state}.`),
+  ];
+}
+
+/** @param {Visit} visit */
+export async function eventPage({ id }) {
+  /** @type {SetAsideEvent & { headers: unknown, body: unknown }} */
+  const event = await get(`events/${encodeURIComponent(id)}`);
+  return [
+    heading([`Event #${event.id} `, badge(event.state)], event.reason, event.state !== "retried" && retryEventButton(event)),
+    h("div", { class: "card" }, facts({
+      "Event id": searchLink(event.event_id),
+      Consumer: event.consumer,
+      Received: time(event.received_at),
+      Deliveries: number(event.deliveries),
+    })),
+    h("div", { class: "split" }, card("Body", code(event.body ?? "")), card("Headers", code(event.headers ?? ""))),
+  ];
+}

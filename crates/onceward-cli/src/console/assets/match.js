@@ -1,0 +1,25 @@
+// Finds the unknown effects that a list from a provider's records names.
+
+/**
+ * A line is a key, perhaps behind a namespace and with the `~N` of its generation, or the event id of an
+ * effect that has no recipient. The effects must be of one type, or an event id could name several.
+ * @param {string} text
+ * @param {Effect[]} effects
+ * @returns {{ keys: string[], unmatched: string[] }}
+ */
+export function match(text, effects) {
+  const byKey = new Map(effects.map(({ key, generation }) => [generation > 1 ? `${key}~${generation}` : key, key]));
+  // An event id does not say which generation it is a record of.
+  const plain = effects.filter((effect) => !effect.recipient && effect.generation === 1);
+  const byEvent = new Map(plain.map((effect) => [effect.event_id, effect.key]));
+  const lines = new Set(text.split("\n").map((line) => line.replace(/^[\s"']+|[\s"',;]+$/g, "")).filter(Boolean));
+
+  const keys = new Set();
+  const unmatched = [];
+  for (const line of lines) {
+    const key = byKey.get(line) ?? byEvent.get(line) ?? byKey.get(line.slice(line.indexOf(":") + 1));
+    if (key) keys.add(key);
+    else unmatched.push(line);
+  }
+  return { keys: [...keys], unmatched };
+}

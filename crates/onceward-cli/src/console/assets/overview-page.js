@@ -1,0 +1,91 @@
+// The first page: what needs a person, the six effect metrics, charts, and each provider's health.
+import { get } from "./api.js";
+import { attention, whatHappened } from "./attention.js";
+import { chart, sum } from "./chart.js";
+import { h } from "./dom.js";
+import { duration, number, sentence } from "./format.js";
+import { live } from "./live.js";
+import { pauseButton } from "./other-actions.js";
+import { table } from "./table.js";
+import { badge, card, empty, heading, href, tabs, time } from "./widgets.js";
+
+/** @import { Column } from "./table.js" */
+
+const PERIODS = ["1h", "3h", "12h", "24h"];
+
+/** @param {Visit} visit */
+export function overviewPage({ params, signal }) {
+  const since = PERIODS.find((period) => period === params.get("since")) ?? "3h";
+  const hours = parseInt(since);
+  return live(signal, async () => {
+    /** @type {[Status, Activity]} */
+    const [status, activity] = await Promise.all([get("status"), get("history", { since })]);
+    return [
+      heading("Overview", whatHappened(activity), tabs("Period", PERIODS, since, (period) => href("", { since: period }))),
+      attention(status.attention),
+      metrics(status),
+      h("div", { class: "split" },
+        card("Calls to providers", chart("Calls to providers", activity, hours, [
+          { measure: "succeeded", label: "succeeded", tone: "good" },
+          { measure: "errors", label: "did not", tone: "bad" },
+        ])),
+        card("Duplicates stopped", chart("Duplicates stopped", activity, hours, [{ measure: "duplicates", label: "skipped", tone: "info" }])),
+      ),
+      card("Providers", status.providers.length ? h("ul", { class: "rows" }, status.providers.map(provider)) : empty("No worker has registered a provider yet.")),
+      card("Effects by type", status.types.length ? table(TYPES, status.types) : empty("No effect has been enqueued yet.")),
+    ];
+  });
+}
+
+/** @param {Status} status */
+function metrics({ types, duplicate_events }) {
+  /** @param {Counter} counter */
+  const total = (counter) => sum(types.map((type) => type[counter]));
+  const oldest = Math.max(0, ...types.map((type) => type.oldest_pending_age_seconds));
+  const tiles = [
+    ["Provider calls", number(total("requests")), "Every attempt so far"],
+    ["Duplicates skipped", number(total("duplicate_skips") + sum(Object.values(duplicate_events))), "Events and effects"],
+    ["Provider conflicts", number(total("conflicts")), "It had seen the key"],
+    ["Failures", number(total("failures")), "Retried ones included"],
+    ["Oldest wait", oldest ? duration(oldest) : "None", `${number(total("pending") + total("sending"))} waiting now`],
+    ["Forced resends", number(total("force_resends")), "Ordered by operators"],
+  ];
+  return h("dl", { class: "metrics card" }, tiles.map(([name, value, note]) => h("div", {}, h("dt", {}, name), h("dd", {}, value, h("small", {}, note)))));
+}
+
+/** @param {ProviderStatus} status */
+function health({ paused, errors, unknown, failed, waiting }) {
+  if (paused) return "paused";
+  if (errors.some(({ state }) => state === "pending")) return "retrying";
+  if (unknown || failed) return "needs_attention";
+  return waiting ? "working" : "healthy";
+}
+
+/** @param {ProviderStatus} status */
+function provider(status) {
+  const { name, waiting, unknown, failed } = status;
+  const errors = status.errors.map(({ state, error, count, since }) => h("li", {},
+    h("a", { href: href("effects", { provider: name, state, error }) }, `${number(count)} ${state}`),
+    h("span", { class: "excerpt mono", title: error }, error),
+    h("span", { class: "muted" }, "since ", time(since)),
+  ));
+  return h("li", {},
+    h("div", { class: "grow" }, h("strong", {}, name), " ", badge(health(status)), h("small", {}, `${number(waiting)} waiting · ${number(unknown)} unknown · ${number(failed)} failed`)),
+    pauseButton(name, status.paused),
+    errors.length > 0 && h("ul", { class: "errors" }, errors),
+  );
+}
+
+/** @type {Counter[]} */
+const STATES = ["pending", "sending", "unknown", "failed", "succeeded", "cancelled"];
+
+/** @type {Column<TypeStatus>[]} */
+const TYPES = [
+  ["Type", ({ type }) => h("a", { class: "mono", href: href("effects", { type }) }, type)],
+  ["Provider", (row) => row.provider ?? "No worker"],
+  ...STATES.map(/** @returns {Column<TypeStatus>} */ (state) => [
+    sentence(state),
+    (row) => (row[state] ? h("a", { href: href("effects", { type: row.type, state }) }, number(row[state])) : h("span", { class: "muted" }, "0")),
+    "numeric",
+  ]),
+];

@@ -1,0 +1,50 @@
+// The queue of unknown effects, one type at a time, with the ways to settle them from safest to riskiest.
+import { get } from "./api.js";
+import { actOnMatching } from "./bulk.js";
+import { EFFECTS } from "./columns.js";
+import { h } from "./dom.js";
+import { ACTIONS } from "./effect-actions.js";
+import { count, number } from "./format.js";
+import { actOnPasted } from "./paste.js";
+import { pagedTable } from "./table.js";
+import { actionButton, buttons, heading, href, notice, tabs } from "./widgets.js";
+
+/** @param {Visit} visit */
+export async function unknownPage({ params }) {
+  /** @type {Status} */
+  const status = await get("status");
+  const counts = new Map(status.types.filter((row) => row.unknown).map((row) => [row.type, row.unknown]));
+  const types = [...counts.keys()];
+  const type = types.find((name) => name === params.get("type")) ?? types[0];
+  const others = status.attention.filter(({ kind }) => kind !== "unknown_effects").length;
+  const head = heading("Unknown outcomes", "The call went out and no clear answer came back. The provider may have acted, so sending again could do it twice.");
+  if (!type) {
+    const onward = others > 0 && h("a", { href: href("") }, `See ${count(others, "other item")} on the overview.`);
+    return [head, notice("good", h("strong", {}, "No effect is unknown. "), onward)];
+  }
+  return [
+    head,
+    tabs("Type", types, type, (name) => href("unknown", { type: name }), (name) => `${name} · ${number(counts.get(name) ?? 0)}`),
+    steps(type),
+    await pagedTable("effects", { state: "unknown", type }, EFFECTS, "These have just been settled."),
+  ];
+}
+
+/** @param {string} type */
+function steps(type) {
+  const filter = { state: "unknown", type };
+  /** @type {(title: string, text: string, ...controls: Child[]) => HTMLElement} */
+  const step = (title, text, ...controls) => h("li", { class: "card" }, h("h2", {}, title), h("p", { class: "muted" }, text), buttons(...controls));
+  return h("ol", { class: "steps" },
+    step("Ask the provider", "If this type has a lookup, the provider's own answer settles each effect. This is the safest way.",
+      actionButton("Look up all", () => actOnMatching(ACTIONS.lookup, filter), "primary"),
+    ),
+    step("Mark what it did", "No lookup? Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
+      actionButton("Paste what it did", () => actOnPasted(ACTIONS.applied, type, "What the provider did")),
+    ),
+    step("Send what it did not", "Only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate.",
+      actionButton("Paste what it did not", () => actOnPasted(ACTIONS.notApplied, type, "What the provider did not do"), "danger"),
+      actionButton("All the rest", () => actOnMatching(ACTIONS.notApplied, filter), "danger"),
+    ),
+  );
+}

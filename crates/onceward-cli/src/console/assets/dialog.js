@@ -68,6 +68,7 @@ export function ask(question) {
 
   /** @type {(name: string, value?: string | null) => HTMLElement} */
   const text = (name, value) => h("input", { name, value, required: true, pattern: ".*\\S.*", autocomplete: "off" });
+  /** @type {HTMLDialogElement} */
   const dialog = h("dialog", { "aria-labelledby": "question" }, form({ class: "stack" }, act,
     h("div", {}, h("h2", { id: "question" }, question.title), h("p", { class: "muted" }, question.explanation)),
     question.danger && notice("bad", question.danger),

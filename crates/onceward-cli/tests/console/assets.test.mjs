@@ -1,0 +1,37 @@
+// Checks of the console's files that need no browser.
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { ESLint } from "eslint";
+import { parse, stringify } from "../../src/console/assets/json.js";
+import { match } from "../../src/console/assets/match.js";
+
+const assets = join(import.meta.dirname, "../../src/console/assets");
+
+// `eslint .` cannot reach outside this folder.
+test("the modules pass eslint", async () => {
+  const eslint = new ESLint({ cwd: assets, overrideConfigFile: join(import.meta.dirname, "eslint.config.mjs") });
+  const formatter = await eslint.loadFormatter();
+  assert.equal(await formatter.format(await eslint.lintFiles(".")), "");
+});
+
+test("the binary embeds every file", () => {
+  const table = readFileSync(join(assets, "../mod.rs"), "utf8");
+  assert.deepEqual(readdirSync(assets).filter((name) => name !== "index.html" && !table.includes(`"${name}"`)), []);
+});
+
+test("JSON is read and written with every digit", () => {
+  const text = '{"id":-9223372036854775807,"price":1.10,"huge":1e999,"text":"a \\" 12345678901234567890","n":7}';
+  assert.equal(stringify(parse(text)), text);
+  assert.equal(parse(text).n, 7);
+});
+
+test("a pasted line does not match another generation or recipient", () => {
+  const effects = /** @type {Effect[]} */ ([
+    { key: "sms:a", event_id: "a", recipient: "", generation: 2 },
+    { key: "sms:b:ana", event_id: "b", recipient: "ana", generation: 1 },
+  ]);
+  assert.deepEqual(match("sms:a\na\nb\nsms:b", effects).keys, []);
+  assert.deepEqual(match("shop:sms:a~2\r\n sms:b:ana ", effects), { keys: ["sms:a", "sms:b:ana"], unmatched: [] });
+});

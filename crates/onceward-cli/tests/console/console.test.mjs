@@ -1,0 +1,236 @@
+// The console in Chromium, against the real binary. What happened is counted at the sandbox's journal.
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import { call, Harness, OPERATOR, until, VIEWER } from "./harness.mjs";
+
+/** @import { Page } from "playwright-core" */
+
+const onceward = new Harness();
+before(() => onceward.start());
+after(() => onceward.stop());
+
+/**
+ * A test that starts signed in at an address.
+ * @param {string} name
+ * @param {(open: (hash: string, token?: string) => Promise<Page>) => Promise<void>} body
+ */
+function scenario(name, body) {
+  test(name, async () => {
+    const { page, errors } = await onceward.tab();
+    try {
+      await body(async (hash, token = OPERATOR) => {
+        await page.goto(`${onceward.urls.admin}/#/${hash}`);
+        await signIn(page, token);
+        return page;
+      });
+      assert.deepEqual(errors, []);
+    } finally {
+      await page.close();
+    }
+  });
+}
+
+/** @type {(page: Page, token: string) => Promise<void>} */
+async function signIn(page, token) {
+  await page.getByLabel("Token").fill(token);
+  await page.keyboard.press("Enter");
+}
+
+/** @type {(page: Page, text: string | RegExp) => Promise<void>} */
+const sees = (page, text) => page.getByText(text).first().waitFor();
+
+/** @type {(page: Page, name: string) => import("playwright-core").Locator} */
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+
+/** @type {(page: Page, reason: string) => Promise<void>} */
+async function vouch(page, reason) {
+  await page.getByLabel("Reason").fill(reason);
+  await page.getByRole("checkbox").check();
+}
+
+/** @type {(type: string, id: string) => Promise<void>} */
+async function succeeded(type, id) {
+  await onceward.api("effects", { type, event_id: id, payload: { id } });
+  await onceward.reaches(`${type}:${id}`, "succeeded");
+}
+
+/**
+ * Makes an effect whose call is dropped before or after the provider acts.
+ * @type {(type: string, id: string, when: "before" | "after") => Promise<void>}
+ */
+async function unknown(type, id, when) {
+  await onceward.fault({ action: "drop", when, contains: id });
+  await onceward.api("effects", { type, event_id: id, payload: { id } });
+  await onceward.reaches(`${type}:${id}`, "unknown");
+}
+
+scenario("only a right token signs in, until the user signs out", async (open) => {
+  const page = await open("", "not-the-right-secret");
+  await sees(page, "That token was not accepted.");
+  await signIn(page, OPERATOR);
+  await sees(page, "Forced resends");
+  await page.reload();
+  await sees(page, "on-call · operator");
+  await button(page, "Sign out").click();
+  await page.getByLabel("Token").waitFor();
+  assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+});
+
+scenario("a viewer can look but not act", async (open) => {
+  await succeeded("receipt", "viewed");
+  const page = await open("effects/receipt%3Aviewed", VIEWER);
+  assert.ok(await button(page, "Force resend").isDisabled());
+});
+
+scenario("search tells an event's story, and rounds no number", async (open) => {
+  await onceward.fault({ action: "drop", when: "after", contains: "order/1" });
+  await call(`${onceward.urls.intake}/events/orders`, '{"id":"order/1 #?","member":"ana","points":9007199254740993}');
+  const key = "receipt:order%2F1%20%23%3F";
+  await onceward.reaches(key, "succeeded");
+
+  const page = await open("");
+  /** @param {string} text */
+  const search = async (text) => {
+    await page.getByRole("searchbox").fill(text);
+    await page.keyboard.press("Enter");
+    await page.getByRole("heading", { name: text, exact: true }).waitFor();
+  };
+  await search("order/1 #?");
+  assert.deepEqual((await page.locator(".timeline strong").allTextContents()).slice(-3), ["Effect enqueued", "Attempt 1: outcome unknown", "Attempt 2: applied"]);
+  await sees(page, "Event accepted by orders");
+  await search(key);
+  await page.getByRole("link", { name: key }).first().click();
+  await sees(page, '"points": 9007199254740993');
+  await search("ana");
+  await page.getByRole("link", { name: "ana", exact: true }).first().click();
+  await sees(page, "Balance of ana");
+  await sees(page, "+9,007,199,254,740,993 points");
+  await search("nobody");
+  await sees(page, "Nothing was found.");
+});
+
+scenario("resolving as applied sends nothing, and keeps the response's digits", async (open) => {
+  await unknown("sms", "lost-answer", "after");
+  const page = await open("effects/sms%3Alost-answer");
+  await button(page, "Mark applied").click();
+  await page.getByLabel("response (JSON").fill("{oops");
+  await vouch(page, "it is in their dashboard");
+  await page.getByLabel("Reason").press("Enter");
+  await sees(page, "not valid JSON");
+  await page.getByLabel("response (JSON").fill('{"id": 18446744073709551615}');
+  await page.getByLabel("Reason").press("Enter");
+  await sees(page, "Resolve by on-call");
+  await sees(page, '"id": 18446744073709551615');
+  await onceward.reaches("sms:lost-answer", "succeeded");
+  assert.equal((await onceward.journal("lost-answer")).length, 1);
+});
+
+scenario("a pasted list and then the rest settle a queue, with no duplicate", async (open) => {
+  await unknown("parcel", "box-1", "after");
+  await unknown("parcel", "box-2", "after");
+  await unknown("parcel", "box-3", "before");
+  const page = await open("unknown?type=parcel");
+  await button(page, "Paste what it did").click();
+  await page.getByLabel("What the provider did").fill('shop:parcel:box-1\n"box-2",\nbox-9\n');
+  await sees(page, "The list names 2 of 3 unknown effects");
+  await sees(page, "1 line matched no unknown effect");
+  await vouch(page, "their export");
+  await button(page, "Mark applied (2)").click();
+  await sees(page, "parcel · 1");
+
+  await button(page, "All the rest").click();
+  await sees(page, "this makes a duplicate");
+  await sees(page, "This applies to 1 effect");
+  // This one happened, and nobody has checked it: the action must leave it alone.
+  await unknown("parcel", "box-4", "after");
+  await vouch(page, "not in their export");
+  await button(page, "Mark not applied (1)").click();
+  await sees(page, "Marked not applied: 1 of 1 effect.");
+  await onceward.reaches("parcel:box-3", "succeeded");
+  await onceward.reaches("parcel:box-4", "unknown");
+  for (const id of ["box-1", "box-2", "box-3", "box-4"]) assert.equal((await onceward.journal(id)).length, 1, id);
+});
+
+scenario("a resend that is submitted twice is sent once", async (open) => {
+  await succeeded("receipt", "again");
+  const page = await open("effects/receipt%3Aagain");
+  await button(page, "Force resend").click();
+  await vouch(page, "the customer lost it");
+
+  // The first order arrives and its answer is lost, so the operator submits it again.
+  await page.route("**/resend", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  const submit = page.getByRole("dialog").getByRole("button", { name: "Force resend" });
+  await submit.click();
+  await sees(page, "The action may have been taken");
+  await until("the resend", async () => (await onceward.journal("again")).length === 2);
+  await onceward.reaches("receipt:again", "succeeded");
+  await submit.click();
+  await sees(page, /generation 2, not 1/);
+  await button(page, "Close").click();
+  await sees(page, "Attempt 2, generation 2: applied");
+
+  assert.deepEqual((await onceward.journal("again")).map(({ key }) => key), ["receipt:again", "receipt:again~2"]);
+  assert.equal((await onceward.api("effects/receipt%3Aagain")).audit.length, 1);
+});
+
+scenario("markup in a payload, an answer and a reason shows as text", async (open) => {
+  /** @param {string} place */
+  const markup = (place) => `<img src=x id=injected><b>${place}</b>`;
+  await onceward.api("effects", { type: "echo", event_id: "markup", payload: { note: markup("payload"), order: markup("answer") } });
+  await onceward.reaches("echo:markup", "succeeded");
+  const page = await open("effects/echo%3Amarkup");
+  await page.getByRole("region", { name: "Payload" }).getByText(markup("payload")).waitFor();
+  await page.getByRole("region", { name: "Last response" }).getByText(markup("answer")).waitFor();
+  await button(page, "Force resend").click();
+  await vouch(page, markup("reason"));
+  await page.getByLabel("Reason").press("Enter");
+  await sees(page, markup("reason"));
+  assert.equal(await page.locator("#injected").count(), 0);
+  await page.getByRole("link", { name: "Audit log" }).click();
+  await page.getByRole("cell", { name: markup("reason") }).waitFor();
+  assert.equal(await page.locator("#injected").count(), 0);
+});
+
+scenario("an effect can be found and resolved by keyboard alone", async (open) => {
+  await unknown("sms", "no-mouse", "before");
+  const page = await open("");
+  const focused = () => page.evaluate(() => document.activeElement?.textContent);
+  /** @param {string} text */
+  const tabTo = async (text) => {
+    for (let presses = 0; (await focused()) !== text; presses++) {
+      assert.ok(presses < 20, `Tab does not reach ${text}`);
+      await page.keyboard.press("Tab");
+    }
+  };
+  await sees(page, "Forced resends");
+  await page.keyboard.type("/no-mouse\n");
+  await page.getByRole("heading", { name: "no-mouse" }).waitFor();
+  await tabTo("sms:no-mouse");
+  await page.keyboard.press("Enter");
+  await button(page, "Mark not applied").waitFor();
+  await tabTo("Mark not applied");
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("Escape");
+  await page.locator("dialog").waitFor({ state: "detached" });
+  assert.equal(await focused(), "Mark not applied");
+
+  await page.keyboard.press("Enter");
+  // Without the tick, Enter only moves to the checkbox.
+  await page.keyboard.type("they have no record\n");
+  assert.ok(await page.getByRole("checkbox").evaluate((box) => box === document.activeElement));
+  await page.keyboard.press("Space");
+  await page.keyboard.press("Enter");
+  await onceward.reaches("sms:no-mouse", "succeeded");
+  assert.equal((await onceward.journal("no-mouse")).length, 1);
+});
+
+scenario("every section opens and fits a phone", async (open) => {
+  const page = await open("");
+  await page.setViewportSize({ width: 360, height: 740 });
+  const titles = { Unknown: "Unknown outcomes", Effects: "Effects", Events: "Set-aside events", Requests: "Requests", Ledger: "Ledger", "Audit log": "Audit log", Overview: "Overview" };
+  for (const [name, title] of Object.entries(titles)) {
+    await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
+    await page.getByRole("heading", { name: title, level: 1 }).waitFor();
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name);
+  }
+});

@@ -61,16 +61,24 @@ export function attention(items) {
 }
 
 /**
- * One sentence on the latest run of minutes in which most calls did not succeed.
+ * One sentence on the worst run of minutes in which over a fifth of calls did not succeed.
  * @param {Activity} activity
  */
 export function whatHappened({ items }) {
   const called = items.filter((item) => item.errors + item.succeeded > 0);
-  const bad = called.map((item) => item.errors > item.succeeded);
-  const last = bad.lastIndexOf(true);
-  if (last < 0) return `${count(sum(called.map((item) => item.succeeded)), "effect")} succeeded in this period.`;
-  const from = clock(called[bad.lastIndexOf(false, last) + 1].at);
-  if (last === called.length - 1) return `Most calls to providers since ${from} have not succeeded.`;
-  const since = sum(called.slice(last + 1).map((item) => item.succeeded));
-  return `Most calls to providers did not succeed from ${from} to ${clock(Date.parse(called[last].at) + 60_000)}. Since then, ${count(since, "effect")} succeeded.`;
+  let run = { first: 0, last: 0, errors: 0 };
+  let worst = run;
+  for (const [index, { errors, succeeded }] of called.entries()) {
+    const bad = errors * 4 > succeeded;
+    run = bad ? { first: run.first, last: index, errors: run.errors + errors } : { first: index + 1, last: index, errors: 0 };
+    if (run.errors > worst.errors) worst = run;
+  }
+  /** @param {number} start */
+  const succeededFrom = (start) => `${count(sum(called.slice(start).map((item) => item.succeeded)), "effect")} succeeded`;
+  if (!worst.errors) return `${succeededFrom(0)} in this period.`;
+  const trouble = `${count(worst.errors, "provider call")} did not succeed`;
+  const from = clock(called[worst.first].at);
+  const to = clock(Date.parse(called[worst.last].at) + 60_000);
+  if (worst.last === called.length - 1) return `${trouble} from ${from} to ${to}, the latest minute with any calls.`;
+  return `${trouble} from ${from} to ${to}. Since then, ${succeededFrom(worst.last + 1)}.`;
 }

@@ -2,7 +2,7 @@
 import { fill, h, svg } from "./dom.js";
 import { clock, number } from "./format.js";
 
-const BARS = 60;
+const MOST_BARS = 60;
 const MINUTE_MS = 60_000;
 
 /** @typedef {{ measure: Measure, label: string, tone: string }} Series */
@@ -10,13 +10,14 @@ const MINUTE_MS = 60_000;
 /**
  * @param {string} title
  * @param {Activity} activity
- * @param {number} hours
+ * @param {number} minutes
  * @param {Series[]} series
  */
-export function chart(title, activity, hours, series) {
-  const step = (hours * 60 * MINUTE_MS) / BARS;
-  const start = (Math.floor(Date.parse(activity.now) / step) + 1 - BARS) * step;
-  const bars = Array.from({ length: BARS }, () => series.map(() => 0));
+export function chart(title, activity, minutes, series) {
+  const length = Math.min(minutes, MOST_BARS);
+  const step = (minutes * MINUTE_MS) / length;
+  const start = (Math.floor(Date.parse(activity.now) / step) + 1 - length) * step;
+  const bars = Array.from({ length }, () => series.map(() => 0));
   for (const item of activity.items) {
     const bar = bars[Math.floor((Date.parse(item.at) - start) / step)];
     if (bar) series.forEach(({ measure }, index) => (bar[index] += item[measure]));
@@ -39,25 +40,25 @@ export function chart(title, activity, hours, series) {
     );
   }
   /** @param {number} index */
-  const pickNearest = (index) => pick(Math.max(0, Math.min(BARS - 1, Math.floor(index))));
+  const pickNearest = (index) => pick(Math.max(0, Math.min(length - 1, Math.floor(index))));
   pick(-1);
 
   const rects = bars.flatMap((bar, x) => bar.map((value, index) =>
     value > 0 && svg("rect", { class: series[index].tone, x: x + 0.12, width: 0.76, y: top - sum(bar.slice(0, index + 1)), height: value }),
   ));
   const plot = h("div", { class: "plot", tabindex: 0, role: "img", "aria-label": `${title}. Arrow keys read each bar.` },
-    svg("svg", { viewBox: `0 0 ${BARS} ${top}`, preserveAspectRatio: "none" }, cursor, rects),
+    svg("svg", { viewBox: `0 0 ${length} ${top}`, preserveAspectRatio: "none" }, cursor, rects),
   );
-  plot.addEventListener("pointermove", (event) => pickNearest(((event.clientX - plot.getBoundingClientRect().left) / plot.clientWidth) * BARS));
+  plot.addEventListener("pointermove", (event) => pickNearest(((event.clientX - plot.getBoundingClientRect().left) / plot.clientWidth) * length));
   plot.addEventListener("pointerleave", () => pick(-1));
   plot.addEventListener("blur", () => pick(-1));
   plot.addEventListener("keydown", ({ key }) => {
-    if (key === "ArrowLeft" || key === "ArrowRight") pickNearest(picked < 0 ? BARS : picked + (key === "ArrowLeft" ? -1 : 1));
+    if (key === "ArrowLeft" || key === "ArrowRight") pickNearest(picked < 0 ? length : picked + (key === "ArrowLeft" ? -1 : 1));
   });
 
   /** @type {(style: string, labels: string[]) => HTMLElement} */
   const axis = (style, labels) => h("div", { class: style, "aria-hidden": "true" }, labels.map((label) => h("span", {}, label)));
-  const times = [0, 1, 2].map((third) => clock(start + (third * BARS * step) / 3));
+  const times = [0, 1, 2].map((third) => clock(start + (third * length * step) / 3));
   return h("figure", { class: "chart" }, legend, axis("y-axis", [top, top / 2, 0].map(number)), plot, axis("x-axis", [...times, "now"]));
 }
 

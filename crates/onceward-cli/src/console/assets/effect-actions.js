@@ -45,7 +45,7 @@ export const ACTIONS = {
     states: ["unknown"],
     explanation: "Records that the provider did not do it. It is sent again, unless it was cancelled or its attempts are spent.",
     danger: "If the provider did do it, this makes a duplicate. A timeout or a 500 is no proof. Try a lookup first.",
-    pledge: "I checked the provider's records, and this did not happen.",
+    pledge: "I checked the provider's records up to the last attempt, and this did not happen.",
   },
   retry: {
     route: "retry",

@@ -11,30 +11,42 @@ import { badge, card, empty, heading, href, tabs, time } from "./widgets.js";
 
 /** @import { Column } from "./table.js" */
 
-const PERIODS = ["1h", "3h", "12h", "24h"];
+const MINUTES = new Map([["15m", 15], ["1h", 60], ["3h", 180], ["24h", 1440]]);
+const PERIODS = [...MINUTES.keys()];
+const DEFAULT_PERIOD = "3h";
 
 /** @param {Visit} visit */
 export function overviewPage({ params, signal }) {
-  const since = PERIODS.find((period) => period === params.get("since")) ?? "3h";
-  const hours = parseInt(since);
+  const chosen = PERIODS.find((period) => period === params.get("since"));
   return live(signal, async () => {
     /** @type {[Status, Activity]} */
-    const [status, activity] = await Promise.all([get("status"), get("history", { since })]);
+    const [status, activity] = await Promise.all([get("status"), get("history", { since: chosen ?? DEFAULT_PERIOD })]);
+    const since = chosen ?? fittingPeriod(activity);
+    const minutes = MINUTES.get(since) ?? 0;
     return [
       heading("Overview", whatHappened(activity), tabs("Period", PERIODS, since, (period) => href("", { since: period }))),
       attention(status.attention),
       metrics(status),
       h("div", { class: "split" },
-        card("Calls to providers", chart("Calls to providers", activity, hours, [
+        card("Calls to providers", chart("Calls to providers", activity, minutes, [
           { measure: "succeeded", label: "succeeded", tone: "good" },
           { measure: "errors", label: "did not", tone: "bad" },
         ])),
-        card("Duplicates stopped", chart("Duplicates stopped", activity, hours, [{ measure: "duplicates", label: "skipped", tone: "info" }])),
+        card("Duplicates stopped", chart("Duplicates stopped", activity, minutes, [{ measure: "duplicates", label: "skipped", tone: "info" }])),
       ),
       card("Providers", status.providers.length ? h("ul", { class: "rows" }, status.providers.map(provider)) : empty("No worker has registered a provider yet.")),
       card("Effects by type", status.types.length ? table(TYPES, status.types) : empty("No effect has been enqueued yet.")),
     ];
   });
+}
+
+/**
+ * The default period, or a shorter one that holds all of its activity.
+ * @param {Activity} activity
+ */
+function fittingPeriod({ now, items }) {
+  const age = (Date.parse(now) - Date.parse(items[0]?.at ?? now)) / 60_000;
+  return [...MINUTES].find(([, minutes]) => age < minutes && minutes <= 60)?.[0] ?? DEFAULT_PERIOD;
 }
 
 /** @param {Status} status */

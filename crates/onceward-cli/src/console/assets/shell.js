@@ -55,7 +55,7 @@ function searchBox() {
   const input = h("input", {
     name: "q",
     type: "search",
-    placeholder: "Search for a key, event id or account",
+    placeholder: "Find a key, event id or account",
     "aria-label": "Search",
     "aria-keyshortcuts": "/",
     autocomplete: "off",

@@ -4,27 +4,28 @@ import { actOnMatching } from "./bulk.js";
 import { EFFECTS } from "./columns.js";
 import { h } from "./dom.js";
 import { ACTIONS } from "./effect-actions.js";
-import { count, number } from "./format.js";
+import { number } from "./format.js";
 import { actOnPasted } from "./paste.js";
 import { pagedTable } from "./table.js";
 import { actionButton, buttons, heading, href, notice, tabs } from "./widgets.js";
 
 /** @param {Visit} visit */
-export async function unknownPage({ params }) {
+export async function unknownPage({ params, signal }) {
   /** @type {Status} */
   const status = await get("status");
   const counts = new Map(status.types.filter((row) => row.unknown).map((row) => [row.type, row.unknown]));
-  const types = [...counts.keys()];
-  const type = types.find((name) => name === params.get("type")) ?? types[0];
-  const others = status.attention.filter(({ kind }) => kind !== "unknown_effects").length;
+  const [first] = counts.keys();
+  const type = params.get("type") ?? first;
   const head = heading("Unknown outcomes", "The call went out and no clear answer came back. The provider may have acted, so sending again could do it twice.");
-  if (!type) {
-    const onward = others > 0 && h("a", { href: href("") }, `See ${count(others, "other item")} on the overview.`);
-    return [head, notice("good", h("strong", {}, "No effect is unknown. "), onward)];
+  // The address holds the type, so that the buttons never come to mean another once this one is settled.
+  if (type && !signal.aborted) history.replaceState(null, "", href("unknown", { type }));
+  if (!counts.has(type)) {
+    const onward = h("a", { href: first ? href("unknown", { type: first }) : href("") }, first ? `Go on to ${first}.` : "Back to the overview.");
+    return [head, notice("good", h("strong", {}, first ? `No ${type} effect is unknown. ` : "No effect is unknown. "), onward)];
   }
   return [
     head,
-    tabs("Type", types, type, (name) => href("unknown", { type: name }), (name) => `${name} · ${number(counts.get(name) ?? 0)}`),
+    tabs("Type", [...counts.keys()], type, (name) => href("unknown", { type: name }), (name) => `${name} · ${number(counts.get(name) ?? 0)}`),
     steps(type),
     await pagedTable("effects", { state: "unknown", type }, EFFECTS, "These have just been settled."),
   ];

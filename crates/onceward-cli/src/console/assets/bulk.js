@@ -9,7 +9,7 @@ import { code, failure, notice } from "./widgets.js";
 /** @import { Action } from "./effect-actions.js" */
 /** @import { Controls, Signature } from "./dialog.js" */
 
-const BATCH = 200;
+const BATCH = 100;
 const SHOWN = 1000;
 
 /**

@@ -34,7 +34,7 @@ const REMEDIES = {
   }),
   paused: (name) => ({ advice: "Nothing is sent to it until someone resumes it.", controls: [pauseButton(name, true)] }),
   unknown_requests: () => ({
-    advice: "Your service may or may not have run them.",
+    advice: "Check your service's records, then say what happened.",
     controls: [go("Settle", href("requests", { state: "unknown" }), "primary")],
   }),
   rejected_events: () => ({
@@ -52,9 +52,10 @@ export function attention(items) {
   if (!items.length) return notice("good", h("strong", {}, "Nothing needs a person."));
   return card("Needs a person", h("ul", { class: "rows" }, items.map((item) => {
     const remedy = REMEDIES[item.kind]?.(item.subject ?? "");
+    const [headline, ...rest] = item.message.split(/(?<=\.) /);
     return h("li", { class: "attention" },
       h("span", { class: `mark ${item.level === "critical" ? "bad" : "warn"}`, role: "img", "aria-label": item.level }, icon("alert")),
-      h("div", { class: "grow" }, h("strong", {}, item.message), h("small", { title: item.command }, remedy?.advice ?? item.command)),
+      h("div", { class: "grow" }, h("strong", {}, headline), h("small", { title: item.command }, rest.join(" ") || (remedy?.advice ?? item.command))),
       remedy && buttons(...remedy.controls),
     );
   })));

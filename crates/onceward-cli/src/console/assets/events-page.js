@@ -19,7 +19,7 @@ export async function eventsPage({ params }) {
 
 /** @param {Visit} visit */
 export async function eventPage({ id }) {
-  /** @type {SetAsideEvent & { headers: unknown, body: unknown }} */
+  /** @type {SetAsideEvent & { headers: [string, string][], body: unknown }} */
   const event = await get(`events/${encodeURIComponent(id)}`);
   return [
     heading([`Event #${event.id} `, badge(event.state)], event.reason, event.state !== "retried" && retryEventButton(event)),
@@ -29,6 +29,6 @@ export async function eventPage({ id }) {
       Received: time(event.received_at),
       Deliveries: number(event.deliveries),
     })),
-    h("div", { class: "split" }, card("Body", code(event.body ?? "")), card("Headers", code(event.headers ?? ""))),
+    h("div", { class: "split" }, card("Body", code(event.body ?? "")), card("Headers", code(event.headers.map((header) => header.join(": ")).join("\n")))),
   ];
 }

@@ -59,7 +59,7 @@ function metrics({ types, duplicate_events }) {
     ["Duplicates skipped", number(total("duplicate_skips") + sum(Object.values(duplicate_events))), "Events and effects"],
     ["Provider conflicts", number(total("conflicts")), "It had seen the key"],
     ["Failures", number(total("failures")), "Retried ones included"],
-    ["Oldest wait", oldest ? duration(oldest) : "None", `${number(total("pending") + total("sending"))} waiting now`],
+    ["Oldest wait", oldest ? duration(oldest) : "None", `${number(total("pending") + total("sending") + total("unknown"))} unfinished`],
     ["Forced resends", number(total("force_resends")), "Ordered by operators"],
   ];
   return h("dl", { class: "metrics card" }, tiles.map(([name, value, note]) => h("div", {}, h("dt", {}, name), h("dd", {}, value, h("small", {}, note)))));

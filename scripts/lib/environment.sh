@@ -45,6 +45,9 @@ start_environment() {
   install_venv "$SDK_VENV" "$SDK_DIR/requirements.txt"
   install_node_modules "$SDK_DIR"
   install_example_tools
+  install_node_modules "$CONSOLE_TESTS"
+  require_command chromium chromium chromium
+  require_command promtool prometheus prometheus
   for server in "${SERVERS[@]}"; do
     "install_$server"
   done

@@ -3,6 +3,8 @@
 
 readonly TOOLS_DIR=$PWD/target/test-tools
 # shellcheck disable=SC2034 # Read by the scripts that source this file.
+readonly CONSOLE_TESTS=crates/onceward-cli/tests/console
+# shellcheck disable=SC2034
 readonly SDK_DIR=crates/onceward-cli/tests/sdk SDK_VENV=$TOOLS_DIR/sdk
 
 require_cargo() {

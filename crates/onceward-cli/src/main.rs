@@ -3,8 +3,10 @@
 mod api;
 mod commands;
 mod config;
+mod console;
 mod consumers;
 mod gateway;
+mod operations;
 mod providers;
 mod sandbox;
 mod server;

@@ -99,8 +99,14 @@ impl Service {
         }
         service.serve("gateway", gateway_port.zip(gateway));
         service.serve("intake", intake_port.map(|port| (port, intake(None))));
-        service
-            .serve("admin", admin_port.map(|port| (port, api::app(&service.db, &service.keys, &consumers))));
+        service.serve(
+            "admin",
+            admin_port.zip(
+                config.admin.as_ref().map(|admin| {
+                    api::app(&admin.tokens, &service.db, &service.keys, &consumers, &workers[0])
+                }),
+            ),
+        );
         for worker in workers {
             let stop = service.stop.clone();
             service.tasks.spawn(async move { Ok(worker.run(stop.cancelled()).await?) });

@@ -4,7 +4,7 @@ use axum::extract::{Path, State};
 use axum::routing::get;
 use axum::{Json, Router};
 use http::StatusCode;
-use onceward::admin::{AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE};
+use onceward::admin::{Admin, AttemptRecord, AuditEntry, EffectFilter, EffectRecord};
 use onceward::outbox::{self, Enqueued};
 use onceward::{Effect, ErrorKind};
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Api;
+use super::page::{self, Page, Window, given};
 use super::problem::{Id, Input, Problem, Query};
 
 pub(super) fn routes() -> Router<Api> {
@@ -31,6 +32,7 @@ struct NewEffect {
 
 async fn enqueue(
     State(api): State<Api>,
+    headers: http::HeaderMap,
     Input(new): Input<NewEffect>,
 ) -> Result<(StatusCode, Json<Value>), Problem> {
     let mut effect = Effect::new(new.r#type, new.event_id.0).json(&new.payload)?;
@@ -40,6 +42,11 @@ async fn enqueue(
         let since_epoch = std::time::Duration::from_millis(time.as_millisecond().try_into().unwrap_or(0));
         effect = effect.not_before(std::time::UNIX_EPOCH + since_epoch);
     }
+    effect = headers
+        .get("traceparent")
+        .and_then(|trace| trace.to_str().ok())
+        .into_iter()
+        .fold(effect, Effect::traceparent);
     let key = effect.key();
     let result = api.db.transaction(async |mut tx| outbox::enqueue(&mut tx, effect).await).await?;
     let status = match result {
@@ -52,47 +59,63 @@ async fn enqueue(
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Listing {
+pub(super) struct Listing {
     state: Option<String>,
     r#type: Option<String>,
     event_id: Option<String>,
     recipient: Option<String>,
+    provider: Option<String>,
+    error: Option<String>,
+    since: Option<String>,
+    order: Option<String>,
     limit: Option<String>,
     after: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Page {
-    items: Vec<EffectRecord>,
-    /// The `after` of the next page, if there may be one.
-    next: Option<String>,
+impl Listing {
+    pub(super) fn filter(self) -> Result<EffectFilter, Problem> {
+        let mut filter = EffectFilter::default();
+        filter.state = given(self.state).map(|state| state.parse()).transpose()?;
+        (filter.kind, filter.provider, filter.error) =
+            (given(self.r#type), given(self.provider), given(self.error));
+        (filter.event_id, filter.recipient) = (given(self.event_id), given(self.recipient));
+        (filter.since, filter.newest_first) = (page::since(self.since)?, page::is_newest_first(self.order)?);
+        Ok(filter)
+    }
 }
 
-async fn list(State(api): State<Api>, Query(listing): Query<Listing>) -> Result<Json<Page>, Problem> {
-    let given = |value: Option<String>| value.filter(|value| !value.is_empty());
-    let number = |name: &str, value: Option<String>| {
-        given(value)
-            .map(|value| value.parse::<u64>())
-            .transpose()
-            .map_err(|_| Problem::invalid(format!("{name} must be a whole number.")))
-    };
-    let mut filter = EffectFilter::default();
-    filter.state = given(listing.state).map(|state| state.parse()).transpose()?;
-    filter.kind = given(listing.r#type);
-    (filter.event_id, filter.recipient) = (given(listing.event_id), given(listing.recipient));
-    let limit = number("limit", listing.limit)?.unwrap_or(100).clamp(1, MAX_PAGE as u64) as usize;
-    let after = number("after", listing.after)?.unwrap_or(0).try_into().unwrap_or(i64::MAX);
-    let items = api.admin.effects(&filter, after, limit).await?;
-    let next = items.last().filter(|_| items.len() == limit).map(|last| last.id.to_string());
-    Ok(Json(Page { items, next }))
+async fn list(
+    State(api): State<Api>,
+    Query(mut listing): Query<Listing>,
+) -> Result<Json<Page<EffectRecord>>, Problem> {
+    let window = Window::new(listing.after.take(), listing.limit.take())?;
+    let items = api.admin.effects(&listing.filter()?, window.after, window.limit).await?;
+    Ok(Json(window.page(items, |effect| effect.id)))
 }
 
-/// An effect with its attempts.
+/// An effect with its attempts, and what operators have done to it.
 #[derive(Serialize)]
 pub struct Detail {
     #[serde(flatten)]
     pub effect: EffectRecord,
     pub history: Vec<AttemptRecord>,
+    pub audit: Vec<AuditEntry>,
+}
+
+impl Detail {
+    pub async fn of(admin: &Admin, effect: EffectRecord) -> onceward::Result<Self> {
+        Ok(Self { history: admin.attempts(&effect).await?, audit: admin.audit_of(&effect).await?, effect })
+    }
+}
+
+/// A key has percent signs of its own, so it may be pasted into the path as it is.
+pub(super) async fn find(api: &Api, decoded_key: &str, uri: &http::Uri) -> onceward::Result<EffectRecord> {
+    match api.admin.effect(decoded_key).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            api.admin.effect(uri.path().split('/').nth(3).unwrap_or_default()).await
+        }
+        found => found,
+    }
 }
 
 async fn show(
@@ -100,12 +123,5 @@ async fn show(
     Path(key): Path<String>,
     uri: http::Uri,
 ) -> Result<Json<Detail>, Problem> {
-    // A key has percent signs of its own, so it may be pasted into the path as it is.
-    let effect = match api.admin.effect(&key).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            api.admin.effect(uri.path().rsplit('/').next().unwrap_or_default()).await
-        }
-        found => found,
-    }?;
-    Ok(Json(Detail { history: api.admin.attempts(&effect).await?, effect }))
+    Ok(Json(Detail::of(&api.admin, find(&api, &key, &uri).await?).await?))
 }

@@ -2,15 +2,15 @@
 
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use base64::prelude::*;
-use onceward::admin::{EventFilter, EventRecord, KeptEvent, Operator};
+use onceward::admin::{EventFilter, EventRecord, KeptEvent};
 use serde::{Deserialize, Serialize};
 
 use super::Api;
-use super::page::{Page, Window, given};
+use super::guard::Session;
+use super::page::{self, Page, Window, given};
 use super::problem::{Input, Problem, Query};
-use crate::config::values::Span;
 use crate::consumers::Retried;
 
 pub(super) fn routes() -> Router<Api> {
@@ -37,10 +37,9 @@ async fn list(
     Query(listing): Query<Listing>,
 ) -> Result<Json<Page<EventRecord>>, Problem> {
     let window = Window::new(listing.after, listing.limit)?;
-    let since = given(listing.since).map(|since| since.parse::<Span>()).transpose();
     let mut filter = EventFilter::default();
     filter.state = given(listing.state).map(|state| state.parse()).transpose()?;
-    filter.since = since.map_err(Problem::invalid)?.map(|since| since.0);
+    filter.since = page::since(listing.since)?;
     (filter.consumer, filter.event_id, filter.error) =
         (given(listing.consumer), given(listing.event_id), given(listing.error));
     let items = api.admin.events(&filter, window.after, window.limit).await?;
@@ -83,17 +82,23 @@ async fn show(State(api): State<Api>, Path(id): Path<String>) -> Result<Json<Det
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Order {
-    operator: String,
-    reason: String,
+    operator: Option<String>,
+    reason: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
 }
 
 async fn retry(
     State(api): State<Api>,
+    Extension(session): Extension<Session>,
     Path(id): Path<String>,
     Input(order): Input<Order>,
 ) -> Result<Json<Retried>, Problem> {
-    let by = Operator::new(&order.operator, &order.reason)?;
+    let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
     let event = find(&api, &id).await?;
     let consumer = api.consumers.of(&event.record).map_err(Problem::not_found)?;
+    if order.dry_run {
+        return Ok(Json(Retried { id: event.record.id, result: "would_retry", reason: None }));
+    }
     Ok(Json(consumer.retry(event, &by).await?))
 }

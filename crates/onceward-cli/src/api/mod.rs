@@ -1,19 +1,28 @@
-//! The admin API.
+//! The admin API. `openapi.json` describes it, and a test holds the two together.
 
+mod actions;
 pub mod effects;
 pub mod events;
 mod guard;
 mod ledger;
+mod overview;
 mod page;
 pub mod problem;
+mod requests;
+
+use std::sync::Arc;
 
 use axum::routing::get;
 use axum::{Router, middleware};
+use http::header::CONTENT_TYPE;
 use onceward::admin::Admin;
-use onceward::{Database, KeyStore};
+use onceward::{Database, KeyStore, Worker};
 
 use self::problem::Problem;
+use crate::config::admin::Token;
+use crate::console;
 use crate::consumers::Consumers;
+use crate::operations::metrics::Metrics;
 use crate::server::App;
 
 #[derive(Clone, Debug)]
@@ -21,20 +30,33 @@ struct Api {
     db: Database,
     admin: Admin,
     consumers: Consumers,
+    /// For lookups.
+    worker: Worker,
+    metrics: Metrics,
 }
 
-pub fn app(db: &Database, keys: &KeyStore, consumers: &Consumers) -> App {
+pub fn app(tokens: &[Token], db: &Database, keys: &KeyStore, consumers: &Consumers, worker: &Worker) -> App {
+    let api = Api {
+        db: db.clone(),
+        admin: Admin::new(db).key_store(keys),
+        consumers: consumers.clone(),
+        worker: worker.clone(),
+        metrics: Metrics::install(consumers),
+    };
     let router = Router::new()
+        .merge(actions::routes())
         .merge(effects::routes())
         .merge(events::routes())
         .merge(ledger::routes())
-        .route("/healthz", get(async || "ok\n"))
+        .merge(overview::routes())
+        .merge(requests::routes())
+        .merge(console::routes())
+        .route(
+            "/openapi.json",
+            get(async || ([(CONTENT_TYPE, "application/json")], include_str!("openapi.json"))),
+        )
         .fallback(async || Problem::not_found("There is no such route."))
-        .layer(middleware::from_fn(guard::same_origin_only))
-        .with_state(Api {
-            db: db.clone(),
-            admin: Admin::new(db).key_store(keys),
-            consumers: consumers.clone(),
-        });
+        .layer(middleware::from_fn_with_state(Arc::from(tokens), guard::admit))
+        .with_state(api);
     App::new(router)
 }

@@ -1,17 +1,20 @@
 //! Lists, a page at a time.
 
+use std::time::Duration;
+
 use onceward::admin::MAX_PAGE;
 use serde::Serialize;
 
 use super::problem::Problem;
+use crate::config::values::Span;
 
 const DEFAULT_LIMIT: u64 = 100;
 
 #[derive(Debug, Serialize)]
 pub struct Page<T> {
-    items: Vec<T>,
+    pub items: Vec<T>,
     /// The `after` of the next page, if there may be one.
-    next: Option<String>,
+    pub next: Option<String>,
 }
 
 /// The part of a list that a query asks for.
@@ -24,6 +27,18 @@ pub struct Window {
 /// An empty parameter is the same as none.
 pub fn given(parameter: Option<String>) -> Option<String> {
     parameter.filter(|value| !value.is_empty())
+}
+
+pub fn since(parameter: Option<String>) -> Result<Option<Duration>, Problem> {
+    given(parameter).map(|since| since.parse().map(|Span(since)| since)).transpose().map_err(Problem::invalid)
+}
+
+pub fn is_newest_first(order: Option<String>) -> Result<bool, Problem> {
+    match given(order).as_deref() {
+        None | Some("oldest") => Ok(false),
+        Some("newest") => Ok(true),
+        Some(_) => Err(Problem::invalid("order must be oldest or newest.")),
+    }
 }
 
 impl Window {

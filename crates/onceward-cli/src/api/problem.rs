@@ -73,7 +73,14 @@ impl IntoResponse for Problem {
             "title": status.canonical_reason(), "status": status.as_u16(), "code": code, "detail": detail,
         });
         let retry_after = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(header::RETRY_AFTER, "1")]);
-        (status, retry_after, [(header::CONTENT_TYPE, "application/problem+json")], body.to_string())
+        let challenge = (code == "token_invalid").then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (
+            status,
+            retry_after,
+            challenge,
+            [(header::CONTENT_TYPE, "application/problem+json")],
+            body.to_string(),
+        )
             .into_response()
     }
 }

@@ -8,8 +8,8 @@ use onceward::admin::{Admin, MAX_PAGE, Operator};
 use serde::Serialize;
 
 use crate::config::Config;
-use crate::config::values::Secret;
-use crate::terminal;
+use crate::config::values::{self, Secret};
+use crate::{terminal, usage};
 
 pub const DEFAULT_CONFIG: &str = "onceward.toml";
 
@@ -106,12 +106,13 @@ impl Order {
     }
 }
 
-/// What an operator has found out.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum)]
-pub enum Fact {
-    Applied,
-    #[value(alias = "not_applied")]
-    NotApplied,
+/// The lines of a `--keys-from` file, as a spreadsheet may have saved them.
+pub fn read_keys(file: &Path) -> Result<Vec<String>> {
+    let bytes = values::read_file(file).map_err(usage)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let keys =
+        text.split(['\r', '\n']).map(|line| line.trim().trim_matches('"')).filter(|key| !key.is_empty());
+    Ok(keys.map(str::to_owned).collect())
 }
 
 /// Reads a flag's value as JSON, keeping it as written.

@@ -1,43 +1,69 @@
 //! `onceward effects`.
 
-use anyhow::{Result, anyhow};
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
-use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Resolution};
+use indicatif::{ProgressBar, ProgressStyle};
+use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator};
 use onceward::outbox::EffectState;
 use serde_json::value::RawValue;
 
-use super::context::{Context, Fact, Order, raw_json};
+use super::context::{Context, Order, raw_json, read_keys};
 use crate::api::effects::Detail;
 use crate::config::values::Span;
+use crate::operations::Fact;
+use crate::operations::effects::{Action, Actor};
 use crate::terminal::{self, cell};
 use crate::{providers, usage};
 
+/// How many keys of a long list are shown to people. `--json` has them all.
+const KEYS_SHOWN: usize = 20;
+
 #[derive(Debug, Subcommand)]
+#[command(after_help = r#"Examples:
+  onceward effects list --state unknown --type coupon
+  onceward effects show coupon:evt-1
+  onceward effects retry --provider coupons --error 400 --dry-run --operator mina --reason "template fixed"
+  onceward effects resolve --keys-from issued.txt --as applied --operator mina --reason "in the provider's export""#)]
 pub enum Command {
     /// List effects, oldest first
     List(Selection),
     /// Show one effect with all its attempts
     Show { key: String },
-    /// Ask the provider now whether an unknown effect was applied
-    Lookup { key: String },
-    /// Send a failed effect again, rendered afresh under a new key
-    Retry(Target),
-    /// Stop an effect from being sent
-    Cancel(Target),
-    /// Record whether an unknown effect was applied
-    Resolve {
+    /// Ask the provider now whether unknown effects were applied
+    Lookup {
         #[command(flatten)]
         target: Target,
+        /// Your name, for the audit log
+        #[arg(long, value_name = "NAME", env = "USER", default_value = "command line")]
+        operator: String,
+        /// Why, for the audit log
+        #[arg(long, default_value = "asked for a lookup")]
+        reason: String,
+        /// Show which effects would be looked up
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Send failed effects again, rendered afresh under a new key
+    Retry(Ordered),
+    /// Stop effects from being sent
+    Cancel(Ordered),
+    /// Record whether unknown effects were applied
+    Resolve {
+        #[command(flatten)]
+        ordered: Ordered,
+        /// What the provider's records show. One that was not applied is sent again
         #[arg(long = "as", value_name = "FACT")]
         fact: Fact,
         /// The provider's response, if it was applied
         #[arg(long, value_name = "JSON", value_parser = raw_json)]
         response: Option<Box<RawValue>>,
     },
-    /// Repeat an effect that was applied, or may have been
+    /// Repeat effects that were applied, or may have been
     Resend {
         #[command(flatten)]
-        target: Target,
+        ordered: Ordered,
         /// The generation to repeat, so that ordering it twice sends once
         #[arg(long, value_name = "N", default_value_t = 1)]
         generation: u32,
@@ -45,10 +71,25 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
-pub struct Target {
-    key: String,
+pub struct Ordered {
+    #[command(flatten)]
+    target: Target,
     #[command(flatten)]
     order: Order,
+}
+
+const FILTERS: [&str; 7] = ["state", "kind", "event_id", "recipient", "provider", "since", "error"];
+
+#[derive(Debug, Args)]
+pub struct Target {
+    /// One effect. Or choose many, by filter or by --keys-from
+    #[arg(conflicts_with_all = FILTERS, conflicts_with = "keys_from", required_unless_present_any = FILTERS.iter().chain(&["keys_from"]))]
+    key: Option<String>,
+    /// A file with a key on each line
+    #[arg(long, value_name = "FILE", conflicts_with_all = FILTERS)]
+    keys_from: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 #[derive(Debug, Args)]
@@ -86,38 +127,72 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     let config = context.config()?;
     let db = config.open_database().await?;
     let admin = Admin::new(&db);
-    let acting = |order: &Order| admin.clone().dry_run(order.dry_run);
-    let (effect, Target { order, .. }) = match command {
+    let (Ordered { target, order }, action) = match command {
         Command::List(selection) => return list(context, &admin, &selection.into()).await,
         Command::Show { key } => return show(context, &admin, &key).await,
-        Command::Lookup { key } => {
-            providers::worker(&config, &db).map_err(usage)?.look_up(&key).await?;
-            return show(context, &admin, &key).await;
-        }
-        Command::Retry(target) => {
-            (acting(&target.order).retry(&target.key, &target.order.operator()?).await?, target)
-        }
-        Command::Cancel(target) => {
-            (acting(&target.order).cancel(&target.key, &target.order.operator()?).await?, target)
-        }
-        Command::Resolve { target, fact, response } => {
-            let resolution = match (fact, response) {
-                (Fact::Applied, response) => Resolution::Applied(response),
-                (Fact::NotApplied, None) => Resolution::NotApplied,
-                (Fact::NotApplied, Some(_)) => {
-                    return Err(usage(anyhow!("--response goes with --as applied")));
-                }
+        Command::Lookup { target, operator, reason, dry_run } => {
+            let action = Action::Lookup(providers::worker(&config, &db).map_err(usage)?);
+            let actor = Actor::new(&admin, action, Operator::new(&operator, &reason)?, dry_run);
+            let Some(key) = &target.key else {
+                return on_many(context, &admin, &actor, target, dry_run).await;
             };
-            (acting(&target.order).resolve(&target.key, resolution, &target.order.operator()?).await?, target)
+            actor.on(key).await?;
+            return show(context, &admin, key).await;
         }
-        Command::Resend { target, generation } => {
-            (acting(&target.order).resend(&target.key, generation, &target.order.operator()?).await?, target)
+        Command::Retry(ordered) => (ordered, Action::Retry),
+        Command::Cancel(ordered) => (ordered, Action::Cancel),
+        Command::Resolve { ordered, fact, response } => {
+            (ordered, Action::resolve(fact, response).map_err(usage)?)
         }
+        Command::Resend { ordered, generation } => (ordered, Action::Resend(generation)),
     };
-    let EffectRecord { key, state, generation, .. } = &effect;
+    let actor = Actor::new(&admin, action, order.operator()?, order.dry_run);
+    let Some(key) = &target.key else { return on_many(context, &admin, &actor, target, order.dry_run).await };
+    let effect = actor.on(key).await?;
+    let EffectRecord { state, generation, .. } = &effect;
     context.print(&effect, || {
         terminal::say(format_args!("{key} {} {state}, at generation {generation}.", order.tense()))
     })
+}
+
+async fn on_many(
+    context: &Context,
+    admin: &Admin,
+    actor: &Actor,
+    target: Target,
+    dry_run: bool,
+) -> Result<()> {
+    let mut keys = target.keys_from.as_deref().map(read_keys).transpose()?.unwrap_or_default();
+    if target.keys_from.is_none() {
+        let (filter, mut after) = (actor.narrowed(target.selection.into()).map_err(usage)?, 0);
+        while let page @ [.., last] = &admin.effects(&filter, after, MAX_PAGE).await?[..] {
+            keys.extend(page.iter().map(|effect| effect.key.clone()));
+            after = last.id;
+        }
+    }
+    let progress = ProgressBar::new(keys.len() as u64)
+        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} effects, {eta} left")?);
+    let results = actor.on_each(keys, || progress.inc(1)).await;
+    progress.finish_and_clear();
+    let results = results.map_err(|error| {
+        anyhow!("{error}; {} were dealt with first, and the command can be run again", progress.position())
+    })?;
+
+    context.print(&results, || {
+        results.done.iter().take(if dry_run { KEYS_SHOWN } else { 0 }).try_for_each(terminal::say)?;
+        results
+            .refused
+            .iter()
+            .take(KEYS_SHOWN)
+            .try_for_each(|refusal| terminal::say(format_args!("refused: {}", refusal.detail)))?;
+        let (done, refused) = (results.done.len(), results.refused.len());
+        terminal::say(match dry_run {
+            true => format!("{done} would be done, and {refused} refused. Nothing was changed."),
+            false => format!("{done} done, {refused} refused. `onceward status` shows what is left."),
+        })
+    })?;
+    ensure!(results.refused.is_empty(), "{} were refused", results.refused.len());
+    Ok(())
 }
 
 async fn list(context: &Context, admin: &Admin, filter: &EffectFilter) -> Result<()> {
@@ -138,10 +213,9 @@ async fn list(context: &Context, admin: &Admin, filter: &EffectFilter) -> Result
 }
 
 async fn show(context: &Context, admin: &Admin, key: &str) -> Result<()> {
-    let effect = admin.effect(key).await?;
-    let detail = Detail { history: admin.attempts(&effect).await?, effect };
+    let detail = Detail::of(admin, admin.effect(key).await?).await?;
     context.print(&detail, || {
-        let Detail { effect, history } = &detail;
+        let Detail { effect, history, audit } = &detail;
         terminal::fields([
             ("key", effect.key.clone()),
             ("state", effect.state.to_string()),
@@ -154,6 +228,12 @@ async fn show(context: &Context, admin: &Admin, key: &str) -> Result<()> {
             ("payload", cell(effect.payload.as_ref())),
             ("response", cell(effect.response.as_ref())),
         ])?;
+        for entry in audit {
+            terminal::say(format_args!(
+                "{} by {} at {}: {}",
+                entry.action, entry.operator, entry.at, entry.reason
+            ))?;
+        }
         if history.is_empty() {
             return Ok(());
         }

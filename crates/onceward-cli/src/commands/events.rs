@@ -6,9 +6,9 @@ use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 use onceward::admin::{Admin, EventFilter, EventRecord, EventState, MAX_PAGE};
 
-use super::context::{Context, Order};
+use super::context::{Context, Order, read_keys};
 use crate::api::events::Detail;
-use crate::config::values::{self, Span};
+use crate::config::values::Span;
 use crate::consumers::{Consumers, Retried};
 use crate::terminal::{self, cell};
 use crate::usage;
@@ -127,9 +127,7 @@ async fn number(admin: &Admin, name: &str) -> Result<i64> {
 async fn chosen(admin: &Admin, options: &Retry) -> Result<Vec<i64>> {
     let mut numbers = Vec::new();
     if let Some(file) = &options.keys_from {
-        let bytes = values::read_file(file).map_err(usage)?;
-        for name in encoding_rs::UTF_8.decode(&bytes).0.lines().map(str::trim).filter(|name| !name.is_empty())
-        {
+        for name in &read_keys(file)? {
             numbers.push(number(admin, name).await?);
         }
     } else if let Some(name) = &options.id {

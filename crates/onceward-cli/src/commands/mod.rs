@@ -6,6 +6,7 @@ mod context;
 mod demo;
 mod effects;
 mod events;
+mod init;
 mod ledger;
 mod migrate;
 mod providers;
@@ -13,24 +14,42 @@ mod recompute;
 mod requests;
 mod send;
 mod serve;
+mod status;
 
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
 use self::context::Context;
-use crate::sandbox;
+use crate::{sandbox, terminal};
 
 /// Make a retried request, a redelivered event and a repeated job take effect once.
 #[derive(Debug, Parser)]
-#[command(name = "onceward", version, after_help = "Start with: onceward demo")]
+#[command(
+    name = "onceward",
+    version,
+    after_help = "Examples:
+  onceward demo                                      see what it does
+  onceward serve --upstream http://127.0.0.1:3000    give an API idempotency keys
+  onceward init && onceward serve                    start from a commented config
+  onceward status                                    see what needs a person"
+)]
 pub struct Cli {
     #[command(flatten)]
     context: Context,
+    /// How logs are written to standard error
+    #[arg(long, global = true, env = "ONCEWARD_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    log_format: LogFormat,
     #[command(subcommand)]
     command: Command,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Debug, Subcommand)]
@@ -39,6 +58,10 @@ enum Command {
     Demo(demo::Options),
     /// Run what the config names, or a gateway in front of --upstream
     Serve(serve::Options),
+    /// Show what needs attention now, and the command that deals with it
+    Status,
+    /// Write a commented config to start from
+    Init,
     /// Validate the config and name its hazards
     Check,
     /// Bring the database's schema up to date, or print it
@@ -51,7 +74,7 @@ enum Command {
     Events(events::Command),
     /// List effects, and act on them
     #[command(subcommand)]
-    Effects(effects::Command),
+    Effects(Box<effects::Command>),
     /// List, pause and resume providers
     #[command(subcommand)]
     Providers(providers::Command),
@@ -64,20 +87,33 @@ enum Command {
     Send(Box<send::Options>),
     /// Run a fake shop, provider and mail server that journal what they do
     Sandbox(sandbox::Options),
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  source <(onceward completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Cli {
     pub async fn run(self) -> Result<()> {
-        let Self { context, command } = self;
-        start_logging(if matches!(command, Command::Serve(_)) { "onceward=info" } else { "onceward=error" });
+        let Self { context, log_format, command } = self;
+        start_logging(
+            log_format,
+            if matches!(command, Command::Serve(_)) { "onceward=info" } else { "onceward=error" },
+        );
         match command {
             Command::Demo(options) => demo::run(&context, options).await,
             Command::Serve(options) => serve::run(&context, options).await,
+            Command::Status => status::run(&context).await,
+            Command::Init => init::run(&context),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "onceward", &mut script);
+                terminal::write(&script)
+            }
             Command::Check => check::run(&context).await,
             Command::Migrate(options) => migrate::run(&context, options).await,
             Command::Events(command) => events::run(&context, command).await,
             Command::Requests(command) => requests::run(&context, command).await,
-            Command::Effects(command) => effects::run(&context, command).await,
+            Command::Effects(command) => effects::run(&context, *command).await,
             Command::Providers(command) => providers::run(&context, command).await,
             Command::Ledger(command) => ledger::run(&context, command).await,
             Command::Audit => audit::run(&context).await,
@@ -88,8 +124,12 @@ impl Cli {
 }
 
 /// Logs go to standard error. `ONCEWARD_LOG` sets the level.
-fn start_logging(default: &str) {
+fn start_logging(format: LogFormat, default: &str) {
     let filter = EnvFilter::try_from_env("ONCEWARD_LOG").unwrap_or_else(|_| EnvFilter::new(default));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    logs.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
+    let logs =
+        tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
+    match format {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
+    }
 }

@@ -1,28 +1,64 @@
 //! `[admin]`.
 
 use anyhow::{Result, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::values::Address;
+use super::values::{Address, Secret};
+
+/// Beyond loopback, a shorter secret could be guessed.
+const SHORTEST_SECRET: usize = 16;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Admin {
     pub listen: Address,
+    pub tokens: Vec<Token>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Token {
+    pub name: String,
+    pub role: Role,
+    pub secret: Secret,
+}
+
+/// Each role may do what those before it may.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Viewer,
+    App,
+    Operator,
 }
 
 impl Default for Admin {
     fn default() -> Self {
-        Self { listen: Address(([127, 0, 0, 1], 8081).into()) }
+        Self { listen: Address(([127, 0, 0, 1], 8081).into()), tokens: Vec::new() }
     }
 }
 
 impl Admin {
     pub(super) fn check(&self) -> Result<()> {
+        let is_local = self.listen.0.ip().is_loopback();
         ensure!(
-            self.listen.0.ip().is_loopback(),
-            "admin.listen must be a loopback address: the API asks for no token"
+            is_local || !self.tokens.is_empty(),
+            "admin.listen is beyond loopback, so admin.tokens are required"
         );
+        for (index, Token { name, secret, .. }) in self.tokens.iter().enumerate() {
+            ensure!(!name.trim().is_empty(), "admin.tokens: a token has no name");
+            let shortest = if is_local { 1 } else { SHORTEST_SECRET };
+            ensure!(
+                secret.expose().trim().len() >= shortest,
+                "admin.tokens: the secret of {name} needs at least {shortest} characters"
+            );
+            let shared =
+                self.tokens[..index].iter().any(|earlier| earlier.secret.expose() == secret.expose());
+            ensure!(
+                !shared,
+                "admin.tokens: {name} has another token's secret, so the audit log could not tell them apart"
+            );
+        }
         Ok(())
     }
 }

@@ -73,6 +73,7 @@ impl Forward {
         let Relayed { mut headers, body_base64 } = attempt.json()?;
         let body = BASE64_STANDARD.decode(body_base64)?;
         headers.insert("idempotency-key".to_owned(), attempt.key().to_owned());
+        headers.extend(attempt.traceparent().map(|trace| ("traceparent".to_owned(), trace.to_owned())));
         let id = headers.entry("webhook-id".to_owned()).or_insert_with(|| attempt.key().to_owned()).clone();
         let proof =
             self.signer.iter().flat_map(|signer| signer.sign(&id, &body, jiff::Timestamp::now().as_second()));

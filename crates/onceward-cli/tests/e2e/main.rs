@@ -7,5 +7,6 @@ mod cli;
 mod docs;
 mod effects;
 mod events;
+mod operations;
 mod requests;
 mod support;

@@ -5,13 +5,15 @@
 mod effects;
 mod events;
 mod ledger;
+mod overview;
 mod requests;
-
-use std::collections::BTreeMap;
+mod search;
 
 pub use self::effects::Resolution;
 pub use self::ledger::Change;
+pub use self::overview::{Minute, Overview, ProviderHealth, TypeHealth};
 pub use self::requests::{RequestFilter, RequestRecord, RequestResolution};
+pub use self::search::Found;
 use crate::error::Result;
 pub use crate::model::operator::Operator;
 pub use crate::model::request::RequestState;
@@ -22,8 +24,8 @@ pub use crate::store::sql::audit::AuditEntry;
 pub use crate::store::sql::books::{BalanceCheck, EntryRecord};
 use crate::store::sql::connection::{Purpose, Session};
 pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
+pub use crate::store::sql::overview::{Arrival, Balance, ErrorGroup};
 pub use crate::store::sql::set_aside::{EventFilter, EventRecord, EventState, KeptEvent};
-use crate::store::sql::tallies::{self, Tally};
 
 /// The most records that one call lists.
 pub const MAX_PAGE: usize = 1000;
@@ -58,14 +60,14 @@ impl Admin {
         audit::list(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
     }
 
-    /// How many events came again and were skipped, by consumer.
-    pub async fn duplicate_events(&self) -> Result<BTreeMap<String, i64>> {
-        tallies::totals(self.read().await?.connection(), Tally::DuplicateEvents).await
+    /// The audit log, newest first, from before the entry with the id `before`; 0 is the end.
+    pub async fn recent_audit(&self, before: i64, limit: usize) -> Result<Vec<AuditEntry>> {
+        audit::list_back(self.read().await?.connection(), before, limit.min(MAX_PAGE)).await
     }
 
-    /// How many effects were enqueued again and were skipped, by type.
-    pub async fn duplicate_effects(&self) -> Result<BTreeMap<String, i64>> {
-        tallies::totals(self.read().await?.connection(), Tally::DuplicateEffects).await
+    /// The first 1,000 actions on this effect, oldest first.
+    pub async fn audit_of(&self, effect: &EffectRecord) -> Result<Vec<AuditEntry>> {
+        audit::of_target(self.read().await?.connection(), &effect.key, MAX_PAGE).await
     }
 
     async fn read(&self) -> Result<Box<dyn Session>> {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::{Admin, MAX_PAGE, Operator, RequestState};
 use crate::error::{Error, Result};
 use crate::model::answer;
+use crate::model::digest::Digest;
 use crate::model::request::{Change, Record, RequestId};
 use crate::model::time::Time;
 use crate::model::token::Token;
@@ -67,6 +68,13 @@ pub enum RequestResolution {
     NotApplied,
 }
 
+impl RequestRecord {
+    /// Its place in a list, as text, for [`Admin::requests_after`].
+    pub fn cursor(&self) -> String {
+        serde_json::json!([&self.key, &self.scope, self.id.caller.0]).to_string()
+    }
+}
+
 impl Admin {
     /// Request keys in order, from after the record `after`.
     ///
@@ -77,14 +85,29 @@ impl Admin {
         after: Option<&RequestRecord>,
         limit: usize,
     ) -> Result<Vec<RequestRecord>> {
+        self.list_requests(filter, after.map(|record| record.id.clone()), limit).await
+    }
+
+    /// Like [`requests`](Self::requests), from after the record whose [`cursor`](RequestRecord::cursor) this is.
+    pub async fn requests_after(
+        &self,
+        filter: &RequestFilter,
+        cursor: &str,
+        limit: usize,
+    ) -> Result<Vec<RequestRecord>> {
+        let (key, scope, caller) =
+            serde_json::from_str(cursor).map_err(|_| Error::invalid("it is not a cursor of this list"))?;
+        self.list_requests(filter, Some(RequestId { key, scope, caller: Digest(caller) }), limit).await
+    }
+
+    async fn list_requests(
+        &self,
+        filter: &RequestFilter,
+        after: Option<RequestId>,
+        limit: usize,
+    ) -> Result<Vec<RequestRecord>> {
         let RequestFilter { key, state, since } = filter.clone();
-        let selection = Selection {
-            key,
-            state,
-            since,
-            after: after.map(|record| record.id.clone()),
-            limit: limit.min(MAX_PAGE),
-        };
+        let selection = Selection { key, state, since, after, limit: limit.min(MAX_PAGE) };
         Ok(self.keys.keys.list(&selection).await?.into_iter().filter_map(shown).collect())
     }
 

@@ -142,7 +142,22 @@ impl Consumer {
     /// Acknowledge the delivery on `Ok`. On `Err` the store is at fault and not the event: leave it
     /// unacknowledged, or hand it in again.
     pub async fn handle(&self, delivery: &Delivery) -> Result<Handled> {
-        Passage { settings: &self.settings, handler: &*self.handler, delivery, order: None }.run().await
+        let started = std::time::Instant::now();
+        let handled =
+            Passage { settings: &self.settings, handler: &*self.handler, delivery, order: None }.run().await;
+        let result = match handled {
+            Ok(Handled::Processed) => "processed",
+            Ok(Handled::Duplicate) => "duplicate",
+            Ok(Handled::Refused) => "refused",
+            Ok(Handled::Rejected(_)) => "rejected",
+            Err(_) => "unavailable",
+        };
+        let consumer = &self.settings.name;
+        metrics::counter!("onceward_events_total", "consumer" => consumer.clone(), "result" => result)
+            .increment(1);
+        metrics::histogram!("onceward_event_duration_seconds", "consumer" => consumer.clone())
+            .record(started.elapsed());
+        handled
     }
 
     /// Handles the rejected or refused event numbered `record` again, on the record. Make `delivery`

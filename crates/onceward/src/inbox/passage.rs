@@ -60,7 +60,13 @@ impl Passage<'_> {
         };
 
         let loan = Loan::new(session);
-        let (voucher, effects_id) = (loan.voucher(), id::of_effects(prefix, id, accepted_at));
+        let traceparent = self
+            .delivery
+            .headers
+            .iter()
+            .find(|(name, _)| ["traceparent", "ce-traceparent"].contains(&&**name));
+        let (voucher, effects_id) =
+            (loan.voucher(traceparent.map(|(_, value)| &**value)), id::of_effects(prefix, id, accepted_at));
         let handling =
             AssertUnwindSafe(async move { (self.handler)(&voucher, &effects_id, self.delivery)?.await });
         match tokio::time::timeout(*timeout, handling.catch_unwind()).await {

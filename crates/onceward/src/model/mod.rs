@@ -12,3 +12,4 @@ pub(crate) mod status;
 pub(crate) mod text;
 pub(crate) mod time;
 pub(crate) mod token;
+pub(crate) mod trace;

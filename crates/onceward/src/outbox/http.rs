@@ -15,6 +15,7 @@ use crate::transport::{Endpoint, Failure};
 
 /// The most of an answer's body that is read and kept.
 const MAX_BODY: usize = 64 * 1024;
+const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A header is not kept if its name has one of these in it.
 const SECRET_HEADERS: [&str; 5] = ["cookie", "auth", "token", "secret", "api-key"];
@@ -59,6 +60,9 @@ impl HttpProvider {
 impl Provider for HttpProvider {
     async fn send(&self, attempt: &Attempt) -> Outcome {
         let mut request = self.request(Method::POST, attempt.payload().to_owned().into());
+        request
+            .headers_mut()
+            .extend(attempt.traceparent().and_then(|trace| Some((TRACEPARENT, trace.parse().ok()?))));
         if let Some((header, _)) = &self.key {
             let Ok(key) = attempt.key().parse() else {
                 return Outcome::refused("the key does not fit in a header");

@@ -41,5 +41,6 @@ use crate::store::tx::{Transaction, connection};
 
 /// Adds `effect` to the outbox. It is sent if, and only after, the transaction commits.
 pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueued> {
-    effects::enqueue(connection(tx), &effect.checked()?).await
+    let effect = effect.or_traceparent(tx.traceparent()).checked()?;
+    effects::enqueue(connection(tx), &effect).await
 }

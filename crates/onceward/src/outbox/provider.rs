@@ -113,6 +113,11 @@ impl Attempt {
         self.identity.ordering_key.as_deref()
     }
 
+    /// The W3C `traceparent` of the request or event that caused the effect.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.identity.traceparent.as_deref()
+    }
+
     /// The payload, as JSON text.
     pub fn payload(&self) -> &str {
         self.identity.payload.as_deref().unwrap_or("null")

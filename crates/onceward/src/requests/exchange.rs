@@ -16,7 +16,16 @@ use crate::transport::Body;
 pub(super) async fn run(route: Arc<IdempotencyLayer>, guarded: Guarded, handler: Handler) -> Response<Body> {
     let claim = guarded.claim.clone();
     let key = claim.as_ref().map(|claim| claim.id.key.as_str());
+    let started = std::time::Instant::now();
     let answer = answer(&route, guarded, handler).instrument(tracing::info_span!("request", key)).await;
+    let outcome = match &answer {
+        Ok(response) if response.headers().contains_key("idempotent-replayed") => "replayed",
+        Ok(_) => "ran",
+        Err(problem) => problem.code.name(),
+    };
+    tracing::debug!(key, outcome, "answered a request");
+    metrics::counter!("onceward_requests_total", "outcome" => outcome).increment(1);
+    metrics::histogram!("onceward_request_duration_seconds").record(started.elapsed());
     let mut response = answer.unwrap_or_else(|problem| problem.render(route.style));
     if let Some((name, Ok(key))) = route.style.contract().echo_header.zip(key.map(HeaderValue::from_str)) {
         response.headers_mut().insert(name, key);

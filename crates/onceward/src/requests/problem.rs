@@ -61,6 +61,10 @@ impl Code {
         }
     }
 
+    pub fn name(self) -> &'static str {
+        self.describe().1
+    }
+
     /// Whether this request did not run, and the same one may later.
     pub fn is_not_run(self) -> bool {
         matches!(

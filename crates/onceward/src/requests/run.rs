@@ -84,7 +84,8 @@ pub(super) async fn in_transaction(
         Ok(session) => Loan::new(session),
         Err(error) => return undone(Problem::store_unavailable(error)),
     };
-    request.extensions_mut().insert(loan.voucher());
+    let voucher = loan.voucher(request.headers().get("traceparent").and_then(|value| value.to_str().ok()));
+    request.extensions_mut().insert(voucher);
     let (response, saved) = match call(route, handler, request, deadline).await {
         Ok((response, Some(saved))) if !response.status().is_server_error() => (response, saved),
         Ok((response, _)) => return Ran { ending: Ending::NotRun, answer: Ok(response) },

@@ -47,7 +47,11 @@ where
             let guarded = match identify(&route, request).await {
                 Ok(Arrival::Guarded(guarded)) => guarded,
                 Ok(Arrival::Unguarded(request)) => return Ok(inner.call(request).await?.map(Body::new)),
-                Err(problem) => return Ok(problem.render(route.style)),
+                Err(problem) => {
+                    metrics::counter!("onceward_requests_total", "outcome" => problem.code.name())
+                        .increment(1);
+                    return Ok(problem.render(route.style));
+                }
             };
             let handler: Handler = Box::new(move |request| {
                 Box::pin(async move { Some(inner.call(request).await.ok()?.map(Body::new)) })

@@ -89,7 +89,7 @@ impl Database {
         E: From<Error>,
     {
         let loan = Loan::new(self.session(Purpose::Lend).await?);
-        let done = work(loan.voucher().redeem()?).await?;
+        let done = work(loan.voucher(None).redeem()?).await?;
         let mut session = loan.take_back()?;
         sql::clock(session.connection()).await?; // Fails if the transaction has been aborted.
         self.commit_lent(session).await?;

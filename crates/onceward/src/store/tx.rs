@@ -23,6 +23,11 @@ pub(super) mod sealed {
 
     pub trait Erase {
         fn erase(&mut self) -> Erased<'_>;
+
+        /// That of the request or event that the transaction is for.
+        fn traceparent(&self) -> Option<&str> {
+            None
+        }
     }
 
     #[derive(Debug)]
@@ -53,6 +58,7 @@ impl sealed::Kind for AnyDatabase {
 /// `sqlx::query(…).execute(&mut *tx)` runs in the transaction.
 pub struct Tx<DB: DatabaseKind = AnyDatabase> {
     pub(super) session: OwnedMutexGuard<Box<dyn Session>>,
+    traceparent: Option<String>,
     database: PhantomData<fn() -> DB>,
 }
 
@@ -61,6 +67,10 @@ impl<DB: DatabaseKind> Transaction for Tx<DB> {}
 impl<DB: DatabaseKind> sealed::Erase for Tx<DB> {
     fn erase(&mut self) -> sealed::Erased<'_> {
         sealed::Erased(self.session.connection())
+    }
+
+    fn traceparent(&self) -> Option<&str> {
+        self.traceparent.as_deref()
     }
 }
 
@@ -84,15 +94,18 @@ pub(crate) struct Loan(Arc<Mutex<Box<dyn Session>>>);
 
 /// Draws a [`Tx`] from a loan without keeping the loan alive.
 #[derive(Clone)]
-pub(crate) struct Voucher(std::sync::Weak<Mutex<Box<dyn Session>>>);
+pub(crate) struct Voucher {
+    session: std::sync::Weak<Mutex<Box<dyn Session>>>,
+    traceparent: Option<String>,
+}
 
 impl Loan {
     pub fn new(session: Box<dyn Session>) -> Self {
         Self(Arc::new(Mutex::new(session)))
     }
 
-    pub fn voucher(&self) -> Voucher {
-        Voucher(Arc::downgrade(&self.0))
+    pub fn voucher(&self, traceparent: Option<&str>) -> Voucher {
+        Voucher { session: Arc::downgrade(&self.0), traceparent: traceparent.map(str::to_owned) }
     }
 
     /// Fails if the handler still holds its [`Tx`]; the transaction then rolls back when it lets go.
@@ -104,9 +117,9 @@ impl Loan {
 
 impl Voucher {
     pub fn redeem<DB: DatabaseKind>(&self) -> Result<Tx<DB>> {
-        let session = self.0.upgrade().and_then(|session| session.try_lock_owned().ok());
+        let session = self.session.upgrade().and_then(|session| session.try_lock_owned().ok());
         let mut session = session.ok_or_else(|| Error::invalid("the Tx is in use, or has ended"))?;
         check_kind::<DB>(session.connection().dialect())?;
-        Ok(Tx { session, database: PhantomData })
+        Ok(Tx { session, traceparent: self.traceparent.clone(), database: PhantomData })
     }
 }

@@ -42,7 +42,7 @@ async fn racing_copies_run_once_for_each_consumer(fresh: Fresh) {
         2
     );
     assert_eq!(fresh.balance("ana").await, 10);
-    assert_eq!(fresh.admin.duplicate_events().await.unwrap()["shop"], 5);
+    assert_eq!(fresh.admin.overview().await.unwrap().duplicate_events["shop"], 5);
 }
 
 async fn a_handler_that_swallows_a_sql_error_is_not_taken_for_done(fresh: Fresh) {

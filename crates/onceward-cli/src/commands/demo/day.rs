@@ -95,7 +95,7 @@ impl Day {
             .await
     }
 
-    async fn order(&self, order: usize) -> Result<()> {
+    pub async fn order(&self, order: usize) -> Result<()> {
         let key = format!("order-{order}");
         let pay =
             || post(&self.shop, "/orders", Some(&key), json!({ "order": key, "amount": amount(order) }));

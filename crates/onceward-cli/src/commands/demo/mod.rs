@@ -1,5 +1,6 @@
 //! `onceward demo`: one bad day, first without Onceward and then with it.
 
+mod bustle;
 mod day;
 mod tally;
 
@@ -44,7 +45,8 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
 
     Day::new(&sandbox.shop_url(), Settlement::naive(&sandbox.provider_url())?)?.play(&sandbox).await?;
     let without = Tally::of(&sandbox.journal());
-    Day::new(&url("gateway"), Settlement::intake(&url("intake"))?)?.play(&sandbox).await?;
+    let day = Day::new(&url("gateway"), Settlement::intake(&url("intake"))?)?;
+    day.play(&sandbox).await?;
     // If the worker never finishes, the table shows the loss.
     tokio::time::timeout(SETTLE_LIMIT, settled(&admin)).await.unwrap_or(Ok(()))?;
     let with = Tally::of(&sandbox.journal());
@@ -74,7 +76,13 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
             database,
         ))?;
     }
-    service.run(stop).await
+    let bustle = tokio::spawn(bustle::run(day, service.db.clone()));
+    service
+        .run(async {
+            stop.await;
+            bustle.abort();
+        })
+        .await
 }
 
 async fn settled(admin: &Admin) -> Result<()> {
@@ -92,7 +100,8 @@ fn invitation(gateway: &str, intake: &str, admin: &str, provider: &str, database
     );
     format!(
         r#"
-It is all still running. In another terminal, try:
+It is all still running, and orders keep coming. The console is at {admin}
+In another terminal, try:
 
   # Run this twice: one charge, then a replay. Then change the amount.
   {order} -d '{{"amount":12000}}'
@@ -101,12 +110,11 @@ It is all still running. In another terminal, try:
   curl {intake}/events/settlement -d '{{"eventId":"evt-order-paid-10042","memberId":"user-100","amount":12000}}'
   curl {admin}/v1/ledger/accounts/user-100
 
-  # Each attempt at the flaky provider, and what the shop and the provider really did since.
+  # Each attempt at the flaky provider, and what the provider really did.
   curl {admin}/v1/effects/point:evt-order-paid-10042
-  curl '{provider}/_sandbox/journal?after={done}'
+  curl '{provider}/lookup?contains=evt-order-paid-10042'
 
 Commands reach this database with --database {database}
 Ctrl-C stops the demo and removes it."#,
-        done = day::ORDERS * 2,
     )
 }

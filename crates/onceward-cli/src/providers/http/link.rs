@@ -83,6 +83,9 @@ impl Link {
         let deadline = Instant::now() + attempt.timeout();
         let not_sent = |error: anyhow::Error| Failure::NotSent(format!("not sent: {error:#}"));
         let mut request = self.request(rendered, variables).map_err(not_sent)?;
+        if let Some(trace) = attempt.traceparent().and_then(|trace| trace.parse().ok()) {
+            request.headers_mut().entry("traceparent").or_insert(trace);
+        }
         let signed = timeout_at(deadline, self.auth.sign(&mut request, attempt.key())).await;
         let token = signed.context("no token came in time").flatten().map_err(not_sent)?;
 

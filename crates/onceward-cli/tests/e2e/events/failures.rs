@@ -23,7 +23,7 @@ const CANNOT_STORE: &str = "cannot store an event";
 
 async fn duplicates(world: &World) -> i64 {
     let db = Database::connect(&world.database).await.unwrap();
-    Admin::new(&db).duplicate_events().await.unwrap().values().sum()
+    Admin::new(&db).overview().await.unwrap().duplicate_events.values().sum()
 }
 
 async fn wait_for_a_blocked_session(world: &World) {
@@ -67,14 +67,9 @@ async fn a_stalled_event_comes_again_though_a_later_one_finished(world: World, b
     let node = world.serve().await;
     let mut blocker = connect(&world).await;
     execute(&mut blocker, "BEGIN; SELECT onceward.post('hold', 'hold', 'user-100', 0)").await;
-    broker
-        .publish(&[
-            event("10", MEMBER, 1),
-            event("11", "bo", 1),
-            Event { partition: 1, ..event("12", "chul", 1) },
-        ])
-        .await;
+    broker.publish(&[event("10", MEMBER, 1)]).await;
     wait_for_a_blocked_session(&world).await;
+    broker.publish(&[event("11", "bo", 1), Event { partition: 1, ..event("12", "chul", 1) }]).await;
     // In a partition, 11 waits for 10.
     let finished = if broker.has_partitions() { &["12"][..] } else { &["11", "12"] };
     assert_eq!(paid(&world, finished.len()).await, finished);

@@ -33,8 +33,12 @@ pub struct Finished {
 
 impl Finished {
     pub async fn of(command: &mut Command) -> Self {
+        Self::within(LIMIT, command).await
+    }
+
+    pub async fn within(limit: Duration, command: &mut Command) -> Self {
         let output =
-            timeout(LIMIT, command.kill_on_drop(true).output()).await.expect("the command hung").unwrap();
+            timeout(limit, command.kill_on_drop(true).output()).await.expect("the command hung").unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code().unwrap(),

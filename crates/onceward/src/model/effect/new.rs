@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::effect_key;
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
-use crate::model::json;
 use crate::model::text::{self, MAX_EVENT_ID, MAX_ID, MAX_NAME};
 use crate::model::time::Time;
+use crate::model::{json, trace};
 
 const MAX_PAYLOAD: usize = 1024 * 1024;
 
@@ -24,6 +24,7 @@ pub struct Effect {
     ordering_key: Option<String>,
     not_before: Option<Time>,
     delay: Duration,
+    traceparent: Option<String>,
 }
 
 impl Effect {
@@ -37,6 +38,7 @@ impl Effect {
             ordering_key: None,
             not_before: None,
             delay: Duration::ZERO,
+            traceparent: None,
         }
     }
 
@@ -69,6 +71,18 @@ impl Effect {
         Self { delay, ..self }
     }
 
+    /// The W3C `traceparent` to pass to the provider. One that is not valid is ignored.
+    ///
+    /// In a [`Tx`](crate::Tx), the default is that of the request or event being handled.
+    pub fn traceparent(self, traceparent: &str) -> Self {
+        Self { traceparent: trace::traceparent(traceparent), ..self }
+    }
+
+    pub(crate) fn or_traceparent(mut self, inherited: Option<&str>) -> Self {
+        self.traceparent = self.traceparent.or_else(|| trace::traceparent(inherited?));
+        self
+    }
+
     /// The key that operators know it by: `type:event_id[:recipient]`, each part percent-encoded.
     pub fn key(&self) -> String {
         effect_key(&self.kind, &self.event_id, &self.recipient)
@@ -94,9 +108,20 @@ impl Effect {
             return Err(Error::invalid(r"the payload contains \u0000, which cannot be stored"));
         }
         let key = self.key();
-        let Self { kind, event_id, recipient, payload, ordering_key, not_before, delay } = self;
+        let Self { kind, event_id, recipient, payload, ordering_key, not_before, delay, traceparent } = self;
         let digest = Digest::of("payload", &[&canonical]);
-        Ok(NewEffect { key, kind, event_id, recipient, payload, digest, ordering_key, not_before, delay })
+        Ok(NewEffect {
+            key,
+            kind,
+            event_id,
+            recipient,
+            payload,
+            digest,
+            ordering_key,
+            not_before,
+            delay,
+            traceparent,
+        })
     }
 }
 
@@ -112,6 +137,7 @@ pub(crate) struct NewEffect {
     pub ordering_key: Option<String>,
     pub not_before: Option<Time>,
     pub delay: Duration,
+    pub traceparent: Option<String>,
 }
 
 /// What enqueueing an effect did. None of these harms the caller's transaction.

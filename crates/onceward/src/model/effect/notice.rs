@@ -46,5 +46,9 @@ pub(crate) fn finish_notice(
         response: progress.response.as_deref().and_then(|json| serde_json::from_str(json).ok()),
         error: progress.last_error.as_deref(),
     };
-    Effect::new(kind, event_id).json(&payload)?.checked().map(Some)
+    Effect::new(kind, event_id)
+        .or_traceparent(identity.traceparent.as_deref())
+        .json(&payload)?
+        .checked()
+        .map(Some)
 }

@@ -85,6 +85,7 @@ pub(crate) struct Identity {
     pub ordering_key: Option<String>,
     /// `None` once retention has cleared it.
     pub payload: Option<String>,
+    pub traceparent: Option<String>,
 }
 
 /// The part that workers and operators change.

@@ -108,6 +108,7 @@ impl Job {
             return claim.unsent("its lease ran out before it could start");
         }
         let provider = &claim.effect_type.provider;
+        let started = Instant::now();
         let calling = AssertUnwindSafe(async {
             match claim.errand {
                 Errand::Send => provider.send(&attempt).await,
@@ -119,6 +120,7 @@ impl Job {
             Ok(Err(_panic)) => Outcome::unknown("the provider's code panicked"),
             Err(_) => Outcome::unknown(format_args!("there was no outcome within {:?}", attempt.timeout)),
         };
+        metrics::histogram!("onceward_provider_call_duration_seconds", "provider" => claim.effect_type.provider_name.clone()).record(started.elapsed());
         tracing::debug!(key = attempt.key, errand = ?claim.errand, outcome = outcome.verdict.as_str(), error = outcome.error);
         Report { claim, outcome, unsent: false, counts: true }
     }

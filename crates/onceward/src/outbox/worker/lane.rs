@@ -253,6 +253,8 @@ impl Lane {
         let now = Instant::now();
         self.due = next.into_iter().map(|(kind, state, wait)| ((kind, state), now + bounded(wait))).collect();
         self.poll_at = now + POLL_INTERVAL;
+        metrics::gauge!("onceward_circuit_open", "provider" => self.name.clone())
+            .set(u8::from(self.circuit.is_open()));
         Ok(())
     }
 

@@ -27,11 +27,12 @@ pub use self::settings::{EffectType, Flow};
 use self::turn::{Taken, Turn, moment};
 use super::{EffectState, Provider};
 use crate::error::{Error, Result};
+use crate::model::operator::Operator;
 use crate::model::text::{self, MAX_NAME};
 use crate::model::time::bounded;
 use crate::store::database::Database;
 use crate::store::sql::connection::Purpose;
-use crate::store::sql::{self, effects, queue};
+use crate::store::sql::{self, audit, effects, queue};
 
 /// Settings for a [`Worker`].
 #[derive(Debug)]
@@ -180,22 +181,15 @@ impl Worker {
         session.commit().await
     }
 
-    /// Runs the lookup of the unknown effect with this key now, and returns its state afterwards.
+    /// Runs the lookup of the unknown effect with this key now, on the record, and returns its state afterwards.
     /// "Absent" is not believed before the settling time has passed.
-    pub async fn look_up(&self, key: &str) -> Result<EffectState> {
+    pub async fn look_up(&self, key: &str, by: &Operator) -> Result<EffectState> {
         let shared = &*self.0;
         let mut session = shared.db.session(Purpose::Write).await?;
         let db = session.connection();
         let (asked_at, now) = (Instant::now(), sql::clock(db).await?);
         let mut effect = queue::lock_key(db, key).await?;
-        let refuse = |why: &str| Error::refused(format_args!("cannot look up {key}: {why}"));
-        if effect.progress.state != EffectState::Unknown {
-            return Err(refuse(&format!("its state is {}, not unknown", effect.progress.state)));
-        }
-        let effect_type = shared.types.iter().find(|effect_type| effect_type.kind == effect.identity.kind);
-        let effect_type =
-            effect_type.filter(|effect_type| effect.progress.settled_at(&effect_type.policy).is_some());
-        let effect_type = effect_type.ok_or_else(|| refuse("its type has no lookup that could settle it"))?;
+        let effect_type = self.type_to_look_up(&effect)?;
         let job = Job::claim(
             shared,
             effect_type,
@@ -205,6 +199,7 @@ impl Worker {
             asked_at,
         );
         queue::save(db, &[(effect, &effect_type.policy)]).await?;
+        audit::append(db, by, "effects.lookup", key, "").await?;
         session.commit().await?;
 
         if let Some(job) = job {
@@ -213,6 +208,24 @@ impl Worker {
                 .await?;
         }
         Ok(effects::find(shared.db.session(Purpose::Read).await?.connection(), key).await?.state)
+    }
+
+    /// Fails as [`look_up`](Self::look_up) would, and asks nothing.
+    pub async fn check_look_up(&self, key: &str) -> Result<()> {
+        let mut session = self.0.db.session(Purpose::Write).await?;
+        self.type_to_look_up(&queue::lock_key(session.connection(), key).await?).map(drop)
+    }
+
+    fn type_to_look_up(&self, effect: &queue::Locked) -> Result<&Arc<EffectType>> {
+        let key = &effect.identity.key;
+        let refuse = |why: &str| Error::refused(format_args!("cannot look up {key}: {why}"));
+        if effect.progress.state != EffectState::Unknown {
+            return Err(refuse(&format!("its state is {}, not unknown", effect.progress.state)));
+        }
+        let effect_type = self.0.types.iter().find(|effect_type| effect_type.kind == effect.identity.kind);
+        let effect_type =
+            effect_type.filter(|effect_type| effect.progress.settled_at(&effect_type.policy).is_some());
+        effect_type.ok_or_else(|| refuse("its type has no lookup that could settle it"))
     }
 
     /// Makes every pending effect of its types due now.

@@ -47,6 +47,8 @@ pub(crate) trait Keys: Send + Sync {
 
     fn list<'a>(&'a self, selection: &'a Selection) -> BoxFuture<'a, Result<Vec<Record>>>;
 
+    fn ping(&self) -> BoxFuture<'_, Result<()>>;
+
     /// Settings of the server under which it could forget a key.
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>>;
 }

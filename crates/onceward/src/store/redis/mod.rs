@@ -165,6 +165,10 @@ impl Keys for RedisKeys {
         })
     }
 
+    fn ping(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async { self.0.command(&redis::cmd("PING"), None).await })
+    }
+
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>> {
         Box::pin(hazards::of_every_master(&self.0))
     }

@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::connection::Connection;
 use super::statement::statements;
-use super::value::params;
+use super::value::{Row, params};
 use crate::error::Result;
 use crate::model::operator::Operator;
 use crate::model::time::Time;
 
-statements!("audit.sql": APPEND, LIST);
+statements!("audit.sql": APPEND, LIST, LIST_BACK, LIST_OF_TARGET);
 
 /// Who did what, when and why.
 #[derive(Clone, Debug, Serialize)]
@@ -43,17 +43,29 @@ pub(crate) async fn append(
 
 /// Oldest first.
 pub(crate) async fn list(db: &mut dyn Connection, after: i64, limit: usize) -> Result<Vec<AuditEntry>> {
-    let rows = db.all(&LIST, &params![after, limit]).await?;
-    let entry = |row: &super::value::Row| {
-        Ok(AuditEntry {
-            id: row.get("id")?,
-            at: row.get("at")?,
-            operator: row.get("operator")?,
-            action: row.get("action")?,
-            target: row.get("target")?,
-            reason: row.get("reason")?,
-            detail: row.get("detail")?,
-        })
-    };
-    rows.iter().map(entry).collect()
+    db.all(&LIST, &params![after, limit]).await?.iter().map(entry).collect()
+}
+
+pub(crate) async fn list_back(db: &mut dyn Connection, before: i64, limit: usize) -> Result<Vec<AuditEntry>> {
+    db.all(&LIST_BACK, &params![super::from_the_end(before), limit]).await?.iter().map(entry).collect()
+}
+
+pub(crate) async fn of_target(
+    db: &mut dyn Connection,
+    target: &str,
+    limit: usize,
+) -> Result<Vec<AuditEntry>> {
+    db.all(&LIST_OF_TARGET, &params![target, limit]).await?.iter().map(entry).collect()
+}
+
+fn entry(row: &Row) -> Result<AuditEntry> {
+    Ok(AuditEntry {
+        id: row.get("id")?,
+        at: row.get("at")?,
+        operator: row.get("operator")?,
+        action: row.get("action")?,
+        target: row.get("target")?,
+        reason: row.get("reason")?,
+        detail: row.get("detail")?,
+    })
 }

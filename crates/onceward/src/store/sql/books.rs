@@ -58,20 +58,6 @@ pub(crate) async fn entries(
     after: i64,
     limit: usize,
 ) -> Result<Vec<EntryRecord>> {
-    let entry = |row: &Row| {
-        Ok(EntryRecord {
-            id: row.get("id")?,
-            created_at: row.get("created_at")?,
-            account: row.get("account")?,
-            unit: row.get("unit")?,
-            amount: row.get("amount")?,
-            origin: row.get("origin")?,
-            kind: row.maybe("type")?,
-            event_id: row.maybe("event_id")?,
-            subject: row.maybe("subject")?,
-            run: row.maybe("run")?,
-        })
-    };
     db.all(&ENTRIES, &params![account, unit, after, limit]).await?.iter().map(entry).collect()
 }
 
@@ -90,4 +76,19 @@ pub(crate) async fn sums(
         })
     };
     db.all(&SUMS, &params![account, unit, limit]).await?.iter().map(check).collect()
+}
+
+pub(super) fn entry(row: &Row) -> Result<EntryRecord> {
+    Ok(EntryRecord {
+        id: row.get("id")?,
+        created_at: row.get("created_at")?,
+        account: row.get("account")?,
+        unit: row.get("unit")?,
+        amount: row.get("amount")?,
+        origin: row.get("origin")?,
+        kind: row.maybe("type")?,
+        event_id: row.maybe("event_id")?,
+        subject: row.maybe("subject")?,
+        run: row.maybe("run")?,
+    })
 }

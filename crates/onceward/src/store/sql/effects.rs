@@ -7,14 +7,15 @@ use serde_json::value::RawValue;
 
 use super::connection::{Connection, Dialect};
 use super::statement::statements;
-use super::tallies::{self, Tally};
 use super::value::{Row, params};
+use super::{from_the_end, tallies};
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::effect::{EffectState, Enqueued, NewEffect, Policy};
 use crate::model::time::Time;
 
-statements!("effects.sql": ENQUEUE, FIRST_DIGEST, FIND, LIST, LIST_OPEN, ATTEMPTS);
+statements!("effects.sql": ENQUEUE, FIRST_DIGEST, FIND, ATTEMPTS, LIST_CANCELLED, LIST_CANCELLED_BACK);
+statements!("effects.sql": LIST, LIST_BACK, LIST_OPEN, LIST_OPEN_BACK, LIST_OF_EVENT, LIST_OF_EVENT_BACK);
 statements!("effects.sql": REGISTER, POLICY, SET_PAUSED, PROVIDERS);
 statements!("effects.sql": CLEAR_RESULTS, CLEAR_PAYLOADS, CLEAR_ATTEMPTS);
 
@@ -107,16 +108,38 @@ pub struct EffectFilter {
     pub since: Option<Duration>,
     /// Whose last error contains this text.
     pub error: Option<String>,
+    /// List from the newest back, instead of from the oldest on.
+    pub newest_first: bool,
 }
 
 pub(crate) async fn enqueue(db: &mut dyn Connection, effect: &NewEffect) -> Result<Enqueued> {
-    let NewEffect { key, kind, event_id, recipient, payload, digest, ordering_key, not_before, delay } =
-        effect;
-    let params =
-        params![kind, event_id, payload, recipient, ordering_key.as_ref(), *not_before, *delay, key, digest];
+    let NewEffect {
+        key,
+        kind,
+        event_id,
+        recipient,
+        payload,
+        digest,
+        ordering_key,
+        not_before,
+        delay,
+        traceparent,
+    } = effect;
+    let params = params![
+        kind,
+        event_id,
+        payload,
+        recipient,
+        ordering_key.as_ref(),
+        *not_before,
+        *delay,
+        traceparent.as_ref(),
+        key,
+        digest
+    ];
     if db.dialect() == Dialect::Postgres {
         // The SQL function makes the key and the digest itself.
-        return match db.one(&ENQUEUE, &params[..7]).await?.get::<String>("result")?.as_str() {
+        return match db.one(&ENQUEUE, &params[..8]).await?.get::<String>("result")?.as_str() {
             "created" => Ok(Enqueued::Created),
             "duplicate" => Ok(Enqueued::Duplicate),
             "conflict" => Ok(Enqueued::Conflict),
@@ -129,7 +152,7 @@ pub(crate) async fn enqueue(db: &mut dyn Connection, effect: &NewEffect) -> Resu
     if db.one(&FIRST_DIGEST, &params![key]).await?.get::<Digest>("payload_digest")? != *digest {
         return Ok(Enqueued::Conflict);
     }
-    tallies::count(db, Tally::DuplicateEffects, kind).await?;
+    tallies::count(db, tallies::DUPLICATE_EFFECTS, kind).await?;
     Ok(Enqueued::Duplicate)
 }
 
@@ -144,8 +167,14 @@ pub(crate) async fn list(
     after: i64,
     limit: usize,
 ) -> Result<Vec<EffectRecord>> {
-    let EffectFilter { state, kind, event_id, recipient, provider, since, error } = filter;
-    let statement = if state.is_some_and(|state| !state.is_closed()) { &LIST_OPEN } else { &LIST };
+    let EffectFilter { state, kind, event_id, recipient, provider, since, error, newest_first } = filter;
+    let (forwards, backwards) = match (event_id, state) {
+        (Some(_), _) => (&LIST_OF_EVENT, &LIST_OF_EVENT_BACK),
+        (None, Some(state)) if !state.is_closed() => (&LIST_OPEN, &LIST_OPEN_BACK),
+        (None, Some(EffectState::Cancelled)) => (&LIST_CANCELLED, &LIST_CANCELLED_BACK),
+        _ => (&LIST, &LIST_BACK),
+    };
+    let (statement, after) = if *newest_first { (backwards, from_the_end(after)) } else { (forwards, after) };
     let escaped = |text: &String| text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
     let pattern = error.as_ref().map(|text| format!("%{}%", escaped(text)));
     let state = state.map(EffectState::as_str);

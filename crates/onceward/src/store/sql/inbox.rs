@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::connection::{Connection, Dialect};
 use super::statement::statements;
-use super::tallies::{self, Tally};
+use super::tallies;
 use super::value::params;
 use crate::error::Result;
 use crate::model::time::Time;
@@ -28,7 +28,7 @@ pub(crate) async fn receive(
     let row = db.first(&RECEIVE, &params![consumer, event_id, window]).await?;
     let first_time = row.map_or(Ok(false), |row| row.get("first_time"))?;
     if !first_time && db.dialect() == Dialect::Sqlite {
-        tallies::count(db, Tally::DuplicateEvents, consumer).await?;
+        tallies::count(db, tallies::DUPLICATE_EVENTS, consumer).await?;
     }
     Ok(first_time)
 }

@@ -3,6 +3,7 @@
 
 pub(crate) mod audit;
 pub(crate) mod books;
+mod changes;
 pub(crate) mod connection;
 pub(crate) mod driver;
 pub(crate) mod effects;
@@ -10,6 +11,7 @@ pub(crate) mod inbox;
 pub(crate) mod ledger;
 mod locks;
 pub(super) mod migrations;
+pub(crate) mod overview;
 #[cfg(feature = "postgres")]
 pub(super) mod postgres;
 pub(crate) mod queue;
@@ -81,4 +83,9 @@ pub(super) async fn connect(url: &str) -> Result<Box<dyn Backend>> {
 /// The time that decides leases, schedules and expiry.
 pub(crate) async fn clock(db: &mut dyn Connection) -> Result<Time> {
     db.one(&CLOCK, &[]).await?.get("now")
+}
+
+/// Where a list that runs backwards starts, given that 0 means its start.
+fn from_the_end(after: i64) -> i64 {
+    if after == 0 { i64::MAX } else { after }
 }

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::connection::Connection;
-use super::effects;
 use super::statement::statements;
 use super::value::{Row, Value, params};
+use super::{changes, effects, tallies};
 use crate::error::{Error, Result};
 use crate::model::effect::{
     Call, Doubt, EffectState, Frozen, Identity, Outcome, Policy, Progress, finish_notice,
@@ -32,7 +32,7 @@ pub(crate) struct Locked {
     pub blocked: bool,
     /// Attempts to record along with it.
     pub attempts: Vec<(Call, Outcome)>,
-    stored: Progress,
+    pub(super) stored: Progress,
 }
 
 impl Locked {
@@ -111,6 +111,7 @@ pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)])
     let freed = closed.iter().filter_map(|effect| effect.identity.ordering_key.as_ref());
     db.batch(&WAKE_NEXT, freed.map(|key| params![key])).await?;
     db.batch(&SAVE_ATTEMPT, effects.iter().flat_map(|(effect, _)| attempt_rows(effect))).await?;
+    tallies::add(db, &changes::tally(effects.iter().map(|(effect, _)| effect))).await?;
 
     for (effect, policy) in effects {
         if let Some(notice) = finish_notice(&effect.identity, effect.stored.state, &effect.progress, policy)?
@@ -157,6 +158,7 @@ fn locked(row: &Row, progress: Progress, blocked: bool) -> Result<Locked> {
         recipient: row.get("recipient")?,
         ordering_key: row.maybe("ordering_key")?,
         payload: row.maybe("payload")?,
+        traceparent: row.maybe("traceparent")?,
     };
     Ok(Locked { identity, stored: progress.clone(), progress, blocked, attempts: Vec::new() })
 }

@@ -120,6 +120,10 @@ impl Keys for SqlKeys {
         })
     }
 
+    fn ping(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async { super::clock(self.sql.open(Purpose::Read).await?.connection()).await.map(drop) })
+    }
+
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>> {
         Box::pin(async {
             let rows = self.sql.open(Purpose::Read).await?.connection().all(&HAZARDS, &[]).await?;

@@ -5,6 +5,8 @@
 //!
 //! One whose first line is `-- batch: a, b` works on many rows at once. It reads them from a table
 //! `batch(a, b)`, which each driver supplies in its own way.
+//!
+//! `@FILTER` stands for the file's section of that name, which its list statements share.
 
 use std::sync::OnceLock;
 
@@ -57,7 +59,7 @@ impl Statement {
     /// A batch arrives as one array for each column.
     pub(super) fn postgres(&'static self) -> &'static str {
         self.postgres.get_or_init(|| match self.source(Dialect::Postgres) {
-            (None, body) => body.to_owned(),
+            (None, body) => body,
             (Some(columns), body) => {
                 let arrays: Vec<_> = (1..=self.batch_columns()).map(|n| format!("${n}")).collect();
                 format!("WITH batch({columns}) AS (SELECT * FROM unnest({})) {body}", arrays.join(", "))
@@ -69,7 +71,7 @@ impl Statement {
     pub(super) fn sqlite(&'static self, rows: usize) -> &'static str {
         self.sqlite[rows.ilog2() as usize].get_or_init(|| {
             let (columns, body) = self.source(Dialect::Sqlite);
-            let body = FOR_SQLITE.iter().fold(body.to_owned(), |body, (from, to)| body.replace(from, to));
+            let body = FOR_SQLITE.iter().fold(body, |body, (from, to)| body.replace(from, to));
             let Some(columns) = columns else { return body };
             let row = format!("({})", vec!["?"; self.batch_columns()].join(", "));
             format!("WITH batch({columns}) AS (VALUES {}) {body}", vec![row; rows].join(", "))
@@ -82,20 +84,24 @@ impl Statement {
     }
 
     /// The batch's columns, if any, and the text.
-    fn source(&self, dialect: Dialect) -> (Option<&'static str>, &'static str) {
+    fn source(&self, dialect: Dialect) -> (Option<&'static str>, String) {
+        let mut body = self.section(self.name, dialect);
+        let batch = body.strip_prefix("-- batch: ").and_then(|rest| rest.split_once('\n'));
+        body = batch.map_or(body, |(_, body)| body);
+        let filter = if body.contains("@FILTER") { self.section("FILTER", dialect) } else { "" };
+        (batch.map(|(columns, _)| columns), body.replace("@FILTER", filter))
+    }
+
+    fn section(&self, name: &str, dialect: Dialect) -> &'static str {
         let own = match dialect {
             Dialect::Postgres => " (postgres)",
             Dialect::Sqlite => " (sqlite)",
         };
         let body = self.file.split("-- name: ").find_map(|section| {
             let (title, body) = section.split_once('\n')?;
-            let only_for = title.trim_end().strip_prefix(self.name)?;
+            let only_for = title.trim_end().strip_prefix(name)?;
             (only_for.is_empty() || only_for == own).then_some(body.trim())
         });
-        let body = body.unwrap_or_else(|| panic!("{} is not written for {dialect:?}", self.name));
-        match body.strip_prefix("-- batch: ").and_then(|rest| rest.split_once('\n')) {
-            Some((columns, body)) => (Some(columns), body),
-            None => (None, body),
-        }
+        body.unwrap_or_else(|| panic!("{name} is not written for {dialect:?}"))
     }
 }

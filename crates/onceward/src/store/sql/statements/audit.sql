@@ -4,3 +4,9 @@ VALUES (onceward.now_ms(), $1, $2, $3, $4, $5)
 
 -- name: LIST
 SELECT * FROM onceward.audit WHERE id > $1 ORDER BY id LIMIT $2
+
+-- name: LIST_BACK
+SELECT * FROM onceward.audit WHERE id < $1 ORDER BY id DESC LIMIT $2
+
+-- name: LIST_OF_TARGET
+SELECT * FROM onceward.audit WHERE target = $1 ORDER BY id LIMIT $2

@@ -1,5 +1,5 @@
 -- name: LOCK_DUE
-SELECT q.*, k.key, k.event_id, k.recipient, k.payload::text AS payload,
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload,
     q.ordering_key IS NOT NULL AND (
         EXISTS (SELECT 1 FROM onceward.effect_queue AS o WHERE o.ordering_key = q.ordering_key AND o.id < q.id)
         -- A forced resend returns to the queue ahead of one that may be on its way.
@@ -21,7 +21,7 @@ WHERE id IN (
 )
 
 -- name: LOCK_OUTLIVED
-SELECT q.*, k.key, k.event_id, k.recipient, k.payload::text AS payload
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
 FROM onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
 WHERE k.id = q.id AND q.type = $1 AND q.state = 'pending' AND q.doubt_until IS NOT NULL
     AND q.keyed_at <= onceward.now_ms() - $2
@@ -30,7 +30,7 @@ FOR UPDATE OF q SKIP LOCKED
 
 -- name: LOCK_OPEN
 -- batch: effect
-SELECT q.*, k.key, k.event_id, k.recipient, k.payload::text AS payload
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
 FROM batch CROSS JOIN onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
 WHERE q.id = batch.effect AND k.id = batch.effect
 ORDER BY q.id
@@ -38,7 +38,7 @@ FOR UPDATE OF q
 
 -- name: LOCK_CLOSED
 -- batch: effect
-SELECT q.*, k.ordering_key, k.key, k.event_id, k.recipient, k.payload::text AS payload
+SELECT q.*, k.ordering_key, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
 FROM batch CROSS JOIN onceward.effect_results AS q CROSS JOIN onceward.effect_keys AS k
 WHERE q.id = batch.effect AND k.id = batch.effect
 ORDER BY q.id

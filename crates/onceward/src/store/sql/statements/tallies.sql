@@ -1,5 +1,6 @@
 -- name: COUNT
-INSERT INTO onceward.tallies (name, label) VALUES ($1, $2)
+-- batch: name, label, amount
+INSERT INTO onceward.tallies (name, label, amount) SELECT name, label, amount FROM batch
 
 -- name: TAKE
 DELETE FROM onceward.tallies
@@ -12,11 +13,23 @@ INSERT INTO onceward.tally_totals AS t (name, label, total)
 SELECT name, label, amount FROM batch WHERE true
 ON CONFLICT (name, label) DO UPDATE SET total = t.total + excluded.total
 
+-- name: ADD_TO_MINUTE
+-- batch: name, amount
+INSERT INTO onceward.tally_minutes AS t (minute, name, total)
+SELECT onceward.now_ms() / 60000 * 60000, name, amount FROM batch WHERE true
+ON CONFLICT (minute, name) DO UPDATE SET total = t.total + excluded.total
+
+-- name: FORGET_MINUTES
+DELETE FROM onceward.tally_minutes WHERE minute < onceward.now_ms() - $1
+
 -- name: TOTALS
-SELECT label, CAST(sum(total) AS bigint) AS total
+SELECT name, label, CAST(sum(total) AS bigint) AS total
 FROM (
-    SELECT label, total FROM onceward.tally_totals WHERE name = $1
+    SELECT name, label, total FROM onceward.tally_totals
     UNION ALL
-    SELECT label, amount FROM onceward.tallies WHERE name = $1
+    SELECT name, label, amount FROM onceward.tallies
 ) AS parts
-GROUP BY label
+GROUP BY name, label
+
+-- name: MINUTES
+SELECT minute, name, total FROM onceward.tally_minutes WHERE minute > onceward.now_ms() - $1 - 60000 ORDER BY minute

@@ -37,6 +37,7 @@ CREATE TABLE onceward.audit (
     reason   text NOT NULL,
     detail   text NOT NULL
 );
+CREATE INDEX audit_by_target ON onceward.audit (target, id);
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON onceward.audit
     FOR EACH STATEMENT EXECUTE FUNCTION onceward.refuse_change();
 
@@ -52,5 +53,12 @@ CREATE TABLE onceward.tally_totals (
     label text NOT NULL,
     total bigint NOT NULL,
     PRIMARY KEY (name, label)
+);
+
+CREATE TABLE onceward.tally_minutes (
+    minute bigint NOT NULL,
+    name   text NOT NULL,
+    total  bigint NOT NULL,
+    PRIMARY KEY (minute, name)
 );
 

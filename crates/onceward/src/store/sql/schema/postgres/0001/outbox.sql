@@ -7,9 +7,11 @@ CREATE TABLE onceward.effect_keys (
     event_id       text COLLATE "C" NOT NULL,
     recipient      text COLLATE "C" NOT NULL,
     ordering_key   text COLLATE "C",
+    traceparent    text,
     payload_digest bytea NOT NULL,
     payload        jsonb
 );
+CREATE INDEX effects_by_event ON onceward.effect_keys (event_id);
 
 -- Effects that still need a worker or a person. The only table that workers churn.
 CREATE TABLE onceward.effect_queue (
@@ -53,6 +55,7 @@ CREATE TABLE onceward.effect_results (
     last_error  text,
     response    text
 );
+CREATE INDEX effects_cancelled ON onceward.effect_results (id) WHERE state = 'cancelled';
 CREATE INDEX effects_to_clear ON onceward.effect_results (type, finished_at) WHERE NOT cleared;
 
 CREATE TABLE onceward.effect_attempts (
@@ -109,7 +112,8 @@ END $$;
 
 CREATE FUNCTION onceward.enqueue(
     type text, event_id text, payload jsonb,
-    recipient text DEFAULT '', ordering_key text DEFAULT NULL, not_before timestamptz DEFAULT NULL
+    recipient text DEFAULT '', ordering_key text DEFAULT NULL, not_before timestamptz DEFAULT NULL,
+    traceparent text DEFAULT NULL
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     payload_text text := payload::text;
@@ -132,9 +136,11 @@ BEGIN
         PERFORM pg_advisory_xact_lock(hashtextextended('onceward:' || ordering_key, 0));
     END IF;
 
-    INSERT INTO onceward.effect_keys (key, type, event_id, recipient, ordering_key, payload, payload_digest, created_at)
+    INSERT INTO onceward.effect_keys
+        (key, type, event_id, recipient, ordering_key, payload, payload_digest, created_at, traceparent)
     VALUES (effect_key, enqueue.type, enqueue.event_id, coalesce(enqueue.recipient, ''), enqueue.ordering_key,
-        enqueue.payload, digest, onceward.now_ms())
+        enqueue.payload, digest, onceward.now_ms(),
+        substring(enqueue.traceparent FROM '^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$'))
     ON CONFLICT DO NOTHING
     RETURNING id INTO effect_id;
     IF FOUND THEN

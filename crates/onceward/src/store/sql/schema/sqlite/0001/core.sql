@@ -15,9 +15,14 @@ CREATE TABLE onceward_audit (
     reason   TEXT NOT NULL,
     detail   TEXT NOT NULL
 ) STRICT;
+CREATE INDEX onceward_audit_by_target ON onceward_audit (target, id);
 CREATE TRIGGER onceward_audit_no_update BEFORE UPDATE ON onceward_audit
 BEGIN SELECT RAISE(ABORT, 'onceward_audit is append-only'); END;
 CREATE TRIGGER onceward_audit_no_delete BEFORE DELETE ON onceward_audit
+BEGIN SELECT RAISE(ABORT, 'onceward_audit is append-only'); END;
+-- INSERT OR REPLACE deletes without firing the trigger above.
+CREATE TRIGGER onceward_audit_no_replace BEFORE INSERT ON onceward_audit
+WHEN EXISTS (SELECT 1 FROM onceward_audit WHERE id = new.id)
 BEGIN SELECT RAISE(ABORT, 'onceward_audit is append-only'); END;
 
 CREATE TABLE onceward_tallies (
@@ -32,5 +37,12 @@ CREATE TABLE onceward_tally_totals (
     label TEXT NOT NULL,
     total INTEGER NOT NULL,
     PRIMARY KEY (name, label)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE onceward_tally_minutes (
+    minute INTEGER NOT NULL,
+    name   TEXT NOT NULL,
+    total  INTEGER NOT NULL,
+    PRIMARY KEY (minute, name)
 ) STRICT, WITHOUT ROWID;
 

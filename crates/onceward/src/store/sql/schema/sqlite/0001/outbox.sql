@@ -8,9 +8,11 @@ CREATE TABLE onceward_effect_keys (
     event_id       TEXT NOT NULL,
     recipient      TEXT NOT NULL,
     ordering_key   TEXT,
+    traceparent    TEXT,
     payload_digest BLOB NOT NULL,
     payload        TEXT
 ) STRICT;
+CREATE INDEX onceward_effects_by_event ON onceward_effect_keys (event_id);
 
 -- Effects that still need a worker or a person. The only table that workers churn.
 CREATE TABLE onceward_effect_queue (
@@ -54,6 +56,7 @@ CREATE TABLE onceward_effect_results (
     last_error  TEXT,
     response    TEXT
 ) STRICT;
+CREATE INDEX onceward_effects_cancelled ON onceward_effect_results (id) WHERE state = 'cancelled';
 CREATE INDEX onceward_effects_to_clear ON onceward_effect_results (type, finished_at) WHERE NOT cleared;
 
 CREATE TABLE onceward_effect_attempts (

@@ -1,0 +1,104 @@
+//! Routes that show how things stand: status, history, search, providers, audit, metrics and health.
+
+use std::time::{Duration, SystemTime};
+
+use axum::extract::State;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Extension, Json, Router};
+use http::header::CONTENT_TYPE;
+use onceward::Time;
+use onceward::admin::{AuditEntry, Found, ProviderRecord};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Api;
+use super::guard::Session;
+use super::page::{self, Page, Window};
+use super::problem::{Problem, Query};
+use crate::operations::status::Status;
+
+/// A probe gives up sooner than the store does.
+const READY_WITHIN: Duration = Duration::from_secs(2);
+
+pub(super) fn routes() -> Router<Api> {
+    Router::new()
+        .route("/v1/session", get(async |Extension(session): Extension<Session>| Json(session)))
+        .route("/v1/status", get(status))
+        .route("/v1/history", get(history))
+        .route("/v1/search", get(search))
+        .route("/v1/providers", get(providers))
+        .route("/v1/audit", get(audit))
+        .route("/metrics", get(metrics))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+}
+
+async fn status(State(api): State<Api>) -> Result<Json<Status>, Problem> {
+    Ok(Json(Status::read(&api.admin).await?))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Period {
+    since: Option<String>,
+}
+
+async fn history(State(api): State<Api>, Query(period): Query<Period>) -> Result<Json<Value>, Problem> {
+    let items = api.admin.history(page::since(period.since)?.unwrap_or(Duration::from_hours(3))).await?;
+    Ok(Json(json!({ "now": Time::from(SystemTime::now()), "items": items })))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    q: String,
+}
+
+async fn search(State(api): State<Api>, Query(search): Query<Search>) -> Result<Json<Found>, Problem> {
+    Ok(Json(api.admin.search(search.q.trim()).await?))
+}
+
+async fn providers(State(api): State<Api>) -> Result<Json<Page<ProviderRecord>>, Problem> {
+    Ok(Json(Page { items: api.admin.providers().await?, next: None }))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listing {
+    order: Option<String>,
+    limit: Option<String>,
+    after: Option<String>,
+}
+
+async fn audit(
+    State(api): State<Api>,
+    Query(listing): Query<Listing>,
+) -> Result<Json<Page<AuditEntry>>, Problem> {
+    let window = Window::new(listing.after, listing.limit)?;
+    let items = match page::is_newest_first(listing.order)? {
+        true => api.admin.recent_audit(window.after, window.limit).await?,
+        false => api.admin.audit(window.after, window.limit).await?,
+    };
+    Ok(Json(window.page(items, |entry| entry.id)))
+}
+
+async fn metrics(State(api): State<Api>) -> impl IntoResponse {
+    (
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        api.metrics.scrape(&api.admin, &api.consumers).await,
+    )
+}
+
+async fn ready(State(api): State<Api>) -> Result<&'static str, Problem> {
+    let answer = tokio::time::timeout(READY_WITHIN, api.admin.ping()).await;
+    let silent = |_| {
+        Problem::new(
+            http::StatusCode::SERVICE_UNAVAILABLE,
+            "store_unavailable",
+            "A store did not answer in time.",
+        )
+    };
+    answer.map_err(silent)?.map_err(Problem::unavailable)?;
+    Ok("ready\n")
+}

@@ -1,0 +1,104 @@
+//! `/v1/requests`.
+
+use axum::extract::{Path, State};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use base64::prelude::*;
+use onceward::admin::{RequestFilter, RequestRecord, RequestState};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Api;
+use super::guard::Session;
+use super::page::{self, Page, Window, given};
+use super::problem::{Input, Problem, Query};
+use crate::operations::Fact;
+use crate::operations::requests::{self, Resolved, Which};
+
+pub(super) fn routes() -> Router<Api> {
+    Router::new()
+        .route("/v1/requests", get(list))
+        .route("/v1/requests/{key}", get(show))
+        .route("/v1/requests/{key}/resolve", post(resolve))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listing {
+    state: Option<String>,
+    since: Option<String>,
+    limit: Option<String>,
+    after: Option<String>,
+}
+
+async fn list(
+    State(api): State<Api>,
+    Query(listing): Query<Listing>,
+) -> Result<Json<Page<RequestRecord>>, Problem> {
+    let limit = Window::new(None, listing.limit)?.limit;
+    let mut filter = RequestFilter::default();
+    filter.state =
+        given(listing.state).map(|state| requests::state(&state)).transpose().map_err(Problem::invalid)?;
+    filter.since = page::since(listing.since)?;
+    let items = match given(listing.after)
+        .map(|after| BASE64_URL_SAFE_NO_PAD.decode(after).unwrap_or_default())
+    {
+        Some(cursor) => api.admin.requests_after(&filter, &String::from_utf8_lossy(&cursor), limit).await?,
+        None => api.admin.requests(&filter, None, limit).await?,
+    };
+    let next = items.get(limit - 1).map(|last| BASE64_URL_SAFE_NO_PAD.encode(last.cursor()));
+    Ok(Json(Page { items, next }))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Among {
+    scope: Option<String>,
+    caller: Option<String>,
+}
+
+async fn find(api: &Api, which: &Which, preferred: Option<RequestState>) -> Result<RequestRecord, Problem> {
+    match requests::find(&api.admin, which, preferred).await?.as_slice() {
+        [] => Err(Problem::not_found(format!("There is no request with the key {:?}.", which.key))),
+        [only] => Ok(only.clone()),
+        _ => Err(Problem::invalid("Several requests have this key. Give its scope and caller.")),
+    }
+}
+
+async fn show(
+    State(api): State<Api>,
+    Path(key): Path<String>,
+    Query(among): Query<Among>,
+) -> Result<Json<RequestRecord>, Problem> {
+    Ok(Json(find(&api, &Which { key, scope: among.scope, caller: among.caller }, None).await?))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Order {
+    r#as: Fact,
+    scope: Option<String>,
+    caller: Option<String>,
+    status: Option<u16>,
+    response: Option<Box<RawValue>>,
+    operator: Option<String>,
+    reason: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+async fn resolve(
+    State(api): State<Api>,
+    Extension(session): Extension<Session>,
+    Path(key): Path<String>,
+    Input(order): Input<Order>,
+) -> Result<Json<Resolved>, Problem> {
+    let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
+    let resolution =
+        requests::resolution(order.r#as, order.response, order.status).map_err(Problem::invalid)?;
+    let request =
+        find(&api, &Which { key, scope: order.scope, caller: order.caller }, Some(RequestState::Unknown))
+            .await?;
+    api.admin.dry_run(order.dry_run).resolve_request(&request, resolution, &by).await?;
+    Ok(Json(Resolved::new(request, order.r#as, order.dry_run)))
+}

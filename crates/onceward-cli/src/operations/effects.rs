@@ -1,0 +1,113 @@
+//! One action, on one effect or on many. Each effect commits alone, with its own row in the audit log.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use futures_util::{StreamExt, stream};
+use onceward::admin::{Admin, EffectFilter, EffectRecord, Operator, Resolution};
+use onceward::outbox::EffectState;
+use onceward::{ErrorKind, Worker};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::Fact;
+
+const AT_ONCE: usize = 4;
+
+#[derive(Debug)]
+pub enum Action {
+    Retry,
+    Cancel,
+    Lookup(Worker),
+    Resolve(Resolution),
+    /// With the generation to repeat.
+    Resend(u32),
+}
+
+impl Action {
+    pub fn resolve(fact: Fact, response: Option<Box<RawValue>>) -> Result<Self> {
+        Ok(Self::Resolve(match (fact, response) {
+            (Fact::Applied, response) => Resolution::Applied(response),
+            (Fact::NotApplied, None) => Resolution::NotApplied,
+            (Fact::NotApplied, Some(_)) => bail!("a response goes only with applied"),
+        }))
+    }
+}
+
+#[derive(Debug)]
+pub struct Actor {
+    admin: Admin,
+    action: Action,
+    by: Operator,
+    dry_run: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Results {
+    pub done: Vec<String>,
+    pub refused: Vec<Refusal>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Refusal {
+    pub key: String,
+    pub detail: String,
+}
+
+impl Actor {
+    pub fn new(admin: &Admin, action: Action, by: Operator, dry_run: bool) -> Self {
+        Self { admin: admin.clone().dry_run(dry_run), action, by, dry_run }
+    }
+
+    pub async fn on(&self, key: &str) -> onceward::Result<EffectRecord> {
+        let Self { admin, by, .. } = self;
+        match &self.action {
+            Action::Retry => admin.retry(key, by).await,
+            Action::Cancel => admin.cancel(key, by).await,
+            Action::Resolve(resolution) => admin.resolve(key, resolution.clone(), by).await,
+            Action::Resend(generation) => admin.resend(key, *generation, by).await,
+            Action::Lookup(worker) => {
+                if self.dry_run {
+                    worker.check_look_up(key).await?;
+                } else {
+                    worker.look_up(key, by).await?;
+                }
+                admin.effect(key).await
+            }
+        }
+    }
+
+    /// `filter`, in the one state that the action is for. The broad actions must be told a state.
+    pub fn narrowed(&self, mut filter: EffectFilter) -> Result<EffectFilter> {
+        filter.newest_first = false;
+        filter.state = Some(match (filter.state, &self.action) {
+            (Some(state), _) => state,
+            (None, Action::Retry) => EffectState::Failed,
+            (None, Action::Lookup(_) | Action::Resolve(_)) => EffectState::Unknown,
+            (None, Action::Cancel | Action::Resend(_)) => {
+                bail!("to cancel or resend by filter, name the state")
+            }
+        });
+        Ok(filter)
+    }
+
+    /// Goes on past a refusal, and stops at an outage. Running it again is safe.
+    pub async fn on_each(&self, mut keys: Vec<String>, progress: impl Fn()) -> onceward::Result<Results> {
+        // Twice in one list, a retry could act again on what the first had just let fail.
+        let mut seen = HashSet::new();
+        keys.retain(|key| seen.insert(key.clone()));
+        let mut acted = stream::iter(keys).map(async |key| (self.on(&key).await, key)).buffered(AT_ONCE);
+        let mut results = Results::default();
+        while let Some((result, key)) = acted.next().await {
+            match result {
+                Ok(_) => results.done.push(key),
+                Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::NotFound) => {
+                    results.refused.push(Refusal { key, detail: error.to_string() });
+                }
+                Err(error) => return Err(error),
+            }
+            progress();
+        }
+        Ok(results)
+    }
+}

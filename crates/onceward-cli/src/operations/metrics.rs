@@ -1,0 +1,146 @@
+//! `/metrics`: what this process has counted, and what the database says now.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use onceward::admin::{Admin, Overview};
+
+use crate::consumers::Consumers;
+
+const LATENCY_BUCKETS: [f64; 13] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0];
+/// Histograms keep their samples until they are folded, whether or not anyone scrapes.
+const UPKEEP: Duration = Duration::from_secs(5);
+/// Within Prometheus's default timeout, so that an outage shows as `onceward_store_up 0`.
+const READ_WITHIN: Duration = Duration::from_secs(8);
+
+static PROCESS: LazyLock<PrometheusHandle> = LazyLock::new(|| {
+    let recorder =
+        PrometheusBuilder::new().set_buckets(&LATENCY_BUCKETS).expect("there are buckets").build_recorder();
+    let (handle, kept) = (recorder.handle(), recorder.handle());
+    let _ = metrics::set_global_recorder(recorder);
+    tokio::spawn(async move {
+        loop {
+            tokio::time::sleep(UPKEEP).await;
+            kept.run_upkeep();
+        }
+    });
+    handle
+});
+
+#[derive(Clone, Debug)]
+pub struct Metrics(PrometheusHandle);
+
+impl Metrics {
+    pub fn install(consumers: &Consumers) -> Self {
+        let handle = PROCESS.clone();
+        describe_counter!(
+            "onceward_requests_total",
+            "Requests with a key or a lock that this process answered."
+        );
+        describe_counter!("onceward_events_total", "Deliveries that this process handled.");
+        describe_gauge!(
+            "onceward_circuit_open",
+            "Whether this process has stopped calling a provider that is failing."
+        );
+        describe_histogram!("onceward_request_duration_seconds", "From a request's claim to its answer.");
+        describe_histogram!("onceward_event_duration_seconds", "From a delivery to its commit.");
+        describe_histogram!("onceward_provider_call_duration_seconds", "One send or lookup.");
+        for outcome in ["ran", "replayed", "outcome_unknown", "store_unavailable"] {
+            counter!("onceward_requests_total", "outcome" => outcome).increment(0);
+        }
+        for (consumer, result) in consumers.all().flat_map(|consumer| {
+            ["processed", "duplicate", "refused", "rejected"].map(|result| (consumer, result))
+        }) {
+            counter!("onceward_events_total", "consumer" => consumer.name().to_owned(), "result" => result)
+                .increment(0);
+        }
+        Self(handle)
+    }
+
+    pub async fn scrape(&self, admin: &Admin, consumers: &Consumers) -> String {
+        let (overview, requests) = tokio::join!(in_time(admin.overview()), in_time(admin.unknown_requests()));
+        // A fresh recorder, so that what cannot be read now is absent and not stale.
+        let now = PrometheusBuilder::new().build_recorder();
+        metrics::with_local_recorder(&now, || {
+            describe_gauge!("onceward_store_up", "Whether the store answered this scrape.");
+            gauge!("onceward_store_up", "store" => "database").set(u8::from(overview.is_some()));
+            gauge!("onceward_store_up", "store" => "keys").set(u8::from(requests.is_some()));
+            describe_gauge!("onceward_consumer_lag", "Messages that wait at the broker.");
+            for (consumer, lag) in
+                consumers.all().filter_map(|consumer| Some((consumer, consumer.lag.get()?)))
+            {
+                gauge!("onceward_consumer_lag", "consumer" => consumer.name().to_owned()).set(lag as f64);
+            }
+            if let Some(overview) = &overview {
+                record(overview, consumers);
+            }
+            if let Some((count, oldest)) = requests {
+                describe_gauge!("onceward_unknown_requests", "Requests that may or may not have run.");
+                gauge!("onceward_unknown_requests").set(count as f64);
+                describe_gauge!(
+                    "onceward_unknown_request_oldest_age_seconds",
+                    "The age of the oldest of them."
+                );
+                gauge!("onceward_unknown_request_oldest_age_seconds").set(oldest);
+            }
+        });
+        now.handle().render() + &self.0.render()
+    }
+}
+
+async fn in_time<T>(read: impl Future<Output = onceward::Result<T>>) -> Option<T> {
+    tokio::time::timeout(READ_WITHIN, read).await.ok()?.ok()
+}
+
+fn record(overview: &Overview, consumers: &Consumers) {
+    const SKIPS: &str = "onceward_effect_duplicate_skips_total";
+    const AGE: &str = "onceward_effect_oldest_pending_age_seconds";
+    describe_counter!(SKIPS, "Events and effects that came again and were skipped.");
+    describe_gauge!(AGE, "The longest wait since an unfinished effect was first due.");
+    describe_gauge!("onceward_effects", "Effects in each state.");
+    for health in &overview.types {
+        let kind = || health.kind.clone();
+        for (name, help, total) in [
+            ("onceward_effect_requests_total", "Calls made to providers.", health.requests),
+            (
+                "onceward_provider_conflicts_total",
+                "Times a provider said that it had seen the key.",
+                health.conflicts,
+            ),
+            ("onceward_effects_failed_total", "Effects that ended as failed.", health.failures),
+            ("onceward_force_resends_total", "Forced resends.", health.force_resends),
+        ] {
+            describe_counter!(name, help);
+            counter!(name, "type" => kind()).absolute(total.unsigned_abs());
+        }
+        counter!(SKIPS, "type" => kind()).absolute(health.duplicate_skips.unsigned_abs());
+        gauge!(AGE, "type" => kind()).set(health.oldest_pending_age_seconds);
+        for (state, count) in [
+            ("pending", health.pending),
+            ("sending", health.sending),
+            ("unknown", health.unknown),
+            ("failed", health.failed),
+            ("succeeded", health.succeeded),
+            ("cancelled", health.cancelled),
+        ] {
+            gauge!("onceward_effects", "type" => kind(), "state" => state).set(count as f64);
+        }
+    }
+    let configured = consumers.all().map(|consumer| (consumer.name(), 0));
+    for (consumer, total) in
+        configured.chain(overview.duplicate_events.iter().map(|(name, total)| (name.as_str(), *total)))
+    {
+        counter!(SKIPS, "consumer" => consumer.to_owned()).absolute(total.unsigned_abs());
+    }
+    describe_gauge!("onceward_provider_paused", "Whether an operator has paused the provider.");
+    for health in &overview.providers {
+        gauge!("onceward_provider_paused", "provider" => health.provider.name.clone())
+            .set(u8::from(health.provider.paused));
+    }
+    describe_gauge!("onceward_events_set_aside", "Events that wait for an operator.");
+    gauge!("onceward_events_set_aside", "state" => "rejected").set(overview.events_rejected as f64);
+    gauge!("onceward_events_set_aside", "state" => "refused").set(overview.events_refused as f64);
+}

@@ -1,0 +1,88 @@
+//! Finding a request by its key, and wording what an operator has found out about it.
+
+use anyhow::{Result, ensure};
+use bytes::Bytes;
+use http::{Response, header};
+use onceward::admin::{Admin, MAX_PAGE, RequestFilter, RequestRecord, RequestResolution, RequestState};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::Fact;
+
+#[derive(Debug, clap::Args)]
+pub struct Which {
+    pub key: String,
+    /// Needed if the key is in several scopes
+    #[arg(long)]
+    pub scope: Option<String>,
+    /// The start of the caller's digest. Needed if several callers have used the key
+    #[arg(long, value_name = "DIGEST")]
+    pub caller: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Resolved {
+    pub key: String,
+    pub state: &'static str,
+    dry_run: bool,
+}
+
+impl Resolved {
+    pub fn new(request: RequestRecord, fact: Fact, dry_run: bool) -> Self {
+        Self {
+            key: request.key,
+            state: if fact == Fact::Applied { "completed" } else { "released" },
+            dry_run,
+        }
+    }
+}
+
+pub fn state(name: &str) -> Result<RequestState, &'static str> {
+    let states = [RequestState::Processing, RequestState::Completed, RequestState::Unknown];
+    states
+        .into_iter()
+        .find(|state| state.as_str() == name)
+        .ok_or("a request's state is processing, completed or unknown")
+}
+
+/// The records that `which` names. If some are in the `preferred` state, only those.
+pub async fn find(
+    admin: &Admin,
+    which: &Which,
+    preferred: Option<RequestState>,
+) -> onceward::Result<Vec<RequestRecord>> {
+    let mut filter = RequestFilter::default();
+    filter.key = Some(which.key.clone());
+    let (mut found, mut last) = (Vec::new(), None);
+    loop {
+        let page = admin.requests(&filter, last.as_ref(), MAX_PAGE).await?;
+        last = page.get(MAX_PAGE - 1).cloned();
+        found.extend(page.into_iter().filter(|request| {
+            which.scope.as_ref().is_none_or(|scope| request.scope == *scope)
+                && which.caller.as_ref().is_none_or(|caller| request.caller.starts_with(caller))
+        }));
+        if last.is_none() {
+            break;
+        }
+    }
+    if found.iter().any(|request| Some(request.state) == preferred) {
+        found.retain(|request| Some(request.state) == preferred);
+    }
+    Ok(found)
+}
+
+pub fn resolution(fact: Fact, body: Option<Box<RawValue>>, status: Option<u16>) -> Result<RequestResolution> {
+    let answered = body.is_some() || status.is_some();
+    if fact == Fact::NotApplied {
+        ensure!(!answered, "a response and a status go only with applied");
+        return Ok(RequestResolution::NotApplied);
+    }
+    let status = status.unwrap_or(200);
+    ensure!((200..600).contains(&status), "the status must be from 200 to 599");
+    let mut response = Response::builder().status(status);
+    if body.is_some() {
+        response = response.header(header::CONTENT_TYPE, "application/json");
+    }
+    let response = response.body(body.map_or_else(Bytes::new, |body| Bytes::from(body.get().to_owned())))?;
+    Ok(RequestResolution::Applied(answered.then_some(response)))
+}

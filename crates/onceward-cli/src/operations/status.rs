@@ -1,0 +1,197 @@
+//! What needs a person now, and the command that deals with it.
+
+use std::time::Duration;
+
+use onceward::admin::{Admin, Overview, TypeHealth};
+use serde::Serialize;
+
+/// An effect that has waited this long is worth a look.
+const BACKLOG_AFTER: Duration = Duration::from_mins(5);
+const ORDER: &str = "--operator NAME --reason TEXT";
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub attention: Vec<Attention>,
+    #[serde(flatten)]
+    pub overview: Overview,
+    requests_unknown: usize,
+    oldest_unknown_request_age_seconds: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Attention {
+    pub level: Level,
+    kind: &'static str,
+    subject: Option<String>,
+    count: i64,
+    pub message: String,
+    pub command: String,
+}
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Critical,
+    Warning,
+}
+
+impl Status {
+    pub async fn read(admin: &Admin) -> onceward::Result<Self> {
+        let (overview, requests) = tokio::join!(admin.overview(), admin.unknown_requests());
+        let overview = overview?;
+        let mut attention =
+            Vec::from_iter(overview.types.iter().flat_map(|health| about_type(health, &overview)));
+        let mut note = |level, kind, subject: Option<&str>, count: i64, message: String, command: String| {
+            let subject = subject.map(str::to_owned);
+            attention.push(Attention { level, kind, subject, count, message, command });
+        };
+        for health in overview.providers.iter().filter(|health| health.provider.paused) {
+            let (name, waiting) = (&health.provider.name, health.waiting);
+            let message =
+                format!("The provider {name} is paused, with {} waiting.", counted(waiting, "effect"));
+            note(
+                Level::Warning,
+                "paused",
+                Some(name),
+                waiting,
+                message,
+                format!("onceward providers resume {} {ORDER}", quoted(name)),
+            );
+        }
+        for (kind, state, count) in [
+            ("rejected_events", "rejected", overview.events_rejected),
+            ("refused_events", "refused", overview.events_refused),
+        ] {
+            if count > 0 {
+                let message = format!("{} set aside as {state}.", counted(count, "event"));
+                note(
+                    Level::Warning,
+                    kind,
+                    None,
+                    count,
+                    message,
+                    format!("onceward events list --state {state}"),
+                );
+            }
+        }
+        let (requests_unknown, oldest) = requests.unwrap_or_else(|error| {
+            note(
+                Level::Critical,
+                "key_store",
+                None,
+                0,
+                format!("The key store cannot be read: {error}"),
+                "onceward check".to_owned(),
+            );
+            (0, Duration::ZERO)
+        });
+        if let count @ 1.. = requests_unknown as i64 {
+            let message = format!(
+                "{} may or may not have run, the oldest {} ago.",
+                counted(count, "request"),
+                age(oldest.as_secs_f64())
+            );
+            note(
+                Level::Critical,
+                "unknown_requests",
+                None,
+                count,
+                message,
+                "onceward requests list --state unknown".to_owned(),
+            );
+        }
+        attention.sort_by_key(|item| item.level);
+        Ok(Self {
+            attention,
+            overview,
+            requests_unknown,
+            oldest_unknown_request_age_seconds: oldest.as_secs_f64(),
+        })
+    }
+}
+
+fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
+    let (name, of_type) = (&health.kind, format!("--type {}", quoted(&health.kind)));
+    let effects = |count| counted(count, &format!("{name} effect"));
+    let paused =
+        overview.providers.iter().any(|other| other.provider.paused && other.provider.types.contains(name));
+    let mut attention = Vec::new();
+    let mut note = |level, kind, count: i64, message: String, command: String| {
+        attention.extend((count > 0).then(|| Attention {
+            level,
+            kind,
+            subject: Some(name.clone()),
+            count,
+            message,
+            command,
+        }));
+    };
+    let (unknown, failed, pending) = (health.unknown, health.failed, health.pending);
+    let (message, command) = match health.has_lookup {
+        true => (
+            "Its lookup is asking the provider; you can ask now.",
+            format!("onceward effects lookup {of_type}"),
+        ),
+        false => (
+            "Find each in the provider's own records, and resolve it as what it was: a wrong \"not-applied\" sends it twice.",
+            format!(
+                "onceward effects list --state unknown {of_type}\nonceward effects resolve --keys-from FILE --as applied|not-applied {ORDER}"
+            ),
+        ),
+    };
+    note(
+        Level::Critical,
+        "unknown_effects",
+        unknown,
+        format!("{} may or may not have been applied. {message}", effects(unknown)),
+        command,
+    );
+    let message = format!(
+        "{} failed without being applied. Once the cause is fixed, a retry is safe.",
+        effects(failed)
+    );
+    note(
+        Level::Warning,
+        "failed_effects",
+        failed,
+        message,
+        format!("onceward effects retry {of_type} {ORDER}"),
+    );
+
+    let listing = format!("onceward effects list --state pending {of_type}");
+    match &health.provider {
+        None => note(
+            Level::Warning,
+            "no_worker",
+            pending,
+            format!("{} waiting, and no worker serves that type.", effects(pending)),
+            listing,
+        ),
+        Some(provider) if !paused && health.oldest_pending_age_seconds >= BACKLOG_AFTER.as_secs_f64() => {
+            let message = format!(
+                "{} waiting for {provider}; the oldest unfinished has waited {}. They go out by themselves while it answers and a worker runs.",
+                effects(pending),
+                age(health.oldest_pending_age_seconds)
+            );
+            note(Level::Warning, "backlog", pending, message, listing);
+        }
+        Some(_) => {}
+    }
+    attention
+}
+
+fn counted(count: i64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+/// To the second for less than an hour, and then to the minute.
+pub fn age(seconds: f64) -> String {
+    let step = if seconds < 3600.0 { 1 } else { 60 };
+    humantime::format_duration(Duration::from_secs(seconds as u64 / step * step)).to_string()
+}
+
+/// As a shell reads it. Types come from callers, and these commands get pasted.
+fn quoted(word: &str) -> String {
+    let is_plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

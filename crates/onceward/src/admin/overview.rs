@@ -1,0 +1,234 @@
+//! How things stand, and how they went. The cost follows what is unfinished, not what is stored.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Admin, ErrorGroup, ProviderRecord, RequestState};
+use crate::error::Result;
+use crate::model::effect::EffectState;
+use crate::model::time::Time;
+use crate::store::keys::Selection;
+use crate::store::sql::overview::{self, OpenEffects};
+use crate::store::sql::{self, effects, tallies};
+
+/// Unknown requests are counted up to this many.
+const MAX_COUNTED_REQUESTS: usize = 10_000;
+
+/// Everything in the database that an operator watches.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Overview {
+    /// The database's time.
+    pub now: Time,
+    /// Each type that a worker has registered or that has been enqueued.
+    pub types: Vec<TypeHealth>,
+    /// Each provider that a worker has registered.
+    pub providers: Vec<ProviderHealth>,
+    /// Events that came again and were skipped, by consumer.
+    pub duplicate_events: BTreeMap<String, i64>,
+    /// Events set aside as rejected.
+    pub events_rejected: i64,
+    /// Events set aside as refused.
+    pub events_refused: i64,
+}
+
+/// One effect type: how many are in each state, then counts that only rise.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct TypeHealth {
+    /// The type.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// `None` if no worker has ever served it.
+    pub provider: Option<String>,
+    /// Whether a lookup can settle its unknown effects.
+    pub has_lookup: bool,
+    /// Waiting for their turn.
+    pub pending: i64,
+    /// In a call.
+    pub sending: i64,
+    /// In doubt.
+    pub unknown: i64,
+    /// Failed, and not retried or cancelled since.
+    pub failed: i64,
+    /// Applied.
+    pub succeeded: i64,
+    /// Cancelled.
+    pub cancelled: i64,
+    /// The longest wait since a pending, sending or unknown effect was first due.
+    pub oldest_pending_age_seconds: f64,
+    /// Calls made to the provider.
+    pub requests: i64,
+    /// Effects that were enqueued again and skipped.
+    pub duplicate_skips: i64,
+    /// Times that the provider said it had seen the key.
+    pub conflicts: i64,
+    /// Times that an effect ended as failed.
+    pub failures: i64,
+    /// Forced resends.
+    pub force_resends: i64,
+}
+
+/// One provider, over all its types.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProviderHealth {
+    /// Its name, its types and whether it is paused.
+    #[serde(flatten)]
+    pub provider: ProviderRecord,
+    /// Effects that are pending or sending.
+    pub waiting: i64,
+    /// Effects in doubt.
+    pub unknown: i64,
+    /// Effects that have failed.
+    pub failed: i64,
+    /// What those last met, the most common first.
+    pub errors: Vec<ErrorGroup>,
+}
+
+/// What happened in one minute, over all types.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Minute {
+    /// Its start.
+    pub at: Time,
+    /// Calls made to providers.
+    pub requests: i64,
+    /// Effects that succeeded.
+    pub succeeded: i64,
+    /// Calls that did not succeed.
+    pub errors: i64,
+    /// Effects that ended as failed.
+    pub failed: i64,
+    /// Events and effects that came again and were skipped.
+    pub duplicates: i64,
+}
+
+impl Admin {
+    /// How effects, providers and events stand.
+    pub async fn overview(&self) -> Result<Overview> {
+        let mut session = self.read().await?;
+        let db = session.connection();
+        let (now, providers) = (sql::clock(db).await?, effects::providers(db).await?);
+        let mut types = BTreeMap::<String, TypeHealth>::new();
+        for provider in &providers {
+            for kind in &provider.types {
+                let has_lookup =
+                    effects::policy(db, kind).await?.is_some_and(|policy| policy.lookup.is_some());
+                types.insert(
+                    kind.clone(),
+                    TypeHealth { provider: Some(provider.name.clone()), has_lookup, ..TypeHealth::default() },
+                );
+            }
+        }
+        for group in overview::open_effects(db).await? {
+            types.entry(group.kind.clone()).or_default().add_open(&group, now);
+        }
+        let mut duplicate_events = BTreeMap::new();
+        for ((name, label), total) in tallies::totals(db).await? {
+            match &*name {
+                tallies::DUPLICATE_EVENTS => _ = duplicate_events.insert(label, total),
+                name => types.entry(label).or_default().add_tally(name, total),
+            }
+        }
+        let types = Vec::from_iter(types.into_iter().map(|(kind, health)| TypeHealth { kind, ..health }));
+
+        let errors = overview::errors(db).await?;
+        let health = |provider: ProviderRecord| {
+            let own = || types.iter().filter(|health| provider.types.contains(&health.kind));
+            ProviderHealth {
+                waiting: own().map(|health| health.pending + health.sending).sum(),
+                unknown: own().map(|health| health.unknown).sum(),
+                failed: own().map(|health| health.failed).sum(),
+                errors: errors
+                    .iter()
+                    .filter(|(name, _)| *name == provider.name)
+                    .map(|(_, group)| group.clone())
+                    .collect(),
+                provider,
+            }
+        };
+        let providers = providers.into_iter().map(health).collect();
+        let set_aside = overview::set_aside(db).await?;
+        let events =
+            |wanted| set_aside.iter().find(|(state, _)| state == wanted).map_or(0, |(_, count)| *count);
+        Ok(Overview {
+            now,
+            types,
+            providers,
+            duplicate_events,
+            events_rejected: events("rejected"),
+            events_refused: events("refused"),
+        })
+    }
+
+    /// How many requests are unknown, counted up to 10,000, and the age of the oldest of those.
+    pub async fn unknown_requests(&self) -> Result<(usize, Duration)> {
+        let selection = Selection {
+            state: Some(RequestState::Unknown),
+            limit: MAX_COUNTED_REQUESTS,
+            ..Selection::default()
+        };
+        let unknown = self.keys.keys.list(&selection).await?;
+        let oldest = unknown.iter().map(|record| record.now.since(record.created_at)).max();
+        Ok((unknown.len(), oldest.unwrap_or_default()))
+    }
+
+    /// The minutes within `since` in which anything happened, oldest first. A day's worth is kept.
+    pub async fn history(&self, since: Duration) -> Result<Vec<Minute>> {
+        let mut minutes = BTreeMap::new();
+        for (at, name, total) in tallies::minutes(self.read().await?.connection(), since).await? {
+            let minute = minutes.entry(at).or_insert(Minute {
+                at,
+                requests: 0,
+                succeeded: 0,
+                errors: 0,
+                failed: 0,
+                duplicates: 0,
+            });
+            match &*name {
+                tallies::CALLS => minute.requests += total,
+                tallies::SUCCEEDED => minute.succeeded += total,
+                tallies::CALL_ERRORS => minute.errors += total,
+                tallies::FAILURES => minute.failed += total,
+                tallies::DUPLICATE_EVENTS | tallies::DUPLICATE_EFFECTS => minute.duplicates += total,
+                _ => {}
+            }
+        }
+        Ok(minutes.into_values().collect())
+    }
+
+    /// Whether the database and the key store both answer.
+    pub async fn ping(&self) -> Result<()> {
+        sql::clock(self.read().await?.connection()).await?;
+        self.keys.keys.ping().await
+    }
+}
+
+impl TypeHealth {
+    fn add_open(&mut self, group: &OpenEffects, now: Time) {
+        match group.state {
+            EffectState::Pending => self.pending = group.count,
+            EffectState::Sending => self.sending = group.count,
+            EffectState::Unknown => self.unknown = group.count,
+            _ => return self.failed = group.count,
+        }
+        self.oldest_pending_age_seconds =
+            self.oldest_pending_age_seconds.max(now.since(group.waiting_since).as_secs_f64());
+    }
+
+    fn add_tally(&mut self, name: &str, total: i64) {
+        match name {
+            tallies::SUCCEEDED => self.succeeded = total,
+            tallies::CANCELLED => self.cancelled = total,
+            tallies::CALLS => self.requests = total,
+            tallies::DUPLICATE_EFFECTS => self.duplicate_skips = total,
+            tallies::CONFLICTS => self.conflicts = total,
+            tallies::FAILURES => self.failures = total,
+            tallies::RESENDS => self.force_resends = total,
+            _ => {}
+        }
+    }
+}

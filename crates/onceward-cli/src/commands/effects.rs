@@ -85,7 +85,7 @@ pub struct Target {
     /// One effect. Or choose many, by filter or by --keys-from
     #[arg(conflicts_with_all = FILTERS, conflicts_with = "keys_from", required_unless_present_any = FILTERS.iter().chain(&["keys_from"]))]
     key: Option<String>,
-    /// A file with a key on each line
+    /// A file with a key on each line, as TYPE:EVENT_ID[:RECIPIENT]
     #[arg(long, value_name = "FILE", conflicts_with_all = FILTERS)]
     keys_from: Option<PathBuf>,
     #[command(flatten)]
@@ -175,7 +175,7 @@ async fn on_many(
     let results = actor.on_each(keys, || progress.inc(1)).await;
     progress.finish_and_clear();
     let results = results.map_err(|error| {
-        anyhow!("{error}; {} were dealt with first, and the command can be run again", progress.position())
+        anyhow!("{error}; {} were dealt with first, which `onceward audit` lists", progress.position())
     })?;
 
     context.print(&results, || {

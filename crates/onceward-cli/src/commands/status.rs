@@ -68,5 +68,5 @@ fn print_tables(overview: &Overview) -> Result<()> {
         return Ok(());
     }
     terminal::say("")?;
-    terminal::table(["PROVIDER", "EFFECTS", "STATE", "SINCE", "LAST ERROR"], errors)
+    terminal::table(["PROVIDER", "EFFECTS", "STATE", "WAITING SINCE", "LAST ERROR"], errors)
 }

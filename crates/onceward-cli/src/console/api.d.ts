@@ -12,7 +12,7 @@ type Session = { name: string | null; role: "viewer" | "app" | "operator" };
 
 type Attention = { level: "critical" | "warning"; kind: string; subject: string | null; count: number; message: string; command: string };
 type Counter = "pending" | "sending" | "unknown" | "failed" | "succeeded" | "cancelled" | "requests" | "duplicate_skips" | "conflicts" | "failures" | "force_resends";
-type TypeStatus = Record<Counter, number> & { type: string; provider: string | null; oldest_pending_age_seconds: number };
+type TypeStatus = Record<Counter, number> & { type: string; provider: string | null; has_lookup: boolean; oldest_pending_age_seconds: number };
 type ProviderError = { state: string; error: string; count: number; since: string };
 type ProviderStatus = { name: string; types: string[]; paused: boolean; waiting: number; unknown: number; failed: number; errors: ProviderError[] };
 type Status = {

@@ -91,7 +91,7 @@ impl Actor {
         Ok(filter)
     }
 
-    /// Goes on past a refusal, and stops at an outage. Running it again is safe.
+    /// Goes on past a refusal, and stops at an outage. What was done by then stays done.
     pub async fn on_each(&self, mut keys: Vec<String>, progress: impl Fn()) -> onceward::Result<Results> {
         // Twice in one list, a retry could act again on what the first had just let fail.
         let mut seen = HashSet::new();

@@ -79,7 +79,7 @@ function provider(status) {
   const errors = status.errors.map(({ state, error, count, since }) => h("li", {},
     h("a", { href: href("effects", { provider: name, state, error }) }, `${number(count)} ${state}`),
     h("span", { class: "excerpt mono", title: error }, error),
-    h("span", { class: "muted" }, "since ", time(since)),
+    h("span", { class: "muted" }, "waiting since ", time(since)),
   ));
   return h("li", {},
     h("div", { class: "grow" }, h("strong", {}, name), " ", badge(health(status)), h("small", {}, `${number(waiting)} waiting · ${number(unknown)} unknown · ${number(failed)} failed`)),

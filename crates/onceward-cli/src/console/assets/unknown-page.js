@@ -26,21 +26,26 @@ export async function unknownPage({ params, signal }) {
   return [
     head,
     tabs("Type", [...counts.keys()], type, (name) => href("unknown", { type: name }), (name) => `${name} · ${number(counts.get(name) ?? 0)}`),
-    steps(type),
+    steps(type, status.types.some((row) => row.type === type && row.has_lookup)),
     await pagedTable("effects", { state: "unknown", type }, EFFECTS, "These have just been settled."),
   ];
 }
 
-/** @param {string} type */
-function steps(type) {
+/**
+ * @param {string} type
+ * @param {boolean} hasLookup
+ */
+function steps(type, hasLookup) {
   const filter = { state: "unknown", type };
   /** @type {(title: string, text: string, ...controls: Child[]) => HTMLElement} */
   const step = (title, text, ...controls) => h("li", { class: "card" }, h("h2", {}, title), h("p", { class: "muted" }, text), buttons(...controls));
   return h("ol", { class: "steps" },
-    step("Ask the provider", "If this type has a lookup, the provider's own answer settles each effect. This is the safest way.",
-      actionButton("Look up all", () => actOnMatching(ACTIONS.lookup, filter), "primary"),
-    ),
-    step("Mark what it did", "No lookup? Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
+    hasLookup
+      ? step("Ask the provider", "The provider's own answer settles each effect. This is the safest way.",
+        actionButton("Look up all", () => actOnMatching(ACTIONS.lookup, filter), "primary"),
+      )
+      : step("Hold the provider still", "This type has no lookup. Pause its provider on the overview and let its calls end, so that its records stay complete."),
+    step("Mark what it did", "Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
       actionButton("Paste what it did", () => actOnPasted(ACTIONS.applied, type, "What the provider did")),
     ),
     step("Send what it did not", "Only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate.",

@@ -5,6 +5,8 @@ mod commands;
 mod config;
 mod console;
 mod consumers;
+#[cfg(debug_assertions)]
+mod failpoint;
 mod gateway;
 mod operations;
 mod providers;

@@ -46,6 +46,7 @@
 )]
 
 pub mod admin;
+mod boundary;
 #[cfg(feature = "http-client")]
 pub mod client;
 mod error;

@@ -21,6 +21,7 @@ use std::io::IsTerminal;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::prelude::*;
 
 use self::context::Context;
 use crate::{sandbox, terminal};
@@ -126,10 +127,15 @@ impl Cli {
 /// Logs go to standard error. `ONCEWARD_LOG` sets the level.
 fn start_logging(format: LogFormat, default: &str) {
     let filter = EnvFilter::try_from_env("ONCEWARD_LOG").unwrap_or_else(|_| EnvFilter::new(default));
-    let logs =
-        tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
-    match format {
-        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
-    }
+    let logs = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    let logs = match format {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+    #[cfg(debug_assertions)]
+    let (filter, logs) = {
+        let failpoint = crate::failpoint::Failpoint::from_env();
+        (failpoint.admit(filter), logs.and_then(failpoint))
+    };
+    tracing_subscriber::registry().with(logs).with(filter).init();
 }

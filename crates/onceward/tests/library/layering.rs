@@ -18,7 +18,7 @@ const RULES: [(&str, &[&str], &[&str]); 11] = [
 ];
 
 /// What everything may use.
-const ERRORS: [&str; 3] = ["error", "Error", "Result"];
+const SHARED: [&str; 4] = ["boundary", "error", "Error", "Result"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -44,7 +44,7 @@ fn each_module_keeps_to_its_layer() {
                     .split("crate::")
                     .skip(1)
                     .map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next().unwrap());
-                let allowed = |name: &str| name == own || may_use.contains(&name) || ERRORS.contains(&name);
+                let allowed = |name: &str| name == own || may_use.contains(&name) || SHARED.contains(&name);
                 if !used.all(allowed)
                     || line.contains(&escape)
                     || banned.iter().any(|word| line.contains(word))

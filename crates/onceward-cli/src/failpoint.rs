@@ -1,0 +1,33 @@
+//! Crashing on purpose, for `scripts/drill boundaries`. Only debug builds have this module.
+
+use tracing::field::Field;
+use tracing::{Event, Subscriber};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::layer::{Context, Layer};
+
+const TARGET: &str = "onceward::boundary";
+
+/// Aborts the process when it first passes the boundary that `ONCEWARD_CRASH_AT` names.
+pub struct Failpoint(Option<String>);
+
+impl Failpoint {
+    pub fn from_env() -> Self {
+        Self(std::env::var("ONCEWARD_CRASH_AT").ok())
+    }
+
+    /// Lets boundaries through the log's filter.
+    pub fn admit(&self, filter: EnvFilter) -> EnvFilter {
+        self.0.as_ref().and(TARGET.parse().ok()).into_iter().fold(filter, EnvFilter::add_directive)
+    }
+}
+
+impl<S: Subscriber> Layer<S> for Failpoint {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let Some(wanted) = self.0.as_ref().filter(|_| event.metadata().target() == TARGET) else { return };
+        event.record(&mut |_: &Field, passed: &dyn std::fmt::Debug| {
+            if format!("{passed:?}") == format!("{wanted:?}") {
+                std::process::abort();
+            }
+        });
+    }
+}

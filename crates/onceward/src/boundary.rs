@@ -1,0 +1,10 @@
+//! The points between two steps at which crash tests end the process. See `docs/guarantees.md`.
+
+/// In debug builds this is a trace event, which the binary can turn into a crash. In release builds
+/// it is nothing.
+#[inline]
+pub(crate) fn pass(name: &'static str) {
+    if cfg!(debug_assertions) {
+        tracing::trace!(target: "onceward::boundary", boundary = name);
+    }
+}

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use onceward::admin::{EventRecord, KeptEvent, Operator};
-use onceward::inbox::{Delivery, Handled};
+use onceward::inbox::{self, Delivery, Handled};
 use onceward::{Consumer, Database};
 use serde::Serialize;
 
@@ -84,7 +84,8 @@ impl Configured {
             builder = builder.window(window.0);
         }
         let followed = Arc::clone(&rules);
-        let inbox = builder.build_raw(move |tx, event| rules::apply(Arc::clone(&followed), tx, event))?;
+        let unfit = |error| inbox::Error::reject(format_args!("{error:#}"));
+        let inbox = builder.build_planned(move |event| rules::plan(&followed, &event).map_err(unfit))?;
         Ok(Self { rules, inbox, signer: Signer::of(config)?, lag: Lag::default() })
     }
 
@@ -123,8 +124,8 @@ impl Configured {
 
     async fn handle_each(&self, deliveries: &[Delivery]) -> onceward::Result<Vec<Handled>> {
         let mut results = Vec::new();
-        for delivery in deliveries {
-            results.push(self.inbox.handle(delivery).await?);
+        while results.len() < deliveries.len() {
+            results.extend(self.inbox.handle_some(&deliveries[results.len()..]).await?);
         }
         Ok(results)
     }

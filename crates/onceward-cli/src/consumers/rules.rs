@@ -1,18 +1,14 @@
-//! The handler of a configured consumer.
-
-use std::sync::Arc;
+//! What a configured consumer makes of an event.
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use minijinja::Value;
-use onceward::inbox::Error;
-use onceward::ledger::{self, Posted};
-use onceward::outbox::{self, Enqueued};
-use onceward::{Effect, Entry, Event, Tx};
+use onceward::inbox::Plan;
+use onceward::{Effect, Entry, Event};
 use serde_json::value::RawValue;
 
 use super::forward;
-use super::message::{Message, Opened};
+use super::message::Message;
 use crate::config::consumers as config;
 use crate::template::{Template, json};
 
@@ -22,63 +18,30 @@ pub struct Rules {
     pub config: config::Consumer,
 }
 
-pub async fn apply(rules: Arc<Rules>, mut tx: Tx, event: Event<Bytes>) -> Result<(), Error> {
-    let Rules { consumer, config } = &*rules;
+pub fn plan(rules: &Rules, event: &Event<Bytes>) -> Result<Plan> {
+    let Rules { consumer, config } = rules;
     let message = Message::new(event.headers(), event.data().clone());
+    let mut plan = Plan::default();
     // What is only relayed need not be JSON.
     if config.forward.is_none() || !config.ledger.is_empty() || !config.effects.is_empty() {
-        follow(config, &mut tx, event.id(), &message.open().map_err(unfit)?).await?;
-    }
-    if config.forward.is_some() {
-        enqueue(&mut tx, "forward", forward::effect(consumer, event.id(), &message).map_err(unfit)?).await?;
-    }
-    Ok(())
-}
-
-fn unfit(error: anyhow::Error) -> Error {
-    Error::reject(format_args!("{error:#}"))
-}
-
-async fn enqueue(tx: &mut Tx, kind: &str, effect: Effect) -> Result<(), Error> {
-    if outbox::enqueue(tx, effect).await? == Enqueued::Conflict {
-        return Err(Error::reject(format_args!(
-            "effect {kind}: this event id was enqueued with another payload"
-        )));
-    }
-    Ok(())
-}
-
-async fn follow(rules: &config::Consumer, tx: &mut Tx, event_id: &str, opened: &Opened) -> Result<(), Error> {
-    let context = opened.context().map_err(unfit)?;
-    for rule in &rules.ledger {
-        let kind = &rule.kind;
-        let Some(entry) = entry(rule, event_id, &context).context(format!("entry {kind}")).map_err(unfit)?
-        else {
-            continue;
-        };
-        match ledger::post(tx, entry).await? {
-            Posted::Posted | Posted::Duplicate => {}
-            Posted::Refused => {
-                return Err(Error::refuse(format_args!("entry {kind}: the balance is too low")));
-            }
-            _ => {
-                return Err(Error::reject(format_args!(
-                    "entry {kind}: this event id was posted with another account or amount"
-                )));
-            }
+        let opened = message.open()?;
+        let context = opened.context()?;
+        for rule in &config.ledger {
+            let entry = entry(rule, event.id(), &context).with_context(|| format!("entry {}", rule.kind))?;
+            plan = entry.into_iter().fold(plan, Plan::post);
+        }
+        for rule in &config.effects {
+            let effect = effect(rule, event.id(), &opened.data, &context);
+            plan = effect
+                .with_context(|| format!("effect {}", rule.kind))?
+                .into_iter()
+                .fold(plan, Plan::enqueue);
         }
     }
-    for rule in &rules.effects {
-        let kind = &rule.kind;
-        let Some(effect) = effect(rule, event_id, &opened.data, &context)
-            .context(format!("effect {kind}"))
-            .map_err(unfit)?
-        else {
-            continue;
-        };
-        enqueue(tx, kind, effect).await?;
+    if config.forward.is_some() {
+        plan = plan.enqueue(forward::effect(consumer, event.id(), &message)?);
     }
-    Ok(())
+    Ok(plan)
 }
 
 fn applies(when: Option<&Template>, context: &Value) -> Result<bool> {

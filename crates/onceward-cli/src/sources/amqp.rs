@@ -74,13 +74,10 @@ impl Amqp {
 
         let concurrency = consumer.config().concurrency.unwrap_or(1);
         let working = async {
-            let handle = |delivery: Delivery| async move {
-                settle(consumer, &message(&delivery)).await;
-                let sent = ask("acknowledge", delivery.acker.ack(BasicAckOptions::default())).await?;
-                ensure!(sent, "the channel closed before an acknowledgement");
-                Ok(())
-            };
-            deliveries.err_into::<anyhow::Error>().try_for_each_concurrent(concurrency, handle).await?;
+            // Half of the prefetch, so that the next run arrives while this one commits.
+            let runs =
+                deliveries.try_ready_chunks(usize::from(PREFETCH / 2)).map_err(|error| anyhow!(error.1));
+            runs.try_for_each_concurrent(concurrency, |run| finish(consumer, run)).await?;
             bail!("the broker cancelled the subscription")
         };
         future::try_join(working, self.measure_lag(&channel, consumer)).await.map(|((), ())| ())
@@ -95,6 +92,14 @@ impl Amqp {
             tokio::time::sleep(LAG_INTERVAL).await;
         }
     }
+}
+
+async fn finish(consumer: &Configured, run: Vec<Delivery>) -> Result<()> {
+    settle(consumer, run.iter().map(message).collect()).await;
+    let acks = run.iter().map(|delivery| delivery.acker.ack(BasicAckOptions::default()));
+    let sent = ask("acknowledge", future::try_join_all(acks)).await?;
+    ensure!(!sent.contains(&false), "the channel closed before an acknowledgement");
+    Ok(())
 }
 
 fn message(delivery: &Delivery) -> Message {

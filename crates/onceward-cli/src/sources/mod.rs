@@ -16,6 +16,8 @@ use crate::config::sources::Source;
 use crate::consumers::{Configured, Consumers, Message};
 
 const BACKOFF: Retry = Retry::new(u32::MAX, Duration::from_millis(100), Duration::from_secs(5));
+/// The most messages that are settled together, of those that are waiting. Nothing waits for more.
+const RUN: usize = 128;
 /// The longest wait for a broker to answer.
 const BROKER_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often lag is measured. It is logged when it changes.
@@ -86,16 +88,27 @@ async fn log_lag(consumer: &Configured) {
     }
 }
 
-/// Returns once the message is safe to acknowledge. An outage is waited out here, with the message in
-/// hand: giving it back would use up the broker's own limit on deliveries.
-async fn settle(consumer: &Configured, message: &Message) {
-    // Event by event: starting a batch again would repeat the items whose window has passed meanwhile.
-    for delivery in consumer.deliveries(message).0 {
-        let mut failures = 0u32;
-        while let Err(error) = consumer.inbox.handle(&delivery).await {
-            failures = failures.saturating_add(1);
-            tracing::warn!(consumer = consumer.name(), %error, "cannot store an event, and will try again");
-            tokio::time::sleep(BACKOFF.wait(failures)).await;
+/// Returns once the messages are safe to acknowledge. An outage is waited out here, with them in hand:
+/// giving them back would use up the broker's own limit on deliveries.
+async fn settle(consumer: &Configured, messages: Vec<Message>) {
+    let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message).0);
+    let (mut run, mut failures) = (Vec::new(), 0u32);
+    loop {
+        // A few at a time, since one message may hold thousands of events.
+        run.extend(deliveries.by_ref().take(RUN - run.len()));
+        if run.is_empty() {
+            return;
+        }
+        match consumer.inbox.handle_some(&run).await {
+            Ok(handled) => {
+                run.drain(..handled.len());
+                failures = 0;
+            }
+            Err(error) => {
+                failures = failures.saturating_add(1);
+                tracing::warn!(consumer = consumer.name(), %error, "cannot store an event, and will try again");
+                tokio::time::sleep(BACKOFF.wait(failures)).await;
+            }
         }
     }
 }

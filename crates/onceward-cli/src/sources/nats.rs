@@ -13,12 +13,12 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{LAG_INTERVAL, ask, settle};
+use super::{LAG_INTERVAL, RUN, ask, settle};
 use crate::config::{sources, values};
 use crate::consumers::{Configured, Message};
 
 /// Messages in hand at a time.
-const BATCH: usize = 64;
+const IN_HAND: usize = 2 * RUN;
 /// How long one request waits at the server for a message.
 const IDLE_WAIT: Duration = Duration::from_secs(2);
 
@@ -142,7 +142,7 @@ impl Nats {
     }
 }
 
-/// Fetching goes on beside handling, so one stalled event holds back only its own place.
+/// Fetching goes on beside handling, so one stalled event holds back only its own run.
 async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) -> Result<()> {
     let config = &source.cached_info().config;
     let renewal = (config.backoff.iter().copied().fold(config.ack_wait, Duration::min) / 3)
@@ -150,9 +150,10 @@ async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) ->
     // Unbounded only in name: each message holds some of the room.
     let (fetched, mut waiting) = mpsc::unbounded_channel();
     let handling = stream::poll_fn(|cx| waiting.poll_recv(cx))
+        .ready_chunks(RUN)
         .map(Ok)
-        .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |(number, held)| {
-            finish(consumer, in_hand, number, held)
+        .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |run| {
+            finish(consumer, in_hand, run)
         });
     // Messages that wait their turn are renewed too, or they would be delivered again meanwhile.
     let renewing = async {
@@ -174,8 +175,8 @@ async fn fetch(
     fetched: mpsc::UnboundedSender<(u64, Arc<Held>)>,
 ) -> Result<()> {
     let limit = usize::try_from(source.cached_info().config.max_batch).ok().filter(|limit| *limit > 0);
-    let size = limit.unwrap_or(BATCH).min(BATCH / 2);
-    let (room, mut number, mut is_idle) = (Arc::new(Semaphore::new(BATCH)), 0, false);
+    let size = limit.unwrap_or(RUN).min(RUN);
+    let (room, mut number, mut is_idle) = (Arc::new(Semaphore::new(IN_HAND)), 0, false);
     loop {
         let mut reserved = Arc::clone(&room).acquire_many_owned(size as u32).await?;
         let mut batch = match is_idle {
@@ -194,15 +195,21 @@ async fn fetch(
     }
 }
 
-async fn finish(consumer: &Configured, in_hand: &InHand, number: u64, held: Arc<Held>) -> Result<()> {
-    let delivery = &held.delivery;
+async fn finish(consumer: &Configured, in_hand: &InHand, run: Vec<(u64, Arc<Held>)>) -> Result<()> {
+    settle(consumer, run.iter().map(|(_, held)| message(&held.delivery)).collect()).await;
+    for (number, held) in run {
+        in_hand.lock().remove(&number);
+        ask("acknowledge", held.delivery.ack()).await?;
+    }
+    Ok(())
+}
+
+fn message(delivery: &jetstream::Message) -> Message {
     let mut headers = vec![("nats-subject", delivery.subject.as_bytes())];
     for (name, values) in delivery.headers.iter().flat_map(|headers| headers.iter()) {
         headers.extend(values.iter().map(|value| (name.as_ref(), value.as_str().as_bytes())));
     }
-    settle(consumer, &Message::received(headers, delivery.payload.clone())).await;
-    in_hand.lock().remove(&number);
-    ask("acknowledge", delivery.ack()).await
+    Message::received(headers, delivery.payload.clone())
 }
 
 async fn measure_lag(source: &PullConsumer, consumer: &Configured) -> Result<()> {

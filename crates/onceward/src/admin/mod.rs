@@ -88,6 +88,7 @@ impl Admin {
         detail: &str,
     ) -> Result<()> {
         audit::append(session.connection(), by, action, target, detail).await?;
+        crate::boundary::pass("action.applied");
         if self.dry_run { Ok(()) } else { self.db.commit_lent(session).await }
     }
 }

@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
+use super::batch::{Batches, MAX_RUN, Planner, Run};
 use super::passage::Passage;
-use super::{Delivery, Error, Event, id};
+use super::{Delivery, Error, Event, Plan, id};
+use crate::boundary;
 use crate::error::Result;
 use crate::model::operator::Operator;
 use crate::model::retry::Retry;
@@ -101,6 +103,41 @@ impl ConsumerBuilder {
         self.erase(handler, |body| Ok(body.clone()))
     }
 
+    /// For a handler that only works out an event's ledger entries and effects.
+    ///
+    /// Events that arrive together then share one transaction, which is several times as fast, unless
+    /// there is a [`window`](Self::window). `planner` may be called again for an event, and for a
+    /// duplicate, so it must do nothing else. Call this inside a Tokio runtime.
+    ///
+    /// ```
+    /// use onceward::inbox::{Delivery, Handled, Plan};
+    /// use onceward::{Consumer, Entry};
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
+    ///
+    /// let consumer = Consumer::builder(&db, "bonus").build_planned(|event| {
+    ///     let member: String = serde_json::from_slice(event.data())?;
+    ///     Ok(Plan::default().post(Entry::new("bonus", event.id()).credit(member, 100)))
+    /// })?;
+    /// let deliveries = [Delivery::new("evt-1", r#""ana""#), Delivery::new("evt-1", r#""ana""#)];
+    /// assert_eq!(consumer.handle_some(&deliveries).await?, [Handled::Processed, Handled::Duplicate]);
+    /// # Ok(()) }
+    /// ```
+    pub fn build_planned(
+        self,
+        planner: impl Fn(Event<Bytes>) -> Result<Plan, Error> + Send + Sync + 'static,
+    ) -> Result<Consumer> {
+        let planner: Arc<Planner> = Arc::new(planner);
+        // With a window, an event's id depends on the time of its mark, so it cannot be planned before.
+        let batches = self.window.is_none().then(|| Arc::new(Batches::start(&self, Arc::clone(&planner))));
+        let one_at_a_time = self.build_raw(move |tx, event| {
+            let plan = planner(event);
+            async move { plan?.follow(tx).await }
+        })?;
+        Ok(Consumer { batches, ..one_at_a_time })
+    }
+
     fn erase<DB: DatabaseKind, T, Fut: Future<Output = Result<(), Error>> + Send + 'static>(
         self,
         handler: impl Fn(Tx<DB>, Event<T>) -> Fut + Send + Sync + 'static,
@@ -112,7 +149,7 @@ impl ConsumerBuilder {
         let erased = move |voucher: &Voucher, id: &str, delivery: &Delivery| -> Result<Handling, Error> {
             Ok(Box::pin(handler(voucher.redeem()?, delivery.event(id, decode(&delivery.body)?))))
         };
-        Ok(Consumer { settings: Arc::new(self), handler: Arc::new(erased) })
+        Ok(Consumer { settings: Arc::new(self), handler: Arc::new(erased), batches: None })
     }
 }
 
@@ -123,6 +160,7 @@ impl ConsumerBuilder {
 pub struct Consumer {
     settings: Arc<ConsumerBuilder>,
     handler: Arc<Handler>,
+    batches: Option<Arc<Batches>>,
 }
 
 impl Consumer {
@@ -142,22 +180,29 @@ impl Consumer {
     /// Acknowledge the delivery on `Ok`. On `Err` the store is at fault and not the event: leave it
     /// unacknowledged, or hand it in again.
     pub async fn handle(&self, delivery: &Delivery) -> Result<Handled> {
-        let started = std::time::Instant::now();
-        let handled =
-            Passage { settings: &self.settings, handler: &*self.handler, delivery, order: None }.run().await;
-        let result = match handled {
-            Ok(Handled::Processed) => "processed",
-            Ok(Handled::Duplicate) => "duplicate",
-            Ok(Handled::Refused) => "refused",
-            Ok(Handled::Rejected(_)) => "rejected",
-            Err(_) => "unavailable",
-        };
-        let consumer = &self.settings.name;
-        metrics::counter!("onceward_events_total", "consumer" => consumer.clone(), "result" => result)
-            .increment(1);
-        metrics::histogram!("onceward_event_duration_seconds", "consumer" => consumer.clone())
-            .record(started.elapsed());
-        handled
+        Ok(self.handle_some(std::slice::from_ref(delivery)).await?.remove(0))
+    }
+
+    /// Handles the first of `deliveries` and, in order, up to 255 more that can share its commit. Returns
+    /// a result for each of those: acknowledge them, and call this again with the rest.
+    ///
+    /// Only the events of a [planned](ConsumerBuilder::build_planned) consumer share commits.
+    pub async fn handle_some(&self, deliveries: &[Delivery]) -> Result<Vec<Handled>> {
+        let started = Instant::now();
+        boundary::pass("event.received");
+        let run = self.handle_run(&deliveries[..deliveries.len().min(MAX_RUN)]).await;
+        for handled in
+            run.as_ref().inspect_err(|_| self.measure("unavailable", started)).into_iter().flatten()
+        {
+            let result = match handled {
+                Handled::Processed => "processed",
+                Handled::Duplicate => "duplicate",
+                Handled::Refused => "refused",
+                Handled::Rejected(_) => "rejected",
+            };
+            self.measure(result, started);
+        }
+        run
     }
 
     /// Handles the rejected or refused event numbered `record` again, on the record. Make `delivery`
@@ -165,8 +210,38 @@ impl Consumer {
     ///
     /// A refusal is decided afresh. An event that has been processed meanwhile is a duplicate.
     pub async fn retry(&self, record: i64, delivery: &Delivery, by: &Operator) -> Result<Handled> {
-        let order = Some((record, by));
-        Passage { settings: &self.settings, handler: &*self.handler, delivery, order }.run().await
+        self.passage(delivery, Some((record, by))).run().await
+    }
+
+    fn passage<'a>(&'a self, delivery: &'a Delivery, order: Option<(i64, &'a Operator)>) -> Passage<'a> {
+        Passage { settings: &self.settings, handler: &*self.handler, delivery, order }
+    }
+
+    async fn handle_run(&self, deliveries: &[Delivery]) -> Result<Vec<Handled>> {
+        let count = match &self.batches {
+            None => 1,
+            Some(batches) => match batches.commit_some(deliveries).await? {
+                Run::Committed(handled) => return Ok(handled),
+                Run::Unusual(count) => count,
+            },
+        };
+        let mut handled = Vec::new();
+        for delivery in deliveries.iter().take(count) {
+            match self.passage(delivery, None).run().await {
+                Ok(result) => handled.push(result),
+                Err(error) if handled.is_empty() => return Err(error),
+                Err(_) => break,
+            }
+        }
+        Ok(handled)
+    }
+
+    fn measure(&self, result: &'static str, started: Instant) {
+        let consumer = &self.settings.name;
+        metrics::counter!("onceward_events_total", "consumer" => consumer.clone(), "result" => result)
+            .increment(1);
+        metrics::histogram!("onceward_event_duration_seconds", "consumer" => consumer.clone())
+            .record(started.elapsed());
     }
 }
 

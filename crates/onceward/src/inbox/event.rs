@@ -31,6 +31,12 @@ impl Delivery {
         self
     }
 
+    pub(super) fn traceparent(&self) -> Option<&str> {
+        let header =
+            self.headers.iter().find(|(name, _)| ["traceparent", "ce-traceparent"].contains(&&**name));
+        header.map(|(_, value)| value.as_str())
+    }
+
     pub(super) fn event<T>(&self, id: &str, data: T) -> Event<T> {
         Event { id: id.to_owned(), headers: Arc::clone(&self.headers), data }
     }

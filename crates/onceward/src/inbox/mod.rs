@@ -30,12 +30,15 @@
 //! # Ok(()) }
 //! ```
 
+mod batch;
 mod consumer;
 mod error;
 mod event;
 mod id;
 mod passage;
+mod plan;
 
 pub use consumer::{Consumer, ConsumerBuilder, Handled};
 pub use error::Error;
 pub use event::{Delivery, Event};
+pub use plan::Plan;

@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use super::consumer::{ConsumerBuilder, Handled, Handler};
 use super::error::Cause;
 use super::{Delivery, Error, id};
+use crate::boundary;
 use crate::error::Result;
 use crate::model::operator::Operator;
 use crate::model::text::{self, MAX_MESSAGE};
@@ -60,13 +61,8 @@ impl Passage<'_> {
         };
 
         let loan = Loan::new(session);
-        let traceparent = self
-            .delivery
-            .headers
-            .iter()
-            .find(|(name, _)| ["traceparent", "ce-traceparent"].contains(&&**name));
-        let (voucher, effects_id) =
-            (loan.voucher(traceparent.map(|(_, value)| &**value)), id::of_effects(prefix, id, accepted_at));
+        let voucher = loan.voucher(self.delivery.traceparent());
+        let effects_id = id::of_effects(prefix, id, accepted_at);
         let handling =
             AssertUnwindSafe(async move { (self.handler)(&voucher, &effects_id, self.delivery)?.await });
         match tokio::time::timeout(*timeout, handling.catch_unwind()).await {
@@ -85,7 +81,9 @@ impl Passage<'_> {
             // Once the mark expires, nothing else would stop an operator's retry from doing it again.
             set_aside::supersede(session.connection(), name, id).await?;
         }
+        boundary::pass("event.handled");
         self.commit(session, "processed").await?;
+        boundary::pass("event.committed");
         Ok(Handled::Processed)
     }
 

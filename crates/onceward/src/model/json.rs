@@ -61,6 +61,12 @@ impl<'a> Scanner<'a> {
     }
 
     fn write_string(&mut self, out: &mut Vec<u8>) -> Option<()> {
+        // A string with no escapes has only one spelling.
+        let end = self.0[1..].find(['"', '\\'])? + 1;
+        if self.0.as_bytes()[end] == b'"' {
+            out.extend_from_slice(self.take(end + 1).as_bytes());
+            return Some(());
+        }
         let mut strings = serde_json::Deserializer::from_str(self.0).into_iter::<String>();
         serde_json::to_writer(out, &strings.next()?.ok()?).ok()?;
         self.take(strings.byte_offset());

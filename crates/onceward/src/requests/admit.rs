@@ -1,7 +1,6 @@
 //! Claiming a key, and dealing with whoever had it first.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,7 +13,7 @@ use super::hold::{Hold, Patience};
 use super::problem::{Code, Problem};
 use super::replay::replay;
 use crate::model::answer;
-use crate::model::request::{Change, Record, Verdict, judge};
+use crate::model::request::{Change, Verdict, judge};
 use crate::model::token::Token;
 use crate::transport::Body;
 
@@ -62,7 +61,7 @@ pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admis
     let mut takeovers = 0;
     while takeovers < MAX_TAKEOVERS {
         let claimed_at = Instant::now();
-        let record = match route.store.keys.claim(Arc::clone(claim)).await {
+        let record = match route.store.claim(claim).await {
             Ok(None) => return Ok(Admission::Run(claimed_at)),
             Ok(Some(record)) => record,
             Err(error) => {
@@ -76,12 +75,16 @@ pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admis
             Verdict::Replay(saved) => return replay(route, saved, request.headers()).map(Admission::Replay),
             Verdict::InFlight if patience.pause().await => continue,
             Verdict::Evict => Change::Evict,
-            Verdict::LookUp => look_up(route, request).await?,
+            Verdict::LookUp => Box::pin(look_up(route, request)).await?,
             refusal => return Err(refuse(route, &refusal)),
         };
         // Whether or not this wins, the next claim finds out how things stand.
-        let Record { id, token, .. } = record;
-        route.store.keys.change(id, token, change).await.map_err(Problem::store_unavailable)?;
+        route
+            .store
+            .keys
+            .change(record.id.clone(), record.token, change)
+            .await
+            .map_err(Problem::store_unavailable)?;
         takeovers += 1;
     }
     Err(refuse(route, &Verdict::InFlight))

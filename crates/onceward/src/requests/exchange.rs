@@ -11,6 +11,7 @@ use super::hold::Hold;
 use super::identify::{FENCE, Guarded};
 use super::problem::Problem;
 use super::run::{self, Ending, Handler, Ran};
+use crate::boundary;
 use crate::transport::Body;
 
 pub(super) async fn run(route: Arc<IdempotencyLayer>, guarded: Guarded, handler: Handler) -> Response<Body> {
@@ -40,10 +41,12 @@ async fn answer(
 ) -> Result<Response<Body>, Problem> {
     let Guarded { mut request, claim, lock, seat } = guarded;
     let hold = Hold::new(Arc::clone(route), claim, seat);
+    boundary::pass("request.read");
     let claimed_at = match admit::admit(&hold, &request).await? {
         Admission::Run(claimed_at) => claimed_at,
         Admission::Replay(response) => return Ok(response),
     };
+    boundary::pass("request.claimed");
     let ran = hold
         .renewing(async {
             let (fence, deadline) = match hold.start(lock, claimed_at).await {
@@ -54,11 +57,16 @@ async fn answer(
                 request.headers_mut().insert(FENCE, fence.into());
             }
             match &route.transactions {
-                Some(db) => run::in_transaction(route, db, hold.claim(), handler, request, deadline).await,
+                // Boxed, or every other request would carry its large future around too.
+                Some(db) => {
+                    Box::pin(run::in_transaction(route, db, hold.claim(), handler, request, deadline)).await
+                }
                 None => run::plainly(route, handler, request, deadline).await,
             }
         })
         .await;
+    boundary::pass("request.answered");
     hold.finish(ran.ending, lock).await;
+    boundary::pass("request.saved");
     ran.answer
 }

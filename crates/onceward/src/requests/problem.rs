@@ -82,7 +82,7 @@ impl Code {
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub(super) code: Code,
-    detail: String,
+    pub(super) detail: String,
     retry_after: Option<Duration>,
 }
 

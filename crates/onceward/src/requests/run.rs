@@ -64,7 +64,7 @@ pub(super) async fn plainly(
         }
         code if code.is_not_run() => Ending::NotRun,
         _ => {
-            tracing::warn!(?problem, "the request's outcome is unknown");
+            tracing::warn!(cause = problem.detail, "the request's outcome is unknown");
             Ending::Unknown
         }
     };

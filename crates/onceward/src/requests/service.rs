@@ -12,7 +12,6 @@ use tower::Service;
 use super::IdempotencyLayer;
 use super::exchange;
 use super::identify::{Arrival, identify};
-use super::problem::Problem;
 use super::run::Handler;
 use crate::transport::{Body, BoxError};
 
@@ -56,10 +55,12 @@ where
             let handler: Handler = Box::new(move |request| {
                 Box::pin(async move { Some(inner.call(request).await.ok()?.map(Body::new)) })
             });
-            // In a task of its own, so that a client that hangs up cancels nothing.
-            let exchange = route.store.background.work(exchange::run(Arc::clone(&route), *guarded, handler));
-            let lost = |_| Problem::outcome_unknown("The request's task was stopped.").render(route.style);
-            Ok(exchange.await.unwrap_or_else(lost))
+            // A client that hangs up cancels nothing.
+            Ok(route
+                .store
+                .background
+                .work_in_place(exchange::run(Arc::clone(&route), *guarded, handler))
+                .await)
         })
     }
 }

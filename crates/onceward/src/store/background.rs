@@ -1,7 +1,11 @@
 //! The tasks that a store handle owns.
 
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -25,6 +29,14 @@ impl Background {
         self.work.spawn(work)
     }
 
+    /// Like [`work`](Self::work), but it gets a task of its own only if its caller stops waiting.
+    pub fn work_in_place<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> InPlace<T> {
+        InPlace(Some(Box::pin(self.work.track_future(work))))
+    }
+
     /// Runs `service` until the handle is closed or dropped.
     pub fn service(&self, service: impl Future<Output = ()> + Send + 'static) {
         tokio::spawn(self.stop.clone().run_until_cancelled_owned(service));
@@ -46,5 +58,30 @@ impl Background {
 impl Drop for Background {
     fn drop(&mut self) {
         self.stop.cancel();
+    }
+}
+
+/// Work that carries on in a new task when this is dropped.
+pub(crate) struct InPlace<T: Send + 'static>(Option<BoxFuture<'static, T>>);
+
+impl<T: Send> Future for InPlace<T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        // Taken out, so that work which panics is not carried on.
+        let Some(mut work) = self.0.take() else { return Poll::Pending };
+        let polled = work.as_mut().poll(cx);
+        self.0 = polled.is_pending().then_some(work);
+        polled
+    }
+}
+
+impl<T: Send> Drop for InPlace<T> {
+    fn drop(&mut self) {
+        if let Some(work) = self.0.take()
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(work);
+        }
     }
 }

@@ -61,8 +61,8 @@ impl Database {
         let sql = Arc::new(Sql::new(backend, migrate));
         let background = Arc::new(Background::default());
         background.service(sql::sweep::run(Arc::clone(&sql)));
-        let keys = Arc::new(sql::requests::SqlKeys::start(Arc::clone(&sql), &background));
-        let keys = KeyStore { keys, background, sql: Some(Arc::clone(&sql)) };
+        let keys = sql::requests::SqlKeys::start(Arc::clone(&sql), &background);
+        let keys = KeyStore::new(keys, background, Some(Arc::clone(&sql)));
         Self { sql, keys, enqueued: watch::Sender::new(()) }
     }
 

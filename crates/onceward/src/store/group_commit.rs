@@ -2,6 +2,10 @@
 //!
 //! There is no timer. A lone write goes at once, and batches grow exactly as fast as the load.
 
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
 use super::background::Background;
@@ -11,39 +15,34 @@ use crate::error::{Error, Result};
 const MAX_WAITING: usize = 32 * 1024;
 const MAX_BATCH: usize = 512;
 /// A batch takes no more members once it holds this many bytes.
-const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
+pub(crate) const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
 
-pub(super) trait Committer: Send + Sync + 'static {
+pub(crate) trait Committer: Send + 'static {
     type Write: Send + Sync;
     type Reply: Send;
 
     fn bytes(write: &Self::Write) -> usize;
 
-    /// Commits all of `writes` or none, and replies to each in order.
-    fn commit(&self, writes: &[Self::Write]) -> impl Future<Output = Result<Vec<Self::Reply>>> + Send;
+    /// Whether a commit blocks its thread, and so must run on one that may.
+    fn blocks(&self) -> bool;
+
+    /// Commits `writes`, and replies to each in order. After an error, each may be committed again.
+    fn commit(&mut self, writes: &[Self::Write]) -> impl Future<Output = Result<Vec<Self::Reply>>> + Send;
+
+    /// Nothing more is waiting.
+    fn rest(&mut self) {}
 }
 
-type Waiter<C> = oneshot::Sender<Result<<C as Committer>::Reply>>;
+type Member<C> = (<C as Committer>::Write, oneshot::Sender<Result<<C as Committer>::Reply>>);
 
-pub(super) struct GroupCommit<C: Committer> {
-    queue: mpsc::Sender<(C::Write, Waiter<C>)>,
+pub(crate) struct GroupCommit<C: Committer> {
+    queue: mpsc::Sender<Member<C>>,
 }
 
 impl<C: Committer> GroupCommit<C> {
     pub fn start(committer: C, background: &Background) -> Self {
-        let (queue, mut waiting) = mpsc::channel::<(C::Write, Waiter<C>)>(MAX_WAITING);
-        background.service(async move {
-            while let Some(first) = waiting.recv().await {
-                let mut bytes = C::bytes(&first.0);
-                let mut batch = vec![first];
-                while batch.len() < MAX_BATCH && bytes < MAX_BATCH_BYTES {
-                    let Ok(next) = waiting.try_recv() else { break };
-                    bytes += C::bytes(&next.0);
-                    batch.push(next);
-                }
-                commit(&committer, batch).await;
-            }
-        });
+        let (queue, waiting) = mpsc::channel(MAX_WAITING);
+        background.service(Group { committer, waiting }.run());
         Self { queue }
     }
 
@@ -61,24 +60,69 @@ impl<C: Committer> GroupCommit<C> {
     }
 }
 
-async fn commit<C: Committer>(committer: &C, batch: Vec<(C::Write, Waiter<C>)>) {
-    let (writes, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-    let replies = match committer.commit(&writes).await {
-        Ok(replies) => replies.into_iter().map(Ok).collect(),
-        Err(error) if error.is_unavailable() || writes.len() == 1 => {
-            writes.iter().map(|_| Err(error.clone())).collect()
-        }
-        // Some member is at fault, and must fail alone.
-        Err(_) => {
-            let mut replies = Vec::with_capacity(writes.len());
-            for write in writes.chunks(1) {
-                replies.push(committer.commit(write).await.map(|mut only| only.remove(0)));
+struct Group<C: Committer> {
+    committer: C,
+    waiting: mpsc::Receiver<Member<C>>,
+}
+
+impl<C: Committer> Group<C> {
+    async fn run(mut self) {
+        while let Some(first) = self.waiting.recv().await {
+            if !self.committer.blocks() {
+                self = self.work_off(first).await;
+                continue;
             }
-            replies
+            let runtime = Handle::current();
+            match tokio::task::spawn_blocking(move || runtime.block_on(self.work_off(first))).await {
+                Ok(group) => self = group,
+                Err(_shutting_down) => return,
+            }
         }
-    };
-    for (waiter, reply) in waiters.into_iter().zip(replies) {
-        let _ = waiter.send(reply);
+    }
+
+    /// Commits batch after batch, until nothing is waiting.
+    async fn work_off(mut self, first: Member<C>) -> Self {
+        let mut next = Some(first);
+        while let Some(first) = next {
+            let mut bytes = C::bytes(&first.0);
+            let mut batch = vec![first];
+            while batch.len() < MAX_BATCH && bytes < MAX_BATCH_BYTES {
+                let Ok(member) = self.waiting.try_recv() else { break };
+                bytes += C::bytes(&member.0);
+                batch.push(member);
+            }
+            self.commit(batch).await;
+            next = self.waiting.try_recv().ok();
+        }
+        self.committer.rest();
+        self
+    }
+
+    async fn commit(&mut self, batch: Vec<Member<C>>) {
+        let (writes, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+        let replies = match self.attempt(&writes).await {
+            Ok(replies) => replies.into_iter().map(Ok).collect(),
+            Err(error) if error.is_unavailable() || writes.len() == 1 => {
+                writes.iter().map(|_| Err(error.clone())).collect()
+            }
+            // Some member is at fault, and must fail alone.
+            Err(_) => {
+                let mut replies = Vec::with_capacity(writes.len());
+                for write in writes.chunks(1) {
+                    replies.push(self.attempt(write).await.map(|mut only| only.remove(0)));
+                }
+                replies
+            }
+        };
+        for (waiter, reply) in waiters.into_iter().zip(replies) {
+            let _ = waiter.send(reply);
+        }
+    }
+
+    /// A panic must not end the task that every later write needs.
+    async fn attempt(&mut self, writes: &[C::Write]) -> Result<Vec<C::Reply>> {
+        let committed = AssertUnwindSafe(self.committer.commit(writes)).catch_unwind().await;
+        committed.unwrap_or_else(|_| Err(Error::store("a write panicked")))
     }
 }
 
@@ -90,7 +134,7 @@ mod tests {
 
     use super::*;
 
-    /// Doubles numbers, refuses 13, and notes the size of each commit.
+    /// Doubles numbers, refuses 13, panics at 17, and notes the size of each commit.
     struct Doubler(Arc<Mutex<Vec<usize>>>);
 
     impl Committer for Doubler {
@@ -101,10 +145,15 @@ mod tests {
             4
         }
 
-        async fn commit(&self, writes: &[u32]) -> Result<Vec<u32>> {
+        fn blocks(&self) -> bool {
+            false
+        }
+
+        async fn commit(&mut self, writes: &[u32]) -> Result<Vec<u32>> {
             if writes.contains(&13) {
                 return Err(Error::store("unlucky"));
             }
+            assert!(!writes.contains(&17));
             self.0.lock().unwrap().push(writes.len());
             Ok(writes.iter().map(|n| n * 2).collect())
         }
@@ -119,7 +168,7 @@ mod tests {
         assert!(replies.into_iter().map(Result::unwrap).eq((1..=10).map(|n| n * 2)));
         assert_eq!(*commits.lock().unwrap(), [10]);
 
-        let replies = join_all([12, 13, 14].map(|n| group.submit(n))).await;
-        assert!(replies.into_iter().map(Result::ok).eq([Some(24), None, Some(28)]));
+        let replies = join_all([12, 13, 17, 14].map(|n| group.submit(n))).await;
+        assert!(replies.into_iter().map(Result::ok).eq([Some(24), None, None, Some(28)]));
     }
 }

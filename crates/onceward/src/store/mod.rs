@@ -2,7 +2,7 @@
 
 pub(crate) mod background;
 pub(crate) mod database;
-mod group_commit;
+pub(crate) mod group_commit;
 pub(crate) mod keys;
 #[cfg(feature = "redis")]
 mod redis;

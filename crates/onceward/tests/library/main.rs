@@ -6,6 +6,7 @@ mod layering;
 mod ledger;
 mod migrations;
 mod outbox;
+mod planned;
 mod setup;
 mod sketch;
 mod support;

@@ -1,4 +1,4 @@
-//! A queue for each partition, worked through one message at a time.
+//! A queue for each partition, worked through in order.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::Client;
 use crate::consumers::{Configured, Message};
-use crate::sources::settle;
+use crate::sources::{RUN, settle};
 
 /// A partition is paused at either of these, and resumed at half. Polling goes on meanwhile, which
 /// keeps us in the group through an outage of any length.
@@ -51,7 +51,7 @@ impl<'a> Lanes<'a> {
         self.advance(partition)
     }
 
-    /// Waits for a message to be handled, stores its offset and starts the next. Safe to cancel.
+    /// Waits for a run of messages to be handled, stores its last offset and starts the next. Safe to cancel.
     pub async fn finish_one(&mut self) -> Result<()> {
         let (task, (partition, offset)) = match self.tasks.join_next_with_id().await {
             None => std::future::pending().await,
@@ -80,16 +80,16 @@ impl<'a> Lanes<'a> {
 
     fn advance(&mut self, partition: Partition) -> Result<()> {
         let Some(lane) = self.lanes.get_mut(&partition) else { return Ok(()) };
-        if lane.working.is_none()
-            && let Some((offset, message)) = lane.waiting.pop_front()
-        {
-            lane.bytes -= message.body.len();
+        if lane.working.is_none() && !lane.waiting.is_empty() {
+            let (offsets, run): (Vec<i64>, Vec<Message>) =
+                lane.waiting.drain(..lane.waiting.len().min(RUN)).unzip();
+            lane.bytes -= run.iter().map(|message| message.body.len()).sum::<usize>();
             let (consumer, turns, partition) =
                 (Arc::clone(self.consumer), Arc::clone(&self.turns), partition.clone());
             lane.working = Some(self.tasks.spawn(async move {
                 let _turn = turns.acquire().await;
-                settle(&consumer, &message).await;
-                (partition, offset)
+                settle(&consumer, run).await;
+                (partition, offsets[offsets.len() - 1])
             }));
         }
         let share = if lane.is_paused { 2 } else { 1 };

@@ -99,7 +99,8 @@ async fn a_kill_between_commit_and_ack_gives_a_duplicate(world: World, broker: B
     // This holds the COMMIT at the server, where it goes through after its sender has died.
     let mut gate = connect(&world).await;
     let hold_commits = "
-        CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+        CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+            AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
         CREATE CONSTRAINT TRIGGER gate AFTER INSERT ON onceward.entries INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION gate();
         SELECT pg_advisory_lock(1)";
     execute(&mut gate, hold_commits).await;

@@ -85,7 +85,7 @@ async fn a_lost_reply_to_the_claim_strands_nothing(mut world: World) {
     // This also loads the scripts into Redis, so that the reply that is lost is a real one.
     assert_eq!(summary(world.keyed(&node, "/orders", "warm")).await, "201");
     let key = world.key("k");
-    relay.lose_reply_to(&[&key, "COMMIT"][..if world.store == Store::Postgres { 2 } else { 1 }]);
+    relay.lose_reply_to(&[&key]);
 
     assert_eq!(
         retry_past(&["409 in_flight", "503 store_unavailable"], world.purchase(&node)).await.summary(),
@@ -104,8 +104,7 @@ async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {
     let slow = world.serve().await;
     assert_eq!(summary(world.keyed(&slow, "/orders", "warm")).await, "201");
     let key = world.key("k");
-    let holding =
-        relay.hold_reply_to(&[&key, "COMMIT"][..if world.store == Store::Postgres { 2 } else { 1 }]);
+    let holding = relay.hold_reply_to(&[&key]);
     let late = tokio::spawn(summary(world.purchase(&slow)));
     eventually("the claim is on its way", async || relay.has_lost_it().then_some(())).await;
 

@@ -19,7 +19,7 @@ use super::time::Time;
 use super::token::Token;
 
 /// What identifies a record. The field order is the order in which batches take locks.
-#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct RequestId {
     pub key: String,
     pub scope: String,

@@ -9,7 +9,10 @@ use futures_util::FutureExt;
 use tokio::time::Instant;
 
 use super::{EffectType, Shared};
-use crate::model::effect::{Call, Finding, Frozen, Moment, Outcome, provider_key};
+use crate::boundary;
+use crate::model::effect::{
+    Call, Finding, Frozen, Identity, Moment, Outcome, Progress, Verdict, provider_key,
+};
 use crate::model::text::{self, MAX_MESSAGE};
 use crate::model::token::Token;
 use crate::outbox::provider::{Attempt, Lease};
@@ -40,6 +43,7 @@ pub(super) struct Claim {
 pub(super) struct Job {
     pub claim: Claim,
     attempt: Attempt,
+    claimed: Progress,
 }
 
 #[derive(Debug)]
@@ -50,6 +54,8 @@ pub(super) struct Report {
     pub unsent: bool,
     /// A failure uses up an attempt.
     pub counts: bool,
+    /// If a send was applied, the effect as its claim left it.
+    pub applied: Option<(Identity, Progress)>,
 }
 
 impl Job {
@@ -98,12 +104,13 @@ impl Job {
         Some(Self {
             claim: Claim { effect: identity.id, effect_type, errand, call, lease, ordered },
             attempt,
+            claimed: progress.clone(),
         })
     }
 
     /// Calls the provider. Whatever it does, there is a report.
     pub async fn run(self) -> Report {
-        let Self { claim, attempt } = self;
+        let Self { claim, attempt, claimed } = self;
         if !attempt.holds_lease() {
             return claim.unsent("its lease ran out before it could start");
         }
@@ -120,9 +127,15 @@ impl Job {
             Ok(Err(_panic)) => Outcome::unknown("the provider's code panicked"),
             Err(_) => Outcome::unknown(format_args!("there was no outcome within {:?}", attempt.timeout)),
         };
+        boundary::pass(match claim.errand {
+            Errand::Send => "effect.sent",
+            Errand::LookUp => "lookup.answered",
+        });
         metrics::histogram!("onceward_provider_call_duration_seconds", "provider" => claim.effect_type.provider_name.clone()).record(started.elapsed());
         tracing::debug!(key = attempt.key, errand = ?claim.errand, outcome = outcome.verdict.as_str(), error = outcome.error);
-        Report { claim, outcome, unsent: false, counts: true }
+        let is_applied = claim.errand == Errand::Send && outcome.verdict == Verdict::Applied;
+        let applied = is_applied.then_some((attempt.identity, claimed));
+        Report { claim, outcome, unsent: false, counts: true, applied }
     }
 }
 
@@ -140,13 +153,13 @@ impl Claim {
             Errand::Send => Outcome::not_applied(format_args!("not sent: {why}")),
             Errand::LookUp => Finding::inconclusive(why).0,
         };
-        Report { claim: self, outcome, unsent: true, counts: false }
+        Report { claim: self, outcome, unsent: true, counts: false, applied: None }
     }
 }
 
 impl Report {
     pub fn apply(&self, effect: &mut Locked, at: Moment<'_>) {
-        let Self { claim: Claim { call, errand, .. }, outcome, unsent, counts } = self;
+        let Self { claim: Claim { call, errand, .. }, outcome, unsent, counts, .. } = self;
         if *unsent && effect.progress.token != Some(call.token) {
             return;
         }

@@ -27,6 +27,8 @@ use crate::store::sql::queue;
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How often, while the circuit is open, doubtful effects are checked against their key's window.
 const STALL_INTERVAL: Duration = Duration::from_secs(1);
+/// Fewer calls than this are not worth dividing between two commits.
+const SMALLEST_SHARE: usize = 32;
 /// How the database is tried again. A stopping worker gives up after these attempts, about 20 seconds.
 const OUTAGE: Retry = Retry::new(40, Duration::from_millis(50), Duration::from_secs(1));
 
@@ -171,8 +173,10 @@ impl Lane {
     fn plan(&self, now: Instant, may_claim: bool, renewing: bool, checking: bool) -> Turn<'_> {
         let claims = || self.running.values().map(|(claim, _)| claim);
         let sending = || claims().filter(|claim| claim.errand == Errand::Send);
-        let calls =
-            if may_claim { self.rate.allowance(now).min(self.concurrency - self.running.len()) } else { 0 };
+        // Half at a time, so that one half is at the provider while the other is at the database.
+        let share = (self.concurrency / 2).max(SMALLEST_SHARE);
+        let room = share.min(self.concurrency - self.running.len());
+        let calls = if may_claim { self.rate.allowance(now).min(room) } else { 0 };
         let sends = calls.min(self.circuit.allowance(sending().count(), now));
         // An ordered effect that has ended may let the next one go in this very turn.
         let unblocks = self.reports.iter().any(|report| report.claim.ordered);

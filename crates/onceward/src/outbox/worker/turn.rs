@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::job::{Claim, Errand, Job, Report};
 use super::{EffectType, Shared};
+use crate::boundary;
 use crate::error::Result;
 use crate::model::effect::{Due, EffectState, Moment, Policy};
 use crate::model::time::Time;
@@ -52,7 +53,17 @@ impl Turn<'_> {
         let now = sql::clock(db).await?;
         let renewed = self.record(db, shared, now).await?;
         self.claim(db, shared, (now, asked_at), taken).await?;
+        let steps = [
+            (self.reports.iter().any(|report| !report.unsent), ["effect.recording", "effect.recorded"]),
+            (
+                taken.jobs.iter().any(|job| job.claim.errand == Errand::Send),
+                ["effect.locked", "effect.claimed"],
+            ),
+        ];
+        let boundaries = || steps.iter().filter(|(happened, _)| *happened).map(|(_, names)| names);
+        boundaries().for_each(|[before, _]| boundary::pass(before));
         session.commit().await?;
+        boundaries().for_each(|[_, after]| boundary::pass(after));
         renewed.iter().for_each(|claim| claim.lease.extend(asked_at + shared.lease));
         Ok(())
     }
@@ -62,7 +73,11 @@ impl Turn<'_> {
         let claims = self.reports.iter().map(|report| &report.claim).chain(self.renewals.iter().copied());
         let policies: HashMap<i64, &Policy> =
             claims.map(|claim| (claim.effect, &claim.effect_type.policy)).collect();
-        let mut effects = queue::lock(db, policies.keys().copied().collect()).await?;
+        let applied = self.reports.iter().filter_map(|report| report.applied.as_ref());
+        let applied = applied.map(|(identity, claimed)| (identity.id, (identity, claimed)));
+        let mut effects = queue::dequeue_held(db, applied.collect()).await?;
+        let others = policies.keys().copied().filter(|id| !effects.contains_key(id)).collect();
+        effects.extend(queue::lock(db, others).await?);
         for report in self.reports {
             if let Some(effect) = effects.get_mut(&report.claim.effect) {
                 report.apply(effect, moment(&report.claim.effect_type.policy, now));

@@ -3,13 +3,16 @@
 
 #[cfg(test)]
 mod conformance;
+mod recent;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use tokio::time::Instant;
 
+use self::recent::Recent;
 use super::background::Background;
 use super::database::Database;
 use super::sql::Sql;
@@ -62,9 +65,24 @@ pub struct KeyStore {
     pub(crate) background: Arc<Background>,
     /// The database, if the keys are in one.
     pub(crate) sql: Option<Arc<Sql>>,
+    recent: Arc<Recent>,
 }
 
 impl KeyStore {
+    pub(super) fn new(keys: impl Keys + 'static, background: Arc<Background>, sql: Option<Arc<Sql>>) -> Self {
+        Self { keys: Arc::new(keys), background, sql, recent: Arc::default() }
+    }
+
+    /// [`Keys::claim`], unless this process remembers that the key is completed.
+    pub(crate) async fn claim(&self, claim: &Arc<Claim>) -> Result<Option<Arc<Record>>> {
+        if let Some(completed) = self.recent.get(&claim.id) {
+            return Ok(Some(completed));
+        }
+        let asked_at = Instant::now();
+        let rival = self.keys.claim(Arc::clone(claim)).await?.map(Arc::new);
+        Ok(rival.inspect(|rival| self.recent.keep(rival, asked_at)))
+    }
+
     /// Connects to Redis or Valkey.
     ///
     /// | URL | Connects to |
@@ -81,7 +99,7 @@ impl KeyStore {
         let keys = super::redis::RedisKeys::connect(url, &background).await.map_err(|error| {
             error.context(format_args!("cannot open the key store at {}", super::url::redacted(url)))
         })?;
-        Ok(Self { keys: Arc::new(keys), background, sql: None })
+        Ok(Self::new(keys, background, None))
     }
 
     /// The server's settings under which it could forget a key, a sentence for each.

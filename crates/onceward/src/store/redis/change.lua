@@ -8,13 +8,15 @@ if change == 'settle' and holder == ARGV[4] then
 elseif holder ~= token then
   return 0
 end
+twin = twin ~= '' and twin
 
 local function save(answer, new_holder)
-  redis.call('HSET', record, 'answer', answer, 'token', new_holder, 'expires_at', now + ttl)
+  local expiry = digits(now + ttl)
+  redis.call('HSET', record, 'answer', answer, 'token', new_holder, 'expires_at', expiry)
   redis.call('SREM', open, record)
-  redis.call('PEXPIREAT', record, now + ttl)
+  redis.call('PEXPIREAT', record, expiry)
   if twin then
-    redis.call('PEXPIREAT', twin, now + ttl)
+    redis.call('PEXPIREAT', twin, expiry)
   end
 end
 

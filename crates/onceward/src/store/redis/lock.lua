@@ -9,7 +9,7 @@ if holder ~= token then
   -- From the clock, so that it still grows after the lock expired or a failover lost it.
   fence = math.max((fence or 0) + 1, now * 1000)
 end
-redis.call('HSET', lock, 'token', token, 'fence', string.format('%d', fence), 'lease_until', now + lease)
+redis.call('HSET', lock, 'token', token, 'fence', digits(fence), 'lease_until', now + lease)
 -- A day's delay keeps fences growing even if the clock is set back by hours.
 redis.call('PEXPIRE', lock, lease + 86400000)
 return tonumber(fence)

@@ -91,10 +91,8 @@ impl Keys for RedisKeys {
             let names = Names::of(&id.key);
             let mut script = CLAIM.key(names.record(id));
             script.key(names.open()).key(names.twin(id, *fingerprint)).key(names.withdrawn(*token));
-            script.arg((token.0, by_credential, millis(*lease), millis(*timeout)));
-            script.arg((("key", &id.key), ("scope", &id.scope), ("caller", &id.caller.0[..])));
-            script.arg((("fingerprint", &fingerprint.0[..]), ("harmless", harmless)));
-            script.arg((("summary", summary), ("ttl", millis(*ttl))));
+            script.arg((token.0, by_credential, harmless, millis(*lease), millis(*timeout), millis(*ttl)));
+            script.arg((&id.key, &id.scope, &id.caller.0[..], &fingerprint.0[..], summary));
             self.0.script::<Option<Stored>>(&script).await?.map(record).transpose()
         })
     }

@@ -18,12 +18,23 @@ pub(crate) enum Dialect {
     Sqlite,
 }
 
+impl Dialect {
+    /// Whether the session of a group commit does its work on the caller's thread.
+    pub fn blocks_in_groups(self) -> bool {
+        self == Self::Sqlite
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Purpose {
-    /// Statements that change nothing, outside a transaction.
+    /// Statements outside a transaction: reads, or a write that is whole in itself.
     Read,
     /// A short transaction of our own.
     Write,
+    /// Like `Write`, for a group commit. See [`Dialect::blocks_in_groups`].
+    Group,
+    /// Like `Group`, but it gives up rather than keep its members waiting for a row lock.
+    ImpatientGroup,
     /// A transaction for a user's handler.
     Lend,
 }
@@ -92,12 +103,12 @@ impl dyn Connection {
         statement: &'static Statement,
         rows: Rows,
     ) -> BoxFuture<'a, Result<Vec<Row>>> {
-        debug_assert_eq!(COLUMNS, statement.batch_columns());
         let cells: Vec<Value<'a>> = rows.into_iter().flatten().collect();
         Box::pin(async move {
             if cells.is_empty() {
                 return Ok(Vec::new());
             }
+            debug_assert_eq!(COLUMNS, statement.batch_columns(self.dialect()));
             in_time(self.fetch_batch(statement, &cells)).await
         })
     }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// serialization failure, resources, a shutdown, I/O, a lock timeout, a replica, a refused login.
 const POSTGRES_OUTAGES: [&str; 9] = ["08", "40", "53", "57", "58", "55P03", "25006", "28", "3D000"];
 /// Busy, locked, out of memory, read-only, I/O, full, cannot open, a race on the WAL.
-const SQLITE_OUTAGES: [u32; 8] = [5, 6, 7, 8, 10, 13, 14, 15];
+const SQLITE_OUTAGES: [i32; 8] = [5, 6, 7, 8, 10, 13, 14, 15];
 /// What Onceward's SQL functions raise for a bad argument.
 const INVALID_PARAMETER: &str = "22023";
 
@@ -36,8 +36,12 @@ fn is_outage(code: &str) -> bool {
     // A SQLSTATE has five characters, and SQLite's extended codes have fewer.
     match code.len() {
         5 => POSTGRES_OUTAGES.iter().any(|class| code.starts_with(class)),
-        _ => code.parse::<u32>().is_ok_and(|code| SQLITE_OUTAGES.contains(&(code & 0xff))),
+        _ => code.parse().is_ok_and(is_sqlite_outage),
     }
+}
+
+pub(super) fn is_sqlite_outage(extended_code: i32) -> bool {
+    SQLITE_OUTAGES.contains(&(extended_code & 0xff))
 }
 
 impl<DB: sqlx::Database<Connection: Connection>> Session for sqlx::Transaction<'static, DB> {

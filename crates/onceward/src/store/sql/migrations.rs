@@ -5,6 +5,7 @@
 
 use super::connection::{Backend, Connection, Dialect, Purpose};
 use super::statement::statements;
+use crate::boundary;
 use crate::error::{Error, Result};
 
 statements!("core.sql": HAS_SCHEMA, SCHEMA_VERSION, LOCK_SCHEMA);
@@ -58,6 +59,7 @@ pub(super) async fn run(backend: &dyn Backend, migrate: Migrate) -> Result<()> {
     for script in missing(db).await? {
         db.script(script).await.map_err(|error| error.context("cannot migrate"))?;
     }
+    boundary::pass("migration.applied");
     session.commit().await
 }
 

@@ -1,5 +1,5 @@
-//! The one SQL store. Each table has a module here and a file in `statements/`; only `postgres.rs`
-//! and `sqlite.rs` know a driver.
+//! The one SQL store. Each table has a module here and a file in `statements/`; only `postgres`
+//! and `sqlite` know a driver.
 
 pub(crate) mod audit;
 pub(crate) mod books;
@@ -12,9 +12,11 @@ pub(crate) mod ledger;
 mod locks;
 pub(super) mod migrations;
 pub(crate) mod overview;
+pub(crate) mod planned;
 #[cfg(feature = "postgres")]
 pub(super) mod postgres;
 pub(crate) mod queue;
+mod request_batch;
 pub(crate) mod requests;
 pub(crate) mod set_aside;
 #[cfg(feature = "sqlite")]

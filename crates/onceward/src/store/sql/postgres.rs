@@ -20,9 +20,18 @@ const ACQUIRE_LIMIT: Duration = Duration::from_secs(3);
 /// Our statements rely on READ COMMITTED, whatever the database's default. Their plans are cached,
 /// and one made while a table was empty would go on scanning it when it is large. A frozen process
 /// must not hold row locks for long. All is LOCAL, so nothing leaks through a connection pooler.
-const BEGIN_OWN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
-    SET LOCAL enable_seqscan = off; SET LOCAL jit = off; \
-    SET LOCAL idle_in_transaction_session_timeout = '15s'";
+macro_rules! begin_own {
+    ($($more:literal)?) => {
+        concat!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off; SET LOCAL jit = off; \
+            SET LOCAL idle_in_transaction_session_timeout = '15s'"
+            $(, $more)?
+        )
+    };
+}
+const BEGIN_OWN: &str = begin_own!();
+/// Well under `deadlock_timeout`, so that the batch gives way, and not a user's transaction.
+const BEGIN_IMPATIENT: &str = begin_own!("; SET LOCAL lock_timeout = '250ms'");
 
 struct Pools {
     own: PgPool,
@@ -48,11 +57,18 @@ fn pool(options: PgConnectOptions, size: u32) -> PgPool {
     PgPoolOptions::new()
         .max_connections(size)
         .acquire_timeout(ACQUIRE_LIMIT)
-        // Under load a connection is never idle for long, and is spared the round trip.
+        // A connection that has just worked is spared the round trip.
         .test_before_acquire(false)
         .before_acquire(|connection, meta| {
+            Box::pin(
+                async move { Ok(meta.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok()) },
+            )
+        })
+        // The pool's own check has no time limit, so a link that died silently would keep its place.
+        .after_release(|connection, _| {
             Box::pin(async move {
-                Ok(meta.idle_for < Duration::from_millis(10) || connection.ping().await.is_ok())
+                let answered = tokio::time::timeout(ACQUIRE_LIMIT, connection.ping()).await;
+                answered.unwrap_or(Err(sqlx::Error::PoolTimedOut)).map(|()| true)
             })
         })
         .connect_lazy_with(options)
@@ -66,7 +82,8 @@ impl Backend for Pools {
     fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>> {
         match purpose {
             Purpose::Read => Box::pin(driver::acquire(&self.own)),
-            Purpose::Write => Box::pin(driver::begin(&self.own, BEGIN_OWN)),
+            Purpose::Write | Purpose::Group => Box::pin(driver::begin(&self.own, BEGIN_OWN)),
+            Purpose::ImpatientGroup => Box::pin(driver::begin(&self.own, BEGIN_IMPATIENT)),
             Purpose::Lend => Box::pin(driver::begin(&self.lent, "BEGIN")),
         }
     }
@@ -101,7 +118,7 @@ impl Connection for PgConnection {
         statement: &'static Statement,
         cells: &'a [Value<'a>],
     ) -> BoxFuture<'a, Result<Vec<Row>>> {
-        let width = statement.batch_columns();
+        let width = statement.batch_columns(Dialect::Postgres);
         let query = (0..width).fold(sqlx::query(statement.postgres()), |query, index| {
             macro_rules! column {
                 ($variant:ident) => {

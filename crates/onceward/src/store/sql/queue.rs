@@ -17,7 +17,7 @@ use crate::model::effect::{
 use crate::model::time::Time;
 
 statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, NEXT_DUE, WAKE_NEXT, WAKE_HEADS);
-statements!("queue.sql": HASTEN_LEAST_TRIED);
+statements!("queue.sql": HASTEN_LEAST_TRIED, DEQUEUE_HELD);
 statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT, SKIP_WAITS);
 
 /// How often a row is sought again when it moves between the two tables during the search.
@@ -33,9 +33,22 @@ pub(crate) struct Locked {
     /// Attempts to record along with it.
     pub attempts: Vec<(Call, Outcome)>,
     pub(super) stored: Progress,
+    /// Its row has left the queue already.
+    dequeued: bool,
 }
 
 impl Locked {
+    fn new(identity: Identity, progress: Progress) -> Self {
+        Self {
+            identity,
+            stored: progress.clone(),
+            progress,
+            blocked: false,
+            attempts: Vec::new(),
+            dequeued: false,
+        }
+    }
+
     pub fn has_changed_state(&self) -> bool {
         self.progress.state != self.stored.state
     }
@@ -87,6 +100,26 @@ pub(crate) async fn lock(db: &mut dyn Connection, mut ids: Vec<i64>) -> Result<B
     Ok(found)
 }
 
+/// Takes effects that are about to succeed out of the queue, without reading them again. `claimed` are
+/// as their claims left them, and only those still under that claim are returned.
+///
+/// A claim's token outlasts no change to what a success keeps: the generation, the attempts, `forced`.
+pub(crate) async fn dequeue_held(
+    db: &mut dyn Connection,
+    mut claimed: BTreeMap<i64, (&Identity, &Progress)>,
+) -> Result<BTreeMap<i64, Locked>> {
+    let held = claimed.iter().map(|(id, (_, progress))| params![*id, progress.token]);
+    let mut taken = BTreeMap::new();
+    for row in db.batch(&DEQUEUE_HELD, held).await? {
+        let Some((identity, progress)) = claimed.remove(&row.get("id")?) else { continue };
+        taken.insert(
+            identity.id,
+            Locked { dequeued: true, ..Locked::new(identity.clone(), progress.clone()) },
+        );
+    }
+    Ok(taken)
+}
+
 /// The effect with this key.
 pub(crate) async fn lock_key(db: &mut dyn Connection, key: &str) -> Result<Locked> {
     let id = effects::find(db, key).await?.id;
@@ -99,6 +132,7 @@ pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)])
     let rows =
         |keep: fn(&Locked) -> bool| Vec::from_iter(changed().map(|(effect, _)| effect).filter(|e| keep(e)));
     let ids = |effects: &[&Locked]| Vec::from_iter(effects.iter().map(|effect| params![effect.identity.id]));
+    let leaving = rows(|effect| effect.progress.state.is_closed() && !effect.dequeued);
     let reopened = rows(|effect| effect.stored.state.is_closed());
     let open = rows(|effect| !effect.progress.state.is_closed());
     let closed = rows(|effect| effect.progress.state.is_closed());
@@ -106,7 +140,7 @@ pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)])
     db.batch(&FORGET_RESULT, ids(&reopened)).await?;
     db.batch(&REOPEN, ids(&reopened)).await?;
     db.batch(&SAVE, open.iter().map(|effect| open_row(effect))).await?;
-    db.batch(&DEQUEUE, ids(&closed)).await?;
+    db.batch(&DEQUEUE, ids(&leaving)).await?;
     db.batch(&CLOSE, closed.iter().map(|effect| closed_row(effect))).await?;
     let freed = closed.iter().filter_map(|effect| effect.identity.ordering_key.as_ref());
     db.batch(&WAKE_NEXT, freed.map(|key| params![key])).await?;
@@ -160,7 +194,7 @@ fn locked(row: &Row, progress: Progress, blocked: bool) -> Result<Locked> {
         payload: row.maybe("payload")?,
         traceparent: row.maybe("traceparent")?,
     };
-    Ok(Locked { identity, stored: progress.clone(), progress, blocked, attempts: Vec::new() })
+    Ok(Locked { blocked, ..Locked::new(identity, progress) })
 }
 
 /// The columns that both tables have.

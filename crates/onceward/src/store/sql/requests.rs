@@ -1,15 +1,12 @@
 //! Request keys in SQL.
-//!
-//! Nodes cannot deadlock. A batch inserts its claims first, in the order of their ids, and then
-//! changes only rows that its own node holds. A change to another holder's row commits alone.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
 use super::connection::{Connection, Purpose};
+use super::request_batch::{Batcher, Reply, Write};
 use super::statement::statements;
 use super::value::{Row, params};
 use super::{Sql, locks};
@@ -18,10 +15,10 @@ use crate::model::digest::Digest;
 use crate::model::request::{Change, Claim, Record, RequestId, RequestState};
 use crate::model::token::Token;
 use crate::store::background::Background;
-use crate::store::group_commit::{Committer, GroupCommit};
+use crate::store::group_commit::GroupCommit;
 use crate::store::keys::{Keys, Selection};
 
-statements!("requests.sql": CLAIM, RIVALS, COMPLETE, RENEW, START, RELEASE, ABANDON, EVICT, SETTLE);
+statements!("requests.sql": COMPLETE, RENEW, START, RELEASE, ABANDON, EVICT, SETTLE);
 statements!("requests.sql": LIST, LIST_OPEN, LIST_KEY, HAZARDS);
 
 /// How often a claim is made again when its rival vanishes between the insert and the read.
@@ -32,21 +29,9 @@ pub(crate) struct SqlKeys {
     group: GroupCommit<Batcher>,
 }
 
-enum Write {
-    Claim(Arc<Claim>),
-    Change(RequestId, Token, Change),
-}
-
-enum Reply {
-    Done,
-    /// A change was fenced out, or a claim lost to a record that has since gone.
-    Missed,
-    Rival(Box<Record>),
-}
-
 impl SqlKeys {
     pub fn start(sql: Arc<Sql>, background: &Background) -> Self {
-        Self { group: GroupCommit::start(Batcher(Arc::clone(&sql)), background), sql }
+        Self { group: GroupCommit::start(Batcher::new(&sql), background), sql }
     }
 }
 
@@ -159,104 +144,7 @@ pub(crate) async fn apply(
     Ok(!changed?.is_empty())
 }
 
-struct Batcher(Arc<Sql>);
-
-impl Committer for Batcher {
-    type Write = Write;
-    type Reply = Reply;
-
-    fn bytes(write: &Write) -> usize {
-        match write {
-            Write::Change(_, _, Change::Complete { answer }) => answer.len(),
-            _ => 0,
-        }
-    }
-
-    async fn commit(&self, writes: &[Write]) -> Result<Vec<Reply>> {
-        let mut session = self.0.open(Purpose::Write).await.map_err(Error::unwritten)?;
-        let replies = write_all(session.connection(), writes).await.map_err(Error::unwritten)?;
-        session.commit().await?;
-        Ok(replies)
-    }
-}
-
-async fn write_all(db: &mut dyn Connection, writes: &[Write]) -> Result<Vec<Reply>> {
-    let mut claims = Vec::new();
-    let mut completions = Vec::new();
-    for write in writes {
-        match write {
-            Write::Claim(claim) => claims.push(&**claim),
-            Write::Change(id, token, Change::Complete { answer }) => {
-                completions.push(params![&id.key, &id.scope, &id.caller, *token, answer]);
-            }
-            Write::Change(..) => {}
-        }
-    }
-    let won = insert(db, &mut claims).await?;
-    let completed = tokens(db.batch(&COMPLETE, completions).await?)?;
-    claims.retain(|claim| !won.contains(&claim.token));
-    let mut rivals = rivals(db, &claims).await?;
-
-    let mut replies = Vec::with_capacity(writes.len());
-    for write in writes {
-        let done = match write {
-            Write::Claim(claim) => match rivals.remove(&claim.token) {
-                Some(rival) if rival.token != claim.token => {
-                    replies.push(Reply::Rival(Box::new(rival)));
-                    continue;
-                }
-                own => own.is_some() || won.contains(&claim.token),
-            },
-            Write::Change(_, token, Change::Complete { .. }) => completed.contains(token),
-            Write::Change(id, token, change) => apply(db, id, *token, change).await?,
-        };
-        replies.push(if done { Reply::Done } else { Reply::Missed });
-    }
-    Ok(replies)
-}
-
-/// The tokens of the claims that won.
-async fn insert(db: &mut dyn Connection, claims: &mut [&Claim]) -> Result<HashSet<Token>> {
-    claims.sort_unstable_by_key(|claim| &claim.id);
-    let rows = claims.iter().map(|claim| {
-        let Claim { id, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl } = claim;
-        params![
-            &id.key,
-            &id.scope,
-            &id.caller,
-            *token,
-            fingerprint,
-            *by_credential,
-            *harmless,
-            summary,
-            *lease,
-            *timeout,
-            *ttl
-        ]
-    });
-    tokens(db.batch(&CLAIM, rows).await?)
-}
-
-/// The record that each claim lost to, by the claim's token.
-async fn rivals(db: &mut dyn Connection, losers: &[&Claim]) -> Result<HashMap<Token, Record>> {
-    let rows = losers.iter().map(|Claim { id, token, fingerprint, by_credential, .. }| {
-        params![&id.key, &id.scope, &id.caller, *token, fingerprint, *by_credential]
-    });
-    let mut rivals = HashMap::new();
-    for row in db.batch(&RIVALS, rows).await? {
-        let loser = row.get("loser")?;
-        if row.get("own")? || !rivals.contains_key(&loser) {
-            rivals.insert(loser, record(&row)?);
-        }
-    }
-    Ok(rivals)
-}
-
-fn tokens(rows: Vec<Row>) -> Result<HashSet<Token>> {
-    rows.iter().map(|row| row.get("token")).collect()
-}
-
-fn record(row: &Row) -> Result<Record> {
+pub(super) fn record(row: &Row) -> Result<Record> {
     Ok(Record {
         id: RequestId { key: row.get("key")?, scope: row.get("scope")?, caller: row.get("caller")? },
         token: row.get("token")?,

@@ -13,7 +13,12 @@ use std::sync::OnceLock;
 use super::connection::Dialect;
 
 /// SQLite has no schemas, another clock, and one writer, which needs no row locks.
-const FOR_SQLITE: [(&str, &str); 6] = [
+///
+/// `a = ANY (ARRAY[b])` is `a = b`, spelt so that PostgreSQL can only look `a` up in an index. With a
+/// plain `=`, a plan cached while the table was tiny reads all of it, however large it becomes.
+const FOR_SQLITE: [(&str, &str); 8] = [
+    ("ANY (ARRAY[", "("),
+    ("])", ")"),
     ("onceward.now_ms()", "CAST(round(unixepoch('subsec') * 1000) AS INTEGER)"),
     ("onceward.", "onceward_"),
     ("FOR UPDATE OF q", ""),
@@ -23,7 +28,7 @@ const FOR_SQLITE: [(&str, &str); 6] = [
 ];
 
 /// SQLite takes a batch in runs of 1, 2, 4 … 64 rows, so that it prepares few statements.
-pub(super) const SQLITE_RUNS: usize = 7;
+const SQLITE_RUNS: usize = 7;
 
 pub(crate) struct Statement {
     file: &'static str,
@@ -61,7 +66,8 @@ impl Statement {
         self.postgres.get_or_init(|| match self.source(Dialect::Postgres) {
             (None, body) => body,
             (Some(columns), body) => {
-                let arrays: Vec<_> = (1..=self.batch_columns()).map(|n| format!("${n}")).collect();
+                let arrays: Vec<_> =
+                    (1..=self.batch_columns(Dialect::Postgres)).map(|n| format!("${n}")).collect();
                 format!("WITH batch({columns}) AS (SELECT * FROM unnest({})) {body}", arrays.join(", "))
             }
         })
@@ -73,14 +79,26 @@ impl Statement {
             let (columns, body) = self.source(Dialect::Sqlite);
             let body = FOR_SQLITE.iter().fold(body, |body, (from, to)| body.replace(from, to));
             let Some(columns) = columns else { return body };
-            let row = format!("({})", vec!["?"; self.batch_columns()].join(", "));
+            let row = format!("({})", vec!["?"; self.batch_columns(Dialect::Sqlite)].join(", "));
             format!("WITH batch({columns}) AS (VALUES {}) {body}", vec![row; rows].join(", "))
         })
     }
 
-    pub(super) fn batch_columns(&self) -> usize {
+    /// Divides a batch's cells into runs, each with its text.
+    pub(super) fn sqlite_runs<'a, T>(
+        &'static self,
+        mut cells: &'a [T],
+    ) -> impl Iterator<Item = (&'static str, &'a [T])> {
+        let width = self.batch_columns(Dialect::Sqlite);
+        std::iter::from_fn(move || {
+            let rows = 1 << ((cells.len() / width).checked_ilog2()? as usize).min(SQLITE_RUNS - 1);
+            Some((self.sqlite(rows), cells.split_off(..rows * width)?))
+        })
+    }
+
+    pub(super) fn batch_columns(&self, dialect: Dialect) -> usize {
         let count = |columns: &str| columns.split(',').count();
-        *self.batch_columns.get_or_init(|| self.source(Dialect::Sqlite).0.map_or(0, count))
+        *self.batch_columns.get_or_init(|| self.source(dialect).0.map_or(0, count))
     }
 
     /// The batch's columns, if any, and the text.

@@ -1,27 +1,48 @@
 //! The SQLite driver: WAL, `synchronous=FULL`, and one writer that tasks queue for in turn.
 
+mod direct;
+
+use std::any::Any;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use sqlx::sqlite::{
-    SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
-};
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteRow};
 use sqlx::{ConnectOptions, Connection as _, Executor, Sqlite, SqliteConnection, SqlitePool};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::Instant;
 
+use self::direct::Direct;
 use super::connection::{Backend, Connection, Dialect, Purpose, Session};
 use super::driver::{self, classify, rows_of};
-use super::statement::{SQLITE_RUNS, Statement};
+use super::statement::Statement;
 use super::value::{Row, Value};
 use crate::error::{Error, Result};
 
+const BEGIN: &str = "BEGIN IMMEDIATE";
 const READERS: u32 = 4;
 /// The longest wait for the writer, whether this process or another has it.
 const BUSY_LIMIT: Duration = Duration::from_secs(10);
 
+const PREPARED_STATEMENTS: usize = 256;
+const PRAGMAS: [(&str, &str); 4] = [
+    ("journal_mode", "WAL"),
+    ("synchronous", "FULL"),
+    // On macOS, a plain fsync leaves the data in the drive's cache.
+    ("fullfsync", "ON"),
+    // In pages. Keys land all over their indexes, and a later checkpoint copies each page fewer times.
+    ("wal_autocheckpoint", "8000"),
+];
+
 struct Pools {
     writer: SqlitePool,
     readers: SqlitePool,
+    /// Held while writing, over either connection, so that this process's writers queue fairly.
+    turn: Arc<Mutex<Option<Direct>>>,
+    /// Where to open the direct connection. `None` if it could not match the pools' options.
+    plain_file: Option<PathBuf>,
 }
 
 pub(super) async fn connect(url: &str) -> Result<Box<dyn Backend>> {
@@ -32,22 +53,21 @@ pub(super) async fn connect(url: &str) -> Result<Box<dyn Backend>> {
     let options = url.parse::<SqliteConnectOptions>().map_err(classify)?;
     let options = durable(options.create_if_missing(true).disable_statement_logging());
     create(&options).await?;
-    Ok(pools(options))
+    let plain_file = (!path.contains('?')).then(|| options.get_filename().to_owned());
+    Ok(pools(options, plain_file))
 }
 
 #[cfg(feature = "sqlx09")]
 pub(crate) fn beside(users: SqlitePool) -> Box<dyn Backend> {
-    pools(durable((*users.connect_options()).clone()))
+    pools(durable((*users.connect_options()).clone()), None)
 }
 
 fn durable(options: SqliteConnectOptions) -> SqliteConnectOptions {
-    options
-        .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full)
-        // On macOS, a plain fsync leaves the data in the drive's cache.
-        .pragma("fullfsync", "ON")
+    PRAGMAS
+        .iter()
+        .fold(options, |options, (name, value)| options.pragma(*name, *value))
         .busy_timeout(BUSY_LIMIT)
-        .statement_cache_capacity(256)
+        .statement_cache_capacity(PREPARED_STATEMENTS)
 }
 
 /// Switching a new file to WAL does not wait for other processes that are doing the same.
@@ -64,7 +84,7 @@ async fn create(options: &SqliteConnectOptions) -> Result<()> {
     }
 }
 
-fn pools(options: SqliteConnectOptions) -> Box<dyn Backend> {
+fn pools(options: SqliteConnectOptions, plain_file: Option<PathBuf>) -> Box<dyn Backend> {
     let pool = |size| {
         let pool = SqlitePoolOptions::new().max_connections(size).acquire_timeout(BUSY_LIMIT);
         pool.test_before_acquire(false)
@@ -72,7 +92,38 @@ fn pools(options: SqliteConnectOptions) -> Box<dyn Backend> {
             .max_lifetime(None)
             .connect_lazy_with(options.clone())
     };
-    Box::new(Pools { writer: pool(1), readers: pool(READERS) })
+    Box::new(Pools { writer: pool(1), readers: pool(READERS), turn: Arc::default(), plain_file })
+}
+
+impl Pools {
+    async fn begin(&self, direct_to: Option<&PathBuf>) -> Result<Box<dyn Session>> {
+        let turn = tokio::time::timeout(BUSY_LIMIT, Arc::clone(&self.turn).lock_owned()).await;
+        let turn = turn.map_err(|_| Error::unavailable("the database's one writer stayed busy"))?;
+        match direct_to.filter(|_| !self.writer.is_closed()) {
+            Some(file) => direct::begin(turn, file),
+            None => Ok(Box::new(InTurn { session: driver::begin(&self.writer, BEGIN).await?, turn })),
+        }
+    }
+}
+
+struct InTurn {
+    session: Box<dyn Session>,
+    turn: OwnedMutexGuard<Option<Direct>>,
+}
+
+impl Session for InTurn {
+    fn connection(&mut self) -> &mut dyn Connection {
+        self.session.connection()
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        self.session.as_any()
+    }
+
+    fn commit(self: Box<Self>) -> BoxFuture<'static, Result<()>> {
+        let Self { session, turn } = *self;
+        Box::pin(session.commit().inspect(move |_| drop(turn)))
+    }
 }
 
 impl Backend for Pools {
@@ -83,7 +134,8 @@ impl Backend for Pools {
     fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>> {
         match purpose {
             Purpose::Read => Box::pin(driver::acquire(&self.readers)),
-            Purpose::Write | Purpose::Lend => Box::pin(driver::begin(&self.writer, "BEGIN IMMEDIATE")),
+            Purpose::Write | Purpose::Lend => Box::pin(self.begin(None)),
+            Purpose::Group | Purpose::ImpatientGroup => Box::pin(self.begin(self.plain_file.as_ref())),
         }
     }
 
@@ -91,6 +143,7 @@ impl Backend for Pools {
         Box::pin(async {
             self.readers.close().await;
             self.writer.close().await;
+            self.turn.lock().await.take();
         })
     }
 }
@@ -113,16 +166,12 @@ impl Connection for SqliteConnection {
     fn fetch_batch<'a>(
         &'a mut self,
         statement: &'static Statement,
-        mut cells: &'a [Value<'a>],
+        cells: &'a [Value<'a>],
     ) -> BoxFuture<'a, Result<Vec<Row>>> {
         Box::pin(async move {
-            let width = statement.batch_columns();
             let mut returned = Vec::new();
-            while !cells.is_empty() {
-                let run = 1 << ((cells.len() / width).ilog2() as usize).min(SQLITE_RUNS - 1);
-                let (now, later) = cells.split_at(run * width);
-                returned.extend(rows(bound(statement.sqlite(run), now), self).await?);
-                cells = later;
+            for (sql, cells) in statement.sqlite_runs(cells) {
+                returned.extend(rows(bound(sql, cells), self).await?);
             }
             Ok(returned)
         })

@@ -8,7 +8,7 @@ SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS pa
         ))
     ) AS blocked
 FROM onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
-WHERE k.id = q.id AND q.type = $1 AND q.state = $2 AND q.due_at <= onceward.now_ms()
+WHERE k.id = ANY (ARRAY[q.id]) AND q.type = $1 AND q.state = $2 AND q.due_at <= onceward.now_ms()
     AND ($2 = 'sending' OR $1 NOT IN (SELECT type FROM onceward.paused_types))
 ORDER BY q.due_at LIMIT $3
 FOR UPDATE OF q SKIP LOCKED
@@ -23,7 +23,7 @@ WHERE id IN (
 -- name: LOCK_OUTLIVED
 SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
 FROM onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
-WHERE k.id = q.id AND q.type = $1 AND q.state = 'pending' AND q.doubt_until IS NOT NULL
+WHERE k.id = ANY (ARRAY[q.id]) AND q.type = $1 AND q.state = 'pending' AND q.doubt_until IS NOT NULL
     AND q.keyed_at <= onceward.now_ms() - $2
 LIMIT $3
 FOR UPDATE OF q SKIP LOCKED
@@ -32,16 +32,16 @@ FOR UPDATE OF q SKIP LOCKED
 -- batch: effect
 SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
 FROM batch CROSS JOIN onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
-WHERE q.id = batch.effect AND k.id = batch.effect
-ORDER BY q.id
+WHERE q.id = ANY (ARRAY[batch.effect]) AND k.id = ANY (ARRAY[batch.effect])
+ORDER BY batch.effect
 FOR UPDATE OF q
 
 -- name: LOCK_CLOSED
 -- batch: effect
 SELECT q.*, k.ordering_key, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
 FROM batch CROSS JOIN onceward.effect_results AS q CROSS JOIN onceward.effect_keys AS k
-WHERE q.id = batch.effect AND k.id = batch.effect
-ORDER BY q.id
+WHERE q.id = ANY (ARRAY[batch.effect]) AND k.id = ANY (ARRAY[batch.effect])
+ORDER BY batch.effect
 FOR UPDATE OF q
 
 -- name: NEXT_DUE
@@ -64,11 +64,27 @@ SET state = batch.state, generation = batch.generation, attempts = batch.attempt
     doubt_until = batch.doubt_until, earlier_doubt = batch.earlier_doubt, forced = batch.forced,
     cancel_asked = batch.cancel_asked, key_spent = batch.key_spent, last_error = batch.last_error,
     response = batch.response
-FROM batch WHERE q.id = batch.id
+FROM batch WHERE q.id = ANY (ARRAY[batch.id])
 
 -- name: DEQUEUE
 -- batch: effect
 DELETE FROM onceward.effect_queue WHERE id IN (SELECT effect FROM batch)
+
+-- name: DEQUEUE_HELD (postgres)
+-- batch: effect, holder
+-- The concatenation keeps the planner from walking the index of due effects.
+DELETE FROM onceward.effect_queue USING batch
+WHERE id = ANY (ARRAY[effect]) AND token = holder AND state || '' = 'sending'
+RETURNING id
+
+-- name: DEQUEUE_HELD (sqlite)
+-- batch: effect, holder
+DELETE FROM onceward.effect_queue
+WHERE id IN (
+    SELECT q.id FROM batch CROSS JOIN onceward.effect_queue AS q
+    WHERE q.id = effect AND q.token = holder AND q.state = 'sending'
+)
+RETURNING id
 
 -- name: CLOSE
 -- batch: id, type, state, generation, attempts, forced, last_error, response

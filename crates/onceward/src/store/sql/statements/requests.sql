@@ -1,4 +1,8 @@
--- name: CLAIM
+-- name: CLAIM_AND_COMPLETE (postgres)
+-- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl, answer
+SELECT token FROM onceward.claim_and_complete($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS token
+
+-- name: CLAIM (sqlite)
 -- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl
 -- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
 INSERT INTO onceward.request_keys
@@ -9,7 +13,20 @@ FROM batch WHERE true
 ON CONFLICT DO NOTHING
 RETURNING token
 
--- name: RIVALS
+-- name: RIVALS (postgres)
+-- batch: key, scope, caller, token, fingerprint, by_credential
+-- The limit leaves the planner no other way than a probe for each loser.
+SELECT batch.token AS loser, rival.* FROM batch CROSS JOIN LATERAL (
+    SELECT true AS own, r.* FROM onceward.request_states AS r
+    WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller
+    UNION ALL
+    SELECT false, r.* FROM onceward.request_states AS r
+    WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
+        AND r.by_credential AND batch.by_credential AND r.caller <> batch.caller
+    LIMIT 2
+) AS rival
+
+-- name: RIVALS (sqlite)
 -- batch: key, scope, caller, token, fingerprint, by_credential
 SELECT batch.token AS loser, true AS own, r.*
 FROM batch CROSS JOIN onceward.request_states AS r
@@ -25,7 +42,7 @@ WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fing
 UPDATE onceward.request_keys AS r
 SET answer = batch.answer, expires_at = onceward.now_ms() + r.ttl
 FROM batch
-WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.holder
+WHERE r.key = ANY (ARRAY[batch.key]) AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.holder
 RETURNING token
 
 -- name: RENEW

@@ -110,21 +110,34 @@ BEGIN
     );
 END $$;
 
+CREATE FUNCTION onceward.payload_digest(payload jsonb) RETURNS bytea LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    printed text := payload::text;
+BEGIN
+    -- jsonb prints a space after each comma and colon, so 1 MiB of compact JSON can take half as much again.
+    IF printed IS NULL OR octet_length(printed) > 1572864 THEN
+        PERFORM onceward.check_text('payload', printed, 1572864);
+    END IF;
+    RETURN '\x01'::bytea || sha256(convert_to(printed, 'UTF8'));
+END $$;
+
+-- Taken before an effect gets its id, so that ids rise in commit order.
+CREATE FUNCTION onceward.lock_ordering_key(ordering_key text) RETURNS void LANGUAGE sql AS $$
+    SELECT pg_advisory_xact_lock(hashtextextended('onceward:' || ordering_key, 0))
+$$;
+
 CREATE FUNCTION onceward.enqueue(
     type text, event_id text, payload jsonb,
     recipient text DEFAULT '', ordering_key text DEFAULT NULL, not_before timestamptz DEFAULT NULL,
     traceparent text DEFAULT NULL
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    payload_text text := payload::text;
-    digest bytea := '\x01'::bytea || sha256(convert_to(payload_text, 'UTF8'));
+    digest bytea := onceward.payload_digest(payload);
     due bigint := greatest(onceward.now_ms(), (date_part('epoch', not_before) * 1000)::bigint);
     effect_key text;
     effect_id bigint;
 BEGIN
-    -- jsonb prints a space after each comma and colon, so 1 MiB of compact JSON can take half as much again.
-    PERFORM onceward.check_text('effect type', type, 100), onceward.check_text('event id', event_id, 500),
-        onceward.check_text('payload', payload_text, 1572864);
+    PERFORM onceward.check_text('effect type', type, 100), onceward.check_text('event id', event_id, 500);
     effect_key := onceward.key_part(type) || ':' || onceward.key_part(event_id);
     IF recipient <> '' THEN
         PERFORM onceward.check_text('recipient', recipient, 255);
@@ -132,8 +145,7 @@ BEGIN
     END IF;
     IF ordering_key IS NOT NULL THEN
         PERFORM onceward.check_text('ordering key', ordering_key, 255);
-        -- Locked before an id is taken, so that ids rise in commit order.
-        PERFORM pg_advisory_xact_lock(hashtextextended('onceward:' || ordering_key, 0));
+        PERFORM onceward.lock_ordering_key(ordering_key);
     END IF;
 
     INSERT INTO onceward.effect_keys

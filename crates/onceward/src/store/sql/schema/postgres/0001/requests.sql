@@ -26,6 +26,32 @@ SELECT *, onceward.now_ms() AS now, CASE
 END AS state
 FROM onceward.request_keys;
 
+-- One group commit, as a function so that it needs no BEGIN to fix its plans. The arrays are the columns
+-- of a batch: a row with no answer is a claim, and any other a completion. Returns the tokens that counted.
+CREATE FUNCTION onceward.claim_and_complete(
+    text[], text[], bytea[], bigint[], bytea[], boolean[], boolean[], text[], bigint[], bigint[], bigint[], bytea[]
+) RETURNS SETOF bigint LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    now bigint := onceward.now_ms();
+BEGIN
+    -- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
+    RETURN QUERY INSERT INTO onceward.request_keys
+        (key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl, created_at, lease_until, deadline)
+    SELECT key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl, now, now + lease, now + timeout
+    FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+        AS batch(key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl, answer)
+    WHERE answer IS NULL
+    ON CONFLICT DO NOTHING
+    RETURNING token;
+
+    RETURN QUERY UPDATE onceward.request_keys AS r SET answer = batch.answer, expires_at = now + r.ttl
+    FROM unnest($1, $2, $3, $4, $12) AS batch(key, scope, caller, token, answer)
+    WHERE batch.answer IS NOT NULL
+        AND r.key = ANY (ARRAY[batch.key]) AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.token
+    RETURNING r.token;
+END $$;
+
 CREATE TABLE onceward.locks (
     name        bytea PRIMARY KEY,
     token       bigint NOT NULL,

@@ -1,0 +1,201 @@
+//! One group commit of request keys.
+//!
+//! Nodes cannot deadlock. A batch inserts its claims first, in the order of their ids, and then
+//! changes only rows that its own node holds. A change to another holder's row commits alone.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::Sql;
+use super::connection::{Connection, Dialect, Purpose, Session};
+use super::requests::{apply, record};
+use super::statement::statements;
+use super::value::{Row, Value, params};
+use crate::error::{Error, Result};
+use crate::model::request::{Change, Claim, Record, RequestId};
+use crate::model::token::Token;
+use crate::store::group_commit::Committer;
+
+statements!("requests.sql": CLAIM, COMPLETE, CLAIM_AND_COMPLETE, RIVALS);
+
+pub(super) enum Write {
+    Claim(Arc<Claim>),
+    Change(RequestId, Token, Change),
+}
+
+pub(super) enum Reply {
+    Done,
+    /// A change was fenced out, or a claim lost to a record that has since gone.
+    Missed,
+    Rival(Box<Record>),
+}
+
+pub(super) struct Batcher {
+    sql: Arc<Sql>,
+    /// Kept from one batch to the next, since the pool spends round trips on each loan.
+    held: Option<Box<dyn Session>>,
+}
+
+impl Batcher {
+    pub fn new(sql: &Arc<Sql>) -> Self {
+        Self { sql: Arc::clone(sql), held: None }
+    }
+
+    /// The claims and completions as a statement that commits by itself: one round trip in all.
+    /// `None` if it failed, as it may above READ COMMITTED, and has to be repeated in a transaction.
+    async fn write_at_once(&mut self, writes: &[Write]) -> Result<Option<HashSet<Token>>> {
+        let mut session = match self.held.take() {
+            Some(session) => session,
+            None => self.sql.open(Purpose::Read).await.map_err(Error::unwritten)?,
+        };
+        let written = claim_and_complete(session.connection(), writes).await.ok();
+        self.held = written.is_some().then_some(session);
+        Ok(written)
+    }
+}
+
+impl Committer for Batcher {
+    type Write = Write;
+    type Reply = Reply;
+
+    fn bytes(write: &Write) -> usize {
+        match write {
+            Write::Change(_, _, Change::Complete { answer }) => answer.len(),
+            _ => 0,
+        }
+    }
+
+    fn blocks(&self) -> bool {
+        self.sql.dialect().blocks_in_groups()
+    }
+
+    async fn commit(&mut self, writes: &[Write]) -> Result<Vec<Reply>> {
+        let at_once = self.sql.dialect() == Dialect::Postgres
+            && writes
+                .iter()
+                .all(|write| matches!(write, Write::Claim(_) | Write::Change(.., Change::Complete { .. })));
+        let written = if at_once { self.write_at_once(writes).await? } else { None };
+        if written.as_ref().is_some_and(|written| writes.iter().all(|write| written.contains(&write.token())))
+        {
+            return Ok(writes.iter().map(|_| Reply::Done).collect());
+        }
+
+        let before_the_commit = async {
+            let mut session = self.sql.open(Purpose::Group).await?;
+            let written = match written {
+                Some(written) => written,
+                None => claim_and_complete(session.connection(), writes).await?,
+            };
+            Ok((the_rest(session.connection(), writes, &written).await?, session))
+        };
+        let (replies, session) = before_the_commit
+            .await
+            .map_err(|error: Error| if at_once { error } else { error.unwritten() })?;
+        session.commit().await?;
+        Ok(replies)
+    }
+
+    fn rest(&mut self) {
+        self.held = None;
+    }
+}
+
+impl Write {
+    fn token(&self) -> Token {
+        match self {
+            Self::Claim(claim) => claim.token,
+            Self::Change(_, token, _) => *token,
+        }
+    }
+}
+
+/// The tokens of the claims that won, and of the completions that were not fenced out.
+async fn claim_and_complete(db: &mut dyn Connection, writes: &[Write]) -> Result<HashSet<Token>> {
+    let mut claims = Vec::from_iter(claims(writes));
+    claims.sort_unstable_by_key(|claim| &claim.id);
+    let completions = writes.iter().filter_map(|write| match write {
+        Write::Change(id, token, Change::Complete { answer }) => {
+            Some(params![&id.key, &id.scope, &id.caller, *token, answer])
+        }
+        _ => None,
+    });
+    let claims = claims.into_iter().map(claim_row);
+    let rows: Vec<Row> = if db.dialect() == Dialect::Postgres {
+        db.batch(&CLAIM_AND_COMPLETE, claims.map(with_no_answer).chain(completions.map(with_no_claim)))
+            .await?
+    } else {
+        let mut rows = db.batch(&CLAIM, claims).await?;
+        rows.extend(db.batch(&COMPLETE, completions).await?);
+        rows
+    };
+    rows.iter().map(|row| row.get("token")).collect()
+}
+
+fn claims(writes: &[Write]) -> impl Iterator<Item = &Claim> {
+    writes.iter().filter_map(|write| if let Write::Claim(claim) = write { Some(&**claim) } else { None })
+}
+
+fn claim_row(claim: &Claim) -> [Value<'_>; 11] {
+    let Claim { id, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl } = claim;
+    let RequestId { key, scope, caller } = id;
+    params![
+        key,
+        scope,
+        caller,
+        *token,
+        fingerprint,
+        *by_credential,
+        *harmless,
+        summary,
+        *lease,
+        *timeout,
+        *ttl
+    ]
+}
+
+fn with_no_answer(claim: [Value<'_>; 11]) -> [Value<'_>; 12] {
+    std::array::from_fn(|column| claim.get(column).copied().unwrap_or(Value::Blob(None)))
+}
+
+fn with_no_claim([key, scope, caller, token, answer]: [Value<'_>; 5]) -> [Value<'_>; 12] {
+    params![key, scope, caller, token, None::<&Bytes>, false, false, "", 0_i64, 0_i64, 0_i64, answer]
+}
+
+/// Reads what the losers lost to, and makes the other kinds of change.
+async fn the_rest(db: &mut dyn Connection, writes: &[Write], written: &HashSet<Token>) -> Result<Vec<Reply>> {
+    let losers = Vec::from_iter(claims(writes).filter(|claim| !written.contains(&claim.token)));
+    let mut rivals = rivals(db, &losers).await?;
+    let mut replies = Vec::with_capacity(writes.len());
+    for write in writes {
+        let done = match write {
+            Write::Claim(claim) => match rivals.remove(&claim.token) {
+                Some(rival) if rival.token != claim.token => {
+                    replies.push(Reply::Rival(Box::new(rival)));
+                    continue;
+                }
+                own => own.is_some() || written.contains(&claim.token),
+            },
+            Write::Change(_, token, Change::Complete { .. }) => written.contains(token),
+            Write::Change(id, token, change) => apply(db, id, *token, change).await?,
+        };
+        replies.push(if done { Reply::Done } else { Reply::Missed });
+    }
+    Ok(replies)
+}
+
+/// The record that each claim lost to, by the claim's token.
+async fn rivals(db: &mut dyn Connection, losers: &[&Claim]) -> Result<HashMap<Token, Record>> {
+    let rows = losers.iter().map(|Claim { id, token, fingerprint, by_credential, .. }| {
+        params![&id.key, &id.scope, &id.caller, *token, fingerprint, *by_credential]
+    });
+    let mut rivals = HashMap::new();
+    for row in db.batch(&RIVALS, rows).await? {
+        let loser = row.get("loser")?;
+        if row.get("own")? || !rivals.contains_key(&loser) {
+            rivals.insert(loser, record(&row)?);
+        }
+    }
+    Ok(rivals)
+}

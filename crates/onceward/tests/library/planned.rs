@@ -1,0 +1,148 @@
+//! Planned consumers, whose events share commits.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use onceward::admin::EffectFilter;
+use onceward::inbox::{ConsumerBuilder, Delivery, Error, Handled, Plan};
+use onceward::outbox::{self, Enqueued};
+use onceward::{Consumer, Effect, Entry, Event, Retry, ledger};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use serde_json::json;
+
+use crate::support::{Fresh, on_databases};
+
+on_databases!(
+    a_run_ends_as_its_events_would_have_one_at_a_time,
+    a_run_is_one_commit_that_keeps_its_order_and_its_delays,
+    what_a_run_wrote_is_known_to_other_callers,
+    racing_runs_in_opposite_orders_handle_each_event_once,
+    a_window_is_honoured,
+);
+
+fn builder(fresh: &Fresh) -> ConsumerBuilder {
+    Consumer::builder(&fresh.db, "shop").retry(Retry::new(1, Duration::ZERO, Duration::ZERO))
+}
+
+fn receipt(event_id: &str, member: &str) -> Effect {
+    Effect::new("receipt", event_id).json(&json!({ "to": member, "n": 1.0 })).unwrap().ordering_key(member)
+}
+
+fn plan(event: Event<bytes::Bytes>) -> Result<Plan, Error> {
+    let (member, amount): (String, i64) = serde_json::from_slice(event.data()).map_err(Error::reject)?;
+    let entry = Entry::new("point", event.id()).amount(&member, amount);
+    Ok(Plan::default().post(entry).enqueue(receipt(event.id(), &member)))
+}
+
+fn paying(id: impl ToString, member: &str, amount: i64) -> Delivery {
+    Delivery::new(id.to_string(), json!([member, amount]).to_string())
+}
+
+async fn handle_all(consumer: &Consumer, deliveries: &[Delivery]) -> Vec<Handled> {
+    let mut handled = Vec::new();
+    while handled.len() < deliveries.len() {
+        handled.extend(consumer.handle_some(&deliveries[handled.len()..]).await.unwrap());
+    }
+    handled
+}
+
+async fn effects(fresh: &Fresh) -> Vec<onceward::admin::EffectRecord> {
+    fresh.admin.effects(&EffectFilter::default(), 0, 1000).await.unwrap()
+}
+
+async fn a_run_ends_as_its_events_would_have_one_at_a_time(fresh: Fresh) {
+    let consumer = builder(&fresh).build_planned(plan).unwrap();
+    let mut random = StdRng::seed_from_u64(8);
+    let (mut balances, mut seen, mut receipts) = ([0; 3], std::collections::HashMap::new(), Vec::new());
+    for _ in 0..40 {
+        let (mut run, mut expected) = (Vec::new(), Vec::new());
+        for _ in 0..random.random_range(1..12) {
+            let (id, member) = (random.random_range(0..300), random.random_range(0..3));
+            let amount = random.random_range(-9..10);
+            let is_garbage = random.random_ratio(1, 30);
+            let garbage = || Delivery::new(id.to_string(), "{");
+            run.push(if is_garbage { garbage() } else { paying(id, &member.to_string(), amount) });
+            expected.push(match seen.get(&id) {
+                Some(&again) => again,
+                None if is_garbage => "Rejected",
+                None if balances[member] + amount < 0 => *seen.entry(id).or_insert("Refused"),
+                None => {
+                    balances[member] += amount;
+                    seen.insert(id, "Duplicate");
+                    receipts.push(id.to_string());
+                    "Processed"
+                }
+            });
+        }
+        let handled = handle_all(&consumer, &run).await;
+        let names = Vec::from_iter(handled.iter().map(|handled| format!("{handled:?}")));
+        assert!(
+            names.iter().zip(&expected).all(|(name, word)| name.starts_with(word)),
+            "{names:?} {expected:?}"
+        );
+    }
+    assert!(seen.values().any(|again| *again == "Refused"));
+    for (member, balance) in balances.into_iter().enumerate() {
+        assert_eq!(fresh.balance(&member.to_string()).await, balance);
+    }
+    assert!(effects(&fresh).await.into_iter().map(|effect| effect.event_id).eq(receipts));
+}
+
+async fn a_run_is_one_commit_that_keeps_its_order_and_its_delays(fresh: Fresh) {
+    let later = |event: Event<_>| {
+        Ok(Plan::default().enqueue(receipt(event.id(), "ana").delay(Duration::from_secs(3600))))
+    };
+    let consumer = builder(&fresh).build_planned(later).unwrap();
+    let run = Vec::from_iter((0..300).rev().map(|id| paying(id, "ana", 1)));
+    assert_eq!(consumer.handle_some(&run).await.unwrap(), vec![Handled::Processed; 256]);
+
+    let effects = effects(&fresh).await;
+    assert!(effects.iter().map(|effect| effect.event_id.parse::<i32>().unwrap()).eq((44..300).rev()));
+    assert!(
+        effects.iter().all(|effect| effect.due_at >= Some(effect.created_at + Duration::from_secs(3600)))
+    );
+    if !fresh.is_sqlite() {
+        let transactions = "SELECT DISTINCT xmin::text FROM onceward.effect_keys";
+        assert_eq!(fresh.execute(transactions).await.unwrap(), 1);
+    }
+}
+
+async fn what_a_run_wrote_is_known_to_other_callers(fresh: Fresh) {
+    let consumer = builder(&fresh).build_planned(plan).unwrap();
+    handle_all(&consumer, &[paying("a", "ana", 5), paying("a", "ana", 5), paying("b", "ana", 1)]).await;
+    assert_eq!(fresh.admin.overview().await.unwrap().duplicate_events["shop"], 1);
+    let again = fresh.db.transaction(async |mut tx| {
+        outbox::enqueue(&mut tx, receipt("c", "someone else")).await?;
+        let posted = ledger::post(&mut tx, Entry::new("point", "a").credit("ana", 5)).await?;
+        Ok::<_, onceward::Error>((posted, outbox::enqueue(&mut tx, receipt("a", "ana")).await?))
+    });
+    assert_eq!(again.await.unwrap(), (ledger::Posted::Duplicate, Enqueued::Duplicate));
+
+    let handled = handle_all(&consumer, &[paying("c", "ana", 10), paying("d", "ana", 100)]).await;
+    assert!(
+        matches!(&handled[..], [Handled::Rejected(why), Handled::Processed] if why.contains("another payload"))
+    );
+    assert_eq!(fresh.balance("ana").await, 106);
+}
+
+async fn racing_runs_in_opposite_orders_handle_each_event_once(fresh: Fresh) {
+    let forwards = Vec::from_iter((0..200).map(|id| paying(id, &format!("m{}", id % 7), 1)));
+    let backwards = Vec::from_iter(forwards.iter().rev().cloned());
+    let nodes = [(); 2].map(|()| builder(&fresh).build_planned(plan).unwrap());
+    let racing = nodes.iter().flat_map(|node| [handle_all(node, &forwards), handle_all(node, &backwards)]);
+    let handled = join_all(racing).await.concat();
+    assert_eq!(handled.iter().filter(|handled| **handled == Handled::Processed).count(), 200);
+    assert_eq!((fresh.balance("m0").await, effects(&fresh).await.len()), (29, 200));
+}
+
+async fn a_window_is_honoured(fresh: Fresh) {
+    let brief = builder(&fresh).window(Duration::from_millis(1)).build_planned(plan).unwrap();
+    let for_ever = builder(&fresh).build_planned(plan).unwrap();
+    for consumer in [&brief, &brief, &for_ever] {
+        assert_eq!(consumer.handle(&paying("a", "ana", 1)).await.unwrap(), Handled::Processed);
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    assert_eq!(for_ever.handle(&paying("a", "ana", 1)).await.unwrap(), Handled::Duplicate);
+    assert_eq!(fresh.balance("ana").await, 3);
+}

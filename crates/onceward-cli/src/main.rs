@@ -9,6 +9,8 @@ mod gateway;
 mod operations;
 mod providers;
 mod sandbox;
+#[cfg(test)]
+mod seeded;
 mod server;
 mod service;
 mod sources;

@@ -5,6 +5,8 @@ pub mod consumers;
 pub mod effects;
 pub mod gateway;
 mod parse;
+#[cfg(test)]
+mod properties;
 pub mod providers;
 mod several;
 pub mod sources;

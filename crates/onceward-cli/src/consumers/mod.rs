@@ -4,6 +4,8 @@ pub mod forward;
 mod identify;
 mod lag;
 mod message;
+#[cfg(test)]
+mod properties;
 mod rules;
 pub mod signature;
 mod split;

@@ -1,6 +1,8 @@
 //! MiniJinja templates in the config: strict about undefined names, and escaped for where they land.
 
 pub mod json;
+#[cfg(test)]
+mod properties;
 mod shape;
 #[cfg(test)]
 mod tests;

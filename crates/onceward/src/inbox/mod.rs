@@ -35,6 +35,8 @@ mod error;
 mod event;
 mod id;
 mod passage;
+#[cfg(test)]
+mod properties;
 
 pub use consumer::{Consumer, ConsumerBuilder, Handled};
 pub use error::Error;

@@ -18,6 +18,11 @@ impl Digest {
         fields.iter().for_each(|field| fielded.push(field));
         fielded.finish()
     }
+
+    /// Digests of two versions may differ though they are of the same thing.
+    pub fn version(self) -> u8 {
+        self.0[0]
+    }
 }
 
 impl fmt::Display for Digest {

@@ -1,11 +1,17 @@
 //! Records and pure decisions: (record, outcome, policy, now) → next. Nothing here does I/O.
 
 pub(crate) mod answer;
+#[cfg(test)]
+mod checks;
 pub(crate) mod digest;
 pub(crate) mod effect;
+#[cfg(test)]
+mod formats;
 pub(crate) mod json;
 pub(crate) mod ledger;
 pub(crate) mod operator;
+#[cfg(test)]
+pub(crate) mod properties;
 pub(crate) mod request;
 pub(crate) mod retry;
 pub(crate) mod status;

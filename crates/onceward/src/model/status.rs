@@ -1,5 +1,6 @@
 //! What an HTTP answer says about whether the request ran. Every part reads it the same way.
 
+use std::num::IntErrorKind;
 use std::time::{Duration, SystemTime};
 
 use http::header::{DATE, RETRY_AFTER};
@@ -41,6 +42,7 @@ pub(crate) fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Durati
     let date = |name| httpdate::parse_http_date(text(name)?).ok();
     let wait = match text(RETRY_AFTER)?.parse() {
         Ok(seconds) => Duration::from_secs(seconds),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => MAX_RETRY_AFTER,
         Err(_) => date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or(now)).unwrap_or_default(),
     };
     Some(wait.min(MAX_RETRY_AFTER))
@@ -58,6 +60,7 @@ mod tests {
             ("Sun, 06 Nov 1994 08:49:37 GMT", Some(30)),
             ("Sunday, 06-Nov-94 08:49:37 GMT", Some(30)),
             ("Sun Nov  6 08:49:37 1994", Some(30)),
+            ("99999999999999999999", Some(3600)),
             ("-1", None),
             ("soon", None),
         ] {

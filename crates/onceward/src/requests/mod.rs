@@ -20,6 +20,8 @@ mod exchange;
 mod extract;
 mod fingerprint;
 mod form;
+#[cfg(test)]
+mod formats;
 mod hold;
 mod identify;
 #[cfg(feature = "jwt")]
@@ -27,6 +29,8 @@ mod jwt;
 mod key;
 mod layer;
 mod problem;
+#[cfg(test)]
+mod properties;
 mod replay;
 mod run;
 mod service;

@@ -4,6 +4,8 @@ pub(crate) mod background;
 pub(crate) mod database;
 mod group_commit;
 pub(crate) mod keys;
+#[cfg(test)]
+mod properties;
 #[cfg(feature = "redis")]
 mod redis;
 pub(crate) mod sql;

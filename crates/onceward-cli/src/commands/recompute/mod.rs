@@ -1,6 +1,8 @@
 //! `onceward ledger recompute`.
 
 mod number;
+#[cfg(test)]
+mod properties;
 mod sheet;
 mod table;
 

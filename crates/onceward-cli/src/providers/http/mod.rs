@@ -1,6 +1,8 @@
 //! An HTTP provider whose requests are rendered from templates.
 
 mod body;
+#[cfg(test)]
+mod formats;
 mod link;
 mod lookup;
 mod reading;

@@ -1,6 +1,8 @@
 //! Mail over SMTP. It has no keys, so the line between "not sent" and "unknown" is the end of DATA.
 
 mod delivery;
+#[cfg(test)]
+mod formats;
 mod letter;
 mod server;
 

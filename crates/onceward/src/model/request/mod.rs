@@ -180,7 +180,9 @@ pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Verdict {
     }
     let changed = record.fingerprint != claim.fingerprint;
     if changed && policy.on_mismatch == OnMismatch::Reject {
-        return Verdict::KeyReused;
+        // "Use a new key" would make it run twice if it only looks changed to this version.
+        let is_certain = record.fingerprint.version() == claim.fingerprint.version();
+        return if is_certain { Verdict::KeyReused } else { Verdict::Unknown(None) };
     }
     match (state, &record.answer) {
         (RequestState::Processing, _) => Verdict::InFlight,

@@ -68,6 +68,7 @@ fn judges_every_kind_of_record() {
         (changed(open_at(0)), default, Verdict::KeyReused),
         (changed(open_at(1000)), default, Verdict::KeyReused),
         (changed(completed_at(0)), default, Verdict::KeyReused),
+        (Record { fingerprint: Digest([2; 21]), ..completed_at(0) }, default, Verdict::Unknown(None)),
         (changed(completed_at(0)), lenient, Verdict::Replay(SAVED)),
         (changed(completed_at(5000)), default, Verdict::Evict),
         (bobs(completed_at(0)), lenient, Verdict::CredentialChanged),

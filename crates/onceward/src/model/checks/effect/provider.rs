@@ -1,0 +1,103 @@
+//! The provider, whose journal is the truth.
+
+use super::{Effects, KEY_TTL, Without};
+use crate::model::checks::{NOW, age, ago};
+use crate::model::effect::Verdict;
+use crate::model::time::Time;
+
+/// What a request is for.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub struct Purpose {
+    /// It stands for the key.
+    pub generation: u32,
+    /// How many forced resends had been ordered. Each allows the effect to happen once more.
+    pub resend: u8,
+}
+
+/// What becomes of a request.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Fate {
+    Done,
+    DoneButUnanswered,
+    /// The caller stops waiting, and the provider may still do it.
+    Lingers,
+    Lost,
+    TurnedAway,
+    Refused,
+}
+
+impl Fate {
+    pub const ALL: [Self; 6] =
+        [Self::Done, Self::DoneButUnanswered, Self::Lingers, Self::Lost, Self::TurnedAway, Self::Refused];
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Memory {
+    None,
+    InUse,
+    Done,
+}
+
+#[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
+pub struct Provider {
+    /// With when, while it is remembered.
+    done: Vec<(Purpose, Option<Time>)>,
+    pub lingering: Vec<Purpose>,
+}
+
+impl Provider {
+    pub fn receive(&mut self, model: &Effects, purpose: Purpose, fate: Fate) -> Verdict {
+        let memory = if model.offer.has_keys() { self.memory_of(purpose.generation) } else { Memory::None };
+        match (fate, memory) {
+            (Fate::Done | Fate::DoneButUnanswered, Memory::None) => self.act(model, purpose),
+            (Fate::Lingers, Memory::None) => self.lingering.push(purpose),
+            _ => {}
+        }
+        match fate {
+            Fate::Done if memory != Memory::InUse => Verdict::Applied,
+            // These say nothing about earlier requests, even with the same key.
+            Fate::TurnedAway => Verdict::NotApplied,
+            Fate::Refused => Verdict::Refused,
+            _ => Verdict::Unknown,
+        }
+    }
+
+    pub fn finish(&mut self, model: &Effects, lingering: usize) {
+        let purpose = self.lingering.remove(lingering);
+        self.act(model, purpose);
+    }
+
+    fn act(&mut self, model: &Effects, purpose: Purpose) {
+        self.done.push((purpose, model.offer.has_keys().then_some(NOW)));
+    }
+
+    pub fn memory_of(&self, generation: u32) -> Memory {
+        if self.done.iter().any(|(done, at)| done.generation == generation && at.is_some()) {
+            return Memory::Done;
+        }
+        let is_in_use = self.lingering.iter().any(|purpose| purpose.generation == generation);
+        if is_in_use { Memory::InUse } else { Memory::None }
+    }
+
+    /// A lookup asks by key where there are keys, and otherwise for the effect as a whole.
+    pub fn look_up(&self, model: &Effects, generation: u32) -> Verdict {
+        let is_found =
+            self.done.iter().any(|(done, _)| !model.offer.has_keys() || done.generation == generation);
+        if is_found { Verdict::Applied } else { Verdict::NotApplied }
+    }
+
+    pub fn times_done(&self, resend: u8) -> usize {
+        self.done.iter().filter(|(done, _)| done.resend == resend).count()
+    }
+
+    pub fn tick(&mut self, model: &Effects) {
+        for (_, at) in &mut self.done {
+            at.iter_mut().for_each(|at| age(at, ago(KEY_TTL)));
+            at.take_if(|at| *at == ago(KEY_TTL));
+        }
+        // A tick is the lookup's `after`: what has not been done by then never is.
+        if !model.lacks(Without::PromptProvider) {
+            self.lingering.clear();
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! A worker with a call in hand. It puts the decisions together as `outbox/worker/{turn,job}.rs` do.
+
+use bytes::Bytes;
+
+use super::provider::{Fate, Provider, Purpose};
+use super::{Effects, LEASE, TIMEOUT, Without};
+use crate::model::checks::{NOW, TICK, age, ago};
+use crate::model::effect::{Call, Frozen, Outcome, Progress, Verdict};
+use crate::model::time::Time;
+use crate::model::token::Token;
+
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct Worker {
+    pub call: Call,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+enum Phase {
+    ToSend { resend: u8, lease_until: Time },
+    Unsent,
+    Sent(Verdict),
+    ToLookUp,
+    LookedUp(Verdict),
+}
+
+/// A worker that takes no step is frozen, for however long.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Move {
+    Renew,
+    Send(Fate),
+    GiveUpUnsent,
+    LookUp,
+    LookUpInVain,
+    /// It keeps the report, and may make it again, as after a lost COMMIT reply.
+    Report,
+    /// It crashes, or has finished.
+    Vanish,
+}
+
+impl Worker {
+    pub fn to_send(model: &Effects, effect: &mut Progress, token: Token, resend: u8) -> Self {
+        if model.lacks(Without::StickyDoubt) {
+            effect.doubt = None;
+        }
+        let keyed_at = model.policy.key_ttl.map(|_| NOW);
+        let first = Frozen { key: String::new(), request: Bytes::new(), keyed_at };
+        let call = effect.start_send(effect.frozen.clone().unwrap_or(first), token, LEASE, NOW);
+        Self { call, phase: Phase::ToSend { resend, lease_until: NOW + LEASE } }
+    }
+
+    pub fn to_look_up(model: &Effects, effect: &mut Progress, token: Token) -> Self {
+        Self { call: effect.start_lookup(token, LEASE, model.moment()), phase: Phase::ToLookUp }
+    }
+
+    pub fn moves(&self, model: &Effects) -> Vec<Move> {
+        let mut moves = match self.phase {
+            Phase::ToSend { .. } => vec![Move::Renew, Move::GiveUpUnsent],
+            Phase::ToLookUp => vec![Move::LookUp, Move::LookUpInVain],
+            Phase::Unsent | Phase::Sent(_) | Phase::LookedUp(_) => vec![Move::Report],
+        };
+        if let Phase::ToSend { lease_until, .. } = self.phase {
+            let has_lease = NOW < lease_until || model.lacks(Without::LeaseAtTheWrite);
+            let is_prompt = ago(TIMEOUT) <= self.call.started_at || model.lacks(Without::PromptWrite);
+            moves.extend(Fate::ALL.map(Move::Send).into_iter().filter(|_| has_lease && is_prompt));
+        }
+        moves.push(Move::Vanish);
+        moves
+    }
+
+    /// The worker afterwards, if it still has the call.
+    pub fn make(
+        mut self,
+        step: Move,
+        model: &Effects,
+        effect: &mut Progress,
+        provider: &mut Provider,
+    ) -> Option<Self> {
+        let generation = self.call.generation;
+        self.phase = match (step, self.phase) {
+            (Move::Vanish, _) => return None,
+            (Move::Renew, Phase::ToSend { resend, .. }) if effect.renew(self.call, NOW + LEASE) => {
+                Phase::ToSend { resend, lease_until: NOW + LEASE }
+            }
+            (Move::Send(fate), Phase::ToSend { resend, .. }) => {
+                Phase::Sent(provider.receive(model, Purpose { generation, resend }, fate))
+            }
+            (Move::GiveUpUnsent, _) => Phase::Unsent,
+            (Move::LookUp, _) => Phase::LookedUp(provider.look_up(model, generation)),
+            (Move::LookUpInVain, _) => Phase::LookedUp(Verdict::Unknown),
+            (Move::Report, phase) => {
+                self.report(model, effect);
+                phase
+            }
+            (_, phase) => phase,
+        };
+        if matches!(self.phase, Phase::Unsent | Phase::Sent(_)) {
+            // No decision reads when a send that has ended began, so it must not tell states apart.
+            self.call.started_at = Time(0);
+        }
+        Some(self)
+    }
+
+    fn report(&self, model: &Effects, effect: &mut Progress) {
+        let (mut call, at) = (self.call, model.moment());
+        if model.lacks(Without::Fence) {
+            call.token = effect.token.unwrap_or(call.token);
+        }
+        let outcome = |verdict| Outcome { verdict, ..Outcome::applied() };
+        match self.phase {
+            Phase::Unsent if effect.token == Some(call.token) => {
+                effect.end_send(call, &outcome(Verdict::NotApplied), false, at);
+            }
+            Phase::Sent(verdict) => effect.end_send(call, &outcome(verdict), true, at),
+            Phase::LookedUp(verdict) => effect.end_lookup(call, &outcome(verdict), at),
+            _ => {}
+        }
+    }
+
+    pub fn has_found_it(&self) -> bool {
+        self.phase == Phase::LookedUp(Verdict::Applied)
+    }
+
+    /// When it began a lookup that may yet say "absent", which is believed only if that was late enough.
+    pub fn asking_since(&self) -> Option<Time> {
+        matches!(self.phase, Phase::ToLookUp | Phase::LookedUp(Verdict::NotApplied))
+            .then_some(self.call.started_at)
+    }
+
+    pub fn tick(&mut self) {
+        match &mut self.phase {
+            Phase::ToSend { lease_until, .. } => {
+                age(lease_until, NOW);
+                age(&mut self.call.started_at, ago(TIMEOUT + TICK));
+            }
+            Phase::ToLookUp | Phase::LookedUp(Verdict::NotApplied) => age(&mut self.call.started_at, Time(0)),
+            Phase::Unsent | Phase::Sent(_) | Phase::LookedUp(_) => self.call.started_at = Time(0),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The stored effect and everyone around it, and the steps that can come next.
+
+use super::provider::Provider;
+use super::workers::{Move, Worker};
+use super::{Effects, KEY_TTL, LEASE, LOOKUP_AFTER, TIMEOUT, WORKERS};
+use crate::model::checks::{NOW, age, ago, unused_token};
+use crate::model::effect::{Action, Due, EffectState, Outcome, Progress};
+use crate::model::token::Token;
+
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct World {
+    pub effect: Progress,
+    /// Those that have a call in hand.
+    pub workers: Vec<Worker>,
+    pub provider: Provider,
+    orders: u8,
+    pub resends: u8,
+    pub sends_at_cancel: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Step {
+    Tick,
+    /// Some worker takes up the effect, which is due: to send, to look up, or to recover.
+    TakeUp,
+    Worker(usize, Move),
+    ProviderFinishes(usize),
+    Operator(Order),
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Order {
+    Retry,
+    Cancel,
+    Resend,
+    /// Whichever way is true.
+    Resolve,
+    LookUpNow,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self {
+            effect: Progress::new(NOW),
+            workers: Vec::new(),
+            provider: Provider::default(),
+            orders: 0,
+            resends: 0,
+            sends_at_cancel: None,
+        }
+    }
+
+    /// Since the last forced resend, which is what a state describes.
+    pub fn has_happened(&self) -> bool {
+        self.provider.times_done(self.resends) > 0
+    }
+
+    pub fn may_have_happened(&self) -> bool {
+        self.has_happened() || self.provider.lingering.iter().any(|purpose| purpose.resend == self.resends)
+    }
+
+    pub fn steps(&self, model: &Effects, steps: &mut Vec<Step>) {
+        // A lookup's age has no floor, so it is bounded: by its lease, after which it has been replaced.
+        if self.workers.iter().filter_map(Worker::asking_since).all(|since| since > ago(TIMEOUT + LEASE)) {
+            steps.push(Step::Tick);
+        }
+        if self.effect.due_at.is_some_and(|due_at| due_at <= NOW) {
+            steps.push(Step::TakeUp);
+        }
+        for (index, worker) in self.workers.iter().enumerate() {
+            steps.extend(worker.moves(model).into_iter().map(|step| Step::Worker(index, step)));
+        }
+        steps.extend((0..self.provider.lingering.len()).map(Step::ProviderFinishes));
+        if self.orders < model.max_orders {
+            let orders = [Order::Retry, Order::Cancel, Order::Resend, Order::Resolve, Order::LookUpNow];
+            steps.extend(orders.map(Step::Operator));
+        }
+    }
+
+    /// `None` if the step is not possible after all.
+    pub fn after(mut self, model: &Effects, step: Step) -> Option<Self> {
+        match step {
+            Step::Tick => self.tick(model),
+            Step::TakeUp => self.take_up(model),
+            Step::Worker(index, step) => {
+                let worker = self.workers.remove(index);
+                self.workers.extend(worker.make(step, model, &mut self.effect, &mut self.provider));
+            }
+            Step::ProviderFinishes(index) => self.provider.finish(model, index),
+            Step::Operator(order) => self.obey(model, order)?,
+        }
+        self.save();
+        (self.workers.len() <= WORKERS).then_some(self)
+    }
+
+    fn take_up(&mut self, model: &Effects) {
+        let (token, effect) = (self.new_token(), &mut self.effect);
+        match effect.come_due(model.moment()) {
+            Due::Send => self.workers.push(Worker::to_send(model, effect, token, self.resends)),
+            Due::LookUp => self.workers.push(Worker::to_look_up(model, effect, token)),
+            Due::Lapsed(..) | Due::Stopped => {}
+        }
+    }
+
+    fn obey(&mut self, model: &Effects, order: Order) -> Option<()> {
+        self.orders += 1;
+        let action = match order {
+            Order::Retry => Action::Retry,
+            Order::Cancel => Action::Cancel,
+            Order::Resend => Action::Resend { generation: self.effect.generation },
+            Order::Resolve if self.has_happened() => Action::ResolveApplied(Outcome::applied()),
+            Order::Resolve if self.may_have_happened() => return None,
+            Order::Resolve => Action::ResolveNotApplied,
+            Order::LookUpNow => {
+                self.effect
+                    .settled_at(&model.policy)
+                    .filter(|_| self.effect.state == EffectState::Unknown)?;
+                let token = self.new_token();
+                self.workers.push(Worker::to_look_up(model, &mut self.effect, token));
+                return Some(());
+            }
+        };
+        self.effect.act(&action, model.moment()).ok()?;
+        match order {
+            Order::Cancel => self.sends_at_cancel = Some(self.effect.attempts),
+            Order::Resend => (self.resends, self.sends_at_cancel) = (self.resends + 1, None),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn new_token(&self) -> Token {
+        unused_token(self.workers.iter().map(|worker| worker.call.token).chain(self.effect.token))
+    }
+
+    fn tick(&mut self, model: &Effects) {
+        self.workers.iter_mut().for_each(Worker::tick);
+        self.provider.tick(model);
+        let Progress { due_at, sent_at, frozen, doubt, .. } = &mut self.effect;
+        due_at.iter_mut().for_each(|at| age(at, NOW));
+        sent_at.iter_mut().for_each(|at| age(at, ago(TIMEOUT)));
+        frozen.iter_mut().flat_map(|frozen| &mut frozen.keyed_at).for_each(|at| age(at, ago(KEY_TTL)));
+        let first_lookup = self.workers.iter().filter_map(Worker::asking_since).min().unwrap_or(NOW);
+        doubt.iter_mut().for_each(|doubt| age(&mut doubt.until, ago(NOW.since(first_lookup) + LOOKUP_AFTER)));
+    }
+
+    /// Drops what the store drops, and what no decision reads.
+    fn save(&mut self) {
+        let Progress { state, generation, attempts, forced, .. } = self.effect;
+        if state.is_closed() {
+            let cancel_asked = state == EffectState::Cancelled;
+            self.effect = Progress {
+                state,
+                generation,
+                attempts,
+                forced,
+                cancel_asked,
+                due_at: None,
+                ..Progress::new(NOW)
+            };
+        }
+        self.effect.last_error = None;
+        self.effect.sent_at.take_if(|_| state != EffectState::Sending);
+        self.workers.sort_by_key(|worker| worker.call.token.0);
+    }
+}

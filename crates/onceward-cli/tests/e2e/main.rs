@@ -7,6 +7,7 @@ mod cli;
 mod docs;
 mod effects;
 mod events;
+mod formats;
 mod operations;
 mod requests;
 mod support;

@@ -1,0 +1,1 @@
+"""Makes the stored-format fixtures, through the public interfaces of a binary."""

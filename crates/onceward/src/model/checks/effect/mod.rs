@@ -53,7 +53,7 @@ enum Without {
     KeyWindow,
     /// A worker freezes between its last lease check and its write.
     LeaseAtTheWrite,
-    /// A worker that still has its lease writes more than a timeout after its claim.
+    /// A repeat is written more than a timeout after its claim, though within the lease.
     PromptWrite,
     /// The provider takes longer than the lookup's `after`.
     PromptProvider,

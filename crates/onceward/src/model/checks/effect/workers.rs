@@ -17,7 +17,7 @@ pub struct Worker {
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 enum Phase {
-    ToSend { resend: u8, lease_until: Time },
+    ToSend { resend: u8, is_repeat: bool, lease_until: Time },
     Unsent,
     Sent(Verdict),
     ToLookUp,
@@ -46,7 +46,10 @@ impl Worker {
         let keyed_at = model.policy.key_ttl.map(|_| NOW);
         let first = Frozen { key: String::new(), request: Bytes::new(), keyed_at };
         let call = effect.start_send(effect.frozen.clone().unwrap_or(first), token, LEASE, NOW);
-        Self { call, phase: Phase::ToSend { resend, lease_until: NOW + LEASE } }
+        Self {
+            call,
+            phase: Phase::ToSend { resend, is_repeat: effect.doubt.is_some(), lease_until: NOW + LEASE },
+        }
     }
 
     pub fn to_look_up(model: &Effects, effect: &mut Progress, token: Token) -> Self {
@@ -59,9 +62,10 @@ impl Worker {
             Phase::ToLookUp => vec![Move::LookUp, Move::LookUpInVain],
             Phase::Unsent | Phase::Sent(_) | Phase::LookedUp(_) => vec![Move::Report],
         };
-        if let Phase::ToSend { lease_until, .. } = self.phase {
+        if let Phase::ToSend { is_repeat, lease_until, .. } = self.phase {
             let has_lease = NOW < lease_until || model.lacks(Without::LeaseAtTheWrite);
-            let is_prompt = ago(TIMEOUT) <= self.call.started_at || model.lacks(Without::PromptWrite);
+            let is_late = is_repeat && self.call.started_at < ago(TIMEOUT);
+            let is_prompt = !is_late || model.lacks(Without::PromptWrite);
             moves.extend(Fate::ALL.map(Move::Send).into_iter().filter(|_| has_lease && is_prompt));
         }
         moves.push(Move::Vanish);
@@ -79,8 +83,10 @@ impl Worker {
         let generation = self.call.generation;
         self.phase = match (step, self.phase) {
             (Move::Vanish, _) => return None,
-            (Move::Renew, Phase::ToSend { resend, .. }) if effect.renew(self.call, NOW + LEASE) => {
-                Phase::ToSend { resend, lease_until: NOW + LEASE }
+            (Move::Renew, Phase::ToSend { resend, is_repeat, .. })
+                if effect.renew(self.call, NOW + LEASE) =>
+            {
+                Phase::ToSend { resend, is_repeat, lease_until: NOW + LEASE }
             }
             (Move::Send(fate), Phase::ToSend { resend, .. }) => {
                 Phase::Sent(provider.receive(model, Purpose { generation, resend }, fate))

@@ -3,7 +3,7 @@
 //! The parsers are private, so their source files are compiled again here, where they find what they
 //! import under the same paths. That also keeps the instrumented build small.
 
-#![allow(dead_code, reason = "only part of each file is a parser")]
+#![allow(dead_code, unused_imports, reason = "only part of each file is a parser")]
 
 extern crate self as onceward;
 

@@ -11,6 +11,8 @@ mod gateway;
 mod operations;
 mod providers;
 mod sandbox;
+#[cfg(test)]
+mod seeded;
 mod server;
 mod service;
 mod sources;

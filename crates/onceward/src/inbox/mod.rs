@@ -37,6 +37,8 @@ mod event;
 mod id;
 mod passage;
 mod plan;
+#[cfg(test)]
+mod properties;
 
 pub use consumer::{Consumer, ConsumerBuilder, Handled};
 pub use error::Error;

@@ -14,6 +14,7 @@ mod service;
 mod sources;
 mod template;
 mod terminal;
+mod text;
 
 use std::process::ExitCode;
 

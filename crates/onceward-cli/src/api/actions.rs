@@ -35,6 +35,7 @@ pub(super) struct Order {
     dry_run: bool,
     r#as: Option<Fact>,
     response: Option<Box<RawValue>>,
+    as_of: Option<jiff::Timestamp>,
     generation: Option<u32>,
     keys: Option<Vec<String>>,
     filter: Option<Listing>,
@@ -49,7 +50,7 @@ impl Order {
             ("lookup", _) => Action::Lookup(api.worker.clone()),
             ("resend", _) => Action::Resend(self.generation.unwrap_or(1)),
             ("resolve", Some(fact)) => {
-                Action::resolve(fact, self.response.clone()).map_err(Problem::invalid)?
+                Action::resolve(fact, self.response.clone(), self.as_of).map_err(Problem::invalid)?
             }
             ("resolve", None) => return Err(Problem::invalid(r#"Give "as": "applied" or "not-applied"."#)),
             _ => {

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::Api;
 use super::page::{self, Page, Window, given};
 use super::problem::{Id, Input, Problem, Query};
+use crate::operations::system_time;
 
 pub(super) fn routes() -> Router<Api> {
     Router::new().route("/v1/effects", get(list).post(enqueue)).route("/v1/effects/{key}", get(show))
@@ -38,10 +39,7 @@ async fn enqueue(
     let mut effect = Effect::new(new.r#type, new.event_id.0).json(&new.payload)?;
     effect = new.recipient.into_iter().map(|id| id.0).fold(effect, Effect::recipient);
     effect = new.ordering_key.into_iter().map(|id| id.0).fold(effect, Effect::ordering_key);
-    if let Some(time) = new.not_before {
-        let since_epoch = std::time::Duration::from_millis(time.as_millisecond().try_into().unwrap_or(0));
-        effect = effect.not_before(std::time::UNIX_EPOCH + since_epoch);
-    }
+    effect = new.not_before.into_iter().map(system_time).fold(effect, Effect::not_before);
     effect = headers
         .get("traceparent")
         .and_then(|trace| trace.to_str().ok())

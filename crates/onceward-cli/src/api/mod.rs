@@ -1,6 +1,7 @@
 //! The admin API. `openapi.json` describes it, and a test holds the two together.
 
 mod actions;
+pub mod body;
 pub mod effects;
 pub mod events;
 mod guard;
@@ -56,6 +57,7 @@ pub fn app(tokens: &[Token], db: &Database, keys: &KeyStore, consumers: &Consume
             get(async || ([(CONTENT_TYPE, "application/json")], include_str!("openapi.json"))),
         )
         .fallback(async || Problem::not_found("There is no such route."))
+        .layer(middleware::from_fn(body::buffer))
         .layer(middleware::from_fn_with_state(Arc::from(tokens), guard::admit))
         .with_state(api);
     App::new(router)

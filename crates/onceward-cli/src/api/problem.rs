@@ -1,19 +1,15 @@
 //! Errors of the admin API and the intake, as RFC 9457 problems, and the inputs that cause them.
 
-use std::time::Duration;
-
-use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use http::request::Parts;
 use http::{StatusCode, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use onceward::ErrorKind;
 use serde::de::DeserializeOwned;
 
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_JSON: usize = 2 * 1024 * 1024;
+use crate::template::number;
+use crate::text;
 
 #[derive(Debug)]
 pub struct Problem {
@@ -41,6 +37,11 @@ impl Problem {
             "request_too_large",
             format!("The body is over the limit of {limit} bytes."),
         )
+    }
+
+    pub fn overloaded(why: &str) -> Self {
+        let detail = format!("{why} Nothing was done, so it is safe to retry.");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", detail)
     }
 
     /// The cause goes to the log: it may name hosts that are no business of the sender's.
@@ -85,19 +86,6 @@ impl IntoResponse for Problem {
     }
 }
 
-pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Problem::too_large(limit)),
-        Ok(Err(error)) => Err(Problem::invalid(format!("The body could not be read: {error}"))),
-        Err(_) => Err(Problem::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "request_timeout",
-            format!("The body took over {BODY_TIMEOUT:?}."),
-        )),
-    }
-}
-
 /// A JSON body, whatever its `Content-Type` says.
 #[derive(Debug)]
 pub struct Input<T>(pub T);
@@ -106,9 +94,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Input<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let body = read_body(request.into_body(), MAX_JSON).await?;
-        let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
-        serde_json::from_slice(json)
+        // It has been read already, within its limits, by `body::buffer`.
+        let body = request.into_body().collect().await.map_err(Problem::invalid)?.to_bytes();
+        let json = text::decode(&body)
+            .map_err(|error| Problem::invalid(format!("The body cannot be read: {error}")))?;
+        serde_json::from_str(&json)
             .map(Self)
             .map_err(|error| Problem::invalid(format!("The body is not as expected: {error}")))
     }
@@ -127,7 +117,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// An id given as a string or as a number, whose digits are then kept as written.
+/// An id given as a string or as a number, which is never rounded.
 #[derive(Debug, serde::Deserialize)]
 #[serde(try_from = "Box<serde_json::value::RawValue>")]
 pub struct Id(pub String);
@@ -137,7 +127,7 @@ impl TryFrom<Box<serde_json::value::RawValue>> for Id {
 
     fn try_from(json: Box<serde_json::value::RawValue>) -> Result<Self, Self::Error> {
         match json.get().as_bytes()[0] {
-            b'-' | b'0'..=b'9' => Ok(Self(json.get().to_owned())),
+            b'-' | b'0'..=b'9' => Ok(Self(number::as_id(json.get().to_owned()))),
             _ => serde_json::from_str(json.get()).map(Self).map_err(|_| "an id must be a string or a number"),
         }
     }

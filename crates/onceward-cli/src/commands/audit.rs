@@ -6,7 +6,7 @@ use onceward::admin::{AuditEntry, MAX_PAGE};
 use super::context::Context;
 
 pub async fn run(context: &Context) -> Result<()> {
-    let admin = context.admin().await?;
+    let admin = context.existing_admin().await?;
     let page =
         async |last: Option<&AuditEntry>| admin.audit(last.map_or(0, |entry| entry.id), MAX_PAGE).await;
     let row = |entry: &AuditEntry| {

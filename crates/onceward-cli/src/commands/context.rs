@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, bail};
 use clap::Args;
 use onceward::admin::{Admin, MAX_PAGE, Operator};
 use serde::Serialize;
 
 use crate::config::Config;
 use crate::config::values::{self, Secret};
-use crate::{terminal, usage};
+use crate::{terminal, text, usage};
 
 pub const DEFAULT_CONFIG: &str = "onceward.toml";
 
@@ -42,10 +42,29 @@ impl Context {
         self.config_file()
     }
 
+    /// The config, for a command that needs records to be there. Opening a missing SQLite file would create
+    /// it, and a slip in its path would look like a database with nothing wrong in it.
+    pub fn config_with_data(&self) -> Result<Config> {
+        let config = self.config()?;
+        if let Some(file) = config.sqlite_file().filter(|file| matches!(file.try_exists(), Ok(false))) {
+            bail!(
+                "there is no database at {}; check --config and --database, or create it with `onceward migrate`",
+                std::path::absolute(file)?.display()
+            );
+        }
+        Ok(config)
+    }
+
     pub fn with_flags(&self, config: Config) -> Config {
         Config { database: self.database.clone().unwrap_or(config.database), ..config }
     }
 
+    /// For a command that reads or changes records.
+    pub async fn existing_admin(&self) -> Result<Admin> {
+        Ok(Admin::new(&self.config_with_data()?.open_database().await?))
+    }
+
+    /// For a command that writes new records, and so may create the database.
     pub async fn admin(&self) -> Result<Admin> {
         Ok(Admin::new(&self.config()?.open_database().await?))
     }
@@ -109,7 +128,8 @@ impl Order {
 /// The lines of a `--keys-from` file, as a spreadsheet may have saved them.
 pub fn read_keys(file: &Path) -> Result<Vec<String>> {
     let bytes = values::read_file(file).map_err(usage)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text =
+        text::decode(&bytes).with_context(|| format!("cannot read {}", file.display())).map_err(usage)?;
     let keys =
         text.split(['\r', '\n']).map(|line| line.trim().trim_matches('"')).filter(|key| !key.is_empty());
     Ok(keys.map(str::to_owned).collect())

@@ -59,6 +59,10 @@ pub enum Command {
         /// The provider's response, if it was applied
         #[arg(long, value_name = "JSON", value_parser = raw_json)]
         response: Option<Box<RawValue>>,
+        /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. An effect tried since is
+        /// refused. Needed for one that was resolved before and is unknown again
+        #[arg(long, value_name = "TIME")]
+        as_of: Option<jiff::Timestamp>,
     },
     /// Repeat effects that were applied, or may have been
     Resend {
@@ -124,7 +128,7 @@ impl From<Selection> for EffectFilter {
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
-    let config = context.config()?;
+    let config = context.config_with_data()?;
     let db = config.open_database().await?;
     let admin = Admin::new(&db);
     let (Ordered { target, order }, action) = match command {
@@ -141,8 +145,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         }
         Command::Retry(ordered) => (ordered, Action::Retry),
         Command::Cancel(ordered) => (ordered, Action::Cancel),
-        Command::Resolve { ordered, fact, response } => {
-            (ordered, Action::resolve(fact, response).map_err(usage)?)
+        Command::Resolve { ordered, fact, response, as_of } => {
+            (ordered, Action::resolve(fact, response, as_of).map_err(usage)?)
         }
         Command::Resend { ordered, generation } => (ordered, Action::Resend(generation)),
     };

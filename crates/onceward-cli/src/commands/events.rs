@@ -77,7 +77,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
 }
 
 async fn list(context: &Context, filter: &EventFilter) -> Result<()> {
-    let admin = context.admin().await?;
+    let admin = context.existing_admin().await?;
     let page = async |last: Option<&EventRecord>| {
         admin.events(filter, last.map_or(0, |event| event.id), MAX_PAGE).await
     };
@@ -92,7 +92,7 @@ fn row(event: &EventRecord) -> [String; 6] {
 }
 
 async fn show(context: &Context, name: &str, only_body: bool) -> Result<()> {
-    let admin = context.admin().await?;
+    let admin = context.existing_admin().await?;
     let event = admin.event(number(&admin, name).await?).await?;
     if only_body {
         return terminal::write(&event.body);
@@ -144,7 +144,7 @@ async fn chosen(admin: &Admin, options: &Retry) -> Result<Vec<i64>> {
 }
 
 async fn retry(context: &Context, options: &Retry) -> Result<()> {
-    let (by, config) = (options.order.operator()?, context.config()?);
+    let (by, config) = (options.order.operator()?, context.config_with_data()?);
     let db = config.open_database().await?;
     let (admin, consumers) = (Admin::new(&db), Consumers::new(&config, &db).map_err(usage)?);
     let mut results = Vec::new();

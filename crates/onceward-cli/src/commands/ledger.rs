@@ -60,7 +60,7 @@ pub struct Identity {
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::Balance(Account { account, unit }) => {
-            let balance = context.admin().await?.balance(&account, &unit).await?;
+            let balance = context.existing_admin().await?.balance(&account, &unit).await?;
             context.print(&json!({ "account": account, "unit": unit, "balance": balance }), || {
                 terminal::say(format_args!("{account} has {balance} {unit}"))
             })
@@ -74,7 +74,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
 }
 
 async fn entries(context: &Context, of: &Account) -> Result<()> {
-    let admin = context.admin().await?;
+    let admin = context.existing_admin().await?;
     let page = async |last: Option<&EntryRecord>| {
         admin.entries(&of.account, &of.unit, last.map_or(0, |entry| entry.id), MAX_PAGE).await
     };
@@ -109,7 +109,7 @@ async fn post(context: &Context, entry: Identity, to: Account, amount: i64, orde
 
 async fn reverse(context: &Context, Identity { kind, event_id }: &Identity, order: &Order) -> Result<()> {
     let by = order.operator()?;
-    let result = context.admin().await?.dry_run(order.dry_run).reverse(kind, event_id, &by).await?;
+    let result = context.existing_admin().await?.dry_run(order.dry_run).reverse(kind, event_id, &by).await?;
     context.print(&json!({ "result": result }), || match result {
         Reversed::Posted => terminal::say(format_args!("posted: the entry {} reversed", order.tense())),
         other => terminal::say(other),
@@ -122,7 +122,7 @@ async fn reverse(context: &Context, Identity { kind, event_id }: &Identity, orde
 }
 
 async fn verify(context: &Context) -> Result<()> {
-    let admin = context.admin().await?;
+    let admin = context.existing_admin().await?;
     let (mut checked, mut mismatches, mut last) = (0, Vec::new(), None);
     loop {
         let page = admin.check_balances(last.as_ref(), MAX_PAGE).await?;

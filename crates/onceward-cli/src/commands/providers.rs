@@ -26,7 +26,8 @@ pub struct Target {
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
-    let config = context.config()?;
+    let config =
+        if matches!(command, Command::Pause(_)) { context.config()? } else { context.config_with_data()? };
     let db = config.open_database().await?;
     let admin = Admin::new(&db);
     // So that a provider can be paused before its first worker starts.

@@ -49,7 +49,7 @@ pub enum Command {
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
-    let (db, keys) = context.config()?.open_stores().await?;
+    let (db, keys) = context.config_with_data()?.open_stores().await?;
     let admin = Admin::new(&db).key_store(keys);
     match command {
         Command::List { state, since } => {

@@ -10,6 +10,7 @@ use super::context::{Context, DEFAULT_CONFIG};
 use crate::config::Config;
 use crate::config::gateway::Gateway;
 use crate::config::values::Address;
+use crate::server::Limits;
 use crate::service::{Parts, Service};
 use crate::{Usage, terminal, usage};
 
@@ -35,6 +36,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     if let Some(mistake) = Parts::check(&config).await.err().filter(|error| error.is::<Usage>()) {
         return Err(mistake);
     }
+    Limits::install(&config);
     let stop = stop_signal()?;
     let service = Service::start(&config).await?;
     let urls: BTreeMap<_, _> =

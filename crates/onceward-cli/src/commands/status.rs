@@ -10,7 +10,7 @@ use crate::terminal::{self, cell};
 const ERRORS_SHOWN: usize = 5;
 
 pub async fn run(context: &Context) -> Result<()> {
-    let (db, keys) = context.config()?.open_stores().await?;
+    let (db, keys) = context.config_with_data()?.open_stores().await?;
     let status = Status::read(&Admin::new(&db).key_store(keys)).await?;
     context.print(&status, || {
         if status.attention.is_empty() {

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::values::{Address, Secret};
+use super::values::{Address, Memory, Secret, Size};
 
 /// Beyond loopback, a shorter secret could be guessed.
 const SHORTEST_SECRET: usize = 16;
@@ -13,6 +13,7 @@ const SHORTEST_SECRET: usize = 16;
 pub struct Admin {
     pub listen: Address,
     pub tokens: Vec<Token>,
+    pub max_buffered: Memory,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -34,7 +35,11 @@ pub enum Role {
 
 impl Default for Admin {
     fn default() -> Self {
-        Self { listen: Address(([127, 0, 0, 1], 8081).into()), tokens: Vec::new() }
+        Self {
+            listen: Address(([127, 0, 0, 1], 8081).into()),
+            tokens: Vec::new(),
+            max_buffered: Size(32 << 20),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::Config;
 use super::several::Several;
 use super::sources::{Source, Start};
-use super::values::{Address, Secret, Size, Span, deserialize_from_text};
+use super::values::{Address, Memory, Secret, Size, Span, deserialize_from_text};
 use crate::template::{Shape, Template};
 
 /// A process has this many database connections for handlers.
@@ -21,11 +21,16 @@ const MAX_CONCURRENCY: usize = 16;
 pub struct Intake {
     pub listen: Address,
     pub max_request: Size,
+    pub max_buffered: Memory,
 }
 
 impl Default for Intake {
     fn default() -> Self {
-        Self { listen: Address(([127, 0, 0, 1], 8082).into()), max_request: Size(1024 * 1024) }
+        Self {
+            listen: Address(([127, 0, 0, 1], 8082).into()),
+            max_request: Size(1 << 20),
+            max_buffered: Size(64 << 20),
+        }
     }
 }
 

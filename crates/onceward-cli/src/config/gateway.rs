@@ -7,7 +7,7 @@ use http::{HeaderName, StatusCode};
 use onceward::requests::Style;
 use serde::Deserialize;
 
-use super::values::{Address, Parsed, Secret, Size, Span};
+use super::values::{Address, Memory, Parsed, Secret, Size, Span};
 use crate::template::Template;
 
 /// Declares `Settings`, and gives each listed struct the same fields beside its own.
@@ -56,6 +56,7 @@ with_settings! {
         max_request: Size,
         max_response: Size,
         max_in_flight: usize,
+        max_buffered: Memory,
     }
     Gateway {
         #[serde(default = "default_listen")]

@@ -1,6 +1,7 @@
 //! `onceward.toml`. Each section has a file; nothing here opens a port or calls out.
 
 pub mod admin;
+mod connections;
 pub mod consumers;
 pub mod effects;
 pub mod gateway;
@@ -11,15 +12,16 @@ pub mod sources;
 pub mod values;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use onceward::{Database, KeyStore};
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use self::values::{Secret, Span};
-use crate::usage;
+use crate::{text, usage};
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +31,7 @@ pub struct Config {
     pub lease: Span,
     pub retention: Span,
     pub namespace: Option<String>,
+    pub connections: connections::Connections,
     pub admin: Option<admin::Admin>,
     pub gateway: Option<gateway::Gateway>,
     pub intake: Option<consumers::Intake>,
@@ -45,6 +48,7 @@ impl Default for Config {
             lease: Span(Duration::from_secs(30)),
             retention: Span(Duration::from_secs(30 * 24 * 60 * 60)),
             namespace: None,
+            connections: connections::Connections::default(),
             admin: None,
             gateway: None,
             intake: None,
@@ -57,13 +61,9 @@ impl Default for Config {
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
-        let bytes =
-            std::fs::read(path).with_context(|| format!("cannot read {}", path.display())).map_err(usage)?;
-        // This goes by a byte-order mark, so UTF-16 from a Windows shell is read too.
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed {
-            return Err(usage(anyhow::anyhow!("{} is not UTF-8; save it as UTF-8", path.display())));
-        }
+        let bytes = values::read_file(path).map_err(usage)?;
+        let text =
+            text::decode(&bytes).with_context(|| format!("cannot read {}", path.display())).map_err(usage)?;
         Self::parse(&path.display().to_string(), &text)
     }
 
@@ -77,6 +77,7 @@ impl Config {
     /// The rules that span settings.
     fn check(&self) -> Result<()> {
         ensure!(self.lease.0 >= Duration::from_secs(1), "lease must be at least 1s");
+        self.connections.check()?;
         self.admin.as_ref().map_or(Ok(()), admin::Admin::check)?;
         consumers::check(self)?;
         effects::check(self)
@@ -86,6 +87,15 @@ impl Config {
     pub fn hazards(&self) -> Vec<String> {
         let gateway = self.gateway.iter().flat_map(gateway::Gateway::hazards);
         gateway.chain(consumers::hazards(self)).chain(effects::hazards(self)).collect()
+    }
+
+    /// The database's file, if its URL names one by a plain path.
+    pub fn sqlite_file(&self) -> Option<PathBuf> {
+        let path =
+            self.database.expose().strip_prefix("sqlite:")?.trim_start_matches("//").split('?').next()?;
+        let path = percent_decode_str(path).decode_utf8().ok()?;
+        (!path.is_empty() && !path.starts_with(':') && !path.starts_with("file:"))
+            .then(|| PathBuf::from(&*path))
     }
 
     pub async fn open_database(&self) -> onceward::Result<Database> {

@@ -38,8 +38,10 @@ pub fn toml<T: DeserializeOwned>(
             return anyhow!("{name}: {message}");
         };
         let number = before.matches('\n').count() + 1;
-        let line = without_secrets(text.lines().nth(number - 1).unwrap_or_default());
-        anyhow!("{name}, line {number}: {message}\n  {number} | {line}")
+        let line = text.lines().nth(number - 1).unwrap_or_default();
+        let hint = hint(line, &message).map(|hint| format!("; {hint}")).unwrap_or_default();
+        let line = without_secrets(line.split('\r').next().unwrap_or_default());
+        anyhow!("{name}, line {number}: {message}{hint}\n  {number} | {line}")
     })
 }
 
@@ -94,10 +96,25 @@ fn reworded(message: &str) -> String {
     let (Some((what, _)), Some(given)) = (message.split_once(", expected"), quoted.next()) else {
         return message;
     };
-    let likeness = |known: &&str| (strsim::jaro_winkler(given, known) * 100.0) as u32;
+    let likeness = |known: &&str| (strsim::jaro_winkler(&given.to_lowercase(), known) * 100.0) as u32;
     match quoted.max_by_key(likeness).filter(|known| what.starts_with("unknown") && likeness(known) >= 85) {
         Some(meant) => format!("{what}; did you mean `{meant}`?"),
         None => message,
+    }
+}
+
+/// What an editor or a chat window may have done to the line, which is hard to see.
+fn hint(line: &str, message: &str) -> Option<&'static str> {
+    if line.contains('\r') {
+        Some("save the file with LF or CRLF line ends")
+    } else if line.contains(['\u{a0}', '\u{202f}', '\u{3000}', '\u{200b}', '\u{feff}']) {
+        Some("the line has a non-breaking, wide or invisible space")
+    } else if line.contains(['“', '”', '‘', '’']) && message.contains("quoted") {
+        Some("use straight quotes, not curly ones")
+    } else if line.contains('\\') && (message.contains("escape") || message.contains("unicode")) {
+        Some("put text with backslashes in single quotes")
+    } else {
+        None
     }
 }
 

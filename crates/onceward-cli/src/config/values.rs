@@ -21,7 +21,7 @@ pub fn from_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
         type Value = T;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("text")
+            f.write_str("text in quotes")
         }
 
         fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
@@ -48,7 +48,7 @@ macro_rules! deserialize_from_text {
 }
 pub(crate) use deserialize_from_text;
 
-deserialize_from_text!(Span, Size, Address, Secret);
+deserialize_from_text!(Span, Size, Memory, Address, Secret);
 
 /// Another crate's type, read through its `FromStr`.
 #[derive(Clone, Debug)]
@@ -71,7 +71,11 @@ impl FromStr for Span {
         if text.trim().parse::<f64>().is_ok() {
             return Err(format!("{text} needs a unit, as in \"{text}s\", \"{text}m\" or \"{text}h\""));
         }
-        let duration = humantime::parse_duration(text.trim());
+        // To humantime it is months, and to most people minutes.
+        if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+            return Err(format!("in {text:?}, M could be minutes or months; write \"min\" or \"months\""));
+        }
+        let duration = humantime::parse_duration(&text.trim().to_lowercase());
         duration
             .map(Self)
             .map_err(|error| format!("{text:?} is not a duration such as \"30s\" or \"24h\": {error}"))
@@ -80,19 +84,21 @@ impl FromStr for Span {
 
 /// A number of bytes, such as `8MiB`.
 #[derive(Clone, Copy, Debug)]
-pub struct Size(pub usize);
+pub struct Size<const MAX: u64 = { 256 << 20 }>(pub usize);
 
-impl FromStr for Size {
+/// A size that many bodies share.
+pub type Memory = Size<{ 1 << 40 }>;
+
+impl<const MAX: u64> FromStr for Size<MAX> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const MAX: u64 = 256 * 1024 * 1024;
         if text.trim().parse::<f64>().is_ok() {
             return Err(format!("{text} needs a unit, as in \"{text}B\", \"{text}KiB\" or \"{text}MiB\""));
         }
         match text.trim().parse::<bytesize::ByteSize>() {
-            Ok(size) if size.0 <= MAX => Ok(Self(size.0 as usize)),
-            Ok(_) => Err(format!("{text} is over the limit of 256MiB")),
+            Ok(size) if size.0 <= MAX => Ok(Self(size.0.try_into().unwrap_or(usize::MAX))),
+            Ok(_) => Err(format!("{text} is over the limit of {}MiB", MAX >> 20)),
             Err(_) => Err(format!("{text:?} is not a size such as \"64KiB\" or \"8MiB\"")),
         }
     }
@@ -147,4 +153,16 @@ pub fn endpoint(url: &str, ca_file: Option<&Path>, idle_timeout: Option<Span>) -
             endpoint.trust(&read_file(path)?).with_context(|| format!("ca_file {}", path.display()))?;
     }
     Ok(idle_timeout.into_iter().fold(endpoint, |endpoint, timeout| endpoint.idle_timeout(timeout.0)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_a_day_agree() {
+        for text in ["24h", "24 hours", "24 Hours", " 24H ", "1d", "1 day", "23h 60m", "1440 min", "86400s"] {
+            assert_eq!(text.parse::<Span>().unwrap().0, Duration::from_hours(24), "{text}");
+        }
+    }
 }

@@ -17,7 +17,7 @@ const ID_HEADERS: [&str; 5] =
 pub fn event_id(config: &Consumer, event: &Message) -> Result<String> {
     match &config.event_id {
         Some(EventId::Content) => Ok(sha256(&event.body)),
-        Some(EventId::Template(template)) => template.text(&event.open()?.context()?).context("event_id"),
+        Some(EventId::Template(template)) => template.id(&event.open()?.context()?).context("event_id"),
         None => senders_id(config.scheme(), event),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use base64::prelude::*;
 use bytes::Bytes;
 use minijinja::{Value, context};
@@ -13,13 +13,15 @@ use sha2::{Digest, Sha256};
 
 use crate::api::problem::Id;
 use crate::template::json;
+use crate::text;
 
 pub const STRUCTURED: &str = "application/cloudevents+json";
 /// Marks one item of a batch, so that it is not split again when it is retried.
 pub const ITEM: &str = "onceward-item";
-/// A header is neither stored nor shown to templates if its name has one of these in it.
-const SECRET_HEADERS: [&str; 8] =
-    ["auth", "cookie", "token", "secret", "password", "api-key", "apikey", "signature"];
+/// A header is neither stored nor shown to templates if its name has one of these in it. The library keeps
+/// the same out of providers' responses, and a test holds the two lists together.
+const SECRET_HEADERS: [&str; 9] =
+    ["auth", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey", "signature"];
 /// How Kafka and AMQP spell the `ce-` of HTTP and NATS.
 const ATTRIBUTE_PREFIXES: [&str; 3] = ["ce_", "cloudevents_", "cloudevents:"];
 
@@ -42,7 +44,7 @@ impl Message {
     pub fn received<'a>(headers: impl IntoIterator<Item = (&'a str, &'a [u8])>, body: Bytes) -> Self {
         let headers = headers.into_iter().filter_map(|(name, value)| {
             let name = name.to_ascii_lowercase();
-            let is_secret = SECRET_HEADERS.iter().any(|word| name.replace('_', "-").contains(word));
+            let is_secret = SECRET_HEADERS.iter().any(|word| name.contains(word));
             str::from_utf8(value).ok().filter(|_| !is_secret && name != ITEM).map(|value| (name, value))
         });
         let mut message = Self::new(headers, body);
@@ -115,7 +117,7 @@ impl Opened {
     /// The event as its consumer's templates see it.
     pub fn context(&self) -> Result<Value> {
         Ok(context! {
-            event => json::parse(self.data.get().as_bytes()).context("the body cannot be read")?,
+            event => json::from_raw(&self.data).context("the body cannot be read")?,
             headers => Value::from_pairs(self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))),
             sha256 => Value::from_function(|text: &str| sha256(text.as_bytes())),
         })
@@ -126,10 +128,8 @@ pub(super) fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// UTF-8, or what a byte-order mark says.
 pub(super) fn read_json(body: &[u8]) -> Result<Box<RawValue>> {
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(body);
-    ensure!(!malformed, "the body is not {}", encoding.name());
+    let text = text::decode(body).context("the body cannot be read")?;
     serde_json::from_str(&text).context("the body is not JSON")
 }
 

@@ -23,6 +23,9 @@ use self::rules::Rules;
 use self::signature::Signer;
 use crate::config::{Config, consumers as config};
 
+/// Events of a batch that are in memory together, each with its own copy of the headers.
+const AT_A_TIME: usize = 256;
+
 #[derive(Clone, Debug)]
 pub struct Consumers(Arc<BTreeMap<String, Arc<Configured>>>);
 
@@ -98,11 +101,18 @@ impl Configured {
 
     /// `Ok` is safe to acknowledge. After `Err`, part of a batch may have been processed.
     pub async fn handle(&self, message: &Message) -> onceward::Result<Receipt> {
-        let (deliveries, is_batch) = self.deliveries(message);
-        let mut results = self.handle_each(&deliveries).await?;
-        Ok(match results.pop_if(|_| !is_batch) {
-            Some(only) => Receipt::One(only),
-            None => Receipt::Batch(results),
+        Ok(match split::batch(message, self.config().items.as_deref()) {
+            Ok(Some(batch)) => {
+                let (mut events, mut results) = (batch.events(), Vec::new());
+                while events.len() > 0 {
+                    let some =
+                        Vec::from_iter(events.by_ref().take(AT_A_TIME).map(|event| self.identified(&event)));
+                    results.extend(self.handle_each(&some).await?);
+                }
+                Receipt::Batch(results)
+            }
+            Ok(None) => Receipt::One(self.inbox.handle(&self.identified(message)).await?),
+            Err(error) => Receipt::One(self.inbox.handle(&message.delivery(Err(error))).await?),
         })
     }
 
@@ -131,12 +141,15 @@ impl Configured {
 
     /// The events in a message, and whether it is a batch.
     pub fn deliveries(&self, message: &Message) -> (Vec<Delivery>, bool) {
-        let identified = |event: &Message| event.delivery(identify::event_id(self.config(), event));
         match split::batch(message, self.config().items.as_deref()) {
-            Ok(Some(events)) => (events.iter().map(identified).collect(), true),
-            Ok(None) => (vec![identified(message)], false),
+            Ok(Some(batch)) => (batch.events().map(|event| self.identified(&event)).collect(), true),
+            Ok(None) => (vec![self.identified(message)], false),
             Err(error) => (vec![message.delivery(Err(error))], false),
         }
+    }
+
+    fn identified(&self, event: &Message) -> Delivery {
+        event.delivery(identify::event_id(self.config(), event))
     }
 }
 

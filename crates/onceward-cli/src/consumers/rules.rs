@@ -89,7 +89,7 @@ fn entry(rule: &config::Entry, event_id: &str, context: &Value) -> Result<Option
     if !applies(rule.when.as_ref(), context)? {
         return Ok(None);
     }
-    let account = rule.account.text(context).context("account")?;
+    let account = rule.account.id(context).context("account")?;
     let mut entry =
         Entry::new(&rule.kind, event_id).amount(account, rule.amount.integer(context).context("amount")?);
     if let Some(unit) = &rule.unit {
@@ -110,10 +110,10 @@ fn effect(rule: &config::Effect, event_id: &str, data: &RawValue, context: &Valu
         .context("payload")?;
     let mut effect = Effect::new(&rule.kind, event_id).json(shaped.as_deref().unwrap_or(data))?;
     if let Some(recipient) = &rule.recipient {
-        effect = effect.recipient(recipient.text(context).context("recipient")?);
+        effect = effect.recipient(recipient.id(context).context("recipient")?);
     }
     if let Some(key) = &rule.ordering_key {
-        effect = effect.ordering_key(key.text(context).context("ordering_key")?);
+        effect = effect.ordering_key(key.id(context).context("ordering_key")?);
     }
     Ok(Some(effect.delay(rule.delay.map(|delay| delay.0).unwrap_or_default())))
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
 use serde_json::value::RawValue;
 
 use super::message::{ITEM, Message, STRUCTURED, read_json};
@@ -12,8 +13,24 @@ const MAX_EVENTS: usize = 10_000;
 /// Every event gets a copy of its batch's headers.
 const MAX_COPIED_HEADERS: usize = 64 * 1024 * 1024;
 
+/// Events are made as they are needed, since with their headers they may be far larger than the body.
+#[derive(Debug)]
+pub struct Batch {
+    headers: Vec<(String, String)>,
+    bodies: Vec<Bytes>,
+}
+
+impl Batch {
+    pub fn events(self) -> impl ExactSizeIterator<Item = Message> {
+        self.bodies.into_iter().enumerate().map(move |(index, body)| {
+            let mark = (ITEM.to_owned(), index.to_string());
+            Message::new(self.headers.iter().cloned().chain([mark]), body)
+        })
+    }
+}
+
 /// The events of a CloudEvents batch, or of the list at the pointer `items`. `None` for one event.
-pub fn batch(message: &Message, items: Option<&str>) -> Result<Option<Vec<Message>>> {
+pub fn batch(message: &Message, items: Option<&str>) -> Result<Option<Batch>> {
     if message.header(ITEM).is_some() {
         return Ok(None);
     }
@@ -35,22 +52,15 @@ pub fn batch(message: &Message, items: Option<&str>) -> Result<Option<Vec<Messag
     parts(list, &whole, "application/json").with_context(|| format!("items at {pointer:?}")).map(Some)
 }
 
-fn parts(list: &RawValue, whole: &Message, media_type: &str) -> Result<Vec<Message>> {
+fn parts(list: &RawValue, whole: &Message, media_type: &str) -> Result<Batch> {
     let items: Vec<&RawValue> = serde_json::from_str(list.get()).ok().context("it is not a list")?;
     ensure!(items.len() <= MAX_EVENTS, "it has {} events; the limit is {MAX_EVENTS}", items.len());
     let kept = whole.headers.iter().filter(|(name, _)| name != "content-length" && name != "content-type");
-    let headers = Vec::from_iter(
-        kept.map(|(name, value)| (name.as_str(), value.as_str())).chain([("content-type", media_type)]),
-    );
+    let headers = Vec::from_iter(kept.cloned().chain([("content-type".to_owned(), media_type.to_owned())]));
     let size: usize =
         headers.iter().map(|(name, value)| name.len() + value.len() + size_of::<(String, String)>()).sum();
     ensure!(size * items.len() <= MAX_COPIED_HEADERS, "its headers are too large for so many events");
-    let part = |(index, item): (usize, &&RawValue)| {
-        let mut part = Message::new(headers.iter().copied(), item.get().to_owned().into());
-        part.headers.push((ITEM.to_owned(), index.to_string()));
-        part
-    };
-    Ok(items.iter().enumerate().map(part).collect())
+    Ok(Batch { headers, bodies: items.iter().map(|item| item.get().to_owned().into()).collect() })
 }
 
 /// The value at an RFC 6901 pointer.

@@ -32,6 +32,7 @@ pub fn apply(
     ensure!(settings.scope.is_none_or(|scope| scope.len() <= 100), "scope is over the limit of 100 bytes");
     ensure!(settings.methods.is_none_or(|methods| !methods.is_empty()), "methods is empty");
     ensure!(settings.max_in_flight != Some(&0), "max_in_flight must be more than zero");
+    ensure!(settings.max_buffered.is_none_or(|size| size.0 > 0), "max_buffered must be more than zero");
     let nameless =
         matches!(settings.key, Some(config::Key::Json(name) | config::Key::Param(name)) if name.is_empty());
     ensure!(!nameless, "key names no member or parameter");
@@ -60,8 +61,9 @@ pub fn apply(
     layer = set(layer, settings.max_request.map(|size| size.0), Layer::max_request);
     layer = set(layer, settings.max_response.map(|size| size.0), Layer::max_response);
     layer = set(layer, settings.max_in_flight.copied(), Layer::max_in_flight);
+    layer = set(layer, settings.max_buffered.map(|size| size.0), Layer::max_buffered);
     layer = set(layer, settings.lock.cloned(), |layer, name| {
-        layer.lock(move |request| name.text(&routes::context(request)).map_err(|error| format!("{error:#}")))
+        layer.lock(move |request| name.id(&routes::context(request)).map_err(|error| format!("{error:#}")))
     });
     Ok(set(layer, settings.lookup, |layer, config| lookup::add(layer, config, upstream, timeout)))
 }

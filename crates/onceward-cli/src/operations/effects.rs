@@ -25,11 +25,19 @@ pub enum Action {
 }
 
 impl Action {
-    pub fn resolve(fact: Fact, response: Option<Box<RawValue>>) -> Result<Self> {
-        Ok(Self::Resolve(match (fact, response) {
-            (Fact::Applied, response) => Resolution::Applied(response),
-            (Fact::NotApplied, None) => Resolution::NotApplied,
-            (Fact::NotApplied, Some(_)) => bail!("a response goes only with applied"),
+    pub fn resolve(
+        fact: Fact,
+        response: Option<Box<RawValue>>,
+        as_of: Option<jiff::Timestamp>,
+    ) -> Result<Self> {
+        Ok(Self::Resolve(match (fact, response, as_of) {
+            (Fact::Applied, response, None) => Resolution::Applied(response),
+            (Fact::NotApplied, None, None) => Resolution::NotApplied,
+            (Fact::NotApplied, None, Some(time)) => {
+                Resolution::NotAppliedAsOf(super::system_time(time).into())
+            }
+            (Fact::Applied, _, Some(_)) => bail!("an as-of time goes only with not-applied"),
+            (Fact::NotApplied, Some(_), _) => bail!("a response goes only with applied"),
         }))
     }
 }

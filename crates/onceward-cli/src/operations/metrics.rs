@@ -40,6 +40,8 @@ impl Metrics {
             "onceward_requests_total",
             "Requests with a key or a lock that this process answered."
         );
+        describe_counter!("onceward_connections_refused_total", "Connections that came past the limit.");
+        counter!("onceward_connections_refused_total").increment(0);
         describe_counter!("onceward_events_total", "Deliveries that this process handled.");
         describe_gauge!(
             "onceward_circuit_open",

@@ -5,6 +5,8 @@ pub mod metrics;
 pub mod requests;
 pub mod status;
 
+use std::time::{Duration, SystemTime};
+
 /// What an operator has found out.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -13,4 +15,9 @@ pub enum Fact {
     #[value(alias = "not_applied")]
     #[serde(alias = "not_applied")]
     NotApplied,
+}
+
+/// To the millisecond, and no earlier than 1970.
+pub fn system_time(time: jiff::Timestamp) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(time.as_millisecond().try_into().unwrap_or(0))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onceward::admin::{Admin, Overview, TypeHealth};
+use onceward::admin::{Admin, AuditEntry, Overview, TypeHealth};
 use serde::Serialize;
 
 /// An effect that has waited this long is worth a look.
@@ -47,8 +47,11 @@ impl Status {
         };
         for health in overview.providers.iter().filter(|health| health.provider.paused) {
             let (name, waiting) = (&health.provider.name, health.waiting);
-            let message =
+            let mut message =
                 format!("The provider {name} is paused, with {} waiting.", counted(waiting, "effect"));
+            if let Some(AuditEntry { operator, at, reason, .. }) = &health.pause {
+                message += &format!(" Paused by {operator} at {at}: {reason}");
+            }
             note(
                 Level::Warning,
                 "paused",

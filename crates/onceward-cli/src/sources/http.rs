@@ -1,20 +1,17 @@
 //! The intake: `POST /events/{consumer}`.
 
-use std::io::Read;
-
 use axum::extract::{Path, Request, State};
 use axum::routing::post;
 use axum::{Json, Router};
-use bytes::Bytes;
-use flate2::read::MultiGzDecoder;
 use http::{HeaderMap, StatusCode, header};
 use onceward::inbox::Handled;
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
-use crate::api::problem::{Problem, read_body};
+use crate::api::body::Reader;
+use crate::api::problem::Problem;
 use crate::consumers::{Configured, Consumers, Message, Receipt, describe};
-use crate::server::App;
+use crate::server::{App, Limits};
 
 /// With a `gateway`, every request that is not for a consumer goes to it.
 pub fn app(consumers: Consumers, max_request: usize, gateway: Option<App>) -> App {
@@ -39,9 +36,10 @@ async fn receive(
         .on_http(&name)
         .ok_or_else(|| Problem::not_found(format!("There is no consumer {name:?}.")))?;
     let (mut head, body) = request.into_parts();
-    let body = read_body(body, max_request).await?;
+    let mut reader = Reader::new(max_request, &Limits::get().intake);
+    let body = reader.read(body).await?;
     admit(consumer, &head.headers, &body)?;
-    let body = decompress(&mut head.headers, body, max_request)?;
+    let body = reader.decompress(&mut head.headers, body)?;
     let message =
         Message::received(head.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())), body);
     match consumer.handle(&message).await.map_err(Problem::unavailable)? {
@@ -83,23 +81,5 @@ fn admit(consumer: &Configured, headers: &HeaderMap, body: &[u8]) -> Result<(), 
             ))
         }
         None => Ok(()),
-    }
-}
-
-fn decompress(headers: &mut HeaderMap, body: Bytes, limit: usize) -> Result<Bytes, Problem> {
-    let encoding = headers.remove(header::CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase());
-    match encoding.as_deref() {
-        None | Some(b"identity") => Ok(body),
-        Some(b"gzip") => {
-            let mut plain = Vec::new();
-            let read = MultiGzDecoder::new(&body[..]).take(limit as u64 + 1).read_to_end(&mut plain);
-            read.map_err(|error| Problem::invalid(format!("The body is not gzip: {error}")))?;
-            if plain.len() > limit { Err(Problem::too_large(limit)) } else { Ok(plain.into()) }
-        }
-        Some(_) => Err(Problem::new(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "encoding_unsupported",
-            "Send the body plain or as gzip.",
-        )),
     }
 }

@@ -1,6 +1,9 @@
 //! MiniJinja templates in the config: strict about undefined names, and escaped for where they land.
 
 pub mod json;
+pub mod number;
+mod parse;
+mod print;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -12,54 +15,29 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use http::uri::PathAndQuery;
-use minijinja::value::ValueKind;
-use minijinja::{Environment, ErrorKind, Expression, HtmlEscape, UndefinedBehavior, Value};
+use minijinja::{Environment, ErrorKind, Expression, UndefinedBehavior, Value};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
+pub use self::print::printable;
+use self::print::{EMPTY, HEADER, HTML, ID, TEXT, URL};
 pub use self::shape::Shape;
 use crate::config::values::deserialize_from_text;
 
-/// The most instructions that one template may run.
+/// The most steps that one template may take. An instruction is one, and so are 64 bytes that it makes.
 const FUEL: u64 = 1_000_000;
+const MAX_OUTPUT: usize = 8 * 1024 * 1024;
+const TOO_LARGE: &str = "it comes to more than the limit of 8 MiB";
 pub const ALL_BUT_UNRESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 pub const NEVER_IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
-/// Stands for an empty value in a URL until we know whether it fell in the path or the query.
-const EMPTY: char = '\u{1}';
-
-/// A template is loaded once under each of these names, which tells the formatter how to escape.
-const TEXT: &str = "text";
-const URL: &str = "url";
-const HEADER: &str = "header";
-const HTML: &str = "page.html";
 
 static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(FUEL));
-    environment.set_formatter(|out, state, value| {
-        let text = printable(value).map_err(|why| minijinja::Error::new(ErrorKind::InvalidOperation, why))?;
-        Ok(match state.name() {
-            URL if text.is_empty() => write!(out, "{EMPTY}"),
-            URL => write!(out, "{}", utf8_percent_encode(&text, ALL_BUT_UNRESERVED)),
-            HEADER => write!(out, "{}", utf8_percent_encode(&text, CONTROLS)),
-            HTML if !value.is_safe() => write!(out, "{}", HtmlEscape(&text)),
-            _ => out.write_str(&text),
-        }?)
-    });
+    environment.set_formatter(print::escaped);
     environment
 });
-
-/// Printing null as "none" would give every event with a null id the same one.
-pub fn printable(value: &Value) -> Result<String, &'static str> {
-    match value.kind() {
-        ValueKind::Undefined => Err("the value is not defined"),
-        ValueKind::None => Err("the value is null"),
-        ValueKind::Map | ValueKind::Seq => Err("the value is an object or a list; use `| tojson`"),
-        ValueKind::Bool => Ok(value.is_true().to_string()),
-        _ => Ok(value.to_string()),
-    }
-}
 
 #[derive(Clone)]
 pub struct Template(Arc<Compiled>);
@@ -78,7 +56,7 @@ impl FromStr for Template {
 
     fn from_str(source: &str) -> Result<Self, String> {
         let mut environment = BASE.clone();
-        for name in [TEXT, URL, HEADER, HTML] {
+        for name in [TEXT, ID, URL, HEADER, HTML] {
             environment
                 .add_template_owned(name, source.to_owned())
                 .map_err(|error| format!("in the template: {}", cause(&error)))?;
@@ -104,6 +82,11 @@ impl Template {
 
     pub fn text(&self, context: &Value) -> Result<String> {
         self.render(TEXT, context)
+    }
+
+    /// Text that names something, in which the numbers `1` and `1.0` are the same.
+    pub fn id(&self, context: &Value) -> Result<String> {
+        self.render(ID, context)
     }
 
     /// HTML or XML, in which a value is text unless it is marked `| safe`.
@@ -133,10 +116,11 @@ impl Template {
     /// A whole number. A fraction is refused, never rounded.
     pub fn integer(&self, context: &Value) -> Result<i64> {
         let value = self.value(context)?;
-        let text = value.to_string();
+        let text = printable(&value).map_err(|why| anyhow!("{self} is not a whole number: {why}"))?;
         // Beyond 2^53, a float that looks whole may already have been rounded.
         let whole = text.strip_suffix(".0").filter(|digits| digits.len() <= 15).unwrap_or(&text);
-        whole.parse().map_err(|_| anyhow!("{self} gives {text}, which is not a whole number of 64 bits"))
+        let shown = &text[..text.floor_char_boundary(80)];
+        whole.parse().map_err(|_| anyhow!("{self} gives {shown}, which is not a whole number of 64 bits"))
     }
 
     /// A path and query under `base`. No value can add or remove a segment or a parameter.
@@ -180,7 +164,9 @@ impl Template {
     fn render(&self, name: &str, context: &Value) -> Result<String> {
         let rendered =
             self.0.environment.get_template(name).and_then(|template| template.render(context.clone()));
-        rendered.map_err(|error| self.explain(&error, context))
+        let rendered = rendered.map_err(|error| self.explain(&error, context))?;
+        ensure!(rendered.len() <= MAX_OUTPUT, "{self}: {TOO_LARGE}");
+        Ok(rendered)
     }
 
     /// MiniJinja does not say which name was undefined, and that is what a person needs to know.
@@ -211,6 +197,9 @@ pub fn judge(found: &Template, absent: Option<&Template>, context: &Value) -> Re
 }
 
 fn cause(error: &minijinja::Error) -> String {
+    if error.kind() == ErrorKind::OutOfFuel {
+        return format!("it takes more than the limit of {FUEL} steps");
+    }
     error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
 }
 

@@ -73,3 +73,42 @@ fn only_variables_outside_tags_are_deferred() {
     let deferred = variables::defer("${A}/{{ ${A} }}/$${A}/${UNSET}/${{ n }}${A}", &|name| name == "A");
     assert_eq!(deferred, "\0A\0/{{ ${A} }}/$${A}/${UNSET}/${{ n }}\0A\0");
 }
+
+#[test]
+fn json_is_read_as_serde_reads_it() {
+    for text in [
+        r#" { "b" : [ 1 , -2.5 , {} , [] , null , true,false] ,"a":"", "" : "x,]}: " } "#,
+        r#"["a\"b","\\","\\\"","\ud83d\ude00\n김",{"\u0041\"":[[]]}]"#,
+        r#"{"twice":1,"twice":2}"#,
+        "\r\n\t7",
+        r#""alone""#,
+    ] {
+        let ours = json::to_raw(&json::parse(text.as_bytes()).unwrap()).unwrap();
+        let read = |text| serde_json::from_str::<serde_json::Value>(text).unwrap();
+        assert_eq!(read(ours.get()), read(text));
+    }
+    for text in ["", "[1,]", "[1 2]", r#"{"a"}"#, "01", r#""\ud800""#, r#""open"#, "1 1"] {
+        assert!(json::parse(text.as_bytes()).is_err(), "{text}");
+    }
+    let nested = |depth| json::parse(("[".repeat(depth) + &"]".repeat(depth)).as_bytes());
+    assert!(nested(64).is_ok() && nested(65).is_err());
+}
+
+#[test]
+fn a_whole_number_is_one_id_however_it_is_spelled() {
+    for (json, expected) in [
+        ("1.0", "1"),
+        ("10e-1", "1"),
+        ("-1.20E+3", "-1200"),
+        ("-0.0", "0"),
+        ("1e21", "1000000000000000000000"),
+        ("9007199254740993.0", "9007199254740993"),
+        ("1.5", "1.5"),
+        ("1e999999999999999999999", "1e999999999999999999999"),
+        ("1e999999999", "1e999999999"),
+        (r#""1.0""#, "1.0"),
+    ] {
+        let context = minijinja::context! { id => json::parse(json.as_bytes()).unwrap() };
+        assert_eq!("{{ id }}".parse::<Template>().unwrap().id(&context).unwrap(), expected);
+    }
+}

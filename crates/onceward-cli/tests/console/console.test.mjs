@@ -151,6 +151,24 @@ scenario("a pasted list and then the rest settle a queue, with no duplicate", as
   for (const id of ["box-1", "box-2", "box-3", "box-4"]) assert.equal((await onceward.journal(id)).length, 1, id);
 });
 
+scenario("an effect that is unknown again is left out of the rest, and settled on its own page", async (open) => {
+  await unknown("sms", "twice-lost", "before");
+  await onceward.fault({ when: "before", action: "drop", contains: "twice-lost" });
+  await onceward.api("effects/sms:twice-lost/resolve", { as: "not-applied", reason: "not in their export" });
+  await onceward.reaches("sms:twice-lost", "unknown");
+  const page = await open("unknown?type=sms");
+  await button(page, "All the rest").click();
+  await sees(page, "1 effect left out");
+  await button(page, "Close").click();
+
+  await page.getByRole("link", { name: "sms:twice-lost" }).click();
+  await button(page, "Mark not applied").click();
+  await vouch(page, "not in today's export either");
+  await page.getByLabel("Reason").press("Enter");
+  await onceward.reaches("sms:twice-lost", "succeeded");
+  assert.equal((await onceward.journal("twice-lost")).length, 1);
+});
+
 scenario("a resend that is submitted twice is sent once", async (open) => {
   await succeeded("receipt", "again");
   const page = await open("effects/receipt%3Aagain");

@@ -7,6 +7,8 @@ mod cli;
 mod docs;
 mod effects;
 mod events;
+mod files;
+mod limits;
 mod operations;
 mod requests;
 mod support;

@@ -2,10 +2,14 @@
 
 use serde_json::value::RawValue;
 
-use super::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator, ProviderRecord};
+use super::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator, ProviderRecord, evidence};
 use crate::error::{Error, Result};
 use crate::model::effect::{Action, Moment, Outcome};
+use crate::model::time::Time;
 use crate::store::sql::{self, effects, queue};
+
+/// Its name in the audit log.
+pub(super) const PAUSE: &str = "providers.pause";
 
 /// What an operator has found out about an unknown effect.
 #[derive(Clone, Debug)]
@@ -14,7 +18,11 @@ pub enum Resolution {
     /// The provider applied it. With its response, if that is known.
     Applied(Option<Box<RawValue>>),
     /// The provider did not. It is sent again, unless it was cancelled or its attempts are spent.
+    ///
+    /// Refused for an effect that has been resolved before, so that repeating it sends nothing more.
     NotApplied,
+    /// The provider's records at this time show that it did not. Refused if an attempt has ended since.
+    NotAppliedAsOf(Time),
 }
 
 impl Admin {
@@ -40,30 +48,31 @@ impl Admin {
 
     /// Gives a failed effect a new generation, which is rendered afresh and sent under a new key.
     pub async fn retry(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
-        self.act(key, Action::Retry, by).await
+        self.act(key, Action::Retry, None, by).await
     }
 
     /// Stops an effect from being sent. One that may have been applied becomes or stays unknown.
     pub async fn cancel(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
-        self.act(key, Action::Cancel, by).await
+        self.act(key, Action::Cancel, None, by).await
     }
 
     /// Records a fact about an unknown effect.
     pub async fn resolve(&self, key: &str, resolution: Resolution, by: &Operator) -> Result<EffectRecord> {
+        let as_of = if let Resolution::NotAppliedAsOf(time) = resolution { Some(time) } else { None };
         let action = match resolution {
             Resolution::Applied(Some(response)) => {
                 Action::ResolveApplied(Outcome::applied().response(&response))
             }
             Resolution::Applied(None) => Action::ResolveApplied(Outcome::applied()),
-            Resolution::NotApplied => Action::ResolveNotApplied,
+            Resolution::NotApplied | Resolution::NotAppliedAsOf(_) => Action::ResolveNotApplied,
         };
-        self.act(key, action, by).await
+        self.act(key, action, as_of, by).await
     }
 
     /// Repeats an effect that was applied, or may have been, under a new key. `generation` is the one
     /// to repeat, so that ordering it twice sends once. Refused for money.
     pub async fn resend(&self, key: &str, generation: u32, by: &Operator) -> Result<EffectRecord> {
-        self.act(key, Action::Resend { generation }, by).await
+        self.act(key, Action::Resend { generation }, None, by).await
     }
 
     /// The providers that workers have registered.
@@ -87,11 +96,16 @@ impl Admin {
             return Err(Error::not_found(format_args!("there is no provider {provider:?}")));
         }
         effects::set_paused(session.connection(), provider, paused).await?;
-        self.commit(session, by, if paused { "providers.pause" } else { "providers.resume" }, provider, "")
-            .await
+        self.commit(session, by, if paused { PAUSE } else { "providers.resume" }, provider, "").await
     }
 
-    async fn act(&self, key: &str, action: Action, by: &Operator) -> Result<EffectRecord> {
+    async fn act(
+        &self,
+        key: &str,
+        action: Action,
+        as_of: Option<Time>,
+        by: &Operator,
+    ) -> Result<EffectRecord> {
         let mut session = self.write().await?;
         let db = session.connection();
         let mut effect = queue::lock_key(db, key).await?;
@@ -103,12 +117,16 @@ impl Admin {
         if matches!(action, Action::Resend { .. }) && effect.identity.payload.is_none() {
             return Err(Error::refused("its payload has been cleared, so it cannot be resent").context(key));
         }
+        if matches!(action, Action::ResolveNotApplied) {
+            evidence::check(db, key, as_of, at.now).await.map_err(|error| error.context(key))?;
+        }
         queue::save(db, &[(effect, &policy)]).await?;
         let after = effects::find(db, key).await?;
-        let fact = match action {
-            Action::ResolveApplied(_) => "applied: ",
-            Action::ResolveNotApplied => "not applied: ",
-            _ => "",
+        let fact = match (&action, as_of) {
+            (Action::ResolveApplied(_), _) => "applied: ".to_owned(),
+            (Action::ResolveNotApplied, None) => "not applied: ".to_owned(),
+            (Action::ResolveNotApplied, Some(time)) => format!("not applied as of {time}: "),
+            _ => String::new(),
         };
         let detail = format!(
             "{fact}{} (generation {}) to {} (generation {})",

@@ -4,6 +4,7 @@
 
 mod effects;
 mod events;
+mod evidence;
 mod ledger;
 mod overview;
 mod requests;

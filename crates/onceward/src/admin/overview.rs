@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Admin, ErrorGroup, ProviderRecord, RequestState};
+use super::effects::PAUSE;
+use super::{Admin, AuditEntry, ErrorGroup, ProviderRecord, RequestState};
 use crate::error::Result;
 use crate::model::effect::EffectState;
 use crate::model::time::Time;
 use crate::store::keys::Selection;
 use crate::store::sql::overview::{self, OpenEffects};
-use crate::store::sql::{self, effects, tallies};
+use crate::store::sql::{self, audit, effects, tallies};
 
 /// Unknown requests are counted up to this many.
 const MAX_COUNTED_REQUESTS: usize = 10_000;
@@ -78,6 +79,8 @@ pub struct ProviderHealth {
     /// Its name, its types and whether it is paused.
     #[serde(flatten)]
     pub provider: ProviderRecord,
+    /// Who paused it, when and why. `None` while it runs.
+    pub pause: Option<AuditEntry>,
     /// Effects that are pending or sending.
     pub waiting: i64,
     /// Effects in doubt.
@@ -136,9 +139,14 @@ impl Admin {
         let types = Vec::from_iter(types.into_iter().map(|(kind, health)| TypeHealth { kind, ..health }));
 
         let errors = overview::errors(db).await?;
+        let mut pauses = BTreeMap::new();
+        for provider in providers.iter().filter(|provider| provider.paused) {
+            pauses.insert(provider.name.clone(), audit::latest(db, PAUSE, &provider.name).await?);
+        }
         let health = |provider: ProviderRecord| {
             let own = || types.iter().filter(|health| provider.types.contains(&health.kind));
             ProviderHealth {
+                pause: pauses.remove(&provider.name).flatten(),
                 waiting: own().map(|health| health.pending + health.sending).sum(),
                 unknown: own().map(|health| health.unknown).sum(),
                 failed: own().map(|health| health.failed).sum(),

@@ -18,7 +18,8 @@ const MAX_BODY: usize = 64 * 1024;
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A header is not kept if its name has one of these in it.
-const SECRET_HEADERS: [&str; 5] = ["cookie", "auth", "token", "secret", "api-key"];
+const SECRET_HEADERS: [&str; 9] =
+    ["auth", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey", "signature"];
 
 /// Posts each effect's payload to one URL, as JSON.
 #[derive(Clone, Debug)]

@@ -1,6 +1,8 @@
 //! A request's first step: whether it needs guarding, and under what key and lock.
 
+use std::error::Error;
 use std::sync::Arc;
+use std::{io, iter};
 
 use bytes::Bytes;
 use http::header::{EXPECT, UPGRADE};
@@ -8,6 +10,7 @@ use http::{HeaderName, Method, Request};
 use http_body::Body as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::budget::{Share, UNCOUNTED};
 use super::key::{Place, RequestKey};
 use super::problem::{Code, Problem};
 use super::{IdempotencyLayer, fingerprint};
@@ -15,7 +18,7 @@ use crate::model::digest::Digest;
 use crate::model::request::{Claim, RequestId};
 use crate::model::text;
 use crate::model::token::Token;
-use crate::transport::Body;
+use crate::transport::{Body, BoxError};
 
 pub(super) const FENCE: HeaderName = HeaderName::from_static("onceward-fence");
 
@@ -56,9 +59,7 @@ pub(super) async fn identify(
         return Ok(Arrival::Unguarded(Request::from_parts(head, body)));
     }
 
-    let overloaded =
-        || Problem::new(Code::Overloaded, "The request was not run. Retry it with the same key.");
-    let seat = Arc::clone(&route.seats).try_acquire_owned().map_err(|_| overloaded())?;
+    let seat = Arc::clone(&route.seats).try_acquire_owned().map_err(|_| Problem::overloaded())?;
     let request = Request::from_parts(head, read(route, body).await?);
     if request.body().len() <= MAX_INLINE_BODY {
         return examine(route, request, seat);
@@ -66,7 +67,7 @@ pub(super) async fn identify(
     let route = Arc::clone(route);
     let turn = LARGE_BODIES.acquire().await;
     let examining = tokio::task::spawn_blocking(move || (examine(&route, request, seat), turn));
-    examining.await.map_err(|_| overloaded())?.0
+    examining.await.map_err(|_| Problem::overloaded())?.0
 }
 
 fn is_guarded_without_key(route: &IdempotencyLayer, method: &Method) -> bool {
@@ -107,22 +108,39 @@ fn examine(
 }
 
 async fn read(route: &IdempotencyLayer, mut body: Body) -> Result<Bytes, Problem> {
-    let limit = route.max_request;
+    let IdempotencyLayer { max_request: limit, budget, timeout, .. } = route;
     let too_large =
         || Problem::new(Code::RequestTooLarge, format_args!("The body is over the limit of {limit} bytes."));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
+    match usize::try_from(body.size_hint().lower()) {
+        Ok(promised) if promised <= *limit && budget.admits(promised) => {}
+        Ok(promised) if promised <= *limit => return Err(Problem::overloaded()),
+        _ => return Err(too_large()),
     }
-    match tokio::time::timeout(route.timeout, body.fill(limit)).await {
-        Ok(Ok(true)) => Ok(body.bytes().clone()),
-        Ok(Ok(false)) => Err(too_large()),
-        Ok(Err(error)) => {
-            Err(Problem::new(Code::RequestInvalid, format_args!("The body could not be read: {error}")))
+    let reading = async {
+        let (mut share, mut covered) = (Share::default(), UNCOUNTED.min(*limit));
+        while !body.fill(covered).await.map_err(unreadable)? {
+            covered = body.bytes().len();
+            if covered > *limit {
+                return Err(too_large());
+            }
+            if !budget.cover(&mut share, covered) {
+                return Err(Problem::overloaded());
+            }
         }
-        Err(_) => {
-            Err(Problem::new(Code::RequestTimeout, format_args!("The body took over {:?}.", route.timeout)))
-        }
-    }
+        Ok(share.tie_to(body.bytes().clone()))
+    };
+    let too_slow = |_| Problem::new(Code::RequestTimeout, format_args!("The body took over {timeout:?}."));
+    tokio::time::timeout(*timeout, reading).await.map_err(too_slow)?
+}
+
+/// The server may have a timeout of its own, and a client retries a 408 but not a 400.
+fn unreadable(error: BoxError) -> Problem {
+    let causes = iter::successors(Some::<&(dyn Error + 'static)>(&*error), |&error| error.source());
+    let is_timeout = causes
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::TimedOut);
+    let code = if is_timeout { Code::RequestTimeout } else { Code::RequestInvalid };
+    Problem::new(code, format_args!("The body could not be read: {error}"))
 }
 
 fn claim(route: &IdempotencyLayer, request: &mut Request<Bytes>, key: String) -> Result<Claim, Problem> {

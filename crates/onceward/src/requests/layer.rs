@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use http::{Method, Request, StatusCode};
 use tokio::sync::Semaphore;
 
+use super::budget::Budget;
 use super::key::Place;
 use super::{Caller, Idempotency, InFlight, KeySource, Lookup, OnDuplicate, OnMismatch, Style};
 use crate::model::request::{OnUnknown, Policy};
@@ -47,6 +48,7 @@ pub struct IdempotencyLayer {
     pub(super) max_request: usize,
     pub(super) max_response: usize,
     pub(super) seats: Arc<Semaphore>,
+    pub(super) budget: Budget,
 }
 
 impl IdempotencyLayer {
@@ -77,6 +79,7 @@ impl IdempotencyLayer {
             max_request: 8 * 1024 * 1024,
             max_response: 8 * 1024 * 1024,
             seats: Arc::new(Semaphore::new(10_000)),
+            budget: Budget::new(256 * 1024 * 1024),
         }
     }
 
@@ -229,6 +232,12 @@ impl IdempotencyLayer {
     /// clones. More get `overloaded`. The default is 10,000.
     pub fn max_in_flight(self, requests: usize) -> Self {
         Self { seats: Arc::new(Semaphore::new(requests.min(Semaphore::MAX_PERMITS))), ..self }
+    }
+
+    /// How many bytes the bodies that this layer and its later clones hold may come to. A request that
+    /// does not fit gets `overloaded`. Bodies of up to 16 KiB are not counted. The default is 256 MiB.
+    pub fn max_buffered(self, bytes: usize) -> Self {
+        Self { budget: Budget::new(bytes), ..self }
     }
 }
 

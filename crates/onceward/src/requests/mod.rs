@@ -14,6 +14,7 @@
 //! ```
 
 mod admit;
+mod budget;
 mod caller;
 mod exchange;
 #[cfg(feature = "axum08")]

@@ -113,6 +113,10 @@ impl Problem {
         Self { retry_after, ..self }
     }
 
+    pub(super) fn overloaded() -> Self {
+        Self::new(Code::Overloaded, "The request was not run. Retry it with the same key.")
+    }
+
     /// The cause goes to the log: it may name hosts that are no business of the client's.
     pub(super) fn store_unavailable(error: crate::Error) -> Self {
         tracing::warn!(%error, "the key store is unavailable");

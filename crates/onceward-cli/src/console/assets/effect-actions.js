@@ -75,7 +75,7 @@ export const ACTIONS = {
 
 /**
  * A button for each action that the effect's state allows.
- * @param {Effect} effect
+ * @param {EffectStory} effect
  */
 export function effectButtons(effect) {
   /** @type {Action[]} */
@@ -87,7 +87,7 @@ export function effectButtons(effect) {
 }
 
 /**
- * @param {Effect} effect
+ * @param {EffectStory} effect
  * @param {Action} action
  */
 function actOn(effect, action) {
@@ -98,7 +98,9 @@ function actOn(effect, action) {
     async act(by, values) {
       // The generation on screen when the dialog opened, so that a second order repeats nothing.
       const generation = action === ACTIONS.resend ? effect.generation : undefined;
-      const body = { ...by, ...action.fields, generation, response: parseResponse(values.response) };
+      // Likewise the last attempt on screen: the operator has checked no later one.
+      const asOf = action === ACTIONS.notApplied ? effect.history.at(-1)?.finished_at : undefined;
+      const body = { ...by, ...action.fields, generation, as_of: asOf, response: parseResponse(values.response) };
       /** @type {Effect} */
       const after = await post(`effects/${encodeURIComponent(effect.key)}/${action.route}`, body);
       return `${action.done}: ${effect.key}. Its state is ${after.state}.`;

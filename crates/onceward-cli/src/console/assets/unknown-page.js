@@ -48,7 +48,7 @@ function steps(type, hasLookup) {
     step("Mark what it did", "Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
       actionButton("Paste what it did", () => actOnPasted(ACTIONS.applied, type, "What the provider did")),
     ),
-    step("Send what it did not", "Only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate.",
+    step("Send what it did not", "Only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate. One that was marked before and is unknown again is left out: settle it on its own page.",
       actionButton("Paste what it did not", () => actOnPasted(ACTIONS.notApplied, type, "What the provider did not do"), "danger"),
       actionButton("All the rest", () => actOnMatching(ACTIONS.notApplied, filter), "danger"),
     ),

@@ -2,6 +2,7 @@
 
 mod access;
 mod console;
+mod evidence;
 mod metrics;
 mod openapi;
 mod outage;

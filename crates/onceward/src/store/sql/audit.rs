@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::operator::Operator;
 use crate::model::time::Time;
 
-statements!("audit.sql": APPEND, LIST, LIST_BACK, LIST_OF_TARGET);
+statements!("audit.sql": APPEND, LIST, LIST_BACK, LATEST, LIST_OF_TARGET);
 
 /// Who did what, when and why.
 #[derive(Clone, Debug, Serialize)]
@@ -56,6 +56,15 @@ pub(crate) async fn of_target(
     limit: usize,
 ) -> Result<Vec<AuditEntry>> {
     db.all(&LIST_OF_TARGET, &params![target, limit]).await?.iter().map(entry).collect()
+}
+
+/// The last time that this was done to `target`.
+pub(crate) async fn latest(
+    db: &mut dyn Connection,
+    action: &str,
+    target: &str,
+) -> Result<Option<AuditEntry>> {
+    db.first(&LATEST, &params![target, action]).await?.as_ref().map(entry).transpose()
 }
 
 fn entry(row: &Row) -> Result<AuditEntry> {

@@ -8,5 +8,8 @@ SELECT * FROM onceward.audit WHERE id > $1 ORDER BY id LIMIT $2
 -- name: LIST_BACK
 SELECT * FROM onceward.audit WHERE id < $1 ORDER BY id DESC LIMIT $2
 
+-- name: LATEST
+SELECT * FROM onceward.audit WHERE target = $1 AND action = $2 ORDER BY id DESC LIMIT 1
+
 -- name: LIST_OF_TARGET
 SELECT * FROM onceward.audit WHERE target = $1 ORDER BY id LIMIT $2

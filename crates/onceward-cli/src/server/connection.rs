@@ -1,0 +1,57 @@
+//! One client's connection, from its first byte to its last.
+
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::ConnectInfo;
+use http::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+
+use super::stall::Watched;
+use super::{App, Limits, Seat};
+
+const MAX_HEAD_BYTES: usize = 64 * 1024;
+/// How long a client may go on sending after our last answer.
+const LINGER_LIMIT: Duration = Duration::from_secs(2);
+
+pub(super) async fn serve(
+    stream: TcpStream,
+    peer: SocketAddr,
+    seat: Seat,
+    app: App,
+    stop: CancellationToken,
+) {
+    let &Limits { head_timeout, client_timeout, .. } = Limits::get();
+    let _ = stream.set_nodelay(true);
+    let _seat_while_lingering = seat.clone();
+    let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        request.extensions_mut().insert(seat.clone());
+        app.clone().oneshot(request.map(|body| Body::new(Watched::new(body, client_timeout))))
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(head_timeout).max_buf_size(MAX_HEAD_BYTES);
+    let stream = TokioIo::new(Watched::new(stream, client_timeout));
+    let mut connection = builder.serve_connection(stream, service).with_upgrades();
+    if stop.run_until_cancelled(&mut connection).await.is_none() {
+        Pin::new(&mut connection).graceful_shutdown();
+        let _ = connection.await;
+    } else if let Some(stream) = connection.into_parts().map(|parts| parts.io.into_inner()) {
+        stop.run_until_cancelled(tokio::time::timeout(LINGER_LIMIT, linger(stream))).await;
+    }
+}
+
+/// Closing with bytes unread resets the connection, and a client that was refused in the middle of its
+/// body would lose the answer that says why.
+async fn linger(mut stream: Watched<TcpStream>) {
+    let _ = stream.shutdown().await;
+    let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
+}

@@ -39,6 +39,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     Limits::install(&config);
     let stop = stop_signal()?;
     let service = Service::start(&config).await?;
+    tracing::info!("each port takes {} connections", Limits::get().connections);
     let urls: BTreeMap<_, _> =
         service.addresses.iter().map(|(name, address)| (name, format!("http://{address}"))).collect();
     // A service goes on whether or not anyone reads its output.

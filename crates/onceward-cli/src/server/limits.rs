@@ -20,7 +20,7 @@ static LIMITS: OnceLock<Limits> = OnceLock::new();
 #[derive(Debug)]
 pub struct Limits {
     /// On each port.
-    pub(super) connections: usize,
+    pub connections: usize,
     pub(super) head_timeout: Duration,
     pub client_timeout: Duration,
     pub intake: Budget,
@@ -65,8 +65,5 @@ fn connections(config: &Config) -> usize {
         .saturating_sub(OWN_DESCRIPTORS + calls + ports * MAX_REFUSALS);
     // Each of the gateway's clients needs a second one, for the upstream.
     let allowed = spare.checked_div(ports + has_gateway).unwrap_or(wanted).max(LEAST_CONNECTIONS);
-    if allowed < wanted {
-        tracing::info!("each port takes {allowed} connections, as only {descriptors} files may be open");
-    }
     allowed.min(wanted)
 }

@@ -18,6 +18,7 @@ mod service;
 mod sources;
 mod template;
 mod terminal;
+mod text;
 
 use std::process::ExitCode;
 

@@ -10,6 +10,7 @@ use super::context::{Context, DEFAULT_CONFIG};
 use crate::config::Config;
 use crate::config::gateway::Gateway;
 use crate::config::values::Address;
+use crate::server::Limits;
 use crate::service::{Parts, Service};
 use crate::{Usage, terminal, usage};
 
@@ -35,8 +36,10 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     if let Some(mistake) = Parts::check(&config).await.err().filter(|error| error.is::<Usage>()) {
         return Err(mistake);
     }
+    Limits::install(&config);
     let stop = stop_signal()?;
     let service = Service::start(&config).await?;
+    tracing::info!("each port takes {} connections", Limits::get().connections);
     let urls: BTreeMap<_, _> =
         service.addresses.iter().map(|(name, address)| (name, format!("http://{address}"))).collect();
     // A service goes on whether or not anyone reads its output.

@@ -1,0 +1,1 @@
+"""Measures Onceward beside its baselines and peers. Run it with scripts/bench."""

@@ -1,0 +1,38 @@
+"""Writes a whole run into the manual, between markers such as <!-- bench:costs -->."""
+
+import re
+
+from . import chart, report
+from .options import REPOSITORY
+from .results import Results
+from .rig.checks import Failure, require
+from .trials.catalogue import TRIALS
+
+PAGE = REPOSITORY / "docs/performance.md"
+CHART = REPOSITORY / "docs/images/performance.svg"
+CPU_TRIALS = (
+    *("nginx", "no-key", "fresh-redis", "fresh-sqlite", "fresh-postgres", "replay-redis"),
+    *("drain-sqlite", "drain-postgres", "events"),
+)
+
+
+def write(results: Results) -> None:
+    require(
+        results.samples.keys() == TRIALS.keys() and not results.failures,
+        "the manual takes only a run of every scenario, with the peers and without a failure",
+    )
+    run = "Medians of {rounds} rounds, with loads of {seconds} s and backlogs of {backlog:,}."
+    sections = {
+        "comparisons": f"{report.comparisons(results)}\n{run.format_map(results.settings)}\n",
+        "costs": report.costs(results),
+        "cpu": report.cpu(results, CPU_TRIALS),
+        "machine": report.machine(results),
+    }
+    page = PAGE.read_text()
+    for name, content in sections.items():
+        found = re.search(f"<!-- bench:{name} -->\n(.*?)<!-- /bench -->", page, re.DOTALL)
+        if not found:
+            raise Failure(f"{PAGE.name} has lost its markers for {name}")
+        page = f"{page[: found.start(1)]}\n{content}\n{page[found.end(1) :]}"
+    PAGE.write_text(page)
+    CHART.write_text(chart.draw(report.lines(results)))

@@ -1,0 +1,110 @@
+"""The results as Markdown tables, for the terminal and the manual alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .results import Results
+from .scenarios import Row, rows_of
+
+FORMATS = {
+    "rate": "{:,.0f}/s",
+    "ms": "{:.2f} ms",
+    "megabytes": "{:.0f} MB",
+    "bytes": "{:,.0f} bytes",
+}
+ROLES = {
+    "Subject": ("onceward", "peer", "nginx"),
+    "Store": ("store",),
+    "Stub": ("stub",),
+    "Load": ("wrk", "pgbench", "nats"),
+}
+
+
+@dataclass
+class Line:
+    """A row with its numbers. Each is None if it was not measured."""
+
+    work: str
+    unit: str
+    figure: float | None
+    against: str
+    baseline: float | None
+    ratio: float | None
+    target: float | None
+    met: bool | None
+    peer: float | None
+
+
+def lines(results: Results) -> list[Line]:
+    return [_line(row, results) for row in rows_of(results.scenarios)]
+
+
+def _line(row: Row, results: Results) -> Line:
+    stored = results.settings["stored"]
+    sizes = {"large": f"{stored:,}", "small": f"{stored // 10:,}"}
+    figure = row.ours.value(results)
+    baseline = row.baseline.value(results) if row.baseline else None
+    ratio = figure / baseline if figure and baseline else None
+    met = None
+    if ratio and row.target:
+        met = ratio >= row.target if row.ours.name == "rate" else ratio <= row.target
+    return Line(
+        work=row.work.format_map(sizes),
+        unit=row.ours.name,
+        figure=figure,
+        against=row.baseline.label.format_map(sizes) if row.baseline else "",
+        baseline=baseline,
+        ratio=ratio,
+        target=row.target,
+        met=met,
+        peer=row.peer.value(results) if row.peer else None,
+    )
+
+
+def amount(value: float | None, unit: str) -> str:
+    return "" if value is None else FORMATS[unit].format(value)
+
+
+def comparisons(results: Results) -> str:
+    rows = [
+        [
+            line.work,
+            amount(line.figure, line.unit),
+            f"{line.against}: {amount(line.baseline, line.unit) or 'not measured'}",
+            f"{line.ratio:.2f}" if line.ratio else "",
+            f"{'≥' if line.unit == 'rate' else '≤'} {line.target:.2f}" if line.target else "",
+            {True: "yes", False: "no", None: ""}[line.met],
+            amount(line.peer, line.unit),
+        ]
+        for line in lines(results)
+        if line.against
+    ]
+    return _table(["Work", "Onceward", "Against", "Ratio", "Target", "Met", "Peer"], rows)
+
+
+def costs(results: Results) -> str:
+    facts = (line for line in lines(results) if not line.against)
+    return _table(["Cost of", "Is"], [[line.work, amount(line.figure, line.unit)] for line in facts])
+
+
+def cpu(results: Results, trials: Sequence[str]) -> str:
+    rows = []
+    for trial in trials:
+        if used := results.cpu(trial):
+            by_role = [[used[name] for name in names if name in used] for names in ROLES.values()]
+            cells = [f"{sum(found):.1f}" if found else "" for found in by_role]
+            rows.append([trial, *cells, f"{sum(used.values()):.1f}"])
+    return _table(["CPU µs an operation", *ROLES, "All"], rows)
+
+
+def machine(results: Results) -> str:
+    return _table(["Measured on", ""], [list(item) for item in results.machine.items()])
+
+
+def _table(head: list[str], rows: list[list[str]]) -> str:
+    if not rows:
+        return ""
+    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
+    rule = ["-" * width for width in widths]
+    padded = (map(str.ljust, row, widths) for row in [head, rule, *rows])
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in padded)

@@ -1,0 +1,1 @@
+"""The servers, stores and instruments that the trials use."""

@@ -1,0 +1,54 @@
+"""The binary under test, with one config."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from .processes import LOOPBACK, Process, free_port, run, started
+from .web import Client
+
+PROVIDER = "coupons"
+EFFECT_TYPE = "coupon"
+CONCURRENCY = 256
+
+
+def provider_config(url: str) -> str:
+    return f"""
+        [providers.{PROVIDER}]
+        url = "{url}"
+        key = {{ header = "Idempotency-Key" }}
+        key_ttl = "24h"
+        concurrency = {CONCURRENCY}
+
+        [effects.{EFFECT_TYPE}]
+        provider = "{PROVIDER}"
+        path = "/coupons"
+    """
+
+
+class Onceward:
+    def __init__(self, binary: Path, folder: Path, database_url: str, config: str) -> None:
+        self._admin_port = free_port()
+        self._log = folder / "onceward.log"
+        path = folder / "onceward.toml"
+        path.write_text(f"""
+            database = "{database_url}"
+
+            [admin]
+            listen = "{LOOPBACK}:{self._admin_port}"
+            {config}
+        """)
+        self._command = [str(binary), "--config", str(path)]
+        run([*self._command, "migrate"])
+
+    def set_paused(self, paused: bool) -> None:
+        action = ["providers", "pause" if paused else "resume", PROVIDER]
+        run([*self._command, *action, "--operator", "bench", "--reason", "a benchmark"])
+
+    @contextmanager
+    def serving(self) -> Iterator[tuple[Process, Client]]:
+        """Yields the process and a client of its admin API."""
+        with started([*self._command, "serve"], self._log) as process:
+            process.await_port(self._admin_port)
+            with closing(Client(self._admin_port)) as admin:
+                yield process, admin

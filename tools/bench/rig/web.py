@@ -1,0 +1,37 @@
+"""A keep-alive HTTP client for setting trials up and watching them."""
+
+import json
+from collections.abc import Mapping
+from http.client import HTTPConnection
+from typing import Any
+
+from .checks import require
+from .processes import LOOPBACK
+
+TIMEOUT_SECONDS = 30
+
+
+class Client:
+    def __init__(self, port: int) -> None:
+        self._connection = HTTPConnection(LOOPBACK, port, timeout=TIMEOUT_SECONDS)
+
+    def get(self, path: str) -> str:
+        self._connection.request("GET", path)
+        return self._answer(path, 200)
+
+    def get_json(self, path: str) -> Any:
+        return json.loads(self.get(path))
+
+    def create(self, path: str, body: str, headers: Mapping[str, str] | None = None) -> None:
+        all_headers = {"Content-Type": "application/json", **(headers or {})}
+        self._connection.request("POST", path, body.encode(), all_headers)
+        self._answer(path, 201)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _answer(self, path: str, status: int) -> str:
+        answer = self._connection.getresponse()
+        body = answer.read().decode()
+        require(answer.status == status, f"{path} answered {answer.status}: {body}")
+        return body

@@ -1,0 +1,122 @@
+"""What is compared with what, and the targets."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from .results import Results
+
+STORES = {"redis": "Redis", "sqlite": "SQLite", "postgres": "PostgreSQL"}
+DATABASES = ("sqlite", "postgres")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One figure from each of some trials, made into a number."""
+
+    trials: tuple[str, ...]
+    name: str = "rate"
+    label: str = ""
+    combine: Callable[[list[float]], float] = max
+
+    def value(self, results: Results) -> float | None:
+        medians = [results.median(trial, self.name) for trial in self.trials]
+        known = [median for median in medians if median is not None]
+        return self.combine(known) if len(known) == len(medians) else None
+
+
+@dataclass(frozen=True)
+class Row:
+    """`target` bounds the ratio of ours to the baseline: from below for a rate, else from above."""
+
+    work: str
+    ours: Figure
+    baseline: Figure | None = None
+    target: float | None = None
+    peer: Figure | None = None
+
+
+def of(trial: str, name: str = "rate", label: str = "") -> Figure:
+    return Figure((trial,), name, label)
+
+
+N = of("nginx", label="N")
+GRAPHILE = Figure(("peer-drain-24", "peer-drain-256"), label="graphile_worker")
+GRAPHILE_IDLE = of("peer-latency", "ms", "graphile_worker")
+PGBENCH = Figure(("pgbench-4", "pgbench-16", "pgbench-48"), label="pgbench")
+PLAIN_AND_SYNCS = Figure(
+    ("nginx-one", "disk-sync"), "ms", "nginx and 3 syncs", lambda ms: ms[0] + 3 * ms[1]
+)
+GATEWAY_MEMORY = Figure(
+    tuple(f"{traffic}-{store}" for traffic in ("fresh", "replay") for store in STORES), "megabytes"
+)
+MEMORY_LIMIT = Figure((), "megabytes", "a limit", lambda _: 40)
+ENQUEUE_ADDS = Figure(("insert-and-enqueue", "insert"), "ms", combine=lambda ms: ms[0] - ms[1])
+
+
+def _fresh(store: str, durability: str, target: float, peer: str) -> list[Row]:
+    return [Row(f"Fresh keys, {STORES[store]}{durability}", of(f"fresh-{store}"), N, target, of(peer))]
+
+
+def _scale(work: str, trial: str) -> list[Row]:
+    return [Row(work, of(f"{trial}-large"), of(f"{trial}-small", label="{small} stored"), 0.8)]
+
+
+SCENARIOS: dict[str, list[Row]] = {
+    "fresh-redis": _fresh("redis", " without AOF", 0.5, "peer-fresh"),
+    "fresh-sqlite": _fresh("sqlite", ", synced", 0.4, "peer-fresh-synced"),
+    "fresh-postgres": _fresh("postgres", ", synced", 0.35, "peer-fresh-synced"),
+    **{
+        f"replay-{store}": [
+            Row(f"Replays, {name}", of(f"replay-{store}"), N, 1.5, of("peer-replay"))
+        ]
+        for store, name in STORES.items()
+    },
+    "no-key": [Row("Requests with no key", of("no-key"), N, 0.8)],
+    "one-connection": [
+        Row("One connection, fresh keys, SQLite", of("one-connection", "ms"), PLAIN_AND_SYNCS, 1)
+    ],
+    "drain-postgres": [
+        Row("Draining effects, PostgreSQL", of("drain-postgres"), GRAPHILE, 1.1),
+        Row("Draining effects, PostgreSQL", of("drain-postgres"), N, peer=GRAPHILE),
+    ],
+    "drain-sqlite": [Row("Draining effects, SQLite", of("drain-sqlite"), N, 0.5)],
+    **{
+        f"latency-{store}": [
+            Row(f"Enqueue to send, {STORES[store]}", of(f"latency-{store}", "ms"), GRAPHILE_IDLE, 1)
+        ]
+        for store in DATABASES
+    },
+    "events": [Row("Events from JetStream, PostgreSQL", of("events"), PGBENCH, 2)],
+    "memory": [Row("Peak memory", GATEWAY_MEMORY, MEMORY_LIMIT, 1, of("peer-fresh", "megabytes"))],
+    **{
+        f"scale-keys-{store}": _scale(f"Fresh keys, {{large}} stored, {name}", f"keys-{store}")
+        for store, name in STORES.items()
+    },
+    **{
+        f"scale-effects-{store}": _scale(
+            f"Draining, {{large}} finished, {STORES[store]}", f"effects-{store}"
+        )
+        for store in DATABASES
+    },
+    "enqueue-cost": [
+        Row("A transaction with one INSERT, PostgreSQL", of("insert", "ms")),
+        Row("What `onceward.enqueue` adds to it", ENQUEUE_ADDS),
+    ],
+    "disk-sync": [Row("One disk sync", of("disk-sync", "ms"))],
+    "storage": [
+        *(Row(f"A key, {name}", of(f"fresh-{store}", "bytes")) for store, name in STORES.items()),
+        *(
+            Row(f"A finished effect, {STORES[store]}", of(f"drain-{store}", "bytes"))
+            for store in DATABASES
+        ),
+    ],
+}
+
+
+def rows_of(scenarios: Iterable[str]) -> list[Row]:
+    return [row for name in scenarios for row in SCENARIOS[name]]
+
+
+def trials_of(scenarios: Iterable[str]) -> set[str]:
+    figures = (each for row in rows_of(scenarios) for each in (row.ours, row.baseline, row.peer))
+    return {trial for figure in figures if figure for trial in figure.trials}

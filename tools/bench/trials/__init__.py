@@ -1,0 +1,1 @@
+"""Each trial measures one thing once, and checks that the work was done right."""

@@ -1,0 +1,135 @@
+"""Draining a backlog of effects to the stub, by Onceward or by graphile_worker."""
+
+import json
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from ..rig import clones, nginx
+from ..rig.checks import require, wait_until
+from ..rig.clones import Database
+from ..rig.lab import DatabaseKind, Lab, Meter, Sample
+from ..rig.nginx import Stub
+from ..rig.onceward import EFFECT_TYPE, Onceward, provider_config
+from ..rig.postgres import Postgres
+from ..rig.processes import LOOPBACK, Command, Process, free_port, run, started
+from ..rig.web import Client
+
+PAYLOAD = {"member": "user-100", "value": 1200}
+BEING_SENT = "sending"
+NOT_SUCCEEDED = ("pending", BEING_SENT, "unknown", "failed", "cancelled")
+
+
+def enqueue(api: Client) -> str:
+    """Returns the event id."""
+    event_id = str(uuid.uuid4())
+    effect = {"type": EFFECT_TYPE, "event_id": event_id, "payload": PAYLOAD}
+    api.create("/v1/effects", json.dumps(effect))
+    return event_id
+
+
+def drain(lab: Lab, kind: DatabaseKind) -> Sample:
+    return _drain(lab, lab.database(kind), weigh=True)
+
+
+def drain_with_history(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
+    def fill() -> Database:
+        database = lab.database(kind)
+        with (
+            nginx.stub(lab.folder()) as stub,
+            _onceward(lab, database, stub).serving() as (_, admin),
+        ):
+            event_id = enqueue(admin)
+            wait_until("the effect to clone succeeded", lambda: _has(admin, "succeeded"))
+        clones.clone_effect(database, event_id, lab.options.stored_count(large))
+        return database
+
+    # The small store is made anew, because one trial adds much to it.
+    return _drain(lab, lab.keep(f"effects in {kind}", fill) if large else fill(), weigh=False)
+
+
+def drain_by_peer(lab: Lab, concurrency: int) -> Sample:
+    database, count = lab.postgres(), lab.options.backlog
+    run([lab.options.peer("graphile-worker"), database.url])
+    database.rows(f"""
+        SELECT count(graphile_worker.add_job('{EFFECT_TYPE}', json_build_object(
+            'event_id', gen_random_uuid(), 'payload', '{json.dumps(PAYLOAD)}'::json)))
+        FROM generate_series(1, {count})
+    """)
+    database.settle()
+    with nginx.stub(lab.folder()) as stub:
+        meter = Meter({"store": database.process, "stub": stub.process})
+        with peer_worker(lab, database, stub.url, concurrency) as (process, api):
+            ended_at = _await_end(stub, count, lambda: api.get_json("/any-unfinished"))
+            cpu = meter.cpu_per(count, peer=process)
+        return Sample({"rate": _checked_rate(stub, count, ended_at)}, cpu)
+
+
+@contextmanager
+def peer_worker(
+    lab: Lab, database: Postgres, receiver_url: str, concurrency: int
+) -> Iterator[tuple[Process, Client]]:
+    port, program = free_port(), lab.options.peer("graphile-worker")
+    listen, url = f"{LOOPBACK}:{port}", f"{receiver_url}/coupons"
+    command: Command = [program, database.url, listen, url, concurrency]
+    with started(command, lab.folder() / "peer.log") as process:
+        process.await_port(port)
+        with closing(Client(port)) as api:
+            yield process, api
+
+
+def _drain(lab: Lab, database: Database, weigh: bool) -> Sample:
+    count = lab.options.backlog
+    with nginx.stub(lab.folder()) as stub:
+        onceward = _onceward(lab, database, stub)
+        empty = database.bytes_stored() if weigh else 0
+        _enqueue_backlog(onceward, database, count)
+        meter = Meter({"store": database.process, "stub": stub.process})
+        with onceward.serving() as (process, admin):
+            with lab.observed(process):
+                ended_at = _await_end(stub, count, lambda: _has(admin, BEING_SENT))
+                cpu = meter.cpu_per(count, onceward=process)
+            for state in NOT_SUCCEEDED:
+                require(not _has(admin, state), f"an effect is {state} after the drain")
+        figures = {"rate": _checked_rate(stub, count, ended_at)}
+    if weigh:
+        figures["bytes"] = (database.bytes_stored() - empty) / count
+    return Sample(figures, cpu)
+
+
+def _onceward(lab: Lab, database: Database, stub: Stub) -> Onceward:
+    return Onceward(lab.options.binary, lab.folder(), database.url, provider_config(stub.url))
+
+
+def _enqueue_backlog(onceward: Onceward, database: Database, count: int) -> None:
+    if isinstance(database, Postgres):
+        database.rows(f"""
+            SELECT count(onceward.enqueue(
+                '{EFFECT_TYPE}', gen_random_uuid()::text, '{json.dumps(PAYLOAD)}'))
+            FROM generate_series(1, {count})
+        """)
+        database.settle()
+        return
+    onceward.set_paused(True)
+    with onceward.serving() as (_, admin):
+        event_id = enqueue(admin)
+    clones.clone_effect(database, event_id, count - 1)
+    onceward.set_paused(False)
+
+
+def _has(admin: Client, state: str) -> bool:
+    return bool(admin.get_json(f"/v1/effects?state={state}&limit=1")["items"])
+
+
+def _await_end(stub: Stub, count: int, any_unfinished: Callable[[], bool]) -> float:
+    # The store is asked only at the end, so that watching costs it nothing.
+    wait_until("every effect arrived", lambda: stub.count() >= count, every=0.01)
+    wait_until("every effect was finished", lambda: not any_unfinished(), every=0.005)
+    return time.time()
+
+
+def _checked_rate(stub: Stub, count: int, ended_at: float) -> float:
+    arrivals = stub.arrivals()
+    arrivals.require_each_once(count, count)
+    return count / (ended_at - arrivals.first_at)

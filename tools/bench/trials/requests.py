@@ -1,0 +1,140 @@
+"""Requests through a proxy to the stub: nginx, Onceward's gateway, or axum-idempotent."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from ..rig import clones, nginx, wrk
+from ..rig.checks import require
+from ..rig.lab import Lab, Meter, Sample, Store, StoreKind
+from ..rig.nginx import Stub
+from ..rig.onceward import Onceward
+from ..rig.processes import LOOPBACK, Process, free_port, started
+from ..rig.redis import Redis
+from ..rig.web import Client
+
+Traffic = Literal["fresh", "replay", "no-key"]
+
+CONNECTIONS = 64
+REPLAYED_KEYS = 64
+WARM_UP_SECONDS = 1
+
+
+@dataclass
+class Proxy:
+    name: str
+    process: Process
+    port: int
+    store: Store | None = None
+
+
+def through_nginx(lab: Lab, connections: int = CONNECTIONS) -> Sample:
+    port = free_port()
+    with nginx.stub(lab.folder()) as stub, nginx.plain_proxy(lab.folder(), port, stub) as process:
+        return _measure(lab, Proxy("nginx", process, port), stub, "fresh", connections)
+
+
+def through_peer(lab: Lab, kind: StoreKind, traffic: Traffic) -> Sample:
+    store, port = lab.store(kind), free_port()
+    program = lab.options.peer("axum-idempotent-proxy")
+    with (
+        nginx.stub(lab.folder()) as stub,
+        started(
+            [program, f"{LOOPBACK}:{port}", stub.url, store.url], lab.folder() / "peer.log"
+        ) as process,
+    ):
+        process.await_port(port)
+        sample = _measure(lab, Proxy("peer", process, port, store), stub, traffic, CONNECTIONS)
+    if isinstance(store, Redis):
+        # The peer only logs a store's errors, as when Redis is too old for its commands.
+        errors = store.ask("INFO", "errorstats")
+        require("errorstat_" not in errors, f"Redis refused the peer's commands: {errors}")
+    return sample
+
+
+def through_gateway(
+    lab: Lab, kind: StoreKind, traffic: Traffic, connections: int = CONNECTIONS
+) -> Sample:
+    return _through_gateway_on(lab, lab.store(kind), traffic, connections)
+
+
+def with_keys_stored(lab: Lab, kind: StoreKind, large: bool) -> Sample:
+    def fill() -> Store:
+        store, key, count = lab.store(kind), str(uuid.uuid4()), lab.options.stored_count(large)
+        with nginx.stub(lab.folder()) as stub, _gateway(lab, store, stub) as gateway:
+            _send(gateway, [key])
+        if isinstance(store, Redis):
+            store.clone_key(count)
+        else:
+            clones.clone_request(store, key, count)
+        return store
+
+    # The small store is made anew, because one trial adds much to it.
+    store = lab.keep(f"keys in {kind}", fill) if large else fill()
+    return _through_gateway_on(lab, store, "fresh", CONNECTIONS, weigh=False)
+
+
+def _through_gateway_on(
+    lab: Lab, store: Store, traffic: Traffic, connections: int, weigh: bool = True
+) -> Sample:
+    weigh = weigh and traffic == "fresh"
+    with nginx.stub(lab.folder()) as stub:
+        with _gateway(lab, store, stub) as gateway:
+            empty = store.bytes_stored() if weigh else 0
+            sample = _measure(lab, gateway, stub, traffic, connections)
+        if weigh:
+            sample.figures["bytes"] = (store.bytes_stored() - empty) / stub.count()
+    return sample
+
+
+@contextmanager
+def _gateway(lab: Lab, store: Store, stub: Stub) -> Iterator[Proxy]:
+    port = free_port()
+    config = f'[gateway]\nlisten = "{LOOPBACK}:{port}"\nupstream = "{stub.url}"\n'
+    database_url = store.url
+    if isinstance(store, Redis):
+        config += f'store = "{store.url}"\n'
+        database_url = lab.database("sqlite").url
+    with Onceward(lab.options.binary, lab.folder(), database_url, config).serving() as (process, _):
+        process.await_port(port)
+        yield Proxy("onceward", process, port, store)
+
+
+def _send(proxy: Proxy, keys: Sequence[str]) -> None:
+    with closing(Client(proxy.port)) as client:
+        for key in keys:
+            client.create(wrk.PATH, wrk.BODY, {"Cookie": wrk.COOKIE, "Idempotency-Key": key})
+
+
+def _measure(lab: Lab, proxy: Proxy, stub: Stub, traffic: Traffic, connections: int) -> Sample:
+    replayed = [str(uuid.uuid4()) for _ in range(REPLAYED_KEYS)] if traffic == "replay" else []
+    _send(proxy, replayed)
+    folder, keys = lab.folder(), None if traffic == "fresh" else replayed
+    with wrk.load(folder, proxy.port, connections, WARM_UP_SECONDS, keys) as warm_up:
+        pass
+
+    store = proxy.store.process if proxy.store else None
+    with lab.observed(proxy.process if proxy.name == "onceward" else None):
+        meter = Meter({proxy.name: proxy.process, "store": store, "stub": stub.process})
+        with wrk.load(folder, proxy.port, connections, lab.options.seconds, keys) as load:
+            cpu = meter.cpu_per(load.answers, wrk=load.process)
+    require(load.answers > 0, "nothing was answered")
+
+    # Each of the two loads ends with up to one request a connection unanswered.
+    answered = warm_up.answers + load.answers
+    sent = answered + 2 * connections
+    arrivals = stub.arrivals()
+    match traffic:
+        case "fresh":
+            arrivals.require_each_once(answered, sent)
+        case "replay":
+            arrivals.require_each_once(REPLAYED_KEYS, REPLAYED_KEYS)
+        case "no-key":
+            arrivals.require_count(answered, sent)
+
+    figures = {"rate": load.per_second, "megabytes": proxy.process.peak_megabytes()}
+    if connections == 1:
+        figures["ms"] = 1000 / load.per_second
+    return Sample(figures, cpu)

@@ -26,11 +26,12 @@ def describe(options: Options) -> dict[str, str]:
         f"{options.data} is in memory, where a sync is free. Name a folder on a disk with --data",
     )
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else platform.machine()
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     cores = len(os.sched_getaffinity(0))
-    programs = {"Onceward": [options.binary, "--version"], **PROGRAMS}
+    programs: dict[str, Command] = {"Onceward": [options.binary, "--version"], **PROGRAMS}
     described = {
-        "Hardware": f"{cores} cores of {model[1] if model else platform.machine()}, {memory:.0f} GiB",
+        "Hardware": f"{cores} cores of {processor}, {memory:.0f} GiB",
         "System": f"Linux {_version(platform.release())}, {file_system}",
         "Programs": ", ".join(f"{name} {_version(run(ask))}" for name, ask in programs.items()),
     }

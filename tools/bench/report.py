@@ -84,7 +84,9 @@ def comparisons(results: Results) -> str:
 
 def costs(results: Results) -> str:
     facts = (line for line in lines(results) if not line.against)
-    return _table(["Cost of", "Is"], [[line.work, amount(line.figure, line.unit)] for line in facts])
+    return _table(
+        ["Cost of", "Is"], [[line.work, amount(line.figure, line.unit)] for line in facts]
+    )
 
 
 def cpu(results: Results, trials: Sequence[str]) -> str:

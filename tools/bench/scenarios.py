@@ -54,7 +54,9 @@ ENQUEUE_ADDS = Figure(("insert-and-enqueue", "insert"), "ms", combine=lambda ms:
 
 
 def _fresh(store: str, durability: str, target: float, peer: str) -> list[Row]:
-    return [Row(f"Fresh keys, {STORES[store]}{durability}", of(f"fresh-{store}"), N, target, of(peer))]
+    return [
+        Row(f"Fresh keys, {STORES[store]}{durability}", of(f"fresh-{store}"), N, target, of(peer))
+    ]
 
 
 def _scale(work: str, trial: str) -> list[Row]:

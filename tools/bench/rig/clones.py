@@ -52,6 +52,9 @@ def _tables(database: Database, word: str) -> dict[str, Columns]:
 def _insert(database: Database, count: int, inserts: list[tuple[str, str]]) -> None:
     require(bool(inserts), "found no table to clone rows in")
     database.insert_clones(count, inserts)
+    tables = (target.split()[0] for target, _ in inserts)
+    is_full = any(database.rows(f"SELECT 1 FROM {name} LIMIT 1 OFFSET {count}") for name in tables)
+    require(is_full, f"no table has the {count} rows that were cloned")
 
 
 def _copy(table: str, columns: Columns, seed_uuid: str, which: str) -> tuple[str, str]:

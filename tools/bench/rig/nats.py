@@ -4,6 +4,7 @@ import json
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,10 @@ class Nats:
         """How many messages, from the first, have all been acknowledged."""
         info = self._ask(f"CONSUMER.INFO.{STREAM}.{consumer}")
         return 0 if "error" in info else int(info["ack_floor"]["stream_seq"])
+
+    def created_at(self, consumer: str) -> float:
+        info = self._ask(f"CONSUMER.INFO.{STREAM}.{consumer}")
+        return datetime.fromisoformat(info["created"]).timestamp()
 
     def _ask(self, api: str, body: str = "") -> Any:
         self._connection.sendall(f"PUB $JS.API.{api} answers {len(body)}\r\n{body}\r\n".encode())

@@ -1,5 +1,6 @@
 """Child processes: starting them, stopping them, and reading their use of the machine."""
 
+import itertools
 import os
 import pwd
 import random
@@ -21,11 +22,12 @@ RUN_LIMIT_SECONDS = 600
 LOG_TAIL = 2000
 
 # Below the ephemeral range, so that no outgoing connection takes a port before its server does.
-_ports = iter(random.sample(range(30_000, 32_768), 2768))
+PORTS = range(30_000, 32_768)
+_ports = itertools.cycle(random.sample(PORTS, len(PORTS)))
 
 
 def free_port() -> int:
-    for port in _ports:
+    for port in itertools.islice(_ports, len(PORTS)):
         with socket.socket() as probe, suppress(OSError):
             probe.bind((LOOPBACK, port))
             return port

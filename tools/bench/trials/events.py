@@ -57,11 +57,9 @@ def from_jetstream(lab: Lab) -> Sample:
         # The effects are only enqueued, as they are by pgbench.
         onceward.set_paused(True)
         meter = Meter({"store": database.process, "nats": broker.process})
-        # From before the start, because the consumer may be at work before the admin port answers.
-        began_at = time.monotonic()
         with onceward.serving() as (process, _), lab.observed(process):
             wait_until("every event was acknowledged", lambda: broker.acked(CONSUMER) == count)
-            seconds = time.monotonic() - began_at
+            seconds = time.time() - broker.created_at(CONSUMER)
             cpu = meter.cpu_per(count, onceward=process)
         stub.arrivals().require_count(0, 0)
     _require_each_once(database, count)

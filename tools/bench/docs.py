@@ -23,6 +23,7 @@ def write(results: Results) -> None:
     )
     run = "Medians of {rounds} rounds, with loads of {seconds} s and backlogs of {backlog:,}."
     sections = {
+        "chart": f"![Operations a second, beside the peers and N](images/{CHART.name})\n",
         "comparisons": f"{report.comparisons(results)}\n{run.format_map(results.settings)}\n",
         "costs": report.costs(results),
         "cpu": report.cpu(results, CPU_TRIALS),

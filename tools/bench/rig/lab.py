@@ -80,10 +80,17 @@ class Lab:
         return self._whole_run.enter_context(postgres.server(folder))
 
     def postgres(self) -> Postgres:
-        return self._scope.enter_context(self._postgres_server.database())
+        return self._scope.enter_context(self._postgres_server.copy())
 
     def database(self, kind: DatabaseKind) -> Database:
         return self.postgres() if kind == "postgres" else Sqlite(self.folder())
+
+    def copy(self, database: Database) -> Database:
+        if isinstance(database, Sqlite):
+            return database.copy(self.folder())
+        copy = self._scope.enter_context(database.copy())
+        copy.rows("CHECKPOINT")
+        return copy
 
     def store(self, kind: StoreKind) -> Store:
         if kind == "sqlite" or kind == "postgres":

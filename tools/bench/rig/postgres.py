@@ -47,9 +47,8 @@ class Postgres:
         statements = [
             "SET session_replication_role = replica",
             f"""CREATE TEMP TABLE clone AS
-                SELECT n, gen_random_uuid()::text AS uuid,
-                    sha256(uuid_send(gen_random_uuid())) AS noise
-                FROM generate_series(1, {count}) AS n""",
+                SELECT n, encode(substr(noise, 17), 'hex')::uuid::text AS uuid, noise
+                FROM generate_series(1, {count}) AS n, sha256(int8send(n)) AS noise""",
             *(f"INSERT INTO {target} OVERRIDING SYSTEM VALUE {query}" for target, query in inserts),
             f"""SELECT setval('onceward.' || sequencename, last_value + {count})
                 FROM pg_sequences WHERE schemaname = 'onceward'""",
@@ -64,11 +63,12 @@ class Postgres:
         """)
 
     @contextmanager
-    def database(self) -> Iterator["Postgres"]:
+    def copy(self) -> Iterator["Postgres"]:
+        server_url, _, template = self.url.rpartition("/")
         name = f"bench_{uuid.uuid4().hex}"
-        self.rows(f"CREATE DATABASE {name}")
+        self.rows(f"CREATE DATABASE {name} TEMPLATE {template}")
         try:
-            yield Postgres(self.process, f"{self.url.rpartition('/')[0]}/{name}")
+            yield Postgres(self.process, f"{server_url}/{name}")
         finally:
             if self.process.child.poll() is None:
                 self.rows(f"DROP DATABASE {name} WITH (FORCE)")

@@ -18,6 +18,15 @@ class Sqlite:
         with closing(sqlite3.connect(self._path)) as connection:
             return [[str(value) for value in row] for row in connection.execute(query)]
 
+    def copy(self, folder: Path) -> "Sqlite":
+        copy = Sqlite(folder)
+        with (
+            closing(sqlite3.connect(self._path)) as source,
+            closing(sqlite3.connect(copy._path)) as target,
+        ):
+            source.backup(target)
+        return copy
+
     def columns(self) -> list[list[str]]:
         """Table, column and type."""
         return self.rows("""

@@ -34,6 +34,8 @@ def drain(lab: Lab, kind: DatabaseKind) -> Sample:
 
 
 def drain_with_history(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
+    count = lab.options.stored_count(large)
+
     def fill() -> Database:
         database = lab.database(kind)
         with (
@@ -42,11 +44,12 @@ def drain_with_history(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
         ):
             event_id = enqueue(admin)
             wait_until("the effect to clone succeeded", lambda: _has(admin, "succeeded"))
-        clones.clone_effect(database, event_id, lab.options.stored_count(large))
+        clones.clone_effect(database, event_id, count)
         return database
 
-    # The small store is made anew, because one trial adds much to it.
-    return _drain(lab, lab.keep(f"effects in {kind}", fill) if large else fill(), weigh=False)
+    database = lab.keep(f"{count} effects in {kind}", fill)
+    # One trial would add much to the small store.
+    return _drain(lab, database if large else lab.copy(database), weigh=False)
 
 
 def drain_by_peer(lab: Lab, concurrency: int) -> Sample:

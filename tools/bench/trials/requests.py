@@ -61,8 +61,10 @@ def through_gateway(
 
 
 def with_keys_stored(lab: Lab, kind: StoreKind, large: bool) -> Sample:
+    count = lab.options.stored_count(large)
+
     def fill() -> Store:
-        store, key, count = lab.store(kind), str(uuid.uuid4()), lab.options.stored_count(large)
+        store, key = lab.store(kind), str(uuid.uuid4())
         with nginx.stub(lab.folder()) as stub, _gateway(lab, store, stub) as gateway:
             _send(gateway, [key])
         if isinstance(store, Redis):
@@ -71,8 +73,10 @@ def with_keys_stored(lab: Lab, kind: StoreKind, large: bool) -> Sample:
             clones.clone_request(store, key, count)
         return store
 
-    # The small store is made anew, because one trial adds much to it.
-    store = lab.keep(f"keys in {kind}", fill) if large else fill()
+    store = lab.keep(f"{count} keys in {kind}", fill)
+    if not large:
+        # One trial would add much to the small store.
+        store = fill() if isinstance(store, Redis) else lab.copy(store)
     return _through_gateway_on(lab, store, "fresh", CONNECTIONS, weigh=False)
 
 

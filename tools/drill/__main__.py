@@ -1,0 +1,111 @@
+"""The command line. `scripts/drill` finds the programs, and then runs this."""
+
+import argparse
+import asyncio
+import dataclasses
+import gc
+import os
+import random
+import resource
+import shutil
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+from . import boundaries, campaign, controls, soak
+from .report import say
+from .rig import Rig
+
+MODES = {
+    "short": "every kind of fault at least once",
+    "long": "1,000,000 operations and 1,000 faults",
+    "boundaries": "a crash at each boundary; needs a debug binary",
+    "controls": "shows that the judge fails when it should",
+    "soak": "a steady load, under which memory and the key store must stay flat",
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/drill",
+        description="\n".join(f"{mode:<12}{about}" for mode, about in MODES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("mode", choices=MODES)
+    add("--binary", type=Path, metavar="PATH", help="the onceward to test, in place of a new build")
+    add("--seed", type=int, default=random.randrange(10**9), help="of the schedule and the traffic")
+    add("--operations", type=int, metavar="N", help="short, long: the least to run")
+    add("--faults", type=int, metavar="N", help="short, long: the least to cause")
+    add("--seconds", type=int, default=1200, metavar="N", help="soak: how long (default 1200)")
+    add("--only", default="", metavar="TEXT", help="boundaries: the cases with this in their name")
+    add("--no-mount", action="store_true", help="use no tmpfs, so that the stores are on the disk")
+    add("--keep", action="store_true", help="keep the logs and configs of a run that passes")
+    add("--built", type=Path, help=argparse.SUPPRESS)
+    add("--postgres", type=Path, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+async def run(options: argparse.Namespace, folder: Path) -> bool:
+    task = asyncio.current_task()
+    assert task
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+
+    binary = (options.binary or options.built).resolve()
+    mount = not options.no_mount and options.mode != "soak"
+    async with Rig(binary, options.postgres, folder, mount) as rig:
+        if options.mode == "boundaries":
+            return await boundaries.run(rig, options.only)
+        if options.mode == "controls":
+            return await controls.run(rig)
+        if options.mode == "soak":
+            return await soak.run(rig, options.seconds, options.seed)
+        size = campaign.SHORT if options.mode == "short" else campaign.LONG
+        size = dataclasses.replace(
+            size,
+            operations=options.operations or size.operations,
+            faults=options.faults or size.faults,
+        )
+        return await campaign.Campaign(rig, size, options.seed).run()
+
+
+def main() -> int:
+    options = parse_arguments()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+    # A full collection walks the whole history, and that pause would prolong a freeze.
+    gc.set_threshold(10_000, 10, 10**9)
+
+    folder = Path(tempfile.mkdtemp(prefix="onceward-drill."))
+    folder.chmod(0o711)  # PostgreSQL may run as another user.
+    say(f"Drill {options.mode}, with seed {options.seed}.")
+    began, has_passed = time.monotonic(), False
+    try:
+        has_passed = asyncio.run(run(options, folder))
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        say("Interrupted.")
+    except Exception:
+        traceback.print_exc()
+
+    cpu = os.times()
+    own, servers = cpu.user + cpu.system, cpu.children_user + cpu.children_system
+    say(
+        f"{'PASSED' if has_passed else 'FAILED'} in {time.monotonic() - began:.0f} s."
+        f" CPU: {own:.0f} s in the drill, and {servers:.0f} s in what it started."
+    )
+    if not has_passed:
+        say(f"For the same schedule, run it again with --seed {options.seed}.")
+    if has_passed and not options.keep:
+        shutil.rmtree(folder)
+    else:
+        say(f"The logs and configs are in {folder}.")
+    return 0 if has_passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,155 @@
+"""A crash at every boundary: a debug binary aborts at the one named in ONCEWARD_CRASH_AT."""
+
+import asyncio
+import signal
+
+from . import report
+from .boundary_cases import CASES, Case, Result
+from .client import OPERATOR, Client
+from .config import Settings
+from .deployment import STORES, Deployment, Store
+from .evidence import collect, listing, read, settle
+from .history import Evidence, Operation
+from .judge import judge
+from .process import run as run_command
+from .report import say
+from .rig import Rig
+from .wire import DrillError
+
+# Nothing is frozen or late here, so a lookup need not wait long.
+SETTINGS = Settings(lease=2, timeout=3, settle=0.2)
+AT_ONCE = 14
+CASE_LIMIT_SECONDS = 60
+
+
+class Mismatch(Exception):
+    """Onceward did not do what its manual says."""
+
+
+def expect(what: str, found: object, expected: object) -> None:
+    if found != expected:
+        raise Mismatch(f"{what}: expected {expected}, found {found}")
+
+
+async def run(rig: Rig, only: str) -> bool:
+    if b"ONCEWARD_CRASH_AT" not in rig.binary.read_bytes():
+        raise DrillError(f"{rig.binary} has no failpoints; only a debug build has them")
+    cases = {
+        "-".join(filter(None, [case.boundary, case.guard, case.drop, store])): (case, store)
+        for case in CASES
+        for store in STORES
+        if store != "redis" or case.kind == "request"
+    }
+    chosen = [name for name in cases if only in name]
+    if not chosen:
+        raise DrillError(f"no case has {only!r} in its name")
+    await rig.open(*{cases[name][1] for name in chosen})
+    places = asyncio.Semaphore(AT_ONCE)
+
+    async def attempt(name: str) -> bool:
+        async with places:
+            return await _attempt(rig, name, *cases[name])
+
+    results = await asyncio.gather(*map(attempt, chosen))
+    say(f"\n{sum(results)} of {len(results)} crashes ended as documented.")
+    return all(results)
+
+
+async def _attempt(rig: Rig, name: str, case: Case, store: Store) -> bool:
+    deployment = await rig.deploy(name, store, SETTINGS)
+    client = Client(deployment)
+    operation = Operation(case.kind, "the-one", case.guard)
+    if case.kind == "event":
+        operation.account, operation.amount = "the-account", 5
+    evidence = Evidence(client.history)
+    try:
+        async with asyncio.timeout(CASE_LIMIT_SECONDS):
+            acts_at_crash = await _crash_and_recover(rig, client, case, operation)
+            evidence = await collect(client)
+        violations = judge(evidence)
+        report.explain(name, violations, evidence)
+        expect("violations", len(violations), 0)
+        calls = tuple(call["result"] for call in await deployment.sandbox.read("calls"))
+        lookups = len(await deployment.sandbox.read("lookups"))
+        result = Result(acts_at_crash, _ending(operation, evidence), calls, lookups)
+        expect("the result", result, case.expected)
+    except (Mismatch, DrillError, TimeoutError) as error:
+        say(f"FAILED  {name}: {str(error) or 'it did not crash, or did not recover, in time'}")
+        for line in report.history_of(operation.id, evidence):
+            say(f"          {line}")
+        return False
+    finally:
+        await deployment.stop()
+    say(f"ok      {name}: {result.ending}")
+    return True
+
+
+async def _crash_and_recover(rig: Rig, client: Client, case: Case, operation: Operation) -> int:
+    """Gives the number of entries that the journal had at the crash."""
+    deployment, node = client.deployment, client.deployment.nodes[0]
+    if case.drop:
+        service = "shop" if case.guard == "lookup" else "provider"
+        await deployment.sandbox.add_fault(service, case.drop, "drop")
+    await node.launch(ONCEWARD_CRASH_AT=case.boundary)
+    sending = asyncio.create_task(client.perform(operation))
+    try:
+        if case.boundary == "action.applied":
+            await asyncio.shield(sending)
+            await settle(client, CASE_LIMIT_SECONDS)
+            expect("an answer to the operator", await _resolve(deployment, operation), None)
+        expect("the exit status", await node.exit_status(), -signal.SIGABRT)
+        acts_at_crash = len(await deployment.sandbox.read("journal"))
+        if case.boundary == "migration.applied":
+            await _expect_no_schema(rig, deployment)
+        else:
+            expect("calls before the crash", bool(operation.calls or node.hang_up()), True)
+        await node.start()
+        await sending
+    finally:
+        sending.cancel()
+    await settle(client, CASE_LIMIT_SECONDS)
+    if case.boundary == "action.applied":
+        await _expect_action_undone(deployment, operation)
+    return acts_at_crash
+
+
+async def _resolve(deployment: Deployment, operation: Operation) -> int | None:
+    path = f"/v1/effects/{operation.guard}:{operation.id}/resolve"
+    try:
+        admin = deployment.nodes[0].ports["admin"]
+        return (await admin.call("POST", path, {"as": "applied", **OPERATOR})).status
+    except OSError:
+        return None
+
+
+async def _expect_action_undone(deployment: Deployment, operation: Operation) -> None:
+    """Neither the action nor its audit row survived, and a second try leaves one of each."""
+
+    async def state_and_audit() -> tuple[str, list[str]]:
+        effect = await read(deployment, f"/v1/effects/{operation.guard}:{operation.id}")
+        return effect["state"], [row["action"] async for row in listing(deployment, "/v1/audit")]
+
+    expect("after the crash", await state_and_audit(), ("unknown", []))
+    expect("the second try", await _resolve(deployment, operation), 200)
+    expect("after it", await state_and_audit(), ("succeeded", ["effects.resolve"]))
+
+
+async def _expect_no_schema(rig: Rig, deployment: Deployment) -> None:
+    config = deployment.nodes[0].config
+    unmigrating = config.with_suffix(".unmigrating.toml")
+    unmigrating.write_text(f"migrate = false\n{config.read_text()}")
+    try:
+        await run_command(rig.binary, "audit", "--config", unmigrating)
+    except DrillError as refusal:
+        expect("a refusal that names the schema", "schema" in str(refusal), True)
+    else:
+        raise Mismatch("the migration survived the crash")
+
+
+def _ending(operation: Operation, evidence: Evidence) -> str:
+    last = operation.calls[-1]
+    if operation.kind == "effect":
+        return evidence.effects[operation.id].state
+    if operation.kind == "request" and last.status == 201:
+        return "replayed" if last.was_replay else "ran"
+    return last.word

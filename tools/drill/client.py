@@ -1,0 +1,99 @@
+"""A client that calls as the manual tells it to, and writes down every answer."""
+
+import asyncio
+import json
+import random
+import time
+
+from .deployment import Deployment, Node
+from .history import NO_ANSWER, SHOP_ERROR, Call, Operation, Step
+from .sandbox import REFUSED_NOTE
+
+CALL_LIMIT_SECONDS = 10.0
+LONGEST_BACKOFF_SECONDS = 1.0
+OPERATOR = {"operator": "drill", "reason": "the drill"}
+
+
+class Client:
+    def __init__(self, deployment: Deployment, seed: int = 0) -> None:
+        self.deployment = deployment
+        self.history: list[Operation] = []
+        self._random = random.Random(f"{seed}/{deployment.name}/client")
+
+    async def perform(self, operation: Operation) -> None:
+        """Enters an operation in the history, and sees it through."""
+        self.history.append(operation)
+        await self.insist(operation)
+
+    async def insist(self, operation: Operation, step: Step = "send") -> None:
+        backoff = 0.1
+        while not await self.call(operation, step):
+            await asyncio.sleep(backoff * self._random.uniform(0.5, 1))
+            backoff = min(backoff * 2, LONGEST_BACKOFF_SECONDS)
+
+    async def call(self, operation: Operation, step: Step = "send") -> bool:
+        """Makes one call to any node. True if its answer is final."""
+        node = await self._any_node()
+        port, path, body = _message(operation, step)
+        headers = f"idempotency-key: {operation.id}\r\n" if port == "gateway" else ""
+        try:
+            answer = await node.ports[port].call(
+                "POST", path, body, headers=headers, timeout=CALL_LIMIT_SECONDS
+            )
+        except OSError:
+            call = Call(time.time(), node.name, step, NO_ANSWER, "no answer")
+        else:
+            word = _word(operation, answer.body)
+            was_replay = b"idempotent-replayed: true" in answer.head
+            call = Call(time.time(), node.name, step, answer.status, word, was_replay)
+        operation.calls.append(call)
+        return _is_final(operation, call)
+
+    async def _any_node(self) -> Node:
+        while not (nodes := self.deployment.serving()):
+            await asyncio.sleep(0.05)
+        return self._random.choices(nodes, [node.share for node in nodes])[0]
+
+
+def _message(operation: Operation, step: Step) -> tuple[str, str, dict[str, object]]:
+    """The port, path and body of a call."""
+    name, account, amount = operation.id, operation.account, operation.amount
+    note = REFUSED_NOTE if operation.provider_refuses == "always" else ""
+    body: dict[str, object]
+    match step, operation.kind:
+        case "cancel", _:
+            return "admin", f"/v1/effects/{operation.guard}:{name}/cancel", {**OPERATOR}
+        case "reverse", _:
+            return "admin", "/v1/ledger/reverse", {"type": "gift", "event_id": name}
+        case _, "request":
+            return "gateway", f"/orders/{operation.guard}", {"id": name, "amount": amount}
+        case _, "event":
+            body = {"id": name, "account": account, "amount": amount, "note": note}
+            body |= {"effect": operation.guard or "", "ordering_key": operation.ordering_key}
+            return "intake", "/events/drill", body
+        case _, "post":
+            body = {"type": "gift", "event_id": name, "account": account, "amount": amount}
+            return "admin", "/v1/ledger/entries", body
+        case _, "recompute":
+            body = {"account": account, "subject": "bonus", "run": operation.run, "total": amount}
+            return "admin", "/v1/ledger/recompute", body
+        case _:
+            body = {"type": operation.guard, "event_id": name}
+            body |= {"payload": {"id": name, "note": note}}
+            return "admin", "/v1/effects", body | {"ordering_key": operation.ordering_key or None}
+
+
+def _word(operation: Operation, body: bytes) -> str:
+    fields = json.loads(body.decode())
+    if operation.kind == "request":
+        return str(fields.get("code") or fields.get("id") or SHOP_ERROR)
+    return str(fields.get("result") or fields.get("state") or fields["code"])
+
+
+def _is_final(operation: Operation, call: Call) -> bool:
+    if call.word == "outcome_unknown":
+        # With no lookup, only an operator can help.
+        return operation.guard == "bare"
+    if call.word == SHOP_ERROR:
+        return call.status == 500
+    return NO_ANSWER < call.status < 500 and call.word != "in_flight"

@@ -1,0 +1,140 @@
+"""The config that every node runs, and the times that keep the faults within the promise."""
+
+from dataclasses import dataclass
+
+LEASE_SECONDS = 1.0
+TIMEOUT_SECONDS = 2.0
+# A lookup is believed from TIMEOUT + SETTLE after a call began. Whatever acts later than that is
+# outside the promise, so a freeze and a slow provider together must stay well below it.
+SETTLE_SECONDS = 5.0
+FREEZE_SECONDS = (1.3, 2.3)
+LATE_SECONDS = 2.3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are sound. The negative controls change them."""
+
+    lease: float = LEASE_SECONDS
+    timeout: float = TIMEOUT_SECONDS
+    settle: float = SETTLE_SECONDS
+    ttl: float = 24 * 3600
+    on_unknown: str = "hold"
+    keyed_path: str = "/keyed"
+    provider_memory: str = "24h"
+
+
+def duration(seconds: float) -> str:
+    return f'"{round(seconds * 1000)}ms"'
+
+
+def render(settings: Settings, database: str, redis: str | None, shop: str, provider: str) -> str:
+    return "\n".join(
+        [
+            f'database = "{database}"',
+            f"lease = {duration(settings.lease)}",
+            '[admin]\nlisten = "127.0.0.1:0"',
+            _gateway(settings, redis, shop),
+            _consumer(),
+            _effects(settings, shop, provider),
+        ]
+    )
+
+
+def _lookup(settings: Settings) -> str:
+    return f"""
+path = "/lookup/{{{{ key }}}}"
+after = {duration(settings.settle)}
+found = "{{{{ response.status == 200 }}}}"
+absent = "{{{{ response.status == 404 }}}}"
+"""
+
+
+def _gateway(settings: Settings, redis: str | None, shop: str) -> str:
+    store = f'store = "{redis}"' if redis else ""
+    return f"""
+[gateway]
+listen = "127.0.0.1:0"
+upstream = "{shop}"
+{store}
+required = true
+timeout = {duration(settings.timeout)}
+ttl = {duration(settings.ttl)}
+on_unknown = "{settings.on_unknown}"
+
+[[gateway.routes]]
+path = "/orders/lookup"
+
+[gateway.routes.lookup]
+{_lookup(settings)}
+"""
+
+
+def _consumer() -> str:
+    rules = [
+        f"""
+[[consumers.drill.effects]]
+type = "{guard}"
+payload = {{ id = "{{{{ event.id }}}}", note = "{{{{ event.note }}}}" }}
+when = "{{{{ event.effect == '{guard}' and event.ordering_key {comparison} '' }}}}"
+{ordering}
+"""
+        for guard in ("keyed", "lookup", "bare")
+        for comparison, ordering in (
+            ("==", ""),
+            ("!=", 'ordering_key = "{{ event.ordering_key }}"'),
+        )
+    ]
+    return """
+[intake]
+listen = "127.0.0.1:0"
+
+[consumers.drill]
+event_id = "{{ event.id }}"
+
+[[consumers.drill.ledger]]
+type = "point"
+account = "{{ event.account }}"
+amount = "{{ event.amount }}"
+""" + "".join(rules)
+
+
+def _effects(settings: Settings, shop: str, provider: str) -> str:
+    pacing = f'timeout = {duration(settings.timeout)}\ncircuit = {{ cooldown = "100ms" }}'
+    retry = 'retry = { attempts = 1000, base = "50ms", cap = "500ms" }'
+    return f"""
+[providers.keyed]
+url = "{provider}"
+key = {{ header = "Idempotency-Key" }}
+key_ttl = "24h"
+{pacing}
+
+[effects.keyed]
+provider = "keyed"
+path = "{settings.keyed_path}"
+{retry}
+
+# The shop acts on every call, and uses the header only to answer lookups.
+[providers.lookup]
+url = "{shop}"
+headers = {{ Idempotency-Key = "{{{{ key }}}}" }}
+{pacing}
+
+[effects.lookup]
+provider = "lookup"
+path = "/coupons"
+{retry}
+
+[effects.lookup.lookup]
+{_lookup(settings)}
+
+[providers.bare]
+url = "{provider}"
+{pacing}
+
+[effects.bare]
+provider = "bare"
+path = "/bare/mail"
+on_unknown = "{settings.on_unknown}"
+{retry}
+"""

@@ -1,0 +1,68 @@
+"""Nodes of `onceward serve` around one store, with a sandbox of their own."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from .disk import Disk
+from .process import Service
+from .relay import Relay
+from .sandbox import Sandbox
+from .servers import Postgres, Redis
+from .wire import Endpoint
+
+Store = Literal["postgres", "sqlite", "redis"]
+STORES: tuple[Store, ...] = ("postgres", "sqlite", "redis")
+
+
+class Node(Service):
+    ready_text = b'{"admin":'
+
+    def __init__(self, binary: Path, config: Path, share: float) -> None:
+        super().__init__(
+            config.with_suffix(".log"), [binary, "serve", "--json", "--config", config]
+        )
+        self.config = config
+        # Of the clients' calls, relative to the other nodes.
+        self.share = share
+        self.is_frozen = False
+        self.ports: dict[str, Endpoint] = {}
+
+    def on_ready(self, line: bytes) -> None:
+        self.hang_up()
+        self.ports = {name: Endpoint(url) for name, url in json.loads(line).items()}
+
+    def hang_up(self) -> int:
+        return sum(port.hang_up() for port in self.ports.values())
+
+
+@dataclass
+class Deployment:
+    name: str
+    # Where request keys are. With Redis, the rest is in SQLite.
+    store: Store
+    sandbox: Sandbox
+    disk: Disk
+    sqlite_file: Path
+    server: Postgres | Redis | None
+    # The number in the name of its PostgreSQL database, or of its Redis database.
+    number: int
+    relay: Relay | None = None
+    nodes: list[Node] = field(default_factory=list)
+
+    @property
+    def database(self) -> str:
+        return f"drill_{self.number}"
+
+    def serving(self) -> list[Node]:
+        """The nodes that a load balancer would use."""
+        return [node for node in self.nodes if node.is_ready and not node.is_frozen]
+
+    async def start(self) -> None:
+        for node in self.nodes:
+            await node.start()
+
+    async def stop(self) -> None:
+        for service in [*self.nodes, self.sandbox]:
+            await service.stop()

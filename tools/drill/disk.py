@@ -1,0 +1,79 @@
+"""A folder for a store, which can run out of room."""
+
+import contextlib
+import errno
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from .process import Service, run
+from .wire import DrillError
+
+# A tmpfs takes only the memory that its files need.
+ROOMY = "size=8g"
+MARGIN_BYTES = 32 << 20
+
+
+class Disk:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self.folder = folder
+        self.is_mounted = False
+
+    @property
+    def method(self) -> str:
+        return "a tmpfs that is filled" if self.is_mounted else "RLIMIT_FSIZE on the writers"
+
+    async def try_to_mount(self) -> None:
+        with contextlib.suppress(DrillError):
+            await run("mount", "-t", "tmpfs", "-o", f"{ROOMY},mode=755", "drill", self.folder)
+            self.is_mounted = True
+
+    async def unmount(self) -> None:
+        if self.is_mounted:
+            await run("umount", "--lazy", self.folder)
+
+    def full(self, writers: Sequence[Service]) -> contextlib.AbstractAsyncContextManager[None]:
+        return self._filled() if self.is_mounted else _size_limited(writers)
+
+    @contextlib.asynccontextmanager
+    async def _filled(self) -> AsyncIterator[None]:
+        filler = self.folder / "filler"
+        size = shutil.disk_usage(self.folder).used + MARGIN_BYTES
+        await run("mount", "-o", f"remount,size={size}", self.folder)
+        try:
+            _fill(filler)
+            yield
+        finally:
+            filler.unlink()
+            await run("mount", "-o", f"remount,{ROOMY}", self.folder)
+
+
+def _fill(path: Path) -> None:
+    with path.open("wb", buffering=0) as file:
+        try:
+            while True:
+                file.write(bytes(1 << 20))
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+
+
+@contextlib.asynccontextmanager
+async def _size_limited(writers: Sequence[Service]) -> AsyncIterator[None]:
+    await _limit_file_size(writers, "0")
+    try:
+        yield
+    finally:
+        await _limit_file_size(writers, "unlimited")
+
+
+async def _limit_file_size(writers: Sequence[Service], limit: str) -> None:
+    for writer in writers:
+        assert writer.process
+        family = [str(writer.process.pid)] if writer.process.returncode is None else []
+        for pid in family:
+            # A process may exit at any moment, by this fault or another.
+            with contextlib.suppress(DrillError, OSError):
+                await run("setpriv", *writer.user, "prlimit", "--pid", pid, f"--fsize={limit}:")
+                family += Path(f"/proc/{pid}/task/{pid}/children").read_text().split()

@@ -1,0 +1,190 @@
+"""The faults. Each does its harm, undoes it, and says whether it was seen to strike."""
+
+import asyncio
+import random
+import signal
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from .config import FREEZE_SECONDS, LATE_SECONDS
+from .deployment import Deployment
+from .history import Operation
+from .process import START_LIMIT_SECONDS, Service, wait_until
+from .wire import DrillError
+from .workload import Workload
+
+STRIKE_LIMIT_SECONDS = 4.0
+# What the sandbox does, as `when`, `action` and more fields.
+Trouble = tuple[str, str, dict[str, object]]
+LATE: dict[str, object] = {"delay": f"{round(LATE_SECONDS * 1000)}ms"}
+AFTER_ACTING: list[Trouble] = [
+    ("after", "drop", {}),
+    ("after", "fail", {"status": 500}),
+    ("after", "fail", {"status": 502}),
+    ("after", "delay", LATE),
+]
+BEFORE_ACTING: list[Trouble] = [
+    ("before", "drop", {}),
+    ("before", "fail", {"status": 500}),
+    ("before", "fail", {"status": 503, "retry_after": "1"}),
+    ("before", "delay", LATE),
+]
+# The sandbox's services, and the paths that tell their callers apart.
+SHOP = [("shop", "/orders/")]
+PROVIDERS = [("provider", "/keyed"), ("shop", "/coupons"), ("provider", "/bare/")]
+
+
+class Scene(NamedTuple):
+    deployment: Deployment
+    workload: Workload
+    random: random.Random
+
+
+Fault = Callable[[Scene], Awaitable[bool]]
+
+
+async def kill_node(scene: Scene) -> bool:
+    return await _crash(scene.random.choice(scene.deployment.nodes))
+
+
+async def freeze_node(scene: Scene) -> bool:
+    node = scene.random.choice(scene.deployment.nodes)
+    seconds = scene.random.uniform(*FREEZE_SECONDS)
+    if not node.is_ready:
+        return False
+    node.send(signal.SIGSTOP)
+    node.is_frozen = True
+    try:
+        # Its clients turn to the other nodes, and so race it when it wakes.
+        node.hang_up()
+        await asyncio.sleep(seconds)
+    finally:
+        node.send(signal.SIGCONT)
+        node.is_frozen = False
+    return True
+
+
+async def crash_store(scene: Scene) -> bool:
+    assert scene.deployment.server
+    return await _crash(scene.deployment.server)
+
+
+async def kill_every_node(scene: Scene) -> bool:
+    """What a restart of the database is to SQLite: the next to open it must recover its log."""
+    return all(await asyncio.gather(*map(_crash, scene.deployment.nodes)))
+
+
+async def cut_store_link(scene: Scene) -> bool:
+    relay = scene.deployment.relay
+    assert relay
+    return await wait_until(relay.cut, STRIKE_LIMIT_SECONDS)
+
+
+async def lose_commit_replies(scene: Scene) -> bool:
+    relay = scene.deployment.relay
+    assert relay
+    before, count = relay.lost_replies, scene.random.randint(3, 10)
+    relay.is_losing_replies = True
+    await wait_until(lambda: relay.lost_replies >= before + count, STRIKE_LIMIT_SECONDS)
+    relay.is_losing_replies = False
+    return relay.lost_replies > before
+
+
+async def fill_disk(scene: Scene) -> bool:
+    deployment = scene.deployment
+    writers: list[Service] = [deployment.server] if deployment.server else [*deployment.nodes]
+    seconds = scene.random.uniform(0.1, 0.6)
+
+    def errors() -> int:
+        return sum(writer.disk_errors for writer in writers)
+
+    before = errors()
+    async with deployment.disk.full(writers):
+        await wait_until(lambda: errors() > before, STRIKE_LIMIT_SECONDS)
+        await asyncio.sleep(seconds)
+    return errors() > before
+
+
+async def cut_clients(scene: Scene) -> bool:
+    node = scene.random.choice(scene.deployment.nodes)
+    return await wait_until(node.hang_up, STRIKE_LIMIT_SECONDS)
+
+
+async def act_then_fail(scene: Scene) -> bool:
+    return await _trouble(scene, scene.random.choice(AFTER_ACTING))
+
+
+async def fail_or_act_late(scene: Scene) -> bool:
+    return await _trouble(scene, scene.random.choice(BEFORE_ACTING))
+
+
+async def act_then_refuse(scene: Scene) -> bool:
+    """The refusal of a retry must not make an effect that happened into one that failed."""
+    sandbox, name = scene.deployment.sandbox, scene.workload.new_id("effect")
+    await sandbox.add_fault("provider", "after", "drop", contains=name)
+    await sandbox.add_fault("provider", "before", "fail", status=403, contains=name)
+    await sandbox.add_fault("provider", "before", "fail", status=422, contains=name)
+    operation = Operation("effect", name, "keyed", provider_refuses="the retry")
+    scene.workload.in_background(scene.workload.client.perform(operation))
+    return await _has_struck(scene, name, 3)
+
+
+async def _trouble(scene: Scene, trouble: Trouble) -> bool:
+    when, action, more = trouble
+    targets = SHOP if scene.deployment.store == "redis" else SHOP + PROVIDERS
+    times = scene.random.randint(1, 4)
+    waiting = await _strikes_waiting(scene, "/")
+    for service, path in targets:
+        await scene.deployment.sandbox.add_fault(
+            service, when, action, contains=path, times=times, **more
+        )
+    return await _has_struck(scene, "/", waiting + times * len(targets))
+
+
+async def _has_struck(scene: Scene, prefix: str, waiting: int) -> bool:
+    for _ in range(round(STRIKE_LIMIT_SECONDS / 0.1)):
+        await asyncio.sleep(0.1)
+        if await _strikes_waiting(scene, prefix) < waiting:
+            return True
+    return False
+
+
+async def _strikes_waiting(scene: Scene, prefix: str) -> int:
+    faults = await scene.deployment.sandbox.read("faults")
+    return sum(fault["times"] for fault in faults if fault["contains"].startswith(prefix))
+
+
+async def _crash(service: Service) -> bool:
+    if not await wait_until(lambda: service.is_ready, STRIKE_LIMIT_SECONDS):
+        return False
+    service.kill()
+    if not await wait_until(lambda: service.is_ready, START_LIMIT_SECONDS):
+        raise DrillError(f"{service.name} did not come back after a crash")
+    return True
+
+
+NAMES: dict[Fault, str] = {
+    kill_node: "kill -9 of a node",
+    kill_every_node: "kill -9 of every node",
+    freeze_node: "freeze past the lease",
+    crash_store: "crash of the store",
+    cut_store_link: "cut store connections",
+    lose_commit_replies: "lost commit replies",
+    fill_disk: "full disk",
+    cut_clients: "cut client connections",
+    act_then_fail: "receiver acts, then fails",
+    fail_or_act_late: "receiver fails, or acts late",
+    act_then_refuse: "provider acts, then refuses",
+}
+
+
+def decks(deployment: Deployment) -> list[list[Fault]]:
+    """Faults of one deck take turns. Those of different decks overlap."""
+    nodes: list[Fault] = [kill_node, kill_node, freeze_node, freeze_node, kill_every_node]
+    store: list[Fault] = [fill_disk]
+    if deployment.server:
+        store += [crash_store, cut_store_link, lose_commit_replies, lose_commit_replies]
+    edges: list[Fault] = [cut_clients, act_then_fail, act_then_fail, fail_or_act_late]
+    if deployment.store != "redis":
+        edges.append(act_then_refuse)
+    return [nodes, store, edges]

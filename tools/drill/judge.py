@@ -1,0 +1,187 @@
+"""The judge. It reads evidence, and knows nothing of processes, faults or Onceward's tables."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from .history import NO_ANSWER, SHOP_ERROR, Entry, Evidence, Operation, Record
+
+
+class Rule(Enum):
+    ONCE = "nothing happened twice"
+    KEPT = "everything acknowledged is finished or visibly unknown"
+    TRUE = "succeeded means that it happened, and failed, cancelled or refused that it did not"
+    SETTLED = "with keys or a lookup, nothing stays unknown once the faults stop"
+    ORDERED = "ordering keys kept their order"
+    BALANCED = "balances equal their entries"
+
+
+class Violation(NamedTuple):
+    rule: Rule
+    subject: str
+    detail: str
+
+
+Findings = Iterator[tuple[Rule, str]]
+
+FIRST_TIME = ("processed", "created", "posted")
+LETS_THE_NEXT_GO = ("succeeded", "cancelled")
+HOLDS_THE_NEXT = ("unknown", "failed")
+
+
+def judge(evidence: Evidence) -> list[Violation]:
+    held, violations = _ordering_keys(evidence)
+    for operation in evidence.operations:
+        for rule, detail in _operation(operation, evidence, operation.id in held):
+            violations.append(Violation(rule, operation.id, detail))
+    return [*violations, *_strays(evidence), *_balances(evidence), *_totals(evidence)]
+
+
+def _operation(operation: Operation, evidence: Evidence, is_held: bool) -> Findings:
+    yield from _answers(operation)
+    if (times := len(evidence.acts.get(operation.id, ()))) > 1:
+        yield Rule.ONCE, f"the journal has it {times} times"
+    if operation.kind == "request":
+        yield from _request(operation, evidence)
+        return
+
+    entries = evidence.entries.get(operation.id, [])
+    effect = evidence.effects.get(operation.id)
+    for origin, times in Counter(entry.origin for entry in entries).items():
+        if times > 1:
+            yield Rule.ONCE, f"the ledger has its {origin} {times} times"
+    if operation.kind in ("event", "post"):
+        yield from _posting(operation, entries)
+    if operation.kind == "event" and operation.guard and bool(entries) != bool(effect):
+        rule = Rule.KEPT if entries else Rule.TRUE
+        yield rule, "only one of its entry and its effect was committed"
+    if operation.kind == "effect" and operation.heard() and not effect:
+        yield Rule.KEPT, "it was acknowledged, and there is no such effect"
+    if effect:
+        yield from _effect(operation, effect, operation.id in evidence.acts, is_held)
+    elif operation.id in evidence.acts:
+        yield Rule.KEPT, "it happened, and there is no such effect"
+
+
+def _answers(operation: Operation) -> Findings:
+    for step in ("send", "reverse"):
+        if sum(word in FIRST_TIME for word in operation.heard(step)) > 1:
+            yield Rule.ONCE, f"its {step} was taken as new more than once"
+    for call in operation.calls:
+        # The clients send nothing that is wrong, so a 4xx other than "not now" is untrue.
+        if (400 <= call.status < 500 and call.status != 409) or call.word == "conflict":
+            yield Rule.TRUE, f"a sound call was answered {call.status} {call.word}"
+    words = {call.word for call in operation.calls if call.status != NO_ANSWER}
+    may_rest = {SHOP_ERROR, "outcome_unknown"} if operation.guard == "bare" else {SHOP_ERROR}
+    if not (operation.client_gives_up or operation.heard() or words & may_rest):
+        yield Rule.SETTLED, "its client never got a final answer"
+
+
+def _request(operation: Operation, evidence: Evidence) -> Findings:
+    receipts = {act.receipt for act in evidence.acts.get(operation.id, ())}
+    record = evidence.requests.get(operation.id)
+    if wrong := set(operation.heard()) - receipts:
+        yield Rule.TRUE, f"its client was given {min(wrong)}, which is not its charge"
+    if record is None:
+        if receipts and not evidence.keys_expire:
+            yield Rule.KEPT, "it ran, and its key is forgotten"
+    elif record.state == "processing":
+        yield Rule.KEPT, "it is still processing"
+    elif record.state == "unknown" and operation.guard == "lookup":
+        yield Rule.SETTLED, "it is still unknown"
+    elif record.status == 201 and not receipts:
+        yield Rule.TRUE, "its saved answer is a success, and it never ran"
+
+
+def _posting(operation: Operation, entries: list[Entry]) -> Findings:
+    heard = set(operation.heard())
+    posted = Entry(operation.account, operation.amount, "post")
+    reversal = Entry(operation.account, -operation.amount, "reversal")
+    if "refused" in heard:
+        if entries or len(heard) > 1:
+            yield Rule.TRUE, "it was refused, and also taken"
+    elif heard and posted not in entries:
+        yield Rule.KEPT, "it was acknowledged, and its entry is missing"
+    if operation.heard("reverse") and posted in entries and reversal not in entries:
+        yield Rule.KEPT, "its reversal was acknowledged, and is missing"
+    asked_for = {posted, reversal} if operation.follow_up == "reverse" else {posted}
+    for entry in set(entries) - asked_for:
+        yield Rule.BALANCED, f"nobody asked for {entry}"
+
+
+def _effect(operation: Operation, effect: Record, happened: bool, is_held: bool) -> Findings:
+    state = effect.state
+    was_cancelled = operation.follow_up == "cancel"
+    if state in ("succeeded", "failed", "cancelled") and happened != (state == "succeeded"):
+        yield Rule.TRUE, f"it is {state}, and it {'happened' if happened else 'never happened'}"
+    if "cancelled" in operation.heard("cancel") and state != "cancelled":
+        yield Rule.TRUE, f"its operator was told that it was cancelled, and it is {state}"
+    if state == "sending" or (state == "pending" and not is_held):
+        yield Rule.KEPT, f"it is still {state}"
+    if state == "failed" and not operation.provider_refuses:
+        yield Rule.KEPT, "it failed, though its provider never refused it"
+    if state == "cancelled" and not was_cancelled:
+        yield Rule.KEPT, "it is cancelled, though nobody asked for that"
+    # A key settles doubt only by another send. A cancel forbids that, and a refusal proves nothing.
+    can_send_again = not (was_cancelled or operation.provider_refuses)
+    can_settle = operation.guard == "lookup" or (operation.guard == "keyed" and can_send_again)
+    if state == "unknown" and can_settle:
+        yield Rule.SETTLED, "it is still unknown"
+
+
+def _ordering_keys(evidence: Evidence) -> tuple[set[str], list[Violation]]:
+    """The effects that rightly wait behind another, and those that went out of turn."""
+    held: set[str] = set()
+    violations = []
+    last_act: dict[str, int] = {}
+    first_open: dict[str, str] = {}
+    for operation in evidence.operations:
+        key, effect = operation.ordering_key, evidence.effects.get(operation.id)
+        if not key or not effect:
+            continue
+        blocker = first_open.get(key)
+        if blocker and evidence.effects[blocker].state in HOLDS_THE_NEXT:
+            held.add(operation.id)
+        for act in evidence.acts.get(operation.id, ()):
+            if blocker:
+                detail = f"it went out while {blocker} was open"
+                violations.append(Violation(Rule.ORDERED, operation.id, detail))
+            elif act.number < last_act.get(key, 0):
+                detail = f"it happened before an earlier effect of {key}"
+                violations.append(Violation(Rule.ORDERED, operation.id, detail))
+            last_act[key] = act.number
+        if effect.state not in LETS_THE_NEXT_GO:
+            first_open.setdefault(key, operation.id)
+    return held, violations
+
+
+def _strays(evidence: Evidence) -> Iterator[Violation]:
+    asked_for = {operation.id for operation in evidence.operations}
+    for found in (evidence.acts, evidence.requests, evidence.effects, evidence.entries):
+        for subject in found.keys() - asked_for:
+            yield Violation(Rule.TRUE, subject, "no client asked for it")
+
+
+def _balances(evidence: Evidence) -> Iterator[Violation]:
+    sums: Counter[str] = Counter()
+    for entries in evidence.entries.values():
+        for entry in entries:
+            sums[entry.account] += entry.amount
+    for account in sums.keys() | evidence.balances.keys():
+        if (balance := evidence.balances.get(account, 0)) != sums[account]:
+            detail = f"its balance is {balance}, and its entries add up to {sums[account]}"
+            yield Violation(Rule.BALANCED, account, detail)
+
+
+def _totals(evidence: Evidence) -> Iterator[Violation]:
+    """A subject's entries add up to the total of its latest run."""
+    runs = defaultdict(list)
+    for operation in evidence.operations:
+        if operation.kind == "recompute":
+            runs[operation.account].append(operation)
+    for operations in runs.values():
+        latest = max(operations, key=lambda operation: operation.run)
+        total = sum(entry.amount for o in operations for entry in evidence.entries.get(o.id, ()))
+        if latest.heard() and total != latest.amount:
+            yield Violation(Rule.BALANCED, latest.id, f"its subject totals {total}")

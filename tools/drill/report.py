@@ -1,0 +1,86 @@
+"""What a run prints."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from .history import Evidence
+from .judge import Rule, Violation
+
+SHOWN_PER_RULE = 3
+
+
+def say(text: str = "") -> None:
+    print(text, flush=True)
+
+
+def clock(at: float) -> str:
+    """In UTC, as the journal and the logs are."""
+    return datetime.fromtimestamp(at, UTC).strftime("%H:%M:%S.%f")[:-3]
+
+
+def table(title: str, columns: Mapping[str, Counter[str]], *, total: bool = False) -> None:
+    rows = sorted({row for counts in columns.values() for row in counts})
+    say(f"\n{title:<32}" + "".join(f"{name:>11}" for name in [*columns, "all"]))
+    lines = {row: [counts[row] for counts in columns.values()] for row in rows}
+    if total:
+        lines["total"] = [counts.total() for counts in columns.values()]
+    for row, cells in lines.items():
+        say(f"  {row:<30}" + "".join(f"{cell:>11,}" for cell in [*cells, sum(cells)]))
+
+
+def operations(evidence: Evidence) -> Counter[str]:
+    return Counter(operation.kind for operation in evidence.operations)
+
+
+def outcomes(evidence: Evidence) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for operation in evidence.operations:
+        counts["calls by clients"] += len(operation.calls)
+        counts["journal entries"] += len(evidence.acts.get(operation.id, ()))
+        counts["ledger entries"] += len(evidence.entries.get(operation.id, ()))
+        for noun, records in (("requests", evidence.requests), ("effects", evidence.effects)):
+            if record := records.get(operation.id):
+                state = "held in order" if record.state == "pending" else record.state
+                guard = f", {operation.guard}" if state == "unknown" else ""
+                counts[f"{noun} {state}{guard}"] += 1
+    return counts
+
+
+def verdict(violations: Sequence[Violation]) -> str:
+    counts = Counter(rule for rule, _ in {(v.rule, v.subject) for v in violations})
+    others = counts.total() - counts[Rule.ONCE] - counts[Rule.KEPT]
+    return f"{counts[Rule.ONCE]} duplicates, {counts[Rule.KEPT]} losses, {others} other violations"
+
+
+def explain(name: str, violations: Sequence[Violation], evidence: Evidence) -> None:
+    for rule in Rule:
+        broken = [violation for violation in violations if violation.rule is rule]
+        if broken:
+            say(f"\nBROKEN on {name}, {len(broken)} times: {rule.value}")
+        for violation in broken[:SHOWN_PER_RULE]:
+            say(f"  {violation.subject}: {violation.detail}")
+            for line in history_of(violation.subject, evidence):
+                say(f"    {line}")
+
+
+def history_of(subject: str, evidence: Evidence) -> list[str]:
+    asked, moments = [], []
+    for operation in (o for o in evidence.operations if o.id == subject):
+        fields = {name: getattr(operation, name) for name in operation.__slots__ if name != "calls"}
+        asked.append(", ".join(f"{name}={value}" for name, value in fields.items() if value))
+        for call in operation.calls:
+            answer = f"{call.status or '-'} {call.word}{' (replayed)' * call.was_replay}"
+            moments.append(f"{clock(call.at)} {call.step} to {call.node}: {answer}")
+    for act in evidence.acts.get(subject, ()):
+        moments.append(f"{act.at[11:23]} HAPPENED as {act.receipt}, journal entry {act.number}")
+    records = [evidence.requests.get(subject), evidence.effects.get(subject)]
+    final = [*filter(None, records), *evidence.entries.get(subject, ())]
+    return [*asked, *sorted(moments), f"in the end: {', '.join(map(str, final)) or 'no record'}"]
+
+
+def caught(name: str, rule: Rule, violations: Sequence[Violation], words: str = "") -> bool:
+    """Says whether a negative control broke `rule`, with `words` in the detail."""
+    details = [v.detail for v in violations if v.rule is rule and words in v.detail]
+    say(f"caught  {name}: {details[0]}" if details else f"MISSED  {name}: {list(violations)}")
+    return bool(details)

@@ -1,0 +1,96 @@
+"""Builds deployments in a temporary folder, and takes everything down however the run ends."""
+
+import asyncio
+import contextlib
+import itertools
+from pathlib import Path
+from typing import TypeVar
+
+from . import config
+from .deployment import Deployment, Node, Store
+from .disk import Disk
+from .process import Service
+from .relay import Relay, is_postgres_commit, is_redis_commit
+from .sandbox import Sandbox
+from .servers import Postgres, Redis
+
+# The relay is slow, so the node behind it gets fewer calls than the others.
+RELAYED_SHARE = 0.25
+
+AnyService = TypeVar("AnyService", bound=Service)
+
+
+class Rig(contextlib.AsyncExitStack):
+    def __init__(self, binary: Path, postgres_programs: Path, folder: Path, mount: bool) -> None:
+        super().__init__()
+        self.binary = binary
+        self.postgres_programs = postgres_programs
+        self.folder = folder
+        self.mount = mount
+        self._numbers = itertools.count()
+        self._stores: dict[Store, tuple[Disk, Postgres | Redis | None]] = {}
+
+    async def open(self, *stores: Store) -> None:
+        """Gives each store a disk, and starts its server."""
+        await asyncio.gather(*map(self._open, stores))
+
+    async def deploy(
+        self,
+        name: str,
+        store: Store,
+        settings: config.Settings,
+        *,
+        nodes: int = 1,
+        relayed: bool = False,
+    ) -> Deployment:
+        """The nodes are not started. If `relayed`, one more reaches the store through a relay."""
+        disk, server = self._stores[store]
+        sandbox = Sandbox(
+            self.binary, self.folder / f"{name}-sandbox.log", settings.provider_memory
+        )
+        await self._own(sandbox).start()
+        sqlite_file = (disk.folder if store == "sqlite" else self.folder) / f"{name}.db"
+        number = next(self._numbers)
+        deployment = Deployment(name, store, sandbox, disk, sqlite_file, server, number)
+        if isinstance(server, Postgres):
+            await server.query("postgres", f"CREATE DATABASE {deployment.database}")
+        for _ in range(nodes):
+            self._add_node(deployment, settings, None)
+        if relayed and server:
+            is_commit = is_postgres_commit if store == "postgres" else is_redis_commit
+            deployment.relay = Relay(server.port, is_commit)
+            await deployment.relay.start()
+            self.callback(deployment.relay.stop)
+            self._add_node(deployment, settings, deployment.relay.port)
+        return deployment
+
+    def _add_node(self, to: Deployment, settings: config.Settings, relay_port: int | None) -> None:
+        database, redis = f"sqlite://{to.sqlite_file}", None
+        if isinstance(to.server, Postgres):
+            database = to.server.url(to.database, relay_port)
+        elif isinstance(to.server, Redis):
+            redis = to.server.url(to.number, relay_port)
+        path = self.folder / f"{to.name}-{len(to.nodes) + 1}.toml"
+        shop, provider = to.sandbox.shop.url, to.sandbox.provider.url
+        path.write_text(config.render(settings, database, redis, shop, provider))
+        to.nodes.append(self._own(Node(self.binary, path, RELAYED_SHARE if relay_port else 1)))
+
+    async def _open(self, store: Store) -> None:
+        disk = Disk(self.folder / f"{store}-disk")
+        self.push_async_callback(disk.unmount)
+        if self.mount:
+            await disk.try_to_mount()
+        log = self.folder / f"{store}-server.log"
+        server: Postgres | Redis | None = None
+        if store == "postgres":
+            server = Postgres(self.postgres_programs, disk.folder, log)
+            await server.initialise()
+        elif store == "redis":
+            server = Redis(disk.folder, log)
+        if server:
+            await self._own(server).start()
+        self._stores[store] = disk, server
+
+    def _own(self, service: AnyService) -> AnyService:
+        self.push_async_callback(service.stop)
+        return service

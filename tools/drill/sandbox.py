@@ -1,0 +1,62 @@
+"""`onceward sandbox`: the shop and providers at the receiving end, and their journal."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from .history import Act
+from .process import Service
+from .servers import LOOPBACK
+from .wire import Endpoint
+
+# A provider refuses every effect that has this in its body.
+REFUSED_NOTE = "refuse-me"
+RECEIPT_PREFIX = {"shop": "ch", "provider": "op"}
+
+
+class Sandbox(Service):
+    ready_text = b'{"provider":'
+    shop: Endpoint
+    provider: Endpoint
+
+    def __init__(self, binary: Path, log: Path, memory: str) -> None:
+        ports = [f"--{name}={LOOPBACK}:0" for name in ("listen", "shop", "smtp")]
+        super().__init__(log, [binary, "sandbox", "--json", f"--key-ttl={memory}", *ports])
+
+    def on_ready(self, line: bytes) -> None:
+        urls = json.loads(line)
+        self.shop, self.provider = Endpoint(urls["shop"]), Endpoint(urls["provider"])
+
+    async def add_fault(self, service: str, when: str, action: str, **more: object) -> None:
+        fault = {"service": service, "when": when, "action": action, **more}
+        await self.provider.json("POST", "/_sandbox/faults", fault)
+
+    async def refuse_marked_effects(self) -> None:
+        for service in RECEIPT_PREFIX:
+            await self.add_fault(
+                service, "before", "fail", status=422, times=0, contains=REFUSED_NOTE
+            )
+
+    async def clear_faults(self) -> None:
+        await self.provider.json("DELETE", "/_sandbox/faults")
+
+    async def read(self, resource: str) -> list[dict[str, Any]]:
+        return list(await self.provider.json("GET", f"/_sandbox/{resource}"))
+
+    async def acts(self) -> dict[str, list[Act]]:
+        """The journal by the id in each body, which owes nothing to the keys that Onceward sent."""
+        acts: dict[str, list[Act]] = {}
+        serials: Counter[str] = Counter()
+
+        # Taking each entry as it is parsed keeps a million of them out of memory.
+        def take(entry: dict[str, Any]) -> None:
+            if "number" in entry:
+                service = entry["service"]
+                serials[service] += 1
+                receipt = f"{RECEIPT_PREFIX[service]}_{serials[service]}"
+                act = Act(entry["number"], entry["at"], receipt)
+                acts.setdefault(json.loads(entry["body"])["id"], []).append(act)
+
+        json.loads((await self.provider.call("GET", "/_sandbox/journal")).body, object_hook=take)
+        return acts

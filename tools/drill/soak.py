@@ -1,0 +1,102 @@
+"""A steady load with no faults, under which memory and the key store must level off."""
+
+import asyncio
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from . import report
+from .client import Client
+from .config import Settings
+from .deployment import STORES, Deployment, Store
+from .evidence import collect, settle
+from .judge import Violation, judge
+from .process import wait_until
+from .report import say
+from .rig import Rig
+from .servers import Postgres, Redis
+from .workload import EVERYTHING, ONLY_REQUESTS, Workload
+
+OPERATIONS_A_SECOND = 20
+SAMPLES = 120
+ALLOWED_GROWTH = 1.10
+SETTLE_LIMIT_SECONDS = 60
+SCHEMA_BYTES = """
+SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+WHERE relkind = 'r' AND relnamespace = 'onceward'::regnamespace
+"""
+
+
+def _middle_and_end(samples: Sequence[int]) -> tuple[float, float]:
+    third = len(samples) // 3
+    return statistics.median(samples[third:-third]), statistics.median(samples[-third:])
+
+
+def is_flat(samples: Sequence[int]) -> bool:
+    """The first third is for warming up. The last may exceed the second by a tenth."""
+    middle, end = _middle_and_end(samples)
+    return end <= middle * ALLOWED_GROWTH
+
+
+async def run(rig: Rig, seconds: int, seed: int) -> bool:
+    await rig.open(*STORES)
+    # A loaded machine is no fault here, so the lease and the timeout are the usual ones.
+    settings = Settings(lease=30, timeout=60, ttl=max(5, seconds / 40))
+    workloads = await asyncio.gather(*(_deploy(rig, store, settings, seed) for store in STORES))
+    say(f"{OPERATIONS_A_SECOND} operations a second on each store, with a ttl of {settings.ttl} s.")
+    end = time.monotonic() + seconds
+    series: dict[str, list[int]] = defaultdict(list)
+    async with asyncio.TaskGroup() as traffic:
+        for workload in workloads:
+            traffic.create_task(
+                workload.run(lambda: time.monotonic() > end, 1 / OPERATIONS_A_SECOND)
+            )
+        while time.monotonic() < end:
+            for workload in workloads:
+                for name, size in (await _sample(workload.client.deployment)).items():
+                    series[name].append(size)
+            await asyncio.sleep(max(1, seconds / SAMPLES))
+
+    say(f"\n{'Medians, in KiB':<28}{'middle third':>14}{'last third':>14}")
+    for name, samples in series.items():
+        cells = "".join(f"{size / 1024:>14,.0f}" for size in _middle_and_end(samples))
+        say(f"  {name:<26}{cells}  {'flat' if is_flat(samples) else 'GROWING'}")
+    violations = [violation for workload in workloads for violation in await _judge(workload)]
+    operations = sum(len(workload.client.history) for workload in workloads)
+    say(f"\n{operations:,} operations: {report.verdict(violations)}")
+    return not violations and all(map(is_flat, series.values()))
+
+
+async def _deploy(rig: Rig, store: Store, settings: Settings, seed: int) -> Workload:
+    deployment = await rig.deploy(store, store, settings)
+    await deployment.sandbox.refuse_marked_effects()
+    await deployment.start()
+    # Entries and effects are kept for ever, so they go where they do not share the keys' store.
+    mix = EVERYTHING if store == "redis" else ONLY_REQUESTS
+    return Workload(Client(deployment, seed), mix, seed, repeats_late=False)
+
+
+async def _sample(deployment: Deployment) -> dict[str, int]:
+    server = deployment.server
+    if isinstance(server, Postgres):
+        stored = int(await server.query(deployment.database, SCHEMA_BYTES))
+    elif isinstance(server, Redis):
+        memory = await server.query(deployment.number, "INFO", "memory")
+        stored = int(memory.partition("used_memory:")[2].split()[0])
+    else:
+        stored = deployment.sqlite_file.stat().st_size
+    return {
+        f"{deployment.name}: node's memory": deployment.nodes[0].resident_bytes(),
+        f"{deployment.name}: key store": stored,
+    }
+
+
+async def _judge(workload: Workload) -> list[Violation]:
+    await wait_until(lambda: not workload.retrying, SETTLE_LIMIT_SECONDS)
+    await settle(workload.client, SETTLE_LIMIT_SECONDS)
+    evidence = await collect(workload.client)
+    evidence.keys_expire = True
+    violations = judge(evidence)
+    report.explain(workload.client.deployment.name, violations, evidence)
+    return violations

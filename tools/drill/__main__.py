@@ -46,7 +46,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--keep", action="store_true", help="keep the logs and configs of a run that passes")
     add("--built", type=Path, help=argparse.SUPPRESS)
     add("--postgres", type=Path, help=argparse.SUPPRESS)
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.seconds < soak.SHORTEST_SECONDS:
+        parser.error(f"a soak needs {soak.SHORTEST_SECONDS} seconds to get past its warm-up")
+    return options
 
 
 async def run(options: argparse.Namespace, folder: Path) -> bool:

@@ -35,8 +35,8 @@ class Size:
     settle_limit: float
 
 
-SHORT = Size(2000, 40, clients=16, pauses=(0.8, 0.8, 0.8), limit=180, settle_limit=60)
-LONG = Size(1_000_000, 1000, clients=64, pauses=(3, 6, 3), limit=3 * 3600, settle_limit=600)
+SHORT = Size(1000, 40, clients=16, pauses=(0.8, 0.8, 0.8), limit=180, settle_limit=60)
+LONG = Size(1_000_000, 1000, clients=96, pauses=(3, 6, 3), limit=3 * 3600, settle_limit=600)
 
 
 @dataclass

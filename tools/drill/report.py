@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from .history import Evidence
+from .history import Evidence, Operation
 from .judge import Rule, Violation
 
 SHOWN_PER_RULE = 3
@@ -39,12 +39,19 @@ def outcomes(evidence: Evidence) -> Counter[str]:
         counts["calls by clients"] += len(operation.calls)
         counts["journal entries"] += len(evidence.acts.get(operation.id, ()))
         counts["ledger entries"] += len(evidence.entries.get(operation.id, ()))
+        # These show that the faults fell between the doing and the telling.
+        counts["done, and first answer lost"] += _was_only_repeated(operation)
         for noun, records in (("requests", evidence.requests), ("effects", evidence.effects)):
             if record := records.get(operation.id):
                 state = "held in order" if record.state == "pending" else record.state
                 guard = f", {operation.guard}" if state == "unknown" else ""
                 counts[f"{noun} {state}{guard}"] += 1
     return counts
+
+
+def _was_only_repeated(operation: Operation) -> bool:
+    acknowledged = [c for c in operation.calls if c.step == "send" and 200 <= c.status < 300]
+    return bool(acknowledged) and all(c.was_replay or c.word == "duplicate" for c in acknowledged)
 
 
 def verdict(violations: Sequence[Violation]) -> str:

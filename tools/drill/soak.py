@@ -19,6 +19,7 @@ from .servers import Postgres, Redis
 from .workload import EVERYTHING, ONLY_REQUESTS, Workload
 
 OPERATIONS_A_SECOND = 20
+SHORTEST_SECONDS = 60
 SAMPLES = 120
 ALLOWED_GROWTH = 1.10
 SETTLE_LIMIT_SECONDS = 60

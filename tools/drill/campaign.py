@@ -1,6 +1,7 @@
 """The short and the long drill: traffic on three deployments at once, under a seeded schedule."""
 
 import asyncio
+import itertools
 import random
 import time
 from collections import Counter
@@ -35,7 +36,7 @@ class Size:
     settle_limit: float
 
 
-SHORT = Size(1000, 40, clients=16, pauses=(0.8, 0.8, 0.8), limit=180, settle_limit=60)
+SHORT = Size(1000, 30, clients=16, pauses=(0.8, 0.8, 0.8), limit=180, settle_limit=60)
 LONG = Size(1_000_000, 1000, clients=96, pauses=(3, 6, 3), limit=3 * 3600, settle_limit=600)
 
 
@@ -101,8 +102,9 @@ class Campaign:
         scene = faults.Scene(
             front.deployment, front.workload, random.Random(f"{self.seed}/{name}/{number}")
         )
-        while True:
-            for fault in scene.random.sample(deck, len(deck)):
+        # The first round has each kind only once, so that a short run is soon complete.
+        for cards in itertools.chain([list(dict.fromkeys(deck))], itertools.repeat(deck)):
+            for fault in scene.random.sample(cards, len(cards)):
                 # A short deck comes round no more often than a long one.
                 pause = self.size.pauses[number] * (3 if len(deck) == 1 else 1)
                 pause *= scene.random.uniform(0.3, 1.7)

@@ -12,6 +12,12 @@ from .wire import DrillError
 # A tmpfs takes only the memory that its files need.
 ROOMY = "size=8g"
 MARGIN_BYTES = 32 << 20
+# The parent comes first, so that its later children inherit the limit. Any may exit meanwhile.
+LIMIT_FAMILY = """
+prlimit --pid "$1" --fsize="$2":
+for child in $(cat "/proc/$1/task/$1/children"); do prlimit --pid "$child" --fsize="$2":; done
+true
+"""
 
 
 class Disk:
@@ -70,10 +76,7 @@ async def _size_limited(writers: Sequence[Service]) -> AsyncIterator[None]:
 
 async def _limit_file_size(writers: Sequence[Service], limit: str) -> None:
     for writer in writers:
-        assert writer.process
-        family = [str(writer.process.pid)] if writer.process.returncode is None else []
-        for pid in family:
-            # A process may exit at any moment, by this fault or another.
-            with contextlib.suppress(DrillError, OSError):
-                await run("setpriv", *writer.user, "prlimit", "--pid", pid, f"--fsize={limit}:")
-                family += Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        if writer.process and writer.process.returncode is None:
+            # As the writer's own user, because even root may lack the right to limit another's.
+            shell = ["setpriv", *writer.user, "sh", "-c", LIMIT_FAMILY, "sh"]
+            await run(*shell, str(writer.process.pid), limit)

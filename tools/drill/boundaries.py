@@ -19,7 +19,7 @@ from .wire import DrillError
 # Nothing is frozen or late here, so a lookup need not wait long.
 SETTINGS = Settings(lease=2, timeout=3, settle=0.2)
 AT_ONCE = 14
-CASE_LIMIT_SECONDS = 60
+CASE_LIMIT_SECONDS = 45
 
 
 class Mismatch(Exception):
@@ -69,6 +69,7 @@ async def _attempt(rig: Rig, name: str, case: Case, store: Store) -> bool:
         violations = judge(evidence)
         report.explain(name, violations, evidence)
         expect("violations", len(violations), 0)
+        expect("panics", deployment.nodes[0].panics, 0)
         calls = tuple(call["result"] for call in await deployment.sandbox.read("calls"))
         lookups = len(await deployment.sandbox.read("lookups"))
         result = Result(acts_at_crash, _ending(operation, evidence), calls, lookups)
@@ -150,6 +151,6 @@ def _ending(operation: Operation, evidence: Evidence) -> str:
     last = operation.calls[-1]
     if operation.kind == "effect":
         return evidence.effects[operation.id].state
-    if operation.kind == "request" and last.status == 201:
+    if operation.kind == "request" and last.status in (200, 201):
         return "replayed" if last.was_replay else "ran"
     return last.word

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from . import faults, report
 from .client import Client
 from .config import LATE_SECONDS, Settings
-from .deployment import STORES, Deployment, Store
+from .deployment import STORES, Deployment, Node, Store
 from .evidence import collect, settle
 from .judge import Violation, judge
 from .process import wait_until
@@ -90,7 +90,7 @@ class Campaign:
             for front in self.fronts:
                 for number, deck in enumerate(faults.decks(front.deployment)):
                     schedule.create_task(self._deal(front, number, deck))
-            while not await wait_until(self._is_big_enough, PROGRESS_SECONDS):
+            while not await wait_until(self._may_stop, PROGRESS_SECONDS):
                 say(self._progress())
                 if time.monotonic() > deadline:
                     missing = {f.deployment.name: f.unstruck() for f in self.fronts if f.unstruck()}
@@ -124,7 +124,14 @@ class Campaign:
         operations = sum(len(front.workload.client.history) for front in self.fronts)
         return operations, sum(front.struck.total() for front in self.fronts)
 
-    def _is_big_enough(self) -> bool:
+    def _fallen_nodes(self) -> list[Node]:
+        nodes = [node for front in self.fronts for node in front.deployment.nodes]
+        return [node for node in nodes if node.own_exits or node.panics]
+
+    def _may_stop(self) -> bool:
+        """When the run has reached its size, or has failed already."""
+        if self._fallen_nodes():
+            return True
         operations, struck = self._counts()
         if operations < self.size.operations or struck < self.size.faults:
             return False
@@ -153,8 +160,7 @@ class Campaign:
             broken = judge(found)
             report.explain(name, broken, found)
             violations += broken
-        nodes = [node for front in self.fronts for node in front.deployment.nodes]
-        fallen = [node for node in nodes if node.own_exits or node.panics]
+        fallen = self._fallen_nodes()
         for node in fallen:
             say(f"\nBROKEN: {node.name} panicked {node.panics} times, and exited {node.own_exits}")
         say(f"\n{self._progress()}: {report.verdict(violations)}")

@@ -90,7 +90,7 @@ def _request(operation: Operation, evidence: Evidence) -> Findings:
         yield Rule.KEPT, "it is still processing"
     elif record.state == "unknown" and operation.guard == "lookup":
         yield Rule.SETTLED, "it is still unknown"
-    elif record.status == 201 and not receipts:
+    elif record.status in (200, 201) and not receipts:
         yield Rule.TRUE, "its saved answer is a success, and it never ran"
 
 

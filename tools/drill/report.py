@@ -1,5 +1,6 @@
 """What a run prints."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -76,9 +77,11 @@ def history_of(subject: str, evidence: Evidence) -> list[str]:
     for operation in (o for o in evidence.operations if o.id == subject):
         fields = {name: getattr(operation, name) for name in operation.__slots__ if name != "calls"}
         asked.append(", ".join(f"{name}={value}" for name, value in fields.items() if value))
-        for call in operation.calls:
+        for _, alike in itertools.groupby(operation.calls, lambda call: call._replace(at=0)):
+            call, *repeats = alike
             answer = f"{call.status or '-'} {call.word}{' (replayed)' * call.was_replay}"
-            moments.append(f"{clock(call.at)} {call.step} to {call.node}: {answer}")
+            more = f", and {len(repeats)} more by {clock(repeats[-1].at)}" if repeats else ""
+            moments.append(f"{clock(call.at)} {call.step} to {call.node}: {answer}{more}")
     for act in evidence.acts.get(subject, ()):
         moments.append(f"{act.at[11:23]} HAPPENED as {act.receipt}, journal entry {act.number}")
     records = [evidence.requests.get(subject), evidence.effects.get(subject)]

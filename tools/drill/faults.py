@@ -3,13 +3,15 @@
 import asyncio
 import random
 import signal
+import time
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from .config import FREEZE_SECONDS, LATE_SECONDS
+from .config import FREEZE_SECONDS, LATE_SECONDS, LONGEST_SAFE_FREEZE_SECONDS
 from .deployment import Deployment
 from .history import Operation
 from .process import START_LIMIT_SECONDS, Service, wait_until
+from .report import say
 from .wire import DrillError
 from .workload import Workload
 
@@ -54,6 +56,7 @@ async def freeze_node(scene: Scene) -> bool:
         return False
     node.send(signal.SIGSTOP)
     node.is_frozen = True
+    began = time.monotonic()
     try:
         # Its clients turn to the other nodes, and so race it when it wakes.
         node.hang_up()
@@ -61,6 +64,10 @@ async def freeze_node(scene: Scene) -> bool:
     finally:
         node.send(signal.SIGCONT)
         node.is_frozen = False
+    if (lasted := time.monotonic() - began) > LONGEST_SAFE_FREEZE_SECONDS:
+        say(
+            f"The machine is so busy that a freeze took {lasted:.1f} s, which is beyond the promise."
+        )
     return True
 
 

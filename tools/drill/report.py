@@ -77,10 +77,10 @@ def history_of(subject: str, evidence: Evidence) -> list[str]:
     for operation in (o for o in evidence.operations if o.id == subject):
         fields = {name: getattr(operation, name) for name in operation.__slots__ if name != "calls"}
         asked.append(", ".join(f"{name}={value}" for name, value in fields.items() if value))
-        for _, alike in itertools.groupby(operation.calls, lambda call: call._replace(at=0)):
+        for _, alike in itertools.groupby(operation.calls, lambda c: c._replace(at=0, node="")):
             call, *repeats = alike
             answer = f"{call.status or '-'} {call.word}{' (replayed)' * call.was_replay}"
-            more = f", and {len(repeats)} more by {clock(repeats[-1].at)}" if repeats else ""
+            more = f", and {len(repeats)} alike by {clock(repeats[-1].at)}" if repeats else ""
             moments.append(f"{clock(call.at)} {call.step} to {call.node}: {answer}{more}")
     for act in evidence.acts.get(subject, ()):
         moments.append(f"{act.at[11:23]} HAPPENED as {act.receipt}, journal entry {act.number}")

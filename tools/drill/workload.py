@@ -17,8 +17,8 @@ GUARDS: tuple[Guard, ...] = ("keyed", "keyed", "lookup", "lookup", "bare")
 ACCOUNTS = 100
 OVERDRAFT = -(10**12)
 EFFECTS_PER_ORDERING_KEY = 8
-# Clients wait when this many operations are being retried.
-MAX_RETRYING = 400
+# Clients wait when this many operations are being retried, for each of them.
+RETRYING_PER_CLIENT = 10
 # A late repeat picks among this many of the latest operations.
 REPEAT_REACH = 5000
 
@@ -31,6 +31,7 @@ class Workload:
         self._weights = list(itertools.accumulate(mix.values()))
         self._repeats_late = repeats_late
         self._random = random.Random(f"{seed}/{client.deployment.name}/workload")
+        self._clients = 0
         self._serials = itertools.count(1)
         # Ordering keys whose last effect has been acknowledged, with how many more each takes.
         self._free_keys: deque[str] = deque()
@@ -40,8 +41,9 @@ class Workload:
         """One client's loop. With an `interval`, it starts an operation that often."""
         loop = asyncio.get_running_loop()
         due = loop.time()
+        self._clients += 1
         while not should_stop():
-            if len(self.retrying) >= MAX_RETRYING:
+            if len(self.retrying) >= RETRYING_PER_CLIENT * self._clients:
                 await asyncio.sleep(0.05)
                 continue
             await self._begin(self._invent())

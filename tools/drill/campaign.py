@@ -20,6 +20,8 @@ from .wire import DrillError
 from .workload import EVERYTHING, ONLY_REQUESTS, Workload
 
 PROGRESS_SECONDS = 30
+# After a panic the run has failed, and its clients may never be answered.
+FALLEN_SETTLE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -144,8 +146,9 @@ class Campaign:
     async def _settle(self, front: Front) -> None:
         await front.deployment.sandbox.clear_faults()
         await asyncio.sleep(LATE_SECONDS)
-        await wait_until(lambda: not front.workload.retrying, self.size.settle_limit)
-        await settle(front.workload.client, self.size.settle_limit)
+        limit = FALLEN_SETTLE_SECONDS if self._fallen_nodes() else self.size.settle_limit
+        await wait_until(lambda: not front.workload.retrying, limit)
+        await settle(front.workload.client, limit)
 
     async def _judge(self) -> bool:
         fronts = {front.deployment.name: front for front in self.fronts}

@@ -65,9 +65,7 @@ async def freeze_node(scene: Scene) -> bool:
         node.send(signal.SIGCONT)
         node.is_frozen = False
     if (lasted := time.monotonic() - began) > LONGEST_SAFE_FREEZE_SECONDS:
-        say(
-            f"The machine is so busy that a freeze took {lasted:.1f} s, which is beyond the promise."
-        )
+        say(f"On this busy machine a freeze took {lasted:.1f} s, which is beyond the promise.")
     return True
 
 

@@ -17,7 +17,7 @@ from .process import wait_until
 from .report import say
 from .rig import Rig
 from .wire import DrillError
-from .workload import EVERYTHING, ONLY_REQUESTS, Workload
+from .workload import EVERYTHING, MOSTLY_REQUESTS, ONLY_REQUESTS, Mix, Workload
 
 PROGRESS_SECONDS = 30
 # After a panic the run has failed, and its clients may never be answered.
@@ -30,6 +30,7 @@ class Size:
 
     operations: int
     faults: int
+    mix: Mix
     clients: int
     # Mean seconds between faults, for each of `faults.decks`.
     pauses: tuple[float, float, float]
@@ -38,8 +39,16 @@ class Size:
     settle_limit: float
 
 
-SHORT = Size(1000, 30, clients=16, pauses=(0.8, 0.8, 0.8), limit=180, settle_limit=60)
-LONG = Size(1_000_000, 1000, clients=96, pauses=(3, 6, 3), limit=3 * 3600, settle_limit=600)
+SHORT = Size(1000, 30, EVERYTHING, clients=16, pauses=(0.8, 0.8, 0.8), limit=180, settle_limit=60)
+LONG = Size(
+    1_000_000,
+    1000,
+    MOSTLY_REQUESTS,
+    clients=96,
+    pauses=(2.5, 5.5, 2.5),
+    limit=3 * 3600,
+    settle_limit=600,
+)
 
 
 @dataclass
@@ -83,7 +92,7 @@ class Campaign:
         await deployment.start()
         for service in filter(None, [deployment.server, *deployment.nodes]):
             service.keep_alive()
-        mix = ONLY_REQUESTS if store == "redis" else EVERYTHING
+        mix = ONLY_REQUESTS if store == "redis" else self.size.mix
         return Front(deployment, Workload(Client(deployment, self.seed), mix, self.seed))
 
     async def _cause_faults(self) -> None:

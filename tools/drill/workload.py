@@ -11,6 +11,8 @@ from .history import Guard, Kind, Operation, recompute_id
 
 Mix = Mapping[Kind, float]
 EVERYTHING: Mix = {"request": 60, "event": 20, "effect": 12, "post": 7, "recompute": 1}
+# A request takes about a quarter of the CPU that the other kinds do.
+MOSTLY_REQUESTS: Mix = {"request": 80, "event": 12, "effect": 5, "post": 2.5, "recompute": 0.5}
 ONLY_REQUESTS: Mix = {"request": 1}
 
 GUARDS: tuple[Guard, ...] = ("keyed", "keyed", "lookup", "lookup", "bare")

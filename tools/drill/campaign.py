@@ -87,12 +87,13 @@ class Campaign:
 
     async def _deploy(self, store: Store) -> Front:
         nodes = 1 if store == "redis" else 2
-        deployment = await self.rig.deploy(store, store, Settings(), nodes=nodes, relayed=True)
+        settings = Settings(only_gateway=store == "redis")
+        deployment = await self.rig.deploy(store, store, settings, nodes=nodes, relayed=True)
         await deployment.sandbox.refuse_marked_effects()
         await deployment.start()
         for service in filter(None, [deployment.server, *deployment.nodes]):
             service.keep_alive()
-        mix = ONLY_REQUESTS if store == "redis" else self.size.mix
+        mix = ONLY_REQUESTS if settings.only_gateway else self.size.mix
         return Front(deployment, Workload(Client(deployment, self.seed), mix, self.seed))
 
     async def _cause_faults(self) -> None:

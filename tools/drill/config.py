@@ -23,6 +23,8 @@ class Settings:
     on_unknown: str = "hold"
     keyed_path: str = "/keyed"
     provider_memory: str = "24h"
+    # No consumer, and no workers that poll.
+    only_gateway: bool = False
 
 
 def duration(seconds: float) -> str:
@@ -36,8 +38,7 @@ def render(settings: Settings, database: str, redis: str | None, shop: str, prov
             f"lease = {duration(settings.lease)}",
             '[admin]\nlisten = "127.0.0.1:0"',
             _gateway(settings, redis, shop),
-            _consumer(),
-            _effects(settings, shop, provider),
+            "" if settings.only_gateway else _consumer() + _effects(settings, shop, provider),
         ]
     )
 

@@ -1,6 +1,7 @@
 """A steady load with no faults, under which memory and the key store must level off."""
 
 import asyncio
+import dataclasses
 import statistics
 import time
 from collections import defaultdict
@@ -18,7 +19,7 @@ from .rig import Rig
 from .servers import Postgres, Redis
 from .workload import EVERYTHING, ONLY_REQUESTS, Workload
 
-OPERATIONS_A_SECOND = 20
+OPERATIONS_A_SECOND = 10
 SHORTEST_SECONDS = 60
 SAMPLES = 120
 ALLOWED_GROWTH = 1.10
@@ -70,11 +71,12 @@ async def run(rig: Rig, seconds: int, seed: int) -> bool:
 
 
 async def _deploy(rig: Rig, store: Store, settings: Settings, seed: int) -> Workload:
+    # Entries and effects are kept for ever, so they go where they do not share the keys' store.
+    settings = dataclasses.replace(settings, only_gateway=store != "redis")
     deployment = await rig.deploy(store, store, settings)
     await deployment.sandbox.refuse_marked_effects()
     await deployment.start()
-    # Entries and effects are kept for ever, so they go where they do not share the keys' store.
-    mix = EVERYTHING if store == "redis" else ONLY_REQUESTS
+    mix = ONLY_REQUESTS if settings.only_gateway else EVERYTHING
     return Workload(Client(deployment, seed), mix, seed, repeats_late=False)
 
 

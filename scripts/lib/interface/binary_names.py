@@ -1,0 +1,99 @@
+"""Lists the names that users of the binary depend on."""
+
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+SQL_FUNCTIONS = ("receive", "enqueue", "post", "reverse", "recompute", "balance", "grant_access")
+SQL_VIEWS = ("effects", "ledger_entries", "audit_log")
+# Like no real name, so that the error lists them all instead of suggesting one.
+NONSENSE = "zzzzzz"
+LIST, ANY_NAME = "[]", "NAME"
+
+
+def ask(binary: Path, *arguments: str, config: str | None = None) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        if config is not None:
+            Path(folder, "onceward.toml").write_text(config)
+        answer = subprocess.run(
+            [binary, *arguments], cwd=folder, capture_output=True, text=True, check=False
+        )
+    return answer.stdout + answer.stderr
+
+
+def commands(binary: Path, *path: str) -> Iterator[str]:
+    page = ask(binary, *path, "-h")
+    own_part = page.partition("\nGlobal options:")[0] if path else page
+    yield " ".join(page.partition("Usage: ")[2].partition("\n")[0].split())
+    flags = re.findall(r"^ {2,6}((?:-\w, )?--[\w-]+(?: <\S+>)?)", own_part, re.M)
+    yield from sorted(f"  {flag}" for flag in flags if "--help" not in flag)
+
+    listed = page.partition("\nCommands:\n")[2].partition("\n\n")[0]
+    for name in sorted(set(re.findall(r"^  ([a-z-]+)", listed, re.M)) - {"help"}):
+        yield from commands(binary, *path, name)
+
+
+def settings(binary: Path, *path: str) -> Iterator[str]:
+    """Walks the config by putting a wrong name in each place, and reading what was expected."""
+    name = ".".join(path).replace(f".{LIST}", LIST)
+    error = complaint(binary, (*path, NONSENSE), "0")
+    if "expected a sequence" in error:
+        yield from settings(binary, *path, LIST)
+    elif "expected struct" in error:
+        yield from settings(binary, *path, ANY_NAME)
+    elif children := expected_names(error):
+        for child in sorted(children):
+            yield from settings(binary, *path, child)
+    else:
+        choices = complaint(binary, path, f'"{NONSENSE}"').partition("use one of ")[2]
+        yield from [f"{name}.{choice}" for choice in choices.split(", ")] if choices else [name]
+
+
+def expected_names(error: str) -> list[str]:
+    if "available keys: " in error:
+        return error.partition("available keys: ")[2].split(", ")
+    return re.findall(r"`([^`]+)`", error.partition(f"`{NONSENSE}`, expected")[2])
+
+
+def complaint(binary: Path, path: tuple[str, ...], value: str) -> str:
+    for step in reversed(path[1:]):
+        value = f"[{value}]" if step == LIST else f"{{ {step} = {value} }}"
+    return ask(binary, "check", config=f"{path[0]} = {value}").partition("\n")[0]
+
+
+def routes() -> Iterator[str]:
+    """The tests hold this document to the router."""
+    document = json.loads(Path("crates/onceward-cli/src/api/openapi.json").read_bytes())
+    shared = document["components"].get("parameters", {})
+    for path, methods in sorted(document["paths"].items()):
+        for method, operation in sorted(methods.items()):
+            yield f"{method.upper()} {path}"
+            for parameter in operation.get("parameters", []):
+                if "$ref" in parameter:
+                    parameter = shared[parameter["$ref"].rpartition("/")[2]]
+                choices = parameter["schema"].get("enum", [])
+                yield f"  {parameter['name']} {'|'.join(choices)}".rstrip()
+
+
+def metrics() -> list[str]:
+    files = [file for file in Path("crates").glob("*/src/**/*.rs") if "store" not in file.parts]
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    return sorted(set(re.findall(r'"(onceward_[a-z_]+)"', source)))
+
+
+def sql(binary: Path) -> Iterator[str]:
+    schema = " ".join(re.sub(r"--.*", "", ask(binary, "migrate", "--print")).split())
+    create = r"CREATE (?:OR REPLACE )?"
+    for name in SQL_FUNCTIONS:
+        pattern = rf"{create}FUNCTION onceward\.{name}\( ?(.*?) ?\) RETURNS (\w+)"
+        for arguments, result in re.findall(pattern, schema):
+            yield f"FUNCTION onceward.{name}({arguments}) RETURNS {result}"
+    for name in SQL_VIEWS:
+        for columns in re.findall(rf"{create}VIEW onceward\.{name} AS SELECT (.*?) FROM ", schema):
+            while re.search(r"\([^()]*\)", columns):
+                columns = re.sub(r"\([^()]*\)", "", columns)
+            names = re.findall(r"(\w+)(?:,|$)", columns)
+            yield f"VIEW onceward.{name} ({', '.join(names)})"

@@ -10,6 +10,23 @@
 //! Every attempt ends as *applied*, *not applied* or *unknown*. Unknown is never rounded to either
 //! of the others: it is settled by the same key, by asking, or by a person.
 //!
+//! ```
+//! use axum::{Router, body::Body, http::Request, routing::post};
+//! use onceward::IdempotencyLayer;
+//! use tower::ServiceExt;
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
+//! let app = Router::new().route("/orders", post(async || "charged").layer(IdempotencyLayer::new(&db)));
+//!
+//! let order = || Request::post("/orders").header("Idempotency-Key", "order-1").body(Body::empty());
+//! app.clone().oneshot(order()?).await?;
+//! let retry = app.oneshot(order()?).await?;
+//! assert_eq!(retry.headers()["Idempotent-Replayed"], "true");
+//! # Ok(()) }
+//! ```
+//!
 //! | To | Start at |
 //! |---|---|
 //! | run an HTTP request once | [`IdempotencyLayer`] |
@@ -31,6 +48,9 @@
 //! | `axum08` | transactional mode for axum 0.8 handlers |
 //! | `http-client` | the retrying client, the HTTP provider and their transport |
 //! | `jwt` | callers named by a verified token |
+//!
+//! Without `sqlx09` and `axum08`, the only other crates in the API are `http`, `http-body`, `bytes`,
+//! `tower`, `serde` and `serde_json`. Everything runs on Tokio.
 
 #![warn(missing_docs)]
 // Code that only some features call is checked in the build that has them all.
@@ -69,3 +89,7 @@ pub use requests::IdempotencyLayer;
 pub use store::database::Database;
 pub use store::keys::KeyStore;
 pub use store::tx::{AnyDatabase, DatabaseKind, Transaction, Tx};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/start-rust.md")]
+struct TheManualsStart;

@@ -1,6 +1,27 @@
 //! What operators see and do.
 //!
 //! Every action takes an [`Operator`], and commits together with its row in the audit log.
+//!
+//! ```
+//! use onceward::admin::{Admin, Operator, Resolution};
+//! use onceward::outbox::EffectState;
+//! # use onceward::{Effect, Outcome, Worker, outbox, testing::FakeProvider};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
+//! # db.transaction(async |mut tx| outbox::enqueue(&mut tx, Effect::new("sms", "evt-1")).await).await?;
+//! # let sms = FakeProvider::new().then(Outcome::unknown("the link broke"));
+//! # Worker::builder(&db).provider("sms", sms).build()?.run_due().await?;
+//! let admin = Admin::new(&db);
+//! assert_eq!(admin.effect("sms:evt-1").await?.state, EffectState::Unknown);
+//!
+//! let mina = Operator::new("mina", "it is in the carrier's log")?;
+//! let effect = admin.resolve("sms:evt-1", Resolution::Applied(None), &mina).await?;
+//! assert_eq!(effect.state, EffectState::Succeeded);
+//! assert_eq!(admin.audit_of(&effect).await?[0].operator, "mina");
+//! # Ok(()) }
+//! ```
 
 mod effects;
 mod events;

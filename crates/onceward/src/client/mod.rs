@@ -29,7 +29,7 @@ use crate::model::retry::Retry;
 use crate::model::time::bounded;
 use crate::transport::Endpoint;
 
-/// Whether a call took effect.
+/// Whether a call took effect. There will never be a fourth answer, so a `match` needs no `_`.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {

@@ -90,6 +90,31 @@ impl IdempotencyLayer {
     /// | 2xx or 3xx | commit | completed, in the same commit |
     /// | 4xx | are undone | completed |
     /// | 5xx, a panic or a timeout | are undone | released |
+    ///
+    /// ```
+    /// use axum::{Router, body::Body, http::Request, http::StatusCode, routing::post};
+    /// use onceward::{Entry, IdempotencyLayer, Tx, ledger};
+    /// use tower::ServiceExt;
+    ///
+    /// async fn top_up(mut tx: Tx) -> StatusCode {
+    ///     let entry = Entry::new("top-up", "payment-1").credit("user-100", 500);
+    ///     match ledger::post(&mut tx, entry).await {
+    ///         Ok(posted) if posted.is_posted() => StatusCode::CREATED,
+    ///         Ok(_) => StatusCode::CONFLICT,
+    ///         Err(_) => StatusCode::INTERNAL_SERVER_ERROR,
+    ///     }
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
+    /// let app = Router::new().route("/top-ups", post(top_up).layer(IdempotencyLayer::transactional(&db)));
+    /// for _ in 0..2 {
+    ///     let request = Request::post("/top-ups").header("Idempotency-Key", "k-1").body(Body::empty())?;
+    ///     assert_eq!(app.clone().oneshot(request).await?.status(), StatusCode::CREATED);
+    /// }
+    /// # Ok(()) }
+    /// ```
     #[cfg(feature = "axum08")]
     pub fn transactional(db: &Database) -> Self {
         Self { transactions: Some(db.clone()), ..Self::new(db) }

@@ -109,8 +109,8 @@ async fn on_provider(
     let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
     let admin = api.admin.dry_run(order.dry_run);
     match &*action {
-        "pause" => admin.pause(&name, &by).await?,
-        "resume" => admin.resume(&name, &by).await?,
+        "pause" => admin.pause_provider(&name, &by).await?,
+        "resume" => admin.resume_provider(&name, &by).await?,
         _ => return Err(Problem::not_found("The actions are pause and resume.")),
     }
     Ok(Json(json!({ "name": name, "paused": action == "pause" })))

@@ -4,7 +4,7 @@ use axum::extract::{Path, State};
 use axum::routing::get;
 use axum::{Json, Router};
 use http::StatusCode;
-use onceward::admin::{Admin, AttemptRecord, AuditEntry, EffectFilter, EffectRecord};
+use onceward::admin::{Admin, AttemptRecord, AuditRecord, EffectFilter, EffectRecord};
 use onceward::outbox::{self, Enqueued};
 use onceward::{Effect, ErrorKind};
 use serde::{Deserialize, Serialize};
@@ -97,7 +97,7 @@ pub struct Detail {
     #[serde(flatten)]
     pub effect: EffectRecord,
     pub history: Vec<AttemptRecord>,
-    pub audit: Vec<AuditEntry>,
+    pub audit: Vec<AuditRecord>,
 }
 
 impl Detail {

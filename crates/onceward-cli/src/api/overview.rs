@@ -8,7 +8,7 @@ use axum::routing::get;
 use axum::{Extension, Json, Router};
 use http::header::CONTENT_TYPE;
 use onceward::Time;
-use onceward::admin::{AuditEntry, Found, ProviderRecord};
+use onceward::admin::{AuditRecord, ProviderRecord, SearchResults};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -55,7 +55,10 @@ struct Search {
     q: String,
 }
 
-async fn search(State(api): State<Api>, Query(search): Query<Search>) -> Result<Json<Found>, Problem> {
+async fn search(
+    State(api): State<Api>,
+    Query(search): Query<Search>,
+) -> Result<Json<SearchResults>, Problem> {
     Ok(Json(api.admin.search(search.q.trim()).await?))
 }
 
@@ -74,7 +77,7 @@ struct Listing {
 async fn audit(
     State(api): State<Api>,
     Query(listing): Query<Listing>,
-) -> Result<Json<Page<AuditEntry>>, Problem> {
+) -> Result<Json<Page<AuditRecord>>, Problem> {
     let window = Window::new(listing.after, listing.limit)?;
     let items = match page::is_newest_first(listing.order)? {
         true => api.admin.recent_audit(window.after, window.limit).await?,

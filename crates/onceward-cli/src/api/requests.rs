@@ -40,12 +40,9 @@ async fn list(
     filter.state =
         given(listing.state).map(|state| requests::state(&state)).transpose().map_err(Problem::invalid)?;
     filter.since = page::since(listing.since)?;
-    let items = match given(listing.after)
-        .map(|after| BASE64_URL_SAFE_NO_PAD.decode(after).unwrap_or_default())
-    {
-        Some(cursor) => api.admin.requests_after(&filter, &String::from_utf8_lossy(&cursor), limit).await?,
-        None => api.admin.requests(&filter, None, limit).await?,
-    };
+    let cursor = given(listing.after).map(|after| BASE64_URL_SAFE_NO_PAD.decode(after).unwrap_or_default());
+    let items =
+        api.admin.requests(&filter, cursor.as_deref().map(String::from_utf8_lossy).as_deref(), limit).await?;
     let next = items.get(limit - 1).map(|last| BASE64_URL_SAFE_NO_PAD.encode(last.cursor()));
     Ok(Json(Page { items, next }))
 }

@@ -1,16 +1,16 @@
 //! `onceward audit`.
 
 use anyhow::Result;
-use onceward::admin::{AuditEntry, MAX_PAGE};
+use onceward::admin::{AuditRecord, MAX_PAGE};
 
 use super::context::Context;
 
 pub async fn run(context: &Context) -> Result<()> {
     let admin = context.existing_admin().await?;
     let page =
-        async |last: Option<&AuditEntry>| admin.audit(last.map_or(0, |entry| entry.id), MAX_PAGE).await;
-    let row = |entry: &AuditEntry| {
-        let AuditEntry { at, operator, action, target, reason, detail, .. } = entry.clone();
+        async |last: Option<&AuditRecord>| admin.audit(last.map_or(0, |entry| entry.id), MAX_PAGE).await;
+    let row = |entry: &AuditRecord| {
+        let AuditRecord { at, operator, action, target, reason, detail, .. } = entry.clone();
         [at.to_string(), operator, action, target, reason, detail]
     };
     context.print_list(page, ["AT", "OPERATOR", "ACTION", "TARGET", "REASON", "DETAIL"], row).await

@@ -21,7 +21,7 @@ pub struct Context {
     pub config: Option<PathBuf>,
     /// The database, in place of the config's: sqlite://FILE or postgres://…
     #[arg(long, global = true, value_name = "URL")]
-    database: Option<Secret>,
+    pub database: Option<Secret>,
     /// Print JSON for scripts
     #[arg(long, global = true)]
     pub json: bool,

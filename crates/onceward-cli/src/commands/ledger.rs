@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use onceward::Entry;
+use onceward::admin::Posting;
 use onceward::admin::{EntryRecord, MAX_PAGE};
 use onceward::ledger::{DEFAULT_UNIT, Posted, Reversed};
 use serde_json::json;
@@ -96,7 +97,8 @@ async fn entries(context: &Context, of: &Account) -> Result<()> {
 async fn post(context: &Context, entry: Identity, to: Account, amount: i64, order: &Order) -> Result<()> {
     let (by, Account { account, unit }) = (order.operator()?, to);
     let entry = Entry::new(entry.kind, entry.event_id).amount(&account, amount).unit(&unit);
-    let (result, balance) = context.admin().await?.dry_run(order.dry_run).post(entry, &by).await?;
+    let Posting { result, balance, .. } =
+        context.admin().await?.dry_run(order.dry_run).post(entry, &by).await?;
     context.print(&json!({ "result": result, "balance": balance }), || {
         terminal::say(format_args!("{result}: the balance of {account} {} {balance} {unit}", order.tense()))
     })?;

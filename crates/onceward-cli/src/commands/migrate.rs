@@ -8,7 +8,6 @@ use onceward::Database;
 use serde_json::json;
 
 use super::context::{Context, DEFAULT_CONFIG};
-use crate::config::Config;
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -29,7 +28,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
         });
     }
     let has_config = context.config.is_some() || Path::new(DEFAULT_CONFIG).exists();
-    let is_named = has_config || url != Config::default().database.expose();
+    let is_named = has_config || context.database.is_some();
     let migrations = Database::migrations(if is_named { url } else { "postgres:" })?;
     let numbered = || (1..).zip(migrations);
     context.print(

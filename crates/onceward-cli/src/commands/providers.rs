@@ -50,7 +50,11 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         }
     };
     let (admin, operator) = (admin.dry_run(order.dry_run), order.operator()?);
-    if paused { admin.pause(&name, &operator).await } else { admin.resume(&name, &operator).await }?;
+    if paused {
+        admin.pause_provider(&name, &operator).await
+    } else {
+        admin.resume_provider(&name, &operator).await
+    }?;
     context.print(&json!({ "name": name, "paused": paused }), || {
         terminal::say(format_args!("{name} {} {}.", order.tense(), state(paused)))
     })

@@ -56,7 +56,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             let mut filter = RequestFilter::default();
             filter.state = state;
             filter.since = since.map(|since| since.0);
-            let page = async |last: Option<&RequestRecord>| admin.requests(&filter, last, MAX_PAGE).await;
+            let page = async |last: Option<&RequestRecord>| {
+                admin.requests(&filter, last.map(RequestRecord::cursor).as_deref(), MAX_PAGE).await
+            };
             context.print_list(page, TITLES, row).await
         }
         Command::Show(which) => {

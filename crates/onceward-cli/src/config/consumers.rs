@@ -84,7 +84,6 @@ impl FromStr for EventId {
 pub struct Verify {
     pub scheme: Scheme,
     /// Any of them verifies, and the first signs.
-    #[serde(alias = "secrets")]
     pub secret: Option<Several<Secret>>,
     pub tolerance: Option<Span>,
 }

@@ -75,6 +75,10 @@ impl FromStr for Span {
         if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
             return Err(format!("in {text:?}, M could be minutes or months; write \"min\" or \"months\""));
         }
+        // humantime panics on some sums near 2^64.
+        if text.split(|c: char| !c.is_ascii_digit() && c != ' ').any(|digits| digits.len() > 12) {
+            return Err(format!("{text:?} has a number of over 12 digits"));
+        }
         let duration = humantime::parse_duration(&text.trim().to_lowercase());
         duration
             .map(Self)

@@ -101,7 +101,7 @@ impl Provider for Forward {
                 Outcome::not_applied(format_args!("the receiver answered {}", answer.status()))
                     .http_response(&answer)
             }
-            result => Outcome::of_http(&result, true),
+            result => Outcome::from_http(&result, true),
         }
     }
 }

@@ -128,7 +128,7 @@ impl Configured {
         let last =
             deliveries.pop().unwrap_or_else(|| message.delivery(Err(anyhow::anyhow!("the batch is empty"))));
         let mut results = self.handle_each(&deliveries).await?;
-        let last = self.inbox.retry(id, &last, by).await?;
+        let last = self.inbox.retry_event(id, &last, by).await?;
         results.retain(|handled| matches!(handled, Handled::Rejected(_) | Handled::Refused));
         let (result, reason) = describe(results.first().unwrap_or(&last));
         Ok(Retried { id, result, reason: reason.map(str::to_owned) })

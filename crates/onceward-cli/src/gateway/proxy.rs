@@ -12,7 +12,7 @@ use http_body::Body as _;
 use hyper::upgrade::{self, OnUpgrade};
 use hyper_util::rt::TokioIo;
 use onceward::requests::Problem;
-use onceward::transport::{Body, Endpoint, Failure};
+use onceward::transport::{Body, Endpoint};
 
 use super::forwarding::remove_hop_by_hop;
 use crate::server::Seat;
@@ -54,15 +54,12 @@ impl Proxy {
             Ok(response) => response,
             Err(failure) => {
                 tracing::warn!(%failure, "the upstream gave no answer");
-                return match failure {
-                    Failure::NotSent(_) => {
-                        Problem::upstream_unreachable("The request was not sent. It is safe to retry.")
-                    }
-                    Failure::MaybeSent(_) => {
-                        Problem::outcome_unknown("The link to the upstream broke after the request was sent.")
-                    }
-                }
-                .into_response();
+                let problem = if failure.may_have_been_sent() {
+                    Problem::outcome_unknown("The link to the upstream broke after the request was sent.")
+                } else {
+                    Problem::upstream_unreachable("The request was not sent. It is safe to retry.")
+                };
+                return problem.into_response();
             }
         };
         match client_side.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS) {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use futures_util::{StreamExt, stream};
-use onceward::admin::{Admin, EffectFilter, EffectRecord, Operator, Resolution};
+use onceward::admin::{Admin, EffectFilter, EffectRecord, EffectResolution, Operator};
 use onceward::outbox::EffectState;
 use onceward::{ErrorKind, Worker};
 use serde::Serialize;
@@ -19,7 +19,7 @@ pub enum Action {
     Retry,
     Cancel,
     Lookup(Worker),
-    Resolve(Resolution),
+    Resolve(EffectResolution),
     /// With the generation to repeat.
     Resend(u32),
 }
@@ -31,10 +31,10 @@ impl Action {
         as_of: Option<jiff::Timestamp>,
     ) -> Result<Self> {
         Ok(Self::Resolve(match (fact, response, as_of) {
-            (Fact::Applied, response, None) => Resolution::Applied(response),
-            (Fact::NotApplied, None, None) => Resolution::NotApplied,
+            (Fact::Applied, response, None) => EffectResolution::Applied(response),
+            (Fact::NotApplied, None, None) => EffectResolution::NotApplied,
             (Fact::NotApplied, None, Some(time)) => {
-                Resolution::NotAppliedAsOf(super::system_time(time).into())
+                EffectResolution::NotAppliedAsOf(super::system_time(time).into())
             }
             (Fact::Applied, _, Some(_)) => bail!("an as-of time goes only with not-applied"),
             (Fact::NotApplied, Some(_), _) => bail!("a response goes only with applied"),
@@ -70,10 +70,10 @@ impl Actor {
     pub async fn on(&self, key: &str) -> onceward::Result<EffectRecord> {
         let Self { admin, by, .. } = self;
         match &self.action {
-            Action::Retry => admin.retry(key, by).await,
-            Action::Cancel => admin.cancel(key, by).await,
-            Action::Resolve(resolution) => admin.resolve(key, resolution.clone(), by).await,
-            Action::Resend(generation) => admin.resend(key, *generation, by).await,
+            Action::Retry => admin.retry_effect(key, by).await,
+            Action::Cancel => admin.cancel_effect(key, by).await,
+            Action::Resolve(resolution) => admin.resolve_effect(key, resolution.clone(), by).await,
+            Action::Resend(generation) => admin.resend_effect(key, *generation, by).await,
             Action::Lookup(worker) => {
                 if self.dry_run {
                     worker.check_look_up(key).await?;

@@ -79,14 +79,14 @@ impl Metrics {
             if let Some(overview) = &overview {
                 record(overview, consumers);
             }
-            if let Some((count, oldest)) = requests {
+            if let Some(unknown) = requests {
                 describe_gauge!("onceward_unknown_requests", "Requests that may or may not have run.");
-                gauge!("onceward_unknown_requests").set(count as f64);
+                gauge!("onceward_unknown_requests").set(unknown.count as f64);
                 describe_gauge!(
                     "onceward_unknown_request_oldest_age_seconds",
                     "The age of the oldest of them."
                 );
-                gauge!("onceward_unknown_request_oldest_age_seconds").set(oldest);
+                gauge!("onceward_unknown_request_oldest_age_seconds").set(unknown.oldest_age);
             }
         });
         now.handle().render() + &self.0.render()

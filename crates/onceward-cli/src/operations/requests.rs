@@ -53,10 +53,10 @@ pub async fn find(
 ) -> onceward::Result<Vec<RequestRecord>> {
     let mut filter = RequestFilter::default();
     filter.key = Some(which.key.clone());
-    let (mut found, mut last) = (Vec::new(), None);
+    let (mut found, mut last) = (Vec::new(), None::<String>);
     loop {
-        let page = admin.requests(&filter, last.as_ref(), MAX_PAGE).await?;
-        last = page.get(MAX_PAGE - 1).cloned();
+        let page = admin.requests(&filter, last.as_deref(), MAX_PAGE).await?;
+        last = page.get(MAX_PAGE - 1).map(RequestRecord::cursor);
         found.extend(page.into_iter().filter(|request| {
             which.scope.as_ref().is_none_or(|scope| request.scope == *scope)
                 && which.caller.as_ref().is_none_or(|caller| request.caller.starts_with(caller))

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onceward::admin::{Admin, AuditEntry, Overview, TypeHealth};
+use onceward::admin::{Admin, AuditRecord, Overview, TypeHealth, UnknownRequests};
 use serde::Serialize;
 
 /// An effect that has waited this long is worth a look.
@@ -49,7 +49,7 @@ impl Status {
             let (name, waiting) = (&health.provider.name, health.waiting);
             let mut message =
                 format!("The provider {name} is paused, with {} waiting.", counted(waiting, "effect"));
-            if let Some(AuditEntry { operator, at, reason, .. }) = &health.pause {
+            if let Some(AuditRecord { operator, at, reason, .. }) = &health.pause {
                 message += &format!(" Paused by {operator} at {at}: {reason}");
             }
             note(
@@ -77,17 +77,18 @@ impl Status {
                 );
             }
         }
-        let (requests_unknown, oldest) = requests.unwrap_or_else(|error| {
-            note(
-                Level::Critical,
-                "key_store",
-                None,
-                0,
-                format!("The key store cannot be read: {error}"),
-                "onceward check".to_owned(),
-            );
-            (0, Duration::ZERO)
-        });
+        let UnknownRequests { count: requests_unknown, oldest_age: oldest, .. } =
+            requests.unwrap_or_else(|error| {
+                note(
+                    Level::Critical,
+                    "key_store",
+                    None,
+                    0,
+                    format!("The key store cannot be read: {error}"),
+                    "onceward check".to_owned(),
+                );
+                UnknownRequests::default()
+            });
         if let count @ 1.. = requests_unknown as i64 {
             let message = format!(
                 "{} may or may not have run, the oldest {} ago.",

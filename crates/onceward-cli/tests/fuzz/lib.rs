@@ -17,6 +17,9 @@ pub use self::targets::TARGETS;
 #[path = "../../../onceward/src/error.rs"]
 mod error;
 
+#[path = "../../src/text.rs"]
+mod text;
+
 #[path = "../../../onceward/src/model"]
 mod model {
     pub mod answer;

@@ -14,7 +14,7 @@ pub(super) const PAUSE: &str = "providers.pause";
 /// What an operator has found out about an unknown effect.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Resolution {
+pub enum EffectResolution {
     /// The provider applied it. With its response, if that is known.
     Applied(Option<Box<RawValue>>),
     /// The provider did not. It is sent again, unless it was cancelled or its attempts are spent.
@@ -47,31 +47,36 @@ impl Admin {
     }
 
     /// Gives a failed effect a new generation, which is rendered afresh and sent under a new key.
-    pub async fn retry(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
+    pub async fn retry_effect(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
         self.act(key, Action::Retry, None, by).await
     }
 
     /// Stops an effect from being sent. One that may have been applied becomes or stays unknown.
-    pub async fn cancel(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
+    pub async fn cancel_effect(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
         self.act(key, Action::Cancel, None, by).await
     }
 
     /// Records a fact about an unknown effect.
-    pub async fn resolve(&self, key: &str, resolution: Resolution, by: &Operator) -> Result<EffectRecord> {
-        let as_of = if let Resolution::NotAppliedAsOf(time) = resolution { Some(time) } else { None };
+    pub async fn resolve_effect(
+        &self,
+        key: &str,
+        resolution: EffectResolution,
+        by: &Operator,
+    ) -> Result<EffectRecord> {
+        let as_of = if let EffectResolution::NotAppliedAsOf(time) = resolution { Some(time) } else { None };
         let action = match resolution {
-            Resolution::Applied(Some(response)) => {
+            EffectResolution::Applied(Some(response)) => {
                 Action::ResolveApplied(Outcome::applied().response(&response))
             }
-            Resolution::Applied(None) => Action::ResolveApplied(Outcome::applied()),
-            Resolution::NotApplied | Resolution::NotAppliedAsOf(_) => Action::ResolveNotApplied,
+            EffectResolution::Applied(None) => Action::ResolveApplied(Outcome::applied()),
+            EffectResolution::NotApplied | EffectResolution::NotAppliedAsOf(_) => Action::ResolveNotApplied,
         };
         self.act(key, action, as_of, by).await
     }
 
     /// Repeats an effect that was applied, or may have been, under a new key. `generation` is the one
     /// to repeat, so that ordering it twice sends once. Refused for money.
-    pub async fn resend(&self, key: &str, generation: u32, by: &Operator) -> Result<EffectRecord> {
+    pub async fn resend_effect(&self, key: &str, generation: u32, by: &Operator) -> Result<EffectRecord> {
         self.act(key, Action::Resend { generation }, None, by).await
     }
 
@@ -81,12 +86,12 @@ impl Admin {
     }
 
     /// Stops every worker from starting calls to this provider.
-    pub async fn pause(&self, provider: &str, by: &Operator) -> Result<()> {
+    pub async fn pause_provider(&self, provider: &str, by: &Operator) -> Result<()> {
         self.set_paused(provider, true, by).await
     }
 
-    /// Undoes [`pause`](Self::pause).
-    pub async fn resume(&self, provider: &str, by: &Operator) -> Result<()> {
+    /// Undoes [`pause_provider`](Self::pause_provider).
+    pub async fn resume_provider(&self, provider: &str, by: &Operator) -> Result<()> {
         self.set_paused(provider, false, by).await
     }
 

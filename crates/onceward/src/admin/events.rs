@@ -1,4 +1,4 @@
-//! Rejected and refused events, for operators. [`Consumer::retry`](crate::Consumer::retry) runs one again.
+//! Rejected and refused events, for operators. [`Consumer::retry_event`](crate::Consumer::retry_event) runs one again.
 
 use super::{Admin, EventFilter, EventRecord, KeptEvent, MAX_PAGE};
 use crate::error::Result;

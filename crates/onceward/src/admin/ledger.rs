@@ -9,11 +9,21 @@ use crate::store::sql::{books, ledger};
 /// What recomputing one total did.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Change {
+pub struct Recomputation {
     /// The verdict.
     pub result: Recomputed,
     /// The subject's total beforehand.
     pub before: i64,
+}
+
+/// What an operator's entry did.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Posting {
+    /// Whether it was posted.
+    pub result: Posted,
+    /// The account's balance afterwards.
+    pub balance: i64,
 }
 
 impl Admin {
@@ -43,8 +53,8 @@ impl Admin {
         books::sums(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
     }
 
-    /// [`ledger::post`](crate::ledger::post), on the record. Also returns the balance afterwards.
-    pub async fn post(&self, entry: Entry, by: &Operator) -> Result<(Posted, i64)> {
+    /// [`ledger::post`](crate::ledger::post), on the record.
+    pub async fn post(&self, entry: Entry, by: &Operator) -> Result<Posting> {
         let entry = entry.checked()?;
         let Movement { account, unit, amount } = &entry.movement;
         let mut session = self.write().await?;
@@ -53,7 +63,7 @@ impl Admin {
         let detail = format!("{amount} {unit} to {account}: {result}");
         self.commit(session, by, "ledger.post", &format!("{}:{}", entry.kind, entry.event_id), &detail)
             .await?;
-        Ok((result, balance))
+        Ok(Posting { result, balance })
     }
 
     /// [`ledger::reverse`](crate::ledger::reverse), on the record.
@@ -67,7 +77,12 @@ impl Admin {
 
     /// [`ledger::recompute`](crate::ledger::recompute) for up to [`MAX_PAGE`] totals, in one transaction
     /// that holds their accounts. `source` says in the audit log where they came from.
-    pub async fn recompute(&self, totals: &[Total], source: &str, by: &Operator) -> Result<Vec<Change>> {
+    pub async fn recompute(
+        &self,
+        totals: &[Total],
+        source: &str,
+        by: &Operator,
+    ) -> Result<Vec<Recomputation>> {
         text::check("source", source, MAX_MESSAGE)?;
         if totals.len() > MAX_PAGE {
             return Err(Error::invalid(format_args!("one call takes at most {MAX_PAGE} totals")));
@@ -77,12 +92,12 @@ impl Admin {
         let mut sorted = Vec::from_iter(totals.iter().enumerate());
         sorted.sort_by_key(|(_, total)| (&total.account, &total.unit));
         let mut session = self.write().await?;
-        let mut changes = vec![Change { result: Recomputed::Unchanged, before: 0 }; totals.len()];
+        let mut changes = vec![Recomputation { result: Recomputed::Unchanged, before: 0 }; totals.len()];
         for (place, total) in sorted {
             let before = ledger::latest_run(session.connection(), total).await?.map_or(0, |run| run.total);
             let result = ledger::recompute(session.connection(), total).await;
             changes[place] =
-                Change { result: result.map_err(|error| error.context(&total.account))?, before };
+                Recomputation { result: result.map_err(|error| error.context(&total.account))?, before };
         }
         let posted = changes.iter().filter(|change| change.result == Recomputed::Posted).count();
         let detail = format!("{posted} of {} totals changed", totals.len());

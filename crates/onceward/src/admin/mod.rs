@@ -3,7 +3,7 @@
 //! Every action takes an [`Operator`], and commits together with its row in the audit log.
 //!
 //! ```
-//! use onceward::admin::{Admin, Operator, Resolution};
+//! use onceward::admin::{Admin, Operator, EffectResolution};
 //! use onceward::outbox::EffectState;
 //! # use onceward::{Effect, Outcome, Worker, outbox, testing::FakeProvider};
 //!
@@ -17,7 +17,7 @@
 //! assert_eq!(admin.effect("sms:evt-1").await?.state, EffectState::Unknown);
 //!
 //! let mina = Operator::new("mina", "it is in the carrier's log")?;
-//! let effect = admin.resolve("sms:evt-1", Resolution::Applied(None), &mina).await?;
+//! let effect = admin.resolve_effect("sms:evt-1", EffectResolution::Applied(None), &mina).await?;
 //! assert_eq!(effect.state, EffectState::Succeeded);
 //! assert_eq!(admin.audit_of(&effect).await?[0].operator, "mina");
 //! # Ok(()) }
@@ -31,18 +31,18 @@ mod overview;
 mod requests;
 mod search;
 
-pub use self::effects::Resolution;
-pub use self::ledger::Change;
-pub use self::overview::{Minute, Overview, ProviderHealth, TypeHealth};
+pub use self::effects::EffectResolution;
+pub use self::ledger::{Posting, Recomputation};
+pub use self::overview::{Minute, Overview, ProviderHealth, TypeHealth, UnknownRequests};
 pub use self::requests::{RequestFilter, RequestRecord, RequestResolution};
-pub use self::search::Found;
+pub use self::search::SearchResults;
 use crate::error::Result;
 pub use crate::model::operator::Operator;
 pub use crate::model::request::RequestState;
 use crate::store::database::Database;
 use crate::store::keys::KeyStore;
 use crate::store::sql::audit;
-pub use crate::store::sql::audit::AuditEntry;
+pub use crate::store::sql::audit::AuditRecord;
 pub use crate::store::sql::books::{BalanceCheck, EntryRecord};
 use crate::store::sql::connection::{Purpose, Session};
 pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
@@ -77,18 +77,18 @@ impl Admin {
         Self { dry_run, ..self }
     }
 
-    /// The audit log, oldest first, from after the entry with the id `after`; 0 is the start.
-    pub async fn audit(&self, after: i64, limit: usize) -> Result<Vec<AuditEntry>> {
+    /// The audit log, oldest first, from after the record with the id `after`; 0 is the start.
+    pub async fn audit(&self, after: i64, limit: usize) -> Result<Vec<AuditRecord>> {
         audit::list(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
     }
 
-    /// The audit log, newest first, from before the entry with the id `before`; 0 is the end.
-    pub async fn recent_audit(&self, before: i64, limit: usize) -> Result<Vec<AuditEntry>> {
+    /// The audit log, newest first, from before the record with the id `before`; 0 is the end.
+    pub async fn recent_audit(&self, before: i64, limit: usize) -> Result<Vec<AuditRecord>> {
         audit::list_back(self.read().await?.connection(), before, limit.min(MAX_PAGE)).await
     }
 
     /// The first 1,000 actions on this effect, oldest first.
-    pub async fn audit_of(&self, effect: &EffectRecord) -> Result<Vec<AuditEntry>> {
+    pub async fn audit_of(&self, effect: &EffectRecord) -> Result<Vec<AuditRecord>> {
         audit::of_target(self.read().await?.connection(), &effect.key, MAX_PAGE).await
     }
 

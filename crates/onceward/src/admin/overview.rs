@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::effects::PAUSE;
-use super::{Admin, AuditEntry, ErrorGroup, ProviderRecord, RequestState};
+use super::{Admin, AuditRecord, ErrorGroup, ProviderRecord, RequestState};
 use crate::error::Result;
 use crate::model::effect::EffectState;
 use crate::model::time::Time;
@@ -80,7 +80,7 @@ pub struct ProviderHealth {
     #[serde(flatten)]
     pub provider: ProviderRecord,
     /// Who paused it, when and why. `None` while it runs.
-    pub pause: Option<AuditEntry>,
+    pub pause: Option<AuditRecord>,
     /// Effects that are pending or sending.
     pub waiting: i64,
     /// Effects in doubt.
@@ -107,6 +107,16 @@ pub struct Minute {
     pub failed: i64,
     /// Events and effects that came again and were skipped.
     pub duplicates: i64,
+}
+
+/// Requests that may or may not have run.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct UnknownRequests {
+    /// How many, counted up to 10,000.
+    pub count: usize,
+    /// The age of the oldest of those.
+    pub oldest_age: Duration,
 }
 
 impl Admin {
@@ -172,8 +182,8 @@ impl Admin {
         })
     }
 
-    /// How many requests are unknown, counted up to 10,000, and the age of the oldest of those.
-    pub async fn unknown_requests(&self) -> Result<(usize, Duration)> {
+    /// Counts the unknown requests.
+    pub async fn unknown_requests(&self) -> Result<UnknownRequests> {
         let selection = Selection {
             state: Some(RequestState::Unknown),
             limit: MAX_COUNTED_REQUESTS,
@@ -181,7 +191,7 @@ impl Admin {
         };
         let unknown = self.keys.keys.list(&selection).await?;
         let oldest = unknown.iter().map(|record| record.now.since(record.created_at)).max();
-        Ok((unknown.len(), oldest.unwrap_or_default()))
+        Ok(UnknownRequests { count: unknown.len(), oldest_age: oldest.unwrap_or_default() })
     }
 
     /// The minutes within `since` in which anything happened, oldest first. A day's worth is kept.

@@ -69,43 +69,25 @@ pub enum RequestResolution {
 }
 
 impl RequestRecord {
-    /// Its place in a list, as text, for [`Admin::requests_after`].
+    /// Its place in a list, as text, for [`Admin::requests`].
     pub fn cursor(&self) -> String {
         serde_json::json!([&self.key, &self.scope, self.id.caller.0]).to_string()
     }
 }
 
 impl Admin {
-    /// Request keys in order, from after the record `after`.
+    /// Request keys in order, from after the record whose [`cursor`](RequestRecord::cursor) is `after`.
     ///
     /// On Redis, any list but that of processing or unknown keys scans the whole server.
     pub async fn requests(
         &self,
         filter: &RequestFilter,
-        after: Option<&RequestRecord>,
+        after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<RequestRecord>> {
-        self.list_requests(filter, after.map(|record| record.id.clone()), limit).await
-    }
-
-    /// Like [`requests`](Self::requests), from after the record whose [`cursor`](RequestRecord::cursor) this is.
-    pub async fn requests_after(
-        &self,
-        filter: &RequestFilter,
-        cursor: &str,
-        limit: usize,
-    ) -> Result<Vec<RequestRecord>> {
-        let (key, scope, caller) =
-            serde_json::from_str(cursor).map_err(|_| Error::invalid("it is not a cursor of this list"))?;
-        self.list_requests(filter, Some(RequestId { key, scope, caller: Digest(caller) }), limit).await
-    }
-
-    async fn list_requests(
-        &self,
-        filter: &RequestFilter,
-        after: Option<RequestId>,
-        limit: usize,
-    ) -> Result<Vec<RequestRecord>> {
+        let after = after.map(serde_json::from_str).transpose();
+        let after = after.map_err(|_| Error::invalid("it is not a cursor of this list"))?;
+        let after = after.map(|(key, scope, caller)| RequestId { key, scope, caller: Digest(caller) });
         let RequestFilter { key, state, since } = filter.clone();
         let selection = Selection { key, state, since, after, limit: limit.min(MAX_PAGE) };
         Ok(self.keys.keys.list(&selection).await?.into_iter().filter_map(shown).collect())
@@ -128,7 +110,7 @@ impl Admin {
             )));
         }
         let (fact, change) = match resolution {
-            RequestResolution::NotApplied => ("not applied", Change::Evict),
+            RequestResolution::NotApplied => ("not applied", Change::Evict { deadline: request.deadline }),
             RequestResolution::Applied(response) => {
                 let answer = match response {
                     Some(response) => {

@@ -19,7 +19,7 @@ const MAX_QUERY: usize = 2500;
 /// What a search found, up to 100 of each kind.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Found {
+pub struct SearchResults {
     /// Consumers' marks on an event with this id.
     pub arrivals: Vec<Arrival>,
     /// Events with this id that were set aside.
@@ -36,14 +36,14 @@ pub struct Found {
 
 impl Admin {
     /// Finds what has exactly this event id, account or request key. An effect's key finds its event.
-    pub async fn search(&self, text: &str) -> Result<Found> {
+    pub async fn search(&self, text: &str) -> Result<SearchResults> {
         text::check("search text", text, MAX_QUERY)?;
         let event_id = match self.effect(text).await {
             Ok(effect) => effect.event_id,
             Err(error) if error.kind() == ErrorKind::NotFound => text.to_owned(),
             Err(error) => return Err(error),
         };
-        let mut found = Found::default();
+        let mut found = SearchResults::default();
         let of_event = EffectFilter { event_id: Some(event_id.clone()), ..EffectFilter::default() };
         found.effects = self.effects(&of_event, 0, MAX_OF_EACH).await?;
         found.requests = self

@@ -29,8 +29,7 @@ pub(super) fn read(result: &Result<Response<Bytes>, Failure>, max_response: usiz
     let answer = match result {
         Ok(answer) => answer,
         Err(failure) => {
-            let meaning =
-                if let Failure::NotSent(_) = failure { Meaning::NotRun } else { Meaning::MaybeDone };
+            let meaning = if failure.may_have_been_sent() { Meaning::MaybeDone } else { Meaning::NotRun };
             return Reading { meaning, try_again: Some(Duration::ZERO), reason: failure.to_string() };
         }
     };

@@ -209,7 +209,7 @@ impl Consumer {
     /// from what [`Admin::event`](crate::admin::Admin::event) kept of it.
     ///
     /// A refusal is decided afresh. An event that has been processed meanwhile is a duplicate.
-    pub async fn retry(&self, record: i64, delivery: &Delivery, by: &Operator) -> Result<Handled> {
+    pub async fn retry_event(&self, record: i64, delivery: &Delivery, by: &Operator) -> Result<Handled> {
         self.passage(delivery, Some((record, by))).run().await
     }
 

@@ -2,17 +2,15 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 /// How often to try, and how long to wait in between.
 ///
 /// The wait after the *n*th failure is drawn evenly from zero to `base` × 2ⁿ⁻¹, or to `cap` if that
 /// is less. The draw keeps callers that failed together from returning together.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Retry {
     pub(crate) attempts: u32,
-    base: Duration,
-    cap: Duration,
+    pub(super) base: Duration,
+    pub(super) cap: Duration,
 }
 
 impl Retry {

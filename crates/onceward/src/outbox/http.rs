@@ -71,7 +71,7 @@ impl Provider for HttpProvider {
             request.headers_mut().insert(header, key);
         }
         let result = self.endpoint.call(request, attempt.timeout(), MAX_BODY, || attempt.holds_lease()).await;
-        Outcome::of_http(&result, self.key.is_some())
+        Outcome::from_http(&result, self.key.is_some())
     }
 
     fn key_ttl(&self) -> Option<Duration> {
@@ -98,11 +98,11 @@ impl Outcome {
     /// | unknown | no answer after sending; other 5xx and 3xx; 409 if the request was `keyed`, as it may mean "key in use" |
     ///
     /// An error that is marked `Idempotent-Replayed: true` is all that its key will ever get.
-    pub fn of_http(result: &Result<Response<Bytes>, Failure>, keyed: bool) -> Self {
+    pub fn from_http(result: &Result<Response<Bytes>, Failure>, keyed: bool) -> Self {
         let answer = match result {
             Ok(answer) => answer,
-            Err(Failure::NotSent(why)) => return Self::not_applied(why),
-            Err(Failure::MaybeSent(why)) => return Self::unknown(why),
+            Err(failure) if failure.may_have_been_sent() => return Self::unknown(failure),
+            Err(failure) => return Self::not_applied(failure),
         };
         let (code, headers) = (answer.status(), answer.headers());
         let why = format!("the provider answered {code}");

@@ -84,6 +84,8 @@ pub struct Attempt {
     pub(super) prepared: Bytes,
     pub(super) timeout: Duration,
     pub(super) lease: Lease,
+    /// For a repeat. The key window leaves one timeout for it, however long the lease is.
+    pub(super) write_by: Option<Instant>,
 }
 
 impl Attempt {
@@ -156,7 +158,7 @@ impl Attempt {
     /// Whether this worker still has the right to send. Check it just before the write that makes
     /// the provider act; if it is false, write nothing and report [`Outcome::not_applied`].
     pub fn holds_lease(&self) -> bool {
-        self.lease.is_held()
+        self.lease.is_held() && self.write_by.is_none_or(|limit| Instant::now() < limit)
     }
 }
 

@@ -71,11 +71,12 @@ pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admis
                 return Err(Problem::store_unavailable(error));
             }
         };
+        let eviction = Change::Evict { deadline: record.deadline };
         let change = match judge(claim, &record, route.policy) {
             Verdict::Replay(saved) => return replay(route, saved, request.headers()).map(Admission::Replay),
             Verdict::InFlight if patience.pause().await => continue,
-            Verdict::Evict => Change::Evict,
-            Verdict::LookUp => Box::pin(look_up(route, request)).await?,
+            Verdict::Evict => eviction,
+            Verdict::LookUp => Box::pin(look_up(route, request)).await?.unwrap_or(eviction),
             refusal => return Err(refuse(route, &refusal)),
         };
         // Whether or not this wins, the next claim finds out how things stand.
@@ -90,17 +91,18 @@ pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admis
     Err(refuse(route, &Verdict::InFlight))
 }
 
-async fn look_up(route: &IdempotencyLayer, request: &Request<Bytes>) -> Result<Change, Problem> {
+/// The change that saves what was found. `None` if the request is absent.
+async fn look_up(route: &IdempotencyLayer, request: &Request<Bytes>) -> Result<Option<Change>, Problem> {
     let asking = AssertUnwindSafe(async { Some(route.lookup.as_ref()?(request.clone()).await) });
     match tokio::time::timeout(route.timeout, asking.catch_unwind()).await {
         Ok(Ok(Some(Lookup::Found(found)))) => {
             let body = Some(&found.body()[..]).filter(|body| body.len() <= route.max_response);
-            Ok(Change::Settle {
+            Ok(Some(Change::Settle {
                 answer: answer::encode(found.status(), found.headers(), body),
                 token: Token::random(),
-            })
+            }))
         }
-        Ok(Ok(Some(Lookup::Absent))) => Ok(Change::Evict),
+        Ok(Ok(Some(Lookup::Absent))) => Ok(None),
         _ => Err(refuse(route, &Verdict::Unknown(Some(LOOKUP_AGAIN)))),
     }
 }

@@ -1,5 +1,7 @@
 //! The memory that requests and answers may take while they are held whole.
 
+mod answers;
+
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -15,18 +17,21 @@ pub(super) struct Budget {
     /// A permit is one KiB.
     room: Arc<Semaphore>,
     total: usize,
+    /// Lets one answer at a time go over, so that answers that are half read cannot block each other.
+    overdraft: Arc<Semaphore>,
 }
 
 /// One body's part of the budget, which goes back when this is dropped.
 #[derive(Default)]
 pub(super) struct Share {
     room: Option<OwnedSemaphorePermit>,
+    overdraft: Option<OwnedSemaphorePermit>,
 }
 
 impl Budget {
     pub fn new(bytes: usize) -> Self {
         let total = bytes.div_ceil(KIB).clamp(1, u32::MAX as usize);
-        Self { room: Arc::new(Semaphore::new(total)), total }
+        Self { room: Arc::new(Semaphore::new(total)), total, overdraft: Arc::new(Semaphore::new(1)) }
     }
 
     /// Whether to start on a request of this size. Nothing is set aside for it: room is taken as bytes

@@ -53,6 +53,7 @@ pub(super) fn replay(
         Some(Err(_)) | None => {}
     }
 
+    let body = route.budget.for_replay(body).ok_or_else(Problem::overloaded)?;
     Ok(replayed(status, headers, body))
 }
 

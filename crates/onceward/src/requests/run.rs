@@ -162,8 +162,8 @@ async fn call(
         let mut saved = None;
         if !status::says_not_run(&route.not_run, head.status, &head.headers) {
             let broke_off = |error| Problem::outcome_unknown(format_args!("The answer broke off: {error}"));
-            let whole = body.fill(route.max_response).await.map_err(broke_off)?;
-            saved = Some(answer::encode(head.status, &head.headers, whole.then(|| &body.bytes()[..])));
+            let reading = route.budget.read_answer(&head, &mut body, route.max_response, deadline);
+            saved = Some(reading.await.map_err(broke_off)?);
         }
         body.end_by(deadline);
         Ok((Response::from_parts(head, body), saved))

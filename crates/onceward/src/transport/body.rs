@@ -54,6 +54,11 @@ impl Body {
         &self.read
     }
 
+    /// Replaces what has been read.
+    pub(crate) fn map_read(&mut self, replace: impl FnOnce(Bytes) -> Bytes) {
+        self.read = replace(std::mem::take(&mut self.read));
+    }
+
     /// Breaks the body off if it is still coming at `deadline`.
     pub(crate) fn end_by(&mut self, deadline: Instant) {
         self.deadline = self.rest.is_some().then(|| Box::pin(tokio::time::sleep_until(deadline)));

@@ -26,18 +26,31 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why a request got no answer.
-#[derive(Clone, Debug, Eq, PartialEq)]
-pub enum Failure {
-    /// No byte of it left this process.
-    NotSent(String),
-    /// The server may have acted on it.
-    MaybeSent(String),
+#[derive(Clone, Debug)]
+pub struct Failure {
+    may_have_been_sent: bool,
+    why: String,
+}
+
+impl Failure {
+    /// No byte of the request left this process.
+    pub fn not_sent(why: impl fmt::Display) -> Self {
+        Self { may_have_been_sent: false, why: why.to_string() }
+    }
+
+    fn maybe_sent(why: impl fmt::Display) -> Self {
+        Self { may_have_been_sent: true, why: why.to_string() }
+    }
+
+    /// Whether the server may have acted on the request.
+    pub fn may_have_been_sent(&self) -> bool {
+        self.may_have_been_sent
+    }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::NotSent(why) | Self::MaybeSent(why)) = self;
-        f.write_str(why)
+        f.write_str(&self.why)
     }
 }
 
@@ -98,7 +111,7 @@ impl Endpoint {
     }
 
     /// How long an idle connection is kept. The default is 1 second. If the server closes them
-    /// sooner, some requests will end as [`Failure::MaybeSent`].
+    /// sooner, some requests will fail as [possibly sent](Failure::may_have_been_sent).
     pub fn idle_timeout(self, timeout: Duration) -> Self {
         Self { pool: Pool::new(bounded(timeout)), ..self }
     }
@@ -154,13 +167,13 @@ impl Endpoint {
                 None => (self.connect(connect_within.min(CONNECT_TIMEOUT)).await?, false),
             };
             if !may_send() {
-                return Err(Failure::NotSent("the right to send it ran out first".to_owned()));
+                return Err(Failure::not_sent("the right to send it ran out first"));
             }
             let answer = connection.try_send_request(request);
             let answer = match deadline {
                 Some(deadline) => timeout_at(deadline, answer)
                     .await
-                    .map_err(|_| Failure::MaybeSent(format!("{} did not answer in time", self.origin())))?,
+                    .map_err(|_| Failure::maybe_sent(format!("{} did not answer in time", self.origin())))?,
                 None => answer.await,
             };
             match answer {
@@ -171,10 +184,10 @@ impl Endpoint {
                 Err(mut error) => match error.take_message() {
                     Some(unsent) if reused => request = unsent,
                     Some(_) => {
-                        return Err(Failure::NotSent(format!("{} closed the connection", self.origin())));
+                        return Err(Failure::not_sent(format!("{} closed the connection", self.origin())));
                     }
                     None => {
-                        return Err(Failure::MaybeSent(format!(
+                        return Err(Failure::maybe_sent(format!(
                             "the link to {} broke: {}",
                             self.origin(),
                             error.error()
@@ -198,7 +211,7 @@ impl Endpoint {
         };
         let connected =
             tokio::time::timeout(within, connecting).await.unwrap_or_else(|_| Err("timed out".into()));
-        connected.map_err(|error| Failure::NotSent(format!("cannot connect to {}: {error}", self.origin())))
+        connected.map_err(|error| Failure::not_sent(format!("cannot connect to {}: {error}", self.origin())))
     }
 
     fn origin(&self) -> &str {

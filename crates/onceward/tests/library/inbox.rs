@@ -95,13 +95,13 @@ async fn a_refusal_stands_until_an_operator_retries_it_once(fresh: Fresh) {
     let debit = Delivery::new("debit", "-5");
     assert_eq!(consumer.handle(&debit).await.unwrap(), Handled::Refused);
     let id = fresh.admin.events(&EventFilter::default(), 0, 10).await.unwrap()[0].id;
-    assert_eq!(consumer.retry(id, &debit, &by).await.unwrap(), Handled::Refused);
+    assert_eq!(consumer.retry_event(id, &debit, &by).await.unwrap(), Handled::Refused);
     assert_eq!(fresh.admin.event(id).await.unwrap().record.state, EventState::Refused);
 
     assert_eq!(consumer.handle(&Delivery::new("top-up", "20")).await.unwrap(), Handled::Processed);
     assert_eq!(consumer.handle(&debit).await.unwrap(), Handled::Refused);
-    assert_eq!(consumer.retry(id, &debit, &by).await.unwrap(), Handled::Processed);
-    assert_eq!(consumer.retry(id, &debit, &by).await.unwrap_err().kind(), ErrorKind::Refused);
+    assert_eq!(consumer.retry_event(id, &debit, &by).await.unwrap(), Handled::Processed);
+    assert_eq!(consumer.retry_event(id, &debit, &by).await.unwrap_err().kind(), ErrorKind::Refused);
     assert_eq!(consumer.handle(&debit).await.unwrap(), Handled::Duplicate);
     assert_eq!(fresh.balance("ana").await, 15);
     let audit = fresh.admin.audit(0, 10).await.unwrap();
@@ -152,6 +152,6 @@ async fn a_windowed_event_that_got_through_cannot_be_retried(fresh: Fresh) {
     assert!(matches!(consumer.handle(&Delivery::new("e", "broken")).await.unwrap(), Handled::Rejected(_)));
     let corrected = Delivery::new("e", "1");
     assert_eq!(consumer.handle(&corrected).await.unwrap(), Handled::Processed);
-    let refusal = consumer.retry(1, &corrected, &operator()).await.unwrap_err();
+    let refusal = consumer.retry_event(1, &corrected, &operator()).await.unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Refused);
 }

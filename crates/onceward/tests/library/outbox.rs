@@ -104,7 +104,7 @@ async fn a_failure_holds_its_ordering_key_until_it_is_retried() {
     testing::run_now(&worker).await.unwrap();
     assert_eq!(keys(&provider), ["sms:a", "sms:b"]);
 
-    Admin::new(&db).retry("sms:b", &Operator::new("mina", "fixed").unwrap()).await.unwrap();
+    Admin::new(&db).retry_effect("sms:b", &Operator::new("mina", "fixed").unwrap()).await.unwrap();
     testing::run_now(&worker).await.unwrap();
     assert_eq!(keys(&provider), ["sms:a", "sms:b", "sms:b~2", "sms:c"]);
 }

@@ -11,18 +11,11 @@ use crate::config::values::Secret;
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Settings {
     Bearer(Secret),
-    Basic {
-        username: Secret,
-        password: Option<Secret>,
-    },
-    Header {
-        name: Header,
-        value: Secret,
-    },
+    Basic { username: Secret, password: Option<Secret> },
+    Header { name: Header, value: Secret },
     Oauth2(Oauth2),
     Google(Google),
     Aws(Aws),
-    #[serde(alias = "standard-webhooks")]
     StandardWebhooks(Secret),
 }
 

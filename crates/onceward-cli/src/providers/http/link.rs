@@ -81,7 +81,7 @@ impl Link {
         may_send: impl Fn() -> bool + Sync,
     ) -> Result<Answer, Failure> {
         let deadline = Instant::now() + attempt.timeout();
-        let not_sent = |error: anyhow::Error| Failure::NotSent(format!("not sent: {error:#}"));
+        let not_sent = |error: anyhow::Error| Failure::not_sent(format!("not sent: {error:#}"));
         let mut request = self.request(rendered, variables).map_err(not_sent)?;
         if let Some(trace) = attempt.traceparent().and_then(|trace| trace.parse().ok()) {
             request.headers_mut().entry("traceparent").or_insert(trace);

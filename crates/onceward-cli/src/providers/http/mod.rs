@@ -76,7 +76,7 @@ impl Provider for Http {
         }
         match self.link.call(&rendered, &self.variables, attempt, || attempt.holds_lease()).await {
             Ok(answer) => self.read(&answer, &rendered, attempt),
-            Err(failure) => Outcome::of_http(&Err(failure), rendered.keyed),
+            Err(failure) => Outcome::from_http(&Err(failure), rendered.keyed),
         }
     }
 

@@ -18,7 +18,7 @@ impl Http {
         let body = serde_json::from_slice(whole.body()).ok();
         match self.by_conditions(whole, attempt).or_else(|| self.by_style(whole, body, request.items)) {
             Some(outcome) => outcome.http_response(kept),
-            None => Outcome::of_http(&Ok(kept.clone()), request.keyed),
+            None => Outcome::from_http(&Ok(kept.clone()), request.keyed),
         }
     }
 

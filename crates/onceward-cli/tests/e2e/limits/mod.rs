@@ -1,6 +1,7 @@
 //! Every limit in `docs/limits.md` that a client can reach, with the process's memory watched.
 #![cfg(target_os = "linux")]
 
+mod answers;
 mod overload;
 mod sizes;
 mod slow;

@@ -11,6 +11,7 @@ use crate::model::retry::Retry;
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub(crate) struct Policy {
+    #[serde(with = "StoredRetry")]
     pub retry: Retry,
     pub timeout: Duration,
     /// How long the provider remembers a key. `None` if it has no keys.
@@ -20,6 +21,15 @@ pub(crate) struct Policy {
     pub money: bool,
     pub expires_after: Option<Duration>,
     pub on_finish: Option<String>,
+}
+
+/// Keeps the stored form out of the public interface.
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "Retry")]
+struct StoredRetry {
+    attempts: u32,
+    base: Duration,
+    cap: Duration,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]

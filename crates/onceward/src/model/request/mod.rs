@@ -74,8 +74,9 @@ pub(crate) enum Change {
     Release,
     /// The holder cannot know whether it ran.
     Abandon,
-    /// Someone else removes a record that has expired, or whose lease has run out.
-    Evict,
+    /// Someone else removes a record that has expired, or whose lease has run out. `deadline` is
+    /// the one that they read: a holder that has started since has moved it, and may have run.
+    Evict { deadline: Time },
     /// Someone else supplies the answer to an unknown request, and fences its holder out.
     Settle { answer: Bytes, token: Token },
 }

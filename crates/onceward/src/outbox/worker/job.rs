@@ -81,6 +81,10 @@ impl Job {
             prepared: progress.frozen.as_ref().map_or_else(Bytes::new, |frozen| frozen.request.clone()),
             timeout: at.policy.timeout,
             lease: lease.clone(),
+            write_by: progress
+                .doubt
+                .filter(|_| errand == Errand::Send)
+                .and_then(|_| asked_at.checked_add(at.policy.timeout)),
         };
         let call = match (errand, progress.frozen.clone()) {
             (Errand::LookUp, _) => progress.start_lookup(Token::random(), shared.lease, at),

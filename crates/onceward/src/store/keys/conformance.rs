@@ -12,6 +12,7 @@ use super::{KeyStore, Selection};
 use crate::model::digest::Digest;
 use crate::model::request::RequestState::{Completed, Processing, Unknown};
 use crate::model::request::{Change, Claim, Record, RequestId};
+use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::store::database::Database;
 
@@ -34,6 +35,7 @@ macro_rules! suite {
                 every_write_is_fenced,
                 a_lease_that_runs_out_means_unknown_for_ever,
                 a_late_answer_counts_until_someone_takes_over,
+                an_eviction_is_void_once_the_holder_has_started,
                 an_answer_is_kept_whole_and_then_expires,
                 the_same_request_under_other_credentials_loses,
                 a_withdrawn_claim_leaves_nothing,
@@ -116,6 +118,10 @@ impl Nodes {
         self.claim(&Claim { token: Token::random(), ..claim.clone() }).await.expect("the key is free")
     }
 
+    async fn eviction(&self, claim: &Claim) -> Change {
+        Change::Evict { deadline: self.found(claim).await.deadline }
+    }
+
     async fn change(&self, claim: &Claim, change: Change) -> bool {
         self.stores[0].keys.change(claim.id.clone(), claim.token, change).await.unwrap()
     }
@@ -167,7 +173,7 @@ async fn every_write_is_fenced(nodes: Nodes) {
         complete("x"),
         Change::Release,
         Change::Abandon,
-        Change::Evict,
+        nodes.eviction(&claim).await,
         settle("x"),
     ] {
         assert!(!nodes.change(&stranger, change.clone()).await, "{change:?}");
@@ -194,17 +200,22 @@ async fn a_lease_that_runs_out_means_unknown_for_ever(nodes: Nodes) {
 
     assert!(nodes.change(&claim, Change::Renew { lease: LONG }).await);
     assert_eq!(nodes.found(&claim).await.state(), Some(Processing));
-    assert!(!nodes.change(&claim, Change::Evict).await && !nodes.change(&claim, settle("x")).await);
+    assert!(
+        !nodes.change(&claim, nodes.eviction(&claim).await).await && !nodes.change(&claim, settle("x")).await
+    );
 }
 
 async fn a_late_answer_counts_until_someone_takes_over(nodes: Nodes) {
     for (key, takeover, kept) in [
         ("alone", None, Some("late")),
         ("settled", Some(settle("found")), Some("found")),
-        ("evicted", Some(Change::Evict), None),
+        ("evicted", Some(Change::Evict { deadline: Time(0) }), None),
     ] {
         let claim = nodes.win(Claim { lease: Duration::ZERO, ..nodes.new_claim(key) }).await;
-        if let Some(takeover) = takeover {
+        if let Some(mut takeover) = takeover {
+            if let Change::Evict { .. } = takeover {
+                takeover = nodes.eviction(&claim).await;
+            }
             assert!(nodes.change(&claim, takeover).await);
         }
         nodes.claim(&nodes.new_claim(key)).await;
@@ -213,11 +224,21 @@ async fn a_late_answer_counts_until_someone_takes_over(nodes: Nodes) {
     }
 }
 
+async fn an_eviction_is_void_once_the_holder_has_started(nodes: Nodes) {
+    let claim = nodes.win(Claim { harmless: true, lease: Duration::ZERO, ..nodes.new_claim("k") }).await;
+    let delayed = nodes.eviction(&claim).await;
+    sleep(SHORT).await;
+    assert!(nodes.change(&claim, Change::Start { harmless: false, lease: LONG, timeout: LONG }).await);
+    assert!(nodes.change(&claim, Change::Abandon).await);
+    assert!(!nodes.change(&claim, delayed).await);
+    assert_eq!(nodes.found(&claim).await.state(), Some(Unknown));
+}
+
 async fn an_answer_is_kept_whole_and_then_expires(nodes: Nodes) {
     let answer = Bytes::from_iter((0..=255).cycle().take(1 << 20));
     let claim = nodes.win(nodes.new_claim("k")).await;
     assert!(nodes.change(&claim, Change::Complete { answer: answer.clone() }).await);
-    assert!(!nodes.change(&claim, Change::Evict).await);
+    assert!(!nodes.change(&claim, nodes.eviction(&claim).await).await);
     let record = nodes.found(&claim).await;
     assert_eq!(
         (record.answer, record.summary, record.fingerprint),

@@ -31,7 +31,7 @@ end
 local lapsed = tonumber(expires_at or lease_until) <= now
 if change == 'complete' then
   save(ARGV[3], token)
-elseif change == 'evict' and lapsed then
+elseif change == 'evict' and lapsed and tonumber(redis.call('HGET', record, 'deadline')) == tonumber(ARGV[3]) then
   remove()
 elseif expires_at then
   return 0

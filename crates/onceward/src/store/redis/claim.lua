@@ -7,7 +7,8 @@ if redis.call('EXISTS', record, twin, withdrawn) > 0 then
   local holder = redis.call('HGET', record, 'token')
   if holder == token then
     return false
-  elseif holder then
+  elseif holder or redis.call('EXISTS', record) == 1 then
+    -- One with no token is of a newer version, or damaged. Either way the key is not free.
     return read(record)
   end
   -- The twin names a record under the same hash tag, and so on this node.

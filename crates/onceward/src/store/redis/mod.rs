@@ -119,7 +119,7 @@ impl Keys for RedisKeys {
                 Change::Complete { answer } => script.arg(("complete", token.0, &answer[..])),
                 Change::Release => script.arg(("release", token.0)),
                 Change::Abandon => script.arg(("abandon", token.0)),
-                Change::Evict => script.arg(("evict", token.0)),
+                Change::Evict { deadline } => script.arg(("evict", token.0, deadline.0)),
                 Change::Settle { answer, token: new } => script.arg(("settle", token.0, &answer[..], new.0)),
             };
             self.0.script(&script).await

@@ -14,7 +14,7 @@ statements!("audit.sql": APPEND, LIST, LIST_BACK, LATEST, LIST_OF_TARGET);
 /// Who did what, when and why.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct AuditEntry {
+pub struct AuditRecord {
     /// Rises with each entry.
     pub id: i64,
     /// When.
@@ -42,11 +42,15 @@ pub(crate) async fn append(
 }
 
 /// Oldest first.
-pub(crate) async fn list(db: &mut dyn Connection, after: i64, limit: usize) -> Result<Vec<AuditEntry>> {
+pub(crate) async fn list(db: &mut dyn Connection, after: i64, limit: usize) -> Result<Vec<AuditRecord>> {
     db.all(&LIST, &params![after, limit]).await?.iter().map(entry).collect()
 }
 
-pub(crate) async fn list_back(db: &mut dyn Connection, before: i64, limit: usize) -> Result<Vec<AuditEntry>> {
+pub(crate) async fn list_back(
+    db: &mut dyn Connection,
+    before: i64,
+    limit: usize,
+) -> Result<Vec<AuditRecord>> {
     db.all(&LIST_BACK, &params![super::from_the_end(before), limit]).await?.iter().map(entry).collect()
 }
 
@@ -54,7 +58,7 @@ pub(crate) async fn of_target(
     db: &mut dyn Connection,
     target: &str,
     limit: usize,
-) -> Result<Vec<AuditEntry>> {
+) -> Result<Vec<AuditRecord>> {
     db.all(&LIST_OF_TARGET, &params![target, limit]).await?.iter().map(entry).collect()
 }
 
@@ -63,12 +67,12 @@ pub(crate) async fn latest(
     db: &mut dyn Connection,
     action: &str,
     target: &str,
-) -> Result<Option<AuditEntry>> {
+) -> Result<Option<AuditRecord>> {
     db.first(&LATEST, &params![target, action]).await?.as_ref().map(entry).transpose()
 }
 
-fn entry(row: &Row) -> Result<AuditEntry> {
-    Ok(AuditEntry {
+fn entry(row: &Row) -> Result<AuditRecord> {
+    Ok(AuditRecord {
         id: row.get("id")?,
         at: row.get("at")?,
         operator: row.get("operator")?,

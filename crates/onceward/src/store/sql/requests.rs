@@ -61,7 +61,7 @@ impl Keys for SqlKeys {
 
     fn change(&self, id: RequestId, token: Token, change: Change) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
-            if !matches!(change, Change::Evict | Change::Settle { .. }) {
+            if !matches!(change, Change::Evict { .. } | Change::Settle { .. }) {
                 let reply = self.group.submit(Write::Change(id, token, change)).await?;
                 return Ok(matches!(reply, Reply::Done));
             }
@@ -136,7 +136,7 @@ pub(crate) async fn apply(
         }
         Change::Release => db.all(&RELEASE, &held).await,
         Change::Abandon => db.all(&ABANDON, &held).await,
-        Change::Evict => db.all(&EVICT, &held).await,
+        Change::Evict { deadline } => db.all(&EVICT, &params![key, scope, caller, token, *deadline]).await,
         Change::Settle { answer, token: new_token } => {
             db.all(&SETTLE, &params![key, scope, caller, token, answer, *new_token]).await
         }

@@ -202,11 +202,11 @@ fn breaks_without_each_guard() {
     assert_breaks(Effects::new(Offer::Keys, Some(Without::Fence)), TRUE_FAILURE);
     assert_breaks(Effects::new(Offer::Keys, Some(Without::StickyDoubt)), TRUE_FAILURE);
     assert_breaks(Effects::new(Offer::Keys, Some(Without::KeyWindow)), ONCE);
+    assert_breaks(Effects::new(Offer::Keys, Some(Without::PromptWrite)), ONCE);
 }
 
 #[test]
 fn breaks_without_each_assumption() {
     assert_breaks(Effects::new(Offer::Lookup, Some(Without::LeaseAtTheWrite)), TRUE_FAILURE);
     assert_breaks(Effects::new(Offer::Lookup, Some(Without::PromptProvider)), ONCE);
-    assert_breaks(Effects::new(Offer::Keys, Some(Without::PromptWrite)), ONCE);
 }

@@ -156,11 +156,11 @@ fn breaks_without_each_guard() {
     assert_breaks(Requests::new(Route::WithLookup, Some(Without::Fence)), ONCE);
     assert_breaks(Requests::new(Route::Plain, Some(Without::UniqueKey)), ONCE);
     assert_breaks(Requests::new(Route::Plain, Some(Without::StickyDoubt)), ONCE);
+    assert_breaks(Requests::new(Route::WithLookup, Some(Without::FreshEviction)), ONCE);
+    assert_breaks(Requests::new(Route::WithLock, Some(Without::FreshEviction)), ONCE);
 }
 
 #[test]
 fn breaks_without_each_assumption() {
     assert_breaks(Requests::new(Route::WithLookup, Some(Without::DeadlineAtTheWrite)), ONCE);
-    assert_breaks(Requests::new(Route::WithLookup, Some(Without::FreshEviction)), ONCE);
-    assert_breaks(Requests::new(Route::WithLock, Some(Without::FreshEviction)), ONCE);
 }

@@ -68,7 +68,8 @@ RETURNING token
 
 -- name: EVICT
 DELETE FROM onceward.request_keys
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND coalesce(expires_at, lease_until) <= onceward.now_ms()
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND deadline = $5
+    AND coalesce(expires_at, lease_until) <= onceward.now_ms()
 RETURNING token
 
 -- name: SETTLE

@@ -40,7 +40,7 @@ publish() {
   printf "export %s='%s'\n" "$1" "${2//\'/$escaped_quote}" >>"$run_dir/exports"
 }
 
-start_environment() {
+install_environment() {
   local server
   install_venv "$SDK_VENV" "$SDK_DIR/requirements.txt"
   install_node_modules "$SDK_DIR"
@@ -51,7 +51,11 @@ start_environment() {
   for server in "${SERVERS[@]}"; do
     "install_$server"
   done
+}
 
+start_environment() {
+  local server
+  install_environment
   open_run_dir
   for server in "${SERVERS[@]}"; do
     if [[ "$unavailable_servers " == *" $server "* ]]; then continue; fi

@@ -26,6 +26,9 @@ use clap::Parser;
 
 use crate::commands::Cli;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The command line or the config is wrong, which is exit status 2.
 #[derive(Debug)]
 struct Usage(String);

@@ -11,6 +11,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     unwritten: bool,
+    answered: bool,
 }
 
 /// What a caller can do about an [`Error`].
@@ -36,7 +37,7 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), unwritten: false }
+        Self { kind, message: message.to_string(), unwritten: false, answered: false }
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
@@ -66,6 +67,20 @@ impl Error {
     /// Marks a failure that came before anything could be committed.
     pub(crate) fn unwritten(self) -> Self {
         Self { unwritten: true, ..self }
+    }
+
+    /// Undoes [`unwritten`](Self::unwritten), when an earlier try may have got further.
+    pub(crate) fn perhaps_written(self) -> Self {
+        Self { unwritten: false, ..self }
+    }
+
+    /// Marks a failure that the store itself reported, so that the statement is certainly over.
+    pub(crate) fn answered(self) -> Self {
+        Self { answered: true, ..self }
+    }
+
+    pub(crate) fn may_still_run(&self) -> bool {
+        !self.answered
     }
 
     pub(crate) fn may_have_written(&self) -> bool {

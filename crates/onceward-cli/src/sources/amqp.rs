@@ -12,7 +12,7 @@ use lapin::uri::{AMQPScheme, AMQPUri};
 use lapin::{Channel, Connection, DefaultConnectionBuilder};
 use tokio_util::sync::CancellationToken;
 
-use super::{LAG_INTERVAL, ask, settle};
+use super::{LAG_INTERVAL, ask, run_length, settle};
 use crate::config::{sources, values};
 use crate::consumers::{Configured, Message};
 
@@ -75,8 +75,9 @@ impl Amqp {
         let concurrency = consumer.config().concurrency.unwrap_or(1);
         let working = async {
             // Half of the prefetch, so that the next run arrives while this one commits.
-            let runs =
-                deliveries.try_ready_chunks(usize::from(PREFETCH / 2)).map_err(|error| anyhow!(error.1));
+            let runs = deliveries
+                .try_ready_chunks(run_length(consumer).min(usize::from(PREFETCH / 2)))
+                .map_err(|error| anyhow!(error.1));
             runs.try_for_each_concurrent(concurrency, |run| finish(consumer, run)).await?;
             bail!("the broker cancelled the subscription")
         };

@@ -88,6 +88,12 @@ async fn log_lag(consumer: &Configured) {
     }
 }
 
+/// How many messages to settle before acknowledging. With a window, an event that has committed must
+/// not wait for others: if it came again after its window, it would happen twice.
+fn run_length(consumer: &Configured) -> usize {
+    if consumer.config().window.is_some() { 1 } else { RUN }
+}
+
 /// Returns once the messages are safe to acknowledge. An outage is waited out here, with them in hand:
 /// giving them back would use up the broker's own limit on deliveries.
 async fn settle(consumer: &Configured, messages: Vec<Message>) {

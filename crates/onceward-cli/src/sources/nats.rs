@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{LAG_INTERVAL, RUN, ask, settle};
+use super::{LAG_INTERVAL, RUN, ask, run_length, settle};
 use crate::config::{sources, values};
 use crate::consumers::{Configured, Message};
 
@@ -150,7 +150,7 @@ async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) ->
     // Unbounded only in name: each message holds some of the room.
     let (fetched, mut waiting) = mpsc::unbounded_channel();
     let handling = stream::poll_fn(|cx| waiting.poll_recv(cx))
-        .ready_chunks(RUN)
+        .ready_chunks(run_length(consumer))
         .map(Ok)
         .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |run| {
             finish(consumer, in_hand, run)

@@ -4,6 +4,7 @@
 //! import under the same paths. That also keeps the instrumented build small.
 
 #![allow(dead_code, unused_imports, reason = "only part of each file is a parser")]
+#![allow(clippy::enum_variant_names, reason = "these are public names where they come from")]
 
 extern crate self as onceward;
 

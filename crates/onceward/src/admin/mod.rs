@@ -111,6 +111,6 @@ impl Admin {
     ) -> Result<()> {
         audit::append(session.connection(), by, action, target, detail).await?;
         crate::boundary::pass("action.applied");
-        if self.dry_run { Ok(()) } else { self.db.commit_lent(session).await }
+        if self.dry_run { Ok(()) } else { self.db.commit_and_wake(session).await }
     }
 }

@@ -98,7 +98,7 @@ impl Committer for Writer {
         };
         if arrivals.contains(&Arrival::First) {
             boundary::pass("event.handled");
-            self.db.commit_lent(session).await?;
+            self.db.commit_and_wake(session).await?;
             boundary::pass("event.committed");
         } else {
             session.commit().await?;

@@ -149,7 +149,7 @@ impl Passage<'_> {
         }
         // Only a handler enqueues, and workers need not wake for anything else.
         if result == "processed" {
-            self.settings.db.commit_lent(session).await
+            self.settings.db.commit_and_wake(session).await
         } else {
             session.commit().await
         }

@@ -105,7 +105,7 @@ impl Outcome {
             Err(failure) => return Self::not_applied(failure),
         };
         let (code, headers) = (answer.status(), answer.headers());
-        let why = format!("the provider answered {code}");
+        let why = format_args!("the provider answered {code}");
         let outcome = match code.as_u16() {
             _ if status::says_not_run(&status::NOT_RUN, code, headers) => Self::not_applied(why),
             200..=299 => Self::applied(),

@@ -37,7 +37,7 @@ impl Budget {
     /// Whether to start on a request of this size. Nothing is set aside for it: room is taken as bytes
     /// arrive, so that a sender cannot hold any with a mere promise.
     pub fn admits(&self, size: usize) -> bool {
-        self.room.available_permits() >= self.cost(size).max(1)
+        self.room.available_permits() >= self.cost(size)
     }
 
     /// Grows `share` to cover `size` bytes, if there is room now.

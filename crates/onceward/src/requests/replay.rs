@@ -53,7 +53,10 @@ pub(super) fn replay(
         Some(Err(_)) | None => {}
     }
 
-    let body = route.budget.for_replay(body).ok_or_else(Problem::overloaded)?;
+    let no_room = || {
+        Problem::new(Code::Overloaded, "There is no room for its saved answer now. Retry with the same key.")
+    };
+    let body = route.budget.for_replay(body).ok_or_else(no_room)?;
     Ok(replayed(status, headers, body))
 }
 

@@ -119,7 +119,7 @@ pub(super) async fn in_transaction(
         Ok::<_, Error>(still_ours.then_some(session))
     };
     match sealed.await {
-        Ok(Some(session)) => match db.commit_lent(session).await {
+        Ok(Some(session)) => match db.commit_and_wake(session).await {
             Ok(()) => Ran { ending: Ending::Committed, answer: Ok(response) },
             // Releasing does nothing if the commit went through, so a retry learns the truth.
             Err(error) => {
@@ -162,7 +162,9 @@ async fn call(
         let mut saved = None;
         if !status::says_not_run(&route.not_run, head.status, &head.headers) {
             let broke_off = |error| Problem::outcome_unknown(format_args!("The answer broke off: {error}"));
-            let reading = route.budget.read_answer(&head, &mut body, route.max_response, deadline);
+            // Room may be held by writes that are waiting for this very transaction.
+            let patience = if route.transactions.is_some() { Instant::now() } else { deadline };
+            let reading = route.budget.read_answer(&head, &mut body, route.max_response, patience);
             saved = Some(reading.await.map_err(broke_off)?);
         }
         body.end_by(deadline);

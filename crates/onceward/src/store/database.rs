@@ -92,7 +92,7 @@ impl Database {
         let done = work(loan.voucher(None).redeem()?).await?;
         let mut session = loan.take_back()?;
         sql::clock(session.connection()).await?; // Fails if the transaction has been aborted.
-        self.commit_lent(session).await?;
+        self.commit_and_wake(session).await?;
         Ok(done)
     }
 
@@ -111,8 +111,8 @@ impl Database {
         self.sql.open(purpose).await
     }
 
-    /// Commits a transaction that may have enqueued effects.
-    pub(crate) async fn commit_lent(&self, session: Box<dyn Session>) -> Result<()> {
+    /// Commits a transaction that may have enqueued effects, and wakes this process's workers.
+    pub(crate) async fn commit_and_wake(&self, session: Box<dyn Session>) -> Result<()> {
         session.commit().await?;
         self.enqueued.send_replace(());
         Ok(())

@@ -87,29 +87,41 @@ impl<C: Committer> Group<C> {
             let mut bytes = C::bytes(&first.0);
             let mut batch = vec![first];
             while batch.len() < MAX_BATCH && bytes < MAX_BATCH_BYTES {
-                let Ok(member) = self.waiting.try_recv() else { break };
+                let Some(member) = self.next_waiting() else { break };
                 bytes += C::bytes(&member.0);
                 batch.push(member);
             }
             self.commit(batch).await;
-            next = self.waiting.try_recv().ok();
+            next = self.next_waiting();
         }
         self.committer.rest();
         self
+    }
+
+    /// What its caller no longer waits for is dropped, so that the queue holds only what callers' limits allow.
+    fn next_waiting(&mut self) -> Option<Member<C>> {
+        std::iter::from_fn(|| self.waiting.try_recv().ok()).find(|(_, waiter)| !waiter.is_closed())
     }
 
     async fn commit(&mut self, batch: Vec<Member<C>>) {
         let (writes, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
         let replies = match self.attempt(&writes).await {
             Ok(replies) => replies.into_iter().map(Ok).collect(),
-            Err(error) if error.is_unavailable() || writes.len() == 1 => {
+            Err(error) if error.is_unavailable() => {
+                // Those behind have waited out this outage too, and should not each sit through another.
+                for _ in 0..self.waiting.len() {
+                    let Some((_, waiter)) = self.next_waiting() else { break };
+                    let _ = waiter.send(Err(error.clone().unwritten()));
+                }
                 writes.iter().map(|_| Err(error.clone())).collect()
             }
+            Err(error) if writes.len() == 1 => vec![Err(error)],
             // Some member is at fault, and must fail alone.
             Err(_) => {
                 let mut replies = Vec::with_capacity(writes.len());
                 for write in writes.chunks(1) {
-                    replies.push(self.attempt(write).await.map(|mut only| only.remove(0)));
+                    let reply = self.attempt(write).await.map_err(Error::perhaps_written);
+                    replies.push(reply.map(|mut only| only.remove(0)));
                 }
                 replies
             }
@@ -134,7 +146,7 @@ mod tests {
 
     use super::*;
 
-    /// Doubles numbers, refuses 13, panics at 17, and notes the size of each commit.
+    /// Doubles numbers, is down for 0, refuses 13, panics at 17, and notes the size of each commit.
     struct Doubler(Arc<Mutex<Vec<usize>>>);
 
     impl Committer for Doubler {
@@ -154,6 +166,9 @@ mod tests {
                 return Err(Error::store("unlucky"));
             }
             assert!(!writes.contains(&17));
+            if writes.contains(&0) {
+                return Err(Error::unavailable("down"));
+            }
             self.0.lock().unwrap().push(writes.len());
             Ok(writes.iter().map(|n| n * 2).collect())
         }
@@ -170,5 +185,19 @@ mod tests {
 
         let replies = join_all([12, 13, 17, 14].map(|n| group.submit(n))).await;
         assert!(replies.into_iter().map(Result::ok).eq([Some(24), None, None, Some(28)]));
+    }
+
+    #[tokio::test]
+    async fn an_outage_answers_the_whole_queue_and_abandoned_writes_are_dropped() {
+        let (commits, background) = (Arc::default(), Background::default());
+        let group = GroupCommit::start(Doubler(Arc::clone(&commits)), &background);
+        let queued = (0..MAX_BATCH as u32 + 5).map(|n| group.submit(n.min(1)));
+        let replies = tokio::task::unconstrained(join_all(queued)).await;
+        let unwritten = replies.into_iter().filter(|reply| !reply.as_ref().unwrap_err().may_have_written());
+        assert_eq!(unwritten.count(), 5);
+
+        let mut wanted = Box::pin(group.submit(1));
+        assert!((&mut wanted).now_or_never().is_none() && group.submit(2).now_or_never().is_none());
+        assert_eq!((wanted.await.unwrap(), commits.lock().unwrap().clone()), (2, vec![1]));
     }
 }

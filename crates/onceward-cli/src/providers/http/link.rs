@@ -147,6 +147,9 @@ impl Link {
 }
 
 fn without(answer: &Response<Bytes>, secrets: &[&str]) -> Response<Bytes> {
+    if secrets.is_empty() {
+        return answer.clone();
+    }
     let clean = |bytes: &[u8]| redacted(&String::from_utf8_lossy(bytes), secrets.iter().copied());
     let mut kept = answer.clone().map(|body| Bytes::from(clean(&body)));
     for value in kept.headers_mut().values_mut() {

@@ -15,8 +15,7 @@ use crate::template::json;
 impl Http {
     pub(super) fn read(&self, answer: &Answer, request: &Rendered, attempt: &Attempt) -> Outcome {
         let Answer { whole, kept } = answer;
-        let body = serde_json::from_slice(whole.body()).ok();
-        match self.by_conditions(whole, attempt).or_else(|| self.by_style(whole, body, request.items)) {
+        match self.by_conditions(whole, attempt).or_else(|| self.by_style(whole, request.items)) {
             Some(outcome) => outcome.http_response(kept),
             None => Outcome::from_http(&Ok(kept.clone()), request.keyed),
         }
@@ -52,16 +51,17 @@ impl Http {
         }
     }
 
-    fn by_style(&self, answer: &Response<Bytes>, body: Option<Json>, items: usize) -> Option<Outcome> {
+    fn by_style(&self, answer: &Response<Bytes>, items: usize) -> Option<Outcome> {
+        let body = || serde_json::from_slice::<Json>(answer.body()).ok();
         let status = answer.status();
         if status.is_success() {
             return self
                 .style
                 .quirk
                 .filter(|quirk| *quirk == Quirk::RowErrors)
-                .and_then(|_| by_rows(body, items));
+                .and_then(|_| by_rows(body(), items));
         }
-        let body = body.unwrap_or_default();
+        let body = body().unwrap_or_default();
         let shows = |sign: &Sign| match *sign {
             Sign::Json(pointer, code) => {
                 body.pointer(pointer).and_then(Json::as_str).and_then(|name| name.rsplit('#').next())

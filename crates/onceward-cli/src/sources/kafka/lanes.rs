@@ -11,7 +11,7 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::Client;
 use crate::consumers::{Configured, Message};
-use crate::sources::{RUN, settle};
+use crate::sources::{run_length, settle};
 
 /// A partition is paused at either of these, and resumed at half. Polling goes on meanwhile, which
 /// keeps us in the group through an outage of any length.
@@ -82,7 +82,7 @@ impl<'a> Lanes<'a> {
         let Some(lane) = self.lanes.get_mut(&partition) else { return Ok(()) };
         if lane.working.is_none() && !lane.waiting.is_empty() {
             let (offsets, run): (Vec<i64>, Vec<Message>) =
-                lane.waiting.drain(..lane.waiting.len().min(RUN)).unzip();
+                lane.waiting.drain(..lane.waiting.len().min(run_length(self.consumer))).unzip();
             lane.bytes -= run.iter().map(|message| message.body.len()).sum::<usize>();
             let (consumer, turns, partition) =
                 (Arc::clone(self.consumer), Arc::clone(&self.turns), partition.clone());

@@ -1,6 +1,7 @@
 //! Stores that go away, lose replies and fill up.
 
 use futures_util::{StreamExt, stream};
+use serde_json::json;
 use sqlx::{Connection, Executor, PgConnection, SqliteConnection};
 
 use super::redis::private_redis;
@@ -13,6 +14,8 @@ on_stores!([sqlite, postgres, redis]:
     expired_keys_leave_nothing_behind,
 );
 on_stores!([postgres, redis]: a_lost_reply_to_the_claim_strands_nothing, a_claim_that_was_confirmed_too_late_does_not_run);
+
+on_stores!([postgres]: a_claim_that_arrives_after_its_key_was_released_is_void);
 
 /// Takes the key store away: by cutting the link to it, or by holding SQLite's write lock.
 enum Switch {
@@ -93,6 +96,23 @@ async fn a_lost_reply_to_the_claim_strands_nothing(mut world: World) {
     );
     assert!(relay.has_lost_it());
     assert_eq!(world.sandbox.done().await, 2);
+}
+
+async fn a_claim_that_arrives_after_its_key_was_released_is_void(mut world: World) {
+    let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
+    world.gateway("");
+    let node = world.serve().await;
+    // Every pooled connection should have the statement prepared, so that the claim is one message.
+    for warm in 0..40 {
+        assert_eq!(summary(world.keyed(&node, "/orders", &format!("warm-{warm}"))).await, "201");
+    }
+    world.sandbox.add_fault(json!({ "service": "shop", "action": "fail", "status": 429 })).await;
+    let (deliver, answered) = relay.delay(&world.key("k"));
+    assert_eq!(summary(world.purchase(&node)).await, "429");
+
+    drop(deliver);
+    answered.await.unwrap();
+    assert_eq!(summary(world.purchase(&node)).await, "201");
 }
 
 async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {

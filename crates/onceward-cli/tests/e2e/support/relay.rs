@@ -18,6 +18,8 @@ struct Trap {
     texts: Vec<String>,
     /// The reply waits for this, instead of being lost.
     release: Option<oneshot::Receiver<()>>,
+    /// A text, when to deliver the message that has it, and whom to tell of the server's reply.
+    delay: Option<(String, oneshot::Receiver<()>, oneshot::Sender<()>)>,
 }
 
 impl Relay {
@@ -65,6 +67,14 @@ impl Relay {
         holding
     }
 
+    /// The client that sends this text is cut off, and its message reaches the server only once the first
+    /// result is dropped. The second tells when the server has replied.
+    pub fn delay(&self, text: &str) -> (oneshot::Sender<()>, oneshot::Receiver<()>) {
+        let ((deliver, delivering), (tell, answered)) = (oneshot::channel(), oneshot::channel());
+        self.trap.lock().unwrap().delay = Some((text.to_owned(), delivering, tell));
+        (deliver, answered)
+    }
+
     pub fn has_lost_it(&self) -> bool {
         self.trap.lock().unwrap().texts.is_empty()
     }
@@ -81,6 +91,14 @@ async fn carry(mut client: TcpStream, target: &str, trap: &Mutex<Trap>) -> std::
             read = client.read(&mut up) => {
                 let bytes = &up[..read?];
                 if bytes.is_empty() {
+                    return Ok(());
+                }
+                let delay = trap.lock().unwrap().delay.take_if(|(text, ..)| String::from_utf8_lossy(bytes).contains(&**text));
+                if let Some((_, delivering, tell)) = delay {
+                    drop(client);
+                    let _ = delivering.await;
+                    server.write_all(bytes).await?;
+                    let _ = (server.read(&mut down).await?, tell.send(()));
                     return Ok(());
                 }
                 {

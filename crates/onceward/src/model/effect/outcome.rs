@@ -130,8 +130,12 @@ impl Finding {
 /// JSON that every store accepts, and that can be the payload of an `on_finish` effect.
 fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
     let json = serde_json::to_string(response).unwrap_or_else(|_| "null".to_owned());
-    let json = json.split(r"\\").map(|piece| piece.replace(r"\u0000", r"\ufffd"));
-    let json = json.collect::<Vec<_>>().join(r"\\");
+    let json = match json.contains(r"\u0000") {
+        true => {
+            Vec::from_iter(json.split(r"\\").map(|piece| piece.replace(r"\u0000", r"\ufffd"))).join(r"\\")
+        }
+        false => json,
+    };
     let nested_once_more = format!("[{json}]");
     if fits_written_out(&json) && crate::model::json::canonical(nested_once_more.as_bytes()).is_some() {
         return json;

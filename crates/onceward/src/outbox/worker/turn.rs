@@ -1,4 +1,4 @@
-//! One transaction of a worker: record what has ended, renew what is running, claim what is due.
+//! One turn of a worker at the database: record what has ended, renew what is running, claim what is due.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,11 +12,12 @@ use crate::error::Result;
 use crate::model::effect::{Due, EffectState, Moment, Policy};
 use crate::model::time::Time;
 use crate::store::sql;
-use crate::store::sql::connection::{Connection, Purpose};
+use crate::store::sql::connection::{Connection, Dialect, Purpose};
 use crate::store::sql::queue::{self, Locked};
 
 /// The most effects of one type that a turn takes up without calling the provider.
 pub(super) const RECOVERY_BATCH: usize = 256;
+const WORTH_DIVIDING: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Turn<'a> {
@@ -46,7 +47,28 @@ impl Turn<'_> {
         self.reports.is_empty() && self.renewals.is_empty() && self.due.is_empty() && self.stalled.is_empty()
     }
 
-    pub async fn take(&self, shared: &Shared, taken: &mut Taken) -> Result<()> {
+    pub async fn take(self, shared: &Shared, taken: &mut Taken) -> Result<()> {
+        if !self.is_worth_dividing(shared) {
+            return self.commit(shared, taken).await;
+        }
+        let recording = Turn { reports: self.reports, renewals: self.renewals, ..Turn::default() };
+        let claiming = Turn { reports: &[], renewals: Vec::new(), ..self };
+        let mut nothing = Taken::default();
+        let (recorded, claimed) =
+            tokio::join!(recording.commit(shared, &mut nothing), claiming.commit(shared, taken));
+        recorded.and(claimed)
+    }
+
+    /// PostgreSQL can record on one connection while it claims on another. That costs a second commit, and
+    /// the claim would miss what the records unblock.
+    fn is_worth_dividing(&self, shared: &Shared) -> bool {
+        shared.db.dialect() == Dialect::Postgres
+            && self.reports.len() >= WORTH_DIVIDING
+            && !self.due.is_empty()
+            && self.reports.iter().all(|report| report.applied.is_some() && !report.claim.ordered)
+    }
+
+    async fn commit(&self, shared: &Shared, taken: &mut Taken) -> Result<()> {
         let mut session = shared.db.session(Purpose::Write).await?;
         let db = session.connection();
         let asked_at = Instant::now();

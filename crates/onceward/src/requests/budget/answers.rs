@@ -12,7 +12,7 @@ use crate::transport::{Body, BoxError};
 
 impl Budget {
     /// Reads an answer, up to `limit`, and encodes it for the store. It counts until both the store and the
-    /// client have had it.
+    /// client have had it. It waits for room for up to half the time until `deadline`.
     pub async fn read_answer(
         &self,
         head: &Parts,
@@ -48,7 +48,7 @@ impl Budget {
         self.cover(&mut share, body.len()).then(|| share.tie_to(body))
     }
 
-    /// Meanwhile the rest stays with the service, and all freed room comes here, so no request is admitted.
+    /// Meanwhile the rest stays with the service, and all freed room comes here, so no large request is admitted.
     async fn wait_to_cover(&self, share: &mut Share, size: usize) {
         tokio::select! {
             biased;

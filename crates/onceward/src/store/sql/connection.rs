@@ -27,8 +27,10 @@ impl Dialect {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Purpose {
-    /// Statements outside a transaction: reads, or a write that is whole in itself.
+    /// Statements that change nothing, outside a transaction.
     Read,
+    /// Writes that each commit by themselves. Only for PostgreSQL.
+    Autocommit,
     /// A short transaction of our own.
     Write,
     /// Like `Write`, for a group commit. See [`Dialect::blocks_in_groups`].

@@ -23,7 +23,8 @@ pub(crate) fn classify(error: sqlx::Error) -> Error {
             INVALID_PARAMETER => Error::invalid(error.message()),
             code if is_outage(code) => Error::unavailable(error.message()),
             _ => Error::store(error.message()),
-        },
+        }
+        .answered(),
         Configuration(error) => Error::invalid(error),
         Io(error) => Error::unavailable(format_args!("the link to the database failed: {error}")),
         PoolTimedOut => Error::unavailable("no connection to the database became available in time"),

@@ -2,6 +2,7 @@
 //! and `sqlite` know a driver.
 
 pub(crate) mod audit;
+mod autocommit;
 pub(crate) mod books;
 mod changes;
 pub(crate) mod connection;

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::model::effect::NewEffect;
 use crate::model::ledger::{self, Movement, NewEntry};
 
-statements!("planned.sql": MARK, READ_MARKS, LOCK_BALANCES, APPEND, LOCK_ORDERING_KEYS, ADD_EFFECTS, QUEUE);
+statements!("planned.sql": MARK, READ_MARKS, TAKE_BALANCES, APPEND, LOCK_ORDERING_KEYS, ADD_EFFECTS, QUEUE);
 
 /// An event and all that it writes.
 #[derive(Debug)]
@@ -80,9 +80,9 @@ async fn post(db: &mut dyn Connection, entries: &[&NewEntry]) -> Result<()> {
     }
     let rows = changes.iter().map(|((account, unit), change)| params![*account, *unit, *change]);
     let mut balances = HashMap::<(String, String), i64>::new();
-    for row in db.batch(&LOCK_BALANCES, rows).await? {
+    for row in db.batch(&TAKE_BALANCES, rows).await? {
         let (account, unit): (String, String) = (row.get("account")?, row.get("unit")?);
-        // PostgreSQL moves a balance as it locks it. In SQLite, each entry's trigger will.
+        // PostgreSQL moves a balance as it takes it. In SQLite, each entry's trigger will.
         let moved = if db.dialect() == Dialect::Postgres { changes[&(&*account, &*unit)] } else { 0 };
         balances.insert((account, unit), row.get::<i64>("balance")? - moved);
     }

@@ -30,7 +30,7 @@ macro_rules! begin_own {
     };
 }
 const BEGIN_OWN: &str = begin_own!();
-/// Well under `deadlock_timeout`, so that the batch gives way, and not a user's transaction.
+/// Well under `deadlock_timeout`, so that in a deadlock it is mostly the batch that gives way.
 const BEGIN_IMPATIENT: &str = begin_own!("; SET LOCAL lock_timeout = '250ms'");
 
 struct Pools {
@@ -81,7 +81,7 @@ impl Backend for Pools {
 
     fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>> {
         match purpose {
-            Purpose::Read => Box::pin(driver::acquire(&self.own)),
+            Purpose::Read | Purpose::Autocommit => Box::pin(driver::acquire(&self.own)),
             Purpose::Write | Purpose::Group => Box::pin(driver::begin(&self.own, BEGIN_OWN)),
             Purpose::ImpatientGroup => Box::pin(driver::begin(&self.own, BEGIN_IMPATIENT)),
             Purpose::Lend => Box::pin(driver::begin(&self.lent, "BEGIN")),

@@ -9,12 +9,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Sql;
-use super::connection::{Connection, Dialect, Purpose, Session};
+use super::autocommit::Autocommit;
+use super::connection::{Connection, Dialect, Purpose};
 use super::requests::{apply, record};
 use super::statement::statements;
 use super::value::{Row, Value, params};
 use crate::error::{Error, Result};
 use crate::model::request::{Change, Claim, Record, RequestId};
+use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::store::group_commit::Committer;
 
@@ -34,25 +36,20 @@ pub(super) enum Reply {
 
 pub(super) struct Batcher {
     sql: Arc<Sql>,
-    /// Kept from one batch to the next, since the pool spends round trips on each loan.
-    held: Option<Box<dyn Session>>,
+    autocommit: Autocommit,
 }
 
 impl Batcher {
     pub fn new(sql: &Arc<Sql>) -> Self {
-        Self { sql: Arc::clone(sql), held: None }
+        Self { sql: Arc::clone(sql), autocommit: Autocommit::default() }
     }
 
-    /// The claims and completions as a statement that commits by itself: one round trip in all.
     /// `None` if it failed, as it may above READ COMMITTED, and has to be repeated in a transaction.
     async fn write_at_once(&mut self, writes: &[Write]) -> Result<Option<HashSet<Token>>> {
-        let mut session = match self.held.take() {
-            Some(session) => session,
-            None => self.sql.open(Purpose::Read).await.map_err(Error::unwritten)?,
-        };
-        let written = claim_and_complete(session.connection(), writes).await.ok();
-        self.held = written.is_some().then_some(session);
-        Ok(written)
+        let mut flight = self.autocommit.start(&self.sql).await.map_err(Error::unwritten)?;
+        let void_after = Some(flight.void_after);
+        let written = claim_and_complete(flight.connection(), writes, void_after).await;
+        Ok(self.autocommit.finish(flight, written).await)
     }
 }
 
@@ -86,7 +83,7 @@ impl Committer for Batcher {
             let mut session = self.sql.open(Purpose::Group).await?;
             let written = match written {
                 Some(written) => written,
-                None => claim_and_complete(session.connection(), writes).await?,
+                None => claim_and_complete(session.connection(), writes, None).await?,
             };
             Ok((the_rest(session.connection(), writes, &written).await?, session))
         };
@@ -98,7 +95,7 @@ impl Committer for Batcher {
     }
 
     fn rest(&mut self) {
-        self.held = None;
+        self.autocommit.release();
     }
 }
 
@@ -112,7 +109,11 @@ impl Write {
 }
 
 /// The tokens of the claims that won, and of the completions that were not fenced out.
-async fn claim_and_complete(db: &mut dyn Connection, writes: &[Write]) -> Result<HashSet<Token>> {
+async fn claim_and_complete(
+    db: &mut dyn Connection,
+    writes: &[Write],
+    void_after: Option<Time>,
+) -> Result<HashSet<Token>> {
     let mut claims = Vec::from_iter(claims(writes));
     claims.sort_unstable_by_key(|claim| &claim.id);
     let completions = writes.iter().filter_map(|write| match write {
@@ -123,8 +124,8 @@ async fn claim_and_complete(db: &mut dyn Connection, writes: &[Write]) -> Result
     });
     let claims = claims.into_iter().map(claim_row);
     let rows: Vec<Row> = if db.dialect() == Dialect::Postgres {
-        db.batch(&CLAIM_AND_COMPLETE, claims.map(with_no_answer).chain(completions.map(with_no_claim)))
-            .await?
+        let claims = claims.map(|claim| with_no_answer(claim, void_after));
+        db.batch(&CLAIM_AND_COMPLETE, claims.chain(completions.map(with_no_claim))).await?
     } else {
         let mut rows = db.batch(&CLAIM, claims).await?;
         rows.extend(db.batch(&COMPLETE, completions).await?);
@@ -155,12 +156,29 @@ fn claim_row(claim: &Claim) -> [Value<'_>; 11] {
     ]
 }
 
-fn with_no_answer(claim: [Value<'_>; 11]) -> [Value<'_>; 12] {
-    std::array::from_fn(|column| claim.get(column).copied().unwrap_or(Value::Blob(None)))
+fn with_no_answer(claim: [Value<'_>; 11], void_after: Option<Time>) -> [Value<'_>; 13] {
+    let mut row = [Value::Blob(None); 13];
+    row[..11].copy_from_slice(&claim);
+    row[12] = void_after.into();
+    row
 }
 
-fn with_no_claim([key, scope, caller, token, answer]: [Value<'_>; 5]) -> [Value<'_>; 12] {
-    params![key, scope, caller, token, None::<&Bytes>, false, false, "", 0_i64, 0_i64, 0_i64, answer]
+fn with_no_claim([key, scope, caller, token, answer]: [Value<'_>; 5]) -> [Value<'_>; 13] {
+    params![
+        key,
+        scope,
+        caller,
+        token,
+        None::<&Bytes>,
+        false,
+        false,
+        "",
+        0_i64,
+        0_i64,
+        0_i64,
+        answer,
+        None::<Time>
+    ]
 }
 
 /// Reads what the losers lost to, and makes the other kinds of change.

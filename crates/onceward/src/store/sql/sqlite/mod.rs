@@ -33,7 +33,7 @@ const PRAGMAS: [(&str, &str); 4] = [
     // On macOS, a plain fsync leaves the data in the drive's cache.
     ("fullfsync", "ON"),
     // In pages. Keys land all over their indexes, and a later checkpoint copies each page fewer times.
-    ("wal_autocheckpoint", "8000"),
+    ("wal_autocheckpoint", "4000"),
 ];
 
 struct Pools {
@@ -133,7 +133,7 @@ impl Backend for Pools {
 
     fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>> {
         match purpose {
-            Purpose::Read => Box::pin(driver::acquire(&self.readers)),
+            Purpose::Read | Purpose::Autocommit => Box::pin(driver::acquire(&self.readers)),
             Purpose::Write | Purpose::Lend => Box::pin(self.begin(None)),
             Purpose::Group | Purpose::ImpatientGroup => Box::pin(self.begin(self.plain_file.as_ref())),
         }

@@ -10,13 +10,13 @@ RETURNING event_id
 SELECT m.event_id, m.refused FROM batch CROSS JOIN onceward.event_marks AS m
 WHERE m.consumer = ANY (ARRAY[batch.consumer]) AND m.event_id = batch.event_id AND m.expires_at IS NULL
 
--- name: LOCK_BALANCES (postgres)
+-- name: TAKE_BALANCES (postgres)
 -- batch: account, unit, change
 INSERT INTO onceward.balances AS b (account, unit, balance) SELECT account, unit, change FROM batch
 ON CONFLICT (account, unit) DO UPDATE SET balance = b.balance + excluded.balance
 RETURNING account, unit, balance
 
--- name: LOCK_BALANCES (sqlite)
+-- name: TAKE_BALANCES (sqlite)
 -- batch: account, unit, change
 INSERT INTO onceward.balances (account, unit) SELECT account, unit FROM batch WHERE true
 ON CONFLICT DO UPDATE SET balance = balance

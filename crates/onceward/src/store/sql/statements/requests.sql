@@ -1,6 +1,6 @@
 -- name: CLAIM_AND_COMPLETE (postgres)
--- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl, answer
-SELECT token FROM onceward.claim_and_complete($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS token
+-- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl, answer, void_after
+SELECT token FROM onceward.claim_and_complete($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13[1]) AS token
 
 -- name: CLAIM (sqlite)
 -- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl

@@ -49,7 +49,7 @@ BEGIN
     RETURN value;
 END $$;
 
--- Every change to an account starts here, so they happen one at a time.
+-- Every change to an account first locks its balance, so they happen one at a time.
 CREATE FUNCTION onceward.lock_balance(account text, unit text) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     held bigint;

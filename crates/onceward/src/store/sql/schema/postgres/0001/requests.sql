@@ -29,7 +29,8 @@ FROM onceward.request_keys;
 -- One group commit, as a function so that it needs no BEGIN to fix its plans. The arrays are the columns
 -- of a batch: a row with no answer is a claim, and any other a completion. Returns the tokens that counted.
 CREATE FUNCTION onceward.claim_and_complete(
-    text[], text[], bytea[], bigint[], bytea[], boolean[], boolean[], text[], bigint[], bigint[], bigint[], bytea[]
+    text[], text[], bytea[], bigint[], bytea[], boolean[], boolean[], text[], bigint[], bigint[], bigint[], bytea[],
+    void_after bigint
 ) RETURNS SETOF bigint LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -44,6 +45,10 @@ BEGIN
     WHERE answer IS NULL
     ON CONFLICT DO NOTHING
     RETURNING token;
+    -- By then the sender may have withdrawn these claims, and would not know that they landed.
+    IF date_part('epoch', clock_timestamp()) * 1000 > void_after THEN
+        RAISE query_canceled USING MESSAGE = 'the claims came too late';
+    END IF;
 
     RETURN QUERY UPDATE onceward.request_keys AS r SET answer = batch.answer, expires_at = now + r.ttl
     FROM unnest($1, $2, $3, $4, $12) AS batch(key, scope, caller, token, answer)

@@ -69,7 +69,7 @@ SCENARIOS: dict[str, list[Row]] = {
     "fresh-postgres": _fresh("postgres", ", synced", 0.35, "peer-fresh-synced"),
     **{
         f"replay-{store}": [
-            Row(f"Replays, {name}", of(f"replay-{store}"), N, 1.5, of("peer-replay"))
+            Row(f"Repeated replays, {name}", of(f"replay-{store}"), N, 1.5, of("peer-replay"))
         ]
         for store, name in STORES.items()
     },

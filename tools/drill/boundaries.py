@@ -18,7 +18,7 @@ from .wire import DrillError
 
 # Nothing is frozen or late here, so a lookup need not wait long.
 SETTINGS = Settings(lease=2, timeout=3, settle=0.2)
-AT_ONCE = 14
+AT_ONCE = 8
 CASE_LIMIT_SECONDS = 45
 
 

@@ -19,6 +19,7 @@ from .servers import Redis
 
 SOUND = Settings(lease=2, timeout=1.5, settle=4)
 LATE_SECONDS = 3.5
+AT_ONCE = 3
 SETTLE_LIMIT_SECONDS = 60
 
 # The second argument is whether to leave the guard in.
@@ -128,7 +129,13 @@ CONTROLS = [
 async def run(rig: Rig) -> bool:
     await rig.open("sqlite", "redis")
     say("\nReal runs, which must pass with the guard and fail without it:")
-    results = await asyncio.gather(*(_check(rig, *pair) for pair in enumerate(CONTROLS)))
+    turns = asyncio.Semaphore(AT_ONCE)
+
+    async def check_in_turn(number: int, control: Control) -> bool:
+        async with turns:
+            return await _check(rig, number, control)
+
+    results = await asyncio.gather(*(check_in_turn(*pair) for pair in enumerate(CONTROLS)))
     say("\nForged evidence, which must fail:")
     client = await _client(rig, "genuine", "sqlite", SOUND)
     await client.deployment.sandbox.refuse_marked_effects()

@@ -1,6 +1,7 @@
 """The faults. Each does its harm, undoes it, and says whether it was seen to strike."""
 
 import asyncio
+import functools
 import random
 import signal
 import time
@@ -131,32 +132,37 @@ async def act_then_refuse(scene: Scene) -> bool:
     await sandbox.add_fault("provider", "before", "fail", status=422, contains=name)
     operation = Operation("effect", name, "keyed", provider_refuses="the retry")
     scene.workload.in_background(scene.workload.client.perform(operation))
-    return await _has_struck(scene, name, 3)
+    return await _has_struck(lambda: _strikes_waiting(scene, name), 2)
 
 
 async def _trouble(scene: Scene, trouble: Trouble) -> bool:
     when, action, more = trouble
     targets = SHOP if scene.deployment.store == "redis" else SHOP + PROVIDERS
     times = scene.random.randint(1, 4)
-    waiting = await _strikes_waiting(scene, "/")
+    count = functools.partial(_strikes_waiting, scene, "/", (when, action))
+    waiting = await count()
     for service, path in targets:
         await scene.deployment.sandbox.add_fault(
             service, when, action, contains=path, times=times, **more
         )
-    return await _has_struck(scene, "/", waiting + times * len(targets))
+    return await _has_struck(count, waiting + times * len(targets))
 
 
-async def _has_struck(scene: Scene, prefix: str, waiting: int) -> bool:
+async def _has_struck(count: Callable[[], Awaitable[int]], waiting: int) -> bool:
     for _ in range(round(STRIKE_LIMIT_SECONDS / 0.1)):
         await asyncio.sleep(0.1)
-        if await _strikes_waiting(scene, prefix) < waiting:
+        if await count() < waiting:
             return True
     return False
 
 
-async def _strikes_waiting(scene: Scene, prefix: str) -> int:
-    faults = await scene.deployment.sandbox.read("faults")
-    return sum(fault["times"] for fault in faults if fault["contains"].startswith(prefix))
+async def _strikes_waiting(scene: Scene, prefix: str, kind: tuple[str, str] | None = None) -> int:
+    """Strikes of other kinds may be left from earlier faults, and prove nothing about this one."""
+    return sum(
+        fault["times"]
+        for fault in await scene.deployment.sandbox.read("faults")
+        if fault["contains"].startswith(prefix) and kind in (None, (fault["when"], fault["action"]))
+    )
 
 
 async def _crash(service: Service) -> bool:

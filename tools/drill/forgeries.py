@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import report, soak
 from .client import Client
-from .history import Act, Call, Entry, Evidence, Operation, Record, Step, recompute_id
+from .history import OVERDRAFT, Act, Call, Entry, Evidence, Operation, Record, Step, recompute_id
 from .judge import Rule, judge
 
 ACCOUNT = "the-account"
@@ -35,6 +35,14 @@ def _operation(evidence: Evidence, name: str) -> Operation:
 
 def answer(name: str, status: int, word: str, step: Step = "send") -> Edit:
     return lambda e: _operation(e, name).calls.append(Call(0, "forged", step, status, word))
+
+
+def only_answer(name: str, status: int, word: str) -> list[Edit]:
+    return [lambda e: _operation(e, name).calls.clear(), answer(name, status, word)]
+
+
+def asked(name: str, field: str, value: object) -> Edit:
+    return lambda e: setattr(_operation(e, name), field, value)
 
 
 def request(state: str) -> Edit:
@@ -90,6 +98,10 @@ FORGERIES = [
     Forgery("a stuck call", KEPT, "sending", [effect("event", "sending")]),
     Forgery("a needless failure", KEPT, "never refused", [effect("event", "failed")]),
     Forgery("a needless cancel", KEPT, "nobody asked", [effect("refused", "cancelled")]),
+    Forgery("a refused credit", KEPT, "a credit", [asked("overdraft", "amount", 1)]),
+    Forgery("a run behind a 503", TRUE, "only told", only_answer("request", 503, "overloaded")),
+    Forgery("an unasked effect", TRUE, "asked for none", [asked("event", "guard", None)]),
+    Forgery("a posted overdraft", BALANCED, "overdrew", [asked("event", "amount", OVERDRAFT)]),
     Forgery("another's answer", TRUE, "not its charge", [answer("request", 201, "ch_99")]),
     Forgery("an invented answer", TRUE, "never ran", [no_act("request")]),
     Forgery("a false refusal", TRUE, "sound call", [answer("request", 422, "key_reused")]),

@@ -9,6 +9,8 @@ Guard = Literal["keyed", "lookup", "bare"]
 Step = Literal["send", "cancel", "reverse"]
 
 NO_ANSWER = 0
+# More than any account ever holds.
+OVERDRAFT = -(10**12)
 # What a request's client notes for an error that is the shop's own, and so is final.
 SHOP_ERROR = "shop_error"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from .history import NO_ANSWER, SHOP_ERROR, Entry, Evidence, Operation, Record
+from .history import NO_ANSWER, OVERDRAFT, SHOP_ERROR, Entry, Evidence, Operation, Record
 
 
 class Rule(Enum):
@@ -28,6 +28,7 @@ Findings = Iterator[tuple[Rule, str]]
 FIRST_TIME = ("processed", "created", "posted")
 LETS_THE_NEXT_GO = ("succeeded", "cancelled")
 HOLDS_THE_NEXT = ("unknown", "failed")
+NOT_RUN = ("store_unavailable", "overloaded")
 
 
 def judge(evidence: Evidence) -> list[Violation]:
@@ -53,6 +54,8 @@ def _operation(operation: Operation, evidence: Evidence, is_held: bool) -> Findi
             yield Rule.ONCE, f"the ledger has its {origin} {times} times"
     if operation.kind in ("event", "post"):
         yield from _posting(operation, entries)
+    if operation.kind == "event" and effect and not operation.guard:
+        yield Rule.TRUE, "it has an effect, and asked for none"
     if operation.kind == "event" and operation.guard and bool(entries) != bool(effect):
         rule = Rule.KEPT if entries else Rule.TRUE
         yield rule, "only one of its entry and its effect was committed"
@@ -83,6 +86,8 @@ def _request(operation: Operation, evidence: Evidence) -> Findings:
     record = evidence.requests.get(operation.id)
     if wrong := set(operation.heard()) - receipts:
         yield Rule.TRUE, f"its client was given {min(wrong)}, which is not its charge"
+    if receipts and operation.calls and all(call.word in NOT_RUN for call in operation.calls):
+        yield Rule.TRUE, "it ran, and its client was only told that it had not"
     if record is None:
         if receipts and not evidence.keys_expire:
             yield Rule.KEPT, "it ran, and its key is forgotten"
@@ -101,6 +106,10 @@ def _posting(operation: Operation, entries: list[Entry]) -> Findings:
     if "refused" in heard:
         if entries or len(heard) > 1:
             yield Rule.TRUE, "it was refused, and also taken"
+        if operation.amount >= 0:
+            yield Rule.KEPT, "it was refused, though it is a credit"
+    elif operation.amount == OVERDRAFT and entries:
+        yield Rule.BALANCED, "it overdrew its account"
     elif heard and posted not in entries:
         yield Rule.KEPT, "it was acknowledged, and its entry is missing"
     if operation.heard("reverse") and posted in entries and reversal not in entries:

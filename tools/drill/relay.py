@@ -10,12 +10,13 @@ from .servers import LOOPBACK
 IsCommit = Callable[[bytes, bytes], bool]
 
 POSTGRES_IDLE = b"Z\0\0\0\x05I"
-POSTGRES_COMPLETE = re.compile(rb"C\0\0\0.(COMMIT|INSERT|UPDATE|DELETE|MERGE|SELECT)", re.DOTALL)
+POSTGRES_COMPLETE = re.compile(rb"C\0\0\0.(COMMIT|SELECT)", re.DOTALL)
 
 
-def is_postgres_commit(_asked: bytes, reply: bytes) -> bool:
-    """A command completed and left no transaction open. A lone SELECT may call a function."""
-    return reply.endswith(POSTGRES_IDLE) and POSTGRES_COMPLETE.search(reply) is not None
+def is_postgres_commit(asked: bytes, reply: bytes) -> bool:
+    """A COMMIT, or the lone statement that claims keys, which carries their requests' paths."""
+    done = POSTGRES_COMPLETE.search(reply) if reply.endswith(POSTGRES_IDLE) else None
+    return done is not None and (done[1] == b"COMMIT" or b"POST /" in asked)
 
 
 def is_redis_commit(asked: bytes, _reply: bytes) -> bool:

@@ -19,7 +19,7 @@ from .rig import Rig
 from .servers import Postgres, Redis
 from .workload import EVERYTHING, ONLY_REQUESTS, Workload
 
-OPERATIONS_A_SECOND = 10
+OPERATIONS_A_SECOND = 50
 SHORTEST_SECONDS = 60
 SAMPLES = 120
 ALLOWED_GROWTH = 1.10

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Mapping
 
 from .client import Client
-from .history import Guard, Kind, Operation, recompute_id
+from .history import OVERDRAFT, Guard, Kind, Operation, recompute_id
 
 Mix = Mapping[Kind, float]
 EVERYTHING: Mix = {"request": 60, "event": 20, "effect": 12, "post": 7, "recompute": 1}
@@ -17,7 +17,6 @@ ONLY_REQUESTS: Mix = {"request": 1}
 
 GUARDS: tuple[Guard, ...] = ("keyed", "keyed", "lookup", "lookup", "bare")
 ACCOUNTS = 100
-OVERDRAFT = -(10**12)
 EFFECTS_PER_ORDERING_KEY = 8
 # Clients wait when this many operations are being retried, for each of them.
 RETRYING_PER_CLIENT = 10

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
 use clap::Args;
 use onceward::admin::{Admin, MAX_PAGE, Operator};
 use serde::Serialize;
@@ -42,15 +42,17 @@ impl Context {
         self.config_file()
     }
 
-    /// The config, for a command that needs records to be there. Opening a missing SQLite file would create
-    /// it, and a slip in its path would look like a database with nothing wrong in it.
+    /// The config, for a command that needs records to be there. Opening a missing SQLite file creates it,
+    /// and without a warning a slip in its path would look like a database with nothing wrong in it.
     pub fn config_with_data(&self) -> Result<Config> {
         let config = self.config()?;
         if let Some(file) = config.sqlite_file().filter(|file| matches!(file.try_exists(), Ok(false))) {
-            bail!(
-                "there is no database at {}; check --config and --database, or create it with `onceward migrate`",
-                std::path::absolute(file)?.display()
+            let path = std::path::absolute(file)?;
+            let news = format!(
+                "there is no database at {}, so it starts empty; check --config and --database",
+                path.display()
             );
+            terminal::complain("warning", &news);
         }
         Ok(config)
     }
@@ -64,7 +66,7 @@ impl Context {
         Ok(Admin::new(&self.config_with_data()?.open_database().await?))
     }
 
-    /// For a command that writes new records, and so may create the database.
+    /// For a command that writes new records, to which an empty database is no surprise.
     pub async fn admin(&self) -> Result<Admin> {
         Ok(Admin::new(&self.config()?.open_database().await?))
     }

@@ -108,3 +108,33 @@ async fn a_failure_holds_its_ordering_key_until_it_is_retried() {
     testing::run_now(&worker).await.unwrap();
     assert_eq!(keys(&provider), ["sms:a", "sms:b", "sms:b~2", "sms:c"]);
 }
+
+/// Loses its first answer. Then it stalls past its timeout, as a frozen process would.
+struct Stalling(std::sync::mpsc::Sender<bool>);
+
+impl Provider for Stalling {
+    async fn send(&self, attempt: &Attempt) -> Outcome {
+        if !attempt.in_doubt() {
+            return Outcome::unknown("lost");
+        }
+        tokio::time::sleep(attempt.timeout()).await;
+        self.0.send(attempt.holds_lease()).unwrap();
+        Outcome::applied()
+    }
+
+    fn key_ttl(&self) -> Option<Duration> {
+        Some(HOUR)
+    }
+}
+
+#[tokio::test]
+async fn a_repeat_may_not_be_written_later_than_one_timeout_after_its_claim() {
+    let (db, _folder) = with(&[sms("e1")]).await;
+    let (tell, may_write) = std::sync::mpsc::channel();
+    let stalling = EffectType::new("sms", Stalling(tell)).timeout(Duration::from_millis(500));
+    let worker = Worker::builder(&db).effect(stalling).build().unwrap();
+    for _ in 0..2 {
+        testing::run_now(&worker).await.unwrap();
+    }
+    assert_eq!(may_write.try_recv(), Ok(false));
+}

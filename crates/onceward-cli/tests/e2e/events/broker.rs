@@ -105,6 +105,10 @@ impl Broker {
 
     /// Each event moves its member's points and pays them out at the provider.
     pub fn configure(&self, world: &World, concurrency: usize) {
+        self.configure_with(world, &format!("concurrency = {concurrency}"));
+    }
+
+    pub fn configure_with(&self, world: &World, settings: &str) {
         let name = &self.name;
         let source = match &self.link {
             Link::Kafka { cluster, .. } => format!(
@@ -122,7 +126,7 @@ impl Broker {
             r#"
             [consumers.orders]
             source = {{ {source} }}
-            concurrency = {concurrency}
+            {settings}
             ledger = [{{ type = "point", account = "{{{{ event.member }}}}", amount = "{{{{ event.points }}}}" }}]
             effects = [{{ type = "payout", payload = "{{{{ headers['ce-id'] }}}}" }}]
             [providers.bank]

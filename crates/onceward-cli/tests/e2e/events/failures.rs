@@ -11,6 +11,7 @@ use crate::support::{Relay, World, eventually};
 on_brokers!(
     an_outage_acknowledges_nothing_and_uses_no_attempts,
     a_stalled_event_comes_again_though_a_later_one_finished,
+    with_a_window_an_event_is_acknowledged_before_the_next_starts,
     a_repeat_is_acknowledged_and_counted,
     a_kill_between_commit_and_ack_gives_a_duplicate,
     an_undecodable_message_is_kept_and_the_rest_proceed,
@@ -82,6 +83,20 @@ async fn a_stalled_event_comes_again_though_a_later_one_finished(world: World, b
     let _node = world.serve().await;
     assert_eq!(paid(&world, 3).await, ["10", "11", "12"]);
     assert_eq!(balance(&world).await, 1);
+}
+
+async fn with_a_window_an_event_is_acknowledged_before_the_next_starts(world: World, broker: Broker) {
+    broker.configure_with(&world, r#"window = "1h""#);
+    world.json(&["migrate"]).await;
+    let mut blocker = connect(&world).await;
+    execute(&mut blocker, "BEGIN; SELECT onceward.post('hold', 'hold', 'user-100', 0)").await;
+    broker.publish(&[event("a", "bo", 1), event("b", MEMBER, 1)]).await;
+    let node = world.serve().await;
+    wait_for_a_blocked_session(&world).await;
+    paid(&world, 1).await;
+    broker.wait_for_backlog(1).await;
+    node.kill().await;
+    assert_eq!(broker.unacknowledged().await, 1);
 }
 
 async fn a_repeat_is_acknowledged_and_counted(world: World, broker: Broker) {

@@ -56,6 +56,41 @@ END $$;
 
 
 --
+-- Name: claim_and_complete(text[], text[], bytea[], bigint[], bytea[], boolean[], boolean[], text[], bigint[], bigint[], bigint[], bytea[], bigint); Type: FUNCTION; Schema: onceward; Owner: -
+--
+
+CREATE FUNCTION onceward.claim_and_complete(text[], text[], bytea[], bigint[], bytea[], boolean[], boolean[], text[], bigint[], bigint[], bigint[], bytea[], void_after bigint) RETURNS SETOF bigint
+    LANGUAGE plpgsql
+    SET enable_seqscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $_$
+DECLARE
+    now bigint := onceward.now_ms();
+BEGIN
+    -- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
+    RETURN QUERY INSERT INTO onceward.request_keys
+        (key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl, created_at, lease_until, deadline)
+    SELECT key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl, now, now + lease, now + timeout
+    FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+        AS batch(key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl, answer)
+    WHERE answer IS NULL
+    ON CONFLICT DO NOTHING
+    RETURNING token;
+    -- By then the sender may have withdrawn these claims, and would not know that they landed.
+    IF date_part('epoch', clock_timestamp()) * 1000 > void_after THEN
+        RAISE query_canceled USING MESSAGE = 'the claims came too late';
+    END IF;
+
+    RETURN QUERY UPDATE onceward.request_keys AS r SET answer = batch.answer, expires_at = now + r.ttl
+    FROM unnest($1, $2, $3, $4, $12) AS batch(key, scope, caller, token, answer)
+    WHERE batch.answer IS NOT NULL
+        AND r.key = ANY (ARRAY[batch.key]) AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.token
+    RETURNING r.token;
+END $_$;
+
+
+--
 -- Name: enqueue(text, text, jsonb, text, text, timestamp with time zone, text); Type: FUNCTION; Schema: onceward; Owner: -
 --
 
@@ -64,15 +99,12 @@ CREATE FUNCTION onceward.enqueue(type text, event_id text, payload jsonb, recipi
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $_$
 DECLARE
-    payload_text text := payload::text;
-    digest bytea := '\x01'::bytea || sha256(convert_to(payload_text, 'UTF8'));
+    digest bytea := onceward.payload_digest(payload);
     due bigint := greatest(onceward.now_ms(), (date_part('epoch', not_before) * 1000)::bigint);
     effect_key text;
     effect_id bigint;
 BEGIN
-    -- jsonb prints a space after each comma and colon, so 1 MiB of compact JSON can take half as much again.
-    PERFORM onceward.check_text('effect type', type, 100), onceward.check_text('event id', event_id, 500),
-        onceward.check_text('payload', payload_text, 1572864);
+    PERFORM onceward.check_text('effect type', type, 100), onceward.check_text('event id', event_id, 500);
     effect_key := onceward.key_part(type) || ':' || onceward.key_part(event_id);
     IF recipient <> '' THEN
         PERFORM onceward.check_text('recipient', recipient, 255);
@@ -80,8 +112,7 @@ BEGIN
     END IF;
     IF ordering_key IS NOT NULL THEN
         PERFORM onceward.check_text('ordering key', ordering_key, 255);
-        -- Locked before an id is taken, so that ids rise in commit order.
-        PERFORM pg_advisory_xact_lock(hashtextextended('onceward:' || ordering_key, 0));
+        PERFORM onceward.lock_ordering_key(ordering_key);
     END IF;
 
     INSERT INTO onceward.effect_keys
@@ -169,6 +200,17 @@ END $_$;
 
 
 --
+-- Name: lock_ordering_key(text); Type: FUNCTION; Schema: onceward; Owner: -
+--
+
+CREATE FUNCTION onceward.lock_ordering_key(ordering_key text) RETURNS void
+    LANGUAGE sql
+    AS $$
+    SELECT pg_advisory_xact_lock(hashtextextended('onceward:' || ordering_key, 0))
+$$;
+
+
+--
 -- Name: now_ms(); Type: FUNCTION; Schema: onceward; Owner: -
 --
 
@@ -177,6 +219,24 @@ CREATE FUNCTION onceward.now_ms() RETURNS bigint
     AS $$
     SELECT (date_part('epoch', statement_timestamp()) * 1000)::bigint
 $$;
+
+
+--
+-- Name: payload_digest(jsonb); Type: FUNCTION; Schema: onceward; Owner: -
+--
+
+CREATE FUNCTION onceward.payload_digest(payload jsonb) RETURNS bytea
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    printed text := payload::text;
+BEGIN
+    -- jsonb prints a space after each comma and colon, so 1 MiB of compact JSON can take half as much again.
+    IF printed IS NULL OR octet_length(printed) > 1572864 THEN
+        PERFORM onceward.check_text('payload', printed, 1572864);
+    END IF;
+    RETURN '\x01'::bytea || sha256(convert_to(printed, 'UTF8'));
+END $$;
 
 
 --
@@ -825,14 +885,14 @@ CREATE TABLE onceward.tally_totals (
 -- Data for Name: audit; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (1, 1482857055625, 'mina', 'requests.resolve', 'resolved', 'checked', 'applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (2, 1482857058646, 'mina', 'providers.pause', 'keyed', 'checked', '');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (3, 1482857058800, 'mina', 'providers.pause', 'bare', 'checked', '');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (4, 1482857058980, 'mina', 'effects.resend', 'coupon:forced', 'checked', 'succeeded (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (5, 1482857059260, 'mina', 'effects.resend', 'push:forced-then-refused', 'checked', 'unknown (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (6, 1482857059615, 'mina', 'effects.retry', 'coupon:retried', 'checked', 'failed (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (7, 1482857059927, 'mina', 'effects.cancel', 'coupon:cancelled', 'checked', 'pending (generation 1) to cancelled (generation 1)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (8, 1482857060116, 'mina', 'effects.cancel', 'push:cancel-asked', 'checked', 'unknown (generation 1) to unknown (generation 1)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (1, 1482860953548, 'mina', 'requests.resolve', 'resolved', 'checked', 'applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (2, 1482860954576, 'mina', 'providers.pause', 'keyed', 'checked', '');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (3, 1482860954637, 'mina', 'providers.pause', 'bare', 'checked', '');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (4, 1482860954711, 'mina', 'effects.resend', 'coupon:forced', 'checked', 'succeeded (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (5, 1482860954774, 'mina', 'effects.resend', 'push:forced-then-refused', 'checked', 'unknown (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (6, 1482860954844, 'mina', 'effects.retry', 'coupon:retried', 'checked', 'failed (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (7, 1482860954914, 'mina', 'effects.cancel', 'coupon:cancelled', 'checked', 'pending (generation 1) to cancelled (generation 1)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (8, 1482860954979, 'mina', 'effects.cancel', 'push:cancel-asked', 'checked', 'unknown (generation 1) to unknown (generation 1)');
 
 
 --
@@ -846,66 +906,66 @@ INSERT INTO onceward.balances VALUES (120, 'kim', 'points');
 -- Data for Name: effect_attempts; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_attempts VALUES (1, 1, 1, 1482857056039, 1482857056144, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798217055972"}}');
-INSERT INTO onceward.effect_attempts VALUES (2, 1, 1, 1482857056039, 1482857056221, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO onceward.effect_attempts VALUES (3, 1, 1, 1482857056321, 1482857056408, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
-INSERT INTO onceward.effect_attempts VALUES (4, 1, 1, 1482857056522, 1482857056628, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
-INSERT INTO onceward.effect_attempts VALUES (5, 1, 1, 1482857056759, 1482857056846, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"36","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
-INSERT INTO onceward.effect_attempts VALUES (10, 1, 1, 1482857057367, 1482857057487, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 16:44:17 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (12, 1, 1, 1482857057651, 1482857057686, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 16:44:17 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (13, 1, 1, 1482857057763, 1482857057824, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 16:44:17 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (14, 1, 1, 1482857057978, 1482857058137, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 25 Dec 2026 16:44:18 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_attempts VALUES (15, 1, 1, 1482857058271, 1482857058348, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 25 Dec 2026 16:44:18 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO onceward.effect_attempts VALUES (1, 1, 1, 1482860953776, 1482860953838, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 25 Dec 2026 17:49:13 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798220953752"}}');
+INSERT INTO onceward.effect_attempts VALUES (2, 1, 1, 1482860953808, 1482860953868, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 25 Dec 2026 17:49:13 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO onceward.effect_attempts VALUES (3, 1, 1, 1482860953921, 1482860953944, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 17:49:13 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
+INSERT INTO onceward.effect_attempts VALUES (4, 1, 1, 1482860953986, 1482860954007, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO onceward.effect_attempts VALUES (5, 1, 1, 1482860954040, 1482860954066, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"36","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
+INSERT INTO onceward.effect_attempts VALUES (10, 1, 1, 1482860954250, 1482860954278, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (12, 1, 1, 1482860954347, 1482860954382, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (13, 1, 1, 1482860954411, 1482860954427, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (14, 1, 1, 1482860954457, 1482860954471, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO onceward.effect_attempts VALUES (15, 1, 1, 1482860954495, 1482860954509, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
 
 
 --
 -- Data for Name: effect_keys; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (1, 1482857055981, 'coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798217055972', 'coupon', 'windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798217055972', '', NULL, NULL, '\x01052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', '{"fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (2, 1482857056018, 'coupon:succeeded', 'coupon', 'succeeded', '', NULL, NULL, '\x01497b8a3de75bf54e1b7ad74b79d6ba7586c89a6be0f6462f94986534c2c1ba52', '{"id": "coupon:succeeded", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (3, 1482857056257, 'coupon:forced', 'coupon', 'forced', '', NULL, NULL, '\x01ecfb106f2f5b04d42de9ceac3e0f02071c2d1436137580daf2f476657ec60e56', '{"id": "coupon:forced", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (4, 1482857056480, 'coupon:failed', 'coupon', 'failed', '', NULL, NULL, '\x01f6ecb8d62b7ca2515589a9ba3b802b73d6e26749d999a20d1b649fafa35da12b', '{"id": "coupon:failed", "fate": "refused"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (5, 1482857056738, 'coupon:retried', 'coupon', 'retried', '', NULL, NULL, '\x0195ce4777cf6dc3c179e3eb9b2b8f3dfe618a5529a2d15bfa7ef9ff60d90cf142', '{"id": "coupon:retried", "fate": "refused"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (6, 1482857056901, 'coupon:delayed', 'coupon', 'delayed', '', NULL, NULL, '\x01e2a5128d0eb01c7a5ad2a88013c26f9d891c0fa4485e219e9bc1d711da75581b', '{"id": "coupon:delayed", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (7, 1482857056949, 'coupon:cancelled', 'coupon', 'cancelled', '', NULL, NULL, '\x0170b1f84fefcd459502c682b1ef026f7b5608480c373ad6a6549c180532aefb38', '{"id": "coupon:cancelled", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (8, 1482857057001, 'coupon:sending', 'coupon', 'sending', '', NULL, NULL, '\x01ac0fd30d7f4e79a6ce8fae7642ba5e682a3bb6c77ac858930fca394fb66fefa4', '{"id": "coupon:sending", "fate": "hangs"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (9, 1482857057100, 'push:sending', 'push', 'sending', '', NULL, NULL, '\x011d2eaf86a8b2328803529cb0e5448e90789601fd8467573cc13e3693e0dc6fb1', '{"id": "push:sending", "fate": "hangs"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (10, 1482857057249, 'push:unknown', 'push', 'unknown', '', 'kim', NULL, '\x012a2b805d315438f3c7cc5bdbba680967a191123d014a8caf6fc7ccc5b4b21e08', '{"id": "push:unknown", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (11, 1482857057556, 'push:behind', 'push', 'behind', '', 'kim', NULL, '\x013a88393d5ddee2c2a5fed854bc9d78ede3d08dd7f720ea3b95ddc163d721fa51', '{"id": "push:behind", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (12, 1482857057637, 'push:cancel-asked', 'push', 'cancel-asked', '', NULL, NULL, '\x0159d686a9b36a4ac9416bd9e8b959f70d9857dd35f175472abca7aeda8de09bbb', '{"id": "push:cancel-asked", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (13, 1482857057733, 'push:forced-then-refused', 'push', 'forced-then-refused', '', NULL, NULL, '\x0142e82a405e6082fb4e51bcd83bfb2906d492d3e9243dbfcb316ced119b5ba7b6', '{"id": "push:forced-then-refused", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (14, 1482857057917, 'coupon:doubtful', 'coupon', 'doubtful', '', NULL, NULL, '\x015a52afc47569727d2a97a44479d4ba9b14a163af1e89b59c959cdb6e5103f644', '{"id": "coupon:doubtful", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (15, 1482857058251, 'coupon:doubtful-then-refused', 'coupon', 'doubtful-then-refused', '', NULL, NULL, '\x01eb36dd98a84b340472ecbaf2edf97096594b439c7acc684a61031991ee419414', '{"id": "coupon:doubtful-then-refused", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (16, 1482857060164, 'coupon:paused', 'coupon', 'paused', '', NULL, NULL, '\x015c037266951e472a29d8762e4853aeb1544956517802a8c85af2bec61a29fee2', '{"id": "coupon:paused", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (1, 1482860953759, 'coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798220953752', 'coupon', 'windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798220953752', '', NULL, NULL, '\x01052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', '{"fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (2, 1482860953779, 'coupon:succeeded', 'coupon', 'succeeded', '', NULL, NULL, '\x01497b8a3de75bf54e1b7ad74b79d6ba7586c89a6be0f6462f94986534c2c1ba52', '{"id": "coupon:succeeded", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (3, 1482860953915, 'coupon:forced', 'coupon', 'forced', '', NULL, NULL, '\x01ecfb106f2f5b04d42de9ceac3e0f02071c2d1436137580daf2f476657ec60e56', '{"id": "coupon:forced", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (4, 1482860953974, 'coupon:failed', 'coupon', 'failed', '', NULL, NULL, '\x01f6ecb8d62b7ca2515589a9ba3b802b73d6e26749d999a20d1b649fafa35da12b', '{"id": "coupon:failed", "fate": "refused"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (5, 1482860954033, 'coupon:retried', 'coupon', 'retried', '', NULL, NULL, '\x0195ce4777cf6dc3c179e3eb9b2b8f3dfe618a5529a2d15bfa7ef9ff60d90cf142', '{"id": "coupon:retried", "fate": "refused"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (6, 1482860954086, 'coupon:delayed', 'coupon', 'delayed', '', NULL, NULL, '\x01e2a5128d0eb01c7a5ad2a88013c26f9d891c0fa4485e219e9bc1d711da75581b', '{"id": "coupon:delayed", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (7, 1482860954113, 'coupon:cancelled', 'coupon', 'cancelled', '', NULL, NULL, '\x0170b1f84fefcd459502c682b1ef026f7b5608480c373ad6a6549c180532aefb38', '{"id": "coupon:cancelled", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (8, 1482860954127, 'coupon:sending', 'coupon', 'sending', '', NULL, NULL, '\x01ac0fd30d7f4e79a6ce8fae7642ba5e682a3bb6c77ac858930fca394fb66fefa4', '{"id": "coupon:sending", "fate": "hangs"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (9, 1482860954175, 'push:sending', 'push', 'sending', '', NULL, NULL, '\x011d2eaf86a8b2328803529cb0e5448e90789601fd8467573cc13e3693e0dc6fb1', '{"id": "push:sending", "fate": "hangs"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (10, 1482860954237, 'push:unknown', 'push', 'unknown', '', 'kim', NULL, '\x012a2b805d315438f3c7cc5bdbba680967a191123d014a8caf6fc7ccc5b4b21e08', '{"id": "push:unknown", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (11, 1482860954324, 'push:behind', 'push', 'behind', '', 'kim', NULL, '\x013a88393d5ddee2c2a5fed854bc9d78ede3d08dd7f720ea3b95ddc163d721fa51', '{"id": "push:behind", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (12, 1482860954342, 'push:cancel-asked', 'push', 'cancel-asked', '', NULL, NULL, '\x0159d686a9b36a4ac9416bd9e8b959f70d9857dd35f175472abca7aeda8de09bbb', '{"id": "push:cancel-asked", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (13, 1482860954407, 'push:forced-then-refused', 'push', 'forced-then-refused', '', NULL, NULL, '\x0142e82a405e6082fb4e51bcd83bfb2906d492d3e9243dbfcb316ced119b5ba7b6', '{"id": "push:forced-then-refused", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (14, 1482860954453, 'coupon:doubtful', 'coupon', 'doubtful', '', NULL, NULL, '\x015a52afc47569727d2a97a44479d4ba9b14a163af1e89b59c959cdb6e5103f644', '{"id": "coupon:doubtful", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (15, 1482860954487, 'coupon:doubtful-then-refused', 'coupon', 'doubtful-then-refused', '', NULL, NULL, '\x01eb36dd98a84b340472ecbaf2edf97096594b439c7acc684a61031991ee419414', '{"id": "coupon:doubtful-then-refused", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (16, 1482860954990, 'coupon:paused', 'coupon', 'paused', '', NULL, NULL, '\x015c037266951e472a29d8762e4853aeb1544956517802a8c85af2bec61a29fee2', '{"id": "coupon:paused", "fate": "done"}');
 
 
 --
 -- Data for Name: effect_queue; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_queue VALUES (4, 1, 1, 1, NULL, 1482857056480, NULL, 1482857056522, 1482857056522, NULL, NULL, false, false, false, false, 'coupon', 'failed', NULL, 'shop:coupon:failed', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d6661696c6564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a6661696c6564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a6661696c65645c222c205c22666174655c223a205c22726566757365645c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO onceward.effect_queue VALUES (4, 1, 1, 1, NULL, 1482860953974, NULL, 1482860953986, 1482860953986, NULL, NULL, false, false, false, false, 'coupon', 'failed', NULL, 'shop:coupon:failed', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d6661696c6564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a6661696c6564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a6661696c65645c222c205c22666174655c223a205c22726566757365645c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
 INSERT INTO onceward.effect_queue VALUES (6, 1, 0, 0, 4733510400000, 4733510400000, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (10, 1, 1, 1, NULL, 1482857057249, NULL, 1482857057367, NULL, 1, 1482857057480, false, false, false, false, 'push', 'unknown', 'kim', 'shop:push:unknown', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a756e6b6e6f776e5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 16:44:17 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_queue VALUES (11, 1, 0, 0, NULL, 1482857057556, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'push', 'pending', 'kim', NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (14, 1, 1, 1, 1482857059080, 1482857057917, NULL, 1482857057978, 1482857057978, 1, 1482857058118, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 25 Dec 2026 16:44:18 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_queue VALUES (15, 1, 1, 1, 1482857059054, 1482857058251, NULL, 1482857058271, 1482857058271, 1, 1482857058325, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful-then-refused', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c2d7468656e2d72656675736564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c2d7468656e2d72656675736564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c2d7468656e2d726566757365645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 25 Dec 2026 16:44:18 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO onceward.effect_queue VALUES (3, 2, 1, 0, 1482857058953, 1482857058953, NULL, NULL, NULL, NULL, NULL, false, true, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (13, 2, 1, 0, 1482857059248, 1482857059248, NULL, NULL, NULL, NULL, NULL, true, true, false, false, 'push', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (5, 2, 1, 0, 1482857059568, 1482857059568, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (9, 1, 1, 0, 1482857062997, 1482857057100, -8439791217358703450, 1482857057130, NULL, NULL, NULL, false, false, false, false, 'push', 'sending', NULL, 'shop:push:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (8, 1, 1, 0, 1482857063059, 1482857057001, 4494571473832856990, 1482857057023, 1482857057023, NULL, NULL, false, false, false, false, 'coupon', 'sending', NULL, 'shop:coupon:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d73656e64696e67222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a73656e64696e67227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (12, 1, 1, 1, NULL, 1482857057637, NULL, 1482857057651, NULL, 1, 1482857057682, false, false, true, false, 'push', 'unknown', NULL, 'shop:push:cancel-asked', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a63616e63656c2d61736b65645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 16:44:17 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_queue VALUES (16, 1, 0, 0, 1482857060164, 1482857060164, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (10, 1, 1, 1, NULL, 1482860954237, NULL, 1482860954250, NULL, 1, 1482860954273, false, false, false, false, 'push', 'unknown', 'kim', 'shop:push:unknown', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a756e6b6e6f776e5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_queue VALUES (11, 1, 0, 0, NULL, 1482860954324, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'push', 'pending', 'kim', NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (8, 1, 1, 0, 1482860957352, 1482860954127, -7411956759881607752, 1482860954135, 1482860954135, NULL, NULL, false, false, false, false, 'coupon', 'sending', NULL, 'shop:coupon:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d73656e64696e67222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a73656e64696e67227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (9, 1, 1, 0, 1482860957368, 1482860954175, 5440510964249912580, 1482860954183, NULL, NULL, NULL, false, false, false, false, 'push', 'sending', NULL, 'shop:push:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (14, 1, 1, 1, 1482860954993, 1482860954453, NULL, 1482860954457, 1482860954457, 1, 1482860954466, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO onceward.effect_queue VALUES (15, 1, 1, 1, 1482860954648, 1482860954487, NULL, 1482860954495, 1482860954495, 1, 1482860954505, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful-then-refused', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c2d7468656e2d72656675736564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c2d7468656e2d72656675736564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c2d7468656e2d726566757365645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO onceward.effect_queue VALUES (3, 2, 1, 0, 1482860954704, 1482860954704, NULL, NULL, NULL, NULL, NULL, false, true, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (13, 2, 1, 0, 1482860954769, 1482860954769, NULL, NULL, NULL, NULL, NULL, true, true, false, false, 'push', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (5, 2, 1, 0, 1482860954840, 1482860954840, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (12, 1, 1, 1, NULL, 1482860954342, NULL, 1482860954347, NULL, 1, 1482860954379, false, false, true, false, 'push', 'unknown', NULL, 'shop:push:cancel-asked', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a63616e63656c2d61736b65645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 17:49:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_queue VALUES (16, 1, 0, 0, 1482860954990, 1482860954990, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
 
 
 --
 -- Data for Name: effect_results; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_results VALUES (1, 1, 1, 1482857056138, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798217055972"}}');
-INSERT INTO onceward.effect_results VALUES (2, 1, 1, 1482857056219, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 25 Dec 2026 16:44:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO onceward.effect_results VALUES (7, 1, 0, 1482857059901, false, false, 'coupon', 'cancelled', NULL, NULL);
+INSERT INTO onceward.effect_results VALUES (1, 1, 1, 1482860953833, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 25 Dec 2026 17:49:13 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798220953752"}}');
+INSERT INTO onceward.effect_results VALUES (2, 1, 1, 1482860953863, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 25 Dec 2026 17:49:13 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO onceward.effect_results VALUES (7, 1, 0, 1482860954911, false, false, 'coupon', 'cancelled', NULL, NULL);
 
 
 --
@@ -920,37 +980,37 @@ INSERT INTO onceward.effect_types VALUES ('push', 'bare', '{"retry":{"attempts":
 -- Data for Name: entries; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (1, 1482857055674, 100, NULL, false, 'post', 'gift', 'posted', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (2, 1482857055741, 30, NULL, false, 'post', 'gift', 'reversed', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (3, 1482857055765, -500, NULL, true, 'post', 'gift', 'refused', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (4, 1482857055785, -30, NULL, false, 'reversal', 'gift', 'reversed', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (5, 1482857055815, 15, 7, false, 'recompute', NULL, NULL, 'kim', 'points', 'bonus');
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (6, 1482857055847, 5, NULL, false, 'post', 'point', 'orders.processed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (1, 1482860953577, 100, NULL, false, 'post', 'gift', 'posted', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (2, 1482860953598, 30, NULL, false, 'post', 'gift', 'reversed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (3, 1482860953606, -500, NULL, true, 'post', 'gift', 'refused', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (4, 1482860953626, -30, NULL, false, 'reversal', 'gift', 'reversed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (5, 1482860953653, 15, 7, false, 'recompute', NULL, NULL, 'kim', 'points', 'bonus');
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (6, 1482860953672, 5, NULL, false, 'post', 'point', 'orders.processed', 'kim', 'points', NULL);
 
 
 --
 -- Data for Name: event_marks; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.event_marks VALUES (1482857055844, NULL, false, 'orders', 'processed');
-INSERT INTO onceward.event_marks VALUES (1482857055924, NULL, true, 'orders', 'refused');
-INSERT INTO onceward.event_marks VALUES (1482857055972, 4951817055972, false, 'windowed', '052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d');
+INSERT INTO onceward.event_marks VALUES (1482860953669, NULL, false, 'orders', 'processed');
+INSERT INTO onceward.event_marks VALUES (1482860953717, NULL, true, 'orders', 'refused');
+INSERT INTO onceward.event_marks VALUES (1482860953752, 4951820953752, false, 'windowed', '052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d');
 
 
 --
 -- Data for Name: events_set_aside; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (1, 1482857055937, 1, 'orders', '\x0118f7760f44c6b384a1c8a4d6a8789cfd3c9db5ed', 'refused', 'refused', 'entry point: the balance is too low', '[["accept-encoding","identity"],["content-length","50"],["content-type","application/json"],["host","127.0.0.1:46237"]]', '\x7b226964223a202272656675736564222c20226d656d626572223a20226b696d222c2022706f696e7473223a202d3730307d');
-INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (2, 1482857055963, 1, 'orders', '\x0144f724b876f0fb734e191ad8fa4d791c6376b315', 'rejected', 'rejected', 'entry point: account: event.member is missing', '[["accept-encoding","identity"],["content-length","31"],["content-type","application/json"],["host","127.0.0.1:46237"]]', '\x7b226964223a202272656a6563746564222c2022706f696e7473223a20317d');
+INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (1, 1482860953722, 1, 'orders', '\x0118f7760f44c6b384a1c8a4d6a8789cfd3c9db5ed', 'refused', 'refused', 'entry point: the balance is too low', '[["accept-encoding","identity"],["content-length","50"],["content-type","application/json"],["host","127.0.0.1:42937"]]', '\x7b226964223a202272656675736564222c20226d656d626572223a20226b696d222c2022706f696e7473223a202d3730307d');
+INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (2, 1482860953741, 1, 'orders', '\x0144f724b876f0fb734e191ad8fa4d791c6376b315', 'rejected', 'rejected', 'entry point: account: event.member is missing', '[["accept-encoding","identity"],["content-length","31"],["content-type","application/json"],["host","127.0.0.1:42937"]]', '\x7b226964223a202272656a6563746564222c2022706f696e7473223a20317d');
 
 
 --
 -- Data for Name: locks; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.locks VALUES ('\x01d7f544260e785ba108c74de95381599521c2c32c', -9151030901991762067, 1482857055165000, 1482857055281);
-INSERT INTO onceward.locks VALUES ('\x011e67600946638ba8713bbdce4a60c87c4e25cfce', 4539781597224173896, 1482857055332000, 4951817055332);
+INSERT INTO onceward.locks VALUES ('\x01d7f544260e785ba108c74de95381599521c2c32c', 4683624674702686997, 1482860953429000, 1482860953451);
+INSERT INTO onceward.locks VALUES ('\x011e67600946638ba8713bbdce4a60c87c4e25cfce', 2289185261941758178, 1482860953465000, 4951820953465);
 
 
 --
@@ -972,14 +1032,14 @@ INSERT INTO onceward.providers VALUES ('bare', true);
 -- Data for Name: request_keys; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.request_keys VALUES (-3073674519209798288, 3153600000000, 1482857054497, 4951817054497, 1482857114497, NULL, true, false, 'processing', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
-INSERT INTO onceward.request_keys VALUES (-5069563857373823390, 3153600000000, 1482857054979, 1482857057979, 1482857114979, 4951817055004, true, false, 'completed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01966e584b192a52208f1dd3f466dd25bc93bd10b1', 'POST /orders', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031363a34343a313420474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022636f6d706c65746564227d');
-INSERT INTO onceward.request_keys VALUES (-3762671080787331367, 3153600000000, 1482857055048, 1482857058048, 1482857115048, 4951817055073, true, false, 'declined', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x016b2911d9c9bed1dccf94e8cf1bd95f4027f7f5aa', 'POST /orders', '\x0101019000000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031363a34343a313520474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a20226465636c696e6564227d');
-INSERT INTO onceward.request_keys VALUES (-7467411891174663892, 3153600000000, 1482857055095, 0, 1482857115095, NULL, true, false, 'unknown', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', NULL);
-INSERT INTO onceward.request_keys VALUES (-9151030901991762067, 3153600000000, 1482857055159, 1482857058204, 4951817055204, 4951817055255, true, false, 'unlocked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01e0b3c14c642a092848450a12a7dac8e385bff1ae', 'POST /accounts/1', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031363a34343a313520474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022756e6c6f636b6564227d');
-INSERT INTO onceward.request_keys VALUES (4539781597224173896, 3153600000000, 1482857055318, 0, 4951817055347, NULL, true, false, 'locked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x015ecdf3d71e0b50e8cf316157b06285df2a8f86cd', 'POST /accounts/2', NULL);
-INSERT INTO onceward.request_keys VALUES (9136458645934775234, 3153600000000, 1482857055125, 0, 1482857115125, 4951817055622, true, false, 'resolved', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', '\x010000c800000000');
-INSERT INTO onceward.request_keys VALUES (-2664585159205799826, 3153600000000, 1482857060275, 1482857063275, 1482857120275, NULL, true, false, 'crashed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
+INSERT INTO onceward.request_keys VALUES (1145480418410363124, 3153600000000, 1482860953103, 4951820953103, 1482861013103, NULL, true, false, 'processing', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
+INSERT INTO onceward.request_keys VALUES (-158810841228911613, 3153600000000, 1482860953326, 1482860956326, 1482861013326, 4951820953351, true, false, 'completed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01966e584b192a52208f1dd3f466dd25bc93bd10b1', 'POST /orders', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031373a34393a313320474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022636f6d706c65746564227d');
+INSERT INTO onceward.request_keys VALUES (8975793073244823666, 3153600000000, 1482860953369, 1482860956369, 1482861013369, 4951820953376, true, false, 'declined', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x016b2911d9c9bed1dccf94e8cf1bd95f4027f7f5aa', 'POST /orders', '\x0101019000000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031373a34393a313320474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a20226465636c696e6564227d');
+INSERT INTO onceward.request_keys VALUES (-5675155416244121849, 3153600000000, 1482860953391, 0, 1482861013391, NULL, true, false, 'unknown', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', NULL);
+INSERT INTO onceward.request_keys VALUES (4683624674702686997, 3153600000000, 1482860953425, 1482860956435, 4951820953435, 4951820953444, true, false, 'unlocked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01e0b3c14c642a092848450a12a7dac8e385bff1ae', 'POST /accounts/1', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031373a34393a313320474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022756e6c6f636b6564227d');
+INSERT INTO onceward.request_keys VALUES (2289185261941758178, 3153600000000, 1482860953459, 0, 4951820953468, NULL, true, false, 'locked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x015ecdf3d71e0b50e8cf316157b06285df2a8f86cd', 'POST /accounts/2', NULL);
+INSERT INTO onceward.request_keys VALUES (-7397388299120551925, 3153600000000, 1482860953415, 0, 1482861013415, 4951820953547, true, false, 'resolved', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', '\x010000c800000000');
+INSERT INTO onceward.request_keys VALUES (-5281172667948429341, 3153600000000, 1482860955021, 1482860958021, 1482861015021, NULL, true, false, 'crashed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
 
 
 --
@@ -993,34 +1053,47 @@ INSERT INTO onceward.subjects VALUES (7, 15, 'kim', 'points', 'bonus');
 -- Data for Name: tallies; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (28, 'cancelled', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (1, 'duplicate_events', 'orders', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (2, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (3, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (4, 'succeeded', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (5, 'succeeded', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (6, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (7, 'succeeded', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (8, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (9, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (10, 'failures', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (11, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (12, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (13, 'failures', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (14, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (15, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (16, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (17, 'call_errors', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (18, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (19, 'call_errors', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (20, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (21, 'call_errors', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (22, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (23, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (24, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (25, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (26, 'resends', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (27, 'succeeded', 'coupon', -1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (28, 'resends', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (29, 'cancelled', 'coupon', 1);
 
 
 --
 -- Data for Name: tally_minutes; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.tally_minutes VALUES (1482857040000, 'call_errors', 7);
-INSERT INTO onceward.tally_minutes VALUES (1482857040000, 'calls', 12);
-INSERT INTO onceward.tally_minutes VALUES (1482857040000, 'duplicate_events', 1);
-INSERT INTO onceward.tally_minutes VALUES (1482857040000, 'failures', 2);
-INSERT INTO onceward.tally_minutes VALUES (1482857040000, 'resends', 2);
-INSERT INTO onceward.tally_minutes VALUES (1482857040000, 'succeeded', 3);
 
 
 --
 -- Data for Name: tally_totals; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.tally_totals VALUES ('call_errors', 'coupon', 4);
-INSERT INTO onceward.tally_totals VALUES ('call_errors', 'push', 3);
-INSERT INTO onceward.tally_totals VALUES ('calls', 'coupon', 8);
-INSERT INTO onceward.tally_totals VALUES ('calls', 'push', 4);
-INSERT INTO onceward.tally_totals VALUES ('duplicate_events', 'orders', 1);
-INSERT INTO onceward.tally_totals VALUES ('failures', 'coupon', 2);
-INSERT INTO onceward.tally_totals VALUES ('resends', 'coupon', 1);
-INSERT INTO onceward.tally_totals VALUES ('resends', 'push', 1);
-INSERT INTO onceward.tally_totals VALUES ('succeeded', 'coupon', 2);
 
 
 --
@@ -1055,7 +1128,7 @@ SELECT pg_catalog.setval('onceward.events_set_aside_id_seq', 2, true);
 -- Name: tallies_id_seq; Type: SEQUENCE SET; Schema: onceward; Owner: -
 --
 
-SELECT pg_catalog.setval('onceward.tallies_id_seq', 28, true);
+SELECT pg_catalog.setval('onceward.tallies_id_seq', 29, true);
 
 
 --

@@ -60,11 +60,12 @@ impl Turn<'_> {
     }
 
     /// PostgreSQL can record on one connection while it claims on another. That costs a second commit, and
-    /// the claim would miss what the records unblock.
+    /// the claim would miss what the records unblock, or take for dead a call that is being recorded.
     fn is_worth_dividing(&self, shared: &Shared) -> bool {
         shared.db.dialect() == Dialect::Postgres
             && self.reports.len() >= WORTH_DIVIDING
             && !self.due.is_empty()
+            && self.due.iter().all(|(_, state)| *state != EffectState::Sending)
             && self.reports.iter().all(|report| report.applied.is_some() && !report.claim.ordered)
     }
 

@@ -10,7 +10,7 @@ on_stores!([sqlite]:
     a_config_and_an_event_are_read_however_they_were_saved,
     a_slip_in_the_config_is_explained,
     a_whole_number_is_one_id_however_it_is_spelled,
-    only_a_command_that_adds_records_creates_the_database,
+    a_command_that_reads_warns_of_a_missing_sqlite_file,
 );
 
 const CONFIG: &str = r#"# 포인트

@@ -56,9 +56,13 @@ def drain_by_peer(lab: Lab, concurrency: int) -> Sample:
     database, count = lab.postgres(), lab.options.backlog
     run([lab.options.peer("graphile-worker"), database.url])
     database.rows(f"""
-        SELECT count(graphile_worker.add_job('{EFFECT_TYPE}', json_build_object(
-            'event_id', gen_random_uuid(), 'payload', '{json.dumps(PAYLOAD)}'::json)))
-        FROM generate_series(1, {count})
+        SELECT count(*) FROM graphile_worker.add_jobs(ARRAY(
+            SELECT json_populate_record(NULL::graphile_worker.job_spec, json_build_object(
+                'identifier', '{EFFECT_TYPE}',
+                'payload', json_build_object(
+                    'event_id', gen_random_uuid(), 'payload', '{json.dumps(PAYLOAD)}'::json)))
+            FROM generate_series(1, {count})
+        ))
     """)
     database.settle()
     with nginx.stub(lab.folder()) as stub:

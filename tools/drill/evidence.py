@@ -16,9 +16,10 @@ from .wire import DrillError
 READ_TRIES = 20
 ANSWERED_KEYS = """
 local keys = {}
-for _, name in ipairs(redis.call('KEYS', 'onceward:*')) do
-  if redis.call('TYPE', name).ok == 'hash' and redis.call('HEXISTS', name, 'answer') == 1 then
-    keys[#keys + 1] = redis.call('HGET', name, 'key')
+for _, name in ipairs(redis.call('KEYS', 'onceward:*:r:*')) do
+  local about, answer = string.match(redis.call('GET', name), '\\n([^\\n]*)\\n(.*)')
+  if answer ~= '' then
+    keys[#keys + 1] = cjson.decode(about).key
   end
 end
 return keys

@@ -5,10 +5,9 @@
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
-use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
-use super::background::Background;
+use super::background::{Background, where_it_may_block};
 use crate::error::{Error, Result};
 
 /// Writes that may wait for a commit. More are refused as unavailable.
@@ -24,7 +23,9 @@ pub(crate) trait Committer: Send + 'static {
     fn bytes(write: &Self::Write) -> usize;
 
     /// Whether a commit blocks its thread, and so must run on one that may.
-    fn blocks(&self) -> bool;
+    fn blocks(&self) -> bool {
+        false
+    }
 
     /// Commits `writes`, and replies to each in order. After an error, each may be committed again.
     fn commit(&mut self, writes: &[Self::Write]) -> impl Future<Output = Result<Vec<Self::Reply>>> + Send;
@@ -68,15 +69,10 @@ struct Group<C: Committer> {
 impl<C: Committer> Group<C> {
     async fn run(mut self) {
         while let Some(first) = self.waiting.recv().await {
-            if !self.committer.blocks() {
-                self = self.work_off(first).await;
-                continue;
-            }
-            let runtime = Handle::current();
-            match tokio::task::spawn_blocking(move || runtime.block_on(self.work_off(first))).await {
-                Ok(group) => self = group,
-                Err(_shutting_down) => return,
-            }
+            let Some(group) = where_it_may_block(self.committer.blocks(), self.work_off(first)).await else {
+                return;
+            };
+            self = group;
         }
     }
 
@@ -155,10 +151,6 @@ mod tests {
 
         fn bytes(_: &u32) -> usize {
             4
-        }
-
-        fn blocks(&self) -> bool {
-            false
         }
 
         async fn commit(&mut self, writes: &[u32]) -> Result<Vec<u32>> {

@@ -31,8 +31,13 @@ async fn on_postgres() {
 async fn on_redis() {
     for (old, new, answer, cause) in [
         (r"\x01\x01\x00\xc9", r"\x02\x01\x00\xc9", "503 store_unavailable", "newer version"),
-        (r#""deadline""#, r#""renamed""#, "503 store_unavailable", "record in Redis is damaged"),
-        (r#""fingerprint" "\x01"#, r#""fingerprint" "\x02"#, "502 outcome_unknown", "Do not use a new key"),
+        (
+            r#"" "1 "#,
+            r#"" "2 "#,
+            "503 store_unavailable",
+            "record in Redis is damaged or from a newer version",
+        ),
+        (r"fingerprint\x22:\x2201", r"fingerprint\x22:\x2202", "502 outcome_unknown", "Do not use a new key"),
     ] {
         refuses(Store::Redis, [old, new].map(str::as_bytes), answer, cause).await;
     }

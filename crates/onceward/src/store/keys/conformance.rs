@@ -38,6 +38,7 @@ macro_rules! suite {
                 an_eviction_is_void_once_the_holder_has_started,
                 an_answer_is_kept_whole_and_then_expires,
                 the_same_request_under_other_credentials_loses,
+                a_twin_is_found_whoever_came_and_went_before,
                 a_withdrawn_claim_leaves_nothing,
                 nodes_that_batch_the_same_keys_do_not_deadlock,
                 a_lock_has_one_holder_and_a_growing_fence,
@@ -101,6 +102,13 @@ impl Nodes {
             timeout: LONG,
             ttl: LONG,
         }
+    }
+
+    /// A claim of the key `k`.
+    fn claim_of(&self, caller: &str, request: &str) -> Claim {
+        let mut claim = Claim { fingerprint: Digest::of(request, &[]), ..self.new_claim("k") };
+        claim.id.caller = Digest::of(caller, &[]);
+        claim
     }
 
     /// Claims on a node chosen at random.
@@ -253,11 +261,7 @@ async fn an_answer_is_kept_whole_and_then_expires(nodes: Nodes) {
 }
 
 async fn the_same_request_under_other_credentials_loses(nodes: Nodes) {
-    let under = |caller: &str, request: &str| {
-        let mut claim = Claim { fingerprint: Digest::of(request, &[]), ..nodes.new_claim("k") };
-        claim.id.caller = Digest::of(caller, &[]);
-        claim
-    };
+    let under = |caller: &str, request: &str| nodes.claim_of(caller, request);
     let racers = Vec::from_iter((0..40).map(|n| under(&n.to_string(), "100 won")));
     let rivals = join_all(racers.iter().map(|claim| nodes.claim(claim))).await;
     assert_eq!(rivals.iter().filter(|rival| rival.is_none()).count(), 1);
@@ -272,6 +276,18 @@ async fn the_same_request_under_other_credentials_loses(nodes: Nodes) {
     );
     assert!(nodes.change(&bobs, Change::Release).await);
     nodes.win(under("dave", "200 won")).await;
+}
+
+async fn a_twin_is_found_whoever_came_and_went_before(nodes: Nodes) {
+    let under = |caller: &str, request: &str| nodes.claim_of(caller, request);
+    let first = nodes.win(under("carol", "100 won")).await;
+    assert_eq!(nodes.claim(&under("eve", "100 won")).await.unwrap().token, first.token);
+    let later = [nodes.win(under("alice", "200 won")).await, nodes.win(under("dave", "300 won")).await];
+    assert!(nodes.change(&first, Change::Release).await);
+    for (holder, request) in later.iter().zip(["200 won", "300 won"]) {
+        assert_eq!(nodes.claim(&under("eve", request)).await.unwrap().token, holder.token);
+    }
+    nodes.win(under("eve", "100 won")).await;
 }
 
 async fn a_withdrawn_claim_leaves_nothing(nodes: Nodes) {

@@ -32,6 +32,36 @@ pub(crate) struct Selection {
     pub limit: usize,
 }
 
+/// A member of a store's batch.
+pub(super) enum Write {
+    Claim(Arc<Claim>),
+    Change(RequestId, Token, Change),
+}
+
+pub(super) enum Reply {
+    Done,
+    /// A change was fenced out, or a claim neither won nor met a record.
+    Missed,
+    Rival(Box<Record>),
+}
+
+impl Write {
+    pub fn token(&self) -> Token {
+        match self {
+            Self::Claim(claim) => claim.token,
+            Self::Change(_, token, _) => *token,
+        }
+    }
+
+    /// The size of its answer, beside which the rest is small.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Change(.., Change::Complete { answer } | Change::Settle { answer, .. }) => answer.len(),
+            _ => 0,
+        }
+    }
+}
+
 /// Every method is atomic, is durable when it returns, and can be repeated with the same result.
 pub(crate) trait Keys: Send + Sync {
     /// `None` if the claim won. Otherwise the record that beat it: the caller's own if there is one.
@@ -73,11 +103,13 @@ impl KeyStore {
         Self { keys: Arc::new(keys), background, sql, recent: Arc::default() }
     }
 
-    /// [`Keys::claim`], unless this process remembers that the key is completed.
+    /// The key's record, if this process has seen lately that it is completed.
+    pub(crate) fn recall(&self, id: &RequestId) -> Option<Arc<Record>> {
+        self.recent.get(id)
+    }
+
+    /// [`Keys::claim`]. A completed record that it meets is kept for [`recall`](Self::recall).
     pub(crate) async fn claim(&self, claim: &Arc<Claim>) -> Result<Option<Arc<Record>>> {
-        if let Some(completed) = self.recent.get(&claim.id) {
-            return Ok(Some(completed));
-        }
         let asked_at = Instant::now();
         let rival = self.keys.claim(Arc::clone(claim)).await?.map(Arc::new);
         Ok(rival.inspect(|rival| self.recent.keep(rival, asked_at)))

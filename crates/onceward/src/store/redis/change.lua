@@ -1,56 +1,46 @@
-local record, open = KEYS[1], KEYS[2]
-local change, token = ARGV[1], ARGV[2]
-
-local holder, lease_until, expires_at, ttl, twin =
-  unpack(redis.call('HMGET', record, 'token', 'lease_until', 'expires_at', 'ttl', 'twin'))
-if change == 'settle' and holder == ARGV[4] then
-  return 1
-elseif holder ~= token then
-  return 0
-end
-twin = twin ~= '' and twin
-
-local function save(answer, new_holder)
-  local expiry = digits(now + ttl)
-  redis.call('HSET', record, 'answer', answer, 'token', new_holder, 'expires_at', expiry)
-  redis.call('SREM', open, record)
-  redis.call('PEXPIREAT', record, expiry)
-  if twin then
-    redis.call('PEXPIREAT', twin, expiry)
+-- Returns DONE or MISSED. What `a`, `b` and `c` are depends on `kind`.
+local function change(record, open, kind, token, a, b, c)
+  local stored = redis.call('GET', record)
+  local holder, harmless, lease_until, deadline, expires_at, rest_at, ttl, twin = parse(stored or '')
+  if kind == 'settle' and holder == b then
+    return DONE
+  elseif holder ~= token then
+    return MISSED
   end
-end
+  twin = twin ~= '-' and twin
+  local is_answered = expires_at ~= '0'
+  local has_lapsed = tonumber(is_answered and expires_at or lease_until) <= now
 
-local function remove()
-  redis.call('DEL', record)
-  redis.call('SREM', open, record)
-  if twin and redis.call('GET', twin) == record then
-    redis.call('DEL', twin)
+  if (kind == 'evict' and has_lapsed and deadline == a) or (kind == 'release' and not is_answered) then
+    redis.call('DEL', record)
+    redis.call('SREM', open, record)
+    if twin and redis.call('GET', twin) == record then
+      redis.call('DEL', twin)
+    end
+    return DONE
+  elseif is_answered then
+    return kind == 'complete' and DONE or MISSED
   end
-end
 
-local lapsed = tonumber(expires_at or lease_until) <= now
-if change == 'complete' then
-  save(ARGV[3], token)
-elseif change == 'evict' and lapsed and tonumber(redis.call('HGET', record, 'deadline')) == tonumber(ARGV[3]) then
-  remove()
-elseif expires_at then
-  return 0
-elseif change == 'settle' and lapsed then
-  save(ARGV[3], ARGV[4])
-elseif change == 'release' then
-  remove()
-elseif change == 'abandon' then
-  redis.call('HSET', record, 'lease_until', 0)
-elseif change == 'renew' then
-  redis.call('HSET', record, 'lease_until', now + ARGV[3])
-elseif change == 'start' then
-  redis.call('HSET', record, 'lease_until', now + ARGV[3], 'deadline', now + ARGV[4], 'harmless', ARGV[5])
-  redis.call('SADD', open, record)
-  redis.call('PERSIST', record)
-  if twin then
-    redis.call('PERSIST', twin)
+  local rest = string.sub(stored, rest_at)
+  if kind == 'complete' or (kind == 'settle' and has_lapsed) then
+    local new_holder = kind == 'settle' and b or token
+    redis.call('SET', record, compose(new_holder, harmless, lease_until, deadline, now + ttl, rest .. a), 'PX', ttl)
+    redis.call('SREM', open, record)
+    if twin then
+      redis.call('PEXPIRE', twin, ttl)
+    end
+  elseif kind == 'renew' or kind == 'abandon' then
+    lease_until = kind == 'renew' and now + a or 0
+    redis.call('SET', record, compose(token, harmless, lease_until, deadline, 0, rest), 'KEEPTTL')
+  elseif kind == 'start' then
+    redis.call('SET', record, compose(token, c, now + a, now + b, 0, rest))
+    redis.call('SADD', open, record)
+    if twin then
+      redis.call('PERSIST', twin)
+    end
+  else
+    return MISSED
   end
-else
-  return 0
+  return DONE
 end
-return 1

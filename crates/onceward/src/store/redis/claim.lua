@@ -1,38 +1,36 @@
-local record, open, twin, withdrawn = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local token, by_credential, harmless = ARGV[1], ARGV[2] == '1', ARGV[3]
-local lease, timeout, ttl = ARGV[4], ARGV[5], ARGV[6]
+-- Returns DONE, the record that beat the claim, or MISSED if it was withdrawn.
+-- `twin` is nil unless the caller is a credential.
+local function claim(record, open, withdrawn, twin, token, harmless, lease, timeout, ttl, about)
+  -- One call settles the usual case, a key that nobody has seen.
+  if redis.call('EXISTS', record, withdrawn, twin or record) > 0 then
+    local stored = redis.call('GET', record)
+    if stored then
+      -- One that cannot be parsed is of a newer version, or damaged. Either way the key is not free.
+      return parse(stored) == token and DONE or stored
+    end
+    -- The twin names a record under the same hash tag, and so on this node.
+    local rival = twin and redis.call('GET', twin)
+    stored = rival and redis.call('GET', rival)
+    if stored then
+      return stored
+    elseif redis.call('EXISTS', withdrawn) == 1 then
+      return MISSED
+    end
+  end
 
--- One call settles the usual case, a key that nobody has seen.
-if redis.call('EXISTS', record, twin, withdrawn) > 0 then
-  local holder = redis.call('HGET', record, 'token')
-  if holder == token then
-    return false
-  elseif holder or redis.call('EXISTS', record) == 1 then
-    -- One with no token is of a newer version, or damaged. Either way the key is not free.
-    return read(record)
+  local rest = ttl .. ' ' .. (twin or '-') .. ' ' .. digits(now) .. '\n' .. about .. '\n'
+  local stored = compose(token, harmless, now + lease, now + timeout, 0, rest)
+  if twin then
+    redis.call('MSET', record, stored, twin, record)
+  else
+    redis.call('SET', record, stored)
   end
-  -- The twin names a record under the same hash tag, and so on this node.
-  local rival = by_credential and redis.call('GET', twin)
-  if rival and redis.call('EXISTS', rival) == 1 then
-    return read(rival)
-  elseif redis.call('EXISTS', withdrawn) == 1 then
-    return redis.error_reply('TRYAGAIN the claim was withdrawn')
+  if harmless == '1' then
+    -- Until it starts, it can never become unknown, so it need not be kept or found.
+    redis.call('PEXPIRE', record, digits(lease + ttl))
+    redis.call('PEXPIRE', twin or record, digits(lease + ttl))
+  else
+    redis.call('SADD', open, record)
   end
+  return DONE
 end
-
-redis.call('HSET', record, 'twin', by_credential and twin or '', 'token', token, 'harmless', harmless,
-  'created_at', digits(now), 'lease_until', digits(now + lease), 'deadline', digits(now + timeout), 'ttl', ttl,
-  'key', ARGV[7], 'scope', ARGV[8], 'caller', ARGV[9], 'fingerprint', ARGV[10], 'summary', ARGV[11])
-if by_credential then
-  redis.call('SET', twin, record)
-end
-if harmless == '1' then
-  -- Until it starts, it can never become unknown, so it need not be kept or found.
-  redis.call('PEXPIRE', record, digits(lease + ttl))
-  if by_credential then
-    redis.call('PEXPIRE', twin, digits(lease + ttl))
-  end
-else
-  redis.call('SADD', open, record)
-end
-return false

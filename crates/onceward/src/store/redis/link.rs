@@ -102,6 +102,10 @@ impl Link {
         };
         let error = match tokio::time::timeout(ANSWER_LIMIT, tries).await {
             Ok(Ok(reply)) => return Ok(reply),
+            // Something else is using one of our names, which is no reason to fail a whole batch.
+            Ok(Err(error)) if error.code() == Some("WRONGTYPE") => {
+                Error::store(format_args!("Redis: {error}"))
+            }
             Ok(Err(error)) => Error::unavailable(format_args!("Redis: {error}")),
             Err(_) => {
                 if let (Some(silent), Ok(mut current)) = (&used, self.current.try_lock()) {

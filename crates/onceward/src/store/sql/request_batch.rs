@@ -19,20 +19,9 @@ use crate::model::request::{Change, Claim, Record, RequestId};
 use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::store::group_commit::Committer;
+use crate::store::keys::{Reply, Write};
 
 statements!("requests.sql": CLAIM, COMPLETE, CLAIM_AND_COMPLETE, RIVALS);
-
-pub(super) enum Write {
-    Claim(Arc<Claim>),
-    Change(RequestId, Token, Change),
-}
-
-pub(super) enum Reply {
-    Done,
-    /// A change was fenced out, or a claim lost to a record that has since gone.
-    Missed,
-    Rival(Box<Record>),
-}
 
 pub(super) struct Batcher {
     sql: Arc<Sql>,
@@ -58,10 +47,7 @@ impl Committer for Batcher {
     type Reply = Reply;
 
     fn bytes(write: &Write) -> usize {
-        match write {
-            Write::Change(_, _, Change::Complete { answer }) => answer.len(),
-            _ => 0,
-        }
+        write.bytes()
     }
 
     fn blocks(&self) -> bool {
@@ -96,15 +82,6 @@ impl Committer for Batcher {
 
     fn rest(&mut self) {
         self.autocommit.release();
-    }
-}
-
-impl Write {
-    fn token(&self) -> Token {
-        match self {
-            Self::Claim(claim) => claim.token,
-            Self::Change(_, token, _) => *token,
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::connection::{Connection, Purpose};
-use super::request_batch::{Batcher, Reply, Write};
+use super::request_batch::Batcher;
 use super::statement::statements;
 use super::value::{Row, params};
 use super::{Sql, locks};
@@ -16,7 +16,7 @@ use crate::model::request::{Change, Claim, Record, RequestId, RequestState};
 use crate::model::token::Token;
 use crate::store::background::Background;
 use crate::store::group_commit::GroupCommit;
-use crate::store::keys::{Keys, Selection};
+use crate::store::keys::{Keys, Reply, Selection, Write};
 
 statements!("requests.sql": COMPLETE, RENEW, START, RELEASE, ABANDON, EVICT, SETTLE);
 statements!("requests.sql": LIST, LIST_OPEN, LIST_KEY, HAZARDS);
@@ -42,6 +42,7 @@ impl Keys for SqlKeys {
                 match self.group.submit(Write::Claim(Arc::clone(&claim))).await? {
                     Reply::Done => return Ok(None),
                     Reply::Rival(record) => return Ok(Some(*record)),
+                    // Its rival has gone since.
                     Reply::Missed => {}
                 }
             }

@@ -1,4 +1,4 @@
-//! A connection that works on its caller's thread, for group commits.
+//! A connection that works on its caller's thread, for group commits and workers' turns.
 //!
 //! sqlx passes every statement and row between threads, which for a small batch costs more than the
 //! batch. Over this connection a whole commit, and the next, stay on one thread that may block.
@@ -38,6 +38,8 @@ impl Direct {
         for (name, value) in PRAGMAS {
             connection.pragma_update(None, name, value)?;
         }
+        // A statement of many rows keeps a journal of its own, which would spill to a file. Batches are bounded.
+        connection.pragma_update(None, "temp_store", "MEMORY")?;
         Ok(Self(connection))
     }
 

@@ -4,7 +4,7 @@ SELECT token FROM onceward.claim_and_complete($1, $2, $3, $4, $5, $6, $7, $8, $9
 
 -- name: CLAIM (sqlite)
 -- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl
--- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
+-- A trigger skips a row that has a twin, which is how `credential_changed` is decided atomically.
 INSERT INTO onceward.request_keys
     (key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl, created_at, lease_until, deadline)
 SELECT key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl,
@@ -35,7 +35,7 @@ UNION ALL
 SELECT batch.token, false, r.*
 FROM batch CROSS JOIN onceward.request_states AS r
 WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
-    AND r.by_credential AND batch.by_credential AND r.caller <> batch.caller
+    AND r.by_credential AND r.crowded AND batch.by_credential AND r.caller <> batch.caller
 
 -- name: COMPLETE
 -- batch: key, scope, caller, holder, answer

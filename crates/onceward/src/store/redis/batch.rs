@@ -1,0 +1,90 @@
+//! Claims and changes, any number of them in one call of one script.
+
+use std::sync::{Arc, LazyLock};
+
+use redis::{Script, ScriptInvocation, Value};
+
+use super::link::Link;
+use super::names::Names;
+use super::record;
+use crate::error::Result;
+use crate::model::request::{Change, Claim, RequestId};
+use crate::model::time::{Time, millis};
+use crate::model::token::Token;
+use crate::store::group_commit::Committer;
+use crate::store::keys::{Reply, Write};
+
+static BATCH: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(concat!(
+        include_str!("clock.lua"),
+        include_str!("record.lua"),
+        include_str!("claim.lua"),
+        include_str!("change.lua"),
+        include_str!("batch.lua"),
+    ))
+});
+
+pub(super) struct Batcher(pub Arc<Link>);
+
+impl Committer for Batcher {
+    type Write = Write;
+    /// A record that cannot be read fails only the claim that met it.
+    type Reply = Result<Reply>;
+
+    fn bytes(write: &Write) -> usize {
+        write.bytes()
+    }
+
+    async fn commit(&mut self, writes: &[Write]) -> Result<Vec<Result<Reply>>> {
+        run(&self.0, writes).await
+    }
+}
+
+pub(super) async fn run(link: &Link, writes: &[Write]) -> Result<Vec<Result<Reply>>> {
+    let mut script = BATCH.prepare_invoke();
+    for write in writes {
+        match write {
+            Write::Claim(claim) => add_claim(&mut script, claim)?,
+            Write::Change(id, token, change) => add_change(&mut script, id, *token, change),
+        }
+    }
+    let (now, replies): (i64, Vec<Value>) = link.script(&script).await?;
+    Ok(replies.into_iter().map(|value| reply(value, Time(now))).collect())
+}
+
+fn add_claim(script: &mut ScriptInvocation<'_>, claim: &Claim) -> Result<()> {
+    let Claim { id, token, fingerprint, by_credential, harmless, lease, timeout, ttl, .. } = claim;
+    let names = Names::of(&id.key);
+    script.key(names.record(id)).key(names.open()).key(names.withdrawn(*token));
+    if *by_credential {
+        script.key(names.twin(id, *fingerprint));
+    }
+    // Redis refuses a time to live of 0.
+    let spans = (millis(*lease), millis(*timeout), millis(*ttl).max(1));
+    script.arg(("claim", by_credential, token.0, harmless, spans, record::about(claim)?));
+    Ok(())
+}
+
+fn add_change(script: &mut ScriptInvocation<'_>, id: &RequestId, Token(token): Token, change: &Change) {
+    let names = Names::of(&id.key);
+    script.key(names.record(id)).key(names.open());
+    match change {
+        Change::Renew { lease } => script.arg(("renew", token, millis(*lease), "", "")),
+        Change::Start { harmless, lease, timeout } => {
+            script.arg(("start", token, millis(*lease), millis(*timeout), harmless))
+        }
+        Change::Complete { answer } => script.arg(("complete", token, &answer[..], "", "")),
+        Change::Release => script.arg(("release", token, "", "", "")),
+        Change::Abandon => script.arg(("abandon", token, "", "", "")),
+        Change::Evict { deadline } => script.arg(("evict", token, deadline.0, "", "")),
+        Change::Settle { answer, token: new } => script.arg(("settle", token, &answer[..], new.0, "")),
+    };
+}
+
+fn reply(value: Value, now: Time) -> Result<Reply> {
+    match value {
+        Value::Int(1) => Ok(Reply::Done),
+        Value::BulkString(stored) => Ok(Reply::Rival(Box::new(record::decode(stored.into(), now)?))),
+        _ => Ok(Reply::Missed),
+    }
+}

@@ -1,0 +1,67 @@
+//! A record as Redis holds it: one string, which is a stored format.
+//!
+//! ```text
+//! 1 token harmless lease_until deadline expires_at ttl twin created_at
+//! {"key":…,"scope":…,"caller":…,"fingerprint":…,"summary":…}
+//! the answer
+//! ```
+//!
+//! The scripts write the first line, which starts with the version. `expires_at` is 0 until there is an
+//! answer. A later version may add to the end of either line.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::model::digest::Digest;
+use crate::model::request::{Claim, Record, RequestId};
+use crate::model::time::Time;
+use crate::model::token::Token;
+
+#[derive(Deserialize, Serialize)]
+struct About<Text> {
+    key: Text,
+    scope: Text,
+    caller: String,
+    fingerprint: String,
+    summary: Text,
+}
+
+/// The second line.
+pub(super) fn about(Claim { id, fingerprint, summary, .. }: &Claim) -> Result<Vec<u8>> {
+    let (caller, fingerprint) = (id.caller.to_string(), fingerprint.to_string());
+    let about = About { key: &id.key, scope: &id.scope, caller, fingerprint, summary };
+    serde_json::to_vec(&about).map_err(Error::store)
+}
+
+pub(super) fn decode(stored: Bytes, now: Time) -> Result<Record> {
+    read(&stored, now)
+        .ok_or_else(|| Error::store("a key's record in Redis is damaged or from a newer version"))
+}
+
+fn read(stored: &Bytes, now: Time) -> Option<Record> {
+    let mut lines = stored.splitn(3, |byte| *byte == b'\n');
+    let words = Vec::from_iter(str::from_utf8(lines.next()?).ok()?.split(' '));
+    let ["1", token, harmless, lease_until, deadline, expires_at, _ttl, _twin, created_at, ..] = words[..]
+    else {
+        return None;
+    };
+    let about: About<String> = serde_json::from_slice(lines.next()?).ok()?;
+    let answer = stored.slice_ref(lines.next()?);
+    let time = |word: &str| word.parse().ok().map(Time);
+    let digest = |digits: &str| hex::decode(digits).ok()?.try_into().ok().map(Digest);
+    let expires_at = Some(time(expires_at)?).filter(|expiry| *expiry != Time(0));
+    Some(Record {
+        id: RequestId { key: about.key, scope: about.scope, caller: digest(&about.caller)? },
+        token: Token(token.parse().ok()?),
+        fingerprint: digest(&about.fingerprint)?,
+        harmless: harmless == "1",
+        summary: about.summary,
+        created_at: time(created_at)?,
+        lease_until: time(lease_until)?,
+        deadline: time(deadline)?,
+        answer: expires_at.map(|_| answer),
+        expires_at,
+        now,
+    })
+}

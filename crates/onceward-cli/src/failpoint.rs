@@ -5,6 +5,8 @@ use tracing::{Event, Subscriber};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::layer::{Context, Layer};
 
+use crate::if_some::IfSome;
+
 const TARGET: &str = "onceward::boundary";
 
 /// Aborts the process when it first passes the boundary that `ONCEWARD_CRASH_AT` names.
@@ -17,7 +19,7 @@ impl Failpoint {
 
     /// Lets boundaries through the log's filter.
     pub fn admit(&self, filter: EnvFilter) -> EnvFilter {
-        self.0.as_ref().and(TARGET.parse().ok()).into_iter().fold(filter, EnvFilter::add_directive)
+        filter.if_some(self.0.as_ref().and(TARGET.parse().ok()), EnvFilter::add_directive)
     }
 }
 

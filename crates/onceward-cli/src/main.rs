@@ -8,6 +8,7 @@ mod consumers;
 #[cfg(debug_assertions)]
 mod failpoint;
 mod gateway;
+mod if_some;
 mod operations;
 mod providers;
 mod sandbox;
@@ -16,6 +17,7 @@ mod seeded;
 mod server;
 mod service;
 mod sources;
+mod standard_webhooks;
 mod template;
 mod terminal;
 mod text;

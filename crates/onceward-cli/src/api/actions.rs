@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use super::Api;
 use super::effects::{self, Listing};
 use super::guard::Session;
-use super::page::Window;
-use super::problem::{Input, Problem};
+use super::input::Input;
+use super::page::Paging;
+use super::problem::Problem;
 use crate::operations::Fact;
 use crate::operations::effects::{Action, Actor, Results};
 
@@ -90,8 +91,8 @@ async fn on_many(
     let (keys, next) = match (order.keys, order.filter) {
         (Some(keys), None) if keys.len() <= MAX_PAGE => (keys, None),
         (None, Some(listing)) => {
-            let filter = actor.narrowed(listing.filter()?).map_err(Problem::invalid)?;
-            let page = api.admin.effects(&filter, Window::new(order.after, None)?.after, STEP).await?;
+            let filter = actor.narrowed(listing.filter_of_action()?).map_err(Problem::invalid)?;
+            let page = api.admin.effects(&filter, Paging::new(order.after, None)?.after, STEP).await?;
             let next = page.get(STEP - 1).map(|last| last.id.to_string());
             (page.into_iter().map(|effect| effect.key).collect(), next)
         }

@@ -4,17 +4,21 @@ use axum::extract::{Path, State};
 use axum::routing::get;
 use axum::{Json, Router};
 use http::StatusCode;
-use onceward::admin::{Admin, AttemptRecord, AuditRecord, EffectFilter, EffectRecord};
+use onceward::admin::{EffectFilter, EffectRecord};
 use onceward::outbox::{self, Enqueued};
 use onceward::{Effect, ErrorKind};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Api;
-use super::page::{self, Page, Window, given};
-use super::problem::{Id, Input, Problem, Query};
+use super::input::{Input, Query};
+use super::page::{self, Page, Paging, given};
+use super::problem::Problem;
+use crate::if_some::IfSome;
+use crate::operations::effects::Detail;
 use crate::operations::system_time;
+use crate::template::number::Id;
 
 pub(super) fn routes() -> Router<Api> {
     Router::new().route("/v1/effects", get(list).post(enqueue)).route("/v1/effects/{key}", get(show))
@@ -36,17 +40,14 @@ async fn enqueue(
     headers: http::HeaderMap,
     Input(new): Input<NewEffect>,
 ) -> Result<(StatusCode, Json<Value>), Problem> {
-    let mut effect = Effect::new(new.r#type, new.event_id.0).json(&new.payload)?;
-    effect = new.recipient.into_iter().map(|id| id.0).fold(effect, Effect::recipient);
-    effect = new.ordering_key.into_iter().map(|id| id.0).fold(effect, Effect::ordering_key);
-    effect = new.not_before.into_iter().map(system_time).fold(effect, Effect::not_before);
-    effect = headers
-        .get("traceparent")
-        .and_then(|trace| trace.to_str().ok())
-        .into_iter()
-        .fold(effect, Effect::traceparent);
+    let effect = Effect::new(new.r#type, new.event_id.0)
+        .json(&new.payload)?
+        .if_some(new.recipient.map(|id| id.0), Effect::recipient)
+        .if_some(new.ordering_key.map(|id| id.0), Effect::ordering_key)
+        .if_some(new.not_before.map(system_time), Effect::not_before)
+        .if_some(headers.get("traceparent").and_then(|trace| trace.to_str().ok()), Effect::traceparent);
     let key = effect.key();
-    let result = api.db.transaction(async |mut tx| outbox::enqueue(&mut tx, effect).await).await?;
+    let result = outbox::enqueue_alone(&api.db, effect).await?;
     let status = match result {
         Enqueued::Created => StatusCode::CREATED,
         Enqueued::Duplicate => StatusCode::OK,
@@ -71,7 +72,27 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn filter(self) -> Result<EffectFilter, Problem> {
+    /// A script's unset variable must not widen an action to everything.
+    pub(super) fn filter_of_action(self) -> Result<EffectFilter, Problem> {
+        let values = [
+            &self.state,
+            &self.r#type,
+            &self.event_id,
+            &self.recipient,
+            &self.provider,
+            &self.error,
+            &self.since,
+        ];
+        if values.iter().any(|value| value.as_deref() == Some(""))
+            || self.limit.is_some()
+            || self.after.is_some()
+        {
+            return Err(Problem::invalid("An action's filter takes no empty value, and no limit or after."));
+        }
+        self.filter()
+    }
+
+    fn filter(self) -> Result<EffectFilter, Problem> {
         let mut filter = EffectFilter::default();
         filter.state = given(self.state).map(|state| state.parse()).transpose()?;
         (filter.kind, filter.provider, filter.error) =
@@ -86,33 +107,20 @@ async fn list(
     State(api): State<Api>,
     Query(mut listing): Query<Listing>,
 ) -> Result<Json<Page<EffectRecord>>, Problem> {
-    let window = Window::new(listing.after.take(), listing.limit.take())?;
-    let items = api.admin.effects(&listing.filter()?, window.after, window.limit).await?;
-    Ok(Json(window.page(items, |effect| effect.id)))
-}
-
-/// An effect with its attempts, and what operators have done to it.
-#[derive(Serialize)]
-pub struct Detail {
-    #[serde(flatten)]
-    pub effect: EffectRecord,
-    pub history: Vec<AttemptRecord>,
-    pub audit: Vec<AuditRecord>,
-}
-
-impl Detail {
-    pub async fn of(admin: &Admin, effect: EffectRecord) -> onceward::Result<Self> {
-        Ok(Self { history: admin.attempts(&effect).await?, audit: admin.audit_of(&effect).await?, effect })
-    }
+    let paging = Paging::new(listing.after.take(), listing.limit.take())?;
+    let items = api.admin.effects(&listing.filter()?, paging.after, paging.limit).await?;
+    Ok(Json(paging.page(items, |effect| effect.id)))
 }
 
 /// A key has percent signs of its own, so it may be pasted into the path as it is.
-pub(super) async fn find(api: &Api, decoded_key: &str, uri: &http::Uri) -> onceward::Result<EffectRecord> {
+pub(super) async fn find(api: &Api, decoded_key: &str, uri: &http::Uri) -> Result<EffectRecord, Problem> {
+    let pasted_key = uri.path().split('/').nth(3).unwrap_or_default();
     match api.admin.effect(decoded_key).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            api.admin.effect(uri.path().split('/').nth(3).unwrap_or_default()).await
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(api.admin.effect(pasted_key).await?),
+        Ok(_) if pasted_key != decoded_key && api.admin.effect(pasted_key).await.is_ok() => {
+            Err(Problem::invalid("This could be either of two keys. Percent-encode it whole, colons too."))
         }
-        found => found,
+        found => Ok(found?),
     }
 }
 

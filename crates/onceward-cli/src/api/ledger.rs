@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Api;
-use super::page::{Page, Window, given};
-use super::problem::{Id, Input, Problem, Query};
+use super::input::{Input, Query};
+use super::page::{Page, Paging, given};
+use super::problem::Problem;
+use crate::template::number::Id;
 
 pub(super) fn routes() -> Router<Api> {
     Router::new()
@@ -97,10 +99,10 @@ async fn entries(
     Path(account): Path<String>,
     Query(listing): Query<Listing>,
 ) -> Result<Json<Page<EntryRecord>>, Problem> {
-    let window = Window::new(listing.after, listing.limit)?;
+    let paging = Paging::new(listing.after, listing.limit)?;
     let unit = given(listing.unit).unwrap_or_else(|| DEFAULT_UNIT.to_owned());
-    let items = api.admin.entries(&account, &unit, window.after, window.limit).await?;
-    Ok(Json(window.page(items, |entry| entry.id)))
+    let items = api.admin.entries(&account, &unit, paging.after, paging.limit).await?;
+    Ok(Json(paging.page(items, |entry| entry.id)))
 }
 
 #[derive(Deserialize)]

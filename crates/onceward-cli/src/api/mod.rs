@@ -2,9 +2,10 @@
 
 mod actions;
 pub mod body;
-pub mod effects;
-pub mod events;
+mod effects;
+mod events;
 mod guard;
+mod input;
 mod ledger;
 mod overview;
 mod page;

@@ -8,14 +8,15 @@ use axum::routing::get;
 use axum::{Extension, Json, Router};
 use http::header::CONTENT_TYPE;
 use onceward::Time;
-use onceward::admin::{AuditRecord, ProviderRecord, SearchResults};
+use onceward::admin::{AuditFilter, AuditRecord, ProviderRecord, SearchResults};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Api;
 use super::guard::Session;
-use super::page::{self, Page, Window};
-use super::problem::{Problem, Query};
+use super::input::Query;
+use super::page::{self, Page, Paging};
+use super::problem::Problem;
 use crate::operations::status::Status;
 
 /// A probe gives up sooner than the store does.
@@ -78,12 +79,11 @@ async fn audit(
     State(api): State<Api>,
     Query(listing): Query<Listing>,
 ) -> Result<Json<Page<AuditRecord>>, Problem> {
-    let window = Window::new(listing.after, listing.limit)?;
-    let items = match page::is_newest_first(listing.order)? {
-        true => api.admin.recent_audit(window.after, window.limit).await?,
-        false => api.admin.audit(window.after, window.limit).await?,
-    };
-    Ok(Json(window.page(items, |entry| entry.id)))
+    let paging = Paging::new(listing.after, listing.limit)?;
+    let mut filter = AuditFilter::default();
+    filter.newest_first = page::is_newest_first(listing.order)?;
+    let items = api.admin.audit(&filter, paging.after, paging.limit).await?;
+    Ok(Json(paging.page(items, |entry| entry.id)))
 }
 
 async fn metrics(State(api): State<Api>) -> impl IntoResponse {

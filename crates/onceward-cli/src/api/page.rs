@@ -19,7 +19,7 @@ pub struct Page<T> {
 
 /// The part of a list that a query asks for.
 #[derive(Clone, Copy, Debug)]
-pub struct Window {
+pub struct Paging {
     pub after: i64,
     pub limit: usize,
 }
@@ -41,7 +41,7 @@ pub fn is_newest_first(order: Option<String>) -> Result<bool, Problem> {
     }
 }
 
-impl Window {
+impl Paging {
     pub fn new(after: Option<String>, limit: Option<String>) -> Result<Self, Problem> {
         let number = |name: &str, value, default: u64| {
             let number = given(value).map_or(Ok(default), |value| value.parse());

@@ -10,8 +10,9 @@ use serde_json::value::RawValue;
 
 use super::Api;
 use super::guard::Session;
-use super::page::{self, Page, Window, given};
-use super::problem::{Input, Problem, Query};
+use super::input::{Input, Query};
+use super::page::{self, Page, Paging, given};
+use super::problem::Problem;
 use crate::operations::Fact;
 use crate::operations::requests::{self, Resolved, Which};
 
@@ -35,7 +36,7 @@ async fn list(
     State(api): State<Api>,
     Query(listing): Query<Listing>,
 ) -> Result<Json<Page<RequestRecord>>, Problem> {
-    let limit = Window::new(None, listing.limit)?.limit;
+    let limit = Paging::new(None, listing.limit)?.limit;
     let mut filter = RequestFilter::default();
     filter.state =
         given(listing.state).map(|state| requests::state(&state)).transpose().map_err(Problem::invalid)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use clap::Args;
-use onceward::admin::{Admin, MAX_PAGE, Operator};
+use onceward::admin::{Admin, Operator};
 use serde::Serialize;
 
 use crate::config::Config;
@@ -73,7 +73,9 @@ impl Context {
 
     /// Prints `record` as JSON, or else calls `for_people`.
     pub fn print(&self, record: &impl Serialize, for_people: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.json { terminal::json(record) } else { for_people() }
+        let printed = if self.json { terminal::json(record) } else { for_people() };
+        // The exit status tells what was done, whether or not anyone still reads.
+        printed.or_else(|error| if error.is::<terminal::Closed>() { Ok(()) } else { Err(error) })
     }
 
     /// Prints a whole list, a page at a time. `page` is given the last record so far.
@@ -96,7 +98,7 @@ impl Context {
             } else {
                 terminal::table(titles, records.iter().map(&row))?;
             }
-            records = if records.len() < MAX_PAGE { Vec::new() } else { page(records.last()).await? };
+            records = page(records.last()).await?;
         }
         terminal::write(if self.json { b"]\n" } else { b"" })
     }

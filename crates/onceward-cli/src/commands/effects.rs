@@ -5,18 +5,19 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
-use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator};
+use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, Operator};
 use onceward::outbox::EffectState;
 use serde_json::value::RawValue;
 
 use super::context::{Context, Order, raw_json, read_keys};
-use crate::api::effects::Detail;
 use crate::config::values::Span;
 use crate::operations::Fact;
-use crate::operations::effects::{Action, Actor};
+use crate::operations::effects::{Action, Actor, Detail};
 use crate::terminal::{self, cell};
 use crate::{providers, usage};
 
+/// A record has its payload, of up to 1 MiB, so lists are read in small pages.
+const PAGE: usize = 200;
 /// How many keys of a long list are shown to people. `--json` has them all.
 const KEYS_SHOWN: usize = 20;
 
@@ -169,7 +170,7 @@ async fn on_many(
     let mut keys = target.keys_from.as_deref().map(read_keys).transpose()?.unwrap_or_default();
     if target.keys_from.is_none() {
         let (filter, mut after) = (actor.narrowed(target.selection.into()).map_err(usage)?, 0);
-        while let page @ [.., last] = &admin.effects(&filter, after, MAX_PAGE).await?[..] {
+        while let page @ [.., last] = &admin.effects(&filter, after, PAGE).await?[..] {
             keys.extend(page.iter().map(|effect| effect.key.clone()));
             after = last.id;
         }
@@ -201,7 +202,7 @@ async fn on_many(
 
 async fn list(context: &Context, admin: &Admin, filter: &EffectFilter) -> Result<()> {
     let page = async |last: Option<&EffectRecord>| {
-        admin.effects(filter, last.map_or(0, |effect| effect.id), MAX_PAGE).await
+        admin.effects(filter, last.map_or(0, |effect| effect.id), PAGE).await
     };
     let row = |effect: &EffectRecord| {
         let EffectRecord { key, state, attempts, created_at, last_error, .. } = effect;

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
+use onceward::ErrorKind;
 use onceward::admin::{Admin, EventFilter, EventRecord, EventState, MAX_PAGE};
 
 use super::context::{Context, Order, read_keys};
-use crate::api::events::Detail;
 use crate::config::values::Span;
-use crate::consumers::{Consumers, Retried};
+use crate::consumers::Consumers;
+use crate::operations::events::{self, Acted, Detail};
 use crate::terminal::{self, cell};
 use crate::usage;
 
@@ -26,17 +27,21 @@ pub enum Command {
         body: bool,
     },
     /// Put events through their consumer again, under today's config
-    Retry(Retry),
+    Retry(Chosen),
+    /// Record that events need nothing. They are kept, and leave the list
+    Dismiss(Chosen),
 }
 
 #[derive(Debug, Args)]
 #[group(id = "selection")]
 pub struct Selection {
-    /// rejected, refused or retried [default: the first two]
+    /// rejected, refused, retried or dismissed [default: the first two]
     #[arg(long)]
     state: Option<EventState>,
     #[arg(long, value_name = "NAME")]
     consumer: Option<String>,
+    #[arg(long, value_name = "ID")]
+    event_id: Option<String>,
     /// Set aside within this long, such as 2h
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
@@ -46,7 +51,7 @@ pub struct Selection {
 }
 
 #[derive(Debug, Args)]
-pub struct Retry {
+pub struct Chosen {
     /// Its number in the list, or its event id
     #[arg(required_unless_present_any = ["selection", "keys_from"], conflicts_with_all = ["selection", "keys_from"])]
     id: Option<String>,
@@ -64,6 +69,7 @@ impl Selection {
         let mut filter = EventFilter::default();
         (filter.state, filter.since) = (self.state, self.since.map(|since| since.0));
         (filter.consumer, filter.error) = (self.consumer.clone(), self.error.clone());
+        filter.event_id.clone_from(&self.event_id);
         filter
     }
 }
@@ -73,6 +79,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::List(selection) => list(context, &selection.filter()).await,
         Command::Show { id, body } => show(context, &id, body).await,
         Command::Retry(options) => retry(context, &options).await,
+        Command::Dismiss(options) => dismiss(context, &options).await,
     }
 }
 
@@ -109,22 +116,30 @@ async fn show(context: &Context, name: &str, only_body: bool) -> Result<()> {
     })
 }
 
-/// Digits are always a number in the list, even if some event id is spelled the same.
 async fn number(admin: &Admin, name: &str) -> Result<i64> {
-    if let Ok(number) = name.parse() {
-        return Ok(number);
-    }
     let mut filter = EventFilter::default();
     filter.event_id = Some(name.to_owned());
-    match &admin.events(&filter, 0, 2).await?[..] {
-        [only] => Ok(only.id),
-        [] => Err(anyhow!("no rejected or refused event has the id {name:?}")),
+    let with_that_id = admin.events(&filter, 0, 2).await?;
+    match (name.parse(), &with_that_id[..]) {
+        (Ok(number), []) => Ok(number),
+        (Ok(number), others)
+            if others.iter().any(|other| other.id != number) && admin.event(number).await.is_ok() =>
+        {
+            Err(anyhow!(
+                "{name} is one event's number and another's event id; write '#{name}' or --event-id {name}"
+            ))
+        }
+        (_, [only]) => Ok(only.id),
+        (_, []) => name
+            .strip_prefix('#')
+            .and_then(|number| number.parse().ok())
+            .ok_or_else(|| anyhow!("no rejected or refused event has the id {name:?}")),
         _ => Err(anyhow!("several events have the id {name:?}; give the number from `onceward events list`")),
     }
 }
 
 /// All are found before any is retried, since a retry can add to the list.
-async fn chosen(admin: &Admin, options: &Retry) -> Result<Vec<i64>> {
+async fn numbers(admin: &Admin, options: &Chosen) -> Result<Vec<i64>> {
     let mut numbers = Vec::new();
     if let Some(file) = &options.keys_from {
         for name in &read_keys(file)? {
@@ -143,33 +158,55 @@ async fn chosen(admin: &Admin, options: &Retry) -> Result<Vec<i64>> {
     Ok(numbers)
 }
 
-async fn retry(context: &Context, options: &Retry) -> Result<()> {
+async fn retry(context: &Context, options: &Chosen) -> Result<()> {
     let (by, config) = (options.order.operator()?, context.config_with_data()?);
     let db = config.open_database().await?;
     let (admin, consumers) = (Admin::new(&db), Consumers::new(&config, &db).map_err(usage)?);
     let mut results = Vec::new();
-    for id in chosen(&admin, options).await? {
+    for id in numbers(&admin, options).await? {
         let event = admin.event(id).await?;
-        let consumer = consumers.of(&event.record)?;
-        let retried = match event.record.state {
-            EventState::Retried if options.id.is_some() => {
-                return Err(anyhow!("event {id} has been retried already"));
-            }
-            EventState::Retried => continue,
-            _ if options.order.dry_run => Retried { id, result: "would be retried", reason: None },
-            _ => consumer.retry(event, &by).await?,
-        };
-        if !context.json {
-            let reason = retried.reason.as_ref().map(|reason| format!(": {reason}"));
-            terminal::say(format_args!("event {id}: {}{}", retried.result, cell(reason)))?;
+        match events::check_retry(&event.record) {
+            Err(_) if options.id.is_none() => continue,
+            checked => checked?,
         }
-        results.push(retried);
+        let acted = events::retry(consumers.of(&event.record)?, event, &by, options.order.dry_run).await?;
+        results.push(announced(context, acted));
     }
-    match &results[..] {
-        [only] if options.id.is_some() => context.print(only, || Ok(()))?,
-        all => context.print(&all, || terminal::say(format_args!("{} in all", all.len())))?,
-    }
-    let left = results.iter().filter(|retried| matches!(retried.result, "rejected" | "refused")).count();
+    sum_up(context, options, &results)?;
+    let left = results.iter().filter(|acted| matches!(acted.result, "rejected" | "refused")).count();
     ensure!(left == 0, "{left} of {} are still rejected or refused", results.len());
     Ok(())
+}
+
+async fn dismiss(context: &Context, options: &Chosen) -> Result<()> {
+    let (by, admin) = (options.order.operator()?, context.existing_admin().await?);
+    let mut results = Vec::new();
+    for id in numbers(&admin, options).await? {
+        match events::dismiss(&admin, id, &by, options.order.dry_run).await {
+            Err(error) if error.kind() == ErrorKind::Refused && options.id.is_none() => {}
+            acted => results.push(announced(context, acted?)),
+        }
+    }
+    sum_up(context, options, &results)
+}
+
+fn announced(context: &Context, acted: Acted) -> Acted {
+    if !context.json {
+        let reason = acted.reason.as_ref().map(|reason| format!(": {reason}"));
+        // The rest must go on, whether or not anyone still reads.
+        let _ = terminal::say(format_args!(
+            "event {}: {}{}",
+            acted.id,
+            acted.result.replace('_', " "),
+            cell(reason)
+        ));
+    }
+    acted
+}
+
+fn sum_up(context: &Context, options: &Chosen, results: &[Acted]) -> Result<()> {
+    match results {
+        [only] if options.id.is_some() => context.print(only, || Ok(())),
+        all => context.print(&all, || terminal::say(format_args!("{} in all", all.len()))),
+    }
 }

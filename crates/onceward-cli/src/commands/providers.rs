@@ -1,11 +1,16 @@
 //! `onceward providers`.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use onceward::admin::{Admin, ProviderRecord};
+use serde::Serialize;
 use serde_json::json;
 
 use super::context::{Context, Order};
+use crate::config::Config;
+use crate::config::effects::Effect;
 use crate::{providers, terminal, usage};
 
 #[derive(Debug, Subcommand)]
@@ -25,36 +30,64 @@ pub struct Target {
     order: Order,
 }
 
+#[derive(Debug, Serialize)]
+struct Listed {
+    name: String,
+    types: Vec<String>,
+    paused: bool,
+}
+
 pub async fn run(context: &Context, command: Command) -> Result<()> {
-    let config =
-        if matches!(command, Command::Pause(_)) { context.config()? } else { context.config_with_data()? };
-    let db = config.open_database().await?;
-    let admin = Admin::new(&db);
-    // So that a provider can be paused before its first worker starts.
-    let known = admin.providers().await?;
-    if config.effects.values().any(|effect| known.iter().all(|provider| provider.name != effect.provider)) {
+    match command {
+        Command::List => list(context).await,
+        Command::Pause(target) => set_paused(context, context.config()?, target, true).await,
+        Command::Resume(target) => set_paused(context, context.config_with_data()?, target, false).await,
+    }
+}
+
+fn state(paused: bool) -> &'static str {
+    if paused { "paused" } else { "running" }
+}
+
+/// Those that workers have registered, and those that only the config has so far.
+async fn list(context: &Context) -> Result<()> {
+    let config = context.config_with_data()?;
+    let mut providers = BTreeMap::new();
+    for (kind, Effect { provider: name, .. }) in &config.effects {
+        let unregistered = || Listed { name: name.clone(), types: Vec::new(), paused: false };
+        providers.entry(name.clone()).or_insert_with(unregistered).types.push(kind.clone());
+    }
+    for ProviderRecord { name, types, paused, .. } in
+        Admin::new(&config.open_database().await?).providers().await?
+    {
+        providers.insert(name.clone(), Listed { name, types, paused });
+    }
+    let providers = Vec::from_iter(providers.into_values());
+    let row =
+        |provider: &Listed| [provider.name.clone(), state(provider.paused).into(), provider.types.join(", ")];
+    context.print(&providers, || terminal::table(["NAME", "STATE", "TYPES"], providers.iter().map(row)))
+}
+
+async fn set_paused(
+    context: &Context,
+    mut config: Config,
+    Target { name, order }: Target,
+    paused: bool,
+) -> Result<()> {
+    let (by, db) = (order.operator()?, config.open_database().await?);
+    let admin = Admin::new(&db).dry_run(order.dry_run);
+    // So that a provider can be paused before its first worker starts. Other providers' rules stay as they are.
+    config.effects.retain(|_, effect| effect.provider == name);
+    let is_new =
+        !config.effects.is_empty() && admin.providers().await?.iter().all(|known| known.name != name);
+    if is_new && !order.dry_run {
         providers::worker(&config, &db).map_err(usage)?.register().await?;
     }
-    let state = |paused| if paused { "paused" } else { "running" };
-    let (Target { name, order }, paused) = match command {
-        Command::Pause(target) => (target, true),
-        Command::Resume(target) => (target, false),
-        Command::List => {
-            let providers = admin.providers().await?;
-            let row = |provider: &ProviderRecord| {
-                [provider.name.clone(), state(provider.paused).into(), provider.types.join(", ")]
-            };
-            return context.print(&providers, || {
-                terminal::table(["NAME", "STATE", "TYPES"], providers.iter().map(row))
-            });
-        }
-    };
-    let (admin, operator) = (admin.dry_run(order.dry_run), order.operator()?);
-    if paused {
-        admin.pause_provider(&name, &operator).await
-    } else {
-        admin.resume_provider(&name, &operator).await
-    }?;
+    match paused {
+        _ if is_new && order.dry_run => {}
+        true => admin.pause_provider(&name, &by).await?,
+        false => admin.resume_provider(&name, &by).await?,
+    }
     context.print(&json!({ "name": name, "paused": paused }), || {
         terminal::say(format_args!("{name} {} {}.", order.tense(), state(paused)))
     })

@@ -162,7 +162,9 @@ fn report(sent: &Sent) -> Result<Report<'_>> {
         key: &sent.key,
         tries: sent.tries,
         status: response.map(|response| response.status().as_u16()),
-        replayed: response.is_some_and(|response| response.headers().contains_key("idempotent-replayed")),
+        replayed: response
+            .and_then(|response| response.headers().get("idempotent-replayed"))
+            .is_some_and(|flag| flag.as_bytes().eq_ignore_ascii_case(b"true")),
         body: response.map(|response| as_json(response.body())).transpose()?,
     })
 }

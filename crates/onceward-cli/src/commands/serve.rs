@@ -28,6 +28,9 @@ pub struct Options {
     /// Whose key it is: header:NAME, cookie:NAME or none [default: the request's credentials]
     #[arg(long, value_name = "SOURCE", requires = "upstream")]
     caller: Option<String>,
+    /// Keeps its keys apart from those of other gateways on the same database
+    #[arg(long, value_name = "NAME", requires = "upstream")]
+    scope: Option<String>,
 }
 
 pub async fn run(context: &Context, options: Options) -> Result<()> {
@@ -39,7 +42,10 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     Limits::install(&config);
     let stop = stop_signal()?;
     let service = Service::start(&config).await?;
-    tracing::info!("each port takes {} connections", Limits::get().connections);
+    if let Some(file) = config.sqlite_file() {
+        tracing::info!("the database is {}", std::path::absolute(file)?.display());
+    }
+    tracing::info!("each port takes up to {} clients at a time", Limits::get().connections);
     let urls: BTreeMap<_, _> =
         service.addresses.iter().map(|(name, address)| (name, format!("http://{address}"))).collect();
     // A service goes on whether or not anyone reads its output.
@@ -56,7 +62,11 @@ fn config(context: &Context, options: &Options) -> Result<Config> {
             Err(anyhow!("--upstream is for a gateway with no config file, so it cannot go with --config"))
         }
         (Some(upstream), None) => {
-            let gateway = Gateway::from_flags(upstream, options.listen, options.caller.as_deref())?;
+            if Path::new(DEFAULT_CONFIG).exists() {
+                terminal::complain("warning", &format!("with --upstream, {DEFAULT_CONFIG} is not read"));
+            }
+            let Options { listen, caller, scope, .. } = options;
+            let gateway = Gateway::from_flags(upstream, *listen, caller.as_deref(), scope.as_deref())?;
             Ok(context.with_flags(Config { gateway: Some(gateway), ..Config::default() }))
         }
         (None, None) if !Path::new(DEFAULT_CONFIG).exists() => Err(anyhow!(

@@ -16,6 +16,9 @@ use crate::template::{Shape, Template};
 /// A process has this many database connections for handlers.
 const MAX_CONCURRENCY: usize = 16;
 
+/// What a consumer's templates can read.
+const NAMES: [&str; 3] = ["event", "headers", "sha256"];
+
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Intake {
@@ -131,6 +134,29 @@ impl Consumer {
         matches!(self.source, Source::Http)
     }
 
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        let id = match &self.event_id {
+            Some(EventId::Template(template)) => Some(template),
+            _ => None,
+        };
+        let entries = self.ledger.iter().flat_map(|Entry { when, account, amount, unit, .. }| {
+            [account, amount].into_iter().chain(when).chain(unit)
+        });
+        let effects =
+            self.effects.iter().flat_map(|Effect { when, payload, recipient, ordering_key, .. }| {
+                payload.iter().flat_map(Shape::templates).chain(when).chain(recipient).chain(ordering_key)
+            });
+        id.into_iter().chain(entries).chain(effects)
+    }
+
+    fn effect_types(&self) -> BTreeSet<&String> {
+        self.effects.iter().map(|effect| &effect.kind).collect()
+    }
+
+    fn entry_types(&self) -> BTreeSet<&String> {
+        self.ledger.iter().map(|entry| &entry.kind).collect()
+    }
+
     fn check(&self, is_exposed: bool) -> Result<()> {
         if self.is_on_http() {
             ensure!(
@@ -153,6 +179,7 @@ impl Consumer {
             );
             ensure!(self.event_id.is_some(), "items needs an event_id, which is read from each item");
         }
+        self.templates().try_for_each(|template| template.check_names(&NAMES))?;
         let mut always = BTreeSet::new();
         for Entry { kind, .. } in self.ledger.iter().filter(|entry| entry.when.is_none()) {
             ensure!(
@@ -171,8 +198,7 @@ pub(super) fn check(config: &Config) -> Result<()> {
         let is_taken = consumer.forward.is_some() && config.effects.contains_key(&forward_type(name));
         ensure!(!is_taken, "consumers.{name}.forward uses the effect type {:?} itself", forward_type(name));
     }
-    let shared =
-        unprefixed_sharing(config, |consumer| consumer.effects.iter().map(|effect| &effect.kind).collect());
+    let shared = sharing(config, Consumer::effect_types, lacks_prefix);
     shared.map_or(Ok(()), |why| Err(anyhow::anyhow!(why)))
 }
 
@@ -181,21 +207,36 @@ pub fn forward_type(consumer: &str) -> String {
     format!("forward.{consumer}")
 }
 
-/// Names a consumer whose event ids could be taken for those of another.
-fn unprefixed_sharing(config: &Config, types: fn(&Consumer) -> BTreeSet<&String>) -> Option<String> {
-    config.consumers.iter().filter(|(_, consumer)| consumer.prefix.is_none()).find_map(|(name, consumer)| {
-        config.consumers.iter().filter(|(other, _)| *other != name).find_map(|(other, theirs)| {
+fn lacks_prefix(consumer: &Consumer, _other: &Consumer) -> bool {
+    consumer.prefix.is_none()
+}
+
+/// It may be meant, for one source that comes by two ways.
+fn has_same_prefix(consumer: &Consumer, other: &Consumer) -> bool {
+    consumer.prefix.is_some() && consumer.prefix == other.prefix
+}
+
+/// Names a consumer whose event ids could be taken for those of another that has one of its `types`.
+fn sharing(
+    config: &Config,
+    types: fn(&Consumer) -> BTreeSet<&String>,
+    may_clash: fn(&Consumer, &Consumer) -> bool,
+) -> Option<String> {
+    config.consumers.iter().find_map(|(name, consumer)| {
+        let mut others = config.consumers.iter().filter(|(other, theirs)| *other != name && may_clash(consumer, theirs));
+        others.find_map(|(other, theirs)| {
             let kind = types(consumer).intersection(&types(theirs)).next().copied()?;
             Some(format!(
-                "consumers.{name} shares the type {kind:?} with consumers.{other}, and both may get an event 1001; give each a prefix"
+                "consumers.{name} shares the type {kind:?} with consumers.{other}, and both may get an event 1001; give each a prefix of its own"
             ))
         })
     })
 }
 
 pub(super) fn hazards(config: &Config) -> Vec<String> {
-    let shared =
-        unprefixed_sharing(config, |consumer| consumer.ledger.iter().map(|entry| &entry.kind).collect());
+    let shared = sharing(config, Consumer::entry_types, lacks_prefix)
+        .or_else(|| sharing(config, Consumer::entry_types, has_same_prefix))
+        .or_else(|| sharing(config, Consumer::effect_types, has_same_prefix));
     let mut hazards = Vec::from_iter(shared);
     for (name, consumer) in &config.consumers {
         let mut note =

@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::Config;
 use super::providers::{Encoding, Headers, Key, Provider, only_for_http};
-use super::values::{Span, deserialize_from_text};
+use super::values::{Span, Verb};
 pub(super) use crate::providers::hazards::hazards;
 use crate::template::{Shape, Template, variables};
 
@@ -54,21 +54,6 @@ pub struct Lookup {
     pub found: Template,
     pub absent: Option<Template>,
 }
-
-#[derive(Clone, Debug)]
-pub struct Verb(pub Method);
-
-impl std::str::FromStr for Verb {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let known = [Method::POST, Method::PUT, Method::PATCH, Method::DELETE, Method::GET];
-        let method = known.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(text));
-        method.map(Self).ok_or_else(|| format!("{text:?} is not POST, PUT, PATCH, DELETE or GET"))
-    }
-}
-
-deserialize_from_text!(Verb);
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -122,10 +107,10 @@ impl Effect {
             self.expires_after.is_none_or(|life| !life.0.is_zero()),
             "expires_after must be more than zero"
         );
-        self.templates(provider).try_for_each(|template| check_names(template, &[]))?;
+        self.templates(provider).try_for_each(|template| template.check_names(&NAMES))?;
         let findings = self.lookup.iter().flat_map(|lookup| [Some(&lookup.found), lookup.absent.as_ref()]);
         for condition in self.conditions().into_iter().chain(findings).flatten() {
-            check_names(condition, &["response"])?;
+            condition.check_names(&[&NAMES[..], &["response"]].concat())?;
             ensure!(condition.is_expression(), "{condition} is not a condition; write it as one {{{{ … }}}}");
         }
         if provider.is_mail() { self.check_mail() } else { self.check_http(provider) }
@@ -163,15 +148,6 @@ impl Effect {
             _ => Ok(()),
         }
     }
-}
-
-fn check_names(template: &Template, more: &[&str]) -> Result<()> {
-    let known = [&NAMES, more].concat();
-    for name in template.names() {
-        let root = name.split('.').next().unwrap_or_default();
-        ensure!(known.contains(&root), "{template} reads {name}, but has only {}", known.join(", "));
-    }
-    Ok(())
 }
 
 pub(super) fn check(config: &Config) -> Result<()> {

@@ -7,7 +7,7 @@ use http::{HeaderName, StatusCode};
 use onceward::requests::Style;
 use serde::Deserialize;
 
-use super::values::{Address, Memory, Parsed, Secret, Size, Span};
+use super::values::{Address, Memory, Parsed, Secret, Size, Span, Verb};
 use crate::template::Template;
 
 /// Declares `Settings`, and gives each listed struct the same fields beside its own.
@@ -37,7 +37,7 @@ macro_rules! with_settings {
 
 with_settings! {
     {
-        methods: Vec<Method>,
+        methods: Vec<Verb>,
         style: Parsed<Style>,
         scope: String,
         key: Key,
@@ -78,22 +78,6 @@ with_settings! {
 
 fn default_listen() -> Address {
     Address(([127, 0, 0, 1], 8080).into())
-}
-
-/// A method in any letter case. Only standard ones, because a misspelt one would protect nothing.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Method(pub http::Method);
-
-impl TryFrom<String> for Method {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        use http::Method as M;
-        let known = [M::POST, M::PATCH, M::PUT, M::DELETE, M::GET];
-        let method = known.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(&name));
-        method.map(Self).ok_or_else(|| format!("{name:?} is not one of POST, PATCH, PUT, DELETE and GET"))
-    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -153,10 +137,16 @@ pub struct Lookup {
 
 impl Gateway {
     /// A gateway from command-line flags. `caller` is `none`, `header:NAME` or `cookie:NAME`.
-    pub fn from_flags(upstream: &str, listen: Option<Address>, caller: Option<&str>) -> anyhow::Result<Self> {
+    pub fn from_flags(
+        upstream: &str,
+        listen: Option<Address>,
+        caller: Option<&str>,
+        scope: Option<&str>,
+    ) -> anyhow::Result<Self> {
         let mut gateway: Self =
             toml::Table::from_iter([("upstream".to_owned(), upstream.into())]).try_into()?;
         gateway.listen = listen.unwrap_or(gateway.listen);
+        gateway.scope = scope.map(str::to_owned);
         gateway.caller = match caller.map(|caller| caller.split_once([':', '=']).ok_or(caller)) {
             None => None,
             Some(Err("none")) => Some(Caller::None),

@@ -18,11 +18,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use onceward::{Database, KeyStore};
+use onceward::outbox::WorkerBuilder;
+use onceward::{Database, KeyStore, Worker};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use self::values::{Secret, Span};
+use crate::if_some::IfSome;
 use crate::{text, usage};
 
 #[derive(Debug, Deserialize)]
@@ -88,7 +90,14 @@ impl Config {
     /// What is allowed, but may not be meant.
     pub fn hazards(&self) -> Vec<String> {
         let gateway = self.gateway.iter().flat_map(gateway::Gateway::hazards);
-        gateway.chain(consumers::hazards(self)).chain(effects::hazards(self)).collect()
+        let has_work = self.admin.is_some()
+            || self.gateway.is_some()
+            || !self.consumers.is_empty()
+            || !self.effects.is_empty();
+        let idle = (!has_work).then(|| {
+            "there is no [gateway], [admin], consumer or effect, so `serve` has nothing to do".to_owned()
+        });
+        gateway.chain(consumers::hazards(self)).chain(effects::hazards(self)).chain(idle).collect()
     }
 
     /// The database's file, if its URL names one by a plain path.
@@ -98,6 +107,11 @@ impl Config {
         let path = percent_decode_str(path).decode_utf8().ok()?;
         (!path.is_empty() && !path.starts_with(':') && !path.starts_with("file:"))
             .then(|| PathBuf::from(&*path))
+    }
+
+    pub fn worker_builder(&self, db: &Database) -> WorkerBuilder {
+        let builder = Worker::builder(db).lease(self.lease.0).retention(self.retention.0);
+        builder.if_some(self.namespace.as_ref(), WorkerBuilder::namespace)
     }
 
     pub async fn open_database(&self) -> onceward::Result<Database> {

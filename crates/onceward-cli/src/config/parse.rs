@@ -7,7 +7,11 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
+use crate::template::variables::is_name;
+
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+const SHORTEST_SECRET: usize = 6;
 
 struct Mistake {
     message: String,
@@ -33,7 +37,7 @@ pub fn toml<T: DeserializeOwned>(
         Ok(T::deserialize(Deserializer::from(table))?)
     };
     parse().map_err(|Mistake { message, span }| {
-        let message = reworded(&message);
+        let message = reworded(&with_names(message, text, &variable));
         let Some(before) = span.and_then(|span| text.get(..span.start)) else {
             return anyhow!("{name}: {message}");
         };
@@ -60,8 +64,6 @@ fn fill(value: &mut Spanned<DeValue<'_>>, variable: Variables<'_>) -> Result<(),
 
 /// `$${NAME}` is the text `${NAME}`, and `${{ … }}` is a dollar sign before a template.
 fn expand(mut text: &str, variable: Variables<'_>) -> Result<String, String> {
-    let is_name =
-        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let mut expanded = String::new();
     while let Some((before, after)) = text.split_once("${") {
         expanded += before;
@@ -84,6 +86,19 @@ fn expand(mut text: &str, variable: Variables<'_>) -> Result<String, String> {
     Ok(expanded + text)
 }
 
+/// A message may quote a value that came from the environment, and that may be a secret.
+fn with_names(mut message: String, text: &str, variable: Variables<'_>) -> String {
+    let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    for name in names.filter(|name| is_name(name)) {
+        // A short value is no secret, and would be found inside the message's own words.
+        if let Some(value) = variable(name).filter(|value| value.len() >= SHORTEST_SECRET) {
+            let shown = format!("${{{name}}}");
+            message = message.replace(&value.escape_debug().to_string(), &shown).replace(&value, &shown);
+        }
+    }
+    message
+}
+
 /// Serde's message in the config's words, with the likely spelling in place of every possible one.
 fn reworded(message: &str) -> String {
     let message = message.trim().replacen("unknown field", "unknown setting", 1);
@@ -92,6 +107,10 @@ fn reworded(message: &str) -> String {
         "unknown choice",
         1,
     );
+    let message = match message.split_once("expected struct ") {
+        Some((start, _)) => format!("{start}expected a table, as in {{ name = \"value\" }}"),
+        None => message,
+    };
     let mut quoted = message.split('`').skip(1).step_by(2);
     let (Some((what, _)), Some(given)) = (message.split_once(", expected"), quoted.next()) else {
         return message;
@@ -134,6 +153,18 @@ fn without_secrets(line: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_error_names_a_variable_and_not_its_value() {
+        for text in
+            ["[admin]\ntokens = [\"${KEY}\"]", "[providers.p]\nauth = \"${KEY}\"", "lease = \"${KEY}\""]
+        {
+            let error = toml::<crate::config::Config>("f", text, |_| Some("sk_live_\"1".to_owned()))
+                .unwrap_err()
+                .to_string();
+            assert!(error.contains("${KEY}") && !error.contains("sk_live"), "{error}");
+        }
+    }
 
     #[test]
     fn expands_variables() {

@@ -143,6 +143,10 @@ impl Provider {
     pub(super) fn check(&self) -> Result<()> {
         ensure!(!self.timeout().is_zero(), "timeout must be more than zero");
         ensure!((1..=4096).contains(&self.concurrency.unwrap_or(1)), "concurrency must be from 1 to 4096");
+        ensure!(
+            self.url.expose().contains("://"),
+            "url must start with http://, https://, smtp:// or smtps://"
+        );
         if self.is_mail() {
             return only_for_http([
                 ("style", self.style.is_some()),

@@ -7,9 +7,12 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use http::Method;
 use onceward::transport::Endpoint;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
+
+use crate::if_some::IfSome;
 
 /// Reads a string or a whole number as text, and parses it.
 pub fn from_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
@@ -48,7 +51,7 @@ macro_rules! deserialize_from_text {
 }
 pub(crate) use deserialize_from_text;
 
-deserialize_from_text!(Span, Size, Memory, Address, Secret);
+deserialize_from_text!(Span, Size, Memory, Address, Verb, Secret);
 
 /// Another crate's type, read through its `FromStr`.
 #[derive(Clone, Debug)]
@@ -121,6 +124,20 @@ impl FromStr for Address {
     }
 }
 
+/// An HTTP method in any letter case. Only standard ones, because a misspelt one would protect nothing.
+#[derive(Clone, Debug)]
+pub struct Verb(pub Method);
+
+impl FromStr for Verb {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = [Method::POST, Method::PATCH, Method::PUT, Method::DELETE, Method::GET];
+        let method = known.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(text));
+        method.map(Self).ok_or_else(|| format!("{text:?} is not one of POST, PATCH, PUT, DELETE and GET"))
+    }
+}
+
 /// Text that may hold a credential, and so never shows in `Debug`.
 #[derive(Clone, Debug)]
 pub struct Secret(SecretString);
@@ -156,7 +173,7 @@ pub fn endpoint(url: &str, ca_file: Option<&Path>, idle_timeout: Option<Span>) -
         endpoint =
             endpoint.trust(&read_file(path)?).with_context(|| format!("ca_file {}", path.display()))?;
     }
-    Ok(idle_timeout.into_iter().fold(endpoint, |endpoint, timeout| endpoint.idle_timeout(timeout.0)))
+    Ok(endpoint.if_some(idle_timeout.map(|timeout| timeout.0), Endpoint::idle_timeout))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ type Visit = { id: string; params: URLSearchParams; signal: AbortSignal };
 type Session = { name: string | null; role: "viewer" | "app" | "operator" };
 
 type Attention = { level: "critical" | "warning"; kind: string; subject: string | null; count: number; message: string; command: string };
-type Counter = "pending" | "sending" | "unknown" | "failed" | "succeeded" | "cancelled" | "requests" | "duplicate_skips" | "conflicts" | "failures" | "force_resends";
+type Counter = "pending" | "sending" | "unknown" | "failed" | "succeeded" | "cancelled" | "calls" | "duplicate_skips" | "conflicts" | "failures" | "force_resends";
 type TypeStatus = Record<Counter, number> & { type: string; provider: string | null; has_lookup: boolean; oldest_pending_age_seconds: number };
 type ProviderError = { state: string; error: string; count: number; since: string };
 type ProviderStatus = { name: string; types: string[]; paused: boolean; waiting: number; unknown: number; failed: number; errors: ProviderError[] };
@@ -25,7 +25,7 @@ type Status = {
   events_refused: number;
   requests_unknown: number;
 };
-type Measure = "requests" | "succeeded" | "errors" | "failed" | "duplicates";
+type Measure = "calls" | "succeeded" | "errors" | "failures" | "duplicates";
 type Activity = { now: string; items: (Record<Measure, number> & { at: string })[] };
 
 type Effect = {

@@ -17,12 +17,15 @@ use super::message::{ITEM, Message};
 use super::signature::Signer;
 use crate::config::consumers::forward_type;
 use crate::config::{Config, values};
+use crate::providers::styles;
+use crate::standard_webhooks;
 
 /// In base64 and with its headers, this fits in an effect's payload.
 const MAX_BODY: usize = 700 * 1024;
 const MAX_ANSWER: usize = 4 * 1024;
 const FOR_EVER: Retry = Retry::new(u32::MAX, Duration::from_secs(1), Duration::from_secs(10 * 60));
-const RELAYED_PREFIXES: [&str; 3] = ["x-github-", "ce-", "content-type"];
+const RELAYED_PREFIXES: [&str; 4] = ["x-github-", "ce-", "content-type", "content-encoding"];
+const SHARED_IDS: [&str; 2] = ["ce-id", "x-github-delivery"];
 const ESCAPED_IN_ATTRIBUTES: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
 
 /// The payload of the effect. This is stored.
@@ -36,11 +39,14 @@ pub(super) fn effect(consumer: &str, event_id: &str, event: &Message) -> Result<
     let size = event.body.len();
     ensure!(size <= MAX_BODY, "the body is {size} bytes long; the limit for forward is {MAX_BODY}");
     let mut headers = event.plain_headers();
-    // The items of a batch all came under one webhook-id, so each needs its own.
+    // The items of a batch all came under one id, and a receiver would take them for repeats.
     let is_whole = event.header(ITEM).is_none();
     headers.retain(|name, _| {
         RELAYED_PREFIXES.iter().any(|start| name.starts_with(start)) || (name == "webhook-id" && is_whole)
     });
+    for (_, id) in headers.iter_mut().filter(|(name, _)| !is_whole && SHARED_IDS.contains(&name.as_str())) {
+        event_id.clone_into(id);
+    }
     for (_, value) in headers.iter_mut().filter(|(name, _)| name.starts_with("ce-")) {
         *value = utf8_percent_encode(value, ESCAPED_IN_ATTRIBUTES).to_string();
     }
@@ -49,10 +55,7 @@ pub(super) fn effect(consumer: &str, event_id: &str, event: &Message) -> Result<
 }
 
 pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
-    let mut builder = Worker::builder(db).lease(config.lease.0).retention(config.retention.0);
-    if let Some(namespace) = &config.namespace {
-        builder = builder.namespace(namespace);
-    }
+    let mut builder = config.worker_builder(db);
     for (name, consumer) in &config.consumers {
         let Some(url) = &consumer.forward else { continue };
         let endpoint = values::endpoint(url.expose(), consumer.forward_ca_file.as_deref(), None);
@@ -72,9 +75,11 @@ impl Forward {
     fn request(&self, attempt: &Attempt) -> Result<Request<Bytes>> {
         let Relayed { mut headers, body_base64 } = attempt.json()?;
         let body = BASE64_STANDARD.decode(body_base64)?;
-        headers.insert("idempotency-key".to_owned(), attempt.key().to_owned());
+        let key = styles::PLAIN.fit(attempt.key());
         headers.extend(attempt.traceparent().map(|trace| ("traceparent".to_owned(), trace.to_owned())));
-        let id = headers.entry("webhook-id".to_owned()).or_insert_with(|| attempt.key().to_owned()).clone();
+        let id =
+            headers.entry("webhook-id".to_owned()).or_insert_with(|| standard_webhooks::id(&key)).clone();
+        headers.insert("idempotency-key".to_owned(), key);
         let proof =
             self.signer.iter().flat_map(|signer| signer.sign(&id, &body, jiff::Timestamp::now().as_second()));
         headers.extend(proof.map(|(name, value)| (name.to_owned(), value)));

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::message::{Message, STRUCTURED, read_json, sha256};
-use crate::api::problem::Id;
+use super::message::{ITEM, Message, STRUCTURED, read_json, sha256};
 use crate::config::consumers::{Consumer, EventId, Scheme};
+use crate::template::number::Id;
 
 /// Where senders and brokers put an id, in order of preference. A Kafka offset is not among them: a
 /// producer's resend gets a new one.
@@ -35,8 +35,15 @@ fn senders_id(scheme: Scheme, event: &Message) -> Result<String> {
             let read = serde_json::from_str::<StripeEvent>(read_json(&event.body)?.get());
             Ok(read.context("the Stripe event has no id")?.id.0)
         }
+        // Content-Type is not signed, so the body alone says whether it is a CloudEvent.
+        Scheme::StandardWebhooks if event.header(ITEM).is_none() => {
+            match Message::new([("content-type", STRUCTURED)], event.body.clone()).open() {
+                Ok(opened) if opened.headers.contains_key("ce-specversion") => cloud_event_id(&opened.headers),
+                _ => header("webhook-id").context("there is no webhook-id header"),
+            }
+        }
+        Scheme::StandardWebhooks => cloud_event_id(&event.open()?.headers),
         _ if event.has_type(STRUCTURED) => cloud_event_id(&event.open()?.headers),
-        Scheme::StandardWebhooks => header("webhook-id").context("there is no webhook-id header"),
         Scheme::Github => header("x-github-delivery").context("there is no X-GitHub-Delivery header"),
         Scheme::Bearer | Scheme::None => match event.plain_headers() {
             headers if headers.contains_key("ce-id") => cloud_event_id(&headers),

@@ -11,8 +11,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use crate::api::problem::Id;
 use crate::template::json;
+use crate::template::number::Id;
 use crate::text;
 
 pub const STRUCTURED: &str = "application/cloudevents+json";

@@ -17,7 +17,6 @@ use anyhow::{Context, Result};
 use onceward::admin::{EventRecord, KeptEvent, Operator};
 use onceward::inbox::{self, Delivery, Handled};
 use onceward::{Consumer, Database};
-use serde::Serialize;
 
 use self::lag::Lag;
 pub use self::message::Message;
@@ -44,14 +43,6 @@ pub struct Configured {
 pub enum Receipt {
     One(Handled),
     Batch(Vec<Handled>),
-}
-
-/// What an operator's retry did.
-#[derive(Debug, Serialize)]
-pub struct Retried {
-    pub id: i64,
-    pub result: &'static str,
-    pub reason: Option<String>,
 }
 
 impl Consumers {
@@ -119,19 +110,20 @@ impl Configured {
         })
     }
 
-    /// Reads the event afresh, under today's config.
-    pub async fn retry(&self, event: KeptEvent, by: &Operator) -> onceward::Result<Retried> {
+    /// Reads the event afresh, under today's config. Of a batch, the result is that of its first item that failed.
+    pub async fn retry(&self, event: KeptEvent, by: &Operator) -> onceward::Result<Handled> {
         let id = event.record.id;
         let message = Message::new(event.headers, event.body);
-        let (mut deliveries, _) = self.deliveries(&message);
+        let mut deliveries = self.deliveries(&message);
         // The record is closed with the last item, so an interrupted batch can be retried again.
         let last =
             deliveries.pop().unwrap_or_else(|| message.delivery(Err(anyhow::anyhow!("the batch is empty"))));
-        let mut results = self.handle_each(&deliveries).await?;
+        let results = self.handle_each(&deliveries).await?;
         let last = self.inbox.retry_event(id, &last, by).await?;
-        results.retain(|handled| matches!(handled, Handled::Rejected(_) | Handled::Refused));
-        let (result, reason) = describe(results.first().unwrap_or(&last));
-        Ok(Retried { id, result, reason: reason.map(str::to_owned) })
+        Ok(results
+            .into_iter()
+            .find(|handled| matches!(handled, Handled::Rejected(_) | Handled::Refused))
+            .unwrap_or(last))
     }
 
     async fn handle_each(&self, deliveries: &[Delivery]) -> onceward::Result<Vec<Handled>> {
@@ -142,12 +134,12 @@ impl Configured {
         Ok(results)
     }
 
-    /// The events in a message, and whether it is a batch.
-    pub fn deliveries(&self, message: &Message) -> (Vec<Delivery>, bool) {
+    /// The events in a message.
+    pub fn deliveries(&self, message: &Message) -> Vec<Delivery> {
         match split::batch(message, self.config().items.as_deref()) {
-            Ok(Some(batch)) => (batch.events().map(|event| self.identified(&event)).collect(), true),
-            Ok(None) => (vec![self.identified(message)], false),
-            Err(error) => (vec![message.delivery(Err(error))], false),
+            Ok(Some(batch)) => batch.events().map(|event| self.identified(&event)).collect(),
+            Ok(None) => vec![self.identified(message)],
+            Err(error) => vec![message.delivery(Err(error))],
         }
     }
 
@@ -156,12 +148,7 @@ impl Configured {
     }
 }
 
-/// The word for a result, and the reason of a rejection.
-pub fn describe(handled: &Handled) -> (&'static str, Option<&str>) {
-    match handled {
-        Handled::Processed => ("processed", None),
-        Handled::Duplicate => ("duplicate", None),
-        Handled::Rejected(why) => ("rejected", Some(why)),
-        _ => ("refused", None),
-    }
+/// Why it was rejected, if it was.
+pub fn reason(handled: &Handled) -> Option<&str> {
+    if let Handled::Rejected(why) = handled { Some(why) } else { None }
 }

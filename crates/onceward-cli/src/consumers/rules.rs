@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::forward;
 use super::message::Message;
 use crate::config::consumers as config;
+use crate::if_some::IfSome;
 use crate::template::{Template, json};
 
 #[derive(Debug)]
@@ -28,14 +29,11 @@ pub fn plan(rules: &Rules, event: &Event<Bytes>) -> Result<Plan> {
         let context = opened.context()?;
         for rule in &config.ledger {
             let entry = entry(rule, event.id(), &context).with_context(|| format!("entry {}", rule.kind))?;
-            plan = entry.into_iter().fold(plan, Plan::post);
+            plan = plan.if_some(entry, Plan::post);
         }
         for rule in &config.effects {
             let effect = effect(rule, event.id(), &opened.data, &context);
-            plan = effect
-                .with_context(|| format!("effect {}", rule.kind))?
-                .into_iter()
-                .fold(plan, Plan::enqueue);
+            plan = plan.if_some(effect.with_context(|| format!("effect {}", rule.kind))?, Plan::enqueue);
         }
     }
     if config.forward.is_some() {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::prelude::*;
 use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
 use secrecy::{ExposeSecret, SecretSlice};
@@ -11,6 +10,7 @@ use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
 use crate::config::consumers::{Consumer, Scheme};
+use crate::standard_webhooks;
 
 const DEFAULT_TOLERANCE: Duration = Duration::from_secs(5 * 60);
 
@@ -41,14 +41,7 @@ impl Signer {
         };
         let key = |secret: &str| {
             let key = match verify.scheme {
-                Scheme::StandardWebhooks => {
-                    let encoded =
-                        secret.strip_prefix("whsec_").unwrap_or(secret).trim().trim_end_matches('=');
-                    BASE64_STANDARD_NO_PAD
-                        .decode(encoded)
-                        .ok()
-                        .context("verify: a Standard Webhooks secret is base64, after whsec_")?
-                }
+                Scheme::StandardWebhooks => standard_webhooks::key(secret).context("verify")?,
                 _ => secret.into(),
             };
             ensure!(!key.is_empty(), "verify: a secret is empty");
@@ -135,7 +128,7 @@ impl Signer {
             mac.chain_update(before).chain_update(body).finalize().into_bytes()
         };
         match self.scheme {
-            Scheme::StandardWebhooks => BASE64_STANDARD.encode(mac(format!("{id}.{timestamp}."))),
+            Scheme::StandardWebhooks => standard_webhooks::proof(key.expose_secret(), id, timestamp, body),
             Scheme::Stripe => hex::encode(mac(format!("{timestamp}."))),
             Scheme::Github => hex::encode(mac(String::new())),
             Scheme::Bearer | Scheme::None => String::from_utf8_lossy(key.expose_secret()).into_owned(),

@@ -26,6 +26,13 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
     let upstream = values::endpoint(&config.upstream, config.ca_file.as_deref(), config.idle_timeout);
     let upstream = upstream.context("gateway.upstream")?;
     anyhow::ensure!(upstream.url().query().is_none(), "gateway.upstream must not have a query");
+    let is_own_address =
+        upstream.url().authority().is_some_and(|address| *address == *config.listen.0.to_string());
+    anyhow::ensure!(
+        !is_own_address,
+        "the gateway would be its own upstream at {}; listen on another port",
+        config.listen.0
+    );
     let forwarding = Forwarding {
         // An HTTPS upstream is mostly a shared host, which goes by the name.
         preserve_host: config.preserve_host.unwrap_or(upstream.url().scheme_str() == Some("http")),

@@ -15,7 +15,7 @@ use onceward::requests::Problem;
 use onceward::transport::{Body, Endpoint};
 
 use super::forwarding::remove_hop_by_hop;
-use crate::server::Seat;
+use crate::server::Client;
 
 #[derive(Clone, Debug)]
 pub struct Proxy {
@@ -41,7 +41,7 @@ impl Proxy {
         let client_side = request
             .headers()
             .contains_key(UPGRADE)
-            .then(|| (upgrade::on(&mut request), request.extensions_mut().remove::<Seat>()));
+            .then(|| (upgrade::on(&mut request), request.extensions_mut().remove::<Client>()));
         if client_side.is_some() {
             request.headers_mut().insert(CONNECTION, HeaderValue::from_static("upgrade"));
         }
@@ -78,7 +78,7 @@ fn bare(status: StatusCode) -> Response<Body> {
     response
 }
 
-async fn tunnel((client_side, _seat): (OnUpgrade, Option<Seat>), upstream_side: OnUpgrade) {
+async fn tunnel((client_side, _seat): (OnUpgrade, Option<Client>), upstream_side: OnUpgrade) {
     if let Ok((client, upstream)) = tokio::try_join!(client_side, upstream_side) {
         let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(upstream)).await;
     }

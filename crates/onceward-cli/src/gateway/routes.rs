@@ -15,6 +15,7 @@ use tower::Layer;
 use super::proxy::Proxy;
 use super::{lookup, settings};
 use crate::config::gateway::{Gateway, Settings};
+use crate::if_some::IfSome;
 use crate::template::json;
 
 /// What a route's templates can read besides its path parameters.
@@ -76,9 +77,8 @@ impl Routes {
             routes.push(build().with_context(|| format!("route {}", route.path))?);
         }
         let timeout = timeout(&defaults);
-        let unrouted = unrouted_lookup
-            .into_iter()
-            .fold(shared, |layer, config| lookup::add(layer, config, upstream, timeout));
+        let unrouted =
+            shared.if_some(unrouted_lookup, |layer, config| lookup::add(layer, config, upstream, timeout));
         Ok(Self { routes, fallback: service(&unrouted, timeout) })
     }
 

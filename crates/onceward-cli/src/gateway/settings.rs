@@ -10,21 +10,9 @@ use onceward::transport::Endpoint;
 use super::{lookup, routes};
 use crate::config::gateway::{self as config, Answer, Settings};
 use crate::config::values::read_file;
+use crate::if_some::IfSome;
 
-/// Applies a setting if it is given.
-fn set<T>(layer: Layer, setting: Option<T>, apply: impl FnOnce(Layer, T) -> Layer) -> Layer {
-    match setting {
-        Some(setting) => apply(layer, setting),
-        None => layer,
-    }
-}
-
-pub fn apply(
-    mut layer: Layer,
-    settings: &Settings<'_>,
-    upstream: &Endpoint,
-    timeout: Duration,
-) -> Result<Layer> {
+pub fn apply(layer: Layer, settings: &Settings<'_>, upstream: &Endpoint, timeout: Duration) -> Result<Layer> {
     ensure!(
         settings.ttl.is_none_or(|ttl| !ttl.0.is_zero()) && !timeout.is_zero(),
         "ttl and timeout must be more than zero"
@@ -42,30 +30,32 @@ pub fn apply(
         "not_run takes only 4xx and 5xx statuses"
     );
 
-    layer = set(layer, settings.style, |layer, style| layer.style(style.0)).timeout(timeout);
-    layer = set(layer, settings.methods, |layer, methods| {
-        layer.methods(methods.iter().map(|method| method.0.clone()))
-    });
-    layer = set(layer, settings.scope.map(String::as_str), Layer::scope);
-    layer = set(layer, settings.key.map(key), Layer::key);
-    layer = set(layer, settings.required.copied(), Layer::required);
-    layer = set(layer, settings.caller.map(caller).transpose().context("caller")?, Layer::caller);
-    layer = set(layer, settings.in_flight.map(in_flight), Layer::in_flight);
-    layer = set(layer, settings.wait.map(|wait| wait.0), Layer::wait);
-    layer = set(layer, settings.on_mismatch.map(on_mismatch), Layer::on_mismatch);
-    layer = set(layer, settings.on_duplicate.map(on_duplicate), Layer::on_duplicate);
-    layer = set(layer, settings.on_unknown.copied(), Layer::on_unknown);
-    layer =
-        set(layer, settings.not_run, |layer, statuses| layer.not_run(statuses.iter().map(|status| status.0)));
-    layer = set(layer, settings.ttl.map(|ttl| ttl.0), Layer::ttl);
-    layer = set(layer, settings.max_request.map(|size| size.0), Layer::max_request);
-    layer = set(layer, settings.max_response.map(|size| size.0), Layer::max_response);
-    layer = set(layer, settings.max_in_flight.copied(), Layer::max_in_flight);
-    layer = set(layer, settings.max_buffered.map(|size| size.0), Layer::max_buffered);
-    layer = set(layer, settings.lock.cloned(), |layer, name| {
-        layer.lock(move |request| name.id(&routes::context(request)).map_err(|error| format!("{error:#}")))
-    });
-    Ok(set(layer, settings.lookup, |layer, config| lookup::add(layer, config, upstream, timeout)))
+    Ok(layer
+        .if_some(settings.style, |layer, style| layer.style(style.0))
+        .timeout(timeout)
+        .if_some(settings.methods, |layer, methods| {
+            layer.methods(methods.iter().map(|method| method.0.clone()))
+        })
+        .if_some(settings.scope.map(String::as_str), Layer::scope)
+        .if_some(settings.key.map(key), Layer::key)
+        .if_some(settings.required.copied(), Layer::required)
+        .if_some(settings.caller.map(caller).transpose().context("caller")?, Layer::caller)
+        .if_some(settings.in_flight.map(in_flight), Layer::in_flight)
+        .if_some(settings.wait.map(|wait| wait.0), Layer::wait)
+        .if_some(settings.on_mismatch.map(on_mismatch), Layer::on_mismatch)
+        .if_some(settings.on_duplicate.map(on_duplicate), Layer::on_duplicate)
+        .if_some(settings.on_unknown.copied(), Layer::on_unknown)
+        .if_some(settings.not_run, |layer, statuses| layer.not_run(statuses.iter().map(|status| status.0)))
+        .if_some(settings.ttl.map(|ttl| ttl.0), Layer::ttl)
+        .if_some(settings.max_request.map(|size| size.0), Layer::max_request)
+        .if_some(settings.max_response.map(|size| size.0), Layer::max_response)
+        .if_some(settings.max_in_flight.copied(), Layer::max_in_flight)
+        .if_some(settings.max_buffered.map(|size| size.0), Layer::max_buffered)
+        .if_some(settings.lock.cloned(), |layer, name| {
+            layer
+                .lock(move |request| name.id(&routes::context(request)).map_err(|error| format!("{error:#}")))
+        })
+        .if_some(settings.lookup, |layer, config| lookup::add(layer, config, upstream, timeout)))
 }
 
 fn key(key: &config::Key) -> KeySource {
@@ -89,18 +79,19 @@ fn caller(caller: &config::Caller) -> Result<Caller> {
 fn jwt(settings: &config::Jwt) -> Result<Jwt> {
     let config::Jwt { secret, public_key_file, jwks_file, claim, issuer, audience, header, cookie } =
         settings;
-    let mut jwt = match (secret, public_key_file, jwks_file) {
+    let jwt = match (secret, public_key_file, jwks_file) {
         (Some(secret), None, None) => Jwt::secret(secret.expose().as_bytes())?,
         (None, Some(path), None) => Jwt::public_key(&read_file(path)?).context("public_key_file")?,
         (None, None, Some(path)) => Jwt::key_set(&read_file(path)?).context("jwks_file")?,
         _ => bail!("give exactly one of secret, public_key_file and jwks_file"),
     };
     ensure!(header.is_none() || cookie.is_none(), "give header or cookie, not both");
-    jwt = claim.iter().fold(jwt, Jwt::claim);
-    jwt = issuer.iter().fold(jwt, Jwt::issuer);
-    jwt = audience.iter().fold(jwt, Jwt::audience);
-    jwt = header.iter().map(|name| name.0.clone()).fold(jwt, Jwt::in_header);
-    Ok(cookie.iter().fold(jwt, Jwt::in_cookie))
+    Ok(jwt
+        .if_some(claim.as_ref(), Jwt::claim)
+        .if_some(issuer.as_ref(), Jwt::issuer)
+        .if_some(audience.as_ref(), Jwt::audience)
+        .if_some(header.as_ref().map(|name| name.0.clone()), Jwt::in_header)
+        .if_some(cookie.as_ref(), Jwt::in_cookie))
 }
 
 fn in_flight(choice: &config::InFlight) -> InFlight {

@@ -1,10 +1,12 @@
-//! One action, on one effect or on many. Each effect commits alone, with its own row in the audit log.
+//! Showing an effect, and acting on one or many. Each effect commits alone, with its own row in the audit log.
 
 use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use futures_util::{StreamExt, stream};
-use onceward::admin::{Admin, EffectFilter, EffectRecord, EffectResolution, Operator};
+use onceward::admin::{
+    Admin, AttemptRecord, AuditRecord, EffectFilter, EffectRecord, EffectResolution, Operator,
+};
 use onceward::outbox::EffectState;
 use onceward::{ErrorKind, Worker};
 use serde::Serialize;
@@ -13,6 +15,21 @@ use serde_json::value::RawValue;
 use super::Fact;
 
 const AT_ONCE: usize = 4;
+
+/// An effect with its attempts, and what operators have done to it.
+#[derive(Serialize)]
+pub struct Detail {
+    #[serde(flatten)]
+    pub effect: EffectRecord,
+    pub history: Vec<AttemptRecord>,
+    pub audit: Vec<AuditRecord>,
+}
+
+impl Detail {
+    pub async fn of(admin: &Admin, effect: EffectRecord) -> onceward::Result<Self> {
+        Ok(Self { history: admin.attempts(&effect).await?, audit: admin.audit_of(&effect).await?, effect })
+    }
+}
 
 #[derive(Debug)]
 pub enum Action {

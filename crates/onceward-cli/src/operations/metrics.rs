@@ -106,7 +106,7 @@ fn record(overview: &Overview, consumers: &Consumers) {
     for health in &overview.types {
         let kind = || health.kind.clone();
         for (name, help, total) in [
-            ("onceward_effect_requests_total", "Calls made to providers.", health.requests),
+            ("onceward_effect_requests_total", "Calls made to providers.", health.calls),
             (
                 "onceward_provider_conflicts_total",
                 "Times a provider said that it had seen the key.",

@@ -1,6 +1,7 @@
 //! What the command line and the admin API both offer to operators.
 
 pub mod effects;
+pub mod events;
 pub mod metrics;
 pub mod requests;
 pub mod status;

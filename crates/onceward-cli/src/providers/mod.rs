@@ -20,18 +20,18 @@ use onceward::{Attempt, Database, Worker};
 use crate::config::Config;
 use crate::config::effects::Effect;
 use crate::config::providers::Provider;
+use crate::if_some::IfSome;
 use crate::template::json;
 
 const LOOKUP_AFTER: Duration = Duration::from_secs(30);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
-    let mut builder = Worker::builder(db).lease(config.lease.0).retention(config.retention.0);
-    builder = config.namespace.iter().fold(builder, |builder, namespace| builder.namespace(namespace));
+    let mut builder = config.worker_builder(db);
     for (name, provider) in &config.providers {
-        let service = Service::new(provider).with_context(|| format!("providers.{name}"))?;
+        let way = Way::new(provider).with_context(|| format!("providers.{name}"))?;
         for (kind, effect) in config.effects.iter().filter(|(_, effect)| effect.provider == *name) {
-            let effect_type = service.effect_type(kind, provider, effect);
+            let effect_type = way.effect_type(kind, provider, effect);
             let effect_type = effect_type.with_context(|| format!("effects.{kind}"))?;
             builder = builder.effect(with_rules(effect_type, provider, effect)).flow(name, flow(provider));
         }
@@ -39,13 +39,13 @@ pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
     Ok(builder.build()?)
 }
 
-/// What all the effect types of one provider share.
-enum Service {
+/// The way to one provider, which all its effect types share.
+enum Way {
     Http(Arc<http::Link>),
     Mail(Arc<smtp::Server>),
 }
 
-impl Service {
+impl Way {
     fn new(provider: &Provider) -> Result<Self> {
         Ok(match provider.is_mail() {
             true => Self::Mail(smtp::Server::new(provider)?.into()),
@@ -62,39 +62,48 @@ impl Service {
 }
 
 fn with_rules(effect_type: EffectType, provider: &Provider, effect: &Effect) -> EffectType {
-    let mut effect_type = effect_type
+    let effect_type = effect_type
         .provider_name(&effect.provider)
         .timeout(provider.timeout())
         .retry(effect.retry.into())
         .on_unknown(effect.on_unknown)
-        .money(effect.money);
-    effect_type = effect.on_finish.iter().fold(effect_type, EffectType::on_finish);
-    effect_type = effect.expires_after.iter().map(|life| life.0).fold(effect_type, EffectType::expires_after);
+        .money(effect.money)
+        .if_some(effect.on_finish.as_ref(), EffectType::on_finish)
+        .if_some(effect.expires_after.map(|life| life.0), EffectType::expires_after);
     let Some(lookup) = &effect.lookup else { return effect_type };
     let after = lookup.after.map_or(LOOKUP_AFTER, |after| after.0);
     let body = lookup.body.iter().flat_map(|body| body.templates());
-    match body.chain([&lookup.path, &lookup.found]).any(|template| template.reads("key")) {
+    match body
+        .chain(lookup.headers.values())
+        .chain([&lookup.path, &lookup.found])
+        .any(|template| template.reads("key"))
+    {
         true => effect_type.lookup_by_key(after),
         false => effect_type.lookup(after),
     }
 }
 
 fn flow(provider: &Provider) -> Flow {
-    let flow = Flow::default().circuit(provider.circuit.failures, provider.circuit.cooldown.0);
-    let flow = provider.concurrency.into_iter().fold(flow, Flow::concurrency);
-    provider.rate.into_iter().fold(flow, |flow, rate| flow.rate(rate.calls, rate.period))
+    Flow::default()
+        .circuit(provider.circuit.failures, provider.circuit.cooldown.0)
+        .if_some(provider.concurrency, Flow::concurrency)
+        .if_some(provider.rate, |flow, rate| flow.rate(rate.calls, rate.period))
 }
 
 /// What an effect's templates see. `key` is the key as its provider gets it.
 fn context(attempt: &Attempt, key: &str) -> Result<Value> {
-    Ok(minijinja::context! {
+    Ok(context_with(json::parse(attempt.payload().as_bytes()).context("payload")?, attempt, key))
+}
+
+fn context_with(payload: Value, attempt: &Attempt, key: &str) -> Value {
+    minijinja::context! {
         type => attempt.kind(),
         event_id => attempt.event_id(),
         recipient => attempt.recipient(),
         ordering_key => attempt.ordering_key(),
         key,
-        payload => json::parse(attempt.payload().as_bytes()).context("payload")?,
-    })
+        payload,
+    }
 }
 
 fn is_loopback(host: &str) -> bool {

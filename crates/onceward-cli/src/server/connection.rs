@@ -1,11 +1,9 @@
 //! One client's connection, from its first byte to its last.
 
-use std::net::SocketAddr;
 use std::pin::Pin;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::ConnectInfo;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -16,25 +14,18 @@ use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 use super::stall::Watched;
-use super::{App, Limits, Seat};
+use super::{App, Client, Limits};
 
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 /// How long a client may go on sending after our last answer.
 const LINGER_LIMIT: Duration = Duration::from_secs(2);
 
-pub(super) async fn serve(
-    stream: TcpStream,
-    peer: SocketAddr,
-    seat: Seat,
-    app: App,
-    stop: CancellationToken,
-) {
+pub(super) async fn serve(stream: TcpStream, client: Client, app: App, stop: CancellationToken) {
     let &Limits { head_timeout, client_timeout, .. } = Limits::get();
     let _ = stream.set_nodelay(true);
-    let _seat_while_lingering = seat.clone();
+    let _seat_while_lingering = client.clone();
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
-        request.extensions_mut().insert(ConnectInfo(peer));
-        request.extensions_mut().insert(seat.clone());
+        request.extensions_mut().insert(client.clone());
         app.clone().oneshot(request.map(|body| Body::new(Watched::new(body, client_timeout))))
     });
     let mut builder = http1::Builder::new();

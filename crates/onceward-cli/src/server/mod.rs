@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use axum::body::Body;
 use axum::response::IntoResponse;
 use http::header::CONNECTION;
-use http::{Request, Response};
+use http::{HeaderValue, Request, Response};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -33,13 +33,23 @@ const REFUSAL_LIMIT: Duration = Duration::from_millis(500);
 /// How long open requests have after a stop. Keyed ones carry on after that, without their clients.
 const DRAIN_LIMIT: Duration = Duration::from_secs(30);
 
-/// Whatever answers requests. They carry the client's address as `ConnectInfo<SocketAddr>`.
+/// Whatever answers requests. They carry their [`Client`] as an extension.
 pub type App = BoxCloneSyncService<Request<Body>, Response<Body>, Infallible>;
 
-/// A connection's place among those of its port, in its requests' extensions. A tunnel keeps it.
+/// Who is on a connection. It holds the connection's place among those of its port, so a tunnel keeps it.
 #[derive(Clone, Debug)]
-pub struct Seat {
-    _permit: Arc<OwnedSemaphorePermit>,
+pub struct Client(Arc<(HeaderValue, OwnedSemaphorePermit)>);
+
+impl Client {
+    fn new(peer: SocketAddr, seat: OwnedSemaphorePermit) -> Self {
+        let address = peer.ip().to_canonical().to_string().try_into().expect("an address is ASCII");
+        Self(Arc::new((address, seat)))
+    }
+
+    /// Its IP address.
+    pub fn address(&self) -> &HeaderValue {
+        &self.0.0
+    }
 }
 
 #[derive(Debug)]
@@ -71,8 +81,7 @@ impl Port {
             loop {
                 let (stream, peer) = self.accept().await;
                 let serve = |permit, app: &App| {
-                    let seat = Seat { _permit: Arc::new(permit) };
-                    connection::serve(stream, peer, seat, app.clone(), stop.child_token())
+                    connection::serve(stream, Client::new(peer, permit), app.clone(), stop.child_token())
                 };
                 // A spent time slice must not pass for a want of seats.
                 let seat = tokio::task::coop::unconstrained(Arc::clone(&seats).acquire_owned());

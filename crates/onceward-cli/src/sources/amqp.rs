@@ -111,6 +111,7 @@ fn message(delivery: &Delivery) -> Message {
     let own = Vec::from_iter(table.filter_map(|(name, value)| Some((name.as_str(), text(value)?))));
     let standard = [
         ("content-type", properties.content_type().as_ref()),
+        ("content-encoding", properties.content_encoding().as_ref()),
         ("message-id", properties.message_id().as_ref()),
         ("correlation-id", properties.correlation_id().as_ref()),
         ("amqp-routing-key", Some(&delivery.routing_key)),

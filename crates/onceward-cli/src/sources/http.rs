@@ -10,7 +10,7 @@ use tower::ServiceExt;
 
 use crate::api::body::Reader;
 use crate::api::problem::Problem;
-use crate::consumers::{Configured, Consumers, Message, Receipt, describe};
+use crate::consumers::{Configured, Consumers, Message, Receipt, reason};
 use crate::server::{App, Limits};
 
 /// With a `gateway`, every request that is not for a consumer goes to it.
@@ -46,9 +46,10 @@ async fn receive(
         Receipt::One(Handled::Rejected(why)) => {
             Err(Problem::new(StatusCode::BAD_REQUEST, "event_rejected", why))
         }
-        Receipt::One(handled) => Ok(Json(json!({ "result": describe(&handled).0 }))),
+        Receipt::One(handled) => Ok(Json(json!({ "result": handled.as_str() }))),
         Receipt::Batch(handled) => {
-            let (results, reasons): (Vec<_>, Vec<_>) = handled.iter().map(describe).unzip();
+            let (results, reasons): (Vec<_>, Vec<_>) =
+                handled.iter().map(|one| (one.as_str(), reason(one))).unzip();
             let errors = reasons
                 .iter()
                 .enumerate()

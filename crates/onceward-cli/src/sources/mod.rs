@@ -97,7 +97,7 @@ fn run_length(consumer: &Configured) -> usize {
 /// Returns once the messages are safe to acknowledge. An outage is waited out here, with them in hand:
 /// giving them back would use up the broker's own limit on deliveries.
 async fn settle(consumer: &Configured, messages: Vec<Message>) {
-    let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message).0);
+    let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message));
     let (mut run, mut failures) = (Vec::new(), 0u32);
     loop {
         // A few at a time, since one message may hold thousands of events.

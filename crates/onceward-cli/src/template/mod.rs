@@ -152,6 +152,15 @@ impl Template {
         names
     }
 
+    /// Fails if it reads a name that it will never be given.
+    pub fn check_names(&self, known: &[&str]) -> Result<()> {
+        for name in self.names() {
+            let root = name.split('.').next().unwrap_or_default();
+            ensure!(known.contains(&root), "{self} reads {name}, but has only {}", known.join(", "));
+        }
+        Ok(())
+    }
+
     /// Whether it reads `name`, or something inside it.
     pub fn reads(&self, name: &str) -> bool {
         let inside = format!("{name}.");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr};
+use serde_json::value::RawValue;
 
 /// A double keeps any decimal of this many digits.
 const EXACT_DIGITS: usize = 15;
@@ -63,4 +64,20 @@ fn plain_digits(number: &str) -> Option<String> {
     let zeros = (digits.len() - significant.len()).checked_add_signed(exponent.parse().ok()?)?;
     let zeros = zeros.checked_sub(fraction.len()).filter(|zeros| *zeros <= MAX_ZEROS)?;
     Some(format!("{sign}{significant}{}", "0".repeat(zeros)))
+}
+
+/// An id given as a string or as a number, which is never rounded.
+#[derive(Debug, serde::Deserialize)]
+#[serde(try_from = "Box<RawValue>")]
+pub struct Id(pub String);
+
+impl TryFrom<Box<RawValue>> for Id {
+    type Error = &'static str;
+
+    fn try_from(json: Box<RawValue>) -> Result<Self, Self::Error> {
+        match json.get().as_bytes()[0] {
+            b'-' | b'0'..=b'9' => Ok(Self(as_id(json.get().to_owned()))),
+            _ => serde_json::from_str(json.get()).map(Self).map_err(|_| "an id must be a string or a number"),
+        }
+    }
 }

@@ -25,7 +25,7 @@ pub fn defer(mut source: &str, is_set: &dyn Fn(&str) -> bool) -> String {
     marked
 }
 
-fn is_name(name: &str) -> bool {
+pub fn is_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 

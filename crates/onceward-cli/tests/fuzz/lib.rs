@@ -18,6 +18,10 @@ pub use self::targets::TARGETS;
 #[path = "../../../onceward/src/error.rs"]
 mod error;
 
+#[path = "../../src/if_some.rs"]
+mod if_some;
+#[path = "../../src/standard_webhooks.rs"]
+mod standard_webhooks;
 #[path = "../../src/text.rs"]
 mod text;
 

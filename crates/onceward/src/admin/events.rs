@@ -1,7 +1,7 @@
 //! Rejected and refused events, for operators. [`Consumer::retry_event`](crate::Consumer::retry_event) runs one again.
 
-use super::{Admin, EventFilter, EventRecord, KeptEvent, MAX_PAGE};
-use crate::error::Result;
+use super::{Admin, EventFilter, EventRecord, KeptEvent, MAX_PAGE, Operator};
+use crate::error::{Error, Result};
 use crate::store::sql::set_aside;
 
 impl Admin {
@@ -11,7 +11,20 @@ impl Admin {
     }
 
     /// The event with this [`EventRecord::id`], whole.
-    pub async fn event(&self, id: i64) -> Result<KeptEvent> {
-        set_aside::find(self.read().await?.connection(), id).await
+    pub async fn event(&self, record: i64) -> Result<KeptEvent> {
+        set_aside::find(self.read().await?.connection(), record).await
+    }
+
+    /// Records that a rejected or refused event needs nothing. It is kept, and can still be retried. If it is
+    /// delivered and rejected again, it is back on the list.
+    pub async fn dismiss_event(&self, record: i64, by: &Operator) -> Result<()> {
+        let mut session = self.write().await?;
+        let EventRecord { consumer, state, .. } = set_aside::find(session.connection(), record).await?.record;
+        let state = state.as_str();
+        if !set_aside::dismiss(session.connection(), record).await? {
+            return Err(Error::refused(format_args!("event {record} is no longer rejected or refused")));
+        }
+        self.commit(session, by, "events.dismiss", &record.to_string(), &format!("{consumer}: was {state}"))
+            .await
     }
 }

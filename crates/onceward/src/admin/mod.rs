@@ -42,14 +42,14 @@ pub use crate::model::request::RequestState;
 use crate::store::database::Database;
 use crate::store::keys::KeyStore;
 use crate::store::sql::audit;
-pub use crate::store::sql::audit::AuditRecord;
+pub use crate::store::sql::audit::{AuditFilter, AuditRecord};
 pub use crate::store::sql::books::{BalanceCheck, EntryRecord};
 use crate::store::sql::connection::{Purpose, Session};
 pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
 pub use crate::store::sql::overview::{Arrival, Balance, ErrorGroup};
 pub use crate::store::sql::set_aside::{EventFilter, EventRecord, EventState, KeptEvent};
 
-/// The most records that one call lists.
+/// The most records that one call lists. A page may be short: only an empty one ends a list.
 pub const MAX_PAGE: usize = 1000;
 
 /// Listings and actions on one database.
@@ -77,19 +77,14 @@ impl Admin {
         Self { dry_run, ..self }
     }
 
-    /// The audit log, oldest first, from after the record with the id `after`; 0 is the start.
-    pub async fn audit(&self, after: i64, limit: usize) -> Result<Vec<AuditRecord>> {
-        audit::list(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
-    }
-
-    /// The audit log, newest first, from before the record with the id `before`; 0 is the end.
-    pub async fn recent_audit(&self, before: i64, limit: usize) -> Result<Vec<AuditRecord>> {
-        audit::list_back(self.read().await?.connection(), before, limit.min(MAX_PAGE)).await
+    /// The audit log, from after the record with the id `after`; 0 is the start.
+    pub async fn audit(&self, filter: &AuditFilter, after: i64, limit: usize) -> Result<Vec<AuditRecord>> {
+        audit::list(self.read().await?.connection(), filter, after, limit.min(MAX_PAGE)).await
     }
 
     /// The first 1,000 actions on this effect, oldest first.
     pub async fn audit_of(&self, effect: &EffectRecord) -> Result<Vec<AuditRecord>> {
-        audit::of_target(self.read().await?.connection(), &effect.key, MAX_PAGE).await
+        audit::of_effect(self.read().await?.connection(), &effect.key, MAX_PAGE).await
     }
 
     async fn read(&self) -> Result<Box<dyn Session>> {

@@ -61,7 +61,7 @@ pub struct TypeHealth {
     /// The longest wait since a pending, sending or unknown effect was first due.
     pub oldest_pending_age_seconds: f64,
     /// Calls made to the provider.
-    pub requests: i64,
+    pub calls: i64,
     /// Effects that were enqueued again and skipped.
     pub duplicate_skips: i64,
     /// Times that the provider said it had seen the key.
@@ -98,13 +98,13 @@ pub struct Minute {
     /// Its start.
     pub at: Time,
     /// Calls made to providers.
-    pub requests: i64,
+    pub calls: i64,
     /// Effects that succeeded.
     pub succeeded: i64,
     /// Calls that did not succeed.
     pub errors: i64,
     /// Effects that ended as failed.
-    pub failed: i64,
+    pub failures: i64,
     /// Events and effects that came again and were skipped.
     pub duplicates: i64,
 }
@@ -200,17 +200,17 @@ impl Admin {
         for (at, name, total) in tallies::minutes(self.read().await?.connection(), since).await? {
             let minute = minutes.entry(at).or_insert(Minute {
                 at,
-                requests: 0,
+                calls: 0,
                 succeeded: 0,
                 errors: 0,
-                failed: 0,
+                failures: 0,
                 duplicates: 0,
             });
             match &*name {
-                tallies::CALLS => minute.requests += total,
+                tallies::CALLS => minute.calls += total,
                 tallies::SUCCEEDED => minute.succeeded += total,
                 tallies::CALL_ERRORS => minute.errors += total,
-                tallies::FAILURES => minute.failed += total,
+                tallies::FAILURES => minute.failures += total,
                 tallies::DUPLICATE_EVENTS | tallies::DUPLICATE_EFFECTS => minute.duplicates += total,
                 _ => {}
             }
@@ -231,7 +231,10 @@ impl TypeHealth {
             EffectState::Pending => self.pending = group.count,
             EffectState::Sending => self.sending = group.count,
             EffectState::Unknown => self.unknown = group.count,
-            _ => return self.failed = group.count,
+            _ => {
+                self.failed = group.count;
+                return;
+            }
         }
         self.oldest_pending_age_seconds =
             self.oldest_pending_age_seconds.max(now.since(group.waiting_since).as_secs_f64());
@@ -241,7 +244,7 @@ impl TypeHealth {
         match name {
             tallies::SUCCEEDED => self.succeeded = total,
             tallies::CANCELLED => self.cancelled = total,
-            tallies::CALLS => self.requests = total,
+            tallies::CALLS => self.calls = total,
             tallies::DUPLICATE_EFFECTS => self.duplicate_skips = total,
             tallies::CONFLICTS => self.conflicts = total,
             tallies::FAILURES => self.failures = total,

@@ -58,7 +58,8 @@ impl Batches {
         let mark = id::of_mark(delivery.id.as_ref().ok()?).ok()?;
         let event = delivery.event(&id::of_effects(&self.prefix, &mark, None), delivery.body.clone());
         let plan = catch_unwind(AssertUnwindSafe(|| (self.planner)(event))).ok()?.ok()?;
-        plan.checked(mark, delivery.traceparent()).ok()
+        let (entries, effects) = plan.checked(delivery.traceparent()).ok()?;
+        Some(Planned { event_id: mark, entries, effects })
     }
 }
 

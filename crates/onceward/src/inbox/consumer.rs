@@ -37,6 +37,18 @@ pub enum Handled {
     Rejected(String),
 }
 
+impl Handled {
+    /// `processed`, `duplicate`, `refused` or `rejected`.
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::Processed => "processed",
+            Self::Duplicate => "duplicate",
+            Self::Refused => "refused",
+            Self::Rejected(_) => "rejected",
+        }
+    }
+}
+
 /// Settings for a [`Consumer`].
 #[derive(Clone, Debug)]
 #[must_use]
@@ -121,7 +133,11 @@ impl ConsumerBuilder {
     ///     Ok(Plan::default().post(Entry::new("bonus", event.id()).credit(member, 100)))
     /// })?;
     /// let deliveries = [Delivery::new("evt-1", r#""ana""#), Delivery::new("evt-1", r#""ana""#)];
-    /// assert_eq!(consumer.handle_some(&deliveries).await?, [Handled::Processed, Handled::Duplicate]);
+    /// let mut handled = Vec::new();
+    /// while handled.len() < deliveries.len() {
+    ///     handled.extend(consumer.handle_some(&deliveries[handled.len()..]).await?);
+    /// }
+    /// assert_eq!(handled, [Handled::Processed, Handled::Duplicate]);
     /// # Ok(()) }
     /// ```
     pub fn build_planned(
@@ -183,24 +199,17 @@ impl Consumer {
         Ok(self.handle_some(std::slice::from_ref(delivery)).await?.remove(0))
     }
 
-    /// Handles the first of `deliveries` and, in order, up to 255 more that can share its commit. Returns
-    /// a result for each of those: acknowledge them, and call this again with the rest.
+    /// Handles the first of `deliveries` and, in order, some more that can share its commit. Returns a
+    /// result for each of those: acknowledge them, and call this again with the rest. On `Err`, acknowledge none.
     ///
     /// Only the events of a [planned](ConsumerBuilder::build_planned) consumer share commits.
     pub async fn handle_some(&self, deliveries: &[Delivery]) -> Result<Vec<Handled>> {
         let started = Instant::now();
         boundary::pass("event.received");
         let run = self.handle_run(&deliveries[..deliveries.len().min(MAX_RUN)]).await;
-        for handled in
-            run.as_ref().inspect_err(|_| self.measure("unavailable", started)).into_iter().flatten()
-        {
-            let result = match handled {
-                Handled::Processed => "processed",
-                Handled::Duplicate => "duplicate",
-                Handled::Refused => "refused",
-                Handled::Rejected(_) => "rejected",
-            };
-            self.measure(result, started);
+        match &run {
+            Ok(all) => all.iter().for_each(|handled| self.measure(handled.as_str(), started)),
+            Err(_) => self.measure("unavailable", started),
         }
         run
     }

@@ -82,14 +82,16 @@ impl Passage<'_> {
             set_aside::supersede(session.connection(), name, id).await?;
         }
         boundary::pass("event.handled");
-        self.commit(session, "processed").await?;
+        self.audit(&mut session, Handled::Processed.as_str()).await?;
+        self.settings.db.commit_and_wake(session).await?;
         boundary::pass("event.committed");
         Ok(Handled::Processed)
     }
 
     async fn repeat(&self, mut session: Box<dyn Session>, id: &str) -> Result<Handled> {
         let mark = marks::read_mark(session.connection(), &self.settings.name, id).await?;
-        self.commit(session, "duplicate").await?;
+        self.audit(&mut session, Handled::Duplicate.as_str()).await?;
+        session.commit().await?;
         Ok(if mark.is_some_and(|mark| mark.refused) { Handled::Refused } else { Handled::Duplicate })
     }
 
@@ -120,7 +122,8 @@ impl Passage<'_> {
         let reason = &text::storable(why, MAX_MESSAGE);
         set_aside::keep(session.connection(), &NewEvent { consumer, event_id, state, reason, headers, body })
             .await?;
-        self.commit(session, state.as_str()).await?;
+        self.audit(&mut session, state.as_str()).await?;
+        session.commit().await?;
         tracing::warn!(consumer, event_id, state = state.as_str(), reason, "an event was set aside");
         Ok(())
     }
@@ -142,16 +145,9 @@ impl Passage<'_> {
         marks::receive(session.connection(), name, id, *window).await
     }
 
-    async fn commit(&self, mut session: Box<dyn Session>, result: &str) -> Result<()> {
-        if let Some((record, by)) = self.order {
-            let detail = format!("{}: {result}", self.settings.name);
-            audit::append(session.connection(), by, "events.retry", &record.to_string(), &detail).await?;
-        }
-        // Only a handler enqueues, and workers need not wake for anything else.
-        if result == "processed" {
-            self.settings.db.commit_and_wake(session).await
-        } else {
-            session.commit().await
-        }
+    async fn audit(&self, session: &mut Box<dyn Session>, result: &str) -> Result<()> {
+        let Some((record, by)) = self.order else { return Ok(()) };
+        let detail = format!("{}: {result}", self.settings.name);
+        audit::append(session.connection(), by, "events.retry", &record.to_string(), &detail).await
     }
 }

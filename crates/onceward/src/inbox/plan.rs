@@ -2,9 +2,8 @@
 
 use super::Error;
 use crate::error::Result;
-use crate::model::effect::{Effect, Enqueued};
-use crate::model::ledger::{Entry, Posted};
-use crate::store::sql::planned::Planned;
+use crate::model::effect::{Effect, Enqueued, NewEffect};
+use crate::model::ledger::{Entry, NewEntry, Posted};
 use crate::store::sql::{effects, ledger};
 use crate::store::tx::{Transaction, Tx, connection};
 
@@ -32,18 +31,15 @@ impl Plan {
         self
     }
 
-    pub(super) fn checked(self, event_id: String, traceparent: Option<&str>) -> Result<Planned> {
+    pub(super) fn checked(self, traceparent: Option<&str>) -> Result<(Vec<NewEntry>, Vec<NewEffect>)> {
+        let entries = self.entries.into_iter().map(Entry::checked);
         let effects = self.effects.into_iter().map(|effect| effect.or_traceparent(traceparent).checked());
-        Ok(Planned {
-            event_id,
-            entries: self.entries.into_iter().map(Entry::checked).collect::<Result<_>>()?,
-            effects: effects.collect::<Result<_>>()?,
-        })
+        Ok((entries.collect::<Result<_>>()?, effects.collect::<Result<_>>()?))
     }
 
     /// Writes it step by step, which finds out what a batch could not.
     pub(super) async fn follow(self, mut tx: Tx) -> Result<(), Error> {
-        let Planned { entries, effects, .. } = self.checked(String::new(), traceparent(&tx))?;
+        let (entries, effects) = self.checked(traceparent(&tx))?;
         for entry in &entries {
             let kind = &entry.kind;
             match ledger::post(connection(&mut tx), entry).await? {

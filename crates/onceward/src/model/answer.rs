@@ -61,7 +61,7 @@ fn read(mut stored: Bytes) -> Option<Answer> {
     }
     let has_body = stored.try_get_u8().ok()? != 0;
     let status = StatusCode::from_u16(stored.try_get_u16().ok()?).ok()?;
-    let mut headers = HeaderMap::new();
+    let mut headers = HeaderMap::with_capacity(8);
     for _ in 0..stored.try_get_u32().ok()? {
         let name = HeaderName::from_bytes(&field(&mut stored)?).ok()?;
         headers.try_append(name, HeaderValue::from_maybe_shared(field(&mut stored)?).ok()?).ok()?;

@@ -37,7 +37,7 @@ impl<'a> Scanner<'a> {
         let depth_left = depth_left.checked_sub(1)?;
         out.extend_from_slice(self.take(1).as_bytes());
         // Where each member's name starts and ends, and where its value ends.
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(if bracket == b'{' { 16 } else { 0 });
         while !matches!(self.peek()?, b']' | b'}') {
             let name_start = out.len();
             if bracket == b'{' {

@@ -8,6 +8,7 @@ use http::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, Request, Response, StatusCode};
 use serde::Serialize;
 use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
 
 use super::{Attempt, Finding, Outcome, Provider};
 use crate::model::status;
@@ -15,6 +16,8 @@ use crate::transport::{Endpoint, Failure};
 
 /// The most of an answer's body that is read and kept.
 const MAX_BODY: usize = 64 * 1024;
+/// Few services take a longer key.
+const MAX_KEY: usize = 255;
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A header is not kept if its name has one of these in it.
@@ -37,7 +40,8 @@ impl HttpProvider {
         Self { endpoint, headers, key: None }
     }
 
-    /// The service takes a key in `header`, and remembers it for `ttl`.
+    /// The service takes a key in `header`, and remembers it for `ttl`. A key of over 255 bytes goes as
+    /// its SHA-256, in hexadecimal.
     pub fn keyed(self, header: HeaderName, ttl: Duration) -> Self {
         Self { key: Some((header, ttl)), ..self }
     }
@@ -65,7 +69,9 @@ impl Provider for HttpProvider {
             .headers_mut()
             .extend(attempt.traceparent().and_then(|trace| Some((TRACEPARENT, trace.parse().ok()?))));
         if let Some((header, _)) = &self.key {
-            let Ok(key) = attempt.key().parse() else {
+            let key = attempt.key();
+            let key = if key.len() <= MAX_KEY { key.to_owned() } else { hex::encode(Sha256::digest(key)) };
+            let Ok(key) = key.parse() else {
                 return Outcome::refused("the key does not fit in a header");
             };
             request.headers_mut().insert(header, key);

@@ -36,6 +36,9 @@ pub use self::provider::{Attempt, Provider};
 pub use self::worker::{EffectType, Flow, Worker, WorkerBuilder};
 use crate::error::Result;
 pub use crate::model::effect::{Effect, EffectState, Enqueued, Finding, Outcome};
+use crate::store::database::Database;
+use crate::store::hints::Hint;
+use crate::store::sql::connection::Purpose;
 use crate::store::sql::effects;
 use crate::store::tx::{Transaction, connection};
 
@@ -43,4 +46,19 @@ use crate::store::tx::{Transaction, connection};
 pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueued> {
     let effect = effect.or_traceparent(tx.traceparent()).checked()?;
     effects::enqueue(connection(tx), &effect).await
+}
+
+/// Adds `effect` to the outbox in a commit of its own, which is the quickest way to have it sent.
+///
+/// An effect that goes with writes of yours belongs in their transaction: see [`enqueue`]. On SQLite,
+/// calling this while you hold a transaction waits for that transaction, and fails.
+pub async fn enqueue_alone(db: &Database, effect: Effect) -> Result<Enqueued> {
+    let effect = effect.checked()?;
+    let mut session = db.session(Purpose::Alone).await?;
+    let enqueued = effects::enqueue(session.connection(), &effect).await?;
+    session.commit().await?;
+    if enqueued == Enqueued::Created {
+        db.hints.give(Hint::Enqueued(effect.kind.into()));
+    }
+    Ok(enqueued)
 }

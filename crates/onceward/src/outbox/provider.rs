@@ -76,7 +76,7 @@ impl<P: Provider> AnyProvider for P {
 
 /// One call's view of an effect.
 pub struct Attempt {
-    pub(super) identity: Identity,
+    pub(super) identity: Arc<Identity>,
     pub(super) key: String,
     pub(super) generation: u32,
     pub(super) number: u32,

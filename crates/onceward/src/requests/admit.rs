@@ -13,7 +13,7 @@ use super::hold::{Hold, Patience};
 use super::problem::{Code, Problem};
 use super::replay::replay;
 use crate::model::answer;
-use crate::model::request::{Change, Verdict, judge};
+use crate::model::request::{Change, Claim, Verdict, judge};
 use crate::model::token::Token;
 use crate::transport::Body;
 
@@ -51,6 +51,20 @@ pub(super) enum Admission {
     /// With when the winning claim was made.
     Run(Instant),
     Replay(Response<Body>),
+}
+
+/// The answer to a retry of a key that this process knows to be completed.
+pub(super) fn recall(
+    route: &IdempotencyLayer,
+    claim: &Claim,
+    request: &Request<Bytes>,
+) -> Option<Result<Response<Body>, Problem>> {
+    let completed = route.store.recall(&claim.id)?;
+    match judge(claim, &completed, route.policy) {
+        Verdict::Replay(saved) => Some(replay(route, saved, request.headers())),
+        Verdict::Evict => None,
+        refusal => Some(Err(refuse(route, &refusal))),
+    }
 }
 
 pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admission, Problem> {

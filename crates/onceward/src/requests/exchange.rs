@@ -1,6 +1,7 @@
 //! A guarded request from start to end: claim the key, take the lock, run, record.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use http::{HeaderValue, Response};
 use tracing::Instrument;
@@ -14,11 +15,30 @@ use super::run::{self, Ending, Handler, Ran};
 use crate::boundary;
 use crate::transport::Body;
 
-pub(super) async fn run(route: Arc<IdempotencyLayer>, guarded: Guarded, handler: Handler) -> Response<Body> {
-    let claim = guarded.claim.clone();
+/// Answers from memory, if it can. That takes no store, and leaves nothing to finish.
+pub(super) fn recall(route: &IdempotencyLayer, guarded: &Guarded) -> Option<Response<Body>> {
+    let (claim, started) = (guarded.claim.as_ref()?, Instant::now());
+    let answer = admit::recall(route, claim, &guarded.request)?;
+    Some(respond(route, Some(&claim.id.key), answer, started))
+}
+
+pub(super) async fn run(
+    route: Arc<IdempotencyLayer>,
+    guarded: Box<Guarded>,
+    handler: Handler,
+) -> Response<Body> {
+    let (claim, started) = (guarded.claim.clone(), Instant::now());
     let key = claim.as_ref().map(|claim| claim.id.key.as_str());
-    let started = std::time::Instant::now();
     let answer = answer(&route, guarded, handler).instrument(tracing::info_span!("request", key)).await;
+    respond(&route, key, answer, started)
+}
+
+fn respond(
+    route: &IdempotencyLayer,
+    key: Option<&str>,
+    answer: Result<Response<Body>, Problem>,
+    started: Instant,
+) -> Response<Body> {
     let outcome = match &answer {
         Ok(response) if response.headers().contains_key("idempotent-replayed") => "replayed",
         Ok(_) => "ran",
@@ -36,10 +56,10 @@ pub(super) async fn run(route: Arc<IdempotencyLayer>, guarded: Guarded, handler:
 
 async fn answer(
     route: &Arc<IdempotencyLayer>,
-    guarded: Guarded,
+    guarded: Box<Guarded>,
     handler: Handler,
 ) -> Result<Response<Body>, Problem> {
-    let Guarded { mut request, claim, lock, seat } = guarded;
+    let Guarded { mut request, claim, lock, seat } = *guarded;
     let hold = Hold::new(Arc::clone(route), claim, seat);
     boundary::pass("request.read");
     let claimed_at = match admit::admit(&hold, &request).await? {

@@ -163,7 +163,7 @@ fn claim(route: &IdempotencyLayer, request: &mut Request<Bytes>, key: String) ->
         by_credential,
         harmless: route.transactions.is_some() || route.lock.is_some(),
         // Without the query, which may hold secrets.
-        summary: text::storable(&format!("{method} {}", uri.path()), text::MAX_ID),
+        summary: text::storable(&[method, uri.path()].join(" "), text::MAX_ID),
         lease: route.lease,
         timeout: route.timeout,
         ttl: route.ttl,

@@ -52,6 +52,9 @@ where
                     return Ok(problem.render(route.style));
                 }
             };
+            if let Some(response) = exchange::recall(&route, &guarded) {
+                return Ok(response);
+            }
             let handler: Handler = Box::new(move |request| {
                 Box::pin(async move { Some(inner.call(request).await.ok()?.map(Body::new)) })
             });
@@ -59,7 +62,7 @@ where
             Ok(route
                 .store
                 .background
-                .work_in_place(exchange::run(Arc::clone(&route), *guarded, handler))
+                .work_in_place(exchange::run(Arc::clone(&route), guarded, handler))
                 .await)
         })
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::runtime::Handle;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinError, JoinHandle};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -83,5 +83,22 @@ impl<T: Send> Drop for InPlace<T> {
         {
             runtime.spawn(work);
         }
+    }
+}
+
+/// Runs `work`, on a thread that may block if it `blocks`. `None` if the runtime is shutting down.
+pub(crate) async fn where_it_may_block<T: Send + 'static>(
+    blocks: bool,
+    work: impl Future<Output = T> + Send + 'static,
+) -> Option<T> {
+    if !blocks {
+        return Some(work.await);
+    }
+    let runtime = Handle::current();
+    match tokio::task::spawn_blocking(move || runtime.block_on(work)).await.map_err(JoinError::try_into_panic)
+    {
+        Ok(done) => Some(done),
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(Err(_cancelled)) => None,
     }
 }

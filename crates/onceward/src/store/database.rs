@@ -3,9 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use tokio::sync::watch;
-
 use super::background::Background;
+use super::hints::{Hint, Hints};
 use super::keys::KeyStore;
 use super::sql::connection::{Backend, Dialect, Purpose, Session};
 use super::sql::{self, Migrate, Sql};
@@ -30,8 +29,7 @@ use crate::error::{Error, Result};
 pub struct Database {
     pub(crate) sql: Arc<Sql>,
     pub(crate) keys: KeyStore,
-    /// Told when this process may have enqueued an effect. Workers poll too, so it is only a hint.
-    pub(crate) enqueued: watch::Sender<()>,
+    pub(crate) hints: Hints,
 }
 
 impl Database {
@@ -63,7 +61,7 @@ impl Database {
         background.service(sql::sweep::run(Arc::clone(&sql)));
         let keys = sql::requests::SqlKeys::start(Arc::clone(&sql), &background);
         let keys = KeyStore::new(keys, background, Some(Arc::clone(&sql)));
-        Self { sql, keys, enqueued: watch::Sender::new(()) }
+        Self { sql, keys, hints: Hints::new() }
     }
 
     /// Brings the schema up to date now.
@@ -114,7 +112,7 @@ impl Database {
     /// Commits a transaction that may have enqueued effects, and wakes this process's workers.
     pub(crate) async fn commit_and_wake(&self, session: Box<dyn Session>) -> Result<()> {
         session.commit().await?;
-        self.enqueued.send_replace(());
+        self.hints.give(Hint::Anything);
         Ok(())
     }
 }

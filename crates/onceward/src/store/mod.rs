@@ -3,6 +3,7 @@
 pub(crate) mod background;
 pub(crate) mod database;
 pub(crate) mod group_commit;
+pub(crate) mod hints;
 pub(crate) mod keys;
 #[cfg(test)]
 mod properties;

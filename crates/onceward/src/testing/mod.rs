@@ -56,6 +56,8 @@ pub async fn assert_enqueued(db: &Database, expected: &Effect) -> EffectRecord {
     found
 }
 
+/// Checks that `unwanted` is not in the outbox.
+///
 /// # Panics
 ///
 /// If an effect with the key of `unwanted` has been committed, whatever its payload.

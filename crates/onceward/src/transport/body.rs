@@ -1,5 +1,6 @@
 //! The body type of requests and responses that pass through Onceward.
 
+use std::any::Any;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -26,7 +27,13 @@ impl Body {
     where
         B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
     {
-        let rest = (!body.is_end_stream()).then(|| body.map_err(Into::into).boxed_unsync());
+        let mut body = Some(body);
+        if let Some(ours) = (&mut body as &mut dyn Any).downcast_mut::<Option<Self>>().and_then(Option::take)
+        {
+            return ours;
+        }
+        let rest =
+            body.filter(|body| !body.is_end_stream()).map(|body| body.map_err(Into::into).boxed_unsync());
         Self { rest, ..Self::default() }
     }
 

@@ -104,7 +104,7 @@ async fn a_refusal_stands_until_an_operator_retries_it_once(fresh: Fresh) {
     assert_eq!(consumer.retry_event(id, &debit, &by).await.unwrap_err().kind(), ErrorKind::Refused);
     assert_eq!(consumer.handle(&debit).await.unwrap(), Handled::Duplicate);
     assert_eq!(fresh.balance("ana").await, 15);
-    let audit = fresh.admin.audit(0, 10).await.unwrap();
+    let audit = fresh.admin.audit(&Default::default(), 0, 10).await.unwrap();
     assert_eq!(Vec::from_iter(audit.iter().map(|entry| &entry.detail)), ["shop: refused", "shop: processed"]);
 }
 

@@ -11,3 +11,4 @@ mod setup;
 mod sketch;
 mod support;
 mod transactional;
+mod workers;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::api::problem::Id;
+use crate::template::number::Id;
 
 /// The last is optional.
 const COLUMNS: [&str; 4] = ["account", "subject", "total", "unit"];

@@ -3,7 +3,7 @@ import { get } from "./api.js";
 import { EVENTS } from "./columns.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
-import { retryEventButton } from "./other-actions.js";
+import { eventButtons } from "./other-actions.js";
 import { pagedTable } from "./table.js";
 import { badge, card, code, facts, heading, href, searchLink, tabs, time } from "./widgets.js";
 
@@ -12,7 +12,7 @@ export async function eventsPage({ params }) {
   const state = params.get("state") ?? "rejected";
   return [
     heading("Set-aside events", "A rejected event could not be handled; a refused one would overdraw an account. To follow any other event, search for its id."),
-    tabs("State", ["rejected", "refused", "retried"], state, (choice) => href("events", { state: choice })),
+    tabs("State", ["rejected", "refused", "retried", "dismissed"], state, (choice) => href("events", { state: choice })),
     await pagedTable("events", { state }, EVENTS, `No event is ${state}.`),
   ];
 }
@@ -22,7 +22,7 @@ export async function eventPage({ id }) {
   /** @type {SetAsideEvent & { headers: [string, string][], body: unknown }} */
   const event = await get(`events/${encodeURIComponent(id)}`);
   return [
-    heading([`Event #${event.id} `, badge(event.state)], event.reason, event.state !== "retried" && retryEventButton(event)),
+    heading([`Event #${event.id} `, badge(event.state)], event.reason, ...eventButtons(event)),
     h("div", { class: "card" }, facts({
       "Event id": searchLink(event.event_id),
       Consumer: event.consumer,

@@ -59,7 +59,26 @@ export function resolveRequestButtons({ key, scope, caller, request }) {
 }
 
 /** @param {SetAsideEvent} event */
-export function retryEventButton(event) {
+export function eventButtons(event) {
+  const isWaiting = event.state === "rejected" || event.state === "refused";
+  return [event.state !== "retried" && retryEventButton(event), isWaiting && dismissEventButton(event)];
+}
+
+/** @param {SetAsideEvent} event */
+function dismissEventButton(event) {
+  return actionButton("Dismiss", () => ask({
+    title: "Dismiss this event",
+    verb: "Dismiss",
+    explanation: "Records that it needs nothing. It is kept, and can still be retried.",
+    async act(by) {
+      await post(`events/${event.id}/dismiss`, by);
+      return "Dismissed the event.";
+    },
+  }));
+}
+
+/** @param {SetAsideEvent} event */
+function retryEventButton(event) {
   return actionButton("Retry", () => ask({
     title: "Retry this event",
     verb: "Retry",

@@ -55,7 +55,7 @@ function metrics({ types, duplicate_events }) {
   const total = (counter) => sum(types.map((type) => type[counter]));
   const oldest = Math.max(0, ...types.map((type) => type.oldest_pending_age_seconds));
   const tiles = [
-    ["Provider calls", number(total("requests")), "Every attempt so far"],
+    ["Provider calls", number(total("calls")), "Every attempt so far"],
     ["Duplicates skipped", number(total("duplicate_skips") + sum(Object.values(duplicate_events))), "Events and effects"],
     ["Provider conflicts", number(total("conflicts")), "It had seen the key"],
     ["Failures", number(total("failures")), "Retried ones included"],

@@ -13,9 +13,11 @@ use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::{HeaderName, HeaderValue, Request};
 
-pub use self::settings::Settings;
+use self::settings::InHeader;
+pub use self::settings::{Basic, Settings};
 use self::tokens::Tokens;
 use crate::config::values::Secret;
+use crate::standard_webhooks;
 
 pub struct Auth {
     scheme: Scheme,
@@ -38,7 +40,7 @@ impl Auth {
             Settings::Bearer(token) => {
                 (header(AUTHORIZATION, &format!("Bearer {}", token.expose()))?, vec![token.clone()])
             }
-            Settings::Basic { username, password } => {
+            Settings::Basic(Basic { username, password }) => {
                 ensure!(!username.expose().contains(':'), "a user name cannot have a colon");
                 let password = password.as_ref().filter(|password| !password.expose().is_empty());
                 let encoded = basic(username.expose(), password.map_or("", Secret::expose));
@@ -46,7 +48,7 @@ impl Auth {
                 let secrets = vec![password.unwrap_or(username).clone(), encoded.as_str().into()];
                 (header(AUTHORIZATION, &format!("Basic {encoded}"))?, secrets)
             }
-            Settings::Header { name, value } => {
+            Settings::Header(InHeader { name, value }) => {
                 (header(name.0.parse()?, value.expose())?, vec![value.clone()])
             }
             Settings::Oauth2(client) => {
@@ -60,7 +62,7 @@ impl Auth {
                 (Scheme::Aws(aws.clone()), secrets)
             }
             Settings::StandardWebhooks(secret) => {
-                (Scheme::Webhook(signing::webhook_key(secret)?), Vec::new())
+                (Scheme::Webhook(standard_webhooks::key(secret.expose())?), Vec::new())
             }
         };
         ensure!(secrets.iter().all(|secret| !secret.expose().is_empty()), "a credential is empty");

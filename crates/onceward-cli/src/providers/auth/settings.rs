@@ -11,12 +11,26 @@ use crate::config::values::Secret;
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Settings {
     Bearer(Secret),
-    Basic { username: Secret, password: Option<Secret> },
-    Header { name: Header, value: Secret },
+    Basic(Basic),
+    Header(InHeader),
     Oauth2(Oauth2),
     Google(Google),
     Aws(Aws),
     StandardWebhooks(Secret),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Basic {
+    pub username: Secret,
+    pub password: Option<Secret>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InHeader {
+    pub name: Header,
+    pub value: Secret,
 }
 
 #[derive(Debug, Deserialize)]

@@ -2,20 +2,16 @@
 
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use hmac::{Hmac, KeyInit, Mac};
 use http::Request;
-use sha2::Sha256;
 
 use super::sensitive;
 use super::settings::Aws;
-use crate::config::values::Secret;
+use crate::standard_webhooks;
 
 /// AWS Signature Version 4.
 pub fn aws(request: &mut Request<Bytes>, aws: &Aws) -> Result<()> {
@@ -40,22 +36,12 @@ pub fn aws(request: &mut Request<Bytes>, aws: &Aws) -> Result<()> {
     Ok(())
 }
 
-pub fn webhook_key(secret: &Secret) -> Result<Vec<u8>> {
-    let encoded = secret.expose().strip_prefix("whsec_").unwrap_or(secret.expose());
-    let key = BASE64_STANDARD.decode(encoded).ok().filter(|key| !key.is_empty());
-    key.context("a Standard Webhooks secret is base64, usually after whsec_")
-}
-
 /// Standard Webhooks. The id is the effect's key, unless the request has one.
 pub fn webhook(request: &mut Request<Bytes>, secret: &[u8], key: &str) -> Result<()> {
     let given = request.headers().get("webhook-id").and_then(|id| id.to_str().ok());
-    // A dot separates the signed parts, so an id may not have one.
-    let id = given.unwrap_or(key).replace('.', "%2E");
+    let id = standard_webhooks::id(given.unwrap_or(key));
     let timestamp = jiff::Timestamp::now().as_second().to_string();
-    let mut mac = Hmac::<Sha256>::new_from_slice(secret)?;
-    mac.update(format!("{id}.{timestamp}.").as_bytes());
-    mac.update(request.body());
-    let signature = format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()));
+    let signature = format!("v1,{}", standard_webhooks::proof(secret, &id, &timestamp, request.body()));
     for (name, value) in
         [("webhook-id", id), ("webhook-timestamp", timestamp), ("webhook-signature", signature)]
     {

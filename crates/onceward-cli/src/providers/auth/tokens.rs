@@ -17,12 +17,14 @@ use tokio::time::Instant;
 use super::settings::{Google, Oauth2};
 use super::{basic, sensitive};
 use crate::config::values::{self, Secret};
+use crate::if_some::IfSome;
 use crate::providers::secrets::url_escaped;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ANSWER: usize = 64 * 1024;
-/// In seconds: for a token that does not state its life, and the most that is believed.
-const LIFE: (u64, u64) = (5 * 60, 24 * 60 * 60);
+/// For a token that does not state its life.
+const DEFAULT_LIFE_SECONDS: u64 = 5 * 60;
+const MAX_LIFE_SECONDS: u64 = 24 * 60 * 60;
 /// How long a failure is shared, so that waiting calls do not each ask in turn.
 const FAILURE_LIFE: Duration = Duration::from_secs(1);
 const GOOGLE_SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
@@ -122,7 +124,11 @@ impl Tokens {
             bail!("the token server answered {} with {}", answer.status(), code.unwrap_or("no token"));
         };
         let life = &body["expires_in"];
-        let life = life.as_u64().or_else(|| life.as_str()?.parse().ok()).unwrap_or(LIFE.0).min(LIFE.1);
+        let life = life
+            .as_u64()
+            .or_else(|| life.as_str()?.parse().ok())
+            .unwrap_or(DEFAULT_LIFE_SECONDS)
+            .min(MAX_LIFE_SECONDS);
         Ok((token.into(), asked_at + Duration::from_secs(life).mul_f64(0.9)))
     }
 
@@ -132,8 +138,8 @@ impl Tokens {
             .header(ACCEPT, "application/json");
         let body = match &self.grant {
             Grant::Client { form, authorization } => {
-                request =
-                    authorization.iter().fold(request, |request, value| request.header(AUTHORIZATION, value));
+                request = request
+                    .if_some(authorization.as_ref(), |request, value| request.header(AUTHORIZATION, value));
                 form.expose().to_owned()
             }
             Grant::ServiceAccount { header, claims, key } => {

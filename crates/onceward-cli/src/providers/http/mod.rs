@@ -33,6 +33,8 @@ pub struct Http {
     encoding: Encoding,
     provider_headers: Headers,
     variables: Variables,
+    /// Whether rendering a request needs the payload parsed.
+    reads_payload: bool,
 }
 
 impl Http {
@@ -46,6 +48,8 @@ impl Http {
             encoding: effect.encoding(provider),
             provider_headers: provider.headers.clone(),
             variables: Variables::of(effect.templates(provider)),
+            reads_payload: effect.encoding(provider) != Encoding::Json
+                || effect.templates(provider).any(|template| template.reads("payload")),
         }
     }
 

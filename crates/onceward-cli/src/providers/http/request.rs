@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Http, body};
 use crate::config::providers::{Encoding, Headers, Key};
+use crate::providers::context_with;
 use crate::providers::secrets::url_escaped;
 use crate::providers::styles::Quirk;
 use crate::template::{Template, variables};
@@ -38,7 +39,11 @@ pub struct Rendered {
 
 impl Http {
     pub(super) fn render(&self, attempt: &Attempt) -> Result<Rendered> {
-        let (context, method) = (self.context(attempt)?, self.effect.method());
+        let context = match self.reads_payload {
+            true => self.context(attempt)?,
+            false => context_with(Value::UNDEFINED, attempt, &self.style.fit(attempt.key())),
+        };
+        let method = self.effect.method();
         let mut request = self.start(&method, self.effect.path.as_ref(), &context)?;
         if method != Method::GET {
             let body = match (&self.effect.body, self.encoding) {

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::config::providers::Provider;
 use crate::config::values::{self, Secret};
-use crate::providers::auth::Settings;
+use crate::providers::auth::{Basic, Settings};
 use crate::providers::is_loopback;
 use crate::providers::secrets::redacted;
 
@@ -100,7 +100,7 @@ fn login(auth: Option<&Settings>, in_url: &str) -> Result<Option<(String, Secret
     Ok(match (auth, in_url.split_once(':')) {
         (None, _) if in_url.is_empty() => None,
         (None, Some((username, password))) => Some((decoded(username), decoded(password).as_str().into())),
-        (Some(Settings::Basic { username, password: Some(password) }), _) if in_url.is_empty() => {
+        (Some(Settings::Basic(Basic { username, password: Some(password) })), _) if in_url.is_empty() => {
             Some((username.expose().to_owned(), password.clone()))
         }
         _ => bail!("mail takes a user name and a password, in the URL or as auth = {{ basic = {{ … }} }}"),

@@ -5,7 +5,12 @@ use serde_json::json;
 use super::{CONFIG, ORDER_PAID, balance, deliver};
 use crate::support::{Answer, World, get, on_stores, post};
 
-on_stores!([sqlite, postgres]: a_rejected_event_runs_once_the_config_is_fixed, a_refused_event_is_retried_through_the_api);
+on_stores!([sqlite, postgres]:
+    a_rejected_event_runs_once_the_config_is_fixed,
+    a_refused_event_is_retried_through_the_api,
+    a_dismissed_event_is_kept_and_needs_no_attention,
+);
+on_stores!([sqlite]: a_number_that_is_also_an_event_id_is_refused);
 
 async fn a_rejected_event_runs_once_the_config_is_fixed(world: World) {
     world.configure(&CONFIG.replace("event.eventId", "event.event_id"));
@@ -55,4 +60,33 @@ async fn a_refused_event_is_retried_through_the_api(world: World) {
     assert_eq!(retry("mina").await.status, 409);
     assert_eq!(Answer::to(get(node.url("admin", "/v1/events/1"))).await.json()["state"], "retried");
     assert_eq!(balance(&world).await, 70);
+}
+
+async fn a_dismissed_event_is_kept_and_needs_no_attention(world: World) {
+    world.configure(CONFIG);
+    let node = world.serve().await;
+    let rejected = async || world.json(&["status"]).await["events_rejected"].clone();
+    assert_eq!(deliver(&node, "junk").await.status, 400);
+    world.order(&["events", "dismiss", "1", "--dry-run"]).await.json();
+    assert_eq!(rejected().await, 1);
+
+    assert_eq!(world.order(&["events", "dismiss", "1"]).await.json()["result"], "dismissed");
+    assert_eq!(world.order(&["events", "dismiss", "1"]).await.code, 1);
+    assert_eq!((rejected().await, world.json(&["events", "list"]).await), (json!(0), json!([])));
+    assert_eq!(world.json(&["events", "show", "1"]).await["body"], "junk");
+    assert_eq!(world.json(&["audit"]).await[0]["action"], "events.dismiss");
+
+    deliver(&node, "junk").await;
+    assert_eq!(rejected().await, 1);
+}
+
+async fn a_number_that_is_also_an_event_id_is_refused(world: World) {
+    world.configure(CONFIG);
+    let node = world.serve().await;
+    for event_id in ["first", "1"] {
+        deliver(&node, json!({ "eventId": event_id })).await;
+    }
+    assert_eq!(world.order(&["events", "dismiss", "1"]).await.code, 1);
+    assert_eq!(world.order(&["events", "dismiss", "--event-id", "1"]).await.json()[0]["id"], 2);
+    assert_eq!(world.json(&["events", "show", "#1"]).await["event_id"], "first");
 }

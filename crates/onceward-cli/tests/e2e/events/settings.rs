@@ -16,6 +16,8 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
         (sharing, "give each a prefix"),
         ("prefix = \"a.b\"", "letters"),
         ("event_id = \"eventId\"", "every event would have this one id"),
+        ("effects = [{ type = \"a\", recipient = \"{{ evnt.id }}\" }]", "reads evnt.id, but has only event"),
+        ("effects = [\"mail\"]", "expected a table"),
         ("items = \"/rows\"", "needs an event_id"),
         ("verify = { scheme = \"stripe\", secret = \"\" }", "empty"),
         ("verify = { scheme = \"standard-webhooks\", secret = \"hunter2!\" }", "base64"),

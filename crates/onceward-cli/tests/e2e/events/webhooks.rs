@@ -12,7 +12,12 @@ use serde_json::json;
 use super::balance;
 use crate::support::{Answer, Node, World, eventually, on_stores, post, serve_app};
 
-on_stores!([sqlite]: each_scheme_takes_its_own_proof_and_no_other, the_intake_shares_the_gateways_port);
+on_stores!([sqlite]:
+    each_scheme_takes_its_own_proof_and_no_other,
+    an_unsigned_header_cannot_make_a_replay_new,
+    each_item_of_a_batch_is_forwarded_under_an_id_and_a_key_of_its_own,
+    the_intake_shares_the_gateways_port,
+);
 on_stores!([sqlite, postgres]: forward_relays_the_same_bytes_under_one_key_until_a_2xx);
 
 const RULE: &str = r#"ledger = [{ type = "point", account = "user-100", amount = "1" }]"#;
@@ -130,6 +135,39 @@ async fn forward_relays_the_same_bytes_under_one_key_until_a_2xx(world: World) {
                 .ends_with(headers["webhook-signature"].to_str().unwrap())
         );
     }
+}
+
+async fn an_unsigned_header_cannot_make_a_replay_new(world: World) {
+    let verify = r#"verify = { scheme = "standard-webhooks", secret = "whsec_bmV3" }"#;
+    world.configure(&format!("[intake]\nlisten = \"$ANY\"\n[consumers.hooks]\n{verify}\n{RULE}"));
+    let node = world.serve().await;
+    let body = br#"{"specversion":"1.0","source":"/shop","id":"1","type":"paid"}"#;
+    for (media_type, result) in
+        [("application/cloudevents+json", "processed"), ("application/json", "duplicate")]
+    {
+        let mut headers = proof("standard-webhooks", "new", jiff::Timestamp::now().as_second(), body);
+        headers.push(("content-type", media_type.into()));
+        assert_eq!(send(&node, "hooks", headers, body).await.json()["result"], result);
+    }
+}
+
+/// The receiver is a gateway, which takes keys of up to 255 bytes, before a consumer that goes by `ce-id`.
+async fn each_item_of_a_batch_is_forwarded_under_an_id_and_a_key_of_its_own(world: World) {
+    let intake = "[intake]\nlisten = \"$ANY\"";
+    world.configure(&format!("{intake}\n[consumers.receiver]\n{RULE}"));
+    let receiver = world.serve().await;
+    world.configure(&format!("[gateway]\nlisten = \"$ANY\"\nupstream = {:?}", receiver.url("intake", "")));
+    let gateway = world.serve().await;
+    let url = gateway.url("gateway", "/events/receiver");
+    world.configure(&format!(
+        "{intake}\n[consumers.rows]\nitems = \"\"\nevent_id = \"{{{{ event.id }}}}\"\nforward = \"{url}\""
+    ));
+    let node = world.serve().await;
+
+    let attributes = [("ce-specversion", "1.0"), ("ce-source", "/shop"), ("ce-id", "batch-1")];
+    let rows = json!([{ "id": "a" }, { "id": "b" }, { "id": "가".repeat(40) }]).to_string();
+    send(&node, "rows", attributes.map(|(name, value)| (name, value.into())).into(), rows.as_bytes()).await;
+    eventually("each has earned a point", async || (balance(&world).await == 3).then_some(())).await;
 }
 
 async fn the_intake_shares_the_gateways_port(world: World) {

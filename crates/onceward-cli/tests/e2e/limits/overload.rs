@@ -79,7 +79,7 @@ async fn clients_cannot_take_every_descriptor(world: World) {
         assert_eq!(status(client).await, Some(201));
     }
     assert_eq!(world.sandbox.done().await, 24);
-    assert!(server.node.log().contains("each port takes 24 connections"));
+    assert!(server.node.log().contains("each port takes up to 24 clients"));
 }
 
 async fn waiters_past_the_limit_are_shed(world: World) {

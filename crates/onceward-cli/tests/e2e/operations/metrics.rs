@@ -95,7 +95,7 @@ async fn the_six_metrics_are_exact_and_survive_a_restart(world: World) {
             .as_array()
             .unwrap()
             .iter()
-            .map(|minute| minute["requests"].as_i64().unwrap())
+            .map(|minute| minute["calls"].as_i64().unwrap())
             .sum::<i64>()
             == 6)
             .then_some(())

@@ -1,6 +1,7 @@
 //! What the engineer on call uses.
 
 mod access;
+mod aim;
 mod console;
 mod evidence;
 mod metrics;

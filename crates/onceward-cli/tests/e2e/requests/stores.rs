@@ -13,7 +13,11 @@ on_stores!([sqlite, postgres, redis]:
     an_answer_that_cannot_be_saved_yet_is_given_and_then_saved,
     expired_keys_leave_nothing_behind,
 );
-on_stores!([postgres, redis]: a_lost_reply_to_the_claim_strands_nothing, a_claim_that_was_confirmed_too_late_does_not_run);
+on_stores!([postgres, redis]:
+    a_lost_reply_to_the_claim_strands_nothing,
+    a_claim_that_was_confirmed_too_late_does_not_run,
+    links_that_die_without_a_word_are_replaced,
+);
 
 on_stores!([postgres]: a_claim_that_arrives_after_its_key_was_released_is_void);
 
@@ -95,6 +99,20 @@ async fn a_lost_reply_to_the_claim_strands_nothing(mut world: World) {
         "201"
     );
     assert!(relay.has_lost_it());
+    assert_eq!(world.sandbox.done().await, 2);
+}
+
+async fn links_that_die_without_a_word_are_replaced(mut world: World) {
+    let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
+    world.gateway("");
+    let node = world.serve().await;
+    assert_eq!(summary(world.keyed(&node, "/orders", "warm")).await, "201");
+    // After a second of rest, a connection is checked before its use. Sooner, a statement has 15 s.
+    tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
+    relay.fall_silent();
+
+    let passing = ["409 in_flight", "503 store_unavailable"];
+    assert_eq!(retry_past(&passing, world.purchase(&node)).await.summary(), "201");
     assert_eq!(world.sandbox.done().await, 2);
 }
 

@@ -10,6 +10,7 @@ pub struct Relay {
     /// The URL that it was given, leading through the relay.
     pub url: String,
     up: watch::Sender<bool>,
+    silence: watch::Sender<()>,
     trap: Arc<Mutex<Trap>>,
 }
 
@@ -28,16 +29,20 @@ impl Relay {
         let target = authority.rsplit('@').next().unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = url.replace(&target, &listener.local_addr().unwrap().to_string());
-        let relay = Self { url, up: watch::Sender::new(true), trap: Arc::default() };
-        let (up, trap) = (relay.up.subscribe(), Arc::clone(&relay.trap));
+        let relay =
+            Self { url, up: watch::Sender::new(true), silence: watch::Sender::new(()), trap: Arc::default() };
+        let (up, silence, trap) = (relay.up.subscribe(), relay.silence.clone(), Arc::clone(&relay.trap));
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let (mut up, trap, target) = (up.clone(), Arc::clone(&trap), target.clone());
+                let mut silence = silence.subscribe();
                 tokio::spawn(async move {
+                    let mut carrying = std::pin::pin!(carry(client, &target, &trap));
                     tokio::select! {
                         biased;
-                        _ = up.wait_for(|up| !up) => {}
-                        _ = carry(client, &target, &trap) => {}
+                        () = async { drop(up.wait_for(|up| !up).await) } => {}
+                        Ok(()) = silence.changed() => std::future::pending().await,
+                        _ = &mut carrying => {}
                     }
                 });
             }
@@ -52,6 +57,11 @@ impl Relay {
 
     pub fn restore(&self) {
         self.up.send_replace(true);
+    }
+
+    /// The connections that are open stay so, and carry nothing more. New ones work.
+    pub fn fall_silent(&self) {
+        self.silence.send_replace(());
     }
 
     /// Once a client has sent each of these texts in turn, the server's reply is lost with its connection.

@@ -130,6 +130,9 @@ impl Finding {
 /// JSON that every store accepts, and that can be the payload of an `on_finish` effect.
 fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
     let json = serde_json::to_string(response).unwrap_or_else(|_| "null".to_owned());
+    if is_plain(&json) {
+        return json;
+    }
     let json = match json.contains(r"\u0000") {
         true => {
             Vec::from_iter(json.split(r"\\").map(|piece| piece.replace(r"\u0000", r"\ufffd"))).join(r"\\")
@@ -141,6 +144,14 @@ fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
         return json;
     }
     serde_json::json!({ "truncated": text::storable(&json, MAX_RESPONSE) }).to_string()
+}
+
+/// Short and shallow, with no `\u` and no exponent: most responses, which are spared a closer look.
+fn is_plain(json: &str) -> bool {
+    let is_odd = |pair: &[u8]| matches!(pair, br"\u" | [b'0'..=b'9', b'e' | b'E']);
+    json.len() <= MAX_DIGITS
+        && json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() < crate::model::json::MAX_DEPTH
+        && !json.as_bytes().windows(2).any(is_odd)
 }
 
 /// PostgreSQL writes out each number of a payload in full, so `1e999999` is a million digits to it.

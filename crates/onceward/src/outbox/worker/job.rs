@@ -55,7 +55,7 @@ pub(super) struct Report {
     /// A failure uses up an attempt.
     pub counts: bool,
     /// If a send was applied, the effect as its claim left it.
-    pub applied: Option<(Identity, Progress)>,
+    pub applied: Option<(Arc<Identity>, Progress)>,
 }
 
 impl Job {
@@ -73,7 +73,7 @@ impl Job {
         let lease = Lease::until(asked_at + shared.lease);
         let first_key = || provider_key(shared.namespace.as_deref(), &identity.key, progress.generation);
         let mut attempt = Attempt {
-            identity: identity.clone(),
+            identity: Arc::clone(identity),
             key: progress.frozen.as_ref().map_or_else(first_key, |frozen| frozen.key.clone()),
             generation: progress.generation,
             number: progress.attempts + u32::from(errand == Errand::Send),

@@ -15,11 +15,13 @@ use super::job::{Claim, Errand, Job, Report};
 use super::rate::Rate;
 use super::turn::{Taken, Turn};
 use super::{EffectType, Flow, Shared};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::effect::{EffectState, Verdict};
 use crate::model::retry::Retry;
 use crate::model::time::bounded;
 use crate::model::token::Token;
+use crate::store::background::where_it_may_block;
+use crate::store::hints::Hint;
 use crate::store::sql::connection::Purpose;
 use crate::store::sql::queue;
 
@@ -80,17 +82,18 @@ impl Lane {
 
     /// Works until `stop`, then lets the calls under way end and records them.
     pub async fn run(mut self, stop: CancellationToken) {
-        let mut enqueued = self.shared.db.enqueued.subscribe();
+        let mut hints = self.shared.db.hints.listen();
         let mut failures = 0;
         while !(stop.is_cancelled() && self.is_idle()) {
             let stopping = stop.is_cancelled();
-            let stepped = self.step(!stopping).await;
+            let Some((lane, stepped)) = self.step(!stopping).await else { return };
+            self = lane;
             let wake = self.next_wake();
             match stepped {
                 Ok(true) => failures = 0,
                 Ok(false) => tokio::select! {
                     Some(Ok(ended)) = self.tasks.join_next() => self.absorb(ended),
-                    _ = enqueued.changed() => self.poll_at = Instant::now(),
+                    hint = hints.next() => self.heed(hint),
                     () = stop.cancelled(), if !stopping => {}
                     () = sleep_until(wake) => {}
                 },
@@ -113,7 +116,10 @@ impl Lane {
     pub async fn run_due(mut self) -> Result<usize> {
         loop {
             self.poll_at = Instant::now();
-            if self.step(true).await? {
+            let (lane, stepped) =
+                self.step(true).await.ok_or_else(|| Error::unavailable("the runtime is stopping"))?;
+            self = lane;
+            if stepped? {
                 continue;
             }
             let now = Instant::now();
@@ -133,8 +139,28 @@ impl Lane {
         self.running.is_empty() && self.reports.is_empty()
     }
 
+    fn heed(&mut self, hint: Hint) {
+        match hint {
+            Hint::Anything => self.poll_at = Instant::now(),
+            Hint::Enqueued(kind) if self.types.iter().any(|effect_type| *effect_type.kind == *kind) => {
+                self.due.insert((kind.to_string(), EffectState::Pending), Instant::now());
+            }
+            Hint::Enqueued(_) => {}
+        }
+    }
+
+    /// The lane goes along to the thread that a turn needs, and comes back unless the runtime is stopping.
+    async fn step(mut self, may_claim: bool) -> Option<(Self, Result<bool>)> {
+        let blocks = self.shared.db.dialect().blocks_in_groups();
+        where_it_may_block(blocks, async move {
+            let stepped = self.take_turn(may_claim).await;
+            (self, stepped)
+        })
+        .await
+    }
+
     /// Takes a turn if there is anything to do, and returns whether there was.
-    async fn step(&mut self, may_claim: bool) -> Result<bool> {
+    async fn take_turn(&mut self, may_claim: bool) -> Result<bool> {
         while let Some(Ok(ended)) = self.tasks.try_join_next() {
             self.absorb(ended);
         }
@@ -152,7 +178,7 @@ impl Lane {
         let turn = self.plan(now, may_claim, renewing, checking);
         let mut taken = Taken::default();
         let worth_taking = !turn.is_empty();
-        if worth_taking && let Err(error) = turn.take(&self.shared, &mut taken).await {
+        if worth_taking && let Err(error) = turn.take(&self.shared, Purpose::Group, &mut taken).await {
             // The claims may have committed. Saying that they were never sent spares them the doubt.
             let unsent = |job: Job| job.claim.unsent("the database did not confirm the claim");
             self.reports.extend(taken.jobs.into_iter().map(unsent));

@@ -204,14 +204,13 @@ impl Worker {
 
         if let Some(job) = job {
             Turn { reports: &[job.run().await], ..Turn::default() }
-                .take(shared, &mut Taken::default())
+                .take(shared, Purpose::Write, &mut Taken::default())
                 .await?;
         }
         Ok(effects::find(shared.db.session(Purpose::Read).await?.connection(), key).await?.state)
     }
 
     /// Fails as [`look_up`](Self::look_up) would, and asks nothing.
-    #[doc(hidden)] // For the binary's `--dry-run`.
     pub async fn check_look_up(&self, key: &str) -> Result<()> {
         let mut session = self.0.db.session(Purpose::Write).await?;
         self.type_to_look_up(&queue::lock_key(session.connection(), key).await?).map(drop)

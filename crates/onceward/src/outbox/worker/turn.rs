@@ -47,15 +47,17 @@ impl Turn<'_> {
         self.reports.is_empty() && self.renewals.is_empty() && self.due.is_empty() && self.stalled.is_empty()
     }
 
-    pub async fn take(self, shared: &Shared, taken: &mut Taken) -> Result<()> {
+    pub async fn take(self, shared: &Shared, purpose: Purpose, taken: &mut Taken) -> Result<()> {
         if !self.is_worth_dividing(shared) {
-            return self.commit(shared, taken).await;
+            return self.commit(shared, purpose, taken).await;
         }
         let recording = Turn { reports: self.reports, renewals: self.renewals, ..Turn::default() };
         let claiming = Turn { reports: &[], renewals: Vec::new(), ..self };
         let mut nothing = Taken::default();
-        let (recorded, claimed) =
-            tokio::join!(recording.commit(shared, &mut nothing), claiming.commit(shared, taken));
+        let (recorded, claimed) = tokio::join!(
+            recording.commit(shared, purpose, &mut nothing),
+            claiming.commit(shared, purpose, taken)
+        );
         recorded.and(claimed)
     }
 
@@ -69,8 +71,8 @@ impl Turn<'_> {
             && self.reports.iter().all(|report| report.applied.is_some() && !report.claim.ordered)
     }
 
-    async fn commit(&self, shared: &Shared, taken: &mut Taken) -> Result<()> {
-        let mut session = shared.db.session(Purpose::Write).await?;
+    async fn commit(&self, shared: &Shared, purpose: Purpose, taken: &mut Taken) -> Result<()> {
+        let mut session = shared.db.session(purpose).await?;
         let db = session.connection();
         let asked_at = Instant::now();
         let now = sql::clock(db).await?;

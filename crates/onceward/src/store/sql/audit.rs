@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::operator::Operator;
 use crate::model::time::Time;
 
-statements!("audit.sql": APPEND, LIST, LIST_BACK, LATEST, LIST_OF_TARGET);
+statements!("audit.sql": APPEND, LIST, LIST_BACK, LATEST, LIST_OF_EFFECT);
 
 /// Who did what, when and why.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +31,14 @@ pub struct AuditRecord {
     pub detail: String,
 }
 
+/// Which audit records to list. The default is all, oldest first.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AuditFilter {
+    /// List from the newest back.
+    pub newest_first: bool,
+}
+
 pub(crate) async fn append(
     db: &mut dyn Connection,
     operator: &Operator,
@@ -41,25 +49,19 @@ pub(crate) async fn append(
     db.run(&APPEND, &params![&operator.name, action, target, &operator.reason, detail]).await
 }
 
-/// Oldest first.
-pub(crate) async fn list(db: &mut dyn Connection, after: i64, limit: usize) -> Result<Vec<AuditRecord>> {
-    db.all(&LIST, &params![after, limit]).await?.iter().map(entry).collect()
-}
-
-pub(crate) async fn list_back(
+pub(crate) async fn list(
     db: &mut dyn Connection,
-    before: i64,
+    filter: &AuditFilter,
+    after: i64,
     limit: usize,
 ) -> Result<Vec<AuditRecord>> {
-    db.all(&LIST_BACK, &params![super::from_the_end(before), limit]).await?.iter().map(entry).collect()
+    let (statement, after) =
+        if filter.newest_first { (&LIST_BACK, super::from_the_end(after)) } else { (&LIST, after) };
+    db.all(statement, &params![after, limit]).await?.iter().map(entry).collect()
 }
 
-pub(crate) async fn of_target(
-    db: &mut dyn Connection,
-    target: &str,
-    limit: usize,
-) -> Result<Vec<AuditRecord>> {
-    db.all(&LIST_OF_TARGET, &params![target, limit]).await?.iter().map(entry).collect()
+pub(crate) async fn of_effect(db: &mut dyn Connection, key: &str, limit: usize) -> Result<Vec<AuditRecord>> {
+    db.all(&LIST_OF_EFFECT, &params![key, limit]).await?.iter().map(entry).collect()
 }
 
 /// The last time that this was done to `target`.

@@ -24,7 +24,9 @@ pub(super) fn tally<'a>(effects: impl Iterator<Item = &'a Locked>) -> Amounts<&'
             (tallies::SUCCEEDED, entered(Succeeded)),
             (tallies::CANCELLED, entered(Cancelled)),
         ] {
-            *amounts.entry((name, &*identity.kind)).or_default() += amount;
+            if amount != 0 {
+                *amounts.entry((name, &*identity.kind)).or_default() += amount;
+            }
         }
     }
     amounts

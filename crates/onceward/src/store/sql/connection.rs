@@ -19,7 +19,7 @@ pub(crate) enum Dialect {
 }
 
 impl Dialect {
-    /// Whether the session of a group commit does its work on the caller's thread.
+    /// Whether a session for [`Purpose::Group`] does its work on the caller's thread.
     pub fn blocks_in_groups(self) -> bool {
         self == Self::Sqlite
     }
@@ -33,12 +33,14 @@ pub(crate) enum Purpose {
     Autocommit,
     /// A short transaction of our own.
     Write,
-    /// Like `Write`, for a group commit. See [`Dialect::blocks_in_groups`].
+    /// Like `Write`, for a group commit or a worker's turn. See [`Dialect::blocks_in_groups`].
     Group,
     /// Like `Group`, but it gives up rather than keep its members waiting for a row lock.
     ImpatientGroup,
     /// A transaction for a user's handler.
     Lend,
+    /// One write for a user, which may wait for the user's locks. On PostgreSQL it commits by itself.
+    Alone,
 }
 
 pub(crate) trait Backend: Send + Sync {

@@ -85,6 +85,7 @@ impl Backend for Pools {
             Purpose::Write | Purpose::Group => Box::pin(driver::begin(&self.own, BEGIN_OWN)),
             Purpose::ImpatientGroup => Box::pin(driver::begin(&self.own, BEGIN_IMPATIENT)),
             Purpose::Lend => Box::pin(driver::begin(&self.lent, "BEGIN")),
+            Purpose::Alone => Box::pin(driver::acquire(&self.lent)),
         }
     }
 

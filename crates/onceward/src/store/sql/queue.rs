@@ -4,6 +4,7 @@
 //! succeeded or was cancelled moves to `effect_results`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::connection::Connection;
@@ -26,7 +27,7 @@ const LOCK_ROUNDS: usize = 4;
 /// An effect whose row is locked until the transaction ends.
 #[derive(Debug)]
 pub(crate) struct Locked {
-    pub identity: Identity,
+    pub identity: Arc<Identity>,
     pub progress: Progress,
     /// Another effect with its ordering key must finish first.
     pub blocked: bool,
@@ -38,7 +39,7 @@ pub(crate) struct Locked {
 }
 
 impl Locked {
-    fn new(identity: Identity, progress: Progress) -> Self {
+    fn new(identity: Arc<Identity>, progress: Progress) -> Self {
         Self {
             identity,
             stored: progress.clone(),
@@ -106,7 +107,7 @@ pub(crate) async fn lock(db: &mut dyn Connection, mut ids: Vec<i64>) -> Result<B
 /// A claim's token outlasts no change to what a success keeps: the generation, the attempts, `forced`.
 pub(crate) async fn dequeue_held(
     db: &mut dyn Connection,
-    mut claimed: BTreeMap<i64, (&Identity, &Progress)>,
+    mut claimed: BTreeMap<i64, (&Arc<Identity>, &Progress)>,
 ) -> Result<BTreeMap<i64, Locked>> {
     let held = claimed.iter().map(|(id, (_, progress))| params![*id, progress.token]);
     let mut taken = BTreeMap::new();
@@ -114,7 +115,7 @@ pub(crate) async fn dequeue_held(
         let Some((identity, progress)) = claimed.remove(&row.get("id")?) else { continue };
         taken.insert(
             identity.id,
-            Locked { dequeued: true, ..Locked::new(identity.clone(), progress.clone()) },
+            Locked { dequeued: true, ..Locked::new(Arc::clone(identity), progress.clone()) },
         );
     }
     Ok(taken)
@@ -194,7 +195,7 @@ fn locked(row: &Row, progress: Progress, blocked: bool) -> Result<Locked> {
         payload: row.maybe("payload")?,
         traceparent: row.maybe("traceparent")?,
     };
-    Ok(Locked { blocked, ..Locked::new(identity, progress) })
+    Ok(Locked { blocked, ..Locked::new(Arc::new(identity), progress) })
 }
 
 /// The columns that both tables have.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::connection::Connection;
 use super::statement::statements;
@@ -12,10 +12,10 @@ use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::time::Time;
 
-statements!("inbox.sql": SET_ASIDE, MARK_RETRIED, SUPERSEDE, FIND, LIST);
+statements!("inbox.sql": SET_ASIDE, MARK_RETRIED, DISMISS, SUPERSEDE, FIND, LIST);
 
 /// Why an event is kept.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventState {
@@ -25,6 +25,8 @@ pub enum EventState {
     Refused,
     /// An operator has put it through again, and it needs nothing more.
     Retried,
+    /// An operator has decided that it needs nothing. It can still be retried.
+    Dismissed,
 }
 
 impl EventState {
@@ -34,6 +36,7 @@ impl EventState {
             Self::Rejected => "rejected",
             Self::Refused => "refused",
             Self::Retried => "retried",
+            Self::Dismissed => "dismissed",
         }
     }
 }
@@ -42,9 +45,12 @@ impl std::str::FromStr for EventState {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let state =
-            [Self::Rejected, Self::Refused, Self::Retried].into_iter().find(|state| state.as_str() == name);
-        state.ok_or_else(|| Error::invalid(format_args!("{name:?} is not rejected, refused or retried")))
+        let state = [Self::Rejected, Self::Refused, Self::Retried, Self::Dismissed]
+            .into_iter()
+            .find(|state| state.as_str() == name);
+        state.ok_or_else(|| {
+            Error::invalid(format_args!("{name:?} is not rejected, refused, retried or dismissed"))
+        })
     }
 }
 
@@ -121,6 +127,11 @@ pub(crate) async fn mark_retried(db: &mut dyn Connection, id: i64, consumer: &st
     marked
         .map(drop)
         .ok_or_else(|| Error::refused(format_args!("event {id} is not waiting for a retry by {consumer}")))
+}
+
+/// Whether it was rejected or refused until now.
+pub(crate) async fn dismiss(db: &mut dyn Connection, id: i64) -> Result<bool> {
+    Ok(db.first(&DISMISS, &params![id]).await?.is_some())
 }
 
 /// Closes the records of an event that a later delivery has got through.

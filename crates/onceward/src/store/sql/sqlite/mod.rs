@@ -134,7 +134,7 @@ impl Backend for Pools {
     fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>> {
         match purpose {
             Purpose::Read | Purpose::Autocommit => Box::pin(driver::acquire(&self.readers)),
-            Purpose::Write | Purpose::Lend => Box::pin(self.begin(None)),
+            Purpose::Write | Purpose::Lend | Purpose::Alone => Box::pin(self.begin(None)),
             Purpose::Group | Purpose::ImpatientGroup => Box::pin(self.begin(self.plain_file.as_ref())),
         }
     }

@@ -11,5 +11,6 @@ SELECT * FROM onceward.audit WHERE id < $1 ORDER BY id DESC LIMIT $2
 -- name: LATEST
 SELECT * FROM onceward.audit WHERE target = $1 AND action = $2 ORDER BY id DESC LIMIT 1
 
--- name: LIST_OF_TARGET
-SELECT * FROM onceward.audit WHERE target = $1 ORDER BY id LIMIT $2
+-- name: LIST_OF_EFFECT
+-- A ledger entry's target can be spelt like an effect's key.
+SELECT * FROM onceward.audit WHERE target = $1 AND action LIKE 'effects.%' ORDER BY id LIMIT $2

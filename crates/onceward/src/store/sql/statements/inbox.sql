@@ -34,6 +34,10 @@ SET state = excluded.state, reason = excluded.reason, deliveries = e.deliveries 
 UPDATE onceward.events_set_aside SET state = 'retried' WHERE id = $1 AND consumer = $2 AND state <> 'retried'
 RETURNING id
 
+-- name: DISMISS
+UPDATE onceward.events_set_aside SET state = 'dismissed' WHERE id = $1 AND state IN ('rejected', 'refused')
+RETURNING id
+
 -- name: SUPERSEDE
 UPDATE onceward.events_set_aside SET state = 'retried' WHERE event_id = $2 AND consumer = $1 AND state <> 'retried'
 
@@ -43,7 +47,7 @@ SELECT * FROM onceward.events_set_aside WHERE id = $1
 -- name: LIST
 SELECT id, received_at, deliveries, consumer, event_id, state, reason FROM onceward.events_set_aside
 WHERE id > $1
-    AND (state = $3 OR ($3 IS NULL AND state <> 'retried'))
+    AND (state = $3 OR ($3 IS NULL AND state IN ('rejected', 'refused')))
     AND ($4 IS NULL OR consumer = $4)
     AND ($5 IS NULL OR event_id = $5)
     AND ($6 IS NULL OR received_at >= onceward.now_ms() - $6)

@@ -1,0 +1,65 @@
+//! Showing, retrying and dismissing events that were set aside.
+
+use anyhow::{Result, ensure};
+use base64::prelude::*;
+use onceward::admin::{Admin, EventRecord, EventState, KeptEvent, Operator};
+use serde::Serialize;
+
+use crate::consumers::{Configured, reason};
+
+/// An event with what arrived.
+#[derive(Debug, Serialize)]
+pub struct Detail {
+    #[serde(flatten)]
+    pub record: EventRecord,
+    pub headers: Vec<(String, String)>,
+    /// Null if it is not UTF-8.
+    pub body: Option<String>,
+    /// Null if it is.
+    pub body_base64: Option<String>,
+}
+
+impl From<KeptEvent> for Detail {
+    fn from(KeptEvent { record, headers, body, .. }: KeptEvent) -> Self {
+        let text = str::from_utf8(&body).ok().map(str::to_owned);
+        Self {
+            record,
+            headers,
+            body_base64: text.is_none().then(|| BASE64_STANDARD.encode(&body)),
+            body: text,
+        }
+    }
+}
+
+/// What an operator's action on an event did.
+#[derive(Debug, Serialize)]
+pub struct Acted {
+    pub id: i64,
+    pub result: &'static str,
+    pub reason: Option<String>,
+}
+
+/// Call it first: the items of a batch run before its record is closed.
+pub fn check_retry(EventRecord { id, state, .. }: &EventRecord) -> Result<()> {
+    ensure!(*state != EventState::Retried, "event {id} has been retried already");
+    Ok(())
+}
+
+pub async fn retry(
+    consumer: &Configured,
+    event: KeptEvent,
+    by: &Operator,
+    dry_run: bool,
+) -> onceward::Result<Acted> {
+    let id = event.record.id;
+    if dry_run {
+        return Ok(Acted { id, result: "would_retry", reason: None });
+    }
+    let handled = consumer.retry(event, by).await?;
+    Ok(Acted { id, result: handled.as_str(), reason: reason(&handled).map(str::to_owned) })
+}
+
+pub async fn dismiss(admin: &Admin, id: i64, by: &Operator, dry_run: bool) -> onceward::Result<Acted> {
+    admin.clone().dry_run(dry_run).dismiss_event(id, by).await?;
+    Ok(Acted { id, result: if dry_run { "would_dismiss" } else { "dismissed" }, reason: None })
+}

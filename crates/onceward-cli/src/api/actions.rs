@@ -1,5 +1,7 @@
 //! Operators' actions on effects and providers.
 
+use std::collections::BTreeMap;
+
 use axum::extract::{Path, State};
 use axum::routing::post;
 use axum::{Extension, Json, Router};
@@ -39,7 +41,7 @@ pub(super) struct Order {
     as_of: Option<jiff::Timestamp>,
     generation: Option<u32>,
     keys: Option<Vec<String>>,
-    filter: Option<Listing>,
+    filter: Option<BTreeMap<String, String>>,
     after: Option<String>,
 }
 
@@ -90,8 +92,8 @@ async fn on_many(
     let actor = order.actor(&api, &session, &action)?;
     let (keys, next) = match (order.keys, order.filter) {
         (Some(keys), None) if keys.len() <= MAX_PAGE => (keys, None),
-        (None, Some(listing)) => {
-            let filter = actor.narrowed(listing.filter_of_action()?).map_err(Problem::invalid)?;
+        (None, Some(given)) => {
+            let filter = actor.narrowed(Listing::filter_of_action(given)?).map_err(Problem::invalid)?;
             let page = api.admin.effects(&filter, Paging::new(order.after, None)?.after, STEP).await?;
             let next = page.get(STEP - 1).map(|last| last.id.to_string());
             (page.into_iter().map(|effect| effect.key).collect(), next)

@@ -1,5 +1,7 @@
 //! `/v1/effects`.
 
+use std::collections::BTreeMap;
+
 use axum::extract::{Path, State};
 use axum::routing::get;
 use axum::{Json, Router};
@@ -17,6 +19,7 @@ use super::page::{self, Page, Paging, given};
 use super::problem::Problem;
 use crate::if_some::IfSome;
 use crate::operations::effects::Detail;
+use crate::operations::exists;
 use crate::operations::system_time;
 use crate::template::number::Id;
 
@@ -73,23 +76,13 @@ pub(super) struct Listing {
 
 impl Listing {
     /// A script's unset variable must not widen an action to everything.
-    pub(super) fn filter_of_action(self) -> Result<EffectFilter, Problem> {
-        let values = [
-            &self.state,
-            &self.r#type,
-            &self.event_id,
-            &self.recipient,
-            &self.provider,
-            &self.error,
-            &self.since,
-        ];
-        if values.iter().any(|value| value.as_deref() == Some(""))
-            || self.limit.is_some()
-            || self.after.is_some()
-        {
+    pub(super) fn filter_of_action(given: BTreeMap<String, String>) -> Result<EffectFilter, Problem> {
+        if given.iter().any(|(name, value)| value.is_empty() || name == "limit" || name == "after") {
             return Err(Problem::invalid("An action's filter takes no empty value, and no limit or after."));
         }
-        self.filter()
+        Self::deserialize(json!(given))
+            .map_err(|error| Problem::invalid(format!("filter: {error}")))?
+            .filter()
     }
 
     fn filter(self) -> Result<EffectFilter, Problem> {
@@ -117,7 +110,7 @@ pub(super) async fn find(api: &Api, decoded_key: &str, uri: &http::Uri) -> Resul
     let pasted_key = uri.path().split('/').nth(3).unwrap_or_default();
     match api.admin.effect(decoded_key).await {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(api.admin.effect(pasted_key).await?),
-        Ok(_) if pasted_key != decoded_key && api.admin.effect(pasted_key).await.is_ok() => {
+        Ok(_) if pasted_key != decoded_key && exists(api.admin.effect(pasted_key).await)? => {
             Err(Problem::invalid("This could be either of two keys. Percent-encode it whole, colons too."))
         }
         found => Ok(found?),

@@ -143,3 +143,8 @@ pub fn read_keys(file: &Path) -> Result<Vec<String>> {
 pub fn raw_json(text: &str) -> serde_json::Result<Box<serde_json::value::RawValue>> {
     serde_json::from_str(text)
 }
+
+/// A script's unset variable must not widen a filter.
+pub fn not_empty(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}

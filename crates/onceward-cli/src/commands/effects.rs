@@ -9,7 +9,7 @@ use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, Operator
 use onceward::outbox::EffectState;
 use serde_json::value::RawValue;
 
-use super::context::{Context, Order, raw_json, read_keys};
+use super::context::{Context, Order, not_empty, raw_json, read_keys};
 use crate::config::values::Span;
 use crate::operations::Fact;
 use crate::operations::effects::{Action, Actor, Detail};
@@ -102,19 +102,19 @@ pub struct Selection {
     /// pending, sending, succeeded, failed, cancelled or unknown
     #[arg(long)]
     state: Option<EffectState>,
-    #[arg(long = "type", value_name = "TYPE")]
+    #[arg(long = "type", value_name = "TYPE", value_parser = not_empty)]
     kind: Option<String>,
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = not_empty)]
     event_id: Option<String>,
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = not_empty)]
     recipient: Option<String>,
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = not_empty)]
     provider: Option<String>,
     /// Enqueued within this long, such as 2h
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
     /// Whose last error contains this
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", value_parser = not_empty)]
     error: Option<String>,
 }
 

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use onceward::ErrorKind;
 use onceward::admin::{Admin, EventFilter, EventRecord, EventState, MAX_PAGE};
 
-use super::context::{Context, Order, read_keys};
+use super::context::{Context, Order, not_empty, read_keys};
 use crate::config::values::Span;
 use crate::consumers::Consumers;
 use crate::operations::events::{self, Acted, Detail};
+use crate::operations::exists;
 use crate::terminal::{self, cell};
 use crate::usage;
 
@@ -38,15 +39,15 @@ pub struct Selection {
     /// rejected, refused, retried or dismissed [default: the first two]
     #[arg(long)]
     state: Option<EventState>,
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = not_empty)]
     consumer: Option<String>,
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = not_empty)]
     event_id: Option<String>,
     /// Set aside within this long, such as 2h
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
     /// Whose reason contains this
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", value_parser = not_empty)]
     error: Option<String>,
 }
 
@@ -116,25 +117,29 @@ async fn show(context: &Context, name: &str, only_body: bool) -> Result<()> {
     })
 }
 
+/// The record that `name` means: `#` and its number, or else its number or its event id, if only one fits.
 async fn number(admin: &Admin, name: &str) -> Result<i64> {
-    let mut filter = EventFilter::default();
-    filter.event_id = Some(name.to_owned());
-    let with_that_id = admin.events(&filter, 0, 2).await?;
-    match (name.parse(), &with_that_id[..]) {
-        (Ok(number), []) => Ok(number),
-        (Ok(number), others)
-            if others.iter().any(|other| other.id != number) && admin.event(number).await.is_ok() =>
-        {
-            Err(anyhow!(
-                "{name} is one event's number and another's event id; write '#{name}' or --event-id {name}"
-            ))
+    if let Some(Ok(number)) = name.strip_prefix('#').map(str::parse) {
+        return Ok(number);
+    }
+    let mut fitting = Vec::new();
+    // Those that need attention come first, and hide the same event's closed records.
+    for state in [None, Some(EventState::Dismissed), Some(EventState::Retried)] {
+        let mut filter = EventFilter::default();
+        (filter.event_id, filter.state) = (Some(name.to_owned()), state);
+        fitting.extend(admin.events(&filter, 0, 2).await?.iter().map(|event| event.id));
+        if !fitting.is_empty() {
+            break;
         }
-        (_, [only]) => Ok(only.id),
-        (_, []) => name
-            .strip_prefix('#')
-            .and_then(|number| number.parse().ok())
-            .ok_or_else(|| anyhow!("no rejected or refused event has the id {name:?}")),
-        _ => Err(anyhow!("several events have the id {name:?}; give the number from `onceward events list`")),
+    }
+    match (name.parse(), &fitting[..]) {
+        (Ok(number), []) => Ok(number),
+        (Ok(number), others) if others != [number] && exists(admin.event(number).await)? => {
+            bail!("{name} is one event's number and another's event id; write '#{name}' or --event-id {name}")
+        }
+        (_, [only]) => Ok(*only),
+        (_, []) => bail!("no event that was set aside has the id {name:?}"),
+        _ => bail!("several events have the id {name:?}; give the number from `onceward events list`"),
     }
 }
 

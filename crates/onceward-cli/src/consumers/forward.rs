@@ -24,7 +24,9 @@ use crate::standard_webhooks;
 const MAX_BODY: usize = 700 * 1024;
 const MAX_ANSWER: usize = 4 * 1024;
 const FOR_EVER: Retry = Retry::new(u32::MAX, Duration::from_secs(1), Duration::from_secs(10 * 60));
-const RELAYED_PREFIXES: [&str; 4] = ["x-github-", "ce-", "content-type", "content-encoding"];
+const RELAYED_PREFIXES: [&str; 3] = ["x-github-", "ce-", "content-type"];
+/// Some AMQP clients put a character set in `content-encoding`, which an HTTP server would refuse.
+const HTTP_CODINGS: [&str; 5] = ["gzip", "x-gzip", "deflate", "br", "zstd"];
 const SHARED_IDS: [&str; 2] = ["ce-id", "x-github-delivery"];
 const ESCAPED_IN_ATTRIBUTES: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
 
@@ -41,8 +43,12 @@ pub(super) fn effect(consumer: &str, event_id: &str, event: &Message) -> Result<
     let mut headers = event.plain_headers();
     // The items of a batch all came under one id, and a receiver would take them for repeats.
     let is_whole = event.header(ITEM).is_none();
-    headers.retain(|name, _| {
-        RELAYED_PREFIXES.iter().any(|start| name.starts_with(start)) || (name == "webhook-id" && is_whole)
+    headers.retain(|name, value| match name.as_str() {
+        "webhook-id" => is_whole,
+        "content-encoding" => {
+            is_whole && HTTP_CODINGS.iter().any(|coding| value.eq_ignore_ascii_case(coding))
+        }
+        _ => RELAYED_PREFIXES.iter().any(|start| name.starts_with(start)),
     });
     for (_, id) in headers.iter_mut().filter(|(name, _)| !is_whole && SHARED_IDS.contains(&name.as_str())) {
         event_id.clone_into(id);

@@ -22,3 +22,11 @@ pub enum Fact {
 pub fn system_time(time: jiff::Timestamp) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_millis(time.as_millisecond().try_into().unwrap_or(0))
 }
+
+/// Whether a search found something. An outage is no answer.
+pub fn exists<T>(found: onceward::Result<T>) -> onceward::Result<bool> {
+    match found {
+        Err(error) if error.kind() == onceward::ErrorKind::NotFound => Ok(false),
+        found => found.map(|_| true),
+    }
+}

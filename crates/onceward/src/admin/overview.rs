@@ -94,6 +94,7 @@ pub struct ProviderHealth {
 /// What happened in one minute, over all types.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Minute {
     /// Its start.
     pub at: Time,
@@ -195,6 +196,7 @@ impl Admin {
     }
 
     /// The minutes within `since` in which anything happened, oldest first. A day's worth is kept.
+    #[doc(hidden)]
     pub async fn history(&self, since: Duration) -> Result<Vec<Minute>> {
         let mut minutes = BTreeMap::new();
         for (at, name, total) in tallies::minutes(self.read().await?.connection(), since).await? {

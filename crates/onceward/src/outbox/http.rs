@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::{Attempt, Finding, Outcome, Provider};
-use crate::model::status;
+use crate::model::{digest, status};
 use crate::transport::{Endpoint, Failure};
 
 /// The most of an answer's body that is read and kept.
@@ -25,6 +25,9 @@ const SECRET_HEADERS: [&str; 9] =
     ["auth", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey", "signature"];
 
 /// Posts each effect's payload to one URL, as JSON.
+///
+/// If the URL's host or path changes while an effect is in doubt, the effect becomes unknown: the new
+/// address may not know its key.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct HttpProvider {
@@ -53,6 +56,13 @@ impl HttpProvider {
         self
     }
 
+    /// Where it sends, as a digest, since a path may hold a token. This is stored.
+    fn address(&self) -> digest::Digest {
+        let url = self.endpoint.url();
+        let host = url.authority().map_or("", |host| host.as_str());
+        digest::Digest::of("address", &[host.as_bytes(), url.path().as_bytes()])
+    }
+
     fn request(&self, method: Method, body: Bytes) -> Request<Bytes> {
         let mut request = Request::new(body);
         *request.method_mut() = method;
@@ -63,7 +73,14 @@ impl HttpProvider {
 }
 
 impl Provider for HttpProvider {
+    fn prepare(&self, _: &Attempt) -> Result<Vec<u8>, String> {
+        Ok(self.address().0.into())
+    }
+
     async fn send(&self, attempt: &Attempt) -> Outcome {
+        if attempt.in_doubt() && attempt.prepared() != self.address().0 {
+            return Outcome::refused("not sent again: the URL has changed, so it may not know the key");
+        }
         let mut request = self.request(Method::POST, attempt.payload().to_owned().into());
         request
             .headers_mut()

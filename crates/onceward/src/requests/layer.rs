@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 use super::budget::Budget;
 use super::key::Place;
 use super::{Caller, Idempotency, InFlight, KeySource, Lookup, OnDuplicate, OnMismatch, Style};
+use crate::model::digest::Digest;
 use crate::model::request::{OnUnknown, Policy};
 use crate::model::time::bounded;
 use crate::model::{status, text};
@@ -142,9 +143,12 @@ impl IdempotencyLayer {
     }
 
     /// Keeps these keys apart from those of layers with another scope. By default all share one.
-    /// Only the first 100 bytes count.
+    /// A scope of over 100 bytes is stored as its digest.
     pub fn scope(self, scope: &str) -> Self {
-        Self { scope: text::storable(scope, text::MAX_NAME), ..self }
+        let fits = scope.len() <= text::MAX_NAME && !scope.contains('\0');
+        let scope =
+            if fits { scope.to_owned() } else { Digest::of("scope", &[scope.as_bytes()]).to_string() };
+        Self { scope, ..self }
     }
 
     /// Where the key is. The default is the `Idempotency-Key` header.

@@ -94,11 +94,28 @@ pub(crate) async fn where_it_may_block<T: Send + 'static>(
     if !blocks {
         return Some(work.await);
     }
-    let runtime = Handle::current();
-    match tokio::task::spawn_blocking(move || runtime.block_on(work)).await.map_err(JoinError::try_into_panic)
-    {
-        Ok(done) => Some(done),
+    // A blocking task cannot be aborted, and work that nobody awaits must stop as it would in place.
+    let (runtime, dropped) = (Handle::current(), CancellationToken::new());
+    let _guard = dropped.clone().drop_guard();
+    let working = tokio::task::spawn_blocking(move || runtime.block_on(dropped.run_until_cancelled(work)));
+    match working.await.map_err(JoinError::try_into_panic) {
+        Ok(done) => done,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         Err(Err(_cancelled)) => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn blocking_work_stops_when_it_is_dropped() {
+        let (held, released) = tokio::sync::oneshot::channel::<()>();
+        let (_stop, stopped) = tokio::sync::oneshot::channel::<()>();
+        assert!(where_it_may_block(true, async move { (stopped.await, held) }).now_or_never().is_none());
+        assert!(tokio::time::timeout(Duration::from_secs(5), released).await.is_ok());
     }
 }

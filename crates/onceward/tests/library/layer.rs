@@ -100,3 +100,14 @@ async fn the_caller_and_the_lookup_can_be_code() {
     assert_eq!(send(&signed_in, "/", Some("k"), "wait").await, "200 replayed found k");
     assert_eq!(runs.load(Ordering::SeqCst), 1);
 }
+
+#[tokio::test]
+async fn long_scopes_that_start_alike_share_no_key() {
+    let fresh = setup::sqlite().await;
+    let (db, runs) = (Database::connect(&fresh.url).await.unwrap(), Arc::default());
+    for tenant in ["a", "b"] {
+        let layer = IdempotencyLayer::new(KeyStore::from(&db)).scope(&("x".repeat(100) + tenant));
+        send(&app(layer, &runs, &Arc::default()), "/", Some("k"), "").await;
+    }
+    assert_eq!(runs.load(Ordering::SeqCst), 2);
+}

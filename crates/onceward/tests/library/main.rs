@@ -1,5 +1,6 @@
 //! The library as its users call it, against real databases.
 
+mod http_provider;
 mod inbox;
 mod layer;
 mod layering;

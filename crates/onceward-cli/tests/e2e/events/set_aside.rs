@@ -88,5 +88,7 @@ async fn a_number_that_is_also_an_event_id_is_refused(world: World) {
     }
     assert_eq!(world.order(&["events", "dismiss", "1"]).await.code, 1);
     assert_eq!(world.order(&["events", "dismiss", "--event-id", "1"]).await.json()[0]["id"], 2);
+    assert_eq!(world.order(&["events", "dismiss", "1"]).await.code, 1, "the closed record still has that id");
+    assert_eq!(world.order(&["events", "dismiss", "--error", ""]).await.code, 2);
     assert_eq!(world.json(&["events", "show", "#1"]).await["event_id"], "first");
 }

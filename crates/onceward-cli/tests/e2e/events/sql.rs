@@ -60,6 +60,12 @@ async fn a_role_with_no_rights_on_the_tables_uses_the_printed_schema(world: Worl
     assert!(minting.unwrap_err().to_string().contains("permission denied"));
 
     let service = role(&world, "service").await;
+    execute(&mut connect(&world).await, "CREATE TABLE onceward.added_later (id serial)").await;
+    execute(
+        &mut PgConnection::connect(&service).await.unwrap(),
+        "INSERT INTO onceward.added_later DEFAULT VALUES",
+    )
+    .await;
     assert_eq!(
         world.order(&["ledger", "reverse", "point", "e2", "--database", &service]).await.json()["result"],
         "posted"

@@ -19,6 +19,8 @@ async fn an_empty_filter_value_is_refused(world: World) {
         write(&node, "/v1/effects/actions/cancel", order).await
     };
     assert_eq!(cancel(json!({ "state": "pending", "type": "" })).await.status, 400);
+    assert_eq!(cancel(json!({ "state": "pending", "type": null })).await.status, 400);
+    assert_eq!(world.order(&["effects", "cancel", "--state", "pending", "--recipient", ""]).await.code, 2);
     assert_eq!(cancel(json!({ "state": "pending", "limit": "1" })).await.status, 400);
     assert_eq!(cancel(json!({ "state": "pending", "type": "sms" })).await.json()["done"], json!(["sms:1"]));
 }

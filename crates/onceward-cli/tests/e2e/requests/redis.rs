@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Stdio;
 
+use futures_util::future::join_all;
 use serde_json::json;
 use tokio::process::{Child, Command};
 
@@ -126,4 +127,46 @@ async fn a_sentinel_failover_keeps_replicated_keys_and_service() {
         "the gateway waited for the old master to step down"
     );
     assert_eq!(summary(world.purchase(&node)).await, "201 replayed");
+}
+
+/// Sends the keys at once, so that their writes share calls.
+async fn together(world: &World, node: &Node, keys: impl Iterator<Item = String>) -> Vec<String> {
+    join_all(keys.map(|key| summary(world.keyed(node, "/orders", &key)))).await
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn a_full_server_takes_no_new_key_and_still_replays() {
+    let mut world = World::new(Store::Sqlite).await;
+    let server = private_redis(&mut world, &[]).await;
+    world.gateway("max_in_flight = 40");
+    let node = world.serve().await;
+    assert_eq!(together(&world, &node, (0..20).map(|n| (2 * n).to_string())).await, ["201"; 20]);
+
+    server.command(&["CONFIG", "SET", "maxmemory", "1"]).await;
+    // Twice, since refused requests must not keep their seats.
+    for _ in 0..2 {
+        let answers = together(&world, &node, (0..40).map(|n| n.to_string())).await;
+        assert_eq!(answers, ["201 replayed", "503 store_unavailable"].repeat(20));
+    }
+    server.command(&["CONFIG", "SET", "maxmemory", "0"]).await;
+    assert_eq!(together(&world, &node, (0..20).map(|n| (2 * n + 1).to_string())).await, ["201"; 20]);
+    assert_eq!(world.sandbox.done().await, 40);
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn one_address_that_checks_slots_works_under_load() {
+    let mut world = World::new(Store::Sqlite).await;
+    let bus = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let server = private_redis(&mut world, &["--cluster-enabled", "yes", "--cluster-port", &bus]).await;
+    server.command(&["CLUSTER", "ADDSLOTSRANGE", "0", "16383"]).await;
+    server.wait_for(&["CLUSTER", "INFO"], "cluster_state:ok").await;
+    world.gateway("");
+    let node = world.serve().await;
+    for expected in ["201", "201 replayed"] {
+        assert_eq!(together(&world, &node, (0..50).map(|n| n.to_string())).await, [expected; 50]);
+    }
+    assert!(server.command(&["INFO", "errorstats"]).await.contains("CROSSSLOT"));
+    assert_eq!(world.sandbox.done().await, 50);
 }

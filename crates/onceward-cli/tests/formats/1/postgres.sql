@@ -156,6 +156,10 @@ BEGIN
     IF level = 'service' THEN
         EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA onceward TO %I', grantee);
         EXECUTE format('GRANT USAGE ON ALL SEQUENCES IN SCHEMA onceward TO %I', grantee);
+        -- And on what later migrations add.
+        EXECUTE format('ALTER DEFAULT PRIVILEGES IN SCHEMA onceward '
+            'GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO %I', grantee);
+        EXECUTE format('ALTER DEFAULT PRIVILEGES IN SCHEMA onceward GRANT USAGE ON SEQUENCES TO %I', grantee);
     END IF;
 END $$;
 
@@ -885,14 +889,14 @@ CREATE TABLE onceward.tally_totals (
 -- Data for Name: audit; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (1, 1482868529456, 'mina', 'requests.resolve', 'resolved', 'checked', 'applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (2, 1482868530172, 'mina', 'providers.pause', 'keyed', 'checked', '');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (3, 1482868530215, 'mina', 'providers.pause', 'bare', 'checked', '');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (4, 1482868530262, 'mina', 'effects.resend', 'coupon:forced', 'checked', 'succeeded (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (5, 1482868530311, 'mina', 'effects.resend', 'push:forced-then-refused', 'checked', 'unknown (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (6, 1482868530358, 'mina', 'effects.retry', 'coupon:retried', 'checked', 'failed (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (7, 1482868530411, 'mina', 'effects.cancel', 'coupon:cancelled', 'checked', 'pending (generation 1) to cancelled (generation 1)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (8, 1482868530457, 'mina', 'effects.cancel', 'push:cancel-asked', 'checked', 'unknown (generation 1) to unknown (generation 1)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (1, 1482916123425, 'mina', 'requests.resolve', 'resolved', 'checked', 'applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (2, 1482916124021, 'mina', 'providers.pause', 'keyed', 'checked', '');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (3, 1482916124055, 'mina', 'providers.pause', 'bare', 'checked', '');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (4, 1482916124095, 'mina', 'effects.resend', 'coupon:forced', 'checked', 'succeeded (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (5, 1482916124131, 'mina', 'effects.resend', 'push:forced-then-refused', 'checked', 'unknown (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (6, 1482916124169, 'mina', 'effects.retry', 'coupon:retried', 'checked', 'failed (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (7, 1482916124203, 'mina', 'effects.cancel', 'coupon:cancelled', 'checked', 'pending (generation 1) to cancelled (generation 1)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (8, 1482916124242, 'mina', 'effects.cancel', 'push:cancel-asked', 'checked', 'unknown (generation 1) to unknown (generation 1)');
 
 
 --
@@ -906,66 +910,66 @@ INSERT INTO onceward.balances VALUES (120, 'kim', 'points');
 -- Data for Name: effect_attempts; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_attempts VALUES (1, 1, 1, 1482868529650, 1482868529680, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798228529635"}}');
-INSERT INTO onceward.effect_attempts VALUES (2, 1, 1, 1482868529661, 1482868529691, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO onceward.effect_attempts VALUES (3, 1, 1, 1482868529715, 1482868529731, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
-INSERT INTO onceward.effect_attempts VALUES (4, 1, 1, 1482868529764, 1482868529782, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
-INSERT INTO onceward.effect_attempts VALUES (5, 1, 1, 1482868529804, 1482868529822, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"36","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
-INSERT INTO onceward.effect_attempts VALUES (10, 1, 1, 1482868529955, 1482868529975, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (12, 1, 1, 1482868530005, 1482868530015, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 19:55:30 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (13, 1, 1, 1482868530040, 1482868530056, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 19:55:30 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (14, 1, 1, 1482868530074, 1482868530084, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 25 Dec 2026 19:55:30 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_attempts VALUES (15, 1, 1, 1482868530108, 1482868530117, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 25 Dec 2026 19:55:30 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO onceward.effect_attempts VALUES (1, 1, 1, 1482916123533, 1482916123558, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798276123517"}}');
+INSERT INTO onceward.effect_attempts VALUES (2, 1, 1, 1482916123533, 1482916123558, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO onceward.effect_attempts VALUES (3, 1, 1, 1482916123574, 1482916123589, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"35","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
+INSERT INTO onceward.effect_attempts VALUES (4, 1, 1, 1482916123610, 1482916123624, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO onceward.effect_attempts VALUES (5, 1, 1, 1482916123643, 1482916123655, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"36","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
+INSERT INTO onceward.effect_attempts VALUES (10, 1, 1, 1482916123782, 1482916123802, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (12, 1, 1, 1482916123834, 1482916123856, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (13, 1, 1, 1482916123883, 1482916123902, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (14, 1, 1, 1482916123922, 1482916123932, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO onceward.effect_attempts VALUES (15, 1, 1, 1482916123954, 1482916123968, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
 
 
 --
 -- Data for Name: effect_keys; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (1, 1482868529638, 'coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798228529635', 'coupon', 'windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798228529635', '', NULL, NULL, '\x01052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', '{"fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (2, 1482868529656, 'coupon:succeeded', 'coupon', 'succeeded', '', NULL, NULL, '\x01497b8a3de75bf54e1b7ad74b79d6ba7586c89a6be0f6462f94986534c2c1ba52', '{"id": "coupon:succeeded", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (3, 1482868529711, 'coupon:forced', 'coupon', 'forced', '', NULL, NULL, '\x01ecfb106f2f5b04d42de9ceac3e0f02071c2d1436137580daf2f476657ec60e56', '{"id": "coupon:forced", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (4, 1482868529757, 'coupon:failed', 'coupon', 'failed', '', NULL, NULL, '\x01f6ecb8d62b7ca2515589a9ba3b802b73d6e26749d999a20d1b649fafa35da12b', '{"id": "coupon:failed", "fate": "refused"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (5, 1482868529800, 'coupon:retried', 'coupon', 'retried', '', NULL, NULL, '\x0195ce4777cf6dc3c179e3eb9b2b8f3dfe618a5529a2d15bfa7ef9ff60d90cf142', '{"id": "coupon:retried", "fate": "refused"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (6, 1482868529844, 'coupon:delayed', 'coupon', 'delayed', '', NULL, NULL, '\x01e2a5128d0eb01c7a5ad2a88013c26f9d891c0fa4485e219e9bc1d711da75581b', '{"id": "coupon:delayed", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (7, 1482868529857, 'coupon:cancelled', 'coupon', 'cancelled', '', NULL, NULL, '\x0170b1f84fefcd459502c682b1ef026f7b5608480c373ad6a6549c180532aefb38', '{"id": "coupon:cancelled", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (8, 1482868529867, 'coupon:sending', 'coupon', 'sending', '', NULL, NULL, '\x01ac0fd30d7f4e79a6ce8fae7642ba5e682a3bb6c77ac858930fca394fb66fefa4', '{"id": "coupon:sending", "fate": "hangs"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (9, 1482868529908, 'push:sending', 'push', 'sending', '', NULL, NULL, '\x011d2eaf86a8b2328803529cb0e5448e90789601fd8467573cc13e3693e0dc6fb1', '{"id": "push:sending", "fate": "hangs"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (10, 1482868529951, 'push:unknown', 'push', 'unknown', '', 'kim', NULL, '\x012a2b805d315438f3c7cc5bdbba680967a191123d014a8caf6fc7ccc5b4b21e08', '{"id": "push:unknown", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (11, 1482868529989, 'push:behind', 'push', 'behind', '', 'kim', NULL, '\x013a88393d5ddee2c2a5fed854bc9d78ede3d08dd7f720ea3b95ddc163d721fa51', '{"id": "push:behind", "fate": "done"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (12, 1482868530001, 'push:cancel-asked', 'push', 'cancel-asked', '', NULL, NULL, '\x0159d686a9b36a4ac9416bd9e8b959f70d9857dd35f175472abca7aeda8de09bbb', '{"id": "push:cancel-asked", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (13, 1482868530037, 'push:forced-then-refused', 'push', 'forced-then-refused', '', NULL, NULL, '\x0142e82a405e6082fb4e51bcd83bfb2906d492d3e9243dbfcb316ced119b5ba7b6', '{"id": "push:forced-then-refused", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (14, 1482868530072, 'coupon:doubtful', 'coupon', 'doubtful', '', NULL, NULL, '\x015a52afc47569727d2a97a44479d4ba9b14a163af1e89b59c959cdb6e5103f644', '{"id": "coupon:doubtful", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (15, 1482868530105, 'coupon:doubtful-then-refused', 'coupon', 'doubtful-then-refused', '', NULL, NULL, '\x01eb36dd98a84b340472ecbaf2edf97096594b439c7acc684a61031991ee419414', '{"id": "coupon:doubtful-then-refused", "fate": "lost"}');
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (16, 1482868530464, 'coupon:paused', 'coupon', 'paused', '', NULL, NULL, '\x015c037266951e472a29d8762e4853aeb1544956517802a8c85af2bec61a29fee2', '{"id": "coupon:paused", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (1, 1482916123522, 'coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798276123517', 'coupon', 'windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798276123517', '', NULL, NULL, '\x01052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', '{"fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (2, 1482916123531, 'coupon:succeeded', 'coupon', 'succeeded', '', NULL, NULL, '\x01497b8a3de75bf54e1b7ad74b79d6ba7586c89a6be0f6462f94986534c2c1ba52', '{"id": "coupon:succeeded", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (3, 1482916123572, 'coupon:forced', 'coupon', 'forced', '', NULL, NULL, '\x01ecfb106f2f5b04d42de9ceac3e0f02071c2d1436137580daf2f476657ec60e56', '{"id": "coupon:forced", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (4, 1482916123606, 'coupon:failed', 'coupon', 'failed', '', NULL, NULL, '\x01f6ecb8d62b7ca2515589a9ba3b802b73d6e26749d999a20d1b649fafa35da12b', '{"id": "coupon:failed", "fate": "refused"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (5, 1482916123641, 'coupon:retried', 'coupon', 'retried', '', NULL, NULL, '\x0195ce4777cf6dc3c179e3eb9b2b8f3dfe618a5529a2d15bfa7ef9ff60d90cf142', '{"id": "coupon:retried", "fate": "refused"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (6, 1482916123674, 'coupon:delayed', 'coupon', 'delayed', '', NULL, NULL, '\x01e2a5128d0eb01c7a5ad2a88013c26f9d891c0fa4485e219e9bc1d711da75581b', '{"id": "coupon:delayed", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (7, 1482916123683, 'coupon:cancelled', 'coupon', 'cancelled', '', NULL, NULL, '\x0170b1f84fefcd459502c682b1ef026f7b5608480c373ad6a6549c180532aefb38', '{"id": "coupon:cancelled", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (8, 1482916123697, 'coupon:sending', 'coupon', 'sending', '', NULL, NULL, '\x01ac0fd30d7f4e79a6ce8fae7642ba5e682a3bb6c77ac858930fca394fb66fefa4', '{"id": "coupon:sending", "fate": "hangs"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (9, 1482916123738, 'push:sending', 'push', 'sending', '', NULL, NULL, '\x011d2eaf86a8b2328803529cb0e5448e90789601fd8467573cc13e3693e0dc6fb1', '{"id": "push:sending", "fate": "hangs"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (10, 1482916123779, 'push:unknown', 'push', 'unknown', '', 'kim', NULL, '\x012a2b805d315438f3c7cc5bdbba680967a191123d014a8caf6fc7ccc5b4b21e08', '{"id": "push:unknown", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (11, 1482916123820, 'push:behind', 'push', 'behind', '', 'kim', NULL, '\x013a88393d5ddee2c2a5fed854bc9d78ede3d08dd7f720ea3b95ddc163d721fa51', '{"id": "push:behind", "fate": "done"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (12, 1482916123830, 'push:cancel-asked', 'push', 'cancel-asked', '', NULL, NULL, '\x0159d686a9b36a4ac9416bd9e8b959f70d9857dd35f175472abca7aeda8de09bbb', '{"id": "push:cancel-asked", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (13, 1482916123880, 'push:forced-then-refused', 'push', 'forced-then-refused', '', NULL, NULL, '\x0142e82a405e6082fb4e51bcd83bfb2906d492d3e9243dbfcb316ced119b5ba7b6', '{"id": "push:forced-then-refused", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (14, 1482916123917, 'coupon:doubtful', 'coupon', 'doubtful', '', NULL, NULL, '\x015a52afc47569727d2a97a44479d4ba9b14a163af1e89b59c959cdb6e5103f644', '{"id": "coupon:doubtful", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (15, 1482916123952, 'coupon:doubtful-then-refused', 'coupon', 'doubtful-then-refused', '', NULL, NULL, '\x01eb36dd98a84b340472ecbaf2edf97096594b439c7acc684a61031991ee419414', '{"id": "coupon:doubtful-then-refused", "fate": "lost"}');
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (16, 1482916124250, 'coupon:paused', 'coupon', 'paused', '', NULL, NULL, '\x015c037266951e472a29d8762e4853aeb1544956517802a8c85af2bec61a29fee2', '{"id": "coupon:paused", "fate": "done"}');
 
 
 --
 -- Data for Name: effect_queue; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_queue VALUES (4, 1, 1, 1, NULL, 1482868529757, NULL, 1482868529764, 1482868529764, NULL, NULL, false, false, false, false, 'coupon', 'failed', NULL, 'shop:coupon:failed', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d6661696c6564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a6661696c6564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a6661696c65645c222c205c22666174655c223a205c22726566757365645c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO onceward.effect_queue VALUES (4, 1, 1, 1, NULL, 1482916123606, NULL, 1482916123610, 1482916123610, NULL, NULL, false, false, false, false, 'coupon', 'failed', NULL, 'shop:coupon:failed', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d6661696c6564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a6661696c6564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a6661696c65645c222c205c22666174655c223a205c22726566757365645c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
 INSERT INTO onceward.effect_queue VALUES (6, 1, 0, 0, 4733510400000, 4733510400000, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (10, 1, 1, 1, NULL, 1482868529951, NULL, 1482868529955, NULL, 1, 1482868529969, false, false, false, false, 'push', 'unknown', 'kim', 'shop:push:unknown', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a756e6b6e6f776e5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_queue VALUES (11, 1, 0, 0, NULL, 1482868529989, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'push', 'pending', 'kim', NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (14, 1, 1, 1, 1482868531066, 1482868530072, NULL, 1482868530074, 1482868530074, 1, 1482868530082, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 25 Dec 2026 19:55:30 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_queue VALUES (15, 1, 1, 1, 1482868530647, 1482868530105, NULL, 1482868530108, 1482868530108, 1, 1482868530115, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful-then-refused', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c2d7468656e2d72656675736564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c2d7468656e2d72656675736564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c2d7468656e2d726566757365645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 25 Dec 2026 19:55:30 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO onceward.effect_queue VALUES (8, 1, 1, 0, 1482868533207, 1482868529867, -6535109390793134365, 1482868529873, 1482868529873, NULL, NULL, false, false, false, false, 'coupon', 'sending', NULL, 'shop:coupon:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d73656e64696e67222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a73656e64696e67227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (9, 1, 1, 0, 1482868533215, 1482868529908, -7095074349151770047, 1482868529913, NULL, NULL, NULL, false, false, false, false, 'push', 'sending', NULL, 'shop:push:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (3, 2, 1, 0, 1482868530257, 1482868530257, NULL, NULL, NULL, NULL, NULL, false, true, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (13, 2, 1, 0, 1482868530308, 1482868530308, NULL, NULL, NULL, NULL, NULL, true, true, false, false, 'push', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (5, 2, 1, 0, 1482868530355, 1482868530355, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (12, 1, 1, 1, NULL, 1482868530001, NULL, 1482868530005, NULL, 1, 1482868530013, false, false, true, false, 'push', 'unknown', NULL, 'shop:push:cancel-asked', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a63616e63656c2d61736b65645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 25 Dec 2026 19:55:30 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_queue VALUES (16, 1, 0, 0, 1482868530464, 1482868530464, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (8, 1, 1, 0, 1482916126701, 1482916123697, 1698222406285712616, 1482916123701, 1482916123701, NULL, NULL, false, false, false, false, 'coupon', 'sending', NULL, 'shop:coupon:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d73656e64696e67222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a73656e64696e67227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (9, 1, 1, 0, 1482916126740, 1482916123738, 803178269405932173, 1482916123740, NULL, NULL, NULL, false, false, false, false, 'push', 'sending', NULL, 'shop:push:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (10, 1, 1, 1, NULL, 1482916123779, NULL, 1482916123782, NULL, 1, 1482916123791, false, false, false, false, 'push', 'unknown', 'kim', 'shop:push:unknown', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a756e6b6e6f776e5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_queue VALUES (11, 1, 0, 0, NULL, 1482916123820, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'push', 'pending', 'kim', NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (14, 1, 1, 1, 1482916124445, 1482916123917, NULL, 1482916123922, 1482916123922, 1, 1482916123929, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO onceward.effect_queue VALUES (15, 1, 1, 1, 1482916124745, 1482916123952, NULL, 1482916123954, 1482916123954, 1, 1482916123964, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful-then-refused', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c2d7468656e2d72656675736564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c2d7468656e2d72656675736564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c2d7468656e2d726566757365645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO onceward.effect_queue VALUES (3, 2, 1, 0, 1482916124090, 1482916124090, NULL, NULL, NULL, NULL, NULL, false, true, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (13, 2, 1, 0, 1482916124128, 1482916124128, NULL, NULL, NULL, NULL, NULL, true, true, false, false, 'push', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (5, 2, 1, 0, 1482916124166, 1482916124166, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (12, 1, 1, 1, NULL, 1482916123830, NULL, 1482916123834, NULL, 1, 1482916123852, false, false, true, false, 'push', 'unknown', NULL, 'shop:push:cancel-asked', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a63616e63656c2d61736b65645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_queue VALUES (16, 1, 0, 0, 1482916124250, 1482916124250, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
 
 
 --
 -- Data for Name: effect_results; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_results VALUES (1, 1, 1, 1482868529679, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798228529635"}}');
-INSERT INTO onceward.effect_results VALUES (2, 1, 1, 1482868529690, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 25 Dec 2026 19:55:29 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO onceward.effect_results VALUES (7, 1, 0, 1482868530408, false, false, 'coupon', 'cancelled', NULL, NULL);
+INSERT INTO onceward.effect_results VALUES (1, 1, 1, 1482916123557, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798276123517"}}');
+INSERT INTO onceward.effect_results VALUES (2, 1, 1, 1482916123557, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Sat, 26 Dec 2026 09:08:43 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO onceward.effect_results VALUES (7, 1, 0, 1482916124200, false, false, 'coupon', 'cancelled', NULL, NULL);
 
 
 --
@@ -980,37 +984,37 @@ INSERT INTO onceward.effect_types VALUES ('push', 'bare', '{"retry":{"attempts":
 -- Data for Name: entries; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (1, 1482868529476, 100, NULL, false, 'post', 'gift', 'posted', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (2, 1482868529504, 30, NULL, false, 'post', 'gift', 'reversed', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (3, 1482868529511, -500, NULL, true, 'post', 'gift', 'refused', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (4, 1482868529523, -30, NULL, false, 'reversal', 'gift', 'reversed', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (5, 1482868529535, 15, 7, false, 'recompute', NULL, NULL, 'kim', 'points', 'bonus');
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (6, 1482868529557, 5, NULL, false, 'post', 'point', 'orders.processed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (1, 1482916123440, 100, NULL, false, 'post', 'gift', 'posted', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (2, 1482916123455, 30, NULL, false, 'post', 'gift', 'reversed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (3, 1482916123462, -500, NULL, true, 'post', 'gift', 'refused', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (4, 1482916123467, -30, NULL, false, 'reversal', 'gift', 'reversed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (5, 1482916123472, 15, 7, false, 'recompute', NULL, NULL, 'kim', 'points', 'bonus');
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (6, 1482916123486, 5, NULL, false, 'post', 'point', 'orders.processed', 'kim', 'points', NULL);
 
 
 --
 -- Data for Name: event_marks; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.event_marks VALUES (1482868529553, NULL, false, 'orders', 'processed');
-INSERT INTO onceward.event_marks VALUES (1482868529606, NULL, true, 'orders', 'refused');
-INSERT INTO onceward.event_marks VALUES (1482868529635, 4951828529635, false, 'windowed', '052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d');
+INSERT INTO onceward.event_marks VALUES (1482916123480, NULL, false, 'orders', 'processed');
+INSERT INTO onceward.event_marks VALUES (1482916123505, NULL, true, 'orders', 'refused');
+INSERT INTO onceward.event_marks VALUES (1482916123517, 4951876123517, false, 'windowed', '052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d');
 
 
 --
 -- Data for Name: events_set_aside; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (1, 1482868529612, 1, 'orders', '\x0118f7760f44c6b384a1c8a4d6a8789cfd3c9db5ed', 'refused', 'refused', 'entry point: the balance is too low', '[["accept-encoding","identity"],["content-length","50"],["content-type","application/json"],["host","127.0.0.1:35997"]]', '\x7b226964223a202272656675736564222c20226d656d626572223a20226b696d222c2022706f696e7473223a202d3730307d');
-INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (2, 1482868529628, 1, 'orders', '\x0144f724b876f0fb734e191ad8fa4d791c6376b315', 'rejected', 'rejected', 'entry point: account: event.member is missing', '[["accept-encoding","identity"],["content-length","31"],["content-type","application/json"],["host","127.0.0.1:35997"]]', '\x7b226964223a202272656a6563746564222c2022706f696e7473223a20317d');
+INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (1, 1482916123507, 1, 'orders', '\x0118f7760f44c6b384a1c8a4d6a8789cfd3c9db5ed', 'refused', 'refused', 'entry point: the balance is too low', '[["accept-encoding","identity"],["content-length","50"],["content-type","application/json"],["host","127.0.0.1:33135"]]', '\x7b226964223a202272656675736564222c20226d656d626572223a20226b696d222c2022706f696e7473223a202d3730307d');
+INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (2, 1482916123514, 1, 'orders', '\x0144f724b876f0fb734e191ad8fa4d791c6376b315', 'rejected', 'rejected', 'entry point: account: event.member is missing', '[["accept-encoding","identity"],["content-length","31"],["content-type","application/json"],["host","127.0.0.1:33135"]]', '\x7b226964223a202272656a6563746564222c2022706f696e7473223a20317d');
 
 
 --
 -- Data for Name: locks; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.locks VALUES ('\x01d7f544260e785ba108c74de95381599521c2c32c', 6831716250694961698, 1482868529320000, 1482868529345);
-INSERT INTO onceward.locks VALUES ('\x011e67600946638ba8713bbdce4a60c87c4e25cfce', -7692960656646701387, 1482868529358000, 4951828529358);
+INSERT INTO onceward.locks VALUES ('\x01d7f544260e785ba108c74de95381599521c2c32c', 9202867607043308176, 1482916123355000, 1482916123367);
+INSERT INTO onceward.locks VALUES ('\x011e67600946638ba8713bbdce4a60c87c4e25cfce', -8058293474010700622, 1482916123372000, 4951876123372);
 
 
 --
@@ -1032,14 +1036,14 @@ INSERT INTO onceward.providers VALUES ('bare', true);
 -- Data for Name: request_keys; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.request_keys VALUES (1628082662417412412, 3153600000000, 1482868529026, 4951828529026, 1482868589026, NULL, true, false, 'processing', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
-INSERT INTO onceward.request_keys VALUES (-2282142570551598923, 3153600000000, 1482868529219, 1482868532219, 1482868589219, 4951828529233, true, false, 'completed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01966e584b192a52208f1dd3f466dd25bc93bd10b1', 'POST /orders', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031393a35353a323920474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022636f6d706c65746564227d');
-INSERT INTO onceward.request_keys VALUES (-4739463770382488555, 3153600000000, 1482868529247, 1482868532247, 1482868589247, 4951828529265, true, false, 'declined', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x016b2911d9c9bed1dccf94e8cf1bd95f4027f7f5aa', 'POST /orders', '\x0101019000000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031393a35353a323920474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a20226465636c696e6564227d');
-INSERT INTO onceward.request_keys VALUES (-135902492494961876, 3153600000000, 1482868529283, 0, 1482868589283, NULL, true, false, 'unknown', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', NULL);
-INSERT INTO onceward.request_keys VALUES (6831716250694961698, 3153600000000, 1482868529315, 1482868532326, 4951828529326, 4951828529338, true, false, 'unlocked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01e0b3c14c642a092848450a12a7dac8e385bff1ae', 'POST /accounts/1', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c2032352044656320323032362031393a35353a323920474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022756e6c6f636b6564227d');
-INSERT INTO onceward.request_keys VALUES (-7692960656646701387, 3153600000000, 1482868529352, 0, 4951828529362, NULL, true, false, 'locked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x015ecdf3d71e0b50e8cf316157b06285df2a8f86cd', 'POST /accounts/2', NULL);
-INSERT INTO onceward.request_keys VALUES (5010028319939421256, 3153600000000, 1482868529302, 0, 1482868589302, 4951828529453, true, false, 'resolved', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', '\x010000c800000000');
-INSERT INTO onceward.request_keys VALUES (-6679152005811649007, 3153600000000, 1482868530489, 1482868533489, 1482868590489, NULL, true, false, 'crashed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
+INSERT INTO onceward.request_keys VALUES (5221771883583534246, 3153600000000, 1482916123184, 4951876123184, 1482916183184, NULL, true, false, 'processing', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
+INSERT INTO onceward.request_keys VALUES (5408966229166818991, 3153600000000, 1482916123298, 1482916126298, 1482916183298, 4951876123307, true, false, 'completed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01966e584b192a52208f1dd3f466dd25bc93bd10b1', 'POST /orders', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d5361742c2032362044656320323032362030393a30383a343320474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022636f6d706c65746564227d');
+INSERT INTO onceward.request_keys VALUES (-5760318083086974220, 3153600000000, 1482916123314, 1482916126314, 1482916183314, 4951876123323, true, false, 'declined', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x016b2911d9c9bed1dccf94e8cf1bd95f4027f7f5aa', 'POST /orders', '\x0101019000000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d5361742c2032362044656320323032362030393a30383a343320474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a20226465636c696e6564227d');
+INSERT INTO onceward.request_keys VALUES (-7119007155369668837, 3153600000000, 1482916123328, 0, 1482916183328, NULL, true, false, 'unknown', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', NULL);
+INSERT INTO onceward.request_keys VALUES (9202867607043308176, 3153600000000, 1482916123350, 1482916126358, 4951876123358, 4951876123363, true, false, 'unlocked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01e0b3c14c642a092848450a12a7dac8e385bff1ae', 'POST /accounts/1', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d5361742c2032362044656320323032362030393a30383a343320474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022756e6c6f636b6564227d');
+INSERT INTO onceward.request_keys VALUES (-8058293474010700622, 3153600000000, 1482916123369, 0, 4951876123373, NULL, true, false, 'locked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x015ecdf3d71e0b50e8cf316157b06285df2a8f86cd', 'POST /accounts/2', NULL);
+INSERT INTO onceward.request_keys VALUES (-4565983858334929600, 3153600000000, 1482916123339, 0, 1482916183339, 4951876123424, true, false, 'resolved', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', '\x010000c800000000');
+INSERT INTO onceward.request_keys VALUES (-6439249648292685795, 3153600000000, 1482916124271, 1482916127271, 1482916184271, NULL, true, false, 'crashed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL);
 
 
 --
@@ -1054,34 +1058,32 @@ INSERT INTO onceward.subjects VALUES (7, 15, 'kim', 'points', 'bonus');
 --
 
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (1, 'duplicate_events', 'orders', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (2, 'calls', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (3, 'calls', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (4, 'succeeded', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (2, 'calls', 'coupon', 2);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (3, 'succeeded', 'coupon', 2);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (4, 'calls', 'coupon', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (5, 'succeeded', 'coupon', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (6, 'calls', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (7, 'succeeded', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (8, 'calls', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (9, 'call_errors', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (10, 'failures', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (11, 'calls', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (12, 'call_errors', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (13, 'failures', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (14, 'calls', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (15, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (7, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (8, 'failures', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (9, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (10, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (11, 'failures', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (12, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (13, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (14, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (15, 'call_errors', 'push', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (16, 'calls', 'push', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (17, 'call_errors', 'push', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (18, 'calls', 'push', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (19, 'call_errors', 'push', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (20, 'calls', 'push', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (21, 'call_errors', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (20, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (21, 'call_errors', 'coupon', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (22, 'calls', 'coupon', 1);
 INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (23, 'call_errors', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (24, 'calls', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (25, 'call_errors', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (26, 'resends', 'coupon', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (27, 'succeeded', 'coupon', -1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (28, 'resends', 'push', 1);
-INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (29, 'cancelled', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (24, 'resends', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (25, 'succeeded', 'coupon', -1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (26, 'resends', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (27, 'cancelled', 'coupon', 1);
 
 
 --
@@ -1128,7 +1130,7 @@ SELECT pg_catalog.setval('onceward.events_set_aside_id_seq', 2, true);
 -- Name: tallies_id_seq; Type: SEQUENCE SET; Schema: onceward; Owner: -
 --
 
-SELECT pg_catalog.setval('onceward.tallies_id_seq', 29, true);
+SELECT pg_catalog.setval('onceward.tallies_id_seq', 27, true);
 
 
 --
@@ -1388,6 +1390,13 @@ CREATE UNIQUE INDEX request_twins ON onceward.request_keys USING btree (key, sco
 --
 
 CREATE INDEX set_aside_by_event ON onceward.events_set_aside USING btree (event_id);
+
+
+--
+-- Name: set_aside_by_state; Type: INDEX; Schema: onceward; Owner: -
+--
+
+CREATE INDEX set_aside_by_state ON onceward.events_set_aside USING btree (state);
 
 
 --

@@ -211,6 +211,7 @@ impl Worker {
     }
 
     /// Fails as [`look_up`](Self::look_up) would, and asks nothing.
+    #[doc(hidden)]
     pub async fn check_look_up(&self, key: &str) -> Result<()> {
         let mut session = self.0.db.session(Purpose::Write).await?;
         self.type_to_look_up(&queue::lock_key(session.connection(), key).await?).map(drop)

@@ -40,6 +40,7 @@ macro_rules! suite {
                 the_same_request_under_other_credentials_loses,
                 a_twin_is_found_whoever_came_and_went_before,
                 a_withdrawn_claim_leaves_nothing,
+                large_answers_that_are_read_together_reach_their_own_claims,
                 nodes_that_batch_the_same_keys_do_not_deadlock,
                 a_lock_has_one_holder_and_a_growing_fence,
                 lists_come_in_order_and_in_pages
@@ -300,6 +301,24 @@ async fn a_withdrawn_claim_leaves_nothing(nodes: Nodes) {
     nodes.win(nodes.new_claim("written")).await;
     nodes.win(nodes.new_claim("lost")).await;
     assert_eq!(nodes.found(&holder).await.token, holder.token);
+}
+
+async fn large_answers_that_are_read_together_reach_their_own_claims(nodes: Nodes) {
+    let mut claims = Vec::new();
+    for n in 0..6 {
+        let claim = nodes.win(nodes.new_claim(&n.to_string())).await;
+        assert!(nodes.change(&claim, Change::Complete { answer: vec![n; 2 << 20].into() }).await);
+        claims.push(claim);
+    }
+    // On one node, and with a change before each claim, so that one batch has them all and mixed.
+    let keys = &nodes.stores[0].keys;
+    let retry = async |claim: &Claim| {
+        let release = keys.change(claim.id.clone(), claim.token, Change::Release);
+        let (released, found) =
+            tokio::join!(release, keys.claim(Arc::new(Claim { token: Token::random(), ..claim.clone() })));
+        (released.unwrap(), found.unwrap().unwrap().answer.unwrap()[0])
+    };
+    assert_eq!(join_all(claims.iter().map(retry)).await, Vec::from_iter((0..6).map(|n| (false, n))));
 }
 
 async fn nodes_that_batch_the_same_keys_do_not_deadlock(nodes: Nodes) {

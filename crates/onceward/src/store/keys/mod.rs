@@ -33,6 +33,7 @@ pub(crate) struct Selection {
 }
 
 /// A member of a store's batch.
+#[derive(Clone)]
 pub(super) enum Write {
     Claim(Arc<Claim>),
     Change(RequestId, Token, Change),

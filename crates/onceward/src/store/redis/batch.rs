@@ -24,23 +24,47 @@ static BATCH: LazyLock<Script> = LazyLock::new(|| {
     ))
 });
 
+pub(super) enum Batched {
+    /// A record that cannot be read fails only the claim that met it.
+    Replied(Result<Reply>),
+    /// The write must be made again alone.
+    Returned(Box<Write>),
+}
+
 pub(super) struct Batcher(pub Arc<Link>);
 
 impl Committer for Batcher {
     type Write = Write;
-    /// A record that cannot be read fails only the claim that met it.
-    type Reply = Result<Reply>;
+    type Reply = Batched;
 
     fn bytes(write: &Write) -> usize {
         write.bytes()
     }
 
-    async fn commit(&mut self, writes: &[Write]) -> Result<Vec<Result<Reply>>> {
-        run(&self.0, writes).await
+    async fn commit(&mut self, writes: &[Write]) -> Result<Vec<Self::Reply>> {
+        // A full Redis refuses only a script's first write, so no deletion may come before the claims.
+        let mut ordered = Vec::from_iter(writes.iter().enumerate());
+        ordered.sort_by_key(|(_, write)| matches!(write, Write::Change(..)));
+        let sent = Vec::from_iter(ordered.iter().map(|(_, write)| *write));
+        let replies = match run(&self.0, &sent).await {
+            // Redis is full, or wants one slot in a script. Alone, some or all of these will work.
+            Err(refusal) if !refusal.may_still_run() => Vec::new(),
+            replies => replies?,
+        };
+        let mut replies = replies.into_iter().map(Batched::Replied);
+        let mut placed = Vec::from_iter(ordered.into_iter().map(|(place, write)| {
+            (place, replies.next().unwrap_or_else(|| Batched::Returned(Box::new(write.clone()))))
+        }));
+        placed.sort_by_key(|(place, _)| *place);
+        Ok(placed.into_iter().map(|(_, reply)| reply).collect())
     }
 }
 
-pub(super) async fn run(link: &Link, writes: &[Write]) -> Result<Vec<Result<Reply>>> {
+pub(super) async fn run_alone(link: &Link, write: &Write) -> Result<Reply> {
+    run(link, &[write]).await?.remove(0)
+}
+
+async fn run(link: &Link, writes: &[&Write]) -> Result<Vec<Result<Reply>>> {
     let mut script = BATCH.prepare_invoke();
     for write in writes {
         match write {

@@ -102,11 +102,7 @@ impl Link {
         };
         let error = match tokio::time::timeout(ANSWER_LIMIT, tries).await {
             Ok(Ok(reply)) => return Ok(reply),
-            // Something else is using one of our names, which is no reason to fail a whole batch.
-            Ok(Err(error)) if error.code() == Some("WRONGTYPE") => {
-                Error::store(format_args!("Redis: {error}"))
-            }
-            Ok(Err(error)) => Error::unavailable(format_args!("Redis: {error}")),
+            Ok(Err(error)) => classify(&error),
             Err(_) => {
                 if let (Some(silent), Ok(mut current)) = (&used, self.current.try_lock()) {
                     current.take_if(|current| Arc::ptr_eq(current, silent));
@@ -144,4 +140,16 @@ fn address(client: &Client) -> String {
 
 fn is_stale(error: &RedisError) -> bool {
     error.is_io_error() || error.is_unrecoverable_error() || error.code() == Some("READONLY")
+}
+
+fn classify(error: &RedisError) -> Error {
+    let message = format!("Redis: {error}");
+    match error.code() {
+        // Something else is using one of our names, and waiting will not help.
+        Some("WRONGTYPE") => Error::store(message).answered(),
+        // A script that finds its work done writes nothing, so no earlier try did it either.
+        Some("OOM") => Error::unavailable(message).answered().unwritten(),
+        Some(_) => Error::unavailable(message).answered(),
+        None => Error::unavailable(message),
+    }
 }

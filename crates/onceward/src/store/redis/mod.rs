@@ -16,7 +16,7 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, try_join_all};
 use redis::Script;
 
-use self::batch::Batcher;
+use self::batch::{Batched, Batcher};
 use self::link::Link;
 use self::names::Names;
 use self::target::Target;
@@ -59,9 +59,13 @@ impl RedisKeys {
     }
 
     async fn write(&self, write: Write) -> Result<Reply> {
-        match &self.group {
-            Some(group) => group.submit(write).await?,
-            None => Box::pin(batch::run(&self.link, &[write])).await?.remove(0),
+        let Some(group) = &self.group else { return Box::pin(batch::run_alone(&self.link, &write)).await };
+        match group.submit(write).await? {
+            Batched::Replied(reply) => reply,
+            // Unless Redis says otherwise, the batch may have got as far as this write.
+            Batched::Returned(write) => Box::pin(batch::run_alone(&self.link, &write))
+                .await
+                .map_err(|error| if error.may_still_run() { error.perhaps_written() } else { error }),
         }
     }
 

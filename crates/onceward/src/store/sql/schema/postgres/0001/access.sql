@@ -35,6 +35,10 @@ BEGIN
     IF level = 'service' THEN
         EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA onceward TO %I', grantee);
         EXECUTE format('GRANT USAGE ON ALL SEQUENCES IN SCHEMA onceward TO %I', grantee);
+        -- And on what later migrations add.
+        EXECUTE format('ALTER DEFAULT PRIVILEGES IN SCHEMA onceward '
+            'GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO %I', grantee);
+        EXECUTE format('ALTER DEFAULT PRIVILEGES IN SCHEMA onceward GRANT USAGE ON SEQUENCES TO %I', grantee);
     END IF;
 END $$;
 REVOKE EXECUTE ON FUNCTION onceward.grant_access FROM PUBLIC;

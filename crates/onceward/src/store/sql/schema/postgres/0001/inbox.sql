@@ -22,6 +22,7 @@ CREATE TABLE onceward.events_set_aside (
     UNIQUE (consumer, digest)
 );
 CREATE INDEX set_aside_by_event ON onceward.events_set_aside (event_id);
+CREATE INDEX set_aside_by_state ON onceward.events_set_aside (state);
 
 CREATE FUNCTION onceward.receive(consumer text, event_id text, keep_for interval DEFAULT NULL) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

@@ -22,4 +22,5 @@ CREATE TABLE onceward_events_set_aside (
     UNIQUE (consumer, digest)
 ) STRICT;
 CREATE INDEX onceward_set_aside_by_event ON onceward_events_set_aside (event_id);
+CREATE INDEX onceward_set_aside_by_state ON onceward_events_set_aside (state);
 

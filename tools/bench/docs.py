@@ -11,8 +11,8 @@ from .trials.catalogue import TRIALS
 PAGE = REPOSITORY / "docs/performance.md"
 CHART = REPOSITORY / "docs/images/performance.svg"
 CPU_TRIALS = (
-    *("nginx", "no-key", "fresh-redis", "fresh-sqlite", "fresh-postgres", "replay-redis"),
-    *("drain-sqlite", "drain-postgres", "events"),
+    *("nginx", "no-key", "fresh-redis", "fresh-cluster", "fresh-sqlite", "fresh-postgres"),
+    *("replay-redis", "drain-sqlite", "drain-postgres", "events"),
 )
 
 

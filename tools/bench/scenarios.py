@@ -65,6 +65,7 @@ def _scale(work: str, trial: str) -> list[Row]:
 
 SCENARIOS: dict[str, list[Row]] = {
     "fresh-redis": _fresh("redis", " without AOF", 0.5, "peer-fresh"),
+    "fresh-cluster": [Row("Fresh keys, Redis Cluster of one", of("fresh-cluster"), N)],
     "fresh-sqlite": _fresh("sqlite", ", synced", 0.4, "peer-fresh-synced"),
     "fresh-postgres": _fresh("postgres", ", synced", 0.35, "peer-fresh-synced"),
     **{

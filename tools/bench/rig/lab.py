@@ -20,7 +20,7 @@ from .redis import Redis
 from .sqlite import Sqlite
 
 DatabaseKind = Literal["sqlite", "postgres"]
-StoreKind = DatabaseKind | Literal["redis", "synced-redis"]
+StoreKind = DatabaseKind | Literal["redis", "synced-redis", "cluster"]
 Store = Database | Redis
 Kept = TypeVar("Kept")
 
@@ -95,7 +95,9 @@ class Lab:
     def store(self, kind: StoreKind) -> Store:
         if kind == "sqlite" or kind == "postgres":
             return self.database(kind)
-        return self._scope.enter_context(redis.server(self.folder(), kind == "synced-redis"))
+        if kind == "cluster":
+            return self._scope.enter_context(redis.cluster_of_one(self.folder()))
+        return self._scope.enter_context(redis.server(self.folder(), synced=kind == "synced-redis"))
 
     @contextmanager
     def observed(self, onceward: Process | None) -> Iterator[None]:

@@ -14,6 +14,7 @@ TRIALS: dict[str, Callable[[Lab], Sample]] = {
     "replay-redis": lambda lab: requests.through_gateway(lab, "redis", "replay"),
     "no-key": lambda lab: requests.through_gateway(lab, "sqlite", "no-key"),
     "nginx": requests.through_nginx,
+    "fresh-cluster": lambda lab: requests.through_gateway(lab, "cluster", "fresh"),
     "fresh-redis": lambda lab: requests.through_gateway(lab, "redis", "fresh"),
     "fresh-sqlite": lambda lab: requests.through_gateway(lab, "sqlite", "fresh"),
     "fresh-postgres": lambda lab: requests.through_gateway(lab, "postgres", "fresh"),

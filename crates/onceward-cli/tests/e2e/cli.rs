@@ -73,11 +73,10 @@ async fn a_busy_port_or_an_unreachable_store_is_named() {
     let shop = world.sandbox.url("shop");
     let taken = shop.trim_start_matches("http://");
     assert_one_clear_error(&world.run(&["serve"]).await, 2, &["onceward.toml", "--upstream"]);
-    assert_one_clear_error(
-        &world.run(&["serve", "--upstream", &shop, "--listen", taken]).await,
-        1,
-        &[taken, "in use"],
-    );
+    let listen_for =
+        async |upstream: &str| world.run(&["serve", "--upstream", upstream, "--listen", taken]).await;
+    assert_one_clear_error(&listen_for(&shop.replace("127.0.0.1", "localhost")).await, 1, &[taken, "in use"]);
+    assert_one_clear_error(&listen_for(&shop).await, 2, &["its own upstream"]);
     assert!(!world.folder.path().join("onceward.db").exists());
 
     let closed = tokio::net::TcpSocket::new_v4().unwrap();

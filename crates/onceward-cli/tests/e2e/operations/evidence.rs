@@ -69,6 +69,8 @@ async fn status_says_who_paused_a_provider(world: World) {
         said.contains("Paused by mina at ") && said.contains(": 500s") && !said.contains("jun"),
         "{said}"
     );
-    let providers = &world.json(&["status"]).await["providers"];
-    assert_eq!((&providers[0]["pause"], &providers[1]["pause"]["operator"]), (&Value::Null, &json!("mina")));
+    let pause = async || world.json(&["status"]).await["providers"][0].get("pause").cloned().unwrap();
+    assert_eq!(pause().await["operator"], "mina");
+    world.order(&["providers", "resume", "texts"]).await.json();
+    assert_eq!(pause().await, Value::Null);
 }

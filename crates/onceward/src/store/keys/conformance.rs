@@ -303,6 +303,17 @@ async fn a_withdrawn_claim_leaves_nothing(nodes: Nodes) {
     assert_eq!(nodes.found(&holder).await.token, holder.token);
 }
 
+/// A command cannot be called back, so Redis must turn it away. PostgreSQL's way is tested end to end.
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn a_claim_that_reaches_redis_after_its_withdrawal_is_void() {
+    let nodes = Nodes::open(Some("ONCEWARD_TEST_REDIS")).await;
+    let (keys, late) = (&nodes.stores[0].keys, Arc::new(nodes.new_claim("k")));
+    keys.withdraw(Arc::clone(&late)).await.unwrap();
+    assert!(keys.claim(late).await.is_err());
+    nodes.win(nodes.new_claim("k")).await;
+}
+
 async fn large_answers_that_are_read_together_reach_their_own_claims(nodes: Nodes) {
     let mut claims = Vec::new();
     for n in 0..6 {

@@ -42,7 +42,7 @@ def settings(binary: Path, *path: str) -> Iterator[str]:
     error = complaint(binary, (*path, NONSENSE), "0")
     if "expected a sequence" in error:
         yield from settings(binary, *path, LIST)
-    elif "expected struct" in error:
+    elif "expected a table" in error:
         yield from settings(binary, *path, ANY_NAME)
     elif children := expected_names(error):
         for child in sorted(children):

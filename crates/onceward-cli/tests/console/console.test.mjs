@@ -109,6 +109,22 @@ scenario("search tells an event's story, and rounds no number", async (open) => 
   await sees(page, "Nothing was found.");
 });
 
+scenario("a dismissed event leaves the list, and can still be retried", async (open) => {
+  await fetch(`${onceward.urls.intake}/events/orders`, { method: "POST", body: '{"id":"no-member"}' });
+  const page = await open("events");
+  await page.getByRole("row", { name: "no-member" }).getByRole("link").first().click();
+  await button(page, "Dismiss").click();
+  await page.getByLabel("Reason").fill("a test order");
+  await page.getByLabel("Reason").press("Enter");
+  await sees(page, "Dismissed the event.");
+  await button(page, "Dismiss").waitFor({ state: "detached" });
+  assert.ok(await button(page, "Retry").isEnabled());
+  await page.getByRole("link", { name: "Events", exact: true }).click();
+  await sees(page, "No event is rejected.");
+  await page.getByRole("link", { name: "dismissed" }).click();
+  await sees(page, "no-member");
+});
+
 scenario("resolving as applied sends nothing, and keeps the response's digits", async (open) => {
   await unknown("sms", "lost-answer", "after");
   const page = await open("effects/sms%3Alost-answer");

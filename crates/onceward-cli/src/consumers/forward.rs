@@ -40,6 +40,12 @@ struct Relayed {
 pub(super) fn effect(consumer: &str, event_id: &str, event: &Message) -> Result<Effect> {
     let size = event.body.len();
     ensure!(size <= MAX_BODY, "the body is {size} bytes long; the limit for forward is {MAX_BODY}");
+    let headers = relayed_headers(event_id, event);
+    let payload = Relayed { headers, body_base64: BASE64_STANDARD.encode(&event.body) };
+    Ok(Effect::new(forward_type(consumer), event_id).json(&payload)?)
+}
+
+fn relayed_headers(event_id: &str, event: &Message) -> BTreeMap<String, String> {
     let mut headers = event.plain_headers();
     // The items of a batch all came under one id, and a receiver would take them for repeats.
     let is_whole = event.header(ITEM).is_none();
@@ -56,8 +62,7 @@ pub(super) fn effect(consumer: &str, event_id: &str, event: &Message) -> Result<
     for (_, value) in headers.iter_mut().filter(|(name, _)| name.starts_with("ce-")) {
         *value = utf8_percent_encode(value, ESCAPED_IN_ATTRIBUTES).to_string();
     }
-    let payload = Relayed { headers, body_base64: BASE64_STANDARD.encode(&event.body) };
-    Ok(Effect::new(forward_type(consumer), event_id).json(&payload)?)
+    headers
 }
 
 pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
@@ -114,5 +119,19 @@ impl Provider for Forward {
             }
             result => Outcome::from_http(&result, true),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_coding_that_http_knows_is_relayed() {
+        let relayed = |coding: &str| {
+            let event = Message::new([("content-encoding", coding)], Bytes::new());
+            relayed_headers("evt-1", &event).remove("content-encoding")
+        };
+        assert_eq!([relayed("GZIP"), relayed("utf-8")], [Some("GZIP".to_owned()), None]);
     }
 }

@@ -143,3 +143,22 @@ impl Connection for PgConnection {
         Box::pin(async move { self.execute(script).await.map(drop).map_err(classify) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "needs PostgreSQL"]
+    async fn a_returned_connection_that_does_not_answer_gives_up_its_place() {
+        let url = std::env::var("ONCEWARD_TEST_POSTGRES").expect("run the tests with scripts/test");
+        let pool = pool(url.parse().unwrap(), 1);
+        let mut connection = pool.acquire().await.unwrap();
+        let stuck = connection.execute("SELECT pg_sleep(30)");
+        assert!(tokio::time::timeout(Duration::from_millis(200), stuck).await.is_err());
+        drop(connection);
+
+        tokio::time::sleep(ACQUIRE_LIMIT).await;
+        pool.execute("SELECT 1").await.unwrap();
+    }
+}

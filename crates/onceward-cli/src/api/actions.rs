@@ -17,7 +17,8 @@ use super::input::Input;
 use super::page::Paging;
 use super::problem::Problem;
 use crate::operations::Fact;
-use crate::operations::effects::{Action, Actor, Results};
+use crate::operations::effects::{Action, Actor};
+use crate::operations::results::Results;
 
 /// Effects in one call by filter, so that each call is short and a client can show progress.
 const STEP: usize = 100;

@@ -70,6 +70,7 @@ async fn providers(State(api): State<Api>) -> Result<Json<Page<ProviderRecord>>,
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Listing {
+    since: Option<String>,
     order: Option<String>,
     limit: Option<String>,
     after: Option<String>,
@@ -81,6 +82,7 @@ async fn audit(
 ) -> Result<Json<Page<AuditRecord>>, Problem> {
     let paging = Paging::new(listing.after, listing.limit)?;
     let mut filter = AuditFilter::default();
+    filter.since = page::since(listing.since)?;
     filter.newest_first = page::is_newest_first(listing.order)?;
     let items = api.admin.audit(&filter, paging.after, paging.limit).await?;
     Ok(Json(paging.page(items, |entry| entry.id)))

@@ -14,7 +14,7 @@ use super::input::{Input, Query};
 use super::page::{self, Page, Paging, given};
 use super::problem::Problem;
 use crate::operations::Fact;
-use crate::operations::requests::{self, Resolved, Which};
+use crate::operations::requests::{self, Among, Resolved};
 
 pub(super) fn routes() -> Router<Api> {
     Router::new()
@@ -48,16 +48,14 @@ async fn list(
     Ok(Json(Page { items, next }))
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Among {
-    scope: Option<String>,
-    caller: Option<String>,
-}
-
-async fn find(api: &Api, which: &Which, preferred: Option<RequestState>) -> Result<RequestRecord, Problem> {
-    match requests::find(&api.admin, which, preferred).await?.as_slice() {
-        [] => Err(Problem::not_found(format!("There is no request with the key {:?}.", which.key))),
+async fn find(
+    api: &Api,
+    key: &str,
+    among: &Among,
+    preferred: Option<RequestState>,
+) -> Result<RequestRecord, Problem> {
+    match requests::find(&api.admin, key, among, preferred).await?.as_slice() {
+        [] => Err(Problem::not_found(format!("There is no request with the key {key:?}."))),
         [only] => Ok(only.clone()),
         _ => Err(Problem::invalid("Several requests have this key. Give its scope and caller.")),
     }
@@ -68,7 +66,7 @@ async fn show(
     Path(key): Path<String>,
     Query(among): Query<Among>,
 ) -> Result<Json<RequestRecord>, Problem> {
-    Ok(Json(find(&api, &Which { key, scope: among.scope, caller: among.caller }, None).await?))
+    Ok(Json(find(&api, &key, &among, None).await?))
 }
 
 #[derive(Deserialize)]
@@ -94,9 +92,8 @@ async fn resolve(
     let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
     let resolution =
         requests::resolution(order.r#as, order.response, order.status).map_err(Problem::invalid)?;
-    let request =
-        find(&api, &Which { key, scope: order.scope, caller: order.caller }, Some(RequestState::Unknown))
-            .await?;
+    let among = Among { scope: order.scope, caller: order.caller };
+    let request = find(&api, &key, &among, Some(RequestState::Unknown)).await?;
     api.admin.dry_run(order.dry_run).resolve_request(&request, resolution, &by).await?;
     Ok(Json(Resolved::new(request, order.r#as, order.dry_run)))
 }

@@ -4,10 +4,19 @@ use anyhow::Result;
 use onceward::admin::{AuditFilter, AuditRecord, MAX_PAGE};
 
 use super::context::Context;
+use crate::config::values::Span;
 
-pub async fn run(context: &Context) -> Result<()> {
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Recorded within this long, such as 2h
+    #[arg(long, value_name = "DURATION")]
+    since: Option<Span>,
+}
+
+pub async fn run(context: &Context, options: &Options) -> Result<()> {
     let admin = context.existing_admin().await?;
-    let filter = AuditFilter::default();
+    let mut filter = AuditFilter::default();
+    filter.since = options.since.map(|since| since.0);
     let page = async |last: Option<&AuditRecord>| {
         admin.audit(&filter, last.map_or(0, |entry| entry.id), MAX_PAGE).await
     };

@@ -2,16 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use onceward::admin::{Admin, Operator};
 use serde::Serialize;
 
 use crate::config::Config;
 use crate::config::values::{self, Secret};
+use crate::operations::results::Results;
 use crate::{terminal, text, usage};
 
 pub const DEFAULT_CONFIG: &str = "onceward.toml";
+/// How many keys of a long list are shown to people. `--json` has them all.
+const KEYS_SHOWN: usize = 20;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Global options")]
@@ -76,6 +79,23 @@ impl Context {
         let printed = if self.json { terminal::json(record) } else { for_people() };
         // The exit status tells what was done, whether or not anyone still reads.
         printed.or_else(|error| if error.is::<terminal::Closed>() { Ok(()) } else { Err(error) })
+    }
+
+    /// Prints what came of an action on many, and fails if any was refused.
+    pub fn print_results(&self, results: &Results, dry_run: bool) -> Result<()> {
+        let (done, refused) = (results.done.len(), results.refused.len());
+        self.print(results, || {
+            results.done.iter().take(if dry_run { KEYS_SHOWN } else { 0 }).try_for_each(terminal::say)?;
+            for refusal in results.refused.iter().take(KEYS_SHOWN) {
+                terminal::say(format_args!("refused: {}", refusal.detail))?;
+            }
+            terminal::say(match dry_run {
+                true => format!("{done} would be done, and {refused} refused. Nothing was changed."),
+                false => format!("{done} done, {refused} refused. `onceward status` shows what is left."),
+            })
+        })?;
+        ensure!(refused == 0, "{refused} were refused");
+        Ok(())
     }
 
     /// Prints a whole list, a page at a time. `page` is given the last record so far.

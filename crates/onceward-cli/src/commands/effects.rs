@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
 use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, Operator};
@@ -18,8 +18,6 @@ use crate::{providers, usage};
 
 /// A record has its payload, of up to 1 MiB, so lists are read in small pages.
 const PAGE: usize = 200;
-/// How many keys of a long list are shown to people. `--json` has them all.
-const KEYS_SHOWN: usize = 20;
 
 #[derive(Debug, Subcommand)]
 #[command(after_help = r#"Examples:
@@ -182,22 +180,7 @@ async fn on_many(
     let results = results.map_err(|error| {
         anyhow!("{error}; {} were dealt with first, which `onceward audit` lists", progress.position())
     })?;
-
-    context.print(&results, || {
-        results.done.iter().take(if dry_run { KEYS_SHOWN } else { 0 }).try_for_each(terminal::say)?;
-        results
-            .refused
-            .iter()
-            .take(KEYS_SHOWN)
-            .try_for_each(|refusal| terminal::say(format_args!("refused: {}", refusal.detail)))?;
-        let (done, refused) = (results.done.len(), results.refused.len());
-        terminal::say(match dry_run {
-            true => format!("{done} would be done, and {refused} refused. Nothing was changed."),
-            false => format!("{done} done, {refused} refused. `onceward status` shows what is left."),
-        })
-    })?;
-    ensure!(results.refused.is_empty(), "{} were refused", results.refused.len());
-    Ok(())
+    context.print_results(&results, dry_run)
 }
 
 async fn list(context: &Context, admin: &Admin, filter: &EffectFilter) -> Result<()> {

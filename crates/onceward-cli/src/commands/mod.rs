@@ -83,7 +83,7 @@ enum Command {
     #[command(subcommand)]
     Ledger(ledger::Command),
     /// List who did what, when and why
-    Audit,
+    Audit(audit::Options),
     /// Make one HTTP call, retrying under one key
     Send(Box<send::Options>),
     /// Run a fake shop, provider and mail server that journal what they do
@@ -117,7 +117,7 @@ impl Cli {
             Command::Effects(command) => effects::run(&context, *command).await,
             Command::Providers(command) => providers::run(&context, command).await,
             Command::Ledger(command) => ledger::run(&context, command).await,
-            Command::Audit => audit::run(&context).await,
+            Command::Audit(options) => audit::run(&context, &options).await,
             Command::Send(options) => send::run(&context, *options).await,
             Command::Sandbox(options) => sandbox::run(options, context.json).await,
         }

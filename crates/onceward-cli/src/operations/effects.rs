@@ -4,15 +4,16 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use futures_util::{StreamExt, stream};
+use onceward::Worker;
 use onceward::admin::{
     Admin, AttemptRecord, AuditRecord, EffectFilter, EffectRecord, EffectResolution, Operator,
 };
 use onceward::outbox::EffectState;
-use onceward::{ErrorKind, Worker};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Fact;
+use super::results::Results;
 
 const AT_ONCE: usize = 4;
 
@@ -67,18 +68,6 @@ pub struct Actor {
     dry_run: bool,
 }
 
-#[derive(Debug, Default, Serialize)]
-pub struct Results {
-    pub done: Vec<String>,
-    pub refused: Vec<Refusal>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Refusal {
-    pub key: String,
-    pub detail: String,
-}
-
 impl Actor {
     pub fn new(admin: &Admin, action: Action, by: Operator, dry_run: bool) -> Self {
         Self { admin: admin.clone().dry_run(dry_run), action, by, dry_run }
@@ -124,13 +113,7 @@ impl Actor {
         let mut acted = stream::iter(keys).map(async |key| (self.on(&key).await, key)).buffered(AT_ONCE);
         let mut results = Results::default();
         while let Some((result, key)) = acted.next().await {
-            match result {
-                Ok(_) => results.done.push(key),
-                Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::NotFound) => {
-                    results.refused.push(Refusal { key, detail: error.to_string() });
-                }
-                Err(error) => return Err(error),
-            }
+            results.note(key, result)?;
             progress();
         }
         Ok(results)

@@ -4,6 +4,7 @@ pub mod effects;
 pub mod events;
 pub mod metrics;
 pub mod requests;
+pub mod results;
 pub mod status;
 
 use std::time::{Duration, SystemTime};

@@ -4,14 +4,15 @@ use anyhow::{Result, ensure};
 use bytes::Bytes;
 use http::{Response, header};
 use onceward::admin::{Admin, MAX_PAGE, RequestFilter, RequestRecord, RequestResolution, RequestState};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Fact;
 
-#[derive(Debug, clap::Args)]
-pub struct Which {
-    pub key: String,
+/// Chooses among requests that share a key.
+#[derive(Debug, clap::Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Among {
     /// Needed if the key is in several scopes
     #[arg(long)]
     pub scope: Option<String>,
@@ -45,26 +46,36 @@ pub fn state(name: &str) -> Result<RequestState, &'static str> {
         .ok_or("a request's state is processing, completed or unknown")
 }
 
-/// The records that `which` names. If some are in the `preferred` state, only those.
+/// Every record that both `filter` and `among` choose.
+pub async fn all(
+    admin: &Admin,
+    filter: &RequestFilter,
+    among: &Among,
+) -> onceward::Result<Vec<RequestRecord>> {
+    let (mut found, mut last) = (Vec::new(), None::<String>);
+    loop {
+        let page = admin.requests(filter, last.as_deref(), MAX_PAGE).await?;
+        last = page.get(MAX_PAGE - 1).map(RequestRecord::cursor);
+        found.extend(page.into_iter().filter(|request| {
+            among.scope.as_ref().is_none_or(|scope| request.scope == *scope)
+                && among.caller.as_ref().is_none_or(|caller| request.caller.starts_with(caller))
+        }));
+        if last.is_none() {
+            return Ok(found);
+        }
+    }
+}
+
+/// The records with this key. If some are in the `preferred` state, only those.
 pub async fn find(
     admin: &Admin,
-    which: &Which,
+    key: &str,
+    among: &Among,
     preferred: Option<RequestState>,
 ) -> onceward::Result<Vec<RequestRecord>> {
     let mut filter = RequestFilter::default();
-    filter.key = Some(which.key.clone());
-    let (mut found, mut last) = (Vec::new(), None::<String>);
-    loop {
-        let page = admin.requests(&filter, last.as_deref(), MAX_PAGE).await?;
-        last = page.get(MAX_PAGE - 1).map(RequestRecord::cursor);
-        found.extend(page.into_iter().filter(|request| {
-            which.scope.as_ref().is_none_or(|scope| request.scope == *scope)
-                && which.caller.as_ref().is_none_or(|caller| request.caller.starts_with(caller))
-        }));
-        if last.is_none() {
-            break;
-        }
-    }
+    filter.key = Some(key.to_owned());
+    let mut found = all(admin, &filter, among).await?;
     if found.iter().any(|request| Some(request.state) == preferred) {
         found.retain(|request| Some(request.state) == preferred);
     }

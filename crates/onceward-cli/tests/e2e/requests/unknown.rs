@@ -2,10 +2,15 @@
 
 use serde_json::json;
 
+use super::redis::private_redis;
 use super::{retry_past, summary};
-use crate::support::{Answer, World, on_stores};
+use crate::support::{Answer, Store, World, on_stores};
 
-on_stores!([sqlite, postgres, redis]: a_lookup_settles_it_either_way, an_operator_settles_it_on_the_record);
+on_stores!([sqlite, postgres, redis]:
+    a_lookup_settles_it_either_way,
+    an_operator_settles_it_on_the_record,
+    many_are_settled_at_once_and_a_stale_list_releases_nothing,
+);
 on_stores!([sqlite]: a_broken_link_a_timeout_and_a_proxys_error_are_unknown, a_lookup_that_proves_nothing_changes_nothing, a_route_does_not_inherit_the_gateways_lookup);
 
 const UNKNOWN: &str = "502 outcome_unknown";
@@ -114,4 +119,44 @@ async fn an_operator_settles_it_on_the_record(world: World) {
         .iter()
         .map(|row| ["operator", "action", "target", "reason"].map(|field| row[field].as_str().unwrap()));
     assert!(rows.eq([&ran, &silent, &never].map(|key| ["mina", "requests.resolve", key, "a test"])));
+}
+
+async fn many_are_settled_at_once_and_a_stale_list_releases_nothing(mut world: World) {
+    // A filter would take in other tests' keys on a shared server.
+    let _redis = if world.store == Store::Redis { Some(private_redis(&mut world, &[]).await) } else { None };
+    world.gateway(r#"timeout = "1s""#);
+    let node = world.serve().await;
+    let order = |key| world.keyed(&node, "/orders", key);
+    for (when, key) in [("after", "ran"), ("before", "never"), ("before", "twice")] {
+        world.shop_fault(when, "drop", json!({})).await;
+        assert_eq!(summary(order(key)).await, UNKNOWN);
+    }
+    let [ran, never, twice] = ["ran", "never", "twice"].map(|key| world.key(key));
+    let resolve = async |words: &[&str]| {
+        let finished = world.order(&[&["requests", "resolve"], words].concat()).await;
+        let results = serde_json::from_str::<serde_json::Value>(&finished.stdout).unwrap_or_default();
+        (finished.code, results["done"].clone())
+    };
+
+    std::fs::write(world.folder.path().join("ran.txt"), format!("{ran}\r\nstranger\r\n{ran}\r\n")).unwrap();
+    assert_eq!(resolve(&["--keys-from", "ran.txt", "--as", "applied", "--status", "201"]).await.0, 2);
+    assert_eq!(resolve(&["--keys-from", "ran.txt", "--as", "applied", "--dry-run"]).await, (1, json!([ran])));
+    assert_eq!(resolve(&["--keys-from", "ran.txt", "--as", "applied"]).await, (1, json!([ran])));
+    assert_eq!(summary(order("ran")).await, "409 already_done");
+
+    tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
+    let read_at = jiff::Timestamp::now().to_string();
+    let the_rest = ["--state", "unknown", "--as", "not-applied", "--as-of", &read_at];
+    assert_eq!(resolve(&the_rest[..4]).await.0, 2);
+    assert_eq!(resolve(&the_rest).await, (0, json!([never, twice])));
+    assert_eq!(summary(order("never")).await, "201");
+    world.shop_fault("after", "drop", json!({})).await;
+    assert_eq!(summary(order("twice")).await, UNKNOWN);
+
+    assert_eq!(resolve(&the_rest).await, (1, json!([])));
+    assert_eq!(resolve(&[&twice, "--as", "not-applied", "--as-of", &read_at]).await.0, 1);
+    assert_eq!((&*summary(order("twice")).await, world.sandbox.done().await), (UNKNOWN, 3));
+    for (since, rows) in [("1h", 3), ("1ms", 0)] {
+        assert_eq!(world.json(&["audit", "--since", since]).await.as_array().unwrap().len(), rows);
+    }
 }

@@ -1,5 +1,7 @@
 //! The audit log, which the database keeps append-only.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::connection::Connection;
@@ -35,6 +37,8 @@ pub struct AuditRecord {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct AuditFilter {
+    /// Recorded within this long before now.
+    pub since: Option<Duration>,
     /// List from the newest back.
     pub newest_first: bool,
 }
@@ -57,7 +61,7 @@ pub(crate) async fn list(
 ) -> Result<Vec<AuditRecord>> {
     let (statement, after) =
         if filter.newest_first { (&LIST_BACK, super::from_the_end(after)) } else { (&LIST, after) };
-    db.all(statement, &params![after, limit]).await?.iter().map(entry).collect()
+    db.all(statement, &params![after, limit, filter.since]).await?.iter().map(entry).collect()
 }
 
 pub(crate) async fn of_effect(db: &mut dyn Connection, key: &str, limit: usize) -> Result<Vec<AuditRecord>> {

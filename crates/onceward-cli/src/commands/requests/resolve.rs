@@ -1,0 +1,145 @@
+//! `onceward requests resolve`.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use clap::Args;
+use onceward::admin::{Admin, Operator, RequestRecord, RequestResolution, RequestState};
+use serde_json::value::RawValue;
+
+use super::{Selection, find};
+use crate::commands::context::{Context, Order, raw_json, read_keys};
+use crate::operations::requests::{self, Among, Resolved};
+use crate::operations::results::Results;
+use crate::operations::{Fact, system_time};
+use crate::{terminal, usage};
+
+const MANY: [&str; 3] = ["keys_from", "state", "since"];
+
+#[derive(Debug, Args)]
+#[command(after_help = r#"Examples:
+  onceward requests resolve order-7 --as not-applied --operator mina --reason "no charge at the bank"
+  onceward requests resolve order-7 --as applied --status 201 --response '{"id":"ch_1"}' --operator mina --reason "found it"
+  onceward requests resolve --keys-from charged.txt --as applied --operator mina --reason "in the bank's export""#)]
+pub struct Options {
+    /// One request. Or choose many, by filter or by --keys-from
+    #[arg(conflicts_with_all = MANY, required_unless_present_any = MANY)]
+    key: Option<String>,
+    /// A file with a key on each line
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["state", "since"])]
+    keys_from: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    among: Among,
+    /// Whether it ran. If not, the next retry runs it
+    #[arg(long = "as", value_name = "FACT")]
+    fact: Fact,
+    /// The body that retries of one request get. With neither this nor --status, they get `already_done`
+    #[arg(long, value_name = "JSON", value_parser = raw_json, conflicts_with_all = MANY)]
+    response: Option<Box<RawValue>>,
+    /// The status that retries of one request get [default: 200]
+    #[arg(long, conflicts_with_all = MANY)]
+    status: Option<u16>,
+    /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. A request whose deadline is
+    /// later is refused. Needed to resolve many as not-applied
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<jiff::Timestamp>,
+    #[command(flatten)]
+    pub(super) order: Order,
+}
+
+impl Options {
+    pub async fn run(&self, context: &Context, admin: &Admin) -> Result<()> {
+        self.check().map_err(usage)?;
+        let by = self.order.operator()?;
+        match &self.key {
+            Some(key) => self.on_one(context, admin, key, &by).await,
+            None => context.print_results(&self.on_many(admin, &by).await?, self.order.dry_run),
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        self.resolution()?;
+        let is_unknown = self.selection.state.is_none_or(|state| state == RequestState::Unknown);
+        ensure!(is_unknown, "only unknown requests can be resolved");
+        match (self.fact, self.as_of) {
+            (Fact::Applied, Some(_)) => bail!("an as-of time goes only with not-applied"),
+            (_, Some(time)) if time > jiff::Timestamp::now() => bail!("the as-of time is in the future"),
+            // A retry may have run since the list was made, and be unknown in its turn.
+            (Fact::NotApplied, None) if self.key.is_none() => {
+                bail!("to resolve many as not-applied, give --as-of: when you read the upstream's records")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn resolution(&self) -> Result<RequestResolution> {
+        requests::resolution(self.fact, self.response.clone(), self.status)
+    }
+
+    /// Why records that were read at the as-of time prove nothing about `request`, if so.
+    fn objection(&self, request: &RequestRecord) -> Option<String> {
+        let RequestRecord { deadline, .. } = *request;
+        (system_time(self.as_of?) < SystemTime::from(deadline))
+            .then(|| format!("it may have run until {deadline}, which is after the as-of time"))
+    }
+
+    async fn on_one(&self, context: &Context, admin: &Admin, key: &str, by: &Operator) -> Result<()> {
+        let request = find(admin, key, &self.among, Some(RequestState::Unknown)).await?;
+        if let Some(objection) = self.objection(&request) {
+            bail!("{key}: {objection}");
+        }
+        admin.resolve_request(&request, self.resolution()?, by).await?;
+        let meaning =
+            if self.fact == Fact::Applied { "retries will not run it" } else { "the next retry runs it" };
+        let resolved = Resolved::new(request, self.fact, self.order.dry_run);
+        context.print(&resolved, || {
+            terminal::say(format_args!("{key} {} {}: {meaning}.", self.order.tense(), resolved.state))
+        })
+    }
+
+    /// Each commits alone, with its own row in the audit log.
+    async fn on_many(&self, admin: &Admin, by: &Operator) -> Result<Results> {
+        let mut filter = self.selection.filter();
+        filter.state = Some(RequestState::Unknown);
+        let mut chosen = requests::all(admin, &filter, &self.among).await?;
+        let mut results = Results::default();
+        if let Some(file) = &self.keys_from {
+            chosen = named_in(file, chosen, &mut results)?;
+        }
+        for request in chosen {
+            if let Some(objection) = self.objection(&request) {
+                results.refuse(request.key, &objection);
+                continue;
+            }
+            let resolved = admin.resolve_request(&request, self.resolution()?, by).await;
+            let done = results.done.len();
+            results
+                .note(request.key, resolved)
+                .with_context(|| format!("stopped after {done}, which `onceward audit` lists"))?;
+        }
+        Ok(results)
+    }
+}
+
+/// Those of `unknown` that `file` names. A key that fits none of them, or several, is refused.
+fn named_in(file: &Path, unknown: Vec<RequestRecord>, results: &mut Results) -> Result<Vec<RequestRecord>> {
+    let mut by_key = HashMap::<String, Vec<RequestRecord>>::new();
+    for request in unknown {
+        by_key.entry(request.key.clone()).or_default().push(request);
+    }
+    let mut named = Vec::new();
+    for key in BTreeSet::from_iter(read_keys(file)?) {
+        match by_key.remove(&key) {
+            Some(only) if only.len() == 1 => named.extend(only),
+            Some(_) => {
+                results.refuse(key, "several unknown requests have this key; give --scope or --caller")
+            }
+            None => results.refuse(key, "no unknown request has this key"),
+        }
+    }
+    Ok(named)
+}

@@ -89,12 +89,15 @@ impl Context {
             for refusal in results.refused.iter().take(KEYS_SHOWN) {
                 terminal::say(format_args!("refused: {}", refusal.detail))?;
             }
+            if refused > KEYS_SHOWN || (dry_run && done > KEYS_SHOWN) {
+                terminal::say(format_args!("Only the first {KEYS_SHOWN} are shown. --json has them all."))?;
+            }
             terminal::say(match dry_run {
                 true => format!("{done} would be done, and {refused} refused. Nothing was changed."),
                 false => format!("{done} done, {refused} refused. `onceward status` shows what is left."),
             })
         })?;
-        ensure!(refused == 0, "{refused} were refused");
+        ensure!(refused == 0, "refused {refused} of {}", done + refused);
         Ok(())
     }
 
@@ -154,9 +157,15 @@ pub fn read_keys(file: &Path) -> Result<Vec<String>> {
     let bytes = values::read_file(file).map_err(usage)?;
     let text =
         text::decode(&bytes).with_context(|| format!("cannot read {}", file.display())).map_err(usage)?;
-    let keys =
-        text.split(['\r', '\n']).map(|line| line.trim().trim_matches('"')).filter(|key| !key.is_empty());
-    Ok(keys.map(str::to_owned).collect())
+    Ok(text.split(['\r', '\n']).map(key_on_line).filter(|key| !key.is_empty()).collect())
+}
+
+/// Quotes are taken off only as a pair, since a key may itself end in one.
+fn key_on_line(line: &str) -> String {
+    // Exports that were joined have a byte-order mark at each seam.
+    let line = line.trim_start_matches('\u{feff}').trim();
+    let quoted = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    quoted.map_or_else(|| line.to_owned(), |key| key.replace("\"\"", "\""))
 }
 
 /// Reads a flag's value as JSON, keeping it as written.
@@ -167,4 +176,15 @@ pub fn raw_json(text: &str) -> serde_json::Result<Box<serde_json::value::RawValu
 /// A script's unset variable must not widen a filter.
 pub fn not_empty(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::key_on_line;
+
+    #[test]
+    fn a_line_loses_only_what_a_spreadsheet_adds() {
+        let lines = [" a ", "\u{feff}a", r#""a""#, r#"" a""#, r#"a""#, r#""a""""#];
+        assert_eq!(lines.map(key_on_line), ["a", "a", "a", " a", r#"a""#, r#"a""#]);
+    }
 }

@@ -9,6 +9,9 @@ use serde_json::value::RawValue;
 
 use super::Fact;
 
+/// How much of a caller's digest is shown to people, and is enough to name it.
+pub const CALLER_DIGITS: usize = 12;
+
 /// Chooses among requests that share a key.
 #[derive(Debug, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,8 +19,8 @@ pub struct Among {
     /// Needed if the key is in several scopes
     #[arg(long)]
     pub scope: Option<String>,
-    /// The start of the caller's digest. Needed if several callers have used the key
-    #[arg(long, value_name = "DIGEST")]
+    /// The caller, as `requests list` shows it. Needed if several callers have used the key
+    #[arg(long, value_name = "DIGEST", value_parser = caller)]
     pub caller: Option<String>,
 }
 
@@ -44,6 +47,16 @@ pub fn state(name: &str) -> Result<RequestState, &'static str> {
         .into_iter()
         .find(|state| state.as_str() == name)
         .ok_or("a request's state is processing, completed or unknown")
+}
+
+/// A shorter start, or a script's unset variable, would take in other callers.
+fn caller(digest: &str) -> Result<String, String> {
+    if digest.len() < CALLER_DIGITS || !digest.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return Err(format!(
+            "give at least {CALLER_DIGITS} hex digits, as `onceward requests list` shows them"
+        ));
+    }
+    Ok(digest.to_ascii_lowercase())
 }
 
 /// Every record that both `filter` and `among` choose.

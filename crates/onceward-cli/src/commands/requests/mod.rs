@@ -102,7 +102,7 @@ fn row(request: &RequestRecord) -> [String; 7] {
 }
 
 fn short(request: &RequestRecord) -> &str {
-    &request.caller[..12]
+    &request.caller[..requests::CALLER_DIGITS]
 }
 
 fn show(request: &RequestRecord) -> Result<()> {

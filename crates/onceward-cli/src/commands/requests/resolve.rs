@@ -1,6 +1,6 @@
 //! `onceward requests resolve`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -103,13 +103,14 @@ impl Options {
 
     /// Each commits alone, with its own row in the audit log.
     async fn on_many(&self, admin: &Admin, by: &Operator) -> Result<Results> {
-        let mut filter = self.selection.filter();
-        filter.state = Some(RequestState::Unknown);
-        let mut chosen = requests::all(admin, &filter, &self.among).await?;
         let mut results = Results::default();
-        if let Some(file) = &self.keys_from {
-            chosen = named_in(file, chosen, &mut results)?;
-        }
+        let chosen = if let Some(file) = &self.keys_from {
+            self.named_in(file, admin, &mut results).await?
+        } else {
+            let mut filter = self.selection.filter();
+            filter.state = Some(RequestState::Unknown);
+            requests::all(admin, &filter, &self.among).await?
+        };
         for request in chosen {
             if let Some(objection) = self.objection(&request) {
                 results.refuse(request.key, &objection);
@@ -123,23 +124,22 @@ impl Options {
         }
         Ok(results)
     }
-}
 
-/// Those of `unknown` that `file` names. A key that fits none of them, or several, is refused.
-fn named_in(file: &Path, unknown: Vec<RequestRecord>, results: &mut Results) -> Result<Vec<RequestRecord>> {
-    let mut by_key = HashMap::<String, Vec<RequestRecord>>::new();
-    for request in unknown {
-        by_key.entry(request.key.clone()).or_default().push(request);
-    }
-    let mut named = Vec::new();
-    for key in BTreeSet::from_iter(read_keys(file)?) {
-        match by_key.remove(&key) {
-            Some(only) if only.len() == 1 => named.extend(only),
-            Some(_) => {
-                results.refuse(key, "several unknown requests have this key; give --scope or --caller")
+    /// A key must fit one record in any state: beside an unknown one, it may mean another caller's finished one.
+    async fn named_in(
+        &self,
+        file: &Path,
+        admin: &Admin,
+        results: &mut Results,
+    ) -> Result<Vec<RequestRecord>> {
+        let mut named = Vec::new();
+        for key in BTreeSet::from_iter(read_keys(file)?) {
+            match &requests::find(admin, &key, &self.among, None).await?[..] {
+                [] => results.refuse(key, "no request has this key"),
+                [only] => named.push(only.clone()),
+                _ => results.refuse(key, "several requests have this key; give --scope or --caller"),
             }
-            None => results.refuse(key, "no unknown request has this key"),
         }
+        Ok(named)
     }
-    Ok(named)
 }

@@ -11,7 +11,7 @@ on_stores!([sqlite, postgres, redis]:
     an_operator_settles_it_on_the_record,
     many_are_settled_at_once_and_a_stale_list_releases_nothing,
 );
-on_stores!([sqlite]: a_broken_link_a_timeout_and_a_proxys_error_are_unknown, a_lookup_that_proves_nothing_changes_nothing, a_route_does_not_inherit_the_gateways_lookup);
+on_stores!([sqlite]: a_broken_link_a_timeout_and_a_proxys_error_are_unknown, a_lookup_that_proves_nothing_changes_nothing, a_route_does_not_inherit_the_gateways_lookup, a_listed_key_does_not_settle_another_callers_request);
 
 const UNKNOWN: &str = "502 outcome_unknown";
 const LOOKUP: &str = r#"timeout = "2s"
@@ -159,4 +159,28 @@ async fn many_are_settled_at_once_and_a_stale_list_releases_nothing(mut world: W
     for (since, rows) in [("1h", 3), ("1ms", 0)] {
         assert_eq!(world.json(&["audit", "--since", since]).await.as_array().unwrap().len(), rows);
     }
+}
+
+async fn a_listed_key_does_not_settle_another_callers_request(world: World) {
+    world.gateway(r#"caller = { header = "X-User-Id" }"#);
+    let node = world.serve().await;
+    let purchase = |user| world.purchase(&node).header("x-user-id", user);
+    assert_eq!(summary(purchase("alice")).await, "201");
+    world.shop_fault("before", "drop", json!({})).await;
+    assert_eq!(summary(purchase("bob")).await, UNKNOWN);
+
+    std::fs::write(world.folder.path().join("ran.txt"), world.key("k")).unwrap();
+    let resolve = async |more: &[&str]| {
+        let words = ["requests", "resolve", "--keys-from", "ran.txt", "--as", "applied"];
+        world.order(&[&words, more].concat()).await.code
+    };
+    let unknown = world.json(&["requests", "list", "--state", "unknown"]).await;
+    let bob = unknown[0]["caller"].as_str().unwrap();
+    assert_eq!(resolve(&[]).await, 1);
+    for too_short in ["", &bob[..2]] {
+        assert_eq!(resolve(&["--caller", too_short]).await, 2);
+    }
+    assert_eq!(summary(purchase("bob")).await, UNKNOWN);
+    assert_eq!(resolve(&["--caller", &bob[..12]]).await, 0);
+    assert_eq!(summary(purchase("bob")).await, "409 already_done");
 }

@@ -37,7 +37,8 @@ async fn answers_past_the_budget_wait_and_none_is_lost(world: World) {
         (answer.summary(), answer.body.len())
     };
     assert_eq!(join_all((0..30).map(&ask)).await, vec![("200".to_owned(), ANSWER); 30]);
-    server.assert_grew_less_than(140);
+    // Less than the answers' own size, which holding them all would exceed before any copy is made.
+    server.assert_grew_less_than(30 * ANSWER / MIB);
     for n in [0, 15, 29] {
         let replay =
             eventually("there is room", async || Some(ask(n).await).filter(|got| got.0 != "503 overloaded"));

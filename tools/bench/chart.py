@@ -54,5 +54,5 @@ def _text(x: float, middle: float, words: str, anchor: str = "start") -> str:
 
 def _label(x: float, middle: float, words: str) -> str:
     """Text that hides the yardstick's line where they cross."""
-    halo = f'stroke="{GROUND}" stroke-width="6" paint-order="stroke"'
+    halo = f'stroke="{GROUND}" stroke-width="6" stroke-linejoin="round" paint-order="stroke"'
     return f"<g {halo}>{_text(x, middle, words)}</g>"

@@ -10,23 +10,23 @@ use crate::error::{Error, Result};
 
 statements!("core.sql": HAS_SCHEMA, SCHEMA_VERSION, LOCK_SCHEMA);
 
-macro_rules! first_migration {
-    ($dialect:literal $(, $extra:literal)?) => {
-        concat!(
-            include_str!(concat!("schema/", $dialect, "/0001/core.sql")),
-            include_str!(concat!("schema/", $dialect, "/0001/requests.sql")),
-            include_str!(concat!("schema/", $dialect, "/0001/inbox.sql")),
-            include_str!(concat!("schema/", $dialect, "/0001/ledger.sql")),
-            include_str!(concat!("schema/", $dialect, "/0001/outbox.sql")),
-            $(include_str!($extra),)?
-        )
+/// One migration, from these files of its folder.
+macro_rules! migration {
+    ($folder:literal: $($file:literal),+) => {
+        concat!($(include_str!(concat!("schema/", $folder, "/", $file, ".sql"))),+)
     };
 }
 
 fn scripts(dialect: Dialect) -> &'static [&'static str] {
     match dialect {
-        Dialect::Postgres => &[first_migration!("postgres", "schema/postgres/0001/access.sql")],
-        Dialect::Sqlite => &[first_migration!("sqlite")],
+        Dialect::Postgres => &[
+            migration!("postgres/0001": "core", "requests", "inbox", "ledger", "outbox", "access"),
+            migration!("postgres/0002": "core", "requests", "inbox"),
+        ],
+        Dialect::Sqlite => &[
+            migration!("sqlite/0001": "core", "requests", "inbox", "ledger", "outbox"),
+            migration!("sqlite/0002": "core", "requests", "inbox"),
+        ],
     }
 }
 

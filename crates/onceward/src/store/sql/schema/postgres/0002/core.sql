@@ -1,0 +1,1 @@
+INSERT INTO onceward.migrations VALUES (2, 1);

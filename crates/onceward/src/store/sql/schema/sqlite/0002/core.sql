@@ -1,0 +1,1 @@
+INSERT INTO onceward_migrations VALUES (2, 1);

@@ -92,6 +92,7 @@ when = "{{{{ event.effect == '{guard}' and event.ordering_key {comparison} '' }}
 listen = "127.0.0.1:0"
 
 [consumers.drill]
+verify = "none"
 event_id = "{{ event.id }}"
 
 [[consumers.drill.ledger]]

@@ -8,9 +8,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Config;
-use super::several::Several;
 use super::sources::{Source, Start};
 use super::values::{Address, Memory, Secret, Size, Span, deserialize_from_text};
+pub use super::verify::Scheme;
+use super::verify::{HOW_TO_WRITE, Verify};
 use crate::template::{Shape, Template};
 
 /// A process has this many database connections for handlers.
@@ -84,25 +85,6 @@ impl FromStr for EventId {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Verify {
-    pub scheme: Scheme,
-    /// Any of them verifies, and the first signs.
-    pub secret: Option<Several<Secret>>,
-    pub tolerance: Option<Span>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq)]
-#[serde(rename_all = "kebab-case")]
-pub enum Scheme {
-    StandardWebhooks,
-    Stripe,
-    Github,
-    Bearer,
-    None,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Entry {
     #[serde(rename = "type")]
     pub kind: String,
@@ -157,12 +139,10 @@ impl Consumer {
         self.ledger.iter().map(|entry| &entry.kind).collect()
     }
 
-    fn check(&self, is_exposed: bool) -> Result<()> {
+    fn check(&self) -> Result<()> {
         if self.is_on_http() {
-            ensure!(
-                self.verify.is_some() || !is_exposed,
-                "it verifies no sender, and intake.listen is not loopback; set verify, or verify = {{ scheme = \"none\" }}"
-            );
+            // Loopback is no exception: behind a proxy, every sender is local.
+            ensure!(self.verify.is_some(), "it verifies no sender; {HOW_TO_WRITE}");
             ensure!(self.concurrency.is_none(), "concurrency is for a broker");
         } else {
             ensure!(self.verify.is_none(), "verify is for source = \"http\"");
@@ -192,9 +172,8 @@ impl Consumer {
 }
 
 pub(super) fn check(config: &Config) -> Result<()> {
-    let is_exposed = config.intake.as_ref().is_some_and(|intake| !intake.listen.0.ip().is_loopback());
     for (name, consumer) in &config.consumers {
-        consumer.check(is_exposed).with_context(|| format!("consumers.{name}"))?;
+        consumer.check().with_context(|| format!("consumers.{name}"))?;
         let is_taken = consumer.forward.is_some() && config.effects.contains_key(&forward_type(name));
         ensure!(!is_taken, "consumers.{name}.forward uses the effect type {:?} itself", forward_type(name));
     }

@@ -63,6 +63,8 @@ with_settings! {
         pub listen: Address,
         pub upstream: String,
         pub store: Option<Secret>,
+        #[serde(default)]
+        pub accept_lost_keys: bool,
         pub ca_file: Option<PathBuf>,
         pub idle_timeout: Option<Span>,
         pub preserve_host: Option<bool>,

@@ -12,6 +12,7 @@ pub mod providers;
 mod several;
 pub mod sources;
 pub mod values;
+mod verify;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

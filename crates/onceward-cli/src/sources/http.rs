@@ -74,13 +74,11 @@ fn admit(consumer: &Configured, headers: &HeaderMap, body: &[u8]) -> Result<(), 
             )
         }),
         // Any web page can make a browser post to loopback.
-        None if consumer.config().verify.is_none() && headers.contains_key(header::ORIGIN) => {
-            Err(Problem::new(
-                StatusCode::FORBIDDEN,
-                "origin_forbidden",
-                "This consumer takes no events from web pages.",
-            ))
-        }
+        None if headers.contains_key(header::ORIGIN) => Err(Problem::new(
+            StatusCode::FORBIDDEN,
+            "origin_forbidden",
+            "This consumer takes no events from web pages.",
+        )),
         None => Ok(()),
     }
 }

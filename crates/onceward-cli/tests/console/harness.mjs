@@ -27,6 +27,7 @@ tokens = [
 listen = "127.0.0.1:0"
 
 [consumers.orders]
+verify = "none"
 event_id = "{{ event.id }}"
 ledger = [{ type = "point", account = "{{ event.member }}", amount = "{{ event.points }}" }]
 effects = [{ type = "receipt" }]

@@ -21,6 +21,7 @@ listen = "127.0.0.1:0"
 listen = "127.0.0.1:0"
 
 [consumers.shop]
+verify = "none"
 event_id = "{{ event.id }}"
 ledger = [{ type = "point", account = "{{ event.member }}", amount = 1 }]
 "#;

@@ -34,7 +34,9 @@ async fn config_samples_are_valid() {
         ("docs/effects.md", &format!("{PROVIDER}[effects.sample]\nprovider = 'sample'\n")),
     ] {
         for sample in samples(page) {
-            let config = if sample.starts_with('[') { sample } else { format!("{table}{sample}") };
+            let lacks_verify = table.contains("consumers") && !sample.contains("verify =");
+            let verify = if lacks_verify { "verify = 'none'\n" } else { "" };
+            let config = if sample.starts_with('[') { sample } else { format!("{table}{verify}{sample}") };
             let checked = check(&world, &config).await;
             assert_eq!(checked.code, 0, "{page}:\n{config}\n{checked:?}");
         }

@@ -17,7 +17,7 @@ on_stores!([sqlite]: a_body_may_be_compressed_or_utf16);
 
 fn configure(world: &World, settings: &str) {
     world.configure(&format!(
-        "[intake]\nlisten = \"$ANY\"\n[consumers.settlement]\n{settings}\n\
+        "[intake]\nlisten = \"$ANY\"\n[consumers.settlement]\nverify = 'none'\n{settings}\n\
          ledger = [{{ type = \"point\", account = \"user-100\", amount = \"{{{{ event.points }}}}\" }}]"
     ));
 }

@@ -30,6 +30,7 @@ listen = "$ANY"
 
 [consumers.settlement]
 source = "http"
+verify = "none"
 event_id = "{{ event.eventId }}"
 
 [[consumers.settlement.ledger]]

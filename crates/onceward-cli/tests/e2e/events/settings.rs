@@ -2,17 +2,35 @@
 
 use crate::support::{Answer, World, on_stores, post};
 
-on_stores!([sqlite]: mistakes_are_named_without_their_secrets, a_brokers_consumer_cannot_be_posted_to);
+on_stores!([sqlite]: mistakes_are_named_without_their_secrets, a_brokers_consumer_cannot_be_posted_to, an_http_consumer_says_whom_it_trusts);
+
+/// One consumer, which trusts every sender unless its settings begin by saying otherwise.
+fn configure(world: &World, settings: &str) {
+    let is_stated = settings.starts_with("verify") || settings.starts_with("source");
+    let verify = if is_stated { "" } else { "verify = 'none'" };
+    world.configure(&format!("[consumers.a]\n{verify}\n{settings}"));
+}
+
+/// A proxy makes every sender look local, so loopback proves nothing.
+async fn an_http_consumer_says_whom_it_trusts(world: World) {
+    for listen in ["$ANY", "0.0.0.0:0"] {
+        world.configure(&format!("[intake]\nlisten = '{listen}'\n[consumers.a]"));
+        for command in ["check", "serve"] {
+            let refused = world.run(&[command]).await;
+            assert!(refused.code == 2 && refused.stderr.contains("verify = \"none\""), "{refused:?}");
+        }
+    }
+}
 
 async fn mistakes_are_named_without_their_secrets(world: World) {
     let kafka = |more: &str| {
         format!(r#"source = {{ kafka = {{ brokers = "127.0.0.1:1", topics = "t", group = "g", {more} }} }}"#)
     };
     let exposed = "[intake]\nlisten = \"0.0.0.0:0\"";
-    let sharing =
-        "effects = [{ type = \"mail\" }]\n[consumers.b]\nprefix = \"b\"\neffects = [{ type = \"mail\" }]";
+    let sharing = "effects = [{ type = \"mail\" }]\n[consumers.b]\nverify = 'none'\nprefix = \"b\"\neffects = [{ type = \"mail\" }]";
     for (settings, cause) in [
-        (exposed, "verifies no sender"),
+        ("verify = \"hunter2\"", "or verify = \"none\""),
+        ("verify = { scheme = \"none\", secrt = \"hunter2\" }", "did you mean `secret`"),
         (sharing, "give each a prefix"),
         ("prefix = \"a.b\"", "letters"),
         ("event_id = \"eventId\"", "every event would have this one id"),
@@ -25,7 +43,7 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
         (&kafka(r#"properties = { "enable.auto.offset.store" = "true" }"#), "could be lost"),
         (&kafka(r#"properties = { "sasl.passwrd" = "hunter2" }"#), "sasl.passwrd"),
     ] {
-        world.configure(&format!("[consumers.a]\n{settings}"));
+        configure(&world, settings);
         let checked = world.run(&["check"]).await;
         assert!(
             checked.code == 2 && checked.stderr.contains(cause) && !checked.stderr.contains("hunter2"),
@@ -37,7 +55,7 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
         format!("prefix = \"a\"\n{sharing}"),
         kafka(r#"tls = true, sasl = { mechanism = "scram-sha-512", username = "u", password = "p" }"#),
     ] {
-        world.configure(&format!("[consumers.a]\n{settings}"));
+        configure(&world, &settings);
         assert_eq!(world.json(&["check"]).await["valid"], true);
     }
 }

@@ -154,13 +154,13 @@ async fn an_unsigned_header_cannot_make_a_replay_new(world: World) {
 /// The receiver is a gateway, which takes keys of up to 255 bytes, before a consumer that goes by `ce-id`.
 async fn each_item_of_a_batch_is_forwarded_under_an_id_and_a_key_of_its_own(world: World) {
     let intake = "[intake]\nlisten = \"$ANY\"";
-    world.configure(&format!("{intake}\n[consumers.receiver]\n{RULE}"));
+    world.configure(&format!("{intake}\n[consumers.receiver]\nverify = 'none'\n{RULE}"));
     let receiver = world.serve().await;
     world.configure(&format!("[gateway]\nlisten = \"$ANY\"\nupstream = {:?}", receiver.url("intake", "")));
     let gateway = world.serve().await;
     let url = gateway.url("gateway", "/events/receiver");
     world.configure(&format!(
-        "{intake}\n[consumers.rows]\nitems = \"\"\nevent_id = \"{{{{ event.id }}}}\"\nforward = \"{url}\""
+        "{intake}\n[consumers.rows]\nverify = 'none'\nitems = \"\"\nevent_id = \"{{{{ event.id }}}}\"\nforward = \"{url}\""
     ));
     let node = world.serve().await;
 
@@ -173,7 +173,7 @@ async fn each_item_of_a_batch_is_forwarded_under_an_id_and_a_key_of_its_own(worl
 async fn the_intake_shares_the_gateways_port(world: World) {
     let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     world.configure(&format!(
-        "[gateway]\nlisten = \"{address}\"\nupstream = \"$SHOP\"\n[intake]\nlisten = \"{address}\"\n[consumers.own]\n{RULE}"
+        "[gateway]\nlisten = \"{address}\"\nupstream = \"$SHOP\"\n[intake]\nlisten = \"{address}\"\n[consumers.own]\nverify = 'none'\n{RULE}"
     ));
     let node = world.serve().await;
     let id = || ("webhook-id", "1".to_owned());

@@ -10,6 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::upgrade::upgraded;
 use crate::support::{Answer, Node, Store, World, eventually, post};
 
 /// No other test uses it.
@@ -49,7 +50,7 @@ impl Fixture {
         let listener = eventually(&is_free, async || TcpListener::bind(address).await.ok()).await;
 
         let world = World::new(store).await;
-        let mut config = std::fs::read_to_string(folder.join("onceward.toml")).unwrap();
+        let mut config = upgraded(std::fs::read_to_string(folder.join("onceward.toml")).unwrap());
         if let Some(url) = &world.redis {
             restore_redis(url, &saved).await;
             config =

@@ -5,6 +5,7 @@
 mod carry_on;
 mod fixture;
 mod newer;
+mod upgrade;
 
 use sha2::{Digest, Sha256};
 

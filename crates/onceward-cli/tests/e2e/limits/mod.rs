@@ -31,6 +31,7 @@ listen = "$ANY"
 $EACH
 
 [consumers.shop]
+verify = "none"
 event_id = "{{ event.event_id }}"
 
 [gateway]

@@ -56,6 +56,7 @@ async fn a_gzip_bomb_is_not_unpacked(world: World) {
 async fn deep_json_and_long_batches_are_refused(world: World) {
     let rest = r#"routes = [{ path = "/locked", lock = "{{ body.event_id }}" }]
         [consumers.rows]
+        verify = "none"
         items = ""
         event_id = "{{ event }}""#;
     let server = Capped::start(&world, &config("", rest)).await;
@@ -102,7 +103,7 @@ async fn a_template_stops_at_its_limits(world: World) {
         ("{{ range(event.n * event.n) }}", "too many elements"),
     ];
     let consumers = String::from_iter(templates.iter().enumerate().map(|(n, (template, _))| {
-        format!("[consumers.c{n}]\nevent_id = 'content'\neffects = [{{ type = 't{n}', payload = {template:?} }}]\n")
+        format!("[consumers.c{n}]\nverify = 'none'\nevent_id = 'content'\neffects = [{{ type = 't{n}', payload = {template:?} }}]\n")
     }));
     let route = "routes = [{ path = '/locked', lock = \"{{ 'x' * 900 * body.n }}\" }]\n";
     let server = Capped::start(&world, &config("", &format!("{route}{consumers}"))).await;

@@ -22,6 +22,7 @@ listen = "$ANY"
 upstream = "$SHOP"
 
 [consumers.shop]
+verify = "none"
 event_id = "{{ event.id }}"
 ledger = [{ type = "point", account = "user-100", amount = "{{ event.points }}" }]
 effects = [{ type = "sms", when = "{{ event.sms is defined }}" }]

@@ -1,6 +1,7 @@
 //! MiniJinja templates in the config: strict about undefined names, and escaped for where they land.
 
 pub mod json;
+mod members;
 pub mod number;
 mod parse;
 mod print;
@@ -11,6 +12,7 @@ mod shape;
 mod tests;
 pub mod variables;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
@@ -38,6 +40,8 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(FUEL));
     environment.set_formatter(print::escaped);
+    // It prints the whole context, which would defeat `members_read`.
+    environment.remove_global("debug");
     environment
 });
 
@@ -165,6 +169,17 @@ impl Template {
     pub fn reads(&self, name: &str) -> bool {
         let inside = format!("{name}.");
         self.names().iter().any(|read| read == name || read.starts_with(&inside))
+    }
+
+    /// The members of `name` that it reads by constant name, as in `headers.x` and `headers['x-y']`.
+    /// `None` if it uses `name` in any other way, and so may read them all.
+    pub fn members_read(&self, name: &str) -> Option<BTreeSet<String>> {
+        members::read(&self.0.source, name)
+    }
+
+    /// All of its text, for comparing. `Display` shows only the start.
+    pub fn source(&self) -> &str {
+        &self.0.source
     }
 
     /// The environment variables that it leaves to be filled in later.

@@ -112,3 +112,16 @@ fn a_whole_number_is_one_id_however_it_is_spelled() {
         assert_eq!("{{ id }}".parse::<Template>().unwrap().id(&context).unwrap(), expected);
     }
 }
+
+#[test]
+fn members_are_known_only_when_read_by_constant_name() {
+    let read = |source: &str| {
+        let members = source.parse::<Template>().unwrap().members_read("headers")?;
+        Some(Vec::from_iter(members).join(" "))
+    };
+    assert_eq!(read("{{ headers.a }}{% if headers['x-b'] is defined %}!{% endif %}").unwrap(), "a x-b");
+    assert_eq!(read("headers.a {{ event.headers.b }} {{ 'headers' }}").unwrap(), "");
+    for source in ["{{ headers }}", "{{ headers[event.name] }}", "{{ headers['a' ~ 'b'] }}"] {
+        assert_eq!(read(source), None, "{source}");
+    }
+}

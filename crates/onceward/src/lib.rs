@@ -82,6 +82,8 @@ pub mod transport;
 pub use error::{Error, ErrorKind, Result};
 pub use inbox::{Consumer, Event};
 pub use ledger::Entry;
+#[doc(hidden)]
+pub use model::encoding;
 pub use model::request::OnUnknown;
 pub use model::retry::Retry;
 pub use model::time::Time;

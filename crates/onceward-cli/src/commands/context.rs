@@ -162,8 +162,7 @@ pub fn read_keys(file: &Path) -> Result<Vec<String>> {
 
 /// Quotes are taken off only as a pair, since a key may itself end in one.
 fn key_on_line(line: &str) -> String {
-    // Exports that were joined have a byte-order mark at each seam.
-    let line = line.trim_start_matches('\u{feff}').trim();
+    let line = line.trim();
     let quoted = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     quoted.map_or_else(|| line.to_owned(), |key| key.replace("\"\"", "\""))
 }
@@ -184,7 +183,7 @@ mod tests {
 
     #[test]
     fn a_line_loses_only_what_a_spreadsheet_adds() {
-        let lines = [" a ", "\u{feff}a", r#""a""#, r#"" a""#, r#"a""#, r#""a""""#];
-        assert_eq!(lines.map(key_on_line), ["a", "a", "a", " a", r#"a""#, r#"a""#]);
+        let lines = [" a ", r#""a""#, r#"" a""#, r#"a""#, r#""a""""#];
+        assert_eq!(lines.map(key_on_line), ["a", "a", " a", r#"a""#, r#"a""#]);
     }
 }

@@ -11,7 +11,7 @@ extern crate self as onceward;
 mod stand_ins;
 mod targets;
 
-use self::model::ledger;
+use self::model::{encoding, ledger};
 use self::stand_ins::{api, config, problem, transport};
 pub use self::targets::TARGETS;
 
@@ -29,6 +29,7 @@ mod text;
 mod model {
     pub mod answer;
     pub mod digest;
+    pub mod encoding;
     pub mod json;
     pub mod ledger;
     pub mod status;

@@ -13,6 +13,7 @@ use super::passage::Passage;
 use super::{Delivery, Error, Event, Plan, id};
 use crate::boundary;
 use crate::error::Result;
+use crate::model::encoding;
 use crate::model::operator::Operator;
 use crate::model::retry::Retry;
 use crate::model::text::{self, MAX_NAME};
@@ -98,8 +99,11 @@ impl ConsumerBuilder {
         Fut: Future<Output = Result<(), Error>> + Send + 'static,
     {
         self.erase(handler, |body| {
-            serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))
-                .map_err(|error| Error::reject(format_args!("the body is not the JSON expected: {error}")))
+            let unexpected = |why: &dyn fmt::Display| {
+                Error::reject(format_args!("the body is not the JSON expected: {why}"))
+            };
+            let json = encoding::decode(body).map_err(|error| unexpected(&error))?;
+            serde_json::from_str(&json).map_err(|error| unexpected(&error))
         })
     }
 

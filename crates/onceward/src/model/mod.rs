@@ -5,6 +5,7 @@ pub(crate) mod answer;
 mod checks;
 pub(crate) mod digest;
 pub(crate) mod effect;
+pub mod encoding;
 #[cfg(test)]
 mod formats;
 pub(crate) mod json;

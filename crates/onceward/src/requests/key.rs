@@ -7,7 +7,7 @@ use http::{HeaderName, Request};
 
 use super::problem::{Code, Problem};
 use super::{fingerprint, form};
-use crate::model::json;
+use crate::model::{encoding, json};
 
 /// Where a request carries its key.
 #[derive(Clone, Debug)]
@@ -61,7 +61,6 @@ impl Place {
                     .ok_or_else(|| invalid("starts with a quote but is not a quoted string"))?
             }
             Self::Json(pointer) => {
-                let body = request.body().strip_prefix("\u{feff}".as_bytes()).unwrap_or(request.body());
                 if request
                     .headers()
                     .get(http::header::CONTENT_ENCODING)
@@ -69,7 +68,9 @@ impl Place {
                 {
                     return Err(invalid("cannot be read from a compressed body"));
                 }
-                match json::at_pointer(body, pointer).filter(|value| value.get() != "null") {
+                // What is not text is not JSON, and so has no key.
+                let body = encoding::decode(request.body()).unwrap_or_default();
+                match json::at_pointer(body.as_bytes(), pointer).filter(|value| value.get() != "null") {
                     Some(value) => {
                         vec![json::scalar_text(value).ok_or_else(|| invalid("is not a string"))?.into()]
                     }

@@ -1,0 +1,20 @@
+//! Turning files and bodies into text. Nothing else decodes, and nothing guesses.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::error::{Error, Result};
+
+/// UTF-8, or the UTF-16 that a byte-order mark announces, as a Windows shell writes. The mark is dropped.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    decode_as(bytes, UTF_8)
+}
+
+/// Like [`decode`], where bytes that have no mark are in the encoding `unmarked`.
+pub fn decode_as<'a>(bytes: &'a [u8], unmarked: &'static Encoding) -> Result<Cow<'a, str>> {
+    match unmarked.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) => Err(Error::invalid(format_args!("it is not {}", encoding.name()))),
+    }
+}

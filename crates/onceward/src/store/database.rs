@@ -35,8 +35,16 @@ pub struct Database {
 impl Database {
     /// Connects to `sqlite://relative/path`, `sqlite:///absolute/path` or `postgres://…`, and
     /// brings the schema up to date. Any number of processes may do this at once.
+    ///
+    /// A missing SQLite file is created. A new file, or one that every user could read, gets mode 0600.
     pub async fn connect(url: &str) -> Result<Self> {
         Self::open(url, Migrate::Apply).await
+    }
+
+    /// Like [`connect`](Self::connect), but fails with [`NotFound`](crate::ErrorKind::NotFound) if Onceward
+    /// has never used the database. A slip in the URL then cannot pass for a database with nothing in it.
+    pub async fn connect_existing(url: &str) -> Result<Self> {
+        Self::open(url, Migrate::Upgrade).await
     }
 
     /// Like [`connect`](Self::connect), but fails if the schema is out of date instead of changing it.
@@ -46,7 +54,7 @@ impl Database {
 
     async fn open(url: &str, migrate: Migrate) -> Result<Self> {
         let opened = async {
-            let db = Self::over(sql::connect(url).await?, migrate);
+            let db = Self::over(sql::connect(url, migrate).await?, migrate);
             db.migrate().await?;
             Ok(db)
         };

@@ -60,7 +60,7 @@ async fn a_panic_is_a_saved_500_on_postgres() {
 #[ignore = "needs Redis"]
 async fn a_panic_is_a_saved_500_on_redis() {
     let url = std::env::var("ONCEWARD_TEST_REDIS").expect("run the tests with scripts/test");
-    a_panic_is_a_saved_500(KeyStore::redis(&url).await.unwrap()).await;
+    a_panic_is_a_saved_500(KeyStore::redis_accepting_lost_keys(&url).await.unwrap()).await;
 }
 
 #[tokio::test]

@@ -80,7 +80,7 @@ impl Nodes {
             url = format!("{}/{scope}", url.rsplit_once('/').unwrap().0);
         }
         let open = async || match url.starts_with("redis") {
-            true => KeyStore::redis(&url).await.unwrap(),
+            true => KeyStore::redis_accepting_lost_keys(&url).await.unwrap(),
             false => KeyStore::from(&Database::connect(&url).await.unwrap()),
         };
         let (first, second) = tokio::join!(open(), open());

@@ -126,12 +126,27 @@ impl KeyStore {
     ///
     /// `rediss` in place of `redis` means TLS. Sentinels with a password of their own take
     /// `?sentinel_password=…`.
+    ///
+    /// A key that the server loses runs again. So this fails with [`Invalid`](crate::ErrorKind::Invalid) if it
+    /// shows other settings than `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`.
     #[cfg(feature = "redis")]
     pub async fn redis(url: &str) -> Result<Self> {
+        Self::open_redis(url, false).await
+    }
+
+    /// Like [`redis`](Self::redis), whatever the server's settings.
+    #[cfg(feature = "redis")]
+    pub async fn redis_accepting_lost_keys(url: &str) -> Result<Self> {
+        Self::open_redis(url, true).await
+    }
+
+    #[cfg(feature = "redis")]
+    async fn open_redis(url: &str, accept_lost_keys: bool) -> Result<Self> {
         let background = Arc::new(Background::default());
-        let keys = super::redis::RedisKeys::connect(url, &background).await.map_err(|error| {
-            error.context(format_args!("cannot open the key store at {}", super::url::redacted(url)))
-        })?;
+        let keys =
+            super::redis::RedisKeys::connect(url, accept_lost_keys, &background).await.map_err(|error| {
+                error.context(format_args!("cannot open the key store at {}", super::url::redacted(url)))
+            })?;
         Ok(Self::new(keys, background, None))
     }
 

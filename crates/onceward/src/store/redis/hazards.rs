@@ -4,59 +4,108 @@
 
 use std::collections::BTreeSet;
 
-use super::link::Link;
-use crate::error::Result;
+use redis::{Cmd, FromRedisValue};
 
-pub(super) async fn of_every_master(link: &Link) -> Result<Vec<String>> {
-    let mut hazards = BTreeSet::new();
-    for master in link.masters().await? {
-        let info: String = link.command(&redis::cmd("INFO"), Some(master)).await?;
-        let fsync = link.command(redis::cmd("CONFIG").arg("GET").arg("appendfsync"), Some(master)).await;
-        hazards.extend(judge(&info, fsync.ok().and_then(|mut pair: Vec<String>| pair.pop()).as_deref()));
-    }
-    Ok(hazards.into_iter().collect())
+use super::link::{Link, Master};
+use crate::error::{Error, Result};
+
+const HOW_TO_ACCEPT: &str = "Change that, or accept it with `accept_lost_keys = true` in [gateway] \
+    (in Rust, `KeyStore::redis_accepting_lost_keys`)";
+
+#[derive(Debug, Default)]
+pub(super) struct Hazards {
+    /// Settings that are seen to lose keys, and have a safe value.
+    unsafe_settings: BTreeSet<String>,
+    /// What cannot be seen, or has no safe value.
+    warnings: BTreeSet<String>,
 }
 
-fn judge(info: &str, appendfsync: Option<&str>) -> Vec<String> {
-    let field =
-        |name: &str| info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim);
-    let mut hazards = Vec::new();
-    if let Some(policy) = field("maxmemory_policy").filter(|policy| *policy != "noeviction") {
-        hazards.push(format!(
-            "Redis evicts keys when it is full (maxmemory-policy {policy}), and an evicted key runs again; use noeviction"
-        ));
+impl Hazards {
+    pub async fn of_every_master(link: &Link) -> Result<Self> {
+        let mut hazards = Self::default();
+        for master in link.masters().await? {
+            let info: String = if_allowed(link, &redis::cmd("INFO"), master).await?;
+            let fsync = redis::cmd("CONFIG").arg("GET").arg("appendfsync").clone();
+            let fsync: Vec<String> = if_allowed(link, &fsync, master).await?;
+            hazards.judge(&info, fsync.last().map(String::as_str));
+        }
+        Ok(hazards)
     }
-    match (field("aof_enabled"), appendfsync) {
-        (Some("0"), _) => hazards.push(
-            "Redis has no append-only file, so a restart forgets recent keys; set appendonly yes".to_owned(),
-        ),
-        (_, Some(fsync)) if fsync != "always" => hazards.push(format!(
-            "Redis runs with appendfsync {fsync}, so a power cut can forget the newest keys; always does not"
-        )),
-        _ => {}
+
+    pub fn refuse_unsafe_settings(self) -> Result<()> {
+        if self.unsafe_settings.is_empty() {
+            return Ok(());
+        }
+        let causes = Vec::from_iter(self.unsafe_settings).join(". ");
+        Err(Error::invalid(format_args!("a key that it loses would run again. {causes}. {HOW_TO_ACCEPT}")))
     }
-    if field("connected_slaves").is_some_and(|replicas| replicas != "0") {
-        hazards.push("Redis replicates asynchronously, so a failover can forget the newest keys".to_owned());
+
+    pub fn all(self) -> Vec<String> {
+        self.unsafe_settings.into_iter().chain(self.warnings).collect()
     }
-    hazards
+
+    fn judge(&mut self, info: &str, appendfsync: Option<&str>) {
+        let field = |name: &str| {
+            info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+        };
+        let hidden =
+            |setting, safe| format!("Redis does not show its {setting}; make sure that it is {safe}");
+        match field("maxmemory_policy") {
+            Some("noeviction") => {}
+            Some(policy) => self.unsafe_settings.extend([format!(
+                "Redis evicts keys when it is full (maxmemory-policy {policy}); set maxmemory-policy noeviction"
+            )]),
+            None => self.warnings.extend([hidden("maxmemory-policy", "noeviction")]),
+        }
+        match (field("aof_enabled"), appendfsync) {
+            (Some("0"), _) => self.unsafe_settings.extend([
+                "Redis has no append-only file, so a restart forgets recent keys; set appendonly yes and appendfsync always"
+                    .to_owned(),
+            ]),
+            (_, Some(fsync)) if fsync != "always" => self.unsafe_settings.extend([format!(
+                "Redis runs with appendfsync {fsync}, so a power cut forgets the newest keys; set appendfsync always"
+            )]),
+            (None, _) => self.warnings.extend([hidden("appendonly", "yes, with appendfsync always")]),
+            (_, None) => self.warnings.extend([hidden("appendfsync", "always")]),
+            _ => {}
+        }
+        if field("connected_slaves").is_some_and(|replicas| replicas != "0") {
+            self.warnings.insert(
+                "Redis replicates asynchronously, so a failover can forget the newest keys".to_owned(),
+            );
+        }
+    }
+}
+
+/// A server that forbids the command shows nothing. One that does not answer is an error, so that a slow
+/// moment cannot let it pass.
+async fn if_allowed<T: FromRedisValue + Default>(link: &Link, command: &Cmd, master: Master) -> Result<T> {
+    let reply = link.command(command, Some(master)).await;
+    reply.or_else(|error| if error.may_still_run() { Err(error) } else { Ok(T::default()) })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::judge;
+    use super::Hazards;
 
     #[test]
-    fn names_each_setting_that_can_forget() {
+    fn names_each_setting_that_can_forget_and_refuses_those_with_a_safe_value() {
+        let judged = |info: &str, fsync| {
+            let mut hazards = Hazards::default();
+            hazards.judge(info, fsync);
+            (!hazards.unsafe_settings.is_empty(), hazards.all())
+        };
         let safe = "maxmemory_policy:noeviction\r\naof_enabled:1\r\nconnected_slaves:0\r\n";
-        assert_eq!(judge(safe, Some("always")), [""; 0]);
-        for (info, fsync, named) in [
-            (safe.replace("noeviction", "volatile-lru"), "always", "volatile-lru"),
-            (safe.replace("aof_enabled:1", "aof_enabled:0"), "always", "appendonly"),
-            (safe.replace("slaves:0", "slaves:1"), "always", "failover"),
-            (safe.to_owned(), "everysec", "everysec"),
+        assert_eq!(judged(safe, Some("always")), (false, vec![]));
+        for (info, fsync, named, is_refused) in [
+            (safe.replace("noeviction", "volatile-lru"), Some("always"), "volatile-lru", true),
+            (safe.replace("aof_enabled:1", "aof_enabled:0"), None, "appendonly", true),
+            (safe.to_owned(), Some("everysec"), "everysec", true),
+            (safe.replace("slaves:0", "slaves:1"), Some("always"), "failover", false),
+            (safe.to_owned(), None, "does not show its appendfsync", false),
         ] {
-            let hazards = judge(&info, Some(fsync));
-            assert!(hazards.len() == 1 && hazards[0].contains(named), "{hazards:?}");
+            let (refused, all) = judged(&info, fsync);
+            assert!(refused == is_refused && all.len() == 1 && all[0].contains(named), "{all:?}");
         }
     }
 }

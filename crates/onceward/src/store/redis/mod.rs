@@ -17,6 +17,7 @@ use futures_util::future::{BoxFuture, try_join_all};
 use redis::Script;
 
 use self::batch::{Batched, Batcher};
+use self::hazards::Hazards;
 use self::link::Link;
 use self::names::Names;
 use self::target::Target;
@@ -46,13 +47,16 @@ pub(super) struct RedisKeys {
 }
 
 impl RedisKeys {
-    pub async fn connect(url: &str, background: &Background) -> Result<Self> {
+    pub async fn connect(url: &str, accept_lost_keys: bool, background: &Background) -> Result<Self> {
         // With two providers linked in and none chosen, rustls would panic.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let target = Target::parse(url)?;
         let is_cluster = matches!(target, Target::Cluster(_));
         let link = Arc::new(Link::new(target));
         link.command::<()>(&redis::cmd("PING"), None).await?;
+        if !accept_lost_keys {
+            Hazards::of_every_master(&link).await?.refuse_unsafe_settings()?;
+        }
         background.service(Arc::clone(&link).follow_sentinels());
         let group = (!is_cluster).then(|| GroupCommit::start(Batcher(Arc::clone(&link)), background));
         Ok(Self { link, group })
@@ -171,6 +175,6 @@ impl Keys for RedisKeys {
     }
 
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>> {
-        Box::pin(hazards::of_every_master(&self.link))
+        Box::pin(async { Ok(Hazards::of_every_master(&self.link).await?.all()) })
     }
 }

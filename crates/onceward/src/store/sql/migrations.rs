@@ -21,7 +21,7 @@ fn scripts(dialect: Dialect) -> &'static [&'static str] {
     match dialect {
         Dialect::Postgres => &[
             migration!("postgres/0001": "core", "requests", "inbox", "ledger", "outbox", "access"),
-            migration!("postgres/0002": "core", "requests", "inbox"),
+            migration!("postgres/0002": "durability", "core", "requests", "inbox"),
         ],
         Dialect::Sqlite => &[
             migration!("sqlite/0001": "core", "requests", "inbox", "ledger", "outbox"),
@@ -42,17 +42,31 @@ pub(crate) fn for_url(url: &str) -> Result<&'static [&'static str]> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Migrate {
     Apply,
+    /// Like `Apply`, but only to a schema that is already there.
+    Upgrade,
     Check,
+}
+
+impl Migrate {
+    /// Fails unless it may bring the schema up to date. `is_new` says that there is none yet.
+    pub(super) fn permit(self, is_new: bool) -> Result<()> {
+        match self {
+            Self::Upgrade if is_new => Err(Error::not_found(
+                "Onceward has never used it; check its name, or create it with `onceward migrate`",
+            )),
+            Self::Check => Err(Error::store("its schema is missing or out of date; run `onceward migrate`")),
+            Self::Apply | Self::Upgrade => Ok(()),
+        }
+    }
 }
 
 pub(super) async fn run(backend: &dyn Backend, migrate: Migrate) -> Result<()> {
     // A schema that is current is only read, so a role with no right to change it can start.
-    if missing(backend.open(Purpose::Read).await?.connection()).await?.is_empty() {
+    let due = missing(backend.open(Purpose::Read).await?.connection()).await?.len();
+    if due == 0 {
         return Ok(());
     }
-    if let Migrate::Check = migrate {
-        return Err(Error::store("its schema is missing or out of date; run `onceward migrate`"));
-    }
+    migrate.permit(due == scripts(backend.dialect()).len())?;
     let mut session = backend.open(Purpose::Write).await?;
     let db = session.connection();
     db.run(&LOCK_SCHEMA, &[]).await?;

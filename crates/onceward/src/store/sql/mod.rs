@@ -69,10 +69,11 @@ impl Sql {
     }
 }
 
-pub(super) async fn connect(url: &str) -> Result<Box<dyn Backend>> {
+#[cfg_attr(not(feature = "sqlite"), expect(unused_variables))]
+pub(super) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Backend>> {
     match url.split_once(':').map(|(scheme, _)| scheme) {
         #[cfg(feature = "sqlite")]
-        Some("sqlite") => sqlite::connect(url).await,
+        Some("sqlite") => sqlite::connect(url, migrate).await,
         #[cfg(feature = "postgres")]
         Some("postgres" | "postgresql") => postgres::connect(url).await,
         #[cfg(not(feature = "sqlite"))]

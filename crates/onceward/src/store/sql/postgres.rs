@@ -19,12 +19,15 @@ const ACQUIRE_LIMIT: Duration = Duration::from_secs(3);
 
 /// Our statements rely on READ COMMITTED, whatever the database's default. Their plans are cached,
 /// and one made while a table was empty would go on scanning it when it is large. A frozen process
-/// must not hold row locks for long. All is LOCAL, so nothing leaks through a connection pooler.
+/// must not hold row locks for long. A commit must be on disk when it returns, as it is with every
+/// `synchronous_commit` but `off`; `durability.sql` sees to the transactions that we do not begin.
+/// All is LOCAL, so nothing leaks through a connection pooler.
 macro_rules! begin_own {
     ($($more:literal)?) => {
         concat!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off; SET LOCAL jit = off; \
-            SET LOCAL idle_in_transaction_session_timeout = '15s'"
+            SET LOCAL idle_in_transaction_session_timeout = '15s'; \
+            SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
             $(, $more)?
         )
     };

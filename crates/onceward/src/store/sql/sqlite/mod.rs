@@ -1,9 +1,11 @@
 //! The SQLite driver: WAL, `synchronous=FULL`, and one writer that tasks queue for in turn.
 
 mod direct;
+#[cfg(unix)]
+mod privacy;
 
 use std::any::Any;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +17,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::Instant;
 
 use self::direct::Direct;
+use super::Migrate;
 use super::connection::{Backend, Connection, Dialect, Purpose, Session};
 use super::driver::{self, classify, rows_of};
 use super::statement::Statement;
@@ -22,6 +25,8 @@ use super::value::{Row, Value};
 use crate::error::{Error, Result};
 
 const BEGIN: &str = "BEGIN IMMEDIATE";
+const OUR_FILE: &str = "SELECT CAST(file AS TEXT) FROM pragma_database_list WHERE name = 'main' \
+    AND ($1 OR EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'onceward_migrations'))";
 const READERS: u32 = 4;
 /// The longest wait for the writer, whether this process or another has it.
 const BUSY_LIMIT: Duration = Duration::from_secs(10);
@@ -45,14 +50,29 @@ struct Pools {
     plain_file: Option<PathBuf>,
 }
 
-pub(super) async fn connect(url: &str) -> Result<Box<dyn Backend>> {
+pub(super) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Backend>> {
     let path = url.trim_start_matches("sqlite:").trim_start_matches("//");
     if path.is_empty() || path.starts_with(":memory:") || path.contains("mode=memory") {
         return Err(Error::invalid("name a file: a database in memory would forget every key"));
     }
     let options = url.parse::<SqliteConnectOptions>().map_err(classify)?;
-    let options = durable(options.create_if_missing(true).disable_statement_logging());
-    create(&options).await?;
+    let name = options.get_filename().to_string_lossy().into_owned();
+    let file = Path::new(name.strip_prefix("file:").unwrap_or(&name));
+    if matches!(file.try_exists(), Ok(false)) {
+        migrate.permit(true)?;
+        #[cfg(unix)]
+        privacy::create(file);
+    }
+    let may_create = matches!(migrate, Migrate::Apply);
+    let options = durable(options.create_if_missing(may_create).disable_statement_logging());
+    let mut first = first_connection(&options).await?;
+    // A file that will be refused for lack of our tables is somebody else's.
+    let ours = sqlx::query_scalar::<_, String>(OUR_FILE).bind(may_create).fetch_optional(&mut first).await;
+    #[cfg(unix)]
+    if let Some(file) = ours.map_err(classify)? {
+        privacy::restrict(&file);
+    }
+    first.close().await.map_err(classify)?;
     let plain_file = (!path.contains('?')).then(|| options.get_filename().to_owned());
     Ok(pools(options, plain_file))
 }
@@ -71,11 +91,11 @@ fn durable(options: SqliteConnectOptions) -> SqliteConnectOptions {
 }
 
 /// Switching a new file to WAL does not wait for other processes that are doing the same.
-async fn create(options: &SqliteConnectOptions) -> Result<()> {
+async fn first_connection(options: &SqliteConnectOptions) -> Result<SqliteConnection> {
     let deadline = Instant::now() + BUSY_LIMIT;
     loop {
         match options.connect().await {
-            Ok(connection) => return connection.close().await.map_err(classify),
+            Ok(connection) => return Ok(connection),
             Err(error) if error.to_string().contains("locked") && Instant::now() < deadline => {
                 tokio::time::sleep(Duration::from_millis(rand::random_range(1..50))).await;
             }

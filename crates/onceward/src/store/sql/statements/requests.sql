@@ -122,9 +122,8 @@ WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state = $4
 ORDER BY key, scope, caller LIMIT $5
 
 -- name: HAZARDS (postgres)
-SELECT 'PostgreSQL runs with ' || name || ' = off, so a crash can lose what was acknowledged' AS hazard
-FROM pg_catalog.pg_settings
-WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'
+SELECT 'PostgreSQL runs with fsync = off, so a power cut can lose what was acknowledged' AS hazard
+WHERE current_setting('fsync') = 'off'
 
 -- name: HAZARDS (sqlite)
 -- Onceward sets WAL and synchronous=FULL itself.

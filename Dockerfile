@@ -16,7 +16,8 @@ COPY --from=build /out/bin/onceward /usr/local/bin/
 COPY --from=build /source/LICENSE-* /out/THIRD-PARTY-NOTICES /usr/share/doc/onceward/
 
 USER 10001
-# The default database is a SQLite file here.
+# The default database is a SQLite file here. The variable says so, as systemd would, since the config is elsewhere.
+ENV STATE_DIRECTORY=/var/lib/onceward
 WORKDIR /var/lib/onceward
 VOLUME /var/lib/onceward
 EXPOSE 8080 8081 8082

@@ -31,7 +31,8 @@ def freeze(store: str, binary: Path, saved: Path) -> None:
         Outside(port) as outside,
     ):
         config = CONFIG.read_text()
-        config = config.replace("# store", "store") if "REDIS" in variables else config
+        if "REDIS" in variables:
+            config = config.replace("# store", "accept_lost_keys = true\nstore")
         Path(work, CONFIG.name).write_text(config)
         address = f"127.0.0.1:{port}"
         seen = history.play(Product(binary, Path(work), {**variables, "OUTSIDE": address}), outside)

@@ -25,6 +25,7 @@ def wait_until(what: str, is_so: Callable[[], bool]) -> None:
 @dataclass
 class Node:
     urls: dict[str, str]
+    token: str
 
     def send(self, port: str, path: str, body: object = None, key: str = "") -> HTTPConnection:
         """Sends a request and leaves its answer unread."""
@@ -32,8 +33,10 @@ class Node:
         headers = {"Content-Type": "application/json"}
         if key:
             headers |= {"Idempotency-Key": key, "Authorization": "Bearer mina"}
+        if port == "admin":
+            headers["Authorization"] = f"Bearer {self.token}"
         if body is None:
-            link.request("GET", path)
+            link.request("GET", path, headers=headers)
         else:
             link.request("POST", path, json.dumps(body), headers)
         return link
@@ -83,6 +86,7 @@ class Product:
         with self.start(["serve"], lease) as process:
             try:
                 assert process.stdout is not None
-                yield Node(json.loads(process.stdout.readline()))
+                urls = json.loads(process.stdout.readline())
+                yield Node(urls, Path(urls.pop("token_file")).read_text().strip())
             finally:
                 process.kill()

@@ -11,7 +11,7 @@ from .sandbox import REFUSED_NOTE
 
 CALL_LIMIT_SECONDS = 10.0
 LONGEST_BACKOFF_SECONDS = 1.0
-OPERATOR = {"operator": "drill", "reason": "the drill"}
+OPERATOR = {"reason": "the drill"}
 
 
 class Client:

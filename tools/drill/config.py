@@ -1,6 +1,9 @@
 """The config that every node runs, and the times that keep the faults within the promise."""
 
+import secrets
 from dataclasses import dataclass
+
+TOKEN = secrets.token_hex(16)
 
 LEASE_SECONDS = 1.0
 TIMEOUT_SECONDS = 2.0
@@ -37,6 +40,7 @@ def render(settings: Settings, database: str, redis: str | None, shop: str, prov
             f'database = "{database}"',
             f"lease = {duration(settings.lease)}",
             '[admin]\nlisten = "127.0.0.1:0"',
+            f'tokens = [{{ name = "drill", role = "operator", secret = "{TOKEN}" }}]',
             _gateway(settings, redis, shop),
             "" if settings.only_gateway else _consumer() + _effects(settings, shop, provider),
         ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from .config import TOKEN
 from .disk import Disk
 from .process import Service
 from .relay import Relay
@@ -31,7 +32,10 @@ class Node(Service):
 
     def on_ready(self, line: bytes) -> None:
         self.hang_up()
-        self.ports = {name: Endpoint(url) for name, url in json.loads(line).items()}
+        self.ports = {
+            name: Endpoint(url, TOKEN if name == "admin" else "")
+            for name, url in json.loads(line).items()
+        }
 
     def hang_up(self) -> int:
         return sum(port.hang_up() for port in self.ports.values())

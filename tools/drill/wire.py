@@ -66,8 +66,9 @@ class Connection(asyncio.Protocol):
 class Endpoint:
     """One server's address. It never repeats a call, so the history has every one."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, token: str = "") -> None:
         self.url = url
+        self.login = f"authorization: Bearer {token}\r\n" if token else ""
         self.address = urlsplit(url)
         self.host = self.address.netloc
         self.idle: list[Connection] = []
@@ -85,7 +86,7 @@ class Endpoint:
         """Raises `OSError` if no whole answer comes."""
         text = "" if body is None else json.dumps(body)
         request = (
-            f"{method} {path} HTTP/1.1\r\nhost: {self.host}\r\n{headers}"
+            f"{method} {path} HTTP/1.1\r\nhost: {self.host}\r\n{self.login}{headers}"
             f"content-type: application/json\r\ncontent-length: {len(text)}\r\n\r\n{text}"
         )
         connection = await self._connection()

@@ -9,6 +9,7 @@ use onceward::{Database, KeyStore, Worker};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::api::{Access, TokenFile};
 use crate::config::Config;
 use crate::consumers::{Consumers, forward};
 use crate::server::{App, Port};
@@ -55,6 +56,8 @@ impl Parts {
 pub struct Service {
     /// Where the gateway, the intake and the admin API listen.
     pub addresses: BTreeMap<&'static str, SocketAddr>,
+    /// Present if the admin API is on, and the config has no tokens for it.
+    pub token_file: Option<TokenFile>,
     pub db: Database,
     keys: KeyStore,
     tasks: JoinSet<Result<()>>,
@@ -75,7 +78,9 @@ impl Service {
         let intake_port = open("intake", intake_address.filter(|_| !shared))?;
         let admin_port = open("admin API", config.admin.as_ref().map(|admin| admin.listen.0))?;
 
-        let (db, keys) = config.open_stores().await?;
+        let (db, keys) = config.open_stores_to_serve().await?;
+        let needs_token = config.admin.as_ref().is_some_and(|admin| admin.tokens.is_empty());
+        let token_file = needs_token.then(|| TokenFile::open(config.sqlite_file().as_deref())).transpose()?;
         let Parts { mut gateway, consumers, brokers, workers } = Parts::new(config, &db, &keys)?;
         for worker in &workers {
             worker.register().await?;
@@ -86,6 +91,7 @@ impl Service {
 
         let mut service = Self {
             addresses: BTreeMap::new(),
+            token_file,
             db,
             keys,
             tasks: JoinSet::new(),
@@ -101,11 +107,10 @@ impl Service {
         service.serve("intake", intake_port.map(|port| (port, intake(None))));
         service.serve(
             "admin",
-            admin_port.zip(
-                config.admin.as_ref().map(|admin| {
-                    api::app(&admin.tokens, &service.db, &service.keys, &consumers, &workers[0])
-                }),
-            ),
+            admin_port.zip(config.admin.as_ref().map(|admin| {
+                let access = Access::new(&admin.tokens, service.token_file.as_ref());
+                api::app(access, &service.db, &service.keys, &consumers, &workers[0])
+            })),
         );
         for worker in workers {
             let stop = service.stop.clone();

@@ -1,5 +1,6 @@
 """The binary under test, with one config."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from .web import Client
 PROVIDER = "coupons"
 EFFECT_TYPE = "coupon"
 CONCURRENCY = 256
+TOKEN = secrets.token_hex(16)
 
 
 def provider_config(url: str) -> str:
@@ -36,6 +38,7 @@ class Onceward:
 
             [admin]
             listen = "{LOOPBACK}:{self._admin_port}"
+            tokens = [{{ name = "bench", role = "operator", secret = "{TOKEN}" }}]
             {config}
         """)
         self._command = [str(binary), "--config", str(path)]
@@ -50,5 +53,5 @@ class Onceward:
         """Yields the process and a client of its admin API."""
         with started([*self._command, "serve"], self._log) as process:
             process.await_port(self._admin_port)
-            with closing(Client(self._admin_port)) as admin:
+            with closing(Client(self._admin_port, TOKEN)) as admin:
                 yield process, admin

@@ -99,7 +99,7 @@ def _gateway(lab: Lab, store: Store, stub: Stub) -> Iterator[Proxy]:
     config = f'[gateway]\nlisten = "{LOOPBACK}:{port}"\nupstream = "{stub.url}"\n'
     database_url = store.url
     if isinstance(store, Redis):
-        config += f'store = "{store.url}"\n'
+        config += f'store = "{store.url}"\naccept_lost_keys = true\n'
         database_url = lab.database("sqlite").url
     with Onceward(lab.options.binary, lab.folder(), database_url, config).serving() as (process, _):
         process.await_port(port)

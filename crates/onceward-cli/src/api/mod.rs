@@ -11,6 +11,7 @@ mod overview;
 mod page;
 pub mod problem;
 mod requests;
+mod token_file;
 
 use std::sync::Arc;
 
@@ -20,8 +21,9 @@ use http::header::CONTENT_TYPE;
 use onceward::admin::Admin;
 use onceward::{Database, KeyStore, Worker};
 
+pub use self::guard::Access;
 use self::problem::Problem;
-use crate::config::admin::Token;
+pub use self::token_file::TokenFile;
 use crate::console;
 use crate::consumers::Consumers;
 use crate::operations::metrics::Metrics;
@@ -37,7 +39,7 @@ struct Api {
     metrics: Metrics,
 }
 
-pub fn app(tokens: &[Token], db: &Database, keys: &KeyStore, consumers: &Consumers, worker: &Worker) -> App {
+pub fn app(access: Access, db: &Database, keys: &KeyStore, consumers: &Consumers, worker: &Worker) -> App {
     let api = Api {
         db: db.clone(),
         admin: Admin::new(db).key_store(keys),
@@ -59,7 +61,7 @@ pub fn app(tokens: &[Token], db: &Database, keys: &KeyStore, consumers: &Consume
         )
         .fallback(async || Problem::not_found("There is no such route."))
         .layer(middleware::from_fn(body::buffer))
-        .layer(middleware::from_fn_with_state(Arc::from(tokens), guard::admit))
+        .layer(middleware::from_fn_with_state(Arc::new(access), guard::admit))
         .with_state(api);
     App::new(router)
 }

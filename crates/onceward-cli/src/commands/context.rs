@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Args;
+use onceward::Database;
 use onceward::admin::{Admin, Operator};
 use serde::Serialize;
 
+use super::folder;
 use crate::config::Config;
 use crate::config::values::{self, Secret};
 use crate::operations::results::Results;
@@ -45,19 +47,35 @@ impl Context {
         self.config_file()
     }
 
-    /// The config, for a command that needs records to be there. Opening a missing SQLite file creates it,
-    /// and without a warning a slip in its path would look like a database with nothing wrong in it.
+    /// The config, for a command that needs records to be there.
     pub fn config_with_data(&self) -> Result<Config> {
         let config = self.config()?;
+        self.check_folder(&config)?;
         if let Some(file) = config.sqlite_file().filter(|file| matches!(file.try_exists(), Ok(false))) {
-            let path = std::path::absolute(file)?;
-            let news = format!(
-                "there is no database at {}, so it starts empty; check --config and --database",
-                path.display()
-            );
-            terminal::complain("warning", &news);
+            return Err(usage(anyhow!(
+                "there is no database at {}; check the working directory, --config and --database, \
+                 or create it with `onceward migrate`",
+                std::path::absolute(file)?.display()
+            )));
         }
         Ok(config)
+    }
+
+    /// Fails if the config's SQLite file may not be the one that its path leads to from here.
+    pub fn check_folder(&self, config: &Config) -> Result<()> {
+        match (&self.config, &self.database, config.sqlite_file()) {
+            (Some(path), None, Some(file)) => folder::check(path, &file).map_err(usage),
+            _ => Ok(()),
+        }
+    }
+
+    /// For a command that writes new records. It may come before the first `serve`, but only where the
+    /// config file leaves no doubt which database that will use.
+    pub async fn database_to_write(&self, config: &Config) -> Result<Database> {
+        if self.database.is_none() && config.sqlite_file().is_none_or(|file| file.is_absolute()) {
+            return Ok(config.open_or_create_database(|news| terminal::complain("note", news)).await?);
+        }
+        Ok(self.config_with_data()?.open_database().await?)
     }
 
     pub fn with_flags(&self, config: Config) -> Config {
@@ -69,9 +87,9 @@ impl Context {
         Ok(Admin::new(&self.config_with_data()?.open_database().await?))
     }
 
-    /// For a command that writes new records, to which an empty database is no surprise.
+    /// For a command that writes new records.
     pub async fn admin(&self) -> Result<Admin> {
-        Ok(Admin::new(&self.config()?.open_database().await?))
+        Ok(Admin::new(&self.database_to_write(&self.config()?).await?))
     }
 
     /// Prints `record` as JSON, or else calls `for_people`.

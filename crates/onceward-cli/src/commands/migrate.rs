@@ -8,6 +8,7 @@ use onceward::Database;
 use serde_json::json;
 
 use super::context::{Context, DEFAULT_CONFIG};
+use crate::config::Config;
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -21,8 +22,10 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     let config = context.config()?;
     let url = config.database.expose();
     if !options.print {
-        Database::connect(url).await?.close().await;
         let version = Database::migrations(url)?.len();
+        context.check_folder(&config)?;
+        let config = Config { migrate: true, ..config };
+        config.open_or_create_database(|news| terminal::complain("note", news)).await?.close().await;
         return context.print(&json!({ "version": version }), || {
             terminal::say(format_args!("The schema is at version {version}."))
         });

@@ -6,6 +6,7 @@ mod context;
 mod demo;
 mod effects;
 mod events;
+mod folder;
 mod init;
 mod ledger;
 mod migrate;

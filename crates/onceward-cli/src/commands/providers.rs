@@ -9,7 +9,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::context::{Context, Order};
-use crate::config::Config;
 use crate::config::effects::Effect;
 use crate::{providers, terminal, usage};
 
@@ -40,8 +39,8 @@ struct Listed {
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::List => list(context).await,
-        Command::Pause(target) => set_paused(context, context.config()?, target, true).await,
-        Command::Resume(target) => set_paused(context, context.config_with_data()?, target, false).await,
+        Command::Pause(target) => set_paused(context, target, true).await,
+        Command::Resume(target) => set_paused(context, target, false).await,
     }
 }
 
@@ -68,13 +67,12 @@ async fn list(context: &Context) -> Result<()> {
     context.print(&providers, || terminal::table(["NAME", "STATE", "TYPES"], providers.iter().map(row)))
 }
 
-async fn set_paused(
-    context: &Context,
-    mut config: Config,
-    Target { name, order }: Target,
-    paused: bool,
-) -> Result<()> {
-    let (by, db) = (order.operator()?, config.open_database().await?);
+async fn set_paused(context: &Context, Target { name, order }: Target, paused: bool) -> Result<()> {
+    let (by, mut config) = (order.operator()?, context.config()?);
+    let db = match paused {
+        true => context.database_to_write(&config).await?,
+        false => context.config_with_data()?.open_database().await?,
+    };
     let admin = Admin::new(&db).dry_run(order.dry_run);
     // So that a provider can be paused before its first worker starts. Other providers' rules stay as they are.
     config.effects.retain(|_, effect| effect.provider == name);

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use serde::Serialize;
 
 use super::context::{Context, DEFAULT_CONFIG};
 use crate::config::Config;
@@ -33,12 +34,21 @@ pub struct Options {
     scope: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Started<'a> {
+    #[serde(flatten)]
+    urls: &'a BTreeMap<&'a str, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token_file: Option<&'a str>,
+}
+
 pub async fn run(context: &Context, options: Options) -> Result<()> {
     let config = config(context, &options).map_err(usage)?;
     // It needs a temporary folder. Where there is none, starting finds the same mistakes a little later.
     if let Some(mistake) = Parts::check(&config).await.err().filter(|error| error.is::<Usage>()) {
         return Err(mistake);
     }
+    context.check_folder(&config)?;
     Limits::install(&config);
     let stop = stop_signal()?;
     let service = Service::start(&config).await?;
@@ -47,10 +57,12 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     }
     tracing::info!("each port takes up to {} clients at a time", Limits::get().connections);
     let urls: BTreeMap<_, _> =
-        service.addresses.iter().map(|(name, address)| (name, format!("http://{address}"))).collect();
+        service.addresses.iter().map(|(name, address)| (*name, format!("http://{address}"))).collect();
+    let token_file = service.token_file.as_ref().map(|file| file.path.display().to_string());
     // A service goes on whether or not anyone reads its output.
-    let _ = context.print(&urls, || {
+    let _ = context.print(&Started { urls: &urls, token_file: token_file.as_deref() }, || {
         urls.iter().try_for_each(|(name, url)| terminal::say(format_args!("{name} listening on {url}")))?;
+        token_file.iter().try_for_each(|path| terminal::say(format_args!("the admin token is in {path}")))?;
         terminal::say("ready")
     });
     service.run(stop).await

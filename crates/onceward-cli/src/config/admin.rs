@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Address, Memory, Secret, Size};
 
-/// Beyond loopback, a shorter secret could be guessed.
-const SHORTEST_SECRET: usize = 16;
+/// A shorter secret could be guessed.
+pub const SHORTEST_SECRET: usize = 16;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -11,17 +11,17 @@ mod properties;
 pub mod providers;
 mod several;
 pub mod sources;
+mod stores;
 pub mod values;
 mod verify;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use onceward::outbox::WorkerBuilder;
-use onceward::{Database, KeyStore, Worker};
-use percent_encoding::percent_decode_str;
+use onceward::{Database, Worker};
 use serde::Deserialize;
 
 use self::values::{Secret, Span};
@@ -101,40 +101,8 @@ impl Config {
         gateway.chain(consumers::hazards(self)).chain(effects::hazards(self)).chain(idle).collect()
     }
 
-    /// The database's file, if its URL names one by a plain path.
-    pub fn sqlite_file(&self) -> Option<PathBuf> {
-        let path =
-            self.database.expose().strip_prefix("sqlite:")?.trim_start_matches("//").split('?').next()?;
-        let path = percent_decode_str(path).decode_utf8().ok()?;
-        (!path.is_empty() && !path.starts_with(':') && !path.starts_with("file:"))
-            .then(|| PathBuf::from(&*path))
-    }
-
     pub fn worker_builder(&self, db: &Database) -> WorkerBuilder {
         let builder = Worker::builder(db).lease(self.lease.0).retention(self.retention.0);
         builder.if_some(self.namespace.as_ref(), WorkerBuilder::namespace)
-    }
-
-    pub async fn open_database(&self) -> onceward::Result<Database> {
-        if self.migrate {
-            Database::connect(self.database.expose()).await
-        } else {
-            Database::connect_without_migrating(self.database.expose()).await
-        }
-    }
-
-    /// The gateway's own store, if it does not use the database.
-    pub async fn open_key_store(&self) -> onceward::Result<Option<KeyStore>> {
-        let Some(url) = self.gateway.as_ref().and_then(|gateway| gateway.store.as_ref()) else {
-            return Ok(None);
-        };
-        KeyStore::redis(url.expose()).await.map(Some)
-    }
-
-    pub async fn open_stores(&self) -> onceward::Result<(Database, KeyStore)> {
-        let keys = self.open_key_store().await?;
-        let db = self.open_database().await?;
-        let keys = keys.unwrap_or_else(|| KeyStore::from(&db));
-        Ok((db, keys))
     }
 }

@@ -76,6 +76,16 @@ scenario("only a right token signs in, until the user signs out", async (open) =
   assert.equal(await page.evaluate(() => sessionStorage.length), 0);
 });
 
+test("the demo's link opens its console, and leaves no token in the address", async () => {
+  const { page, errors } = await onceward.tab();
+  await page.goto(await onceward.demoLink());
+  await sees(page, "Forced resends");
+  await sees(page, "onceward.token · operator");
+  assert.doesNotMatch(page.url(), /token/);
+  assert.deepEqual(errors, []);
+  await page.close();
+});
+
 scenario("a viewer can look but not act", async (open) => {
   await succeeded("receipt", "viewed");
   const page = await open("effects/receipt%3Aviewed", VIEWER);

@@ -121,6 +121,17 @@ export class Harness {
     return JSON.parse(line);
   }
 
+  /** Starts the demo, and returns the link that it prints. */
+  async demoLink() {
+    const child = spawn(process.env.ONCEWARD ?? "", ["demo"], { stdio: ["ignore", "pipe", "inherit"] });
+    const closed = once(child, "close");
+    this.#cleanups.push(() => (child.kill(), closed));
+    for await (const line of createInterface(child.stdout)) {
+      if (line.includes("#token=")) return line.trim();
+    }
+    assert.fail("the demo printed no link");
+  }
+
   /**
    * A tab in a fresh profile. Uncaught errors and breaches of the content policy land in `errors`.
    * @param {import("playwright-core").BrowserContextOptions} [options]

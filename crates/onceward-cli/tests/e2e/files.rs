@@ -1,4 +1,4 @@
-//! Files and bodies as people save them, and paths as people mistype them.
+//! Files and bodies as people save them.
 
 use std::io::Write;
 
@@ -10,7 +10,6 @@ on_stores!([sqlite]:
     a_config_and_an_event_are_read_however_they_were_saved,
     a_slip_in_the_config_is_explained,
     a_whole_number_is_one_id_however_it_is_spelled,
-    a_command_that_reads_warns_of_a_missing_sqlite_file,
 );
 
 const CONFIG: &str = r#"# 포인트
@@ -95,32 +94,6 @@ async fn a_whole_number_is_one_id_however_it_is_spelled(world: World) {
     let entry = r#"{"type":"point","event_id":1.0,"account":7.0,"amount":1}"#;
     let again = Answer::to(post(node.url("admin", "/v1/ledger/entries")).body(entry)).await;
     assert_eq!(again.json(), json!({ "result": "duplicate", "balance": 4 }));
-}
-
-async fn a_command_that_reads_warns_of_a_missing_sqlite_file(world: World) {
-    world.write("onceward.toml", "database = 'sqlite://my%20shop.db'");
-    let file = world.folder.path().join("my shop.db");
-    for command in [
-        "status",
-        "audit",
-        "requests list",
-        "events list",
-        "effects list",
-        "effects cancel sms:1 --operator mina --reason test",
-        "providers list",
-        "ledger balance mina",
-        "ledger verify",
-    ] {
-        let ran = world.run(&Vec::from_iter(command.split(' '))).await;
-        assert!(
-            ran.stderr.contains("warning: there is no database at") && ran.stderr.contains("my shop.db"),
-            "{ran:?}"
-        );
-        std::fs::remove_file(&file).unwrap();
-    }
-    world.order(&["ledger", "post", "gift", "1", "mina", "5"]).await.json();
-    let found = world.run(&["ledger", "balance", "mina"]).await;
-    assert!(found.stdout.contains('5') && found.stderr.is_empty(), "{found:?}");
 }
 
 /// The library has no public name for its list, so the sources are compared.

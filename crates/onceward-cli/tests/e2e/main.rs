@@ -12,4 +12,5 @@ mod formats;
 mod limits;
 mod operations;
 mod requests;
+mod stores;
 mod support;

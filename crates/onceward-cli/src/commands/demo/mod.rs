@@ -6,7 +6,7 @@ mod tally;
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use onceward::admin::{Admin, EffectFilter};
 use onceward::ledger::DEFAULT_UNIT;
@@ -68,12 +68,14 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     }
     if !context.json {
         let database = config.database.expose();
+        let token = service.token_file.as_ref().context("the demo has no token")?;
         terminal::say(invitation(
             &url("gateway"),
             &url("intake"),
             &url("admin"),
             &sandbox.provider_url(),
             database,
+            token.secret.expose(),
         ))?;
     }
     let bustle = tokio::spawn(bustle::run(day, service.db.clone()));
@@ -94,13 +96,24 @@ async fn settled(admin: &Admin) -> Result<()> {
     Ok(())
 }
 
-fn invitation(gateway: &str, intake: &str, admin: &str, provider: &str, database: &str) -> String {
+fn invitation(
+    gateway: &str,
+    intake: &str,
+    admin: &str,
+    provider: &str,
+    database: &str,
+    token: &str,
+) -> String {
+    let read = format!("curl -H 'Authorization: Bearer {token}' {admin}");
     let order = format!(
         "curl -i {gateway}/orders -H 'Idempotency-Key: my-order' -H 'Content-Type: application/json'"
     );
     format!(
         r#"
-It is all still running, and orders keep coming. The console is at {admin}
+It is all still running, and orders keep coming. This link opens the console:
+
+  {admin}/#token={token}
+
 In another terminal, try:
 
   # Run this twice: one charge, then a replay. Then change the amount.
@@ -108,10 +121,10 @@ In another terminal, try:
 
   # Run this twice: processed, then duplicate. The balance is 120.
   curl {intake}/events/settlement -d '{{"eventId":"evt-order-paid-10042","memberId":"user-100","amount":12000}}'
-  curl {admin}/v1/ledger/accounts/user-100
+  {read}/v1/ledger/accounts/user-100
 
   # Each attempt at the flaky provider, and what the provider really did.
-  curl {admin}/v1/effects/point:evt-order-paid-10042
+  {read}/v1/effects/point:evt-order-paid-10042
   curl '{provider}/lookup?contains=evt-order-paid-10042'
 
 Commands reach this database with --database {database}

@@ -74,8 +74,8 @@ function searchBox() {
 
 function account() {
   return h("div", { class: "account" },
-    h("span", { class: "who muted" }, session.name === null ? "No tokens configured" : `${session.name} · ${session.role}`),
+    h("span", { class: "who muted" }, `${session.name ?? "onceward.token"} · ${session.role}`),
     h("button", { class: "button", "aria-label": "Switch between light and dark", click: switchTheme }, icon("theme")),
-    session.name !== null && h("button", { class: "button", click: signOut }, "Sign out"),
+    h("button", { class: "button", click: signOut }, "Sign out"),
   );
 }

@@ -53,8 +53,9 @@ impl Fixture {
         let mut config = upgraded(std::fs::read_to_string(folder.join("onceward.toml")).unwrap());
         if let Some(url) = &world.redis {
             restore_redis(url, &saved).await;
-            config =
-                config.replace("# store", "store").replace("${REDIS}", &format!("{url}/{REDIS_DATABASE}"));
+            config = config
+                .replace("# store", "accept_lost_keys = true\nstore")
+                .replace("${REDIS}", &format!("{url}/{REDIS_DATABASE}"));
         } else if store == Store::Postgres {
             let mut db = PgConnection::connect(&world.database).await.unwrap();
             db.execute(AssertSqlSafe(String::from_utf8(saved).unwrap())).await.unwrap();

@@ -109,8 +109,9 @@ impl Capped {
     /// A connection on which a keyed request's head has been sent, with `last_header`.
     async fn begin(&self, (port, path): (&str, &str), last_header: &str) -> TcpStream {
         let key: u64 = rand::random();
+        let token = self.node.token().unwrap_or_default();
         let head = format!(
-            "POST {path} HTTP/1.1\r\nhost: localhost\r\nidempotency-key: {key}\r\n{last_header}\r\n\r\n"
+            "POST {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\nidempotency-key: {key}\r\n{last_header}\r\n\r\n"
         );
         self.send(port, &head).await
     }

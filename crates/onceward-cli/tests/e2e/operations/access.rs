@@ -96,6 +96,7 @@ async fn the_database_keeps_the_audit_log_append_only(world: World) {
 async fn init_writes_a_valid_config_once(world: World) {
     assert_eq!([world.run(&["init"]).await.code, world.run(&["init"]).await.code], [0, 1]);
     assert_eq!(world.json(&["check"]).await["valid"], true);
+    world.json(&["migrate"]).await;
     assert_eq!(world.json(&["status"]).await["attention"], json!([]));
     assert!(world.run(&["completions", "bash"]).await.stdout.contains("--keys-from"));
 }

@@ -8,6 +8,7 @@ mod metrics;
 mod openapi;
 mod outage;
 mod scale;
+mod token_file;
 
 use serde_json::{Value, json};
 
@@ -51,13 +52,16 @@ const TOKENS: &str = r#"tokens = [
     { name = "on-call", role = "operator", secret = "operator-secret" },
 ]"#;
 
-/// With the operator's token, which a node with no tokens ignores.
+fn operators_token(node: &Node) -> String {
+    node.token().unwrap_or("operator-secret".to_owned())
+}
+
 async fn read(node: &Node, path: &str) -> Answer {
-    Answer::to(get(node.url("admin", path)).bearer_auth("operator-secret")).await
+    Answer::to(get(node.url("admin", path)).bearer_auth(operators_token(node))).await
 }
 
 async fn write(node: &Node, path: &str, body: Value) -> Answer {
-    Answer::to(post(node.url("admin", path)).bearer_auth("operator-secret").json(&body)).await
+    Answer::to(post(node.url("admin", path)).bearer_auth(operators_token(node)).json(&body)).await
 }
 
 async fn enqueue(node: &Node, kind: &str, event_id: &str) -> u16 {

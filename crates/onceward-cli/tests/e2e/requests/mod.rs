@@ -25,7 +25,8 @@ impl World {
     }
 
     fn gateway_to(&self, upstream: &str, settings: &str) {
-        let store = self.redis.as_ref().map(|url| format!("store = {url:?}")).unwrap_or_default();
+        let store = self.redis.as_ref().map(|url| format!("store = {url:?}\naccept_lost_keys = true"));
+        let store = store.unwrap_or_default();
         self.configure(&format!(
             "[gateway]\nlisten = \"$ANY\"\nupstream = {upstream:?}\n{store}\n{settings}"
         ));

@@ -55,20 +55,68 @@ pub async fn private_redis(world: &mut World, arguments: &[&str]) -> Server {
     server
 }
 
+const SAFE: [&str; 4] = ["--appendonly", "yes", "--appendfsync", "always"];
+
+fn accept_no_lost_keys(world: &World) {
+    let store = world.redis.as_ref().unwrap();
+    world.configure(&format!("[gateway]\nlisten = '$ANY'\nupstream = '$SHOP'\nstore = '{store}'"));
+}
+
+async fn assert_refused(world: &World, cause: &str) {
+    for command in ["check", "serve"] {
+        let ran = world.run(&[command]).await;
+        let names = |text| ran.stderr.contains(text);
+        assert!(ran.code == 2 && names(cause) && names("accept_lost_keys = true"), "{ran:?}");
+    }
+}
+
 #[tokio::test]
 #[ignore = "needs Redis"]
-async fn check_and_serve_warn_of_settings_that_forget_keys() {
+async fn settings_that_lose_keys_are_refused_unless_that_is_accepted() {
     let mut world = World::new(Store::Sqlite).await;
-    let server = private_redis(&mut world, &["--appendonly", "yes", "--appendfsync", "always"]).await;
-    world.gateway("");
+    let server = private_redis(&mut world, &SAFE).await;
+    accept_no_lost_keys(&world);
     assert_eq!(world.json(&["check"]).await["hazards"], json!([]));
+    assert_eq!(summary(world.purchase(&world.serve().await)).await, "201");
 
-    server.command(&["CONFIG", "SET", "maxmemory-policy", "allkeys-lru"]).await;
-    server.command(&["CONFIG", "SET", "appendonly", "no"]).await;
-    let warns = |text: &str| text.contains("allkeys-lru") && text.contains("appendonly");
-    assert!(warns(&world.run(&["check"]).await.stdout));
-    let node = world.serve().await;
-    eventually("serve warns", async || warns(&node.log()).then_some(())).await;
+    for (name, value, safe) in [
+        ("maxmemory-policy", "volatile-lru", "noeviction"),
+        ("appendfsync", "everysec", "always"),
+        ("appendonly", "no", "yes"),
+    ] {
+        server.command(&["CONFIG", "SET", name, value]).await;
+        accept_no_lost_keys(&world);
+        let advice = format!("set {name} {safe}");
+        assert_refused(&world, &advice).await;
+        assert_eq!(world.json(&["requests", "list"]).await[0]["state"], "completed");
+
+        world.gateway("");
+        let node = world.serve().await;
+        assert_eq!(summary(world.purchase(&node)).await, "201 replayed");
+        eventually("serve warns", async || node.log().contains(&advice).then_some(())).await;
+        server.command(&["CONFIG", "SET", name, safe]).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Redis Cluster"]
+async fn a_cluster_that_loses_keys_is_refused() {
+    let world = World::new(Store::Cluster).await;
+    accept_no_lost_keys(&world);
+    assert_refused(&world, "appendonly").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn a_server_that_hides_its_settings_is_judged_by_what_it_shows() {
+    let mut world = World::new(Store::Sqlite).await;
+    let server = private_redis(&mut world, &["--rename-command", "CONFIG", ""]).await;
+    accept_no_lost_keys(&world);
+    assert_refused(&world, "appendonly").await;
+
+    assert_eq!(server.command(&["ACL", "SETUSER", "default", "-info"]).await, "OK");
+    assert!(world.run(&["check"]).await.stdout.contains("does not show its maxmemory-policy"));
+    assert_eq!(summary(world.purchase(&world.serve().await)).await, "201");
 }
 
 #[tokio::test]

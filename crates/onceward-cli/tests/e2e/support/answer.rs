@@ -1,23 +1,40 @@
 //! A plain HTTP client that shares no code with Onceward's, and never retries.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::HeaderMap;
+use reqwest::header::{AUTHORIZATION, HeaderMap};
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 
-fn client() -> Client {
-    let builder = Client::builder().no_proxy().retry(reqwest::retry::never());
+/// The token that each running node has made, by the URL of its admin API.
+pub(super) static TOKENS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+
+fn client(headers: HeaderMap) -> Client {
+    let builder = Client::builder().no_proxy().retry(reqwest::retry::never()).default_headers(headers);
     builder.redirect(reqwest::redirect::Policy::none()).timeout(Duration::from_secs(60)).build().unwrap()
 }
 
+/// It sends the token that the node at `url` has made, unless the request has one of its own.
+fn client_for(url: &str) -> Client {
+    let origin = Vec::from_iter(url.split('/').take(3)).join("/");
+    let token = TOKENS.lock().unwrap().get(&origin).map(|token| format!("Bearer {token}"));
+    client(token.map(|token| (AUTHORIZATION, token.parse().unwrap())).into_iter().collect())
+}
+
+/// A client that has no token.
+pub fn stranger() -> Client {
+    client(HeaderMap::new())
+}
+
 pub fn get(url: impl AsRef<str>) -> RequestBuilder {
-    client().get(url.as_ref())
+    client_for(url.as_ref()).get(url.as_ref())
 }
 
 pub fn post(url: impl AsRef<str>) -> RequestBuilder {
-    client().post(url.as_ref())
+    client_for(url.as_ref()).post(url.as_ref())
 }
 
 #[derive(Debug)]

@@ -10,6 +10,8 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
+use super::answer::TOKENS;
+
 const LIMIT: Duration = Duration::from_secs(120);
 
 /// `ONCEWARD_TEST_BINARY` names another build, to see a new test fail on the code before its fix.
@@ -80,7 +82,18 @@ impl Node {
             let _ = timeout(Duration::from_secs(1), logging).await;
             panic!("it did not start:\n{}", log.lock().unwrap());
         };
-        Self { child, urls: serde_json::from_str(&line).unwrap(), log }
+        let node = Self { child, urls: serde_json::from_str(&line).unwrap(), log };
+        TOKENS.lock().unwrap().extend(node.token().map(|token| (node.url("admin", ""), token)));
+        node
+    }
+
+    /// Where it said that its token is, if it made one.
+    pub fn token_file(&self) -> Option<&Path> {
+        self.urls["token_file"].as_str().map(Path::new)
+    }
+
+    pub fn token(&self) -> Option<String> {
+        self.token_file().map(|file| std::fs::read_to_string(file).unwrap().trim().to_owned())
     }
 
     /// The URL of `path` on one of its ports, such as `gateway`.
@@ -111,6 +124,7 @@ impl Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
+        TOKENS.lock().unwrap().remove(self.urls["admin"].as_str().unwrap_or_default());
         if std::thread::panicking() {
             eprintln!(
                 "log of {}:\n{}",

@@ -1,0 +1,45 @@
+//! Telling the wrong folder from the right one.
+//!
+//! A relative path to a SQLite file starts from the working directory. With a config from another folder,
+//! it may have been meant to start from there, and a second database would let every key run again.
+
+use std::path::{Path, absolute};
+
+use anyhow::{Result, bail};
+
+/// systemd sets it to the service's own folder, and so does our image.
+const STATE_DIRECTORY: &str = "STATE_DIRECTORY";
+
+/// Fails if it is in doubt which file `database`, as written in `config`, stands for.
+pub fn check(config: &Path, database: &Path) -> Result<()> {
+    let config = absolute(config)?;
+    let folder = config.parent().unwrap_or(&config);
+    let (here, beside) = (absolute(database)?, folder.join(database));
+    if database.is_absolute() || is_working_directory(folder) || is_same(&here, &beside) {
+        return Ok(());
+    }
+    let is_meant = std::env::var_os(STATE_DIRECTORY)
+        .is_some_and(|folders| std::env::split_paths(&folders).any(|folder| is_working_directory(&folder)));
+    let found = (here.try_exists()?, beside.try_exists()?);
+    let (here, beside) = (here.display(), beside.display());
+    let doubt = match found {
+        (true, false) => return Ok(()),
+        (true, true) | (false, false) if is_meant => return Ok(()),
+        (true, true) => format!("there is a database at {here}, and another at {beside}"),
+        (false, true) => format!("there is no database at {here}, but there is one at {beside}"),
+        (false, false) => format!("there is no database at {here}, nor at {beside}"),
+    };
+    bail!(
+        "{doubt}. {} is in another folder, so name the database there by its absolute path, \
+         as in database = \"sqlite://{beside}\"",
+        config.display()
+    )
+}
+
+fn is_working_directory(folder: &Path) -> bool {
+    is_same(folder, Path::new("."))
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
+}

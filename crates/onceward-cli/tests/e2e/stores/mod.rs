@@ -1,0 +1,5 @@
+//! Opening the right database, keeping it private, and keeping what was acknowledged.
+
+mod crash;
+mod folders;
+mod modes;

@@ -12,6 +12,7 @@ use super::Config;
 use super::providers::{Encoding, Headers, Key, Provider, only_for_http};
 use super::values::{Span, Verb};
 pub(super) use crate::providers::hazards::hazards;
+use crate::providers::in_place;
 use crate::template::{Shape, Template, variables};
 
 /// What an effect's templates can read. Conditions also have `response`.
@@ -108,6 +109,7 @@ impl Effect {
             "expires_after must be more than zero"
         );
         self.templates(provider).try_for_each(|template| template.check_names(&NAMES))?;
+        in_place::refuse(self.path.as_ref(), self.body.as_ref())?;
         let findings = self.lookup.iter().flat_map(|lookup| [Some(&lookup.found), lookup.absent.as_ref()]);
         for condition in self.conditions().into_iter().chain(findings).flatten() {
             condition.check_names(&[&NAMES[..], &["response"]].concat())?;

@@ -3,6 +3,7 @@
 pub mod auth;
 pub mod hazards;
 mod http;
+pub mod in_place;
 mod secrets;
 pub mod smtp;
 mod stored;

@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::request::Rendered;
 use crate::config::providers::{Encoding, Provider};
-use crate::config::values;
+use crate::config::values::{self, Secret};
 use crate::providers::PROBE_TIMEOUT;
 use crate::providers::auth::Auth;
 use crate::providers::secrets::{Variables, html_escaped, json_escaped, redacted, url_escaped};
@@ -77,6 +77,7 @@ impl Link {
         &self,
         rendered: &Rendered,
         variables: &Variables,
+        in_headers: &[Secret],
         attempt: &Attempt,
         may_send: impl Fn() -> bool + Sync,
     ) -> Result<Answer, Failure> {
@@ -96,7 +97,8 @@ impl Link {
         }
         let url = self.endpoint.url().path_and_query().map_or("", PathAndQuery::as_str);
         let in_url = url.split(['/', '?', '&', '=']).filter(|part| part.len() >= SHORTEST_URL_TOKEN);
-        let credentials = self.auth.secrets().iter().chain(&token).map(|secret| secret.expose());
+        let credentials =
+            self.auth.secrets().iter().chain(&token).chain(in_headers).map(|secret| secret.expose());
         let kept = without(&whole, &Vec::from_iter(credentials.chain(variables.values()).chain(in_url)));
         Ok(Answer { whole, kept })
     }

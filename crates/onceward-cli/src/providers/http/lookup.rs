@@ -9,7 +9,6 @@ use onceward::transport::Incomplete;
 use super::link::Answer;
 use super::{Http, body};
 use crate::config::providers::Encoding;
-use crate::providers::stored;
 use crate::template::{json, judge, variables};
 
 impl Http {
@@ -31,12 +30,12 @@ impl Http {
             });
         }
 
-        let Answer { whole, kept } = self.link.call(&request, &self.variables, attempt, || true).await?;
+        let Answer { whole, kept } = self.call(&request, attempt, || true).await?;
         ensure!(whole.extensions().get::<Incomplete>().is_none(), "its answer broke off or is over 1 MiB");
         let context = minijinja::context! { response => json::response(&whole), ..context };
         match judge(&lookup.found, lookup.absent.as_ref(), &context)? {
             Some(true) => Ok(Finding::found().http_response(&kept)),
-            Some(false) if self.has_moved(&stored::load(attempt.prepared())?) => {
+            Some(false) if self.restore(attempt)?.1 => {
                 bail!("it was sent to another address or account, so this one cannot say that it is absent")
             }
             Some(false) => Ok(Finding::absent()),

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Http, body};
 use crate::config::providers::{Encoding, Headers, Key};
-use crate::providers::context_with;
 use crate::providers::secrets::url_escaped;
 use crate::providers::styles::Quirk;
+use crate::providers::{context_with, in_place};
 use crate::template::{Template, variables};
 
 /// Stands for the provider's own path, which may hold a secret, while an effect's is rendered.
@@ -20,7 +20,7 @@ const BASE: &str = "/base";
 /// Servers commonly refuse more.
 const MAX_HEADER: usize = 8 * 1024;
 
-/// A request with no secret in it: variables are still names. This is stored.
+/// A request with no secret in it: variables are still names, and other credentials are withheld. This is stored.
 #[derive(Deserialize, Serialize)]
 pub struct Rendered {
     pub method: String,
@@ -38,11 +38,15 @@ pub struct Rendered {
 }
 
 impl Http {
+    pub(super) fn request_context(&self, attempt: &Attempt) -> Result<Value> {
+        match self.reads_payload {
+            true => self.context(attempt),
+            false => Ok(context_with(Value::UNDEFINED, attempt, &self.style.fit(attempt.key()))),
+        }
+    }
+
     pub(super) fn render(&self, attempt: &Attempt) -> Result<Rendered> {
-        let context = match self.reads_payload {
-            true => self.context(attempt)?,
-            false => context_with(Value::UNDEFINED, attempt, &self.style.fit(attempt.key())),
-        };
+        let context = self.request_context(attempt)?;
         let method = self.effect.method();
         let mut request = self.start(&method, self.effect.path.as_ref(), &context)?;
         if method != Method::GET {
@@ -54,6 +58,7 @@ impl Http {
             request.set_body(body.context("body")?);
         }
         request.add_headers(&self.effect.headers, &context)?;
+        self.withheld.take_out(&mut request.headers);
         if let Some(place) = &self.key {
             self.add_key(&mut request, place, attempt.key())?;
             request.keyed = true;
@@ -157,7 +162,7 @@ impl Rendered {
     pub fn add_headers(&mut self, headers: &Headers, context: &Value) -> Result<()> {
         for (name, template) in headers {
             let about = || format!("headers.{}", name.0);
-            let value = template.header(context).with_context(about)?;
+            let value = in_place::render(name, template, context)?;
             ensure!(value.len() <= MAX_HEADER, "{}: it is over the limit of 8 KiB", about());
             HeaderValue::try_from(variables::shown(&value)).with_context(about)?;
             self.headers.insert(name.0.clone(), value);

@@ -12,6 +12,7 @@ use minijinja::value::ValueKind;
 use serde::{Deserialize, Serialize};
 
 use crate::config::providers::Headers;
+use crate::providers::in_place;
 use crate::providers::secrets::{Variables, html_escaped};
 use crate::template::{Shape, printable};
 
@@ -37,7 +38,7 @@ pub struct Letter {
     date: i64,
     addresses: BTreeMap<String, Vec<String>>,
     texts: BTreeMap<String, String>,
-    headers: BTreeMap<String, String>,
+    pub headers: BTreeMap<String, String>,
 }
 
 pub struct Message {
@@ -90,8 +91,7 @@ impl Letter {
             letter.texts.insert(name.to_owned(), text(name, &value)?);
         }
         for (name, template) in headers {
-            let value = template.header(context).with_context(|| format!("headers.{}", name.0))?;
-            letter.headers.insert(name.0.clone(), value);
+            letter.headers.insert(name.0.clone(), in_place::render(name, template, context)?);
         }
         Ok(letter)
     }

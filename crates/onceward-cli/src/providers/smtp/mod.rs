@@ -11,9 +11,10 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use onceward::{Attempt, Outcome, Provider};
 
-use self::letter::Letter;
 pub use self::letter::check_fields;
+use self::letter::{Letter, Message};
 pub use self::server::Server;
+use super::in_place::Withheld;
 use super::secrets::Variables;
 use super::{PROBE_TIMEOUT, stored};
 use crate::config::effects::Effect;
@@ -28,6 +29,7 @@ pub struct Mail {
     server: Arc<Server>,
     body: Option<Shape>,
     headers: Headers,
+    withheld: Withheld,
     variables: Variables,
 }
 
@@ -39,15 +41,23 @@ impl Mail {
             ensure!(!is_own, "the {name} header is made from the body, and cannot be set");
         }
         let variables = Variables::of(effect.templates(provider));
-        Ok(Self { server: Arc::clone(server), body: effect.body.clone(), headers, variables })
+        let withheld = Withheld::of(provider, effect);
+        Ok(Self { server: Arc::clone(server), body: effect.body.clone(), headers, withheld, variables })
     }
 
     fn render(&self, attempt: &Attempt) -> Result<Letter> {
         let context = super::context(attempt, attempt.key())?;
-        let letter = Letter::render(self.body.as_ref(), &self.headers, &context)?;
+        let mut letter = Letter::render(self.body.as_ref(), &self.headers, &context)?;
         // A bad address fails the effect now, and not after a call.
         letter.seal(&self.variables)?;
+        self.withheld.take_out(&mut letter.headers);
         Ok(letter)
+    }
+
+    fn restore(&self, attempt: &Attempt) -> Result<Message> {
+        let mut letter: Letter = stored::load(attempt.prepared())?;
+        self.withheld.put_back(&mut letter.headers, || super::context(attempt, attempt.key()))?;
+        letter.seal(&self.variables)
     }
 }
 
@@ -57,7 +67,7 @@ impl Provider for Mail {
     }
 
     async fn send(&self, attempt: &Attempt) -> Outcome {
-        match stored::load::<Letter>(attempt.prepared()).and_then(|letter| letter.seal(&self.variables)) {
+        match self.restore(attempt) {
             Ok(message) => delivery::deliver(&self.server, &message, attempt).await,
             Err(error) => Outcome::not_applied(format_args!("not sent: {error:#}")),
         }

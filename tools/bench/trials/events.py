@@ -21,11 +21,11 @@ RULES = """
     [[consumers.settlement.ledger]]
     type = "point"
     account = "{{ event.memberId }}"
-    amount = "{{ event.amount // 100 }}"
+    amount = "{{ (event.amount / 100) | int }}"
 
     [[consumers.settlement.effects]]
     type = "coupon"
-    payload = { member = "{{ event.memberId }}", value = "{{ event.amount // 10 }}" }
+    payload = { member = "{{ event.memberId }}", value = "{{ (event.amount / 10) | int }}" }
 """
 
 # Two numbers make an id as long and as random as a UUID.

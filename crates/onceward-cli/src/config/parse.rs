@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
+use crate::template::number::fits_a_double;
 use crate::template::variables::is_name;
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -54,6 +55,11 @@ fn fill(value: &mut Spanned<DeValue<'_>>, variable: Variables<'_>) -> Result<(),
     match value.get_mut() {
         DeValue::String(text) => {
             *text = expand(text, variable).map_err(|message| Mistake { message, span })?.into()
+        }
+        DeValue::Float(number) if !fits_a_double(number.as_str()) => {
+            let message =
+                format!("{number} cannot be kept exactly as a TOML number; write \"{{{{ {number} }}}}\"");
+            return Err(Mistake { message, span });
         }
         DeValue::Array(items) => items.iter_mut().try_for_each(|item| fill(item, variable))?,
         DeValue::Table(table) => table.iter_mut().try_for_each(|(_, member)| fill(member, variable))?,

@@ -1,12 +1,21 @@
-//! MiniJinja templates in the config: strict about undefined names, and escaped for where they land.
+//! MiniJinja templates in the config: strict about names and kinds, exact with numbers, and escaped for where
+//! they land.
 
+mod arithmetic;
+mod compare;
+mod condition;
+mod exact;
+mod format;
 pub mod json;
+mod kind;
+mod lists;
 mod members;
 pub mod number;
 mod parse;
 mod print;
 #[cfg(test)]
 mod properties;
+mod rewrite;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -19,9 +28,12 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use http::uri::PathAndQuery;
+use minijinja::machinery::parse_expr;
 use minijinja::{Environment, ErrorKind, Expression, UndefinedBehavior, Value};
+use num_traits::ToPrimitive;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
+pub use self::condition::{is_missing, judge};
 pub use self::print::printable;
 use self::print::{EMPTY, HEADER, HTML, ID, TEXT, URL};
 pub use self::shape::Shape;
@@ -42,6 +54,10 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_formatter(print::escaped);
     // It prints the whole context, which would defeat `members_read`.
     environment.remove_global("debug");
+    arithmetic::install(&mut environment);
+    compare::install(&mut environment);
+    format::install(&mut environment);
+    lists::install(&mut environment);
     environment
 });
 
@@ -53,7 +69,21 @@ struct Compiled {
     environment: Environment<'static>,
     /// Present if the source is one `{{ … }}`, whose value then keeps its type.
     expression: Option<Expression<'static, 'static>>,
+    /// That expression again, as it is read where it must be true or false.
+    condition: Option<Expression<'static, 'static>>,
 }
+
+/// Why a template failed, if it read something that is not there.
+#[derive(Debug)]
+struct Missing(String);
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Missing {}
 
 deserialize_from_text!(Template);
 
@@ -61,28 +91,40 @@ impl FromStr for Template {
     type Err = String;
 
     fn from_str(source: &str) -> Result<Self, String> {
-        let mut environment = BASE.clone();
+        Compiled::new(source).map(Arc::new).map(Self).map_err(|why| format!("in the template: {why}"))
+    }
+}
+
+impl Compiled {
+    fn new(source: &str) -> Result<Self, String> {
+        let (mut environment, rewritten) = (BASE.clone(), rewrite::template(source)?);
         for name in [TEXT, ID, URL, HEADER, HTML] {
-            environment
-                .add_template_owned(name, source.to_owned())
-                .map_err(|error| format!("in the template: {}", cause(&error)))?;
+            environment.add_template_owned(name, rewritten.clone()).map_err(|error| cause(&error))?;
         }
         let inside = source.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         let inside = inside.filter(|inside| !inside.contains("{{") && !inside.contains("{%"));
-        let expression = inside.and_then(|inside| BASE.compile_expression_owned(inside.to_owned()).ok());
-        Ok(Self(Arc::new(Compiled { source: source.to_owned(), environment, expression })))
+        let compile = |rewritten| BASE.compile_expression_owned(rewritten).map_err(|error| cause(&error));
+        let (expression, condition) = match inside.and_then(|inside| Some((inside, parse_expr(inside).ok()?)))
+        {
+            Some((inside, _)) if inside.starts_with('-') => {
+                return Err("`{{-` could negate or trim spaces; write `{{ -x }}` or `{{ x }}`".to_owned());
+            }
+            Some((inside, tree)) => (
+                Some(compile(rewrite::value(inside, &tree)?)?),
+                Some(compile(rewrite::condition(inside, &tree)?)?),
+            ),
+            None => (None, None),
+        };
+        Ok(Self { source: source.to_owned(), environment, expression, condition })
     }
 }
 
 impl Template {
     /// The value of its one expression, or else its text.
     pub fn value(&self, context: &Value) -> Result<Value> {
-        let Some(expression) = &self.0.expression else { return self.text(context).map(Value::from) };
-        match expression.eval(context.clone()) {
-            Ok(value) if value.is_undefined() => {
-                Err(self.explain(&ErrorKind::UndefinedError.into(), context))
-            }
-            value => value.map_err(|error| self.explain(&error, context)),
+        match &self.0.expression {
+            Some(expression) => self.evaluate(expression, context),
+            None => self.text(context).map(Value::from),
         }
     }
 
@@ -110,23 +152,20 @@ impl Template {
         self.0.expression.is_some()
     }
 
-    /// A condition. Text around an expression would always count as true, so it must spell a boolean.
-    pub fn holds(&self, context: &Value) -> Result<bool> {
-        if self.0.expression.is_some() {
-            return Ok(self.value(context)?.is_true());
-        }
-        let text = self.text(context)?;
-        text.trim().parse().map_err(|_| anyhow!("{self} is not a condition; write it as one {{{{ … }}}}"))
-    }
-
-    /// A whole number. A fraction is refused, never rounded.
+    /// A whole number, or text that is one's digits. A fraction is refused, never rounded.
     pub fn integer(&self, context: &Value) -> Result<i64> {
         let value = self.value(context)?;
         let text = printable(&value).map_err(|why| anyhow!("{self} is not a whole number: {why}"))?;
-        // Beyond 2^53, a float that looks whole may already have been rounded.
-        let whole = text.strip_suffix(".0").filter(|digits| digits.len() <= 15).unwrap_or(&text);
         let shown = &text[..text.floor_char_boundary(80)];
-        whole.parse().map_err(|_| anyhow!("{self} gives {shown}, which is not a whole number of 64 bits"))
+        let (whole, advice) = match exact::of(&value) {
+            Some(number) => (
+                number.ok().filter(exact::Exact::is_integer).and_then(|number| number.to_integer().to_i64()),
+                "round a fraction with `| round` or `| int`",
+            ),
+            // As text, 15.000 may be fifteen thousand.
+            None => (text.strip_suffix(".0").unwrap_or(&text).parse().ok(), kind::READ_AS_NUMBER),
+        };
+        whole.ok_or_else(|| anyhow!("{self} gives {shown}, which is not a whole number of 64 bits; {advice}"))
     }
 
     /// A path and query under `base`. No value can add or remove a segment or a parameter.
@@ -187,6 +226,15 @@ impl Template {
         variables::names(&self.0.source)
     }
 
+    fn evaluate(&self, expression: &Expression<'static, 'static>, context: &Value) -> Result<Value> {
+        match expression.eval(context.clone()) {
+            Ok(value) if value.is_undefined() => {
+                Err(self.explain(&ErrorKind::UndefinedError.into(), context))
+            }
+            value => value.map_err(|error| self.explain(&error, context)),
+        }
+    }
+
     fn render(&self, name: &str, context: &Value) -> Result<String> {
         let rendered =
             self.0.environment.get_template(name).and_then(|template| template.render(context.clone()));
@@ -202,23 +250,18 @@ impl Template {
                 .try_fold(context.clone(), |value, step| value.get_attr(step).ok())
                 .is_none_or(|value| value.is_undefined())
         };
-        let about_undefined = error.kind() == ErrorKind::UndefinedError || cause(error).contains("defined");
-        match self.names().into_iter().find(is_missing).filter(|_| about_undefined) {
-            Some(name) => anyhow!("{name} is missing"),
-            None => anyhow!("{self}: {}", cause(error)),
+        let mut causes =
+            std::iter::successors(Some(error), |&error| std::error::Error::source(error)?.downcast_ref());
+        let about_undefined =
+            causes.any(|error| error.kind() == ErrorKind::UndefinedError || cause(error).contains("defined"));
+        let plain = || format!("{self}: {}", cause(error));
+        if !about_undefined {
+            return anyhow!(plain());
         }
-    }
-}
-
-/// Whether a lookup's answer is found, absent or neither.
-pub fn judge(found: &Template, absent: Option<&Template>, context: &Value) -> Result<Option<bool>> {
-    // A condition may be written for one kind of answer, and fail to evaluate on the other.
-    match (found.holds(context), absent.map_or(Ok(false), |absent| absent.holds(context))) {
-        (Ok(true), Ok(true)) => bail!("its answer is both found and absent"),
-        (Ok(true), _) => Ok(Some(true)),
-        (_, Ok(true)) => Ok(Some(false)),
-        (Err(error), _) | (_, Err(error)) => Err(error),
-        _ => Ok(None),
+        Missing(
+            self.names().into_iter().find(is_missing).map_or_else(plain, |name| format!("{name} is missing")),
+        )
+        .into()
     }
 }
 

@@ -7,12 +7,14 @@ use minijinja::Value;
 use minijinja::value::{Object, ObjectRepr};
 use serde_json::value::RawValue;
 
+use super::exact;
+
 /// A double keeps any decimal of this many digits.
 const EXACT_DIGITS: usize = 15;
 /// An exponent may add this many zeros to an id. Beyond that, the id stays as it was written.
 const MAX_ZEROS: usize = 100;
 
-/// A number too long for any machine type. It prints and travels exactly, and cannot be computed with.
+/// A number too long for any machine type, as it was written.
 #[derive(Debug)]
 pub(super) struct LongNumber(pub String);
 
@@ -21,27 +23,41 @@ impl Object for LongNumber {
         ObjectRepr::Plain
     }
 
+    fn is_true(self: &Arc<Self>) -> bool {
+        !is_zero(&self.0)
+    }
+
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-/// The value of a valid JSON number, never rounded.
+/// The value of a valid JSON number, never rounded. A double only carries its digits: nothing computes with it.
 pub(super) fn value(text: &str) -> Value {
     if let Ok(whole) = text.parse::<i128>() {
         return i64::try_from(whole).map_or_else(|_| Value::from(whole), Value::from);
     }
-    let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit).count();
-    let is_zero = mantissa.bytes().all(|byte| b"-0.".contains(&byte));
+    let digits = mantissa(text).bytes().filter(u8::is_ascii_digit).count();
+    let is_kept = |float: f64| digits <= EXACT_DIGITS || float.to_string() == text;
     match text.parse::<f64>() {
-        Ok(float)
-            if (float.is_normal() || is_zero) && (digits <= EXACT_DIGITS || float.to_string() == text) =>
-        {
-            float.into()
-        }
+        Ok(float) if (float.is_normal() || is_zero(text)) && is_kept(float) => float.into(),
         _ => Value::from_object(LongNumber(text.to_owned())),
     }
+}
+
+/// Whether a double keeps every digit of this decimal.
+pub fn fits_a_double(text: &str) -> bool {
+    text.parse::<f64>().is_ok_and(|float| {
+        exact::parse(text).is_ok_and(|number| exact::parse(&float.to_string()) == Ok(number))
+    })
+}
+
+fn mantissa(number: &str) -> &str {
+    number.split(['e', 'E']).next().unwrap_or(number)
+}
+
+fn is_zero(number: &str) -> bool {
+    mantissa(number).bytes().all(|byte| b"-0.".contains(&byte))
 }
 
 /// A number as an id: a whole one is its plain digits, however it was spelled.

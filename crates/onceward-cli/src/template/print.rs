@@ -4,8 +4,8 @@ use minijinja::value::ValueKind;
 use minijinja::{Error, ErrorKind, HtmlEscape, Output, State, Value};
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
-use super::number::{self, LongNumber};
-use super::{ALL_BUT_UNRESERVED, MAX_OUTPUT, TOO_LARGE};
+use super::exact::{self, Endless};
+use super::{ALL_BUT_UNRESERVED, MAX_OUTPUT, TOO_LARGE, number};
 
 /// Stands for an empty value in a URL until we know whether it fell in the path or the query.
 pub(super) const EMPTY: char = '\u{1}';
@@ -18,10 +18,9 @@ pub(super) const HEADER: &str = "header";
 pub(super) const HTML: &str = "page.html";
 
 pub(super) fn escaped(out: &mut Output<'_>, state: &mut State<'_, '_>, value: &Value) -> Result<(), Error> {
-    let text = printable(value).map_err(|why| Error::new(ErrorKind::InvalidOperation, why))?;
-    let is_number = || value.is_number() || value.downcast_object_ref::<LongNumber>().is_some();
+    let text = printable(value).map_err(|why| error(value, why))?;
     Ok(match state.name() {
-        ID if is_number() => out.write_str(&number::as_id(text)),
+        ID if exact::is_number(value) => out.write_str(&number::as_id(text)),
         URL if text.is_empty() => write!(out, "{EMPTY}"),
         URL => write!(out, "{}", utf8_percent_encode(&text, ALL_BUT_UNRESERVED)),
         HEADER => write!(out, "{}", utf8_percent_encode(&text, CONTROLS)),
@@ -30,16 +29,30 @@ pub(super) fn escaped(out: &mut Output<'_>, state: &mut State<'_, '_>, value: &V
     }?)
 }
 
-/// Printing null as "none" would give every event with a null id the same one.
 pub fn printable(value: &Value) -> Result<String, &'static str> {
+    check(value)?;
+    Ok(if value.kind() == ValueKind::Bool { value.is_true().to_string() } else { value.to_string() })
+}
+
+/// Printing null as "none" would give every event with a null id the same one.
+pub(super) fn check(value: &Value) -> Result<(), &'static str> {
     match value.kind() {
         ValueKind::Undefined => Err("the value is not defined"),
         ValueKind::None => Err("the value is null"),
         ValueKind::Map | ValueKind::Seq | ValueKind::Iterable => {
             Err("the value is an object or a list; use `| tojson`")
         }
-        ValueKind::Bool => Ok(value.is_true().to_string()),
         _ if value.as_str().is_some_and(|text| text.len() > MAX_OUTPUT) => Err(TOO_LARGE),
-        _ => Ok(value.to_string()),
+        _ if value.downcast_object_ref::<Endless>().is_some() => {
+            Err("a quotient has decimals that never end; round it with `| round(2)` or `| int`")
+        }
+        _ => Ok(()),
     }
+}
+
+pub(super) fn error(value: &Value, why: &'static str) -> Error {
+    Error::new(
+        if value.is_undefined() { ErrorKind::UndefinedError } else { ErrorKind::InvalidOperation },
+        why,
+    )
 }

@@ -10,7 +10,7 @@ use super::Http;
 use super::link::Answer;
 use super::request::Rendered;
 use crate::providers::styles::{Meaning, Quirk, Sign};
-use crate::template::json;
+use crate::template::{is_missing, json};
 
 impl Http {
     pub(super) fn read(&self, answer: &Answer, request: &Rendered, attempt: &Attempt) -> Outcome {
@@ -35,8 +35,13 @@ impl Http {
             minijinja::context! { response => json::response(answer), ..self.context(attempt).ok()? };
         let results =
             conditions.map(|condition| condition.map_or(Ok(false), |condition| condition.holds(&context)));
-        // A condition is often written for one kind of answer, and names a field that the others lack.
-        // But a page of text with a 200, where JSON was expected, may come from a proxy.
+        if let Some(error) =
+            results.iter().filter_map(|result| result.as_ref().err()).find(|error| !is_missing(error))
+        {
+            return Some(Outcome::unknown(said(&format!("which a condition cannot judge: {error}"))));
+        }
+        // A field may be missing from one kind of answer. But a page of text with a 200, where JSON was
+        // expected, may come from a proxy.
         let is_strange = || !answer.body().is_empty() && json::parse(answer.body()).is_err();
         let unreadable = results.iter().any(Result::is_err) && answer.status().is_success() && is_strange();
         match results.map(Result::unwrap_or_default) {

@@ -9,7 +9,7 @@ use super::*;
 use crate::support::serve_app;
 
 on_stores!([sqlite, postgres]: any_answer_is_recorded_and_passed_on);
-on_stores!([sqlite]: conditions_override_the_status);
+on_stores!([sqlite]: conditions_override_the_status, a_condition_that_is_not_true_or_false_decides_nothing);
 
 const ODD: [&str; 9] =
     ["binary", "nul", "surrogate", "deep", "huge", "endless", "exponent", "exponents", "digits"];
@@ -76,4 +76,14 @@ async fn conditions_override_the_status(world: World) {
         enqueue(&node, "it", name, json!({})).await;
         assert_eq!(outcomes(&reaches(&node, &format!("it:{name}"), state).await), expected, "{name}");
     }
+}
+
+async fn a_condition_that_is_not_true_or_false_decides_nothing(world: World) {
+    let effect =
+        "path = '/{{ event_id }}'\nretry_when = '{{ response.body.code }}'\nretry = { base = '10ms' }";
+    let node = serve(&world, &provider().await, effect).await;
+    enqueue(&node, "it", "false", json!({})).await;
+    let effect = reaches(&node, "it:false", "unknown").await;
+    assert_eq!(outcomes(&effect), ["unknown"]);
+    assert!(effect.to_string().contains("must be true or false"), "{effect}");
 }

@@ -96,16 +96,17 @@ async fn a_template_stops_at_its_limits(world: World) {
     let (steps, output) = ("limit of 1000000 steps", "limit of 8 MiB");
     let templates = [
         ("{% for a in range(event.n) %}{% for b in range(event.n) %}{% endfor %}{% endfor %}", steps),
-        ("{{ 'x' * 900 * event.n }}", steps),
-        ("{{ 'x' * 100 * event.n }}", output),
-        ("{{ 'x' * 50 * event.n }}{{ 'x' * 50 * event.n }}", output),
-        ("{{ ['x' * event.n] * event.n }}", output),
+        ("{{ range(event.n) | join('%900s' | format('x')) }}", steps),
+        ("{{ range(event.n) | join('%100s' | format('x')) }}", output),
+        ("{% set half = range(event.n) | join('%50s' | format('x')) %}{{ half }}{{ half }}", output),
+        ("{{ [range(event.n)] | batch(event.n, range(event.n)) }}", output),
         ("{{ range(event.n * event.n) }}", "too many elements"),
     ];
     let consumers = String::from_iter(templates.iter().enumerate().map(|(n, (template, _))| {
         format!("[consumers.c{n}]\nverify = 'none'\nevent_id = 'content'\neffects = [{{ type = 't{n}', payload = {template:?} }}]\n")
     }));
-    let route = "routes = [{ path = '/locked', lock = \"{{ 'x' * 900 * body.n }}\" }]\n";
+    let route =
+        "routes = [{ path = '/locked', lock = \"{{ range(body.n) | join('%900s' | format('x')) }}\" }]\n";
     let server = Capped::start(&world, &config("", &format!("{route}{consumers}"))).await;
     let intake =
         templates.iter().enumerate().map(|(n, (_, cause))| ("intake", format!("/events/c{n}"), *cause));

@@ -1,3 +1,7 @@
+mod fractions;
+mod kinds;
+mod syntax;
+
 use super::*;
 
 const EVENT: &str = r#"{"n":12000,"long":123456789012345678901234567890123456789012345,"fine":0.12345678901234567890123,

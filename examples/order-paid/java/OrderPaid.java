@@ -23,8 +23,8 @@ public final class OrderPaid {
         if (!(Boolean) run(db, "SELECT onceward.receive('settlement', ?)", eventId)) {
             return "duplicate";
         }
-        run(db, "INSERT INTO settlements VALUES (?, ?, ?)", eventId, member, amount);
 
+        // Post first: a refusal commits too, so that it stands when the event comes again.
         long points = amount / 100;
         Object posted = run(db, "SELECT onceward.post('point', ?, ?, ?)", eventId, member, points);
         if (posted.equals("conflict")) {
@@ -34,6 +34,7 @@ public final class OrderPaid {
             return "refused";
         }
 
+        run(db, "INSERT INTO settlements VALUES (?, ?, ?)", eventId, member, amount);
         String enqueue = "SELECT onceward.enqueue('receipt', ?, jsonb_build_object('member', ?, 'points', ?))";
         if (run(db, enqueue, eventId, member, points).equals("conflict")) {
             throw new IllegalStateException(eventId + " already has another receipt");

@@ -17,12 +17,14 @@ async function settle(db, eventId, member, amount) {
   const select = async (call, ...values) => (await db.query(`SELECT ${call} AS result`, values)).rows[0].result;
 
   if (!(await select("onceward.receive('settlement', $1)", eventId))) return "duplicate";
-  await db.query("INSERT INTO settlements VALUES ($1, $2, $3)", [eventId, member, amount]);
 
+  // Post first: a refusal commits too, so that it stands when the event comes again.
   const points = amount / 100n;
   const posted = await select("onceward.post('point', $1, $2, $3)", eventId, member, points);
   if (posted === "conflict") throw new Error(`${eventId} was posted with another member or amount`);
   if (posted === "refused") return "refused";
+
+  await db.query("INSERT INTO settlements VALUES ($1, $2, $3)", [eventId, member, amount]);
 
   // PostgreSQL makes the JSON, because JSON.stringify takes no bigint.
   const receipt = "jsonb_build_object('member', $2::text, 'points', $3::bigint)";

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from fractions import Fraction
 
 import psycopg
 from psycopg.rows import scalar_row
@@ -13,9 +14,10 @@ def settle(db: psycopg.Connection[object], event_id: str, member: str, amount: i
     with db.transaction():
         if not db.execute("SELECT onceward.receive('settlement', %s)", [event_id]).fetchone():
             return "duplicate"
-        db.execute("INSERT INTO settlements VALUES (%s, %s, %s)", [event_id, member, amount])
 
-        points = amount // 100
+        # Toward zero, unlike //, so that a refund takes back what its order gave.
+        points = int(Fraction(amount, 100))
+        # Post first: a refusal commits too, so that it stands when the event comes again.
         posted = db.execute(
             "SELECT onceward.post('point', %s, %s, %s)", [event_id, member, points]
         ).fetchone()
@@ -24,6 +26,7 @@ def settle(db: psycopg.Connection[object], event_id: str, member: str, amount: i
         if posted == "refused":
             return "refused"
 
+        db.execute("INSERT INTO settlements VALUES (%s, %s, %s)", [event_id, member, amount])
         receipt = Jsonb({"member": member, "points": points})
         enqueued = db.execute("SELECT onceward.enqueue('receipt', %s, %s)", [event_id, receipt])
         if enqueued.fetchone() == "conflict":

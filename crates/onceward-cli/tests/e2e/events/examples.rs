@@ -10,7 +10,7 @@ use super::sql::role;
 use super::{balance, connect, execute, select};
 use crate::support::{Finished, World, on_stores, service};
 
-on_stores!([postgres]: order_paid_in_rust, order_paid_in_java, order_paid_in_python, order_paid_in_node, leave_is_corrected_once);
+on_stores!([postgres]: order_paid_in_rust, order_paid_in_java, order_paid_in_python, order_paid_in_node, order_paid_in_spring, leave_is_corrected_once);
 
 fn example(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(path)
@@ -46,6 +46,19 @@ async fn order_paid_in_node(world: World) {
     .await;
 }
 
+async fn order_paid_in_spring(world: World) {
+    let page = std::fs::read_to_string(example("../docs/sql.md")).unwrap();
+    let listing = page.split("```java\n").nth(1).unwrap().split("```").next().unwrap();
+    world.write("Main.java", format!("{}\n{listing}", include_str!("spring_stand_ins.java")));
+    let source = world.folder.path().join("Main.java");
+    settles_once(
+        &world,
+        "write",
+        &["java".into(), "-cp".into(), service("ONCEWARD_TEST_JDBC").into(), source],
+    )
+    .await;
+}
+
 async fn settles_once(world: &World, access: &str, program: &[PathBuf]) {
     world.configure("[providers.mail]\nurl = \"$PROVIDER\"\n[effects.receipt]\nprovider = \"mail\"");
     let _node = world.serve().await;
@@ -54,9 +67,9 @@ async fn settles_once(world: &World, access: &str, program: &[PathBuf]) {
     execute(&mut db, "GRANT INSERT ON settlements TO PUBLIC").await;
     let url = role(world, access).await;
     let (user, place) = url.trim_start_matches("postgres://").split_once('@').unwrap();
-    let run = async |event_id: &str| {
+    let run = async |event_id: &str, amount: &str| {
         let mut command = Command::new(&program[0]);
-        command.args(&program[1..]).args([event_id, "user-100", "12000"]);
+        command.args(&program[1..]).args([event_id, "user-100", amount]);
         Finished::of(
             command
                 .env("DATABASE_URL", &url)
@@ -65,25 +78,34 @@ async fn settles_once(world: &World, access: &str, program: &[PathBuf]) {
         .await
     };
 
-    let runs = join_all(["e1"; 3].map(run)).await;
+    let runs = join_all(["e1"; 3].map(|id| run(id, "12050"))).await;
     let mut results = Vec::from_iter(runs.iter().map(|run| run.stdout.trim()));
     results.sort();
     assert_eq!(results, ["duplicate", "duplicate", "processed"], "{runs:?}");
 
     // A conflict takes the settlement row back with it.
     execute(&mut db, "SELECT onceward.post('point', 'e2', 'bo', 1)").await;
-    let conflicted = run("e2").await;
+    let conflicted = run("e2", "12050").await;
     assert!(format!("{conflicted:?}").contains("another member or amount"), "{conflicted:?}");
+
+    // So does a refusal, which still stands once the account could bear it.
+    let refused = run("e3", "-50000").await;
+    assert_eq!(refused.stdout.trim(), "refused", "{refused:?}");
+    execute(&mut db, "SELECT onceward.post('gift', 'g1', 'user-100', 1000)").await;
+    run("e3", "-50000").await;
 
     assert_eq!(
         select(&mut db, "SELECT string_agg(s::text, '') FROM settlements AS s").await.unwrap(),
-        "(e1,user-100,12000)"
+        "(e1,user-100,12050)"
     );
-    assert_eq!(balance(world).await, 120);
+    assert_eq!(balance(world).await, 1120);
     let journal = world.sandbox.wait_for("journal", 1).await;
     let receipts =
         Vec::from_iter(journal.iter().map(|entry| entry["body"].as_str().unwrap().parse::<Value>().unwrap()));
     assert_eq!(receipts, [json!({ "member": "user-100", "points": 120 })]);
+
+    assert_eq!(run("e4", "-12050").await.stdout.trim(), "processed");
+    assert_eq!(balance(world).await, 1000, "a refund takes back what its order gave");
 }
 
 async fn leave_is_corrected_once(world: World) {

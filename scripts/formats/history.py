@@ -66,7 +66,7 @@ def make_requests(product: Product, node: Node) -> None:
 def make_entries(node: Node) -> None:
     for event_id, amount in [("posted", 100), ("reversed", 30), ("refused", -500)]:
         entry = {"type": "gift", "event_id": event_id, "account": "kim", "amount": amount}
-        node.call(200, "admin", "/v1/ledger/entries", entry)
+        node.call(409 if event_id == "refused" else 200, "admin", "/v1/ledger/entries", entry)
     node.call(200, "admin", "/v1/ledger/reverse", {"type": "gift", "event_id": "reversed"})
     total = {"account": "kim", "subject": "bonus", "run": 7, "total": 15}
     node.call(200, "admin", "/v1/ledger/recompute", total)

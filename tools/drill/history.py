@@ -46,7 +46,12 @@ class Operation:
 
     def heard(self, step: Step = "send") -> list[str]:
         """The words of the answers that acknowledged `step`."""
-        return [call.word for call in self.calls if call.step == step and 200 <= call.status < 300]
+        return [call.word for call in self.calls if call.step == step and self._settles(call)]
+
+    def _settles(self, call: Call) -> bool:
+        """The ledger's no is as final as its yes, and comes with 409."""
+        is_verdict = self.kind in ("post", "recompute") and call.status == 409
+        return is_verdict or 200 <= call.status < 300
 
 
 class Act(NamedTuple):

@@ -3,6 +3,7 @@
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
+use http::StatusCode;
 use onceward::admin::{EventFilter, EventRecord, KeptEvent};
 use serde::Deserialize;
 
@@ -10,7 +11,7 @@ use super::Api;
 use super::guard::Session;
 use super::input::{Input, Query};
 use super::page::{self, Page, Paging, given};
-use super::problem::Problem;
+use super::problem::{Problem, ok_or_conflict};
 use crate::operations::events::{self, Acted, Detail};
 
 pub(super) fn routes() -> Router<Api> {
@@ -70,12 +71,13 @@ async fn retry(
     Extension(session): Extension<Session>,
     Path(id): Path<String>,
     Input(order): Input<Order>,
-) -> Result<Json<Acted>, Problem> {
+) -> Result<(StatusCode, Json<Acted>), Problem> {
     let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
     let event = find(&api, &id).await?;
     events::check_retry(&event.record).map_err(Problem::refused)?;
     let consumer = api.consumers.of(&event.record).map_err(Problem::not_found)?;
-    Ok(Json(events::retry(consumer, event, &by, order.dry_run).await?))
+    let acted = events::retry(consumer, event, &by, order.dry_run).await?;
+    Ok((ok_or_conflict(matches!(acted.result, "processed" | "duplicate" | "would_retry")), Json(acted)))
 }
 
 async fn dismiss(

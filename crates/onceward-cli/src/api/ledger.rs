@@ -3,8 +3,9 @@
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use http::StatusCode;
 use onceward::admin::EntryRecord;
-use onceward::ledger::{self, DEFAULT_UNIT, Total};
+use onceward::ledger::{self, DEFAULT_UNIT, Posted, Recomputed, Reversed, Total};
 use onceward::{Entry, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,8 +13,11 @@ use serde_json::{Value, json};
 use super::Api;
 use super::input::{Input, Query};
 use super::page::{Page, Paging, given};
-use super::problem::Problem;
+use super::problem::{Problem, ok_or_conflict};
 use crate::template::number::Id;
+
+/// A refusal is committed too, and has the same body as a success.
+type Verdict = Result<(StatusCode, Json<Value>), Problem>;
 
 pub(super) fn routes() -> Router<Api> {
     Router::new()
@@ -34,12 +38,13 @@ struct NewEntry {
     unit: Option<String>,
 }
 
-async fn post_entry(State(api): State<Api>, Input(new): Input<NewEntry>) -> Result<Json<Value>, Problem> {
+async fn post_entry(State(api): State<Api>, Input(new): Input<NewEntry>) -> Verdict {
     let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
     let entry = Entry::new(&new.r#type, &new.event_id.0).amount(account, new.amount).unit(unit);
     let posting = api.db.transaction(async |mut tx| {
         let result = ledger::post(&mut tx, entry).await?;
-        with_balance(result, &mut tx, account, unit).await
+        let status = ok_or_conflict(matches!(result, Posted::Posted | Posted::Duplicate));
+        Ok((status, with_balance(result, &mut tx, account, unit).await?))
     });
     posting.await
 }
@@ -51,10 +56,12 @@ struct Reversal {
     event_id: Id,
 }
 
-async fn reverse(State(api): State<Api>, Input(of): Input<Reversal>) -> Result<Json<Value>, Problem> {
+async fn reverse(State(api): State<Api>, Input(of): Input<Reversal>) -> Verdict {
     let reversing =
         api.db.transaction(async |mut tx| ledger::reverse(&mut tx, &of.r#type, &of.event_id.0).await);
-    Ok(Json(json!({ "result": reversing.await? })))
+    let result = reversing.await?;
+    let status = ok_or_conflict(matches!(result, Reversed::Posted | Reversed::Duplicate));
+    Ok((status, Json(json!({ "result": result }))))
 }
 
 #[derive(Deserialize)]
@@ -67,12 +74,13 @@ struct NewTotal {
     unit: Option<String>,
 }
 
-async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Result<Json<Value>, Problem> {
+async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Verdict {
     let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
     let total = Total::new(account, &new.subject.0, new.run, new.total).unit(unit);
     let recomputing = api.db.transaction(async |mut tx| {
         let result = ledger::recompute(&mut tx, total).await?;
-        with_balance(result, &mut tx, account, unit).await
+        let status = ok_or_conflict(matches!(result, Recomputed::Posted | Recomputed::Unchanged));
+        Ok((status, with_balance(result, &mut tx, account, unit).await?))
     });
     recomputing.await
 }

@@ -52,6 +52,11 @@ impl Problem {
     }
 }
 
+/// The status of an answer whose body gives a result. Many clients look no further than this.
+pub(super) fn ok_or_conflict(is_done: bool) -> StatusCode {
+    if is_done { StatusCode::OK } else { StatusCode::CONFLICT }
+}
+
 impl From<onceward::Error> for Problem {
     fn from(error: onceward::Error) -> Self {
         match error.kind() {

@@ -80,6 +80,7 @@ async function call(path, request) {
   }
   if (response.ok) return text ? parse(text) : null;
   if (response.status === 401 && path !== "session") signOut();
-  const isProblem = response.headers.get("Content-Type")?.includes("json");
-  throw new ApiError(response.status, (isProblem && parse(text).detail) || `The server answered ${response.status}.`);
+  const { detail, result, reason } = response.headers.get("Content-Type")?.includes("json") ? parse(text) : {};
+  const verdict = result && `The result is: ${result}. ${reason ?? ""}`;
+  throw new ApiError(response.status, detail || verdict || `The server answered ${response.status}.`);
 }

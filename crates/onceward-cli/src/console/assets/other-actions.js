@@ -84,8 +84,7 @@ function retryEventButton(event) {
     verb: "Retry",
     explanation: "Reads the event again under the present config. An event that has been handled since is not handled twice.",
     async act(by) {
-      const { result, reason } = await post(`events/${event.id}/retry`, by);
-      if (result === "rejected" || result === "refused") throw new Error(`It was ${result} again. ${reason ?? ""}`);
+      const { result } = await post(`events/${event.id}/retry`, by);
       return `Retried the event: ${result}.`;
     },
   }), "primary");

@@ -42,6 +42,9 @@ async fn a_refused_event_is_retried_through_the_api(world: World) {
     world.configure(&format!("[admin]\nlisten = \"$ANY\"\n{CONFIG}"));
     let node = world.serve().await;
     deliver(&node, json!({ "eventId": "payout-1", "memberId": "user-100", "amount": -5000 })).await;
+    let early = json!({ "operator": "mina", "reason": "before the top-up" });
+    let again = Answer::to(post(node.url("admin", "/v1/events/1/retry")).json(&early)).await;
+    assert_eq!((again.status, &again.json()["result"]), (409, &json!("refused")));
     deliver(&node, ORDER_PAID).await;
     let listed = Answer::to(get(node.url("admin", "/v1/events?state=refused&consumer=settlement&since=1h")))
         .await

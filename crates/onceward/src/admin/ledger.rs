@@ -4,7 +4,8 @@ use super::{Admin, BalanceCheck, EntryRecord, MAX_PAGE, Operator};
 use crate::error::{Error, Result};
 use crate::model::ledger::{Entry, Movement, Posted, Recomputed, Reversed, Total, check_account};
 use crate::model::text::{self, MAX_MESSAGE};
-use crate::store::sql::{books, ledger};
+use crate::store::sql::books::{self, LedgerName};
+use crate::store::sql::ledger;
 
 /// What recomputing one total did.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +52,11 @@ impl Admin {
         limit: usize,
     ) -> Result<Vec<BalanceCheck>> {
         books::sums(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
+    }
+
+    /// The names of all balances and of the subjects in each, in order, from after `after`.
+    pub async fn ledger_names(&self, after: Option<&LedgerName>, limit: usize) -> Result<Vec<LedgerName>> {
+        books::names(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
     }
 
     /// [`ledger::post`](crate::ledger::post), on the record.

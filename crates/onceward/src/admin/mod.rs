@@ -43,7 +43,7 @@ use crate::store::database::Database;
 use crate::store::keys::KeyStore;
 use crate::store::sql::audit;
 pub use crate::store::sql::audit::{AuditFilter, AuditRecord};
-pub use crate::store::sql::books::{BalanceCheck, EntryRecord};
+pub use crate::store::sql::books::{BalanceCheck, EntryRecord, LedgerName};
 use crate::store::sql::connection::{Purpose, Session};
 pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
 pub use crate::store::sql::overview::{Arrival, Balance, ErrorGroup};

@@ -15,6 +15,9 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
 pub fn decode_as<'a>(bytes: &'a [u8], unmarked: &'static Encoding) -> Result<Cow<'a, str>> {
     match unmarked.decode(bytes) {
         (text, _, false) => Ok(text),
-        (_, encoding, true) => Err(Error::invalid(format_args!("it is not {}", encoding.name()))),
+        (text, encoding, true) => {
+            let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
+            Err(Error::invalid(format_args!("line {line} is not {}", encoding.name())))
+        }
     }
 }

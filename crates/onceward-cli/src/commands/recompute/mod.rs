@@ -1,5 +1,7 @@
 //! `onceward ledger recompute`.
 
+mod likeness;
+mod near_misses;
 mod number;
 #[cfg(test)]
 mod properties;
@@ -13,11 +15,12 @@ use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use encoding_rs::Encoding;
 use indicatif::{ProgressBar, ProgressStyle};
-use onceward::admin::Operator;
+use onceward::admin::{Admin, MAX_PAGE, Operator};
 use onceward::ledger::{DEFAULT_UNIT, Recomputed};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use self::near_misses::NearMisses;
 use self::number::Decimal;
 use self::sheet::{Reading, Row};
 use super::context::Context;
@@ -38,12 +41,15 @@ pub struct Options {
     /// The unit of rows that name none
     #[arg(long, default_value = DEFAULT_UNIT)]
     unit: String,
-    /// The file's encoding, such as windows-1252 [default: UTF-8, UTF-16 or CP949]
+    /// The file's encoding, such as cp949, if it is not UTF-8 and has no byte-order mark
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
-    /// The file's decimal mark, which settles what 1.200 means
+    /// The file's decimal mark, which settles what 1.200 and 1,200 mean
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
+    /// Start new totals even under names that look like slips, such as 7 where there is 007
+    #[arg(long)]
+    accept_near_misses: bool,
     /// Your name, for the audit log
     #[arg(long, value_name = "NAME", required_unless_present = "dry_run")]
     operator: Option<String>,
@@ -90,11 +96,13 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
     read.with_context(|| format!("cannot read {}", file.display()))?;
     ensure!(bytes.len() as u64 <= MAX_FILE, "{} is over the limit of 256MiB; split it", file.display());
     let reading = Reading { encoding: options.encoding, decimal: options.decimal, unit: &options.unit };
-    let rows = reading
-        .rows(&bytes)
-        .with_context(|| format!("nothing was written, because of {}", file.display()))?;
+    let refused = || format!("nothing was written, because of {}", file.display());
+    let rows = reading.rows(&bytes).with_context(refused)?;
 
     let admin = context.admin().await?.dry_run(*dry_run);
+    if !options.accept_near_misses {
+        refuse_near_misses(&admin, &rows).await.with_context(refused)?;
+    }
     let name = file.file_name().unwrap_or_default().display();
     let source = format!("run {run} from {name} (sha256 {})", hex::encode(Sha256::digest(&bytes)));
     let progress = ProgressBar::new(rows.len() as u64)
@@ -123,6 +131,24 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
         report.conflict == 0,
         "{} rows had another total in run {run}; give a higher --run",
         report.conflict
+    );
+    Ok(())
+}
+
+async fn refuse_near_misses(admin: &Admin, rows: &[Row]) -> Result<()> {
+    let (mut near_misses, mut last) = (NearMisses::among(rows), None);
+    loop {
+        let mut page = admin.ledger_names(last.as_ref(), MAX_PAGE).await?;
+        for name in &page {
+            near_misses.learn(&name.account, &name.unit, name.subject.as_deref());
+        }
+        let Some(end) = page.pop() else { break };
+        last = Some(end);
+    }
+    let found = sheet::listed(near_misses.found());
+    ensure!(
+        found.is_empty(),
+        "these rows would start new totals beside similar ones; fix them, or give --accept-near-misses:{found}"
     );
     Ok(())
 }

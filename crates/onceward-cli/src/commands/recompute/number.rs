@@ -15,7 +15,7 @@ pub enum Decimal {
 /// Marks that only ever separate groups of digits.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
-/// `1,200` is twelve hundred unless `decimal` says otherwise. `1.200` needs it to say.
+/// `1,200` and `1.200` need `decimal` to say what they are.
 pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let (sign, unsigned) = match bracketed.or(text.strip_prefix(['-', '−'])) {
@@ -29,8 +29,9 @@ pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
             is_digits(fraction) && groups.iter().all(|group| is_digits(group)) && is_grouped(&groups);
         is_sound.then(|| (groups.concat(), fraction))
     };
+    let ambiguous = unsigned.contains(['.', ',']);
     let (integer, fraction) = match (decimal, under(',', '.'), under('.', ',')) {
-        (None, Some((_, fraction)), Some(_)) if unsigned.contains('.') && fraction.len() == 3 => {
+        (None, Some(_), Some(_)) if ambiguous => {
             bail!("{text:?} could be a fraction or thousands; give --decimal point or --decimal comma")
         }
         (None | Some(Decimal::Point), Some(number), _) | (None | Some(Decimal::Comma), _, Some(number)) => {
@@ -60,7 +61,7 @@ mod tests {
     #[test]
     fn reads_what_is_certain_and_names_the_rest() {
         for (text, number) in [
-            ("1,200", 1200),
+            ("1,200.00", 1200),
             ("1 200", 1200),
             ("1.200,00", 1200),
             ("(1,200.00)", -1200),
@@ -75,6 +76,7 @@ mod tests {
         for (text, cause) in [
             ("1.200", "--decimal"),
             ("1.000", "--decimal"),
+            ("15,000", "--decimal"),
             ("1,5", "fraction"),
             ("0,200", "fraction"),
             ("12.5", "fraction"),

@@ -70,8 +70,9 @@ proptest! {
             csv.write_record([&grouped(*total, ","), "", account, "leave"]).unwrap();
             json_lines += &format!("{}\n", serde_json::json!({ "account": account, "subject": "leave", "total": total }));
         }
+        let unmarked = matches!(encoding, "utf-16be" | "cp949").then(|| super::encoding(encoding).unwrap());
         for text in [String::from_utf8(csv.into_inner().unwrap()).unwrap(), json_lines] {
-            let reading = Reading { encoding: None, decimal: None, unit: "days" };
+            let reading = Reading { encoding: unmarked, decimal: Some(Decimal::Point), unit: "days" };
             let read = reading.rows(&encoded(&text.replace('\n', line_end), encoding)).unwrap();
             let read = Vec::from_iter(read.into_iter().map(|row| (row.line, (row.account, row.total))));
             prop_assert_eq!(read, Vec::from_iter((2..).zip(rows.clone())));

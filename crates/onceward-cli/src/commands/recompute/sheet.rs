@@ -1,14 +1,16 @@
 //! A file of totals, checked from end to end before any is used.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::{EUC_KR, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs::{Encoding, UTF_8};
 use onceward::ledger::Total;
 use serde::Serialize;
+use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
 use super::number::{self, Decimal};
-use super::table;
+use super::table::{self, Table};
 
 const MAX_PROBLEMS_SHOWN: usize = 20;
 
@@ -19,6 +21,9 @@ pub struct Row {
     pub unit: String,
     pub subject: String,
     pub total: i64,
+    /// False if its unit is the default.
+    #[serde(skip)]
+    pub names_unit: bool,
 }
 
 impl Row {
@@ -38,25 +43,10 @@ pub struct Reading<'a> {
 impl Reading<'_> {
     pub fn rows(&self, bytes: &[u8]) -> Result<Vec<Row>> {
         let (mut rows, mut problems, mut first_lines) = (Vec::new(), Vec::new(), HashMap::new());
-        let lines = table::lines(&self.text(bytes)?)?;
-        let with_comma = |total: &str| number::whole(total, Some(Decimal::Comma)).ok();
-        let shows_comma =
-            |total: &str| with_comma(total).is_some() && number::whole(total, Some(Decimal::Point)).is_err();
-        let has_decimal_commas = self.decimal.is_none()
-            && lines.iter().any(|(_, cells)| cells.as_ref().is_ok_and(|cells| shows_comma(&cells[2])));
-        for (line, cells) in lines {
-            let cells = cells.and_then(|cells| {
-                let total = &cells[2];
-                let agrees = !has_decimal_commas
-                    || number::whole(total, None).is_err()
-                    || number::whole(total, None).ok() == with_comma(total);
-                ensure!(
-                    agrees,
-                    "other rows have a decimal comma, so {total:?} could be read two ways; give --decimal"
-                );
-                Ok(cells)
-            });
-            let row = cells.and_then(|cells| self.row(line, cells)).and_then(|row| {
+        let table = table::read(&self.text(bytes)?)?;
+        let commas_group = commas_group(&table);
+        for (line, cells) in table.lines {
+            let row = cells.and_then(|cells| self.row(line, cells, commas_group)).and_then(|row| {
                 let Row { account, unit, subject, .. } = row.clone();
                 let first = *first_lines.entry((account, unit, subject)).or_insert(line);
                 ensure!(first == line, "it repeats the account, unit and subject of line {first}");
@@ -64,43 +54,39 @@ impl Reading<'_> {
             });
             match row {
                 Ok(row) => rows.push(row),
-                Err(error) => problems.push(format!("\n  line {line}: {error:#}")),
+                Err(error) => problems.push((line, format!("{error:#}"))),
             }
         }
-        if problems.len() > MAX_PROBLEMS_SHOWN {
-            let more = problems.split_off(MAX_PROBLEMS_SHOWN).len();
-            problems.push(format!("\n  and {more} more"));
-        }
-        ensure!(problems.is_empty(), "fix these rows:{}", problems.concat());
+        ensure!(problems.is_empty(), "fix these rows:{}", listed(problems.into_iter()));
         ensure!(!rows.is_empty(), "it has no rows");
         Ok(rows)
     }
 
-    fn text(&self, bytes: &[u8]) -> Result<String> {
+    fn text<'b>(&self, bytes: &'b [u8]) -> Result<Cow<'b, str>> {
         ensure!(!bytes.starts_with(b"PK\x03\x04"), "it is a workbook or an archive; save the sheet as CSV");
-        let encoding = self.encoding.unwrap_or(match bytes {
-            [_, 0, ..] => UTF_16LE,
-            [0, ..] => UTF_16BE,
-            _ if str::from_utf8(bytes).is_ok() => UTF_8,
-            _ => EUC_KR,
-        });
-        // A byte-order mark overrides the choice.
-        let (text, used, malformed) = encoding.decode(bytes);
-        // Accented Latin letters can pass for CP949, as rare syllables inside a word, or as no Hangul at all.
-        let is_guess = self.encoding.is_none() && used == EUC_KR;
-        let is_odd = |c: char| c == char::REPLACEMENT_CHARACTER || (is_guess && !is_common_in_korean(c));
-        if let Some(line) = text.lines().position(|line| (malformed || is_guess) && line.contains(is_odd)) {
-            bail!(
-                "line {}: the encoding is unclear; save the file as UTF-8, or give --encoding, such as cp949 or windows-1252",
-                line + 1
-            );
-        }
-        Ok(text.into_owned())
+        let advice =
+            "save the file as UTF-8, or say what it is, as with --encoding cp949 or --encoding windows-1252";
+        let text = onceward::encoding::decode_as(bytes, self.encoding.unwrap_or(UTF_8));
+        let text = text.map_err(|error| anyhow!("{error}; {advice}"))?;
+        ensure!(
+            !text.contains('\0'),
+            "it has NUL characters; if it is UTF-16, give --encoding utf-16le or utf-16be"
+        );
+        Ok(text)
     }
 
-    fn row(&self, line: usize, [account, subject, total, unit]: [String; 4]) -> Result<Row> {
+    fn row(
+        &self,
+        line: usize,
+        [account, subject, total, unit]: [String; 4],
+        commas_group: bool,
+    ) -> Result<Row> {
         for (what, name) in [("account", &account), ("subject", &subject), ("unit", &unit)] {
             ensure!(!name.contains(char::is_control), "the {what} has a line break or a control character");
+            ensure!(
+                !name.starts_with(|c: char| c.general_category() == GeneralCategory::Format),
+                "the {what} {name:?} starts with an invisible character, as where two files were joined"
+            );
             ensure!(
                 !is_damaged(name),
                 "the {what} {name:?} was damaged by a spreadsheet; format the column as text"
@@ -108,22 +94,35 @@ impl Reading<'_> {
         }
         ensure!(!table::is_digit_group(&unit), "the unit is {unit:?}; put a total such as 1,200 in quotes");
         ensure!(!total.is_empty(), "the total is empty; write 0 if that is meant");
-        let unit = if unit.is_empty() { self.unit.to_owned() } else { unit };
-        let row = Row {
-            line,
-            account,
-            unit,
-            subject,
-            total: number::whole(&total, self.decimal).context("the total")?,
-        };
+        let decimal = self.decimal.or((commas_group && !total.contains('.')).then_some(Decimal::Point));
+        let total = number::whole(&total, decimal).context("the total")?;
+        let names_unit = !unit.is_empty();
+        let unit = if names_unit { unit } else { self.unit.to_owned() };
+        let row = Row { line, account, unit, subject, total, names_unit };
         row.as_of(0).check()?;
         Ok(row)
     }
 }
 
-/// ASCII, or one of the symbols and 2,350 syllables of KS X 1001.
-fn is_common_in_korean(c: char) -> bool {
-    c.is_ascii() || matches!(*EUC_KR.encode(c.encode_utf8(&mut [0; 4])).0, [0xa1..=0xc8, 0xa1..=0xfe])
+/// Whether the file shows that `15,000` is fifteen thousand: by commas between its cells or by a total such
+/// as `3.00`, and by no total such as `3,00`.
+fn commas_group(table: &Table) -> bool {
+    let totals = || table.lines.iter().filter_map(|(_, cells)| Some(&cells.as_ref().ok()?[2]));
+    let rules_out = |mark| {
+        totals().any(|total| number::whole(total, None).is_ok() && number::whole(total, Some(mark)).is_err())
+    };
+    (table.is_comma_separated || rules_out(Decimal::Comma)) && !rules_out(Decimal::Point)
+}
+
+/// What is wrong with rows, each on a line of its own.
+pub fn listed(mut problems: impl Iterator<Item = (usize, String)>) -> String {
+    let shown =
+        problems.by_ref().take(MAX_PROBLEMS_SHOWN).map(|(line, what)| format!("\n  line {line}: {what}"));
+    let shown = String::from_iter(shown);
+    match problems.count() {
+        0 => shown,
+        more => format!("{shown}\n  and {more} more"),
+    }
 }
 
 /// A long number shown as 1.23E+15, or a formula's error.
@@ -139,7 +138,17 @@ mod tests {
     #[test]
     fn refuses_what_could_be_read_two_ways() {
         for (text, cause) in [
-            ("account;subject;total\na;s;1.200,00\nb;s;15,000", "line 3: other rows have a decimal comma"),
+            ("account;subject;total\na;s;1.200,00\nb;s;15,000", "line 3: the total: \"15,000\" could be"),
+            ("account;subject;total\na;s;15,000", "--decimal"),
+            ("account\tsubject\ttotal\na\ts\t15,000", "--decimal"),
+            ("account,subject,total\na,s,\"3,00\"\nb,s,\"15,000\"", "--decimal"),
+            (r#"{"account":"a","subject":"s","total":"15,000"}"#, "--decimal"),
+            (r#"{"account":"a","subject":"s","total":1.500}"#, "fraction"),
+            (
+                "account,subject,total\na,s,1\n\u{feff}b,s,1",
+                "line 3: the account \"\\u{feff}b\" starts with an invisible",
+            ),
+            ("a\0c\0c\0", "--encoding utf-16le"),
             ("account,subject,total,note\na,s,1,200\nb,s,5", "line 2: it has more cells"),
             ("account,subject,total,unit\na,s,1,200.00", "line 2"),
             ("account,subject,total\na,s,\"12", "line 2: a quoted cell"),

@@ -20,11 +20,18 @@ const END: &str = "\u{ffff}";
 /// A row's line number, and its cells in the order of [`COLUMNS`].
 pub type Line = (usize, Result<[String; 4]>);
 
-pub fn lines(text: &str) -> Result<Vec<Line>> {
+pub struct Table {
+    pub lines: Vec<Line>,
+    /// Where the decimal mark is a comma, spreadsheets put something else between cells.
+    pub is_comma_separated: bool,
+}
+
+pub fn read(text: &str) -> Result<Table> {
     let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     if text.trim_start().starts_with('{') {
         let filled = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-        return Ok(filled.map(|(number, line)| (number, json_cells(line))).collect());
+        let lines = filled.map(|(number, line)| (number, json_cells(line))).collect();
+        return Ok(Table { lines, is_comma_separated: false });
     }
     let mut start = 0;
     for (titles, line) in text.split_inclusive('\n').enumerate().take(MAX_TITLE_LINES) {
@@ -34,7 +41,8 @@ pub fn lines(text: &str) -> Result<Vec<Line>> {
                 places(&Vec::from_iter(&header)).with_context(|| format!("line {}", titles + 1))?
             {
                 let layout = Layout { places, width: header.len(), header };
-                return layout.read(&text[start + line.len()..], delimiter, titles + 2);
+                let lines = layout.read(&text[start + line.len()..], delimiter, titles + 2)?;
+                return Ok(Table { lines, is_comma_separated: delimiter == b',' });
             }
         }
         start += line.len();
@@ -72,7 +80,7 @@ fn places(names: &[&str]) -> Result<Option<[Option<usize>; 4]>> {
 }
 
 fn bare(cell: &str) -> &str {
-    cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
+    cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}')
 }
 
 struct Layout {
@@ -158,9 +166,13 @@ fn json_cells(line: &str) -> Result<[String; 4]> {
     let mut cells = <[String; 4]>::default();
     for (column, place) in places.into_iter().enumerate() {
         let Some(value) = place.and_then(|place| values[place].clone()) else { continue };
+        let is_number = !value.get().starts_with('"');
         let text = Id::try_from(value)
             .ok()
             .with_context(|| format!("the {} must be text or a number", COLUMNS[column]))?;
+        // In JSON the point is never a mark between thousands, whatever --decimal says.
+        let is_fraction = is_number && COLUMNS[column] == "total" && text.0.contains('.');
+        ensure!(!is_fraction, "the total {} is a fraction; count in a smaller unit", text.0);
         cells[column] = bare(&text.0).to_owned();
     }
     Ok(cells)

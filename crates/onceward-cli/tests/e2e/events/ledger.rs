@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::{balance, connect, execute, select};
 use crate::support::{Answer, Finished, World, eventually, get, on_stores, post};
 
-on_stores!([sqlite, postgres]: commands_and_routes_share_one_ledger);
-on_stores!([sqlite]: a_spreadsheets_file_reads_like_a_clean_one, a_doubtful_file_is_refused_by_line_and_writes_nothing);
+on_stores!([sqlite, postgres]: commands_and_routes_share_one_ledger, what_the_ledger_did_not_do_is_a_409, a_near_miss_is_refused_by_line);
+on_stores!([sqlite]: a_spreadsheets_file_reads_like_a_clean_one, a_doubtful_file_is_refused_by_line_and_writes_nothing, an_encoding_or_a_decimal_mark_is_never_guessed);
 on_stores!([postgres]: an_interrupted_recompute_can_be_run_again);
 
 const RECOMPUTE: [&str; 6] = ["ledger", "recompute", "--file", "totals", "--run", "1"];
@@ -62,6 +62,109 @@ async fn commands_and_routes_share_one_ledger(world: World) {
     assert_eq!(world.json(&["audit"]).await[0]["target"], "gift:g1");
 }
 
+async fn what_the_ledger_did_not_do_is_a_409(world: World) {
+    world.configure("[admin]\nlisten = \"$ANY\"");
+    let node = world.serve().await;
+    let gift = |id, amount| json!({ "type": "gift", "event_id": id, "account": "ana", "amount": amount });
+    let total = |run, total| json!({ "account": "ana", "subject": "bonus", "run": run, "total": total });
+    let reversal = |id| json!({ "type": "gift", "event_id": id });
+    for (route, body, status, expected) in [
+        ("entries", gift("g1", 5), 200, json!({ "result": "posted", "balance": 5 })),
+        ("entries", gift("g1", 5), 200, json!({ "result": "duplicate", "balance": 5 })),
+        ("entries", gift("g1", 700), 409, json!({ "result": "conflict", "balance": 5 })),
+        ("entries", gift("g2", -6), 409, json!({ "result": "refused", "balance": 5 })),
+        ("recompute", total(2, 10), 200, json!({ "result": "posted", "balance": 15 })),
+        // The refusal was committed, although its answer was no success.
+        ("entries", gift("g2", -6), 409, json!({ "result": "refused", "balance": 15 })),
+        ("recompute", total(2, 10), 200, json!({ "result": "unchanged", "balance": 15 })),
+        ("recompute", total(2, 11), 409, json!({ "result": "conflict", "balance": 15 })),
+        ("recompute", total(1, 11), 409, json!({ "result": "stale", "balance": 15 })),
+        ("reverse", reversal("g1"), 200, json!({ "result": "posted" })),
+        ("reverse", reversal("g1"), 200, json!({ "result": "duplicate" })),
+        ("reverse", reversal("g2"), 409, json!({ "result": "missing" })),
+    ] {
+        let answer = Answer::to(post(node.url("admin", &format!("/v1/ledger/{route}"))).json(&body)).await;
+        assert_eq!((answer.status, answer.json()), (status, expected), "{route} {body}");
+    }
+}
+
+async fn a_near_miss_is_refused_by_line(world: World) {
+    const HEADER: &str = "account,subject,total,unit\n";
+    world.configure("");
+    world.json(&["migrate"]).await;
+    // More names than one page holds come before those that matter.
+    let others = String::from_iter((0..600).map(|n| format!("0-{n},bonus,1,points\n")));
+    world.write("totals", format!("{HEADER}{others}ana,leave:2026,15,days\n007,leave:2026,15,days"));
+    world.order(&RECOMPUTE).await.json();
+    world.order(&["ledger", "post", "gift", "1", "José", "5"]).await.json();
+    let recompute = async |run: &str, file: String, flags: &[&str]| {
+        world.write("totals", file);
+        world.order(&[&["ledger", "recompute", "--file", "totals", "--run", run], flags].concat()).await
+    };
+
+    for (file, cause) in [
+        (
+            format!("{HEADER}ana,Leave:2026,16,days"),
+            r#"line 2: the subject "Leave:2026" is new, but the ledger has "leave:2026""#,
+        ),
+        (format!("{HEADER}bo,leave 2026,16,days"), "line 2: the subject"),
+        (format!("{HEADER}ana,laeve:2026,16,days"), r#"which has "leave:2026" in days"#),
+        (
+            "account,subject,total\nana,leave:2026,16".to_owned(),
+            r#"line 2: "leave:2026" in points is new to "ana""#,
+        ),
+        ("account,subject,total\nbo,leave:2026,16".to_owned(), "line 2: it names no unit"),
+        (format!("{HEADER}bo,sick,1,days\nchul,sick,1,"), "line 3: it names no unit"),
+        (format!("{HEADER}ana,leave:2026,16,hours"), "in hours is new"),
+        (format!("{HEADER}ana,leave:2027,16,Day"), r#"the ledger has "days""#),
+        (
+            format!("{HEADER}ana,leave:2026,16,days\n7,leave:2026,16,days"),
+            r#"line 3: the account "7" is new, but the ledger has "007""#,
+        ),
+        (format!("{HEADER}jose,bonus,16,points"), r#"the ledger has "José""#),
+        (
+            format!("{HEADER}bo,sick,1,days\nBo,sick,1,days"),
+            r#"line 3: the account "Bo" is new, but line 2 has "bo""#,
+        ),
+    ] {
+        let refused = recompute("2", file, &[]).await;
+        let names_the_way_out = refused.stderr.contains("--accept-near-misses");
+        assert!(
+            refused.code == 1 && refused.stderr.contains(cause) && names_the_way_out,
+            "{cause}: {refused:?}"
+        );
+    }
+    assert_eq!(world.json(&["ledger", "balance", "ana", "--unit", "days"]).await["balance"], 15);
+
+    let meant = "ana,leave:2026,16,days\nana,leave:2026,4,hours\nana,leave:2027,1,days\n008,leave:2026,1,days\nanna,sick,1,";
+    assert_eq!(recompute("2", format!("{HEADER}{meant}"), &[]).await.json()["posted"], 5);
+    let seven = |total| format!("{HEADER}7,leave:2026,{total},days");
+    assert_eq!(recompute("3", seven(1), &["--accept-near-misses"]).await.json()["posted"], 1);
+    assert_eq!(recompute("4", seven(2), &[]).await.json()["posted"], 1);
+}
+
+async fn an_encoding_or_a_decimal_mark_is_never_guessed(world: World) {
+    let korean = encoding_rs::EUC_KR.encode("account,subject,total\n김민아,연차,15").0.into_owned();
+    let semicolons = || "account;subject;total\n김민아;연차;15,000".as_bytes().to_vec();
+    for (file, advice, flag, total) in [
+        (korean, "--encoding cp949", ["--encoding", "cp949"], 15),
+        (semicolons(), "--decimal comma", ["--decimal", "comma"], 15),
+        (semicolons(), "--decimal point", ["--decimal", "point"], 15_000),
+    ] {
+        let refused = dry_run(&world, file).await;
+        assert!(
+            refused.code == 1 && refused.stderr.contains("line 2") && refused.stderr.contains(advice),
+            "{refused:?}"
+        );
+        let report =
+            Finished::of(world.command(&RECOMPUTE).args(flag).args(["--dry-run", "--json"])).await.json();
+        assert_eq!(
+            (&report["changes"][0]["account"], &report["changes"][0]["total"]),
+            (&json!("김민아"), &json!(total))
+        );
+    }
+}
+
 async fn a_spreadsheets_file_reads_like_a_clean_one(world: World) {
     let clean = "account,subject,total\n김민아,연차,1200\n007,연차,-3\n";
     let messy = "Leave, 2026\r\n\r\n TOTAL ;Note;Subject;Account\r\n1,200;;연차;김민아\r\n;;;\r\n\r\n-3.00;x;연차;007\r\n";
@@ -70,7 +173,6 @@ async fn a_spreadsheets_file_reads_like_a_clean_one(world: World) {
         messy.into(),
         format!("\u{feff}{}", clean.replace("1200", "\"1,200\"")).into(),
         Vec::from_iter(format!("\u{feff}{}", messy.replace(';', "\t")).encode_utf16().flat_map(u16::to_le_bytes)),
-        encoding_rs::EUC_KR.encode(messy).0.into_owned(),
         "{\"Account\":\"김민아\",\"subject\":\"연차\",\"total\":1200}\n\n{\"account\":\"007\",\"subject\":\"연차\",\"total\":\"-3\",\"unit\":null}".into(),
     ];
     for file in files {

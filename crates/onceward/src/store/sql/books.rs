@@ -1,4 +1,4 @@
-//! Reading the ledger: an account's entries, and whether balances agree with theirs.
+//! Reading the ledger: an account's entries, the names in use, and whether balances agree with theirs.
 
 use serde::Serialize;
 
@@ -8,7 +8,7 @@ use super::value::{Row, params};
 use crate::error::Result;
 use crate::model::time::Time;
 
-statements!("ledger.sql": ENTRIES, SUMS);
+statements!("ledger.sql": ENTRIES, LEDGER_NAMES, SUMS);
 
 /// An entry that moved a balance.
 #[derive(Clone, Debug, Serialize)]
@@ -49,6 +49,32 @@ pub struct BalanceCheck {
     pub balance: i64,
     /// As the entries add up. It differs only if the tables were changed by hand.
     pub sum: i64,
+}
+
+/// What a balance goes by, or a subject's total in it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LedgerName {
+    /// Whose it is.
+    pub account: String,
+    /// What is counted.
+    pub unit: String,
+    /// `None` for the balance itself.
+    pub subject: Option<String>,
+}
+
+pub(crate) async fn names(
+    db: &mut dyn Connection,
+    after: Option<&LedgerName>,
+    limit: usize,
+) -> Result<Vec<LedgerName>> {
+    let (account, unit) = after.map_or(("", ""), |last| (&last.account, &last.unit));
+    let subject = after.and_then(|last| last.subject.as_deref()).unwrap_or_default();
+    let name = |row: &Row| {
+        let subject = Some(row.get::<String>("subject")?).filter(|subject| !subject.is_empty());
+        Ok(LedgerName { account: row.get("account")?, unit: row.get("unit")?, subject })
+    };
+    db.all(&LEDGER_NAMES, &params![account, unit, subject, limit]).await?.iter().map(name).collect()
 }
 
 pub(crate) async fn entries(

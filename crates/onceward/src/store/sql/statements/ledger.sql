@@ -40,6 +40,16 @@ SELECT coalesce((SELECT balance FROM onceward.balances WHERE account = $1 AND un
 -- name: ENTRIES
 SELECT * FROM onceward.entries WHERE account = $1 AND unit = $2 AND id > $3 AND NOT refused ORDER BY id LIMIT $4
 
+-- name: LEDGER_NAMES
+-- A balance has the empty subject, which sorts before its real ones.
+SELECT * FROM (
+    SELECT account, unit, '' AS subject FROM onceward.balances
+    WHERE (account, unit) > ($1, $2) ORDER BY account, unit LIMIT $4
+) AS b UNION ALL SELECT * FROM (
+    SELECT account, unit, subject FROM onceward.subjects
+    WHERE (account, unit, subject) > ($1, $2, $3) ORDER BY account, unit, subject LIMIT $4
+) AS s ORDER BY account, unit, subject LIMIT $4
+
 -- name: SUMS
 -- One statement sees a balance and its entries at one moment.
 SELECT account, unit, balance, (

@@ -43,6 +43,7 @@ with_settings! {
         key: Key,
         required: bool,
         caller: Caller,
+        ignore_headers: Vec<Parsed<HeaderName>>,
         in_flight: InFlight,
         wait: Span,
         on_mismatch: Answer,
@@ -62,6 +63,7 @@ with_settings! {
         #[serde(default = "default_listen")]
         pub listen: Address,
         pub upstream: String,
+        pub api: Option<String>,
         pub store: Option<Secret>,
         #[serde(default)]
         pub accept_lost_keys: bool,
@@ -172,6 +174,16 @@ impl Gateway {
                 && settings.caller.or(self.caller.as_ref()).is_none()
             {
                 hazards.push(format!("{name}: a SigV4 signature changes with each try, so retries will be refused until `caller` is set"));
+            }
+            if settings
+                .not_run
+                .into_iter()
+                .flatten()
+                .any(|status| status.0 == StatusCode::SERVICE_UNAVAILABLE)
+            {
+                hazards.push(format!(
+                    "{name}: not_run has 503, so a request runs again after any 503, even a proxy's whose link broke in mid-request"
+                ));
             }
             if settings.on_unknown == Some(&onceward::OnUnknown::Repeat) {
                 hazards.push(format!(

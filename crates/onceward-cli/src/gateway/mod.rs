@@ -2,6 +2,7 @@
 
 mod forwarding;
 mod lookup;
+mod pattern;
 mod proxy;
 mod routes;
 mod settings;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use axum::body::Body;
 use futures_util::TryFutureExt;
-use http::Request;
+use http::{Request, Uri};
 use onceward::{IdempotencyLayer, KeyStore};
 use tower::ServiceExt;
 
@@ -38,10 +39,20 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
         preserve_host: config.preserve_host.unwrap_or(upstream.url().scheme_str() == Some("http")),
         trust_forwarded: config.trust_forwarded,
     };
-    let routes = Arc::new(Routes::new(config, &IdempotencyLayer::new(keys).lease(lease), &upstream)?);
+    let api = config.api.clone().unwrap_or_else(|| api_at(upstream.url()));
+    let routes =
+        Arc::new(Routes::new(config, &IdempotencyLayer::new(keys).lease(lease).api(api), &upstream)?);
     Ok(App::new(tower::service_fn(move |mut request: Request<Body>| {
         // Before the layer, so that it judges the very headers that the upstream will get.
         forwarding.rewrite(&mut request);
         routes.choose(&mut request).oneshot(request).map_ok(|response| response.map(Body::new))
     })))
+}
+
+/// The upstream's URL, the same however it is spelt. A digest of it is stored.
+fn api_at(upstream: &Uri) -> String {
+    let host = upstream.host().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
+    let host = if matches!(&*host, "127.0.0.1" | "[::1]") { "localhost" } else { &host };
+    let port = upstream.port_u16().unwrap_or(if upstream.scheme_str() == Some("https") { 443 } else { 80 });
+    format!("{host}:{port}{}", upstream.path().trim_end_matches('/'))
 }

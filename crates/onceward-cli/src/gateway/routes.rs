@@ -9,12 +9,13 @@ use minijinja::Value;
 use onceward::IdempotencyLayer;
 use onceward::requests::{Idempotency, RequestKey};
 use onceward::transport::Endpoint;
-use percent_encoding::percent_decode_str;
 use tower::Layer;
 
+use super::pattern::{Pattern, Reading};
 use super::proxy::Proxy;
 use super::{lookup, settings};
 use crate::config::gateway::{Gateway, Settings};
+use crate::config::values::Verb;
 use crate::if_some::IfSome;
 use crate::template::json;
 
@@ -24,12 +25,18 @@ const REQUEST_NAMES: [&str; 5] = ["key", "path", "query", "headers", "body"];
 pub struct Routes {
     routes: Vec<Route>,
     fallback: Idempotency<Proxy>,
+    fallback_methods: Vec<Method>,
 }
 
 struct Route {
-    path: matchit::Router<()>,
+    path: Pattern,
     methods: Vec<Method>,
+    has_lock: bool,
+    is_required: bool,
+    is_catch_all: bool,
     service: Idempotency<Proxy>,
+    /// For a method that only the gateway's own settings list. Its keys keep their scope and caller.
+    fallback_with_lock: Option<Idempotency<Proxy>>,
 }
 
 /// The values of a route's `{name}` segments.
@@ -48,6 +55,9 @@ impl Routes {
         };
         let shared =
             settings::apply(base.clone(), &defaults, upstream, timeout(&defaults)).context("gateway")?;
+        let unrouted = shared.clone().if_some(unrouted_lookup, |layer, config| {
+            lookup::add(layer, config, upstream, timeout(&defaults))
+        });
 
         let mut routes = Vec::<Route>::new();
         for route in &config.routes {
@@ -57,70 +67,77 @@ impl Routes {
                 own.caller = own.caller.or(defaults.caller);
                 check_names(&own, &route.path)?;
                 let layer = settings::apply(shared.clone(), &own, upstream, timeout(&own))?;
-                let methods =
-                    own.methods.or(defaults.methods).map_or(vec![Method::POST, Method::PATCH], |listed| {
-                        listed.iter().map(|method| method.0.clone()).collect()
-                    });
+                let methods = methods(own.methods.or(defaults.methods));
                 // A path that this route matches, with two segments for a catch-all.
-                let sample = normal(&route.path.replace("{*", "{*/"));
+                let sample = Reading::all_of(&route.path.replace("{*", "{*/"));
                 let is_taken = |method| {
-                    routes
-                        .iter()
-                        .any(|earlier| earlier.methods.contains(method) && earlier.path.at(&sample).is_ok())
+                    routes.iter().any(|earlier| {
+                        earlier.methods.contains(method) && earlier.path.find(&sample[0]).is_some()
+                    })
                 };
                 ensure!(
                     !methods.iter().any(is_taken),
-                    "an earlier route takes its requests; put this one first"
+                    "an earlier route takes its requests; put this one first, or drop it if only letter case tells them apart"
                 );
-                Ok(Route { path: pattern(&route.path)?, methods, service: service(&layer, timeout(&own)) })
+                Ok(Route {
+                    path: Pattern::new(&route.path)?,
+                    methods,
+                    has_lock: own.lock.or(defaults.lock).is_some(),
+                    is_required: own.required.or(defaults.required) == Some(&true),
+                    is_catch_all: route.path.contains("{*"),
+                    service: service(&layer, timeout(&own)),
+                    fallback_with_lock: own.lock.filter(|_| defaults.lock.is_none()).map(|name| {
+                        let layer = settings::lock(unrouted.clone(), name).locks_without_key(false);
+                        service(&layer, timeout(&defaults))
+                    }),
+                })
             };
             routes.push(build().with_context(|| format!("route {}", route.path))?);
         }
-        let timeout = timeout(&defaults);
-        let unrouted =
-            shared.if_some(unrouted_lookup, |layer, config| lookup::add(layer, config, upstream, timeout));
-        Ok(Self { routes, fallback: service(&unrouted, timeout) })
+        Ok(Self {
+            routes,
+            fallback: service(&unrouted, timeout(&defaults)),
+            fallback_methods: methods(defaults.methods),
+        })
     }
 
     pub fn choose<B>(&self, request: &mut Request<B>) -> Idempotency<Proxy> {
-        let mut path = None;
-        for route in self.routes.iter().filter(|route| route.methods.contains(request.method())) {
-            if let Ok(found) = route.path.at(path.get_or_insert_with(|| normal(request.uri().path()))) {
-                let decoded = |(name, value): (&str, &str)| {
-                    (name.to_owned(), percent_decode_str(value).decode_utf8_lossy().into())
-                };
-                let (parameters, service) =
-                    (Parameters(found.params.iter().map(decoded).collect()), route.service.clone());
-                request.extensions_mut().insert(parameters);
-                return service;
+        let method = request.method();
+        let lists_it = |route: &Route| route.methods.contains(method);
+        if self.routes.is_empty() || (method.is_safe() && !self.routes.iter().any(lists_it)) {
+            return self.fallback.clone();
+        }
+        let readings = Reading::all_of(request.uri().path());
+        let listing = self.find(&readings, lists_it).map(|(route, found)| (&route.service, found));
+        // An unsafe method that the route does not list still needs its path's lock.
+        let chosen = listing.or_else(|| match method {
+            _ if method.is_safe() => None,
+            _ if self.fallback_methods.contains(method) => {
+                let (route, found) = self.find(&readings, |_| true)?;
+                Some((route.fallback_with_lock.as_ref()?, found))
             }
-        }
-        self.fallback.clone()
+            _ => self.find(&readings, |_| true).map(|(route, found)| (&route.service, found)),
+        });
+        let Some((service, parameters)) = chosen else { return self.fallback.clone() };
+        request.extensions_mut().insert(parameters);
+        service.clone()
+    }
+
+    /// Readings may lead to different routes, as `/public/../orders` does. The upstream could take any of
+    /// them, so the strictest counts.
+    fn find(&self, readings: &[Reading], fits: impl Fn(&Route) -> bool) -> Option<(&Route, Parameters)> {
+        let found = readings.iter().filter_map(|reading| {
+            let mut routes = self.routes.iter().filter(|route| fits(route));
+            routes.find_map(|route| Some((route, Parameters(route.path.find(reading)?))))
+        });
+        found.min_by_key(|(route, _)| (!route.has_lock, !route.is_required, route.is_catch_all))
     }
 }
 
-fn pattern(path: &str) -> Result<matchit::Router<()>> {
-    ensure!(path.starts_with('/') && !path.contains('?'), "the path must start with / and have no query");
-    let foreign =
-        |segment: &str| segment.starts_with([':', '<']) || (segment.contains('*') && !segment.contains("{*"));
-    ensure!(!path.split('/').any(foreign), "write one segment as {{name}}, and all the rest as {{*name}}");
-    let mut router = matchit::Router::new();
-    router.insert(normal(path), ())?;
-    Ok(router)
-}
-
-/// The path as upstreams commonly read it, so that another spelling cannot slip past a route's lock.
-/// The request itself is forwarded as it came.
-fn normal(path: &str) -> String {
-    let mut segments = Vec::new();
-    for segment in path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()) {
-        match &*segment {
-            "" | "." => {}
-            ".." => drop(segments.pop()),
-            _ => segments.push(segment.replace('%', "%25").replace('/', "%2F")),
-        }
-    }
-    format!("/{}", segments.join("/"))
+fn methods(listed: Option<&Vec<Verb>>) -> Vec<Method> {
+    listed.map_or(vec![Method::POST, Method::PATCH], |listed| {
+        listed.iter().map(|method| method.0.clone()).collect()
+    })
 }
 
 /// A name that can never be defined would refuse every request, so it is caught at the start.

@@ -11,6 +11,7 @@ use super::{lookup, routes};
 use crate::config::gateway::{self as config, Answer, Settings};
 use crate::config::values::read_file;
 use crate::if_some::IfSome;
+use crate::template::Template;
 
 pub fn apply(layer: Layer, settings: &Settings<'_>, upstream: &Endpoint, timeout: Duration) -> Result<Layer> {
     ensure!(
@@ -29,6 +30,11 @@ pub fn apply(layer: Layer, settings: &Settings<'_>, upstream: &Endpoint, timeout
         settings.not_run.into_iter().flatten().all(|status| is_error(status.0)),
         "not_run takes only 4xx and 5xx statuses"
     );
+    let is_credential = |name: &str| matches!(name, "authorization" | "cookie" | "x-api-key");
+    ensure!(
+        !settings.ignore_headers.into_iter().flatten().any(|name| is_credential(name.0.as_str())),
+        "ignore_headers cannot take Authorization, X-API-Key or Cookie; set `caller` instead"
+    );
 
     Ok(layer
         .if_some(settings.style, |layer, style| layer.style(style.0))
@@ -40,6 +46,9 @@ pub fn apply(layer: Layer, settings: &Settings<'_>, upstream: &Endpoint, timeout
         .if_some(settings.key.map(key), Layer::key)
         .if_some(settings.required.copied(), Layer::required)
         .if_some(settings.caller.map(caller).transpose().context("caller")?, Layer::caller)
+        .if_some(settings.ignore_headers, |layer, names| {
+            layer.ignore_headers(names.iter().map(|name| name.0.clone()))
+        })
         .if_some(settings.in_flight.map(in_flight), Layer::in_flight)
         .if_some(settings.wait.map(|wait| wait.0), Layer::wait)
         .if_some(settings.on_mismatch.map(on_mismatch), Layer::on_mismatch)
@@ -51,11 +60,13 @@ pub fn apply(layer: Layer, settings: &Settings<'_>, upstream: &Endpoint, timeout
         .if_some(settings.max_response.map(|size| size.0), Layer::max_response)
         .if_some(settings.max_in_flight.copied(), Layer::max_in_flight)
         .if_some(settings.max_buffered.map(|size| size.0), Layer::max_buffered)
-        .if_some(settings.lock.cloned(), |layer, name| {
-            layer
-                .lock(move |request| name.id(&routes::context(request)).map_err(|error| format!("{error:#}")))
-        })
+        .if_some(settings.lock, lock)
         .if_some(settings.lookup, |layer, config| lookup::add(layer, config, upstream, timeout)))
+}
+
+pub fn lock(layer: Layer, name: &Template) -> Layer {
+    let name = name.clone();
+    layer.lock(move |request| name.id(&routes::context(request)).map_err(|error| format!("{error:#}")))
 }
 
 fn key(key: &config::Key) -> KeySource {

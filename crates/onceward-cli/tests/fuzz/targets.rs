@@ -67,7 +67,7 @@ fn canonical_json(data: &[u8]) {
 }
 
 fn fingerprint(data: &[u8]) {
-    let of = |media_type: &str, body: &[u8]| crate::fingerprint::of(&request(media_type, body));
+    let of = |media_type: &str, body: &[u8]| crate::fingerprint::with_content(&request(media_type, body)).0;
     let form = |parts: &[&[u8]]| of(crate::form::MEDIA_TYPE, &parts.concat());
     assert_ne!(form(&[data]), form(&[data, b"&a=1"]));
     let multipart = |parts: &[&[u8]]| of("multipart/mixed; boundary=b", &parts.concat());

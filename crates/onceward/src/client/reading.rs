@@ -41,9 +41,8 @@ pub(super) fn read(result: &Result<Response<Bytes>, Failure>, max_response: usiz
 
     let (meaning, worth_retrying) = match (code.as_u16(), problem.as_deref()) {
         (401 | 403, _) => (Meaning::NotRun, false),
-        _ if status::says_not_run(&status::NOT_RUN, code, headers) => (Meaning::NotRun, true),
+        _ if status::says_not_run(None, code, headers) => (Meaning::NotRun, true),
         (202, Some("in_flight")) => (Meaning::MaybeDone, true),
-        (307 | 308, _) => (Meaning::NotRun, false),
         (200..=299, _) => (Meaning::Done, broke_off),
         (400..=499, _) if replayed => (Meaning::KeyRefused, false),
         (409, Some("already_done")) => (Meaning::Done, false),
@@ -53,6 +52,7 @@ pub(super) fn read(result: &Result<Response<Bytes>, Failure>, max_response: usiz
         (400..=499, _) => (Meaning::NotRun, false),
         (_, Some("outcome_unknown")) => (Meaning::MaybeDone, retry_after.is_some()),
         (500.., _) => (Meaning::MaybeDone, !replayed),
+        // Redirects among them: handlers redirect after acting too.
         _ => (Meaning::MaybeDone, false),
     };
     let try_again = status::flag(headers, "stripe-should-retry").unwrap_or(worth_retrying);
@@ -74,6 +74,7 @@ mod tests {
             (201, none, "", Done, None),
             (202, ("retry-after", "1"), "in_flight", MaybeDone, Some(1)),
             (303, none, "", MaybeDone, None),
+            (307, none, "", MaybeDone, None),
             (400, none, "", NotRun, None),
             (400, replayed, "", KeyRefused, None),
             (401, none, "", NotRun, None),

@@ -51,8 +51,13 @@ pub(crate) fn decode(stored: Bytes) -> Result<Answer> {
     read(stored).ok_or_else(|| Error::store("the saved answer is damaged or from a newer version"))
 }
 
-pub(crate) fn is_error(stored: &Bytes) -> bool {
-    read(stored.clone()).is_some_and(|answer| answer.status.as_u16() >= 400)
+pub(crate) fn is_error(stored: &[u8]) -> bool {
+    status(stored).is_some_and(|status| status >= 400)
+}
+
+pub(crate) fn status(stored: &[u8]) -> Option<u16> {
+    let [VERSION, _, high, low, ..] = *stored else { return None };
+    Some(u16::from_be_bytes([high, low]))
 }
 
 fn read(mut stored: Bytes) -> Option<Answer> {

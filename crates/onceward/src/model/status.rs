@@ -9,25 +9,26 @@ use http::{HeaderMap, HeaderName, StatusCode};
 /// With the value `true`, a service's word that it did nothing.
 pub(crate) const RELEASE: HeaderName = HeaderName::from_static("onceward-release");
 
-/// Statuses that a service gives before it starts on a request.
-pub(crate) const NOT_RUN: [StatusCode; 6] = [
-    StatusCode::UNAUTHORIZED,
-    StatusCode::FORBIDDEN,
-    StatusCode::REQUEST_TIMEOUT,
-    StatusCode::TOO_EARLY,
-    StatusCode::TOO_MANY_REQUESTS,
-    StatusCode::SERVICE_UNAVAILABLE,
-];
-
 /// The longest `Retry-After` that is obeyed.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
 
-/// Whether the answer is a promise that nothing was done.
+/// Whether the answer is a promise that nothing was done. `declared` are the statuses that the service
+/// is known to give only before it starts on a request, in place of the usual ones.
+pub(crate) fn says_not_run(declared: Option<&[StatusCode]>, status: StatusCode, headers: &HeaderMap) -> bool {
+    let by_status = match (declared, status.as_u16()) {
+        (Some(declared), _) => declared.contains(&status),
+        (None, 503) => headers.contains_key(RETRY_AFTER),
+        (None, status) => matches!(status, 401 | 403 | 408 | 425 | 429),
+    };
+    by_status || flag(headers, RELEASE.as_str()) == Some(true)
+}
+
+/// Whether an answer that makes no such promise may be a proxy's word that it does not know what happened.
 ///
-/// A 503 needs `Retry-After`: proxies also answer a bare 503 when the link breaks mid-request.
-pub(crate) fn says_not_run(not_run: &[StatusCode], status: StatusCode, headers: &HeaderMap) -> bool {
-    let deliberate = status != StatusCode::SERVICE_UNAVAILABLE || headers.contains_key(RETRY_AFTER);
-    flag(headers, RELEASE.as_str()) == Some(true) || (not_run.contains(&status) && deliberate)
+/// Envoy answers a bare 503 when its link breaks in mid-request. The statuses past the last registered
+/// one are proxies' own, such as Cloudflare's 520 and 524.
+pub(crate) fn says_doubt(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 502..=504 | 512..=599)
 }
 
 /// A header whose value is `true` or `false`.

@@ -1,6 +1,7 @@
 //! Claiming a key, and dealing with whoever had it first.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,10 +9,10 @@ use futures_util::FutureExt;
 use http::{Request, Response};
 use tokio::time::Instant;
 
-use super::IdempotencyLayer;
 use super::hold::{Hold, Patience};
 use super::problem::{Code, Problem};
 use super::replay::replay;
+use super::{IdempotencyLayer, redirect};
 use crate::model::answer;
 use crate::model::request::{Change, Claim, Verdict, judge};
 use crate::model::token::Token;
@@ -59,23 +60,27 @@ pub(super) fn recall(
     claim: &Claim,
     request: &Request<Bytes>,
 ) -> Option<Result<Response<Body>, Problem>> {
-    let completed = route.store.recall(&claim.id)?;
-    match judge(claim, &completed, route.policy) {
+    let completed =
+        route.store.recall(&claim.id).filter(|completed| !redirect::may_follow(claim, completed))?;
+    match judge(claim, &completed, route.policy_for(request.method())) {
         Verdict::Replay(saved) => Some(replay(route, saved, request.headers())),
         Verdict::Evict => None,
         refusal => Some(Err(refuse(route, &refusal))),
     }
 }
 
-pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admission, Problem> {
-    let Some(claim) = hold.claim() else { return Ok(Admission::Run(Instant::now())) };
-    let route = hold.route();
+pub(super) async fn admit(
+    route: &IdempotencyLayer,
+    hold: &mut Hold,
+    request: &Request<Bytes>,
+) -> Result<Admission, Problem> {
+    let Some(mut claim) = hold.claim().cloned() else { return Ok(Admission::Run(Instant::now())) };
     let mut patience =
         Patience::new(if route.in_flight == InFlight::Wait { route.wait } else { Duration::ZERO });
     let mut takeovers = 0;
     while takeovers < MAX_TAKEOVERS {
         let claimed_at = Instant::now();
-        let record = match route.store.claim(claim).await {
+        let record = match route.store.claim(&claim).await {
             Ok(None) => return Ok(Admission::Run(claimed_at)),
             Ok(Some(record)) => record,
             Err(error) => {
@@ -85,8 +90,16 @@ pub(super) async fn admit(hold: &Hold, request: &Request<Bytes>) -> Result<Admis
                 return Err(Problem::store_unavailable(error));
             }
         };
+        if redirect::may_follow(&claim, &record) {
+            let following = Box::pin(redirect::follow(route, &claim, request, &record));
+            if let Some(onward) = following.await.map_err(Problem::store_unavailable)? {
+                claim = Arc::new(onward);
+                hold.bid_instead(Arc::clone(&claim));
+                continue;
+            }
+        }
         let eviction = Change::Evict { deadline: record.deadline };
-        let change = match judge(claim, &record, route.policy) {
+        let change = match judge(&claim, &record, route.policy_for(request.method())) {
             Verdict::Replay(saved) => return replay(route, saved, request.headers()).map(Admission::Replay),
             Verdict::InFlight if patience.pause().await => continue,
             Verdict::Evict => eviction,
@@ -125,12 +138,21 @@ fn refuse(route: &IdempotencyLayer, verdict: &Verdict) -> Problem {
     match verdict {
         Verdict::KeyReused => Problem::new(
             Code::KeyReused,
-            "This key was first used with another method, path, query or body. Use a new key for a new request.",
+            "This key was first used with another method, path, query or body. Use a new key for a new \
+             request. If two users may choose one key, set `caller` on the route.",
         ),
         Verdict::CredentialChanged => Problem::new(
             Code::CredentialChanged,
-            "The same key and request came before with other credentials, so this one was neither run nor \
-             replayed. To let a retry survive a refreshed token, set `caller` on the route.",
+            "This key came before with other credentials, for another account, or with other headers that may \
+             be credentials, so this request was neither run nor replayed. To tell users apart, and to let a \
+             retry survive a refreshed token, set `caller` on the route. List a header that changes between \
+             tries and names no user in `ignore_headers`.",
+        ),
+        Verdict::DestinationChanged => Problem::new(
+            Code::CredentialChanged,
+            "This key came before for another host or API, so this request was neither run nor replayed. Give \
+             separate APIs each their own `scope`. If it is one API, give its nodes the same `api`, and list \
+             Host in `ignore_headers` if it has several names.",
         ),
         Verdict::AlreadyDone => {
             Problem::new(Code::AlreadyDone, "A request with this key has been processed.")

@@ -1,27 +1,29 @@
 //! Whose key it is. Two callers may use one key, and neither sees the other's answer.
 
 use std::fmt;
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderMap, HeaderName, Request};
 
+use super::incidental;
 use super::problem::{Code, Problem};
 use crate::model::digest::{Digest, Fields};
 
 const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
 /// Stripe Connect acts for many accounts under one API key.
-const ON_BEHALF_OF: HeaderName = HeaderName::from_static("stripe-account");
+pub(super) const ON_BEHALF_OF: [HeaderName; 2] = [STRIPE_ACCOUNT, HeaderName::from_static("stripe-context")];
+const STRIPE_ACCOUNT: HeaderName = HeaderName::from_static("stripe-account");
 
 type Identify = dyn Fn(&Request<Bytes>) -> Result<Vec<u8>, Problem> + Send + Sync;
 
 /// How to tell who made a request. Only a digest of the identity is stored.
 ///
-/// The default is the credentials: `Authorization`, `X-API-Key` and the cookies together. Those get
-/// refreshed between retries, so the same key and request under other credentials is neither run
-/// nor replayed: it gets `credential_changed`. Name a stable identity to avoid that. If your service
-/// knows its users by anything else, you must name it: they would all count as one caller.
+/// By default any header or cookie may be a credential, unless it is known not to be, as those of
+/// tracing, proxies and analytics are. Credentials get refreshed between retries, so the same key and
+/// request under other ones is neither run nor replayed: it gets `credential_changed`. Name a stable
+/// identity to avoid that. You must name one if no header shows the user, as with a client certificate.
 #[derive(Clone, Default)]
 pub struct Caller(Kind);
 
@@ -31,6 +33,22 @@ enum Kind {
     Credentials,
     ApiKey,
     Named(Arc<Identify>),
+}
+
+/// Who made a request.
+pub(super) struct Identity {
+    pub digest: Digest,
+    pub basis: Basis,
+    /// The digest that version 1 made, if that differs.
+    pub former: Option<Digest>,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Basis {
+    /// The route says how to know its callers, so this stays the same between retries.
+    Name,
+    Credentials,
+    ApiKey,
 }
 
 impl Caller {
@@ -68,7 +86,7 @@ impl Caller {
         Self::named(move |request| identify(request).map(Vec::from).ok_or_else(|| missing("a known caller")))
     }
 
-    /// For styles whose clients keep one API key.
+    /// For styles whose clients have an API key.
     pub(super) fn api_key() -> Self {
         Self(Kind::ApiKey)
     }
@@ -77,28 +95,23 @@ impl Caller {
         Self(Kind::Named(Arc::new(identify)))
     }
 
-    /// The caller's digest, and whether it is of credentials that may be refreshed.
-    pub(super) fn identify(&self, request: &Request<Bytes>) -> Result<(Digest, bool), Problem> {
+    pub(super) fn identify(&self, request: &Request<Bytes>) -> Result<Identity, Problem> {
         let headers = request.headers();
-        let has_api_key = headers.contains_key(AUTHORIZATION) || headers.contains_key(API_KEY);
-        match &self.0 {
-            Kind::Named(identify) => Ok((Digest::of("caller", &[&identify(request)?]), false)),
-            Kind::ApiKey if has_api_key => {
-                Ok((digest("api key", headers, &[AUTHORIZATION, API_KEY, ON_BEHALF_OF], Vec::new()), false))
-            }
+        let (digest, basis, former) = match &self.0 {
+            Kind::Named(identify) => (Digest::of("caller", &[&identify(request)?]), Basis::Name, None),
+            Kind::ApiKey if headers.contains_key(AUTHORIZATION) || headers.contains_key(API_KEY) => (
+                digest("api key", headers, &[AUTHORIZATION, API_KEY, STRIPE_ACCOUNT], &[]),
+                Basis::ApiKey,
+                None,
+            ),
             Kind::ApiKey | Kind::Credentials => {
-                if !has_api_key && !headers.contains_key(COOKIE) {
-                    static WARNING: Once = Once::new();
-                    WARNING.call_once(|| {
-                        tracing::warn!("keyed requests with no credentials count as one caller; set `caller` to say who they are");
-                    });
-                }
-                Ok((
-                    digest("credentials", headers, &[AUTHORIZATION, API_KEY], cookies(headers).collect()),
-                    true,
-                ))
+                let with =
+                    |cookies: &[&[u8]]| digest("credentials", headers, &[AUTHORIZATION, API_KEY], cookies);
+                let (telling, all) = (telling_cookies(headers), sorted(cookies(headers)));
+                (with(&telling), Basis::Credentials, (all.len() > telling.len()).then(|| with(&all)))
             }
-        }
+        };
+        Ok(Identity { digest, basis, former })
     }
 }
 
@@ -106,7 +119,7 @@ pub(super) fn missing(what: impl fmt::Display) -> Problem {
     Problem::new(Code::CallerMissing, format_args!("A request with a key needs {what}."))
 }
 
-fn digest(purpose: &str, headers: &HeaderMap, names: &[HeaderName], mut cookies: Vec<&[u8]>) -> Digest {
+fn digest(purpose: &str, headers: &HeaderMap, names: &[HeaderName], cookies: &[&[u8]]) -> Digest {
     let mut fields = Fields::default();
     fields.push(purpose);
     for name in names {
@@ -115,12 +128,22 @@ fn digest(purpose: &str, headers: &HeaderMap, names: &[HeaderName], mut cookies:
             fields.push(value);
         }
     }
-    cookies.sort_unstable();
     for cookie in cookies {
         fields.push(COOKIE);
         fields.push(cookie);
     }
     fields.finish()
+}
+
+/// The cookies that may say who is asking, in order.
+pub(super) fn telling_cookies(headers: &HeaderMap) -> Vec<&[u8]> {
+    sorted(cookies(headers).filter(|cookie| !cookie.is_empty() && !incidental::is_cookie(cookie)))
+}
+
+fn sorted<'a>(cookies: impl Iterator<Item = &'a [u8]>) -> Vec<&'a [u8]> {
+    let mut cookies = Vec::from_iter(cookies);
+    cookies.sort_unstable();
+    cookies
 }
 
 /// Each `name=value`.

@@ -8,6 +8,7 @@ use tracing::Instrument;
 
 use super::IdempotencyLayer;
 use super::admit::{self, Admission};
+use super::cors::Leave;
 use super::hold::Hold;
 use super::identify::{FENCE, Guarded};
 use super::problem::Problem;
@@ -19,7 +20,13 @@ use crate::transport::Body;
 pub(super) fn recall(route: &IdempotencyLayer, guarded: &Guarded) -> Option<Response<Body>> {
     let (claim, started) = (guarded.claim.as_ref()?, Instant::now());
     let answer = admit::recall(route, claim, &guarded.request)?;
-    Some(respond(route, Some(&claim.id.key), answer, started))
+    Some(respond(
+        route,
+        Some(&claim.id.key),
+        answer,
+        Leave::of(&route.key, guarded.request.headers()),
+        started,
+    ))
 }
 
 pub(super) async fn run(
@@ -29,14 +36,16 @@ pub(super) async fn run(
 ) -> Response<Body> {
     let (claim, started) = (guarded.claim.clone(), Instant::now());
     let key = claim.as_ref().map(|claim| claim.id.key.as_str());
+    let leave = Leave::of(&route.key, guarded.request.headers());
     let answer = answer(&route, guarded, handler).instrument(tracing::info_span!("request", key)).await;
-    respond(&route, key, answer, started)
+    respond(&route, key, answer, leave, started)
 }
 
 fn respond(
     route: &IdempotencyLayer,
     key: Option<&str>,
     answer: Result<Response<Body>, Problem>,
+    leave: Leave,
     started: Instant,
 ) -> Response<Body> {
     let outcome = match &answer {
@@ -47,10 +56,16 @@ fn respond(
     tracing::debug!(key, outcome, "answered a request");
     metrics::counter!("onceward_requests_total", "outcome" => outcome).increment(1);
     metrics::histogram!("onceward_request_duration_seconds").record(started.elapsed());
-    let mut response = answer.unwrap_or_else(|problem| problem.render(route.style));
+    let mut response = answer.unwrap_or_else(|problem| refusal(route, &problem, leave));
     if let Some((name, Ok(key))) = route.style.contract().echo_header.zip(key.map(HeaderValue::from_str)) {
         response.headers_mut().insert(name, key);
     }
+    response
+}
+
+pub(super) fn refusal(route: &IdempotencyLayer, problem: &Problem, leave: Leave) -> Response<Body> {
+    let mut response = problem.render(route.style);
+    leave.grant(response.headers_mut());
     response
 }
 
@@ -60,9 +75,9 @@ async fn answer(
     handler: Handler,
 ) -> Result<Response<Body>, Problem> {
     let Guarded { mut request, claim, lock, seat } = *guarded;
-    let hold = Hold::new(Arc::clone(route), claim, seat);
+    let mut hold = Hold::new(Arc::clone(route), claim, seat);
     boundary::pass("request.read");
-    let claimed_at = match admit::admit(&hold, &request).await? {
+    let claimed_at = match admit::admit(route, &mut hold, &request).await? {
         Admission::Run(claimed_at) => claimed_at,
         Admission::Replay(response) => return Ok(response),
     };

@@ -1,6 +1,6 @@
 //! `Tx` as an argument of an axum 0.8 handler.
 
-use axum_core::extract::FromRequestParts;
+use axum::extract::FromRequestParts;
 use http::StatusCode;
 use http::request::Parts;
 

@@ -48,6 +48,35 @@ fn callers() {
         (Caller::cookie("sid"), "018f3643d31ba8890fa0b251cff16ee9a7d7e8aed9"),
         (Caller::none(), "016f5526f267f786aef639e622f32ff2bf3f02b06d"),
     ] {
-        assert_eq!(caller.identify(&request).unwrap().0.to_string(), stored);
+        assert_eq!(caller.identify(&request).unwrap().digest.to_string(), stored);
     }
+}
+
+#[test]
+fn a_caller_with_analytics_cookies_is_also_known_by_all_of_them() {
+    let identify = |cookies| {
+        let request = Request::post("/").header(AUTHORIZATION, "Bearer t").header(COOKIE, cookies);
+        Caller::default().identify(&request.body(Bytes::new()).unwrap()).unwrap()
+    };
+    let (plain, tracked) = (identify("z=1; sid=7"), identify("z=1; _ga=1; sid=7"));
+    assert_eq!((plain.former, tracked.digest), (None, plain.digest));
+    assert_eq!(tracked.former.unwrap().to_string(), "0108de4387b4f745721089d7eecbf004cd63fab040");
+}
+
+#[tokio::test]
+async fn particulars_and_the_alias_of_a_redirect() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = crate::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await.unwrap();
+    let request =
+        Request::post("/orders?a=%31").header("host", "Shop.example:8080").header("x-auth-token", "t");
+    let request = request.header(COOKIE, "sid=7; _ga=1").body(Bytes::from("hello")).unwrap();
+    let claim =
+        super::claim::of(&crate::IdempotencyLayer::new(&db).api("shop"), &request, "k".into()).unwrap();
+    assert_eq!(
+        [hex::encode(claim.particulars.as_bytes()), claim.aliases.redirected.unwrap().to_string()],
+        [
+            "01007ac7f073497c9e3f788ea59fc35836098740316f5eda3daff709d25bf9309bbb5a339fb7d3f50b87e9eb83253d527d1f",
+            "011cdab4051d40aa68cb4cb31bffc864c1ccd66e2b"
+        ]
+    );
 }

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::IdempotencyLayer;
+use super::lock::Lock;
 use super::problem::{Code, Problem};
 use super::run::Ending;
 use crate::error::{Error, Result};
@@ -43,12 +44,13 @@ impl Hold {
         Self { route, claim, token, _seat: Arc::new(seat) }
     }
 
-    pub fn route(&self) -> &IdempotencyLayer {
-        &self.route
-    }
-
     pub fn claim(&self) -> Option<&Arc<Claim>> {
         self.claim.as_ref()
+    }
+
+    /// Bids for another record instead, under the same token. The first bid must have lost.
+    pub fn bid_instead(&mut self, claim: Arc<Claim>) {
+        self.claim = Some(claim);
     }
 
     /// Undoes a claim that failed, and yet may have been written.
@@ -81,12 +83,12 @@ impl Hold {
     /// outlasts the store's. Lookups and locks rely on that.
     pub async fn start(
         &self,
-        lock: Option<Digest>,
+        lock: Option<Lock>,
         claimed_at: Instant,
     ) -> Result<(Option<i64>, Instant), Problem> {
         let IdempotencyLayer { lease, timeout, transactions, .. } = &*self.route;
         let (fence, since) = match lock {
-            Some(name) => self.lock(name).await.map(|(fence, since)| (Some(fence), since))?,
+            Some(lock) => self.lock(lock).await.map(|(fence, since)| (Some(fence), since))?,
             None if claimed_at.elapsed() < *lease.min(timeout) / 4 => {
                 return Ok((None, claimed_at + *timeout));
             }
@@ -109,14 +111,11 @@ impl Hold {
 
     /// The lock's fence, and when it was asked for. Its lease is the whole timeout, so that if this
     /// process dies, the lock outlasts whatever it set going.
-    async fn lock(&self, name: Digest) -> Result<(i64, Instant), Problem> {
-        let IdempotencyLayer { store, timeout, wait, .. } = &*self.route;
-        let mut patience = Patience::new(*wait);
+    async fn lock(&self, lock: Lock) -> Result<(i64, Instant), Problem> {
+        let mut patience = Patience::new(self.route.wait);
         loop {
             let asked_at = Instant::now();
-            if let Some(fence) =
-                store.keys.lock(name, self.token, *timeout).await.map_err(Problem::store_unavailable)?
-            {
+            if let Some(fence) = self.try_lock(lock).await.map_err(Problem::store_unavailable)? {
                 return Ok((fence, asked_at));
             }
             if !patience.pause().await {
@@ -128,16 +127,31 @@ impl Hold {
         }
     }
 
+    /// A name that it already holds is renewed, so that all of them last from this try.
+    async fn try_lock(&self, lock: Lock) -> Result<Option<i64>> {
+        let mut fence = None;
+        for name in lock.names() {
+            fence = self.route.store.keys.lock(name, self.token, self.route.timeout).await?;
+            if fence.is_none() {
+                break;
+            }
+        }
+        Ok(fence)
+    }
+
     /// Records the ending. If the store does not take it, the client still gets its answer.
-    pub async fn finish(&self, ending: Ending, lock: Option<Digest>) {
-        let unlock = lock.filter(|_| !matches!(ending, Ending::Unknown)).map(Write::Unlock);
+    pub async fn finish(&self, ending: Ending, lock: Option<Lock>) {
+        let unlock = lock.filter(|_| !matches!(ending, Ending::Unknown));
+        // The last first, so that whoever gets the first finds the rest free.
+        let unlock = unlock.into_iter().flat_map(|lock| lock.names().rev()).map(Write::Unlock);
         let change = match ending {
             Ending::Answered(answer) => Some(Change::Complete { answer }),
             Ending::NotRun => Some(Change::Release),
             Ending::Unknown => Some(Change::Abandon),
             Ending::Committed => None,
         };
-        for write in change.map(Write::Change).into_iter().chain(unlock) {
+        let writes = Vec::from_iter(change.map(Write::Change).into_iter().chain(unlock));
+        for write in writes {
             match self.write(write.clone()).await {
                 Ok(true) => {}
                 Ok(false) => {

@@ -12,12 +12,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::budget::{Share, UNCOUNTED};
 use super::key::{Place, RequestKey};
+use super::lock::Lock;
 use super::problem::{Code, Problem};
-use super::{IdempotencyLayer, fingerprint};
-use crate::model::digest::Digest;
-use crate::model::request::{Claim, RequestId};
-use crate::model::text;
-use crate::model::token::Token;
+use super::{IdempotencyLayer, claim};
+use crate::model::request::Claim;
 use crate::transport::{Body, BoxError};
 
 pub(super) const FENCE: HeaderName = HeaderName::from_static("onceward-fence");
@@ -38,27 +36,29 @@ pub(super) enum Arrival {
 pub(super) struct Guarded {
     pub request: Request<Bytes>,
     pub claim: Option<Arc<Claim>>,
-    pub lock: Option<Digest>,
+    pub lock: Option<Lock>,
     pub seat: OwnedSemaphorePermit,
 }
 
 pub(super) async fn identify(
     route: &Arc<IdempotencyLayer>,
-    request: Request<Body>,
+    mut request: Request<Body>,
 ) -> Result<Arrival, Problem> {
-    let (mut head, body) = request.into_parts();
     // Only this layer may say what the fence is.
-    head.headers.remove(FENCE);
-    let covered = route.methods.contains(&head.method);
-    let may_have_key =
-        covered && !matches!(&route.key, Place::Header(name) if !head.headers.contains_key(name));
-    if covered && !may_have_key && route.required {
+    request.headers_mut().remove(FENCE);
+    let listed = route.methods.contains(request.method());
+    let may_have_key = match route.key {
+        Place::Json(_) | Place::Param(_) if listed => true,
+        _ => takes_keys(route, request.method()) && route.key.is_likely_in(&request),
+    };
+    if listed && !may_have_key && route.required {
         return Err(key_missing(route));
     }
-    if !may_have_key && !is_guarded_without_key(route, &head.method) {
-        return Ok(Arrival::Unguarded(Request::from_parts(head, body)));
+    if !may_have_key && !is_guarded_without_key(route, request.method()) {
+        return Ok(Arrival::Unguarded(request));
     }
 
+    let (head, body) = request.into_parts();
     let seat = Arc::clone(&route.seats).try_acquire_owned().map_err(|_| Problem::overloaded())?;
     let request = Request::from_parts(head, read(route, body).await?);
     if request.body().len() <= MAX_INLINE_BODY {
@@ -70,9 +70,13 @@ pub(super) async fn identify(
     examining.await.map_err(|_| Problem::overloaded())?.0
 }
 
+fn takes_keys(route: &IdempotencyLayer, method: &Method) -> bool {
+    !method.is_safe() || route.methods.contains(method)
+}
+
 fn is_guarded_without_key(route: &IdempotencyLayer, method: &Method) -> bool {
-    let covered = route.methods.contains(method);
-    (route.lock.is_some() && covered) || (route.transactions.is_some() && (covered || !method.is_safe()))
+    (route.lock.is_some() && route.locks_without_key && route.methods.contains(method))
+        || (route.transactions.is_some() && takes_keys(route, method))
 }
 
 fn key_missing(route: &IdempotencyLayer) -> Problem {
@@ -84,26 +88,28 @@ fn examine(
     mut request: Request<Bytes>,
     seat: OwnedSemaphorePermit,
 ) -> Result<Arrival, Problem> {
-    let covered = route.methods.contains(request.method());
-    let key = if covered { route.key.find(&request, route.style.contract().max_key)? } else { None };
-    let claim = match key {
-        Some(key) => Some(Arc::new(claim(route, &mut request, key)?)),
-        None if covered && route.required => return Err(key_missing(route)),
+    let listed = route.methods.contains(request.method());
+    let claim = match route.key.find(&request, route.style.contract().max_key)? {
+        Some(key) => {
+            request.extensions_mut().insert(RequestKey(key.clone()));
+            Some(Arc::new(claim::of(route, &request, key)?))
+        }
+        None if listed && route.required => return Err(key_missing(route)),
         None if is_guarded_without_key(route, request.method()) => None,
         None => return Ok(Arrival::Unguarded(request.map(Body::from))),
     };
-    let lock =
-        route.lock.as_ref().filter(|_| covered).map(|name| name(&request)).transpose().map_err(|why| {
-            Problem::new(
-                Code::RequestInvalid,
-                format_args!("The request does not name a resource to lock: {why}"),
-            )
-        })?;
+    let name_lock = route.lock.as_ref().filter(|_| claim.is_some() || (listed && route.locks_without_key));
+    let lock = name_lock.map(|name| name(&request)).transpose().map_err(|why| {
+        Problem::new(
+            Code::RequestInvalid,
+            format_args!("The request does not name a resource to lock: {why}"),
+        )
+    })?;
     // The body has been read, and a connection that changed protocol would have no answer to save.
     for header in [EXPECT, UPGRADE] {
         request.headers_mut().remove(header);
     }
-    let lock = lock.map(|name| Digest::of("lock", &[name.as_bytes()]));
+    let lock = lock.map(|name| Lock::named(&name));
     Ok(Arrival::Guarded(Box::new(Guarded { request, claim, lock, seat })))
 }
 
@@ -141,31 +147,4 @@ fn unreadable(error: BoxError) -> Problem {
         .any(|cause| cause.kind() == io::ErrorKind::TimedOut);
     let code = if is_timeout { Code::RequestTimeout } else { Code::RequestInvalid };
     Problem::new(code, format_args!("The body could not be read: {error}"))
-}
-
-fn claim(route: &IdempotencyLayer, request: &mut Request<Bytes>, key: String) -> Result<Claim, Problem> {
-    let contract = route.style.contract();
-    if let Some((_, rule)) = contract.key_rule.filter(|(allows, _)| !allows(&key)) {
-        return Err(Problem::new(Code::KeyInvalid, format_args!("The key in {} {rule}.", route.key)));
-    }
-    let (caller, by_credential) = route.caller.identify(request)?;
-    request.extensions_mut().insert(RequestKey(key.clone()));
-    let (method, uri) = (request.method().as_str(), request.uri());
-    let mut scope = route.scope.clone();
-    if contract.scope_by_url {
-        let url = [method, uri.path(), uri.query().unwrap_or_default()].map(str::as_bytes);
-        scope = format!("{scope}@{}", Digest::of("url", &url));
-    }
-    Ok(Claim {
-        id: RequestId { key, scope, caller },
-        token: Token::random(),
-        fingerprint: fingerprint::of(request),
-        by_credential,
-        harmless: route.transactions.is_some() || route.lock.is_some(),
-        // Without the query, which may hold secrets.
-        summary: text::storable(&[method, uri.path()].join(" "), text::MAX_ID),
-        lease: route.lease,
-        timeout: route.timeout,
-        ttl: route.ttl,
-    })
 }

@@ -3,11 +3,15 @@
 use std::fmt;
 
 use bytes::Bytes;
-use http::{HeaderName, Request};
+use http::{HeaderMap, HeaderName, Request};
 
 use super::problem::{Code, Problem};
 use super::{fingerprint, form};
 use crate::model::{encoding, json};
+
+/// Either stands in for the other.
+static SYNONYMS: [HeaderName; 2] =
+    [HeaderName::from_static("idempotency-key"), HeaderName::from_static("x-idempotency-key")];
 
 /// Where a request carries its key.
 #[derive(Clone, Debug)]
@@ -21,7 +25,8 @@ pub(super) enum Place {
 }
 
 impl KeySource {
-    /// In this header, bare or as a quoted string.
+    /// In this header, bare or as a quoted string. `Idempotency-Key` and `X-Idempotency-Key` each stand
+    /// in for the other.
     pub fn header(name: HeaderName) -> Self {
         Self(Place::Header(name))
     }
@@ -50,11 +55,39 @@ impl RequestKey {
 }
 
 impl Place {
+    pub fn is_header(&self, name: &HeaderName) -> bool {
+        matches!(self, Self::Header(own) if own == name)
+    }
+
+    /// The header that has the key, if one has.
+    pub fn header_in(&self, headers: &HeaderMap) -> Option<&HeaderName> {
+        let Self::Header(own) = self else { return None };
+        let synonyms = SYNONYMS.iter().filter(|_| SYNONYMS.contains(own));
+        std::iter::once(own).chain(synonyms).find(|name| headers.contains_key(*name))
+    }
+
+    /// Whether the head alone suggests that the body should be read. A file that is uploaded has no key.
+    pub fn is_likely_in<B>(&self, request: &Request<B>) -> bool {
+        let is_structured = || {
+            let (media_type, _) = fingerprint::media_type(request.headers());
+            media_type.ends_with("json") || media_type == form::MEDIA_TYPE
+        };
+        match self {
+            Self::Header(_) => self.header_in(request.headers()).is_some(),
+            Self::Json(_) => is_structured(),
+            Self::Param(name) => {
+                let mut query = form::pairs(request.uri().query().unwrap_or_default().as_bytes());
+                is_structured() || query.any(|(found, _)| *found == *name.as_bytes())
+            }
+        }
+    }
+
     /// `request` needs its body only if the key is not in a header.
     pub fn find(&self, request: &Request<Bytes>, max_len: usize) -> Result<Option<String>, Problem> {
         let invalid = |why: &str| Problem::new(Code::KeyInvalid, format_args!("The key in {self} {why}."));
         let mut found: Vec<Vec<u8>> = match self {
-            Self::Header(name) => {
+            Self::Header(own) => {
+                let name = self.header_in(request.headers()).unwrap_or(own);
                 let values = request.headers().get_all(name).iter().map(|value| unquoted(value.as_bytes()));
                 values
                     .collect::<Option<_>>()

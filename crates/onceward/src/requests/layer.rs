@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::{Method, Request, StatusCode};
+use http::{HeaderName, Method, Request, StatusCode};
 use tokio::sync::Semaphore;
 
 use super::budget::Budget;
@@ -14,8 +14,8 @@ use super::key::Place;
 use super::{Caller, Idempotency, InFlight, KeySource, Lookup, OnDuplicate, OnMismatch, Style};
 use crate::model::digest::Digest;
 use crate::model::request::{OnUnknown, Policy};
+use crate::model::text;
 use crate::model::time::bounded;
-use crate::model::{status, text};
 use crate::store::database::Database;
 use crate::store::keys::KeyStore;
 
@@ -37,10 +37,13 @@ pub struct IdempotencyLayer {
     pub(super) key: Place,
     pub(super) required: bool,
     pub(super) caller: Caller,
+    pub(super) ignored_headers: Vec<HeaderName>,
+    pub(super) api: String,
     pub(super) in_flight: InFlight,
     pub(super) policy: Policy,
-    pub(super) not_run: Vec<StatusCode>,
+    pub(super) not_run: Option<Vec<StatusCode>>,
     pub(super) lock: Option<Arc<NameLock>>,
+    pub(super) locks_without_key: bool,
     pub(super) lookup: Option<Arc<LookUp>>,
     pub(super) ttl: Duration,
     pub(super) lease: Duration,
@@ -68,10 +71,13 @@ impl IdempotencyLayer {
             key: (contract.key)().0,
             required: false,
             caller: Caller::default(),
+            ignored_headers: Vec::new(),
+            api: String::new(),
             in_flight: contract.in_flight,
             policy: Policy::default(),
-            not_run: status::NOT_RUN.to_vec(),
+            not_run: None,
             lock: None,
+            locks_without_key: true,
             lookup: None,
             ttl: contract.ttl,
             lease: Duration::from_secs(30),
@@ -131,13 +137,16 @@ impl IdempotencyLayer {
         self.style = style;
         self.key((contract.key)())
             .ttl(contract.ttl)
-            .caller(if contract.stable_api_key { Caller::api_key() } else { Caller::default() })
+            .caller(if contract.has_api_key { Caller::api_key() } else { Caller::default() })
             .in_flight(contract.in_flight)
             .on_mismatch(contract.on_mismatch)
             .on_duplicate(contract.on_duplicate)
     }
 
-    /// The methods that take keys and locks. The default is POST and PATCH.
+    /// The methods that this layer's settings were written for. The default is POST and PATCH.
+    ///
+    /// A request with any other unsafe method is protected too if it has a key, and then takes the lock.
+    /// `required`, `lookup`, `on_unknown` and `on_mismatch` do not apply to it.
     pub fn methods(self, methods: impl IntoIterator<Item = Method>) -> Self {
         Self { methods: methods.into_iter().collect(), ..self }
     }
@@ -164,6 +173,18 @@ impl IdempotencyLayer {
     /// How to tell whose key it is. See [`Caller`] for the default.
     pub fn caller(self, caller: Caller) -> Self {
         Self { caller, ..self }
+    }
+
+    /// Headers that may change between tries and say nothing of who is asking, beside the well-known ones.
+    /// With `Host` among them, all host names are one API's.
+    pub fn ignore_headers(self, names: impl IntoIterator<Item = HeaderName>) -> Self {
+        Self { ignored_headers: names.into_iter().collect(), ..self }
+    }
+
+    /// Names the service under the layer. A key that was used under another name is refused, where one
+    /// in another [`scope`](Self::scope) would run.
+    pub fn api(self, name: impl Into<String>) -> Self {
+        Self { api: name.into(), ..self }
     }
 
     /// What a retry gets while the first request runs. The default is 409.
@@ -213,9 +234,9 @@ impl IdempotencyLayer {
 
     /// Lets one request at a time, keyed or not, touch the resource that `name` gives.
     ///
-    /// Names are shared by every layer on the store. The service gets a number that grows with each
-    /// holder in `Onceward-Fence`. A request that ends unknown keeps its lock until its `timeout`.
-    /// If `name` fails, the request gets a 400 with that text.
+    /// Names are shared by every layer on the store. Spellings such as `account:7` and `Account:07` are
+    /// one name. The service gets a number that grows with each holder in `Onceward-Fence`. A request that
+    /// ends unknown keeps its lock until its `timeout`. If `name` fails, the request gets a 400 with that text.
     pub fn lock(
         self,
         name: impl Fn(&Request<Bytes>) -> Result<String, String> + Send + Sync + 'static,
@@ -223,11 +244,19 @@ impl IdempotencyLayer {
         Self { lock: Some(Arc::new(name)), ..self }
     }
 
+    /// Whether a request that has one of the [`methods`](Self::methods) and no key takes the lock. By
+    /// default it does.
+    pub fn locks_without_key(self, locks_without_key: bool) -> Self {
+        Self { locks_without_key, ..self }
+    }
+
     /// The statuses that mean "I did nothing", and so release the key. The default is 401, 403, 408,
-    /// 425, 429 and 503. A 503 counts only with `Retry-After`; `Onceward-Release: true` always does.
-    /// A status that the service can give after acting must not be here.
+    /// 425, 429, and 503 with `Retry-After`. `Onceward-Release: true` always counts.
+    ///
+    /// A status that the service, or a proxy before it, can give after acting must not be here. That goes
+    /// for 503 above all: once listed, it counts without `Retry-After` too.
     pub fn not_run(self, statuses: impl IntoIterator<Item = StatusCode>) -> Self {
-        Self { not_run: statuses.into_iter().collect(), ..self }
+        Self { not_run: Some(statuses.into_iter().collect()), ..self }
     }
 
     /// How long an answer is kept. A retry after that runs again. The default is 24 hours.
@@ -267,6 +296,15 @@ impl IdempotencyLayer {
     /// does not fit gets `overloaded`. Bodies of up to 16 KiB are not counted. The default is 256 MiB.
     pub fn max_buffered(self, bytes: usize) -> Self {
         Self { budget: Budget::new(bytes), ..self }
+    }
+
+    /// A lookup for a POST would find the effect of a DELETE absent, and a POST's answer is not a DELETE's.
+    pub(super) fn policy_for(&self, method: &Method) -> Policy {
+        if self.methods.contains(method) {
+            self.policy
+        } else {
+            Policy { on_duplicate: self.policy.on_duplicate, ..Policy::default() }
+        }
     }
 }
 

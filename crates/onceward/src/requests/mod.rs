@@ -16,6 +16,9 @@
 mod admit;
 mod budget;
 mod caller;
+mod claim;
+mod cors;
+mod destination;
 mod exchange;
 #[cfg(feature = "axum08")]
 mod extract;
@@ -25,13 +28,16 @@ mod form;
 mod formats;
 mod hold;
 mod identify;
+mod incidental;
 #[cfg(feature = "jwt")]
 mod jwt;
 mod key;
 mod layer;
+mod lock;
 mod problem;
 #[cfg(test)]
 mod properties;
+mod redirect;
 mod replay;
 mod run;
 mod service;

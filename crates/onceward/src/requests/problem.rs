@@ -48,7 +48,9 @@ impl Code {
             Self::Accepted => (202, "in_flight", "The request is being processed"),
             Self::InFlight => (409, "in_flight", "The request is being processed"),
             Self::ResourceLocked => (409, "resource_locked", "Another request holds the resource"),
-            Self::CredentialChanged => (409, "credential_changed", "The key was used with other credentials"),
+            Self::CredentialChanged => {
+                (409, "credential_changed", "The key was used with other credentials or at another host")
+            }
             Self::AlreadyDone => (409, "already_done", "The request has already been processed"),
             Self::KeyReused => (422, "key_reused", "The key was used for another request"),
             Self::HandlerFailed => (500, "handler_failed", "The handler failed"),

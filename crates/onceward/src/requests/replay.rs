@@ -18,7 +18,7 @@ pub(super) fn replay(
     request: &HeaderMap,
 ) -> Result<Response<Body>, Problem> {
     let Answer { status, mut headers, body } = answer::decode(saved).map_err(Problem::store_unavailable)?;
-    let without_body = |why: &str| {
+    let without_body = |why: &str, saved: &HeaderMap| {
         let problem = Problem::new(
             Code::AlreadyDone,
             format_args!("A request with this key has been processed, but {why}."),
@@ -27,10 +27,14 @@ pub(super) fn replay(
         if status.as_u16() < 400 {
             Err(problem)
         } else {
-            Ok(replayed(status, HeaderMap::new(), Bytes::new()))
+            let for_browsers = saved.iter().filter(|(name, _)| name.as_str().starts_with("access-control-"));
+            let headers = for_browsers.map(|(name, value)| (name.clone(), value.clone())).collect();
+            Ok(replayed(status, headers, Bytes::new()))
         }
     };
-    let Some(mut body) = body else { return without_body("its answer was too large to save, or was lost") };
+    let Some(mut body) = body else {
+        return without_body("its answer was too large to save, or was lost", &headers);
+    };
 
     let coding =
         headers.get(CONTENT_ENCODING).and_then(|coding| coding.to_str().ok()).map(str::to_ascii_lowercase);
@@ -43,7 +47,7 @@ pub(super) fn replay(
     let limit = route.max_response as u64;
     match decoder.map(|decoder| decoder.take(limit.saturating_add(1)).read_to_end(&mut plain)) {
         Some(Ok(len)) if len as u64 > limit => {
-            return without_body("the answer is too large to give uncompressed");
+            return without_body("the answer is too large to give uncompressed", &headers);
         }
         Some(Ok(_)) => {
             body = plain.into();

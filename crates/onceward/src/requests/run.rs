@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use http::{Request, Response, StatusCode};
+use http::{Request, Response};
 use tokio::time::{Instant, timeout_at};
 
 use super::IdempotencyLayer;
@@ -47,13 +47,10 @@ pub(super) async fn plainly(
 ) -> Ran {
     let problem = match call(route, handler, request, deadline).await {
         Ok((response, None)) => return Ran { ending: Ending::NotRun, answer: Ok(response) },
-        Ok((response, Some(saved))) => match response.status() {
-            // A proxy's word that it does not know either.
-            status @ (StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) => {
-                Problem::outcome_unknown(format_args!("The upstream answered {status}."))
-            }
-            _ => return Ran { ending: Ending::Answered(saved), answer: Ok(response) },
-        },
+        Ok((response, _)) if status::says_doubt(response.status()) => {
+            Problem::outcome_unknown(format_args!("The upstream answered {}.", response.status().as_u16()))
+        }
+        Ok((response, Some(saved))) => return Ran { ending: Ending::Answered(saved), answer: Ok(response) },
         Err(problem) => problem,
     };
     let ending = match problem.code {
@@ -160,7 +157,7 @@ async fn call(
         }
         let (head, mut body) = response.into_parts();
         let mut saved = None;
-        if !status::says_not_run(&route.not_run, head.status, &head.headers) {
+        if !status::says_not_run(route.not_run.as_deref(), head.status, &head.headers) {
             let broke_off = |error| Problem::outcome_unknown(format_args!("The answer broke off: {error}"));
             // Room may be held by writes that are waiting for this very transaction.
             let patience = if route.transactions.is_some() { Instant::now() } else { deadline };

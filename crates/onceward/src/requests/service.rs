@@ -10,8 +10,10 @@ use http_body::Body as HttpBody;
 use tower::Service;
 
 use super::IdempotencyLayer;
+use super::cors::Leave;
 use super::exchange;
 use super::identify::{Arrival, identify};
+use super::problem::Problem;
 use super::run::Handler;
 use crate::transport::{Body, BoxError};
 
@@ -43,13 +45,20 @@ where
         let route = Arc::clone(&self.route);
         let request = request.map(Body::new);
         Box::pin(async move {
+            let leave = Leave::of(&route.key, request.headers());
             let guarded = match identify(&route, request).await {
                 Ok(Arrival::Guarded(guarded)) => guarded,
-                Ok(Arrival::Unguarded(request)) => return Ok(inner.call(request).await?.map(Body::new)),
+                Ok(Arrival::Unguarded(request)) => {
+                    let mut response = inner.call(request).await?.map(Body::new);
+                    if response.extensions().get::<Problem>().is_some() {
+                        leave.grant(response.headers_mut());
+                    }
+                    return Ok(response);
+                }
                 Err(problem) => {
                     metrics::counter!("onceward_requests_total", "outcome" => problem.code.name())
                         .increment(1);
-                    return Ok(problem.render(route.style));
+                    return Ok(exchange::refusal(&route, &problem, leave));
                 }
             };
             if let Some(response) = exchange::recall(&route, &guarded) {

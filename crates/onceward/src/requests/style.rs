@@ -50,8 +50,8 @@ pub(super) struct Contract {
     pub in_flight: InFlight,
     pub on_mismatch: OnMismatch,
     pub on_duplicate: OnDuplicate,
-    /// Its clients keep one API key, which then identifies them.
-    pub stable_api_key: bool,
+    /// Its clients have an API key, which identifies them in place of their cookies.
+    pub has_api_key: bool,
     /// The method and URL are part of a key's identity.
     pub scope_by_url: bool,
     /// A header in which every answer repeats the key.
@@ -78,7 +78,7 @@ const IETF: Contract = Contract {
     in_flight: InFlight::Reject,
     on_mismatch: OnMismatch::Reject,
     on_duplicate: OnDuplicate::Replay,
-    stable_api_key: false,
+    has_api_key: false,
     scope_by_url: false,
     echo_header: None,
     retry_header: None,
@@ -87,7 +87,7 @@ const IETF: Contract = Contract {
     errors: &[],
 };
 
-const JSON_API: Contract = Contract { media_type: "application/json", stable_api_key: true, ..IETF };
+const JSON_API: Contract = Contract { media_type: "application/json", has_api_key: true, ..IETF };
 
 static CONTRACTS: [Contract; 9] = [
     IETF,
@@ -120,7 +120,7 @@ static CONTRACTS: [Contract; 9] = [
         max_key: 108,
         // The longest that any PayPal API promises.
         ttl: hours(45 * 24),
-        stable_api_key: false,
+        has_api_key: false,
         any_error: r#"{"name":"$CODE","message":$detail}"#,
         errors: &[(
             &[Code::InFlight],
@@ -243,7 +243,7 @@ static CONTRACTS: [Contract; 9] = [
         )),
         on_mismatch: OnMismatch::Replay,
         on_duplicate: OnDuplicate::Reject,
-        stable_api_key: false,
+        has_api_key: false,
         any_error: r#"{"error":{"code":$status,"message":$detail,"status":"$CODE"}}"#,
         errors: &[
             (

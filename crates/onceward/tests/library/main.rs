@@ -3,6 +3,7 @@
 mod http_provider;
 mod inbox;
 mod layer;
+mod layer_defaults;
 mod layering;
 mod ledger;
 mod migrations;

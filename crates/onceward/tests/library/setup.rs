@@ -32,8 +32,11 @@ pub async fn postgres() -> Empty {
 pub async fn send(app: &Router, path: &str, key: Option<&str>, body: &str) -> String {
     let request =
         key.iter().fold(Request::post(path), |request, key| request.header("idempotency-key", *key));
-    let (head, body) =
-        app.clone().oneshot(request.body(Body::from(body.to_owned())).unwrap()).await.unwrap().into_parts();
+    answer_to(app, request.body(Body::from(body.to_owned())).unwrap()).await
+}
+
+pub async fn answer_to(app: &Router, request: Request<Body>) -> String {
+    let (head, body) = app.clone().oneshot(request).await.unwrap().into_parts();
     let body = String::from_utf8(body.collect().await.unwrap().to_bytes().into()).unwrap();
     let problem = serde_json::from_str::<serde_json::Value>(&body).unwrap_or_default();
     let replayed = if head.headers.contains_key("idempotent-replayed") { " replayed" } else { "" };

@@ -72,6 +72,8 @@ macro_rules! suite {
                     ("422", "422 422", "422 replayed 422"),
                     ("429", "429 429", "429 429"),
                     ("500", "500 500", "500 500"),
+                    ("503", "503 503", "503 503"),
+                    ("520", "520 520", "520 520"),
                     ("panic", "500 handler_failed", "500 handler_failed"),
                 ] {
                     assert_eq!(send(&app, "/", Some(name), name).await, first);

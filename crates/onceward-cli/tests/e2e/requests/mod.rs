@@ -3,8 +3,13 @@
 mod answers;
 mod callers;
 mod crashes;
+mod credentials;
+mod destinations;
 mod locks;
+mod methods;
+mod paths;
 mod proxy;
+mod redirects;
 mod redis;
 mod retries;
 mod send;
@@ -12,6 +17,7 @@ mod settings;
 mod stores;
 mod styles;
 mod unknown;
+mod upgrade;
 
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
@@ -62,6 +68,17 @@ impl World {
         self.sandbox.wait_for("journal", done + 1).await;
         request
     }
+}
+
+fn with_headers(request: RequestBuilder, headers: &[(&str, &str)]) -> RequestBuilder {
+    headers.iter().fold(request, |request, (name, value)| request.header(*name, *value))
+}
+
+fn with_method(request: RequestBuilder, method: &str) -> RequestBuilder {
+    let (client, request) = request.build_split();
+    let mut request = request.unwrap();
+    *request.method_mut() = method.parse().unwrap();
+    RequestBuilder::from_parts(client, request)
 }
 
 async fn summary(request: RequestBuilder) -> String {

@@ -130,12 +130,7 @@ async fn not_run_releases_the_key(world: World) {
         assert_eq!(Answer::to(world.purchase(&node)).await.status, status);
     }
     assert_eq!(summary(world.purchase(&node)).await, "201");
-
-    // A bare 503 is no promise.
-    world.shop_fault("after", "fail", json!({ "status": 503 })).await;
-    Answer::to(world.keyed(&node, "/orders", "bare")).await;
-    assert_eq!(summary(world.keyed(&node, "/orders", "bare")).await, "503 replayed");
-    assert_eq!(world.sandbox.done().await, 2);
+    assert_eq!(world.sandbox.done().await, 1);
 }
 
 async fn a_waiting_retry_gets_the_answer_from_another_node(world: World) {

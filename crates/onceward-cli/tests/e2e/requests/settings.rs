@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::summary;
+use super::{summary, with_method};
 use crate::support::{Answer, World, on_stores, post};
 
 on_stores!([sqlite]:
@@ -46,19 +46,12 @@ async fn scopes_and_methods_say_where_a_key_counts(world: World) {
         ("POST", "/orders", "201"),
         ("POST", "/other", "422 key_reused"),
         ("POST", "/refunds", "201"),
-        ("PUT", "/orders", "201"),
-        ("PUT", "/orders", "201"),
+        ("PUT", "/orders", "422 key_reused"),
         ("PUT", "/items/a/b", "201"),
         ("PUT", "/items/a/b", "201 replayed"),
     ] {
-        let (client, request) = world.keyed(&node, path, "k").build_split();
-        let mut request = request.unwrap();
-        *request.method_mut() = method.parse().unwrap();
-        assert_eq!(
-            summary(reqwest::RequestBuilder::from_parts(client, request)).await,
-            expected,
-            "{method} {path}"
-        );
+        let request = with_method(world.keyed(&node, path, "k"), method);
+        assert_eq!(summary(request).await, expected, "{method} {path}");
     }
 }
 

@@ -140,7 +140,8 @@ async fn toss_and_cloud_tasks_have_their_own_idea_of_a_repeat(world: World) {
         ("/toss/1", "a", 1, "201"),
         ("/toss/1", "a", 2, "201 replayed"),
         ("/toss/2", "a", 1, "201"),
-        ("/toss/1", "b", 1, "201"),
+        ("/toss/1", "b", 1, "409 CREDENTIAL_CHANGED"),
+        ("/toss/1", "b", 3, "201"),
         ("/tasks", "a", 1, "201"),
         ("/tasks", "a", 2, "409"),
     ] {

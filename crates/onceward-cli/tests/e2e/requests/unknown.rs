@@ -7,6 +7,7 @@ use super::{retry_past, summary};
 use crate::support::{Answer, Store, World, on_stores};
 
 on_stores!([sqlite, postgres, redis]:
+    a_proxys_own_doubt_is_unknown_unless_the_route_declares_its_503,
     a_lookup_settles_it_either_way,
     an_operator_settles_it_on_the_record,
     many_are_settled_at_once_and_a_stale_list_releases_nothing,
@@ -28,6 +29,25 @@ async fn a_broken_link_a_timeout_and_a_proxys_error_are_unknown(world: World) {
         }
     }
     assert_eq!(world.sandbox.done().await, 4);
+}
+
+async fn a_proxys_own_doubt_is_unknown_unless_the_route_declares_its_503(world: World) {
+    world.gateway("routes = [{ path = '/declared', not_run = [503] }]");
+    let node = world.serve().await;
+    for status in [503, 520, 524, 598] {
+        world.shop_fault("after", "fail", json!({ "status": status })).await;
+        for _ in 0..2 {
+            assert_eq!(
+                summary(world.keyed(&node, "/orders", &status.to_string())).await,
+                UNKNOWN,
+                "{status}"
+            );
+        }
+    }
+    world.shop_fault("before", "fail", json!({ "status": 503 })).await;
+    assert_eq!(Answer::to(world.keyed(&node, "/declared", "k")).await.status, 503);
+    assert_eq!(summary(world.keyed(&node, "/declared", "k")).await, "201");
+    assert_eq!(world.sandbox.done().await, 5);
 }
 
 async fn a_lookup_settles_it_either_way(world: World) {

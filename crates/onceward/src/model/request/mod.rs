@@ -9,11 +9,14 @@
 //! No state is stored: it follows from the answer, the lease and the store's clock. So a dead
 //! holder's key becomes unknown with nobody having to notice.
 
+mod particulars;
+
 use std::time::Duration;
 
 use bytes::Bytes;
 use serde::Serialize;
 
+pub(crate) use self::particulars::{Part, Particulars};
 use super::digest::Digest;
 use super::time::Time;
 use super::token::Token;
@@ -35,6 +38,8 @@ pub(crate) struct Claim {
     /// The caller is a digest of credentials, which may be refreshed between retries. The claim
     /// then also loses to another caller's record of the same key and fingerprint.
     pub by_credential: bool,
+    pub aliases: Aliases,
+    pub particulars: Particulars,
     /// The holder's death would leave nothing behind: it is in a transaction, or has yet to start.
     pub harmless: bool,
     /// Method and path, for operators.
@@ -44,12 +49,34 @@ pub(crate) struct Claim {
     pub ttl: Duration,
 }
 
+/// Where else in its key and scope a request may be on record. A claim loses to those records too.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Aliases {
+    /// The caller under which it is on record if it came by a redirect. That record can outlive the
+    /// redirect's own.
+    pub redirected: Option<Digest>,
+    /// The caller as version 1 saw it, which counted every cookie.
+    pub former: Option<Digest>,
+    /// Version 1 did not count this caller as a credential. So the claim loses to any record of its
+    /// fingerprint that has no particulars; on Redis, only while that has no answer.
+    pub untwinned: bool,
+}
+
+impl Claim {
+    /// Whether `record` is under this caller's name, and not a twin.
+    pub fn owns(&self, record: &Record) -> bool {
+        [Some(self.id.caller), self.aliases.redirected, self.aliases.former].contains(&Some(record.id.caller))
+    }
+}
+
 /// A record as it stood at `now`.
 #[derive(Clone, Debug)]
 pub(crate) struct Record {
     pub id: RequestId,
     pub token: Token,
     pub fingerprint: Digest,
+    /// Version 1 kept none, so its records go to whoever has their identity.
+    pub particulars: Option<Particulars>,
     pub harmless: bool,
     pub summary: String,
     pub created_at: Time,
@@ -169,6 +196,7 @@ pub(crate) enum Verdict {
     InFlight,
     KeyReused,
     CredentialChanged,
+    DestinationChanged,
     AlreadyDone,
     /// With the time until the lookup may run, if there is one.
     Unknown(Option<Duration>),
@@ -176,7 +204,7 @@ pub(crate) enum Verdict {
 
 pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Verdict {
     let Some(state) = record.state() else { return Verdict::Evict };
-    if record.id.caller != claim.id.caller {
+    if !claim.owns(record) {
         return Verdict::CredentialChanged;
     }
     let changed = record.fingerprint != claim.fingerprint;
@@ -184,6 +212,14 @@ pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Verdict {
         // "Use a new key" would make it run twice if it only looks changed to this version.
         let is_certain = record.fingerprint.version() == claim.fingerprint.version();
         return if is_certain { Verdict::KeyReused } else { Verdict::Unknown(None) };
+    }
+    if let Some(first) = &record.particulars {
+        if !first.share_destination(&claim.particulars) {
+            return Verdict::DestinationChanged;
+        }
+        if !first.agree_on(&claim.particulars, Part::Headers) {
+            return Verdict::CredentialChanged;
+        }
     }
     match (state, &record.answer) {
         (RequestState::Processing, _) => Verdict::InFlight,

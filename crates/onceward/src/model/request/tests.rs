@@ -9,6 +9,8 @@ fn claim() -> Claim {
         token: Token(1),
         fingerprint: Digest::of("100 won", &[]),
         by_credential: true,
+        aliases: Aliases { former: Some(Digest::of("alice, with every cookie", &[])), ..Aliases::default() },
+        particulars: Particulars::of("alice", "shop"),
         harmless: false,
         summary: String::new(),
         lease: SECOND,
@@ -23,6 +25,7 @@ fn open_at(now: i64) -> Record {
         id: claim().id,
         token: Token(2),
         fingerprint: claim().fingerprint,
+        particulars: Some(claim().particulars),
         harmless: false,
         summary: String::new(),
         created_at: Time(0),
@@ -45,6 +48,15 @@ fn changed(record: Record) -> Record {
 fn bobs(mut record: Record) -> Record {
     record.id.caller = Digest::of("bob", &[]);
     record
+}
+
+fn from(headers: &str, site: &str, record: Record) -> Record {
+    Record { particulars: Some(Particulars::of(headers, site)), ..record }
+}
+
+fn of_version_1(mut record: Record) -> Record {
+    record.id.caller = claim().aliases.former.unwrap();
+    Record { particulars: None, ..record }
 }
 
 #[test]
@@ -73,6 +85,14 @@ fn judges_every_kind_of_record() {
         (changed(completed_at(5000)), default, Verdict::Evict),
         (bobs(completed_at(0)), lenient, Verdict::CredentialChanged),
         (bobs(open_at(1000)), repeat, Verdict::CredentialChanged),
+        (from("bob", "shop", completed_at(0)), default, Verdict::CredentialChanged),
+        (from("bob", "shop", changed(completed_at(0))), lenient, Verdict::CredentialChanged),
+        (from("bob", "shop", open_at(1000)), repeat, Verdict::CredentialChanged),
+        (from("alice", "bank", completed_at(0)), strict, Verdict::DestinationChanged),
+        (from("alice", "bank", open_at(3000)), lookup, Verdict::DestinationChanged),
+        (from("alice", "bank", completed_at(5000)), default, Verdict::Evict),
+        (of_version_1(completed_at(0)), default, Verdict::Replay(SAVED)),
+        (bobs(of_version_1(completed_at(0))), default, Verdict::CredentialChanged),
         (open_at(999), repeat, Verdict::InFlight),
         (open_at(1000), repeat, Verdict::Evict),
         (changed(open_at(1000)), repeat, Verdict::Unknown(None)),

@@ -21,7 +21,13 @@ use crate::model::json;
 const MAX_FORM_FIELDS: usize = 10_000;
 const MAX_PARTS: usize = 1_000;
 
+#[cfg(test)]
 pub(super) fn of(request: &Request<Bytes>) -> Digest {
+    with_content(request).0
+}
+
+/// The fingerprint, and a digest of the same but for the path and the query.
+pub(super) fn with_content(request: &Request<Bytes>) -> (Digest, Digest) {
     let (essence, parameters) = media_type(request.headers());
     let body = request.body();
     let mut fields = Fields::default();
@@ -43,8 +49,12 @@ pub(super) fn of(request: &Request<Bytes>) -> Digest {
     // Parameters such as the charset say what opaque bytes mean.
     let as_bytes =
         || Digest::of("bytes", &[parameters.replace(' ', "").to_ascii_lowercase().as_bytes(), body]);
-    fields.push(by_meaning.unwrap_or_else(as_bytes).0);
-    fields.finish()
+    let body = by_meaning.unwrap_or_else(as_bytes).0;
+    fields.push(body);
+    (
+        fields.finish(),
+        Digest::of("content", &[request.method().as_str().as_bytes(), essence.as_bytes(), &body]),
+    )
 }
 
 /// The type in lower case, and its parameters.

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 use super::{KeyStore, Selection};
 use crate::model::digest::Digest;
 use crate::model::request::RequestState::{Completed, Processing, Unknown};
-use crate::model::request::{Change, Claim, Record, RequestId};
+use crate::model::request::{Aliases, Change, Claim, Particulars, Record, RequestId};
 use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::store::database::Database;
@@ -39,6 +39,8 @@ macro_rules! suite {
                 an_answer_is_kept_whole_and_then_expires,
                 the_same_request_under_other_credentials_loses,
                 a_twin_is_found_whoever_came_and_went_before,
+                a_claim_loses_to_the_record_of_an_alias,
+                a_record_is_read_by_its_id_with_its_particulars,
                 a_withdrawn_claim_leaves_nothing,
                 large_answers_that_are_read_together_reach_their_own_claims,
                 nodes_that_batch_the_same_keys_do_not_deadlock,
@@ -97,6 +99,8 @@ impl Nodes {
             token: Token::random(),
             fingerprint: Digest::of("100 won", &[]),
             by_credential: true,
+            aliases: Aliases { redirected: Some(Digest::of("nobody", &[])), former: None, untwinned: true },
+            particulars: Particulars::of("alice", "shop"),
             harmless: false,
             summary: "POST /주문".to_owned(),
             lease: LONG,
@@ -289,6 +293,34 @@ async fn a_twin_is_found_whoever_came_and_went_before(nodes: Nodes) {
         assert_eq!(nodes.claim(&under("eve", request)).await.unwrap().token, holder.token);
     }
     nodes.win(under("eve", "100 won")).await;
+}
+
+async fn a_claim_loses_to_the_record_of_an_alias(nodes: Nodes) {
+    let aliased = nodes.win(nodes.claim_of("alias", "200 won")).await;
+    let twin = nodes.win(nodes.claim_of("bob", "100 won")).await;
+    let (alias, other) = (Some(aliased.id.caller), Some(Digest::of("nobody", &[])));
+    let with = |request, redirected, former| Claim {
+        aliases: Aliases { redirected, former, untwinned: false },
+        ..nodes.claim_of("alice", request)
+    };
+    for (redirected, former) in [(alias, None), (None, alias), (other, alias)] {
+        for request in ["100 won", "300 won"] {
+            assert_eq!(nodes.found(&with(request, redirected, former)).await.token, aliased.token);
+        }
+    }
+    assert_eq!(nodes.found(&with("100 won", other, None)).await.token, twin.token);
+    let own = nodes.win(with("300 won", other, other)).await;
+    assert_eq!(nodes.found(&with("300 won", alias, None)).await.token, own.token);
+}
+
+async fn a_record_is_read_by_its_id_with_its_particulars(nodes: Nodes) {
+    let (claim, keys) = (nodes.new_claim("k"), &nodes.stores[1].keys);
+    assert!(keys.read(&claim.id).await.unwrap().is_none());
+    let claim = nodes.win(claim).await;
+    assert!(nodes.change(&claim, complete("done")).await);
+    for record in [keys.read(&claim.id).await.unwrap().unwrap(), nodes.found(&claim).await] {
+        assert_eq!((record.token, record.particulars), (claim.token, Some(claim.particulars)));
+    }
 }
 
 async fn a_withdrawn_claim_leaves_nothing(nodes: Nodes) {

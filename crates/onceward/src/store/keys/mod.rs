@@ -68,6 +68,8 @@ pub(crate) trait Keys: Send + Sync {
     /// `None` if the claim won. Otherwise the record that beat it: the caller's own if there is one.
     fn claim(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<Option<Record>>>;
 
+    fn read<'a>(&'a self, id: &'a RequestId) -> BoxFuture<'a, Result<Option<Record>>>;
+
     /// Undoes a claim that may or may not have been written, even one that is still on its way.
     fn withdraw(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<()>>;
 

@@ -77,15 +77,20 @@ async fn run(link: &Link, writes: &[&Write]) -> Result<Vec<Result<Reply>>> {
 }
 
 fn add_claim(script: &mut ScriptInvocation<'_>, claim: &Claim) -> Result<()> {
-    let Claim { id, token, fingerprint, by_credential, harmless, lease, timeout, ttl, .. } = claim;
+    let Claim { id, token, fingerprint, by_credential, aliases, harmless, lease, timeout, ttl, .. } = claim;
     let names = Names::of(&id.key);
     script.key(names.record(id)).key(names.open()).key(names.withdrawn(*token));
+    let callers = [aliases.redirected, aliases.former].into_iter().flatten();
+    for caller in callers.clone() {
+        script.key(names.record_of(id, caller));
+    }
     if *by_credential {
         script.key(names.twin(id, *fingerprint));
     }
     // Redis refuses a time to live of 0.
     let spans = (millis(*lease), millis(*timeout), millis(*ttl).max(1));
-    script.arg(("claim", by_credential, token.0, harmless, spans, record::about(claim)?));
+    let rivals = (callers.count(), by_credential, aliases.untwinned);
+    script.arg(("claim", rivals, token.0, harmless, spans, record::about(claim)?));
     Ok(())
 }
 

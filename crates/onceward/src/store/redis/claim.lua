@@ -1,21 +1,44 @@
+-- A record of this very request that version 1 made with no twin. Only those with no answer have an index.
+local function untwinned_rival(record, open, about)
+  local start, ours = string.match(record, '^.*:'), nil
+  for _, name in ipairs(redis.call('SMEMBERS', open)) do
+    local stored = string.sub(name, 1, #start) == start and redis.call('GET', name)
+    if stored and parse(stored) then
+      ours = ours or cjson.decode(about)
+      local theirs = cjson.decode(string.match(stored, '\n([^\n]*)'))
+      if not theirs.particulars and theirs.key == ours.key and theirs.scope == ours.scope
+          and theirs.fingerprint == ours.fingerprint then
+        return stored
+      end
+    end
+  end
+end
+
 -- Returns DONE, the record that beat the claim, or MISSED if it was withdrawn.
 -- `twin` is nil unless the caller is a credential.
-local function claim(record, open, withdrawn, twin, token, harmless, lease, timeout, ttl, about)
+local function claim(record, open, withdrawn, aliases, twin, untwinned, token, harmless, lease, timeout, ttl, about)
   -- One call settles the usual case, a key that nobody has seen.
-  if redis.call('EXISTS', record, withdrawn, twin or record) > 0 then
+  if redis.call('EXISTS', record, withdrawn, twin or record, unpack(aliases)) > 0 then
     local stored = redis.call('GET', record)
     if stored then
       -- One that cannot be parsed is of a newer version, or damaged. Either way the key is not free.
       return parse(stored) == token and DONE or stored
     end
+    for _, alias in ipairs(aliases) do
+      stored = stored or redis.call('GET', alias)
+    end
     -- The twin names a record under the same hash tag, and so on this node.
     local rival = twin and redis.call('GET', twin)
-    stored = rival and redis.call('GET', rival)
+    stored = stored or (rival and redis.call('GET', rival))
     if stored then
       return stored
     elseif redis.call('EXISTS', withdrawn) == 1 then
       return MISSED
     end
+  end
+  local rival = untwinned == '1' and untwinned_rival(record, open, about)
+  if rival then
+    return rival
   end
 
   local rest = ttl .. ' ' .. (twin or '-') .. ' ' .. digits(now) .. '\n' .. about .. '\n'

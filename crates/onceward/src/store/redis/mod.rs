@@ -77,6 +77,11 @@ impl RedisKeys {
         self.link.script(LOCK.key(names::lock(name)).arg(token.0).arg(lease)).await
     }
 
+    async fn read_named(&self, name: &[u8]) -> Result<Option<Record>> {
+        let (now, stored): (i64, Option<Vec<u8>>) = self.link.script(&READ.key(name)).await?;
+        stored.map(|stored| record::decode(stored.into(), Time(now))).transpose()
+    }
+
     /// Adds the named records to `page`, which keeps only the first that `selection` wants.
     async fn collect(
         &self,
@@ -85,10 +90,8 @@ impl RedisKeys {
         page: &mut BTreeMap<RequestId, Record>,
     ) -> Result<()> {
         for names in names.chunks(SCAN_STEP) {
-            let read = async |name| self.link.script::<(i64, Option<Vec<u8>>)>(&READ.key(name)).await;
-            for (now, stored) in try_join_all(names.iter().map(read)).await? {
-                let Some(stored) = stored else { continue };
-                let record = record::decode(stored.into(), Time(now))?;
+            let reads = Vec::from_iter(names.iter().map(|name| self.read_named(name.as_bytes())));
+            for record in try_join_all(reads).await?.into_iter().flatten() {
                 let has_key = selection.key.as_ref().is_none_or(|key| *key == record.id.key);
                 let in_state =
                     record.state().is_some_and(|state| selection.state.is_none_or(|wanted| wanted == state));
@@ -115,6 +118,10 @@ impl Keys for RedisKeys {
                 Reply::Missed => Err(Error::unavailable("the claim was withdrawn")),
             }
         })
+    }
+
+    fn read<'a>(&'a self, id: &'a RequestId) -> BoxFuture<'a, Result<Option<Record>>> {
+        Box::pin(async move { self.read_named(&Names::of(&id.key).record(id)).await })
     }
 
     fn withdraw(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<()>> {

@@ -22,7 +22,12 @@ impl Names {
 
     /// The record. It has no TTL while it could become unknown.
     pub fn record(&self, id: &RequestId) -> Vec<u8> {
-        self.name(b'r', &identify("record", id, id.caller))
+        self.record_of(id, id.caller)
+    }
+
+    /// The record that `caller` has of the same key and scope.
+    pub fn record_of(&self, id: &RequestId, caller: Digest) -> Vec<u8> {
+        self.name(b'r', &identify("record", id, caller))
     }
 
     /// A pattern for this key's records, in every scope and of every caller. Other keys' may match too.

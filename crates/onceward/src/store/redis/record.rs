@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! 1 token harmless lease_until deadline expires_at ttl twin created_at
-//! {"key":…,"scope":…,"caller":…,"fingerprint":…,"summary":…}
+//! {"key":…,"scope":…,"caller":…,"fingerprint":…,"summary":…,"particulars":…}
 //! the answer
 //! ```
 //!
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
-use crate::model::request::{Claim, Record, RequestId};
+use crate::model::request::{Claim, Particulars, Record, RequestId};
 use crate::model::time::Time;
 use crate::model::token::Token;
 
@@ -25,12 +25,14 @@ struct About<Text> {
     caller: String,
     fingerprint: String,
     summary: Text,
+    particulars: Option<String>,
 }
 
 /// The second line.
-pub(super) fn about(Claim { id, fingerprint, summary, .. }: &Claim) -> Result<Vec<u8>> {
+pub(super) fn about(Claim { id, fingerprint, summary, particulars, .. }: &Claim) -> Result<Vec<u8>> {
     let (caller, fingerprint) = (id.caller.to_string(), fingerprint.to_string());
-    let about = About { key: &id.key, scope: &id.scope, caller, fingerprint, summary };
+    let particulars = Some(hex::encode(particulars.as_bytes()));
+    let about = About { key: &id.key, scope: &id.scope, caller, fingerprint, summary, particulars };
     serde_json::to_vec(&about).map_err(Error::store)
 }
 
@@ -51,10 +53,15 @@ fn read(stored: &Bytes, now: Time) -> Option<Record> {
     let time = |word: &str| word.parse().ok().map(Time);
     let digest = |digits: &str| hex::decode(digits).ok()?.try_into().ok().map(Digest);
     let expires_at = Some(time(expires_at)?).filter(|expiry| *expiry != Time(0));
+    let particulars = match about.particulars {
+        Some(digits) => Some(Particulars::decode(&hex::decode(digits).ok()?)?),
+        None => None,
+    };
     Some(Record {
         id: RequestId { key: about.key, scope: about.scope, caller: digest(&about.caller)? },
         token: Token(token.parse().ok()?),
         fingerprint: digest(&about.fingerprint)?,
+        particulars,
         harmless: harmless == "1",
         summary: about.summary,
         created_at: time(created_at)?,

@@ -3,10 +3,9 @@
 //! Nodes cannot deadlock. A batch inserts its claims first, in the order of their ids, and then
 //! changes only rows that its own node holds. A change to another holder's row commits alone.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-
-use bytes::Bytes;
 
 use super::Sql;
 use super::autocommit::Autocommit;
@@ -22,6 +21,8 @@ use crate::store::group_commit::Committer;
 use crate::store::keys::{Reply, Write};
 
 statements!("requests.sql": CLAIM, COMPLETE, CLAIM_AND_COMPLETE, RIVALS);
+
+const NO_BLOB: Value<'static> = Value::Blob(None);
 
 pub(super) struct Batcher {
     sql: Arc<Sql>,
@@ -115,47 +116,33 @@ fn claims(writes: &[Write]) -> impl Iterator<Item = &Claim> {
     writes.iter().filter_map(|write| if let Write::Claim(claim) = write { Some(&**claim) } else { None })
 }
 
-fn claim_row(claim: &Claim) -> [Value<'_>; 11] {
-    let Claim { id, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl } = claim;
+/// The columns that say which records a claim can lose to.
+fn bid(Claim { id, token, fingerprint, by_credential, aliases, .. }: &Claim) -> [Value<'_>; 9] {
     let RequestId { key, scope, caller } = id;
-    params![
-        key,
-        scope,
-        caller,
-        *token,
-        fingerprint,
-        *by_credential,
-        *harmless,
-        summary,
-        *lease,
-        *timeout,
-        *ttl
-    ]
+    let (redirected, former) = (aliases.redirected.as_ref(), aliases.former.as_ref());
+    params![key, scope, caller, *token, fingerprint, *by_credential, redirected, former, aliases.untwinned]
 }
 
-fn with_no_answer(claim: [Value<'_>; 11], void_after: Option<Time>) -> [Value<'_>; 13] {
-    let mut row = [Value::Blob(None); 13];
-    row[..11].copy_from_slice(&claim);
-    row[12] = void_after.into();
-    row
+fn claim_row(claim: &Claim) -> [Value<'_>; 15] {
+    let Claim { particulars, harmless, summary, lease, timeout, ttl, .. } = claim;
+    let particulars = Value::Blob(Some(particulars.as_bytes()));
+    joined(&[&bid(claim), &params![particulars, *harmless, summary, *lease, *timeout, *ttl]])
 }
 
-fn with_no_claim([key, scope, caller, token, answer]: [Value<'_>; 5]) -> [Value<'_>; 13] {
-    params![
-        key,
-        scope,
-        caller,
-        token,
-        None::<&Bytes>,
-        false,
-        false,
-        "",
-        0_i64,
-        0_i64,
-        0_i64,
-        answer,
-        None::<Time>
-    ]
+fn with_no_answer(claim: [Value<'_>; 15], void_after: Option<Time>) -> [Value<'_>; 17] {
+    joined(&[&claim, &params![NO_BLOB, void_after]])
+}
+
+fn with_no_claim([key, scope, caller, token, answer]: [Value<'_>; 5]) -> [Value<'_>; 17] {
+    joined(&[
+        &params![key, scope, caller, token, NO_BLOB, false, NO_BLOB, NO_BLOB, false],
+        &params![NO_BLOB, false, "", 0_i64, 0_i64, 0_i64, answer, None::<Time>],
+    ])
+}
+
+fn joined<'a, const WIDTH: usize>(parts: &[&[Value<'a>]]) -> [Value<'a>; WIDTH] {
+    let mut values = parts.iter().copied().flatten();
+    std::array::from_fn(|_| *values.next().expect("the parts fill the row"))
 }
 
 /// Reads what the losers lost to, and makes the other kinds of change.
@@ -182,14 +169,15 @@ async fn the_rest(db: &mut dyn Connection, writes: &[Write], written: &HashSet<T
 
 /// The record that each claim lost to, by the claim's token.
 async fn rivals(db: &mut dyn Connection, losers: &[&Claim]) -> Result<HashMap<Token, Record>> {
-    let rows = losers.iter().map(|Claim { id, token, fingerprint, by_credential, .. }| {
-        params![&id.key, &id.scope, &id.caller, *token, fingerprint, *by_credential]
-    });
+    let mut ranked = Vec::new();
+    for row in db.batch(&RIVALS, losers.iter().map(|claim| bid(claim))).await? {
+        ranked.push((row.get::<i64>("rank")?, row));
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
     let mut rivals = HashMap::new();
-    for row in db.batch(&RIVALS, rows).await? {
-        let loser = row.get("loser")?;
-        if row.get("own")? || !rivals.contains_key(&loser) {
-            rivals.insert(loser, record(&row)?);
+    for (_, row) in ranked {
+        if let Entry::Vacant(place) = rivals.entry(row.get("loser")?) {
+            place.insert(record(&row)?);
         }
     }
     Ok(rivals)

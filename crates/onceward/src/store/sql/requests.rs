@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
 use super::connection::{Connection, Purpose};
@@ -12,14 +13,14 @@ use super::value::{Row, params};
 use super::{Sql, locks};
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
-use crate::model::request::{Change, Claim, Record, RequestId, RequestState};
+use crate::model::request::{Change, Claim, Particulars, Record, RequestId, RequestState};
 use crate::model::token::Token;
 use crate::store::background::Background;
 use crate::store::group_commit::GroupCommit;
 use crate::store::keys::{Keys, Reply, Selection, Write};
 
 statements!("requests.sql": COMPLETE, RENEW, START, RELEASE, ABANDON, EVICT, SETTLE);
-statements!("requests.sql": LIST, LIST_OPEN, LIST_KEY, HAZARDS);
+statements!("requests.sql": READ, LIST, LIST_OPEN, LIST_KEY, HAZARDS);
 
 /// How often a claim is made again when its rival vanishes between the insert and the read.
 const CLAIM_ROUNDS: usize = 16;
@@ -47,6 +48,14 @@ impl Keys for SqlKeys {
                 }
             }
             Err(Error::unavailable("the key keeps changing hands"))
+        })
+    }
+
+    fn read<'a>(&'a self, id: &'a RequestId) -> BoxFuture<'a, Result<Option<Record>>> {
+        Box::pin(async move {
+            let mut session = self.sql.open(Purpose::Read).await?;
+            let row = session.connection().first(&READ, &params![&id.key, &id.scope, &id.caller]).await?;
+            row.as_ref().map(record).transpose()
         })
     }
 
@@ -146,10 +155,15 @@ pub(crate) async fn apply(
 }
 
 pub(super) fn record(row: &Row) -> Result<Record> {
+    let particulars = |stored: Bytes| {
+        Particulars::decode(&stored)
+            .ok_or_else(|| Error::store("a key's record is damaged or from a newer version"))
+    };
     Ok(Record {
         id: RequestId { key: row.get("key")?, scope: row.get("scope")?, caller: row.get("caller")? },
         token: row.get("token")?,
         fingerprint: row.get("fingerprint")?,
+        particulars: row.maybe("particulars")?.map(particulars).transpose()?,
         harmless: row.get("harmless")?,
         summary: row.get("summary")?,
         created_at: row.get("created_at")?,

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::{LEASE, LOOKUP_AFTER, Requests, Route, TIMEOUT, Without};
 use crate::model::checks::{NOW, age, ago};
 use crate::model::digest::Digest;
-use crate::model::request::{Claim, Record, RequestId, RequestState};
+use crate::model::request::{Aliases, Claim, Particulars, Record, RequestId, RequestState};
 use crate::model::time::Time;
 use crate::model::token::Token;
 
@@ -37,6 +37,8 @@ impl Body {
             token,
             fingerprint: self.fingerprint(),
             by_credential: false,
+            aliases: Aliases::default(),
+            particulars: Particulars::new(false, [id().caller; 4]),
             harmless: matches!(model.route, Route::WithLock | Route::Transactional),
             summary: String::new(),
             lease: LEASE,
@@ -115,6 +117,7 @@ impl Store {
             id: id(),
             token: row.token,
             fingerprint: row.body.fingerprint(),
+            particulars: None,
             harmless: row.harmless,
             summary: String::new(),
             created_at: Time(0),

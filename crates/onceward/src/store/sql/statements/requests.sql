@@ -1,41 +1,72 @@
 -- name: CLAIM_AND_COMPLETE (postgres)
--- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl, answer, void_after
-SELECT token FROM onceward.claim_and_complete($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13[1]) AS token
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned, particulars, harmless, summary, lease, timeout, ttl, answer, void_after
+SELECT token
+FROM onceward.write_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17[1]) AS token
 
 -- name: CLAIM (sqlite)
--- batch: key, scope, caller, token, fingerprint, by_credential, harmless, summary, lease, timeout, ttl
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned, particulars, harmless, summary, lease, timeout, ttl
 -- A trigger skips a row that has a twin, which is how `credential_changed` is decided atomically.
-INSERT INTO onceward.request_keys
-    (key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl, created_at, lease_until, deadline)
-SELECT key, scope, caller, token, fingerprint, by_credential, harmless, summary, ttl,
+INSERT INTO onceward.request_keys (
+    key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary, ttl,
+    created_at, lease_until, deadline
+)
+SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary, ttl,
     onceward.now_ms(), onceward.now_ms() + lease, onceward.now_ms() + timeout
-FROM batch WHERE true
+FROM batch
+WHERE NOT EXISTS (
+        SELECT 1 FROM onceward.request_keys AS r
+        WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.redirected
+    )
+    AND (former IS NULL OR NOT EXISTS (
+        SELECT 1 FROM onceward.request_keys AS r
+        WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.former
+    ))
+    AND (NOT untwinned OR NOT EXISTS (
+        SELECT 1 FROM onceward.request_keys AS r
+        WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
+            AND r.particulars IS NULL
+    ))
 ON CONFLICT DO NOTHING
 RETURNING token
 
 -- name: RIVALS (postgres)
--- batch: key, scope, caller, token, fingerprint, by_credential
--- The limit leaves the planner no other way than a probe for each loser.
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned
+-- The lowest rank counts. The limit leaves the planner no other way than probes for each loser, in this order.
 SELECT batch.token AS loser, rival.* FROM batch CROSS JOIN LATERAL (
-    SELECT true AS own, r.* FROM onceward.request_states AS r
+    SELECT 0::bigint AS rank, r.* FROM onceward.request_records AS r
     WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller
     UNION ALL
-    SELECT false, r.* FROM onceward.request_states AS r
+    SELECT 1, r.* FROM onceward.request_records AS r
+    WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = ANY (ARRAY[batch.redirected, batch.former])
+    UNION ALL
+    SELECT 2, r.* FROM onceward.request_records AS r
     WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
-        AND r.by_credential AND batch.by_credential AND r.caller <> batch.caller
-    LIMIT 2
+        AND r.by_credential AND batch.by_credential
+    UNION ALL
+    SELECT 3, r.* FROM onceward.request_records AS r
+    WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
+        AND r.particulars IS NULL AND batch.untwinned
+    LIMIT 1
 ) AS rival
 
 -- name: RIVALS (sqlite)
--- batch: key, scope, caller, token, fingerprint, by_credential
-SELECT batch.token AS loser, true AS own, r.*
-FROM batch CROSS JOIN onceward.request_states AS r
-WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned
+SELECT batch.token AS loser, r.caller <> batch.caller AS rank, r.*
+FROM batch CROSS JOIN onceward.request_records AS r
+WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller IN (batch.caller, batch.redirected, batch.former)
 UNION ALL
-SELECT batch.token, false, r.*
-FROM batch CROSS JOIN onceward.request_states AS r
+SELECT batch.token, 2, r.*
+FROM batch CROSS JOIN onceward.request_records AS r
 WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
     AND r.by_credential AND r.crowded AND batch.by_credential AND r.caller <> batch.caller
+UNION ALL
+SELECT batch.token, 3, r.*
+FROM batch CROSS JOIN onceward.request_records AS r
+WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
+    AND r.particulars IS NULL AND batch.untwinned
+
+-- name: READ
+SELECT * FROM onceward.request_records WHERE key = $1 AND scope = $2 AND caller = $3
 
 -- name: COMPLETE
 -- batch: key, scope, caller, holder, answer
@@ -102,20 +133,20 @@ WHERE expires_at IS NULL AND harmless AND lease_until <= onceward.now_ms() AND t
 RETURNING 1
 
 -- name: LIST
-SELECT * FROM onceward.request_states
+SELECT * FROM onceward.request_records
 WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
     AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
 
 -- name: LIST_KEY
-SELECT * FROM onceward.request_states
+SELECT * FROM onceward.request_records
 WHERE key = $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
     AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
 
 -- name: LIST_OPEN
 -- Materialized, so that the few open keys are found by their index and only then sorted.
-WITH unanswered AS MATERIALIZED (SELECT * FROM onceward.request_states WHERE expires_at IS NULL)
+WITH unanswered AS MATERIALIZED (SELECT * FROM onceward.request_records WHERE expires_at IS NULL)
 SELECT * FROM unanswered
 WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state = $4
     AND ($7 IS NULL OR created_at >= now - $7)

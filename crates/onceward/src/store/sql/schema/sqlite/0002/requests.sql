@@ -1,0 +1,17 @@
+-- NULL in a record that version 1 made.
+ALTER TABLE onceward_request_keys ADD COLUMN particulars BLOB;
+
+CREATE VIEW onceward_request_records AS
+SELECT *, CAST(round(unixepoch('subsec') * 1000) AS INTEGER) AS now, CASE
+    WHEN expires_at IS NOT NULL THEN CASE WHEN CAST(round(unixepoch('subsec') * 1000) AS INTEGER) < expires_at THEN 'completed' END
+    WHEN CAST(round(unixepoch('subsec') * 1000) AS INTEGER) < lease_until THEN 'processing'
+    WHEN NOT harmless THEN 'unknown'
+END AS state
+FROM onceward_request_keys;
+
+-- Its `*` would take in the new column, and a running version 1 remembers where each column was.
+DROP VIEW onceward_request_states;
+CREATE VIEW onceward_request_states AS
+SELECT token, ttl, created_at, lease_until, deadline, expires_at, by_credential, harmless, crowded,
+    key, scope, caller, fingerprint, summary, answer, now, state
+FROM onceward_request_records;

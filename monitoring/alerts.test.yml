@@ -82,6 +82,16 @@ tests:
             exp_annotations: {summary: 3 events were rejected}
   - interval: 1m
     input_series:
+      - {series: 'onceward_events_set_aside{state="conflict",instance="a"}', values: 0+0x20 2+0x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardEventsConflict}
+      - eval_time: 35m
+        alertname: OncewardEventsConflict
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "2 events have the id of another, and were not applied"}
+  - interval: 1m
+    input_series:
       - {series: 'onceward_unknown_request_oldest_age_seconds{instance="a"}', values: 600+0x20 601+0x20}
       - {series: 'onceward_unknown_request_oldest_age_seconds{instance="b"}', values: 600+0x20 601+0x20}
     alert_rule_test:

@@ -50,6 +50,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} events were rejected"
+      - alert: OncewardEventsConflict
+        expr: max(onceward_events_set_aside{state="conflict"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} events have the id of another, and were not applied"
 
   - name: onceward-requests
     rules:

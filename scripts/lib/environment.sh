@@ -16,9 +16,10 @@ source scripts/lib/servers/rabbitmq.sh
 source scripts/lib/servers/redis.sh
 source scripts/lib/servers/redis_cluster.sh
 source scripts/lib/servers/redis_sentinel.sh
+source scripts/lib/servers/released.sh
 source scripts/lib/servers/valkey.sh
 
-readonly SERVERS=(postgres redis redis_cluster redis_sentinel valkey nats rabbitmq)
+readonly SERVERS=(postgres redis redis_cluster redis_sentinel valkey nats rabbitmq released)
 
 # Space-separated. Tests with one of these in their name are skipped.
 unavailable_servers=

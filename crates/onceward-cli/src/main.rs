@@ -9,6 +9,7 @@ mod consumers;
 mod failpoint;
 mod gateway;
 mod if_some;
+mod names;
 mod operations;
 mod providers;
 mod sandbox;

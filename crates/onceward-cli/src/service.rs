@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 use futures_util::FutureExt;
+use onceward::admin::Admin;
 use onceward::{Database, KeyStore, Worker};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Access, TokenFile};
 use crate::config::Config;
 use crate::consumers::{Consumers, forward};
+use crate::names::{self, StoredNames};
 use crate::server::{App, Port};
 use crate::sources::Broker;
 use crate::{api, gateway, providers, sources, usage};
@@ -26,9 +28,9 @@ pub struct Parts {
 }
 
 impl Parts {
-    pub fn new(config: &Config, db: &Database, keys: &KeyStore) -> Result<Self> {
+    pub fn new(config: &Config, db: &Database, keys: &KeyStore, stored: &StoredNames) -> Result<Self> {
         let parts = || -> Result<Self> {
-            let consumers = Consumers::new(config, db)?;
+            let consumers = Consumers::new(config, db, stored)?;
             Ok(Self {
                 gateway: config
                     .gateway
@@ -37,7 +39,7 @@ impl Parts {
                     .transpose()?,
                 brokers: Broker::all(&consumers, config.lease.0)?,
                 consumers,
-                workers: [providers::worker(config, db)?, forward::worker(config, db)?],
+                workers: [providers::worker(config, db)?, forward::worker(config, db, stored)?],
             })
         };
         parts().map_err(usage)
@@ -47,7 +49,7 @@ impl Parts {
     pub async fn check(config: &Config) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let db = Database::connect(&format!("sqlite://{}", folder.path().join("check.db").display())).await?;
-        let checked = Self::new(config, &db, &KeyStore::from(&db)).map(drop);
+        let checked = Self::new(config, &db, &KeyStore::from(&db), &StoredNames::default()).map(drop);
         db.close().await;
         checked
     }
@@ -81,7 +83,8 @@ impl Service {
         let (db, keys) = config.open_stores_to_serve().await?;
         let needs_token = config.admin.as_ref().is_some_and(|admin| admin.tokens.is_empty());
         let token_file = needs_token.then(|| TokenFile::open(config.sqlite_file().as_deref())).transpose()?;
-        let Parts { mut gateway, consumers, brokers, workers } = Parts::new(config, &db, &keys)?;
+        let stored = names::remember(config, &Admin::new(&db).key_store(keys.clone())).await?;
+        let Parts { mut gateway, consumers, brokers, workers } = Parts::new(config, &db, &keys, &stored)?;
         for worker in &workers {
             worker.register().await?;
         }

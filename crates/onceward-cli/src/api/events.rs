@@ -66,17 +66,27 @@ struct Order {
     dry_run: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Retry {
+    operator: Option<String>,
+    reason: Option<String>,
+    as_id: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
 async fn retry(
     State(api): State<Api>,
     Extension(session): Extension<Session>,
     Path(id): Path<String>,
-    Input(order): Input<Order>,
+    Input(order): Input<Retry>,
 ) -> Result<(StatusCode, Json<Acted>), Problem> {
     let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
     let event = find(&api, &id).await?;
-    events::check_retry(&event.record).map_err(Problem::refused)?;
+    events::check_retry(&event.record, order.as_id.as_deref()).map_err(Problem::refused)?;
     let consumer = api.consumers.of(&event.record).map_err(Problem::not_found)?;
-    let acted = events::retry(consumer, event, &by, order.dry_run).await?;
+    let acted = events::retry(consumer, event, order.as_id.as_deref(), &by, order.dry_run).await?;
     Ok((ok_or_conflict(matches!(acted.result, "processed" | "duplicate" | "would_retry")), Json(acted)))
 }
 

@@ -71,6 +71,13 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 1)]
         generation: u32,
     },
+    /// Make a type no longer money, which taking `money` out of a config does not do
+    ClearMoney {
+        #[arg(value_name = "TYPE")]
+        kind: String,
+        #[command(flatten)]
+        order: Order,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -141,6 +148,12 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             };
             actor.on(key).await?;
             return show(context, &admin, key).await;
+        }
+        Command::ClearMoney { kind, order } => {
+            admin.dry_run(order.dry_run).clear_money(&kind, &order.operator()?).await?;
+            return context.print(&serde_json::json!({ "type": kind, "money": false }), || {
+                terminal::say(format_args!("{kind} {} a type like any other.", order.tense()))
+            });
         }
         Command::Retry(ordered) => (ordered, Action::Retry),
         Command::Cancel(ordered) => (ordered, Action::Cancel),

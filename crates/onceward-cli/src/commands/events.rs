@@ -13,11 +13,11 @@ use crate::consumers::Consumers;
 use crate::operations::events::{self, Acted, Detail};
 use crate::operations::exists;
 use crate::terminal::{self, cell};
-use crate::usage;
+use crate::{names, usage};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// List rejected and refused events, oldest first
+    /// List the events that wait for an operator, oldest first
     List(Selection),
     /// Show one event whole
     Show {
@@ -28,7 +28,13 @@ pub enum Command {
         body: bool,
     },
     /// Put events through their consumer again, under today's config
-    Retry(Chosen),
+    Retry {
+        #[command(flatten)]
+        chosen: Chosen,
+        /// Apply a conflict as a new event with this id
+        #[arg(long, value_name = "ID", requires = "id", conflicts_with_all = ["selection", "keys_from"], value_parser = not_empty)]
+        as_id: Option<String>,
+    },
     /// Record that events need nothing. They are kept, and leave the list
     Dismiss(Chosen),
 }
@@ -36,7 +42,7 @@ pub enum Command {
 #[derive(Debug, Args)]
 #[group(id = "selection")]
 pub struct Selection {
-    /// rejected, refused, retried or dismissed [default: the first two]
+    /// rejected, refused, conflict, retried or dismissed [default: the first three]
     #[arg(long)]
     state: Option<EventState>,
     #[arg(long, value_name = "NAME", value_parser = not_empty)]
@@ -79,7 +85,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::List(selection) => list(context, &selection.filter()).await,
         Command::Show { id, body } => show(context, &id, body).await,
-        Command::Retry(options) => retry(context, &options).await,
+        Command::Retry { chosen, as_id } => retry(context, &chosen, as_id.as_deref()).await,
         Command::Dismiss(options) => dismiss(context, &options).await,
     }
 }
@@ -163,23 +169,28 @@ async fn numbers(admin: &Admin, options: &Chosen) -> Result<Vec<i64>> {
     Ok(numbers)
 }
 
-async fn retry(context: &Context, options: &Chosen) -> Result<()> {
+async fn retry(context: &Context, options: &Chosen, as_id: Option<&str>) -> Result<()> {
     let (by, config) = (options.order.operator()?, context.config_with_data()?);
     let db = config.open_database().await?;
-    let (admin, consumers) = (Admin::new(&db), Consumers::new(&config, &db).map_err(usage)?);
+    let admin = Admin::new(&db).dry_run(options.order.dry_run);
+    // It reads events as `serve` would, so it keeps to the same names.
+    let stored = names::remember_consumers(&config, &admin).await?;
+    let consumers = Consumers::new(&config, &db, &stored).map_err(usage)?;
     let mut results = Vec::new();
     for id in numbers(&admin, options).await? {
         let event = admin.event(id).await?;
-        match events::check_retry(&event.record) {
+        match events::check_retry(&event.record, as_id) {
             Err(_) if options.id.is_none() => continue,
             checked => checked?,
         }
-        let acted = events::retry(consumers.of(&event.record)?, event, &by, options.order.dry_run).await?;
+        let acted =
+            events::retry(consumers.of(&event.record)?, event, as_id, &by, options.order.dry_run).await?;
         results.push(announced(context, acted));
     }
     sum_up(context, options, &results)?;
-    let left = results.iter().filter(|acted| matches!(acted.result, "rejected" | "refused")).count();
-    ensure!(left == 0, "{left} of {} are still rejected or refused", results.len());
+    let left =
+        results.iter().filter(|acted| matches!(acted.result, "rejected" | "refused" | "conflict")).count();
+    ensure!(left == 0, "{left} of {} are still rejected, refused or in conflict", results.len());
     Ok(())
 }
 

@@ -10,6 +10,7 @@ mod folder;
 mod init;
 mod ledger;
 mod migrate;
+mod names;
 mod providers;
 mod recompute;
 mod requests;
@@ -71,7 +72,7 @@ enum Command {
     /// List request keys, and settle unknown ones
     #[command(subcommand)]
     Requests(requests::Command),
-    /// List rejected and refused events, and retry them
+    /// List the events that were set aside, and retry them
     #[command(subcommand)]
     Events(events::Command),
     /// List effects, and act on them
@@ -83,6 +84,9 @@ enum Command {
     /// Read, correct and verify the ledger
     #[command(subcommand)]
     Ledger(ledger::Command),
+    /// List the names that identity rests on, and accept changes to them
+    #[command(subcommand)]
+    Names(names::Command),
     /// List who did what, when and why
     Audit(audit::Options),
     /// Make one HTTP call, retrying under one key
@@ -118,6 +122,7 @@ impl Cli {
             Command::Effects(command) => effects::run(&context, *command).await,
             Command::Providers(command) => providers::run(&context, command).await,
             Command::Ledger(command) => ledger::run(&context, command).await,
+            Command::Names(command) => names::run(&context, command).await,
             Command::Audit(options) => audit::run(&context, &options).await,
             Command::Send(options) => send::run(&context, *options).await,
             Command::Sandbox(options) => sandbox::run(options, context.json).await,

@@ -68,7 +68,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     service.run(stop).await
 }
 
-fn config(context: &Context, options: &Options) -> Result<Config> {
+pub fn config(context: &Context, options: &Options) -> Result<Config> {
     match (&options.upstream, &context.config) {
         (Some(_), Some(_)) => {
             Err(anyhow!("--upstream is for a gateway with no config file, so it cannot go with --config"))

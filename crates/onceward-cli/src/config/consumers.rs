@@ -1,17 +1,18 @@
 //! `[intake]` and `[consumers.NAME]`.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use onceward::OnUnknown;
 use serde::Deserialize;
 
-use super::Config;
 use super::sources::{Source, Start};
 use super::values::{Address, Memory, Secret, Size, Span, deserialize_from_text};
 pub use super::verify::Scheme;
 use super::verify::{HOW_TO_WRITE, Verify};
+use super::{Config, clashes};
+use crate::consumers::is_secret;
 use crate::template::{Shape, Template};
 
 /// A process has this many database connections for handlers.
@@ -49,7 +50,11 @@ pub struct Consumer {
     pub items: Option<String>,
     pub window: Option<Span>,
     pub prefix: Option<String>,
+    /// Another consumer whose ids mean the same events, as for one source that comes by two ways.
+    pub same_events_as: Option<String>,
     pub forward: Option<Secret>,
+    pub forward_key_ttl: Option<Span>,
+    pub forward_on_unknown: Option<OnUnknown>,
     pub forward_ca_file: Option<PathBuf>,
     pub concurrency: Option<usize>,
     #[serde(default)]
@@ -116,7 +121,7 @@ impl Consumer {
         matches!(self.source, Source::Http)
     }
 
-    fn templates(&self) -> impl Iterator<Item = &Template> {
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
         let id = match &self.event_id {
             Some(EventId::Template(template)) => Some(template),
             _ => None,
@@ -131,12 +136,10 @@ impl Consumer {
         id.into_iter().chain(entries).chain(effects)
     }
 
-    fn effect_types(&self) -> BTreeSet<&String> {
-        self.effects.iter().map(|effect| &effect.kind).collect()
-    }
-
-    fn entry_types(&self) -> BTreeSet<&String> {
-        self.ledger.iter().map(|entry| &entry.kind).collect()
+    /// The types that its events' ids become part of, each with the word for its kind.
+    pub fn types(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let entries = self.ledger.iter().map(|entry| ("entry", &entry.kind));
+        entries.chain(self.effects.iter().map(|effect| ("effect", &effect.kind)))
     }
 
     fn check(&self) -> Result<()> {
@@ -157,18 +160,28 @@ impl Consumer {
                 pointer.is_empty() || pointer.starts_with('/'),
                 "items is a JSON pointer such as \"/rows\", or \"\" for a body that is a list"
             );
-            ensure!(self.event_id.is_some(), "items needs an event_id, which is read from each item");
         }
-        self.templates().try_for_each(|template| template.check_names(&NAMES))?;
-        let mut always = BTreeSet::new();
-        for Entry { kind, .. } in self.ledger.iter().filter(|entry| entry.when.is_none()) {
-            ensure!(
-                always.insert(kind),
-                "an event can post the type {kind:?} only once; give each entry its own"
-            );
-        }
-        Ok(())
+        let relay_is_set = self.forward_key_ttl.is_some() || self.forward_on_unknown.is_some();
+        ensure!(
+            self.forward.is_some() || !relay_is_set,
+            "forward_key_ttl and forward_on_unknown need forward"
+        );
+        self.templates().try_for_each(check_names)
     }
+}
+
+/// With a `default`, a header that is never there would go unnoticed.
+fn check_names(template: &Template) -> Result<()> {
+    for header in template.members_read("headers").unwrap_or_default() {
+        let lower = header.to_ascii_lowercase();
+        ensure!(header == lower, "{template} reads the header {header}; write it in lower case, as {lower}");
+        // A structured CloudEvent's attributes come from its body.
+        ensure!(
+            !is_secret(&header) || header.starts_with("ce-"),
+            "the header {header} is hidden from templates, because its name looks like a secret's"
+        );
+    }
+    template.check_names(&NAMES)
 }
 
 pub(super) fn check(config: &Config) -> Result<()> {
@@ -177,8 +190,7 @@ pub(super) fn check(config: &Config) -> Result<()> {
         let is_taken = consumer.forward.is_some() && config.effects.contains_key(&forward_type(name));
         ensure!(!is_taken, "consumers.{name}.forward uses the effect type {:?} itself", forward_type(name));
     }
-    let shared = sharing(config, Consumer::effect_types, lacks_prefix);
-    shared.map_or(Ok(()), |why| Err(anyhow::anyhow!(why)))
+    clashes::check(&config.consumers)
 }
 
 /// The type of the effects that relay a consumer's events.
@@ -186,37 +198,8 @@ pub fn forward_type(consumer: &str) -> String {
     format!("forward.{consumer}")
 }
 
-fn lacks_prefix(consumer: &Consumer, _other: &Consumer) -> bool {
-    consumer.prefix.is_none()
-}
-
-/// It may be meant, for one source that comes by two ways.
-fn has_same_prefix(consumer: &Consumer, other: &Consumer) -> bool {
-    consumer.prefix.is_some() && consumer.prefix == other.prefix
-}
-
-/// Names a consumer whose event ids could be taken for those of another that has one of its `types`.
-fn sharing(
-    config: &Config,
-    types: fn(&Consumer) -> BTreeSet<&String>,
-    may_clash: fn(&Consumer, &Consumer) -> bool,
-) -> Option<String> {
-    config.consumers.iter().find_map(|(name, consumer)| {
-        let mut others = config.consumers.iter().filter(|(other, theirs)| *other != name && may_clash(consumer, theirs));
-        others.find_map(|(other, theirs)| {
-            let kind = types(consumer).intersection(&types(theirs)).next().copied()?;
-            Some(format!(
-                "consumers.{name} shares the type {kind:?} with consumers.{other}, and both may get an event 1001; give each a prefix of its own"
-            ))
-        })
-    })
-}
-
 pub(super) fn hazards(config: &Config) -> Vec<String> {
-    let shared = sharing(config, Consumer::entry_types, lacks_prefix)
-        .or_else(|| sharing(config, Consumer::entry_types, has_same_prefix))
-        .or_else(|| sharing(config, Consumer::effect_types, has_same_prefix));
-    let mut hazards = Vec::from_iter(shared);
+    let mut hazards = Vec::new();
     for (name, consumer) in &config.consumers {
         let mut note =
             |applies: bool, what: &str| hazards.extend(applies.then(|| format!("consumers.{name} {what}")));
@@ -227,6 +210,10 @@ pub(super) fn hazards(config: &Config) -> Vec<String> {
         note(
             matches!(consumer.event_id, Some(EventId::Content)) && consumer.window.is_none(),
             "takes two events with the same body for one, for ever; set a window",
+        );
+        note(
+            consumer.forward_on_unknown == Some(OnUnknown::Repeat),
+            "forwards an event again when in doubt, so its receiver may get it twice",
         );
         if let Source::Kafka(kafka) = &consumer.source {
             note(kafka.sasl.is_some() && !kafka.uses_tls(), "logs in to Kafka without TLS");

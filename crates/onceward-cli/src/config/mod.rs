@@ -1,6 +1,7 @@
 //! `onceward.toml`. Each section has a file; nothing here opens a port or calls out.
 
 pub mod admin;
+mod clashes;
 mod connections;
 pub mod consumers;
 pub mod effects;

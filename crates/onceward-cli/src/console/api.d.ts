@@ -23,6 +23,7 @@ type Status = {
   duplicate_events: Record<string, number>;
   events_rejected: number;
   events_refused: number;
+  events_conflict: number;
   requests_unknown: number;
 };
 type Measure = "calls" | "succeeded" | "errors" | "failures" | "duplicates";

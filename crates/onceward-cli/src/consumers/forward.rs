@@ -1,4 +1,4 @@
-//! `forward`: relaying an event's own bytes until its receiver says 2xx, under one key.
+//! `forward`: relaying an event's own bytes to its receiver, under one key.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request};
-use onceward::outbox::EffectType;
+use onceward::outbox::{EffectType, HttpProvider};
 use onceward::transport::Endpoint;
 use onceward::{Attempt, Database, Effect, OnUnknown, Outcome, Provider, Retry, Worker};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -17,6 +17,7 @@ use super::message::{ITEM, Message};
 use super::signature::Signer;
 use crate::config::consumers::forward_type;
 use crate::config::{Config, values};
+use crate::names::StoredNames;
 use crate::providers::styles;
 use crate::standard_webhooks;
 
@@ -65,21 +66,33 @@ fn relayed_headers(event_id: &str, event: &Message) -> BTreeMap<String, String> 
     headers
 }
 
-pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
+pub fn worker(config: &Config, db: &Database, stored: &StoredNames) -> Result<Worker> {
     let mut builder = config.worker_builder(db);
     for (name, consumer) in &config.consumers {
         let Some(url) = &consumer.forward else { continue };
         let endpoint = values::endpoint(url.expose(), consumer.forward_ca_file.as_deref(), None);
         let endpoint = endpoint.with_context(|| format!("consumers.{name}.forward"))?;
-        let relay = EffectType::new(forward_type(name), Forward { endpoint, signer: Signer::of(consumer)? });
-        builder = builder.effect(relay.retry(FOR_EVER).on_unknown(OnUnknown::Repeat));
+        let on_unknown = consumer.forward_on_unknown.unwrap_or_default();
+        let forward = Forward {
+            plain: HttpProvider::new(endpoint.clone()),
+            endpoint,
+            signer: Signer::of(consumer)?,
+            key_ttl: consumer.forward_key_ttl.map(|ttl| ttl.0),
+            on_unknown,
+        };
+        let relay = EffectType::new(forward_type(stored.of(name)), forward);
+        builder = builder.effect(relay.retry(FOR_EVER).on_unknown(on_unknown));
     }
     Ok(builder.build()?)
 }
 
 struct Forward {
     endpoint: Endpoint,
+    /// The same address as any HTTP provider, for what does not depend on the event.
+    plain: HttpProvider,
     signer: Option<Signer>,
+    key_ttl: Option<Duration>,
+    on_unknown: OnUnknown,
 }
 
 impl Forward {
@@ -106,7 +119,23 @@ impl Forward {
 }
 
 impl Provider for Forward {
+    fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String> {
+        self.plain.prepare(attempt)
+    }
+
+    fn key_ttl(&self) -> Option<Duration> {
+        self.key_ttl
+    }
+
+    async fn probe(&self) -> bool {
+        self.plain.probe().await
+    }
+
     async fn send(&self, attempt: &Attempt) -> Outcome {
+        let rests_on_key = attempt.in_doubt() && self.on_unknown != OnUnknown::Repeat;
+        if rests_on_key && self.prepare(attempt).as_deref() != Ok(attempt.prepared()) {
+            return Outcome::refused("not sent again: the URL has changed, so it may not know the key");
+        }
         let request = match self.request(attempt) {
             Ok(request) => request,
             Err(error) => return Outcome::refused(format_args!("this is not a forwarded event: {error:#}")),

@@ -2,24 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::message::{ITEM, Message, STRUCTURED, read_json, sha256};
 use crate::config::consumers::{Consumer, EventId, Scheme};
+use crate::template::Template;
 use crate::template::number::Id;
 
 /// Where senders and brokers put an id, in order of preference. A Kafka offset is not among them: a
 /// producer's resend gets a new one.
-const ID_HEADERS: [&str; 5] =
+pub(super) const ID_HEADERS: [&str; 5] =
     ["webhook-id", "x-github-delivery", "idempotency-key", "nats-msg-id", "message-id"];
 
 pub fn event_id(config: &Consumer, event: &Message) -> Result<String> {
     match &config.event_id {
         Some(EventId::Content) => Ok(sha256(&event.body)),
-        Some(EventId::Template(template)) => template.id(&event.open()?.context()?).context("event_id"),
+        Some(EventId::Template(template)) => templated_id(template, event).context("event_id"),
         None => senders_id(config.scheme(), event),
     }
+}
+
+fn templated_id(template: &Template, event: &Message) -> Result<String> {
+    let id_of = |event: &Message| template.id(&event.open()?.context()?);
+    let id = id_of(event)?;
+    if let Some(place) = event.header(ITEM).filter(|_| template.reads("headers")) {
+        // An id that an empty item at another place would get too comes from the batch.
+        let headers = event.headers.iter().cloned().chain([(ITEM.to_owned(), format!("{place}1"))]);
+        let is_shared = id_of(&Message::new(headers, "{}".into())).is_ok_and(|other| other == id);
+        ensure!(!is_shared, "{template} gives every event of this batch the same id; read it from the event");
+    }
+    Ok(id)
 }
 
 /// What a signature covers comes first, so that a replay cannot pass for a new event by adding a header.

@@ -18,12 +18,14 @@ use crate::text;
 pub const STRUCTURED: &str = "application/cloudevents+json";
 /// Marks one item of a batch, so that it is not split again when it is retried.
 pub const ITEM: &str = "onceward-item";
+/// Lists the names of the headers that were not kept.
+pub const LEFT_OUT: &str = "onceward-left-out";
 /// A header is neither stored nor shown to templates if its name has one of these in it. The library keeps
 /// the same out of providers' responses, and a test holds the two lists together.
 const SECRET_HEADERS: [&str; 9] =
     ["auth", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey", "signature"];
 /// How Kafka and AMQP spell the `ce-` of HTTP and NATS.
-const ATTRIBUTE_PREFIXES: [&str; 3] = ["ce_", "cloudevents_", "cloudevents:"];
+pub(super) const ATTRIBUTE_PREFIXES: [&str; 3] = ["ce_", "cloudevents_", "cloudevents:"];
 
 /// Header names are in lower case, and credentials are left out.
 #[derive(Clone, Debug)]
@@ -44,8 +46,8 @@ impl Message {
     pub fn received<'a>(headers: impl IntoIterator<Item = (&'a str, &'a [u8])>, body: Bytes) -> Self {
         let headers = headers.into_iter().filter_map(|(name, value)| {
             let name = name.to_ascii_lowercase();
-            let is_secret = SECRET_HEADERS.iter().any(|word| name.contains(word));
-            str::from_utf8(value).ok().filter(|_| !is_secret && name != ITEM).map(|value| (name, value))
+            let is_taken = !is_secret(&name) && name != ITEM && name != LEFT_OUT;
+            str::from_utf8(value).ok().filter(|_| is_taken).map(|value| (name, value))
         });
         let mut message = Self::new(headers, body);
         // Some clients hand headers over in no fixed order, and a redelivery must look the same.
@@ -122,6 +124,10 @@ impl Opened {
             sha256 => Value::from_function(|text: &str| sha256(text.as_bytes())),
         })
     }
+}
+
+pub fn is_secret(header: &str) -> bool {
+    SECRET_HEADERS.iter().any(|word| header.contains(word))
 }
 
 pub(super) fn sha256(bytes: &[u8]) -> String {

@@ -1,6 +1,7 @@
 //! Consumers that the config describes: each event becomes ledger entries and effects.
 
 pub mod forward;
+pub mod headers;
 mod identify;
 mod lag;
 mod message;
@@ -19,10 +20,11 @@ use onceward::inbox::{self, Delivery, Handled};
 use onceward::{Consumer, Database};
 
 use self::lag::Lag;
-pub use self::message::Message;
+pub use self::message::{ITEM, Message, is_secret};
 use self::rules::Rules;
 use self::signature::Signer;
 use crate::config::{Config, consumers as config};
+use crate::names::StoredNames;
 
 /// Events of a batch that are in memory together, each with its own copy of the headers.
 const AT_A_TIME: usize = 256;
@@ -32,6 +34,7 @@ pub struct Consumers(Arc<BTreeMap<String, Arc<Configured>>>);
 
 #[derive(Debug)]
 pub struct Configured {
+    name: String,
     rules: Arc<Rules>,
     pub inbox: Consumer,
     pub signer: Option<Signer>,
@@ -46,10 +49,10 @@ pub enum Receipt {
 }
 
 impl Consumers {
-    pub fn new(config: &Config, db: &Database) -> Result<Self> {
+    pub fn new(config: &Config, db: &Database, stored: &StoredNames) -> Result<Self> {
         let consumer = |(name, settings): (&String, _)| {
-            let consumer =
-                Configured::new(name, settings, db).with_context(|| format!("consumers.{name}"))?;
+            let rules = Rules::new(stored.of(name), settings, config);
+            let consumer = Configured::new(name, rules, db).with_context(|| format!("consumers.{name}"))?;
             Ok((name.clone(), Arc::new(consumer)))
         };
         config.consumers.iter().map(consumer).collect::<Result<_>>().map(Arc::new).map(Self)
@@ -66,26 +69,35 @@ impl Consumers {
 
     pub fn of(&self, event: &EventRecord) -> Result<&Configured> {
         let EventRecord { id, consumer, .. } = event;
-        self.0.get(consumer).map(Arc::as_ref).with_context(|| {
+        self.all().find(|known| known.stored_name() == consumer).map(Arc::as_ref).with_context(|| {
             format!("event {id} is of the consumer {consumer:?}, which is not in this config")
         })
     }
 }
 
 impl Configured {
-    fn new(name: &str, config: &config::Consumer, db: &Database) -> Result<Self> {
-        let rules = Arc::new(Rules { consumer: name.to_owned(), config: config.clone() });
-        let mut builder = Consumer::builder(db, name).prefix(config.prefix.clone().unwrap_or_default());
+    fn new(name: &str, rules: Rules, db: &Database) -> Result<Self> {
+        let rules = Arc::new(rules);
+        let config = &rules.config;
+        let mut builder = Consumer::builder(db, &rules.consumer)
+            .prefix(config.prefix.clone().unwrap_or_default())
+            .rules(rules.version());
         if let Some(window) = config.window {
             builder = builder.window(window.0);
         }
         let followed = Arc::clone(&rules);
         let unfit = |error| inbox::Error::reject(format_args!("{error:#}"));
-        let inbox = builder.build_planned(move |event| rules::plan(&followed, &event).map_err(unfit))?;
-        Ok(Self { rules, inbox, signer: Signer::of(config)?, lag: Lag::default() })
+        let inbox = builder.build_planned(move |event| followed.plan(&event).map_err(unfit))?;
+        let signer = Signer::of(config)?;
+        Ok(Self { name: name.to_owned(), rules, inbox, signer, lag: Lag::default() })
     }
 
     pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A consumer that was renamed keeps its first name in the database, and so in lists and metrics.
+    pub fn stored_name(&self) -> &str {
         &self.rules.consumer
     }
 
@@ -106,23 +118,33 @@ impl Configured {
                 Receipt::Batch(results)
             }
             Ok(None) => Receipt::One(self.inbox.handle(&self.identified(message)).await?),
-            Err(error) => Receipt::One(self.inbox.handle(&message.delivery(Err(error))).await?),
+            Err(error) => Receipt::One(self.inbox.handle(&self.delivery(message, Err(error))).await?),
         })
     }
 
     /// Reads the event afresh, under today's config. Of a batch, the result is that of its first item that failed.
-    pub async fn retry(&self, event: KeptEvent, by: &Operator) -> onceward::Result<Handled> {
+    /// With `as_id`, it is one event with that id.
+    pub async fn retry(
+        &self,
+        event: KeptEvent,
+        as_id: Option<&str>,
+        by: &Operator,
+    ) -> onceward::Result<Handled> {
         let id = event.record.id;
         let message = Message::new(event.headers, event.body);
-        let mut deliveries = self.deliveries(&message);
+        let mut deliveries = match as_id {
+            Some(id) => vec![self.delivery(&message, Ok(id.to_owned()))],
+            None => self.deliveries(&message),
+        };
         // The record is closed with the last item, so an interrupted batch can be retried again.
-        let last =
-            deliveries.pop().unwrap_or_else(|| message.delivery(Err(anyhow::anyhow!("the batch is empty"))));
+        let last = deliveries
+            .pop()
+            .unwrap_or_else(|| self.delivery(&message, Err(anyhow::anyhow!("the batch is empty"))));
         let results = self.handle_each(&deliveries).await?;
         let last = self.inbox.retry_event(id, &last, by).await?;
         Ok(results
             .into_iter()
-            .find(|handled| matches!(handled, Handled::Rejected(_) | Handled::Refused))
+            .find(|handled| matches!(handled, Handled::Rejected(_) | Handled::Refused | Handled::Conflict))
             .unwrap_or(last))
     }
 
@@ -139,12 +161,16 @@ impl Configured {
         match split::batch(message, self.config().items.as_deref()) {
             Ok(Some(batch)) => batch.events().map(|event| self.identified(&event)).collect(),
             Ok(None) => vec![self.identified(message)],
-            Err(error) => vec![message.delivery(Err(error))],
+            Err(error) => vec![self.delivery(message, Err(error))],
         }
     }
 
     fn identified(&self, event: &Message) -> Delivery {
-        event.delivery(identify::event_id(self.config(), event))
+        self.delivery(event, identify::event_id(self.config(), event))
+    }
+
+    fn delivery(&self, event: &Message, id: Result<String>) -> Delivery {
+        self.rules.headers.of(event, id.is_ok()).delivery(id)
     }
 }
 

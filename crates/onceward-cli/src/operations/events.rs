@@ -5,7 +5,7 @@ use base64::prelude::*;
 use onceward::admin::{Admin, EventRecord, EventState, KeptEvent, Operator};
 use serde::Serialize;
 
-use crate::consumers::{Configured, reason};
+use crate::consumers::{Configured, headers, reason};
 
 /// An event with what arrived.
 #[derive(Debug, Serialize)]
@@ -20,7 +20,10 @@ pub struct Detail {
 }
 
 impl From<KeptEvent> for Detail {
-    fn from(KeptEvent { record, headers, body, .. }: KeptEvent) -> Self {
+    fn from(KeptEvent { record, mut headers, body, .. }: KeptEvent) -> Self {
+        for (_, value) in headers.iter_mut().filter(|(name, _)| headers::may_be_secret(name)) {
+            "[redacted]".clone_into(value);
+        }
         let text = str::from_utf8(&body).ok().map(str::to_owned);
         Self {
             record,
@@ -40,7 +43,17 @@ pub struct Acted {
 }
 
 /// Call it first: the items of a batch run before its record is closed.
-pub fn check_retry(EventRecord { id, state, .. }: &EventRecord) -> Result<()> {
+pub fn check_retry(EventRecord { id, state, event_id, .. }: &EventRecord, as_id: Option<&str>) -> Result<()> {
+    // Under a new id, a rejected or refused event would be applied again when its sender repeats it.
+    ensure!(
+        as_id.is_none() || *state == EventState::Conflict,
+        "event {id} is {}, and only a conflict can be given another id",
+        state.as_str()
+    );
+    ensure!(
+        as_id.is_none_or(|new| !new.trim().is_empty() && Some(new) != event_id.as_deref()),
+        "give it a new id"
+    );
     ensure!(*state != EventState::Retried, "event {id} has been retried already");
     Ok(())
 }
@@ -48,6 +61,7 @@ pub fn check_retry(EventRecord { id, state, .. }: &EventRecord) -> Result<()> {
 pub async fn retry(
     consumer: &Configured,
     event: KeptEvent,
+    as_id: Option<&str>,
     by: &Operator,
     dry_run: bool,
 ) -> onceward::Result<Acted> {
@@ -55,7 +69,7 @@ pub async fn retry(
     if dry_run {
         return Ok(Acted { id, result: "would_retry", reason: None });
     }
-    let handled = consumer.retry(event, by).await?;
+    let handled = consumer.retry(event, as_id, by).await?;
     Ok(Acted { id, result: handled.as_str(), reason: reason(&handled).map(str::to_owned) })
 }
 

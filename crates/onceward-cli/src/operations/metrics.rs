@@ -54,9 +54,9 @@ impl Metrics {
             counter!("onceward_requests_total", "outcome" => outcome).increment(0);
         }
         for (consumer, result) in consumers.all().flat_map(|consumer| {
-            ["processed", "duplicate", "refused", "rejected"].map(|result| (consumer, result))
+            ["processed", "duplicate", "refused", "rejected", "conflict"].map(|result| (consumer, result))
         }) {
-            counter!("onceward_events_total", "consumer" => consumer.name().to_owned(), "result" => result)
+            counter!("onceward_events_total", "consumer" => consumer.stored_name().to_owned(), "result" => result)
                 .increment(0);
         }
         Self(handle)
@@ -74,7 +74,8 @@ impl Metrics {
             for (consumer, lag) in
                 consumers.all().filter_map(|consumer| Some((consumer, consumer.lag.get()?)))
             {
-                gauge!("onceward_consumer_lag", "consumer" => consumer.name().to_owned()).set(lag as f64);
+                gauge!("onceward_consumer_lag", "consumer" => consumer.stored_name().to_owned())
+                    .set(lag as f64);
             }
             if let Some(overview) = &overview {
                 record(overview, consumers);
@@ -131,7 +132,7 @@ fn record(overview: &Overview, consumers: &Consumers) {
             gauge!("onceward_effects", "type" => kind(), "state" => state).set(count as f64);
         }
     }
-    let configured = consumers.all().map(|consumer| (consumer.name(), 0));
+    let configured = consumers.all().map(|consumer| (consumer.stored_name(), 0));
     for (consumer, total) in
         configured.chain(overview.duplicate_events.iter().map(|(name, total)| (name.as_str(), *total)))
     {
@@ -145,4 +146,5 @@ fn record(overview: &Overview, consumers: &Consumers) {
     describe_gauge!("onceward_events_set_aside", "Events that wait for an operator.");
     gauge!("onceward_events_set_aside", "state" => "rejected").set(overview.events_rejected as f64);
     gauge!("onceward_events_set_aside", "state" => "refused").set(overview.events_refused as f64);
+    gauge!("onceward_events_set_aside", "state" => "conflict").set(overview.events_conflict as f64);
 }

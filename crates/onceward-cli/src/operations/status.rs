@@ -64,6 +64,7 @@ impl Status {
         for (kind, state, count) in [
             ("rejected_events", "rejected", overview.events_rejected),
             ("refused_events", "refused", overview.events_refused),
+            ("conflict_events", "conflict", overview.events_conflict),
         ] {
             if count > 0 {
                 let message = format!("{} set aside as {state}.", counted(count, "event"));

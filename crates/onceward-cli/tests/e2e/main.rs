@@ -10,6 +10,7 @@ mod events;
 mod files;
 mod formats;
 mod limits;
+mod names;
 mod operations;
 mod requests;
 mod stores;

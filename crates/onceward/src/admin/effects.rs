@@ -80,6 +80,15 @@ impl Admin {
         self.act(key, Action::Resend { generation }, None, by).await
     }
 
+    /// Makes a type no longer [money](crate::outbox::EffectType::money), until a worker that says so starts.
+    pub async fn clear_money(&self, kind: &str, by: &Operator) -> Result<()> {
+        let mut session = self.write().await?;
+        if !effects::clear_money(session.connection(), kind).await? {
+            return Err(Error::refused(format_args!("the type {kind:?} is not money")));
+        }
+        self.commit(session, by, "types.clear_money", kind, "").await
+    }
+
     /// The providers that workers have registered.
     pub async fn providers(&self) -> Result<Vec<ProviderRecord>> {
         effects::providers(self.read().await?.connection()).await

@@ -1,8 +1,8 @@
-//! Rejected and refused events, for operators. [`Consumer::retry_event`](crate::Consumer::retry_event) runs one again.
+//! Events that were set aside, for operators. [`Consumer::retry_event`](crate::Consumer::retry_event) runs one again.
 
 use super::{Admin, EventFilter, EventRecord, KeptEvent, MAX_PAGE, Operator};
 use crate::error::{Error, Result};
-use crate::store::sql::set_aside;
+use crate::store::sql::{inbox, set_aside};
 
 impl Admin {
     /// Events in the order they were set aside, from after the one with the id `after`; 0 is the start.
@@ -15,14 +15,20 @@ impl Admin {
         set_aside::find(self.read().await?.connection(), record).await
     }
 
-    /// Records that a rejected or refused event needs nothing. It is kept, and can still be retried. If it is
-    /// delivered and rejected again, it is back on the list.
+    /// Whether this consumer remembers the id of any event.
+    #[doc(hidden)]
+    pub async fn has_marks(&self, consumer: &str) -> Result<bool> {
+        inbox::has_marks(self.read().await?.connection(), consumer).await
+    }
+
+    /// Records that an event needs nothing. It is kept, and can still be retried. If it is delivered and
+    /// rejected again, it is back on the list.
     pub async fn dismiss_event(&self, record: i64, by: &Operator) -> Result<()> {
         let mut session = self.write().await?;
         let EventRecord { consumer, state, .. } = set_aside::find(session.connection(), record).await?.record;
         let state = state.as_str();
         if !set_aside::dismiss(session.connection(), record).await? {
-            return Err(Error::refused(format_args!("event {record} is no longer rejected or refused")));
+            return Err(Error::refused(format_args!("event {record} no longer waits for an operator")));
         }
         self.commit(session, by, "events.dismiss", &record.to_string(), &format!("{consumer}: was {state}"))
             .await

@@ -27,6 +27,7 @@ mod effects;
 mod events;
 mod evidence;
 mod ledger;
+mod names;
 mod overview;
 mod requests;
 mod search;
@@ -46,6 +47,8 @@ pub use crate::store::sql::audit::{AuditFilter, AuditRecord};
 pub use crate::store::sql::books::{BalanceCheck, EntryRecord, LedgerName};
 use crate::store::sql::connection::{Purpose, Session};
 pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
+#[doc(hidden)]
+pub use crate::store::sql::names::Names;
 pub use crate::store::sql::overview::{Arrival, Balance, ErrorGroup};
 pub use crate::store::sql::set_aside::{EventFilter, EventRecord, EventState, KeptEvent};
 

@@ -33,6 +33,8 @@ pub struct Overview {
     pub events_rejected: i64,
     /// Events set aside as refused.
     pub events_refused: i64,
+    /// Events set aside as conflicts.
+    pub events_conflict: i64,
 }
 
 /// One effect type: how many are in each state, then counts that only rise.
@@ -180,6 +182,7 @@ impl Admin {
             duplicate_events,
             events_rejected: events("rejected"),
             events_refused: events("refused"),
+            events_conflict: events("conflict"),
         })
     }
 

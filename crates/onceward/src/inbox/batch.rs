@@ -1,12 +1,11 @@
 //! Planned events on their way into a shared commit.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use super::consumer::{ConsumerBuilder, Handled};
-use super::{Delivery, Error, Event, Plan, id};
+use super::plan::Checked;
+use super::planner::Planner;
+use super::{Delivery, id};
 use crate::boundary;
 use crate::error::Result;
 use crate::store::database::Database;
@@ -16,8 +15,6 @@ use crate::store::sql::planned::{self, Arrival, Planned};
 
 /// The most events that one caller adds to a commit.
 pub(super) const MAX_RUN: usize = 256;
-
-pub(super) type Planner = dyn Fn(Event<Bytes>) -> Result<Plan, Error> + Send + Sync;
 
 pub(super) struct Batches {
     planner: Arc<Planner>,
@@ -56,10 +53,9 @@ impl Batches {
 
     fn plan(&self, delivery: &Delivery) -> Option<Planned> {
         let mark = id::of_mark(delivery.id.as_ref().ok()?).ok()?;
-        let event = delivery.event(&id::of_effects(&self.prefix, &mark, None), delivery.body.clone());
-        let plan = catch_unwind(AssertUnwindSafe(|| (self.planner)(event))).ok()?.ok()?;
-        let (entries, effects) = plan.checked(delivery.traceparent()).ok()?;
-        Some(Planned { event_id: mark, entries, effects })
+        let (intent, plan) = self.planner.read(&id::of_effects(&self.prefix, &mark, None), delivery);
+        let Checked { entries, effects, .. } = plan.ok()?;
+        Some(Planned { event_id: mark, intent, entries, effects })
     }
 }
 

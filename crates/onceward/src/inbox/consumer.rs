@@ -8,8 +8,9 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
-use super::batch::{Batches, MAX_RUN, Planner, Run};
-use super::passage::Passage;
+use super::batch::{Batches, MAX_RUN, Run};
+use super::passage::{Order, Passage};
+use super::planner::Planner;
 use super::{Delivery, Error, Event, Plan, id};
 use crate::boundary;
 use crate::error::Result;
@@ -19,6 +20,8 @@ use crate::model::retry::Retry;
 use crate::model::text::{self, MAX_NAME};
 use crate::model::time::bounded;
 use crate::store::database::Database;
+use crate::store::sql::connection::Purpose;
+use crate::store::sql::set_aside;
 use crate::store::tx::{DatabaseKind, Tx, Voucher, check_kind};
 
 type Handling = BoxFuture<'static, Result<(), Error>>;
@@ -36,16 +39,19 @@ pub enum Handled {
     Refused,
     /// The event cannot be processed, for this reason, and is kept for an operator.
     Rejected(String),
+    /// An earlier event had this id and another [`Plan`]. This one is not applied, and is kept for an operator.
+    Conflict,
 }
 
 impl Handled {
-    /// `processed`, `duplicate`, `refused` or `rejected`.
+    /// `processed`, `duplicate`, `refused`, `rejected` or `conflict`.
     pub fn as_str(&self) -> &'static str {
         match self {
             Self::Processed => "processed",
             Self::Duplicate => "duplicate",
             Self::Refused => "refused",
             Self::Rejected(_) => "rejected",
+            Self::Conflict => "conflict",
         }
     }
 }
@@ -60,6 +66,7 @@ pub struct ConsumerBuilder {
     pub(super) timeout: Duration,
     pub(super) window: Option<Duration>,
     pub(super) prefix: String,
+    rules: String,
 }
 
 impl ConsumerBuilder {
@@ -84,6 +91,12 @@ impl ConsumerBuilder {
     /// one each, since two sources may both have an event 1001. Letters, digits, `_` and `-`.
     pub fn prefix(self, prefix: impl Into<String>) -> Self {
         Self { prefix: prefix.into(), ..self }
+    }
+
+    /// Names the rules of a [planned](Self::build_planned) consumer. Change it when they would make another
+    /// plan of the same event: an id that was marked under other rules is a duplicate, whatever its plan.
+    pub fn rules(self, version: impl Into<String>) -> Self {
+        Self { rules: version.into(), ..self }
     }
 
     /// For events whose body is JSON.
@@ -123,7 +136,8 @@ impl ConsumerBuilder {
     ///
     /// Events that arrive together then share one transaction, which is several times as fast, unless
     /// there is a [`window`](Self::window). `planner` may be called again for an event, and for a
-    /// duplicate, so it must do nothing else. Call this inside a Tokio runtime.
+    /// duplicate, so it must do nothing else. A known id with another plan is a [conflict](Handled::Conflict).
+    /// Call this inside a Tokio runtime.
     ///
     /// ```
     /// use onceward::inbox::{Delivery, Handled, Plan};
@@ -148,14 +162,15 @@ impl ConsumerBuilder {
         self,
         planner: impl Fn(Event<Bytes>) -> Result<Plan, Error> + Send + Sync + 'static,
     ) -> Result<Consumer> {
-        let planner: Arc<Planner> = Arc::new(planner);
+        let planner = Arc::new(Planner { rules: Box::new(planner), version: self.rules.clone() });
         // With a window, an event's id depends on the time of its mark, so it cannot be planned before.
         let batches = self.window.is_none().then(|| Arc::new(Batches::start(&self, Arc::clone(&planner))));
+        let followed = Arc::clone(&planner);
         let one_at_a_time = self.build_raw(move |tx, event| {
-            let plan = planner(event);
+            let plan = (followed.rules)(event);
             async move { plan?.follow(tx).await }
         })?;
-        Ok(Consumer { batches, ..one_at_a_time })
+        Ok(Consumer { planner: Some(planner), batches, ..one_at_a_time })
     }
 
     fn erase<DB: DatabaseKind, T, Fut: Future<Output = Result<(), Error>> + Send + 'static>(
@@ -169,7 +184,7 @@ impl ConsumerBuilder {
         let erased = move |voucher: &Voucher, id: &str, delivery: &Delivery| -> Result<Handling, Error> {
             Ok(Box::pin(handler(voucher.redeem()?, delivery.event(id, decode(&delivery.body)?))))
         };
-        Ok(Consumer { settings: Arc::new(self), handler: Arc::new(erased), batches: None })
+        Ok(Consumer { settings: Arc::new(self), handler: Arc::new(erased), planner: None, batches: None })
     }
 }
 
@@ -180,6 +195,7 @@ impl ConsumerBuilder {
 pub struct Consumer {
     settings: Arc<ConsumerBuilder>,
     handler: Arc<Handler>,
+    planner: Option<Arc<Planner>>,
     batches: Option<Arc<Batches>>,
 }
 
@@ -194,6 +210,7 @@ impl Consumer {
             timeout: Duration::from_secs(30),
             window: None,
             prefix: String::new(),
+            rules: String::new(),
         }
     }
 
@@ -218,16 +235,27 @@ impl Consumer {
         run
     }
 
-    /// Handles the rejected or refused event numbered `record` again, on the record. Make `delivery`
+    /// Handles the set-aside event numbered `record` again, and audits that. Make `delivery`
     /// from what [`Admin::event`](crate::admin::Admin::event) kept of it.
     ///
-    /// A refusal is decided afresh. An event that has been processed meanwhile is a duplicate.
+    /// A refusal is decided afresh. An event that has been processed meanwhile is a duplicate. A conflict
+    /// stays one, unless `delivery` has a new id.
     pub async fn retry_event(&self, record: i64, delivery: &Delivery, by: &Operator) -> Result<Handled> {
-        self.passage(delivery, Some((record, by))).run().await
+        let state = {
+            let mut session = self.settings.db.session(Purpose::Read).await?;
+            set_aside::find(session.connection(), record).await?.record.state
+        };
+        self.passage(delivery, Some(Order { record, state, by })).run().await
     }
 
-    fn passage<'a>(&'a self, delivery: &'a Delivery, order: Option<(i64, &'a Operator)>) -> Passage<'a> {
-        Passage { settings: &self.settings, handler: &*self.handler, delivery, order }
+    fn passage<'a>(&'a self, delivery: &'a Delivery, order: Option<Order<'a>>) -> Passage<'a> {
+        Passage {
+            settings: &self.settings,
+            handler: &*self.handler,
+            planner: self.planner.as_deref(),
+            delivery,
+            order,
+        }
     }
 
     async fn handle_run(&self, deliveries: &[Delivery]) -> Result<Vec<Handled>> {

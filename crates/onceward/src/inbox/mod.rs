@@ -37,6 +37,7 @@ mod event;
 mod id;
 mod passage;
 mod plan;
+mod planner;
 #[cfg(test)]
 mod properties;
 

@@ -6,11 +6,14 @@ use futures_util::FutureExt;
 
 use super::consumer::{ConsumerBuilder, Handled, Handler};
 use super::error::Cause;
+use super::planner::Planner;
 use super::{Delivery, Error, id};
 use crate::boundary;
 use crate::error::Result;
+use crate::model::intent::Intent;
 use crate::model::operator::Operator;
 use crate::model::text::{self, MAX_MESSAGE};
+use crate::model::time::Time;
 use crate::store::sql::connection::{Purpose, Session};
 use crate::store::sql::set_aside::{self, EventState, NewEvent};
 use crate::store::sql::{audit, inbox as marks};
@@ -19,9 +22,17 @@ use crate::store::tx::Loan;
 pub(super) struct Passage<'a> {
     pub settings: &'a ConsumerBuilder,
     pub handler: &'a Handler,
+    pub planner: Option<&'a Planner>,
     pub delivery: &'a Delivery,
-    /// The event set aside that this repeats, and who ordered that.
-    pub order: Option<(i64, &'a Operator)>,
+    pub order: Option<Order<'a>>,
+}
+
+/// An operator's retry of an event that was set aside.
+#[derive(Clone, Copy)]
+pub(super) struct Order<'a> {
+    pub record: i64,
+    pub state: EventState,
+    pub by: &'a Operator,
 }
 
 impl Passage<'_> {
@@ -49,20 +60,16 @@ impl Passage<'_> {
     }
 
     async fn attempt(&self, id: &str) -> Result<Handled, Error> {
-        let ConsumerBuilder { name, timeout, window, prefix, .. } = self.settings;
+        let ConsumerBuilder { name, timeout, window, .. } = self.settings;
         let not_the_events_fault = |error| Error(Cause::Outage(error));
         let mut session = self.begin(Purpose::Lend).await.map_err(not_the_events_fault)?;
         if !self.receive(&mut session, id).await.map_err(not_the_events_fault)? {
             return self.repeat(session, id).await.map_err(not_the_events_fault);
         }
-        let accepted_at = match window {
-            Some(_) => marks::read_mark(session.connection(), name, id).await?.map(|mark| mark.accepted_at),
-            None => None,
-        };
+        let effects_id = self.stamp(&mut session, id).await?;
 
         let loan = Loan::new(session);
         let voucher = loan.voucher(self.delivery.traceparent());
-        let effects_id = id::of_effects(prefix, id, accepted_at);
         let handling =
             AssertUnwindSafe(async move { (self.handler)(&voucher, &effects_id, self.delivery)?.await });
         match tokio::time::timeout(*timeout, handling.catch_unwind()).await {
@@ -79,7 +86,7 @@ impl Passage<'_> {
         }
         if window.is_some() {
             // Once the mark expires, nothing else would stop an operator's retry from doing it again.
-            set_aside::supersede(session.connection(), name, id).await?;
+            set_aside::supersede(session.connection(), name, id, &self.delivery.body).await?;
         }
         boundary::pass("event.handled");
         self.audit(&mut session, Handled::Processed.as_str()).await?;
@@ -88,11 +95,54 @@ impl Passage<'_> {
         Ok(Handled::Processed)
     }
 
+    /// Adds to a new mark what its event would do, and returns the id for its entries and effects.
+    async fn stamp(&self, session: &mut Box<dyn Session>, id: &str) -> Result<String> {
+        let ConsumerBuilder { name, window, .. } = self.settings;
+        let accepted_at = match window {
+            Some(_) => marks::read_mark(session.connection(), name, id).await?.map(|mark| mark.accepted_at),
+            None => None,
+        };
+        let effects_id = self.effects_id(id, accepted_at);
+        if let Some(planner) = self.planner {
+            let (intent, _) = planner.read(&effects_id, self.delivery);
+            marks::stamp(session.connection(), name, id, intent).await?;
+        }
+        Ok(effects_id)
+    }
+
+    fn effects_id(&self, id: &str, accepted_at: Option<Time>) -> String {
+        id::of_effects(&self.settings.prefix, id, self.settings.window.and(accepted_at))
+    }
+
     async fn repeat(&self, mut session: Box<dyn Session>, id: &str) -> Result<Handled> {
         let mark = marks::read_mark(session.connection(), &self.settings.name, id).await?;
+        if let Some((intent, why)) = mark.as_ref().and_then(|mark| self.conflict(id, mark)) {
+            self.set_aside(session, Some(id), EventState::Conflict, &why, Some(intent)).await?;
+            return Ok(Handled::Conflict);
+        }
         self.audit(&mut session, Handled::Duplicate.as_str()).await?;
         session.commit().await?;
         Ok(if mark.is_some_and(|mark| mark.refused) { Handled::Refused } else { Handled::Duplicate })
+    }
+
+    /// What this delivery would do, and why it is kept, if it is not the event that has `mark`.
+    fn conflict(&self, id: &str, mark: &marks::Mark) -> Option<(Intent, String)> {
+        let (intent, plan) = self.planner?.read(&self.effects_id(id, Some(mark.accepted_at)), self.delivery);
+        let is_conflict = match self.order.map(|order| order.state) {
+            // A change of rules does not make a known conflict a duplicate.
+            Some(EventState::Conflict) => true,
+            // The sender has since put the rejected event right.
+            Some(_) if plan.is_err() => false,
+            _ => intent.contradicts(mark.intent),
+        };
+        is_conflict.then(|| {
+            let (what, when) = (if mark.refused { "refused" } else { "processed" }, mark.accepted_at);
+            let why = match plan {
+                Ok(_) => "this one would post or send something else".to_owned(),
+                Err(error) => format!("this one fails: {error}"),
+            };
+            (intent, format!("an event with this id was {what} at {when}, and {why}"))
+        })
     }
 
     async fn refuse(&self, id: &str, why: &str) -> Result<Handled> {
@@ -101,13 +151,14 @@ impl Passage<'_> {
         if !self.receive(&mut session, id).await? {
             return self.repeat(session, id).await;
         }
+        self.stamp(&mut session, id).await?;
         marks::mark_refused(session.connection(), &self.settings.name, id).await?;
-        self.set_aside(session, Some(id), EventState::Refused, why).await?;
+        self.set_aside(session, Some(id), EventState::Refused, why, None).await?;
         Ok(Handled::Refused)
     }
 
     async fn reject(&self, id: Option<&str>, why: String) -> Result<Handled> {
-        self.set_aside(self.begin(Purpose::Write).await?, id, EventState::Rejected, &why).await?;
+        self.set_aside(self.begin(Purpose::Write).await?, id, EventState::Rejected, &why, None).await?;
         Ok(Handled::Rejected(why))
     }
 
@@ -117,21 +168,24 @@ impl Passage<'_> {
         event_id: Option<&str>,
         state: EventState,
         why: &str,
+        intent: Option<Intent>,
     ) -> Result<()> {
         let (consumer, Delivery { headers, body, .. }) = (&self.settings.name, self.delivery);
         let reason = &text::storable(why, MAX_MESSAGE);
-        set_aside::keep(session.connection(), &NewEvent { consumer, event_id, state, reason, headers, body })
-            .await?;
+        // A conflict that comes again was dealt with before, and asking again could get it applied twice.
+        let reopens = state != EventState::Conflict || self.order.is_some();
+        let event = NewEvent { consumer, event_id, state, reason, headers, body, intent, reopens };
+        set_aside::keep(session.connection(), &event).await?;
         self.audit(&mut session, state.as_str()).await?;
         session.commit().await?;
         tracing::warn!(consumer, event_id, state = state.as_str(), reason, "an event was set aside");
         Ok(())
     }
 
-    /// An order closes its record first. If the event is set aside again, that opens it again.
+    /// An operator's retry marks the record as retried first. Setting the event aside again reopens it.
     async fn begin(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
         let mut session = self.settings.db.session(purpose).await?;
-        if let Some((record, _)) = self.order {
+        if let Some(Order { record, .. }) = self.order {
             set_aside::mark_retried(session.connection(), record, &self.settings.name).await?;
         }
         Ok(session)
@@ -146,7 +200,7 @@ impl Passage<'_> {
     }
 
     async fn audit(&self, session: &mut Box<dyn Session>, result: &str) -> Result<()> {
-        let Some((record, by)) = self.order else { return Ok(()) };
+        let Some(Order { record, by, .. }) = self.order else { return Ok(()) };
         let detail = format!("{}: {result}", self.settings.name);
         audit::append(session.connection(), by, "events.retry", &record.to_string(), &detail).await
     }

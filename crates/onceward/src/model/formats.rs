@@ -1,4 +1,4 @@
-//! Stored formats, version 1. These values are in users' databases: add to them, and never edit one.
+//! Stored formats. These values are in users' databases: add to them, and never edit one.
 
 use std::time::Duration;
 
@@ -10,6 +10,8 @@ use serde_json::value::RawValue;
 use super::answer;
 use super::digest::Digest;
 use super::effect::{Effect, LookupRule, Policy, provider_key};
+use super::intent::{Intent, Reading};
+use super::ledger::Entry;
 use super::request::OnUnknown;
 use super::retry::Retry;
 
@@ -26,6 +28,15 @@ fn an_effect_key_and_its_payload_digest() {
     assert_eq!(effect.key, "email.order_paid:shop.a%2Fb%20c:kim@x");
     assert_eq!(provider_key(Some("a:b"), &effect.key, 12), "a%3Ab:email.order_paid:shop.a%2Fb%20c:kim@x~12");
     assert_eq!(effect.digest.to_string(), "01e68f76914f5e71fa8c814d480277e518ee845da3");
+}
+
+#[test]
+fn an_intent() {
+    let entry = Entry::new("point", "1001").credit("ana", 5).checked().unwrap();
+    let effect = Effect::new("mail", "1001").checked().unwrap();
+    let reading = Reading { version: "1", effects_id: "1001" };
+    let intent = reading.writing(&[entry], [(&effect, b"{}".to_vec())].into_iter());
+    assert_eq!(intent, Intent { rules: 6674118683688851520, writes: 4614370146390391192 });
 }
 
 #[test]

@@ -13,14 +13,26 @@ pub(crate) const MAX_DEPTH: usize = 64;
 /// `text` with members sorted, white space dropped, strings re-escaped and numbers left as written.
 /// `None` if it is not JSON or is nested deeper than [`MAX_DEPTH`].
 pub(crate) fn canonical(text: &[u8]) -> Option<Vec<u8>> {
+    respelt(text, |number| number)
+}
+
+/// Like [`canonical`], with the zeros that end a fraction dropped, so that `5.0` is `5`.
+pub(crate) fn canonical_by_value(text: &[u8]) -> Option<Vec<u8>> {
+    respelt(text, |number| match number.contains('.') && !number.contains(['e', 'E']) {
+        true => number.trim_end_matches('0').trim_end_matches('.'),
+        false => number,
+    })
+}
+
+fn respelt(text: &[u8], spell_number: fn(&str) -> &str) -> Option<Vec<u8>> {
     let valid: &RawValue = serde_json::from_slice(text).ok()?;
     let mut out = Vec::with_capacity(text.len());
-    Scanner(valid.get()).write(MAX_DEPTH, &mut out)?;
+    Scanner(valid.get(), spell_number).write(MAX_DEPTH, &mut out)?;
     Some(out)
 }
 
-/// The rest of some JSON that is known to be valid. Serde's visitors would round its numbers.
-struct Scanner<'a>(&'a str);
+/// The rest of some JSON that is known to be valid, and how to spell its numbers, which serde would round.
+struct Scanner<'a>(&'a str, fn(&str) -> &str);
 
 impl<'a> Scanner<'a> {
     fn write(&mut self, depth_left: usize, out: &mut Vec<u8>) -> Option<()> {
@@ -30,7 +42,8 @@ impl<'a> Scanner<'a> {
             bracket @ (b'[' | b'{') => bracket,
             _ => {
                 let len = self.0.find([',', ']', '}', ' ', '\t', '\r', '\n']).unwrap_or(self.0.len());
-                out.extend_from_slice(self.take(len).as_bytes());
+                let word = self.take(len);
+                out.extend_from_slice(self.1(word).as_bytes());
                 return Some(());
             }
         };
@@ -145,6 +158,12 @@ mod tests {
         ] {
             assert_eq!(canonical(text.as_bytes()).unwrap(), expected.as_bytes());
         }
+    }
+
+    #[test]
+    fn by_value_drops_only_zeros_that_say_nothing() {
+        let spelt = canonical_by_value(br#"[50, 5.0, 0.50, 1.0e10, "5.0"]"#).unwrap();
+        assert_eq!(spelt, br#"[50,5,0.5,1.0e10,"5.0"]"#);
     }
 
     #[test]

@@ -8,6 +8,7 @@ pub(crate) mod effect;
 pub mod encoding;
 #[cfg(test)]
 mod formats;
+pub(crate) mod intent;
 pub(crate) mod json;
 pub(crate) mod ledger;
 pub(crate) mod operator;

@@ -16,9 +16,9 @@ async fn many_can_start_at_once_and_a_newer_schema_is_refused(
         started.unwrap().close().await;
     }
 
-    upgrade("(2, 1)").await;
+    upgrade("(1000, 1)").await;
     Database::connect_without_migrating(url).await.expect("a migration that only adds is no obstacle");
-    upgrade("(3, 3)").await;
+    upgrade("(1001, 1001)").await;
     let refused = Database::connect(url).await.unwrap_err();
     assert!(refused.kind() == ErrorKind::Store && refused.to_string().contains("too old"), "{refused}");
 }

@@ -1,9 +1,10 @@
 //! Planned consumers, whose events share commits.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use onceward::admin::EffectFilter;
+use onceward::admin::{EffectFilter, EventFilter, EventState};
 use onceward::inbox::{ConsumerBuilder, Delivery, Error, Handled, Plan};
 use onceward::outbox::{self, Enqueued};
 use onceward::{Consumer, Effect, Entry, Event, Retry, ledger};
@@ -19,6 +20,8 @@ on_databases!(
     what_a_run_wrote_is_known_to_other_callers,
     racing_runs_in_opposite_orders_handle_each_event_once,
     a_window_is_honoured,
+    only_what_an_event_would_do_under_the_same_rules_makes_a_conflict,
+    two_writes_with_one_key_reject_their_event,
 );
 
 fn builder(fresh: &Fresh) -> ConsumerBuilder {
@@ -54,22 +57,27 @@ async fn effects(fresh: &Fresh) -> Vec<onceward::admin::EffectRecord> {
 async fn a_run_ends_as_its_events_would_have_one_at_a_time(fresh: Fresh) {
     let consumer = builder(&fresh).build_planned(plan).unwrap();
     let mut random = StdRng::seed_from_u64(8);
-    let (mut balances, mut seen, mut receipts) = ([0; 3], std::collections::HashMap::new(), Vec::new());
+    let (mut balances, mut seen, mut receipts) = ([0; 3], HashMap::<_, (_, (usize, i64))>::new(), Vec::new());
     for _ in 0..40 {
         let (mut run, mut expected) = (Vec::new(), Vec::new());
         for _ in 0..random.random_range(1..12) {
-            let (id, member) = (random.random_range(0..300), random.random_range(0..3));
-            let amount = random.random_range(-9..10);
+            let id = random.random_range(0..300);
+            let other = (random.random_range(0..3), random.random_range(-9..10));
+            let first = seen.get(&id).map(|&(_, first)| first);
+            let (member, amount) = first.filter(|_| random.random_ratio(3, 4)).unwrap_or(other);
             let is_garbage = random.random_ratio(1, 30);
             let garbage = || Delivery::new(id.to_string(), "{");
             run.push(if is_garbage { garbage() } else { paying(id, &member.to_string(), amount) });
             expected.push(match seen.get(&id) {
-                Some(&again) => again,
+                Some(&(again, first)) if !is_garbage && first == (member, amount) => again,
+                Some(_) => "Conflict",
                 None if is_garbage => "Rejected",
-                None if balances[member] + amount < 0 => *seen.entry(id).or_insert("Refused"),
+                None if balances[member] + amount < 0 => {
+                    seen.entry(id).or_insert(("Refused", (member, amount))).0
+                }
                 None => {
                     balances[member] += amount;
-                    seen.insert(id, "Duplicate");
+                    seen.insert(id, ("Duplicate", (member, amount)));
                     receipts.push(id.to_string());
                     "Processed"
                 }
@@ -82,7 +90,7 @@ async fn a_run_ends_as_its_events_would_have_one_at_a_time(fresh: Fresh) {
             "{names:?} {expected:?}"
         );
     }
-    assert!(seen.values().any(|again| *again == "Refused"));
+    assert!(seen.values().any(|(again, _)| *again == "Refused"));
     for (member, balance) in balances.into_iter().enumerate() {
         assert_eq!(fresh.balance(&member.to_string()).await, balance);
     }
@@ -145,4 +153,41 @@ async fn a_window_is_honoured(fresh: Fresh) {
     }
     assert_eq!(for_ever.handle(&paying("a", "ana", 1)).await.unwrap(), Handled::Duplicate);
     assert_eq!(fresh.balance("ana").await, 3);
+}
+
+async fn only_what_an_event_would_do_under_the_same_rules_makes_a_conflict(fresh: Fresh) {
+    let stamped = |event: Event<bytes::Bytes>| {
+        let (amount, tries): (i64, i64) = serde_json::from_slice(event.data())?;
+        let effect = Effect::new("receipt", event.id()).json(&[amount, tries])?;
+        Ok(Plan::default().enqueue_compared_by(effect, &amount)?)
+    };
+    let consumer = builder(&fresh).rules("1").build_planned(stamped).unwrap();
+    let run = ["[5, 1]", "[5, 2]", "[700, 1]", "[700, 2]"].map(|body| Delivery::new("1001", body));
+    let expected = [Handled::Processed, Handled::Duplicate, Handled::Conflict, Handled::Conflict];
+    assert_eq!(handle_all(&consumer, &run).await, expected);
+    let kept = fresh.admin.events(&EventFilter::default(), 0, 10).await.unwrap();
+    assert!(
+        matches!(&kept[..], [one] if one.state == EventState::Conflict && one.deliveries == 2),
+        "{kept:?}"
+    );
+
+    let changed = builder(&fresh).rules("2").build_planned(stamped).unwrap();
+    assert_eq!(changed.handle(&run[2]).await.unwrap(), Handled::Duplicate);
+    assert_eq!(effects(&fresh).await.len(), 1);
+}
+
+async fn two_writes_with_one_key_reject_their_event(fresh: Fresh) {
+    let twice = |event: Event<bytes::Bytes>| {
+        let (entry, effect) = (Entry::new("point", event.id()).credit("ana", 1), receipt(event.id(), "ana"));
+        Ok(match event.id() {
+            "entries" => Plan::default().post(entry.clone()).post(entry),
+            _ => Plan::default().enqueue(effect.clone()).enqueue(effect),
+        })
+    };
+    let consumer = builder(&fresh).build_planned(twice).unwrap();
+    for id in ["entries", "effects"] {
+        let handled = consumer.handle(&Delivery::new(id, "{}")).await.unwrap();
+        assert!(matches!(&handled, Handled::Rejected(why) if why.contains("twice")), "{handled:?}");
+    }
+    assert_eq!((fresh.balance("ana").await, effects(&fresh).await.len()), (0, 0));
 }

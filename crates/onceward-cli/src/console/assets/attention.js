@@ -45,6 +45,10 @@ const REMEDIES = {
     advice: "Each would have overdrawn an account, so none of it happened.",
     controls: [go("View", href("events", { state: "refused" }))],
   }),
+  conflict_events: () => ({
+    advice: "Each has the id of an earlier event, and would do something else. None was applied.",
+    controls: [go("View", href("events", { state: "conflict" }))],
+  }),
 };
 
 /** @param {Attention[]} items */

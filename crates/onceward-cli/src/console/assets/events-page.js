@@ -11,9 +11,9 @@ import { badge, card, code, facts, heading, href, searchLink, tabs, time } from 
 export async function eventsPage({ params }) {
   const state = params.get("state") ?? "rejected";
   return [
-    heading("Set-aside events", "A rejected event could not be handled; a refused one would overdraw an account. To follow any other event, search for its id."),
-    tabs("State", ["rejected", "refused", "retried", "dismissed"], state, (choice) => href("events", { state: choice })),
-    await pagedTable("events", { state }, EVENTS, `No event is ${state}.`),
+    heading("Set-aside events", "A rejected event could not be handled; a refused one would overdraw an account; a conflict has the id of another event. To follow any other event, search for its id."),
+    tabs("State", ["rejected", "refused", "conflict", "retried", "dismissed"], state, (choice) => href("events", { state: choice })),
+    await pagedTable("events", { state }, EVENTS, `No event is ${state === "conflict" ? "in conflict" : state}.`),
   ];
 }
 

@@ -60,8 +60,25 @@ export function resolveRequestButtons({ key, scope, caller, request }) {
 
 /** @param {SetAsideEvent} event */
 export function eventButtons(event) {
+  if (event.state === "conflict") return [applyConflictButton(event), dismissEventButton(event)];
   const isWaiting = event.state === "rejected" || event.state === "refused";
   return [event.state !== "retried" && retryEventButton(event), isWaiting && dismissEventButton(event)];
+}
+
+/** @param {SetAsideEvent} event */
+function applyConflictButton(event) {
+  return actionButton("Apply under a new id", () => ask({
+    title: "Apply under a new id",
+    verb: "Apply",
+    explanation: "Handles this as an event of its own. What the earlier event did stays as it is.",
+    danger: "If the sender meant this to replace the earlier event, both will count.",
+    pledge: "The sender's records show two events.",
+    body: [field("New id", h("input", { name: "as_id", required: true, value: `${event.event_id}-${event.id}` }))],
+    async act(by, { as_id }) {
+      const { result } = await post(`events/${event.id}/retry`, { ...by, as_id });
+      return `Handled the event as ${as_id}: ${result}.`;
+    },
+  }), "danger");
 }
 
 /** @param {SetAsideEvent} event */

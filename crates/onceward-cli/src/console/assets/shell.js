@@ -14,7 +14,7 @@ const SECTIONS = [
   { page: "", label: "Overview", symbol: "overview" },
   { page: "unknown", label: "Unknown", symbol: "unknown", waiting: (status) => sum(status.types.map((row) => row.unknown)) },
   { page: "effects", label: "Effects", symbol: "effects" },
-  { page: "events", label: "Events", symbol: "events", waiting: (status) => status.events_rejected },
+  { page: "events", label: "Events", symbol: "events", waiting: (status) => status.events_rejected + status.events_conflict },
   { page: "requests", label: "Requests", symbol: "requests", waiting: (status) => status.requests_unknown },
   { page: "ledger", label: "Ledger", symbol: "ledger" },
   { page: "audit", label: "Audit log", symbol: "audit" },

@@ -11,7 +11,7 @@ import { stringify } from "./json.js";
 const TONES = {
   succeeded: "good", applied: "good", completed: "good", healthy: "good", accepted: "good", retried: "good",
   unknown: "warn", paused: "warn", needs_attention: "warn",
-  failed: "bad", refused: "bad", rejected: "bad", retrying: "bad",
+  failed: "bad", refused: "bad", rejected: "bad", conflict: "bad", retrying: "bad",
   pending: "info", sending: "info", processing: "info", working: "info",
 };
 

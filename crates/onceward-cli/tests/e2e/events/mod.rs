@@ -2,8 +2,11 @@
 
 mod batches;
 mod broker;
+mod conflicts;
 mod examples;
 mod failures;
+mod forwarding;
+mod headers;
 mod ledger;
 mod load;
 mod set_aside;

@@ -4,6 +4,8 @@ use crate::support::{Answer, World, on_stores, post};
 
 on_stores!([sqlite]: mistakes_are_named_without_their_secrets, a_brokers_consumer_cannot_be_posted_to, an_http_consumer_says_whom_it_trusts);
 
+const POINT: &str = "ledger = [{ type = 'point', account = 'ana', amount = '1' }]";
+
 /// One consumer, which trusts every sender unless its settings begin by saying otherwise.
 fn configure(world: &World, settings: &str) {
     let is_stated = settings.starts_with("verify") || settings.starts_with("source");
@@ -32,6 +34,18 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
         ("verify = \"hunter2\"", "or verify = \"none\""),
         ("verify = { scheme = \"none\", secrt = \"hunter2\" }", "did you mean `secret`"),
         (sharing, "give each a prefix"),
+        (&format!("{POINT}\n[consumers.b]\nverify = 'none'\n{POINT}"), "shares the entry type"),
+        (&format!("prefix = 'b'\n{sharing}"), "give each a prefix"),
+        ("same_events_as = 'b'", "there is no [consumers.b]"),
+        ("effects = [{ type = 'mail' }, { type = 'mail', payload = { n = 2 } }]", "would have one key"),
+        (
+            "ledger = [{ type = 'p', account = 'a', amount = '1' }, { type = 'p', when = '{{ event.vip }}', account = 'a', amount = '1' }]",
+            "only once",
+        ),
+        ("items = '/rows'\nevent_id = \"{{ headers['x-batch'] }}\"", "gives every item the same id"),
+        ("event_id = \"{{ headers['x-token'] | default('1') }}\"", "hidden from templates"),
+        ("event_id = \"{{ headers['X-Id'] }}\"", "in lower case"),
+        ("forward_key_ttl = '1h'", "need forward"),
         ("prefix = \"a.b\"", "letters"),
         ("event_id = \"eventId\"", "every event would have this one id"),
         ("effects = [{ type = \"a\", recipient = \"{{ evnt.id }}\" }]", "reads evnt.id, but has only event"),
@@ -53,6 +67,7 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
     for settings in [
         format!("verify = {{ scheme = \"none\" }}\n{exposed}"),
         format!("prefix = \"a\"\n{sharing}"),
+        format!("{POINT}\n[consumers.b]\nverify = 'none'\nsame_events_as = 'a'\n{POINT}"),
         kafka(r#"tls = true, sasl = { mechanism = "scram-sha-512", username = "u", password = "p" }"#),
     ] {
         configure(&world, &settings);

@@ -1,11 +1,12 @@
 //! The SQL functions and views, as another language's role sees them.
 
 use sqlx::{Connection, PgConnection};
+use tokio::process::Command;
 
 use super::{connect, execute, select};
-use crate::support::{World, on_stores};
+use crate::support::{Finished, World, on_stores, service};
 
-on_stores!([postgres]: a_role_with_no_rights_on_the_tables_uses_the_printed_schema);
+on_stores!([postgres]: a_role_with_no_rights_on_the_tables_uses_the_printed_schema, a_mark_cannot_commit_alone, no_driver_commits_a_mark_alone);
 
 /// Makes a role with this level of access, and returns its URL.
 pub async fn role(world: &World, level: &str) -> String {
@@ -22,9 +23,8 @@ async fn a_role_with_no_rights_on_the_tables_uses_the_printed_schema(world: Worl
     let mut app = PgConnection::connect(&role(&world, "write").await).await.unwrap();
 
     for (call, result) in [
-        ("onceward.receive('c', 'e1')", "true"),
+        ("CASE WHEN onceward.receive('c', 'e1') THEN onceward.post('point', 'e1', 'ana', 120) END", "posted"),
         ("onceward.receive(consumer => 'c', event_id => 'e1')", "false"),
-        ("onceward.post('point', 'e1', 'ana', 120)", "posted"),
         ("onceward.post('point', 'e2', 'ana', 5.0, unit => 'days')", "posted"),
         ("onceward.post('point', 'e3', 'ana', -500)", "refused"),
         ("onceward.reverse('point', 'e1')", "posted"),
@@ -70,4 +70,65 @@ async fn a_role_with_no_rights_on_the_tables_uses_the_printed_schema(world: Worl
         world.order(&["ledger", "reverse", "point", "e2", "--database", &service]).await.json()["result"],
         "posted"
     );
+}
+
+async fn a_mark_cannot_commit_alone(world: World) {
+    world.configure("");
+    world.json(&["migrate"]).await;
+    let mut owner = connect(&world).await;
+    execute(&mut owner, "CREATE TABLE own (id text); GRANT ALL ON own TO PUBLIC").await;
+    let mut app = PgConnection::connect(&role(&world, "write").await).await.unwrap();
+    for alone in [
+        "onceward.receive('c', 'lost')",
+        "onceward.receive('c', 'lost', keep_for => '1h')",
+        "SELECT bool_and(onceward.receive('c', 'lost' || n)) FROM generate_series(1, 3) AS n",
+        "SELECT onceward.receive('c', 'lost') WHERE NOT EXISTS (SELECT FROM own)",
+    ] {
+        let refused = select(&mut app, alone).await.unwrap_err().to_string();
+        assert!(refused.contains("Turn autocommit off"), "{alone}: {refused}");
+    }
+    assert_eq!(select(&mut owner, "SELECT count(*) FROM onceward.event_marks").await.unwrap(), "0");
+
+    for statements in [
+        &["BEGIN", "SELECT onceward.receive('c', 'ignored')", "COMMIT"][..],
+        &["BEGIN", "SET CONSTRAINTS ALL IMMEDIATE", "SELECT onceward.receive('c', 'eager')", "COMMIT"],
+        &["BEGIN; SELECT onceward.receive('c', 'one text'); COMMIT"],
+        &["INSERT INTO own SELECT 'a' WHERE onceward.receive('c', 'one statement')"],
+        &["DO $$ BEGIN IF onceward.receive('c', 'block') THEN INSERT INTO own VALUES ('b'); END IF; END $$"],
+    ] {
+        for statement in statements {
+            execute(&mut app, statement).await;
+        }
+    }
+    assert_eq!(select(&mut owner, "SELECT count(*) FROM onceward.event_marks").await.unwrap(), "5");
+}
+
+/// Drivers differ in how they send a statement and its commit, which is what the guard goes by.
+async fn no_driver_commits_a_mark_alone(world: World) {
+    const PYTHON: &str = "import psycopg, sys
+psycopg.connect(sys.argv[1], autocommit=True).execute('SELECT onceward.receive(%s, %s)', ['c', 'python'])";
+    const NODE: &str = "const pool = new (require('pg').Pool)({ connectionString: process.argv[1] });
+pool.query('SELECT onceward.receive($1, $2)', ['c', 'node']).finally(() => pool.end())";
+    const JAVA: &str = r#"class Lone { public static void main(String[] args) throws Exception {
+        var call = java.sql.DriverManager.getConnection(args[0]).prepareStatement("SELECT onceward.receive('c', ?)");
+        call.setString(1, "java");
+        call.executeQuery().next();
+    } }"#;
+    world.configure("");
+    world.json(&["migrate"]).await;
+    world.write("Lone.java", JAVA);
+    let jdbc = format!("jdbc:postgresql://{}&user=postgres", world.database.split_once('@').unwrap().1);
+    let modules = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/order-paid/node/node_modules");
+    for (program, arguments) in [
+        (service("ONCEWARD_TEST_EXAMPLES_PYTHON"), &["-c", PYTHON, &world.database][..]),
+        (service("ONCEWARD_TEST_NODE"), &["-e", NODE, &world.database]),
+        ("java".to_owned(), &["-cp", &service("ONCEWARD_TEST_JDBC"), "Lone.java", &jdbc]),
+    ] {
+        let mut command = Command::new(program);
+        let run =
+            Finished::of(command.args(arguments).env("NODE_PATH", modules).current_dir(&world.folder)).await;
+        assert!(run.code != 0 && run.stderr.contains("Turn autocommit off"), "{run:?}");
+    }
+    let marks = select(&mut connect(&world).await, "SELECT count(*) FROM onceward.event_marks").await;
+    assert_eq!(marks.unwrap(), "0");
 }

@@ -64,7 +64,7 @@ async fn each_scheme_takes_its_own_proof_and_no_other(world: World) {
     let schemes = ["standard-webhooks", "stripe", "github", "bearer"];
     let consumers = schemes.map(|scheme| {
         let secrets = if scheme == schemes[0] { ["whsec_bmV3", "whsec_b2xk"] } else { ["new", "old"] };
-        format!("[consumers.{scheme}]\nverify = {{ scheme = {scheme:?}, secret = {secrets:?} }}\n{RULE}\n")
+        format!("[consumers.{scheme}]\nprefix = {scheme:?}\nverify = {{ scheme = {scheme:?}, secret = {secrets:?} }}\n{RULE}\n")
     });
     world.configure(&format!("[intake]\nlisten = \"$ANY\"\n{}", consumers.concat()));
     let (node, body) = (world.serve().await, BODY.as_bytes());
@@ -109,7 +109,7 @@ async fn forward_relays_the_same_bytes_under_one_key_until_a_2xx(world: World) {
     );
     let url = serve_app(receiver).await;
     world.configure(&format!(
-        "[intake]\nlisten = \"$ANY\"\n[consumers.hooks]\nforward = \"{url}/hooks\"\n\
+        "[intake]\nlisten = \"$ANY\"\n[consumers.hooks]\nforward = \"{url}/hooks\"\nforward_key_ttl = \"1h\"\n\
          verify = {{ scheme = \"standard-webhooks\", secret = [\"whsec_bmV3\", \"whsec_b2xk\"] }}"
     ));
     let (node, body) = (world.serve().await, b"not  JSON\xff");

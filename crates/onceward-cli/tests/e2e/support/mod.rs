@@ -14,7 +14,13 @@ pub use self::relay::Relay;
 pub use self::world::{Store, World};
 
 /// Declares each of these async functions, which take a [`World`], as a test on each store.
+/// One that runs the released binary is marked `released`, and has that word in its name.
 macro_rules! on_stores {
+    (released [$($store:ident),+]: $test:ident) => {
+        mod $test { $($crate::support::on_stores!(@released $test $store);)+ }
+    };
+    (@released $test:ident sqlite) => { $crate::support::on_stores!(@run $test sqlite Sqlite #[ignore = "needs the released binary"]); };
+    (@released $test:ident $store:ident) => { $crate::support::on_stores!(@test $test $store); };
     ([$($store:ident),+]: $($test:ident),+ $(,)?) => {
         $crate::support::on_stores!(@each [$($store),+] $($test)+);
     };

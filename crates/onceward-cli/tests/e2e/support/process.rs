@@ -17,7 +17,10 @@ const LIMIT: Duration = Duration::from_secs(120);
 /// `ONCEWARD_TEST_BINARY` names another build, to see a new test fail on the code before its fix.
 pub(super) fn onceward(folder: &Path) -> Command {
     let binary = std::env::var_os("ONCEWARD_TEST_BINARY");
-    let mut command = Command::new(binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_onceward").into()));
+    in_folder(Command::new(binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_onceward").into())), folder)
+}
+
+pub(super) fn in_folder(mut command: Command, folder: &Path) -> Command {
     command
         .current_dir(folder)
         .stdin(Stdio::null())

@@ -5,7 +5,7 @@ use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use super::process::{Finished, Node, onceward};
+use super::process::{Finished, Node, in_folder, onceward};
 use super::sandbox::Sandbox;
 use super::service;
 
@@ -71,6 +71,12 @@ impl World {
 
     pub async fn serve(&self) -> Node {
         Node::start(&mut self.command(&["serve"])).await
+    }
+
+    /// A node of the last release, which `scripts/test` builds.
+    pub async fn serve_released(&self) -> Node {
+        let released = Command::new(service("ONCEWARD_TEST_RELEASED"));
+        Node::start(in_folder(released, self.folder.path()).arg("serve")).await
     }
 
     pub async fn run(&self, arguments: &[&str]) -> Finished {

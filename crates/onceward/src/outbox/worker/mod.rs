@@ -176,7 +176,8 @@ impl Worker {
         let mut session = self.0.db.session(Purpose::Write).await?;
         for effect_type in types {
             let EffectType { kind, provider_name, policy, .. } = &**effect_type;
-            effects::register(session.connection(), kind, provider_name, policy).await?;
+            let registered = effects::register(session.connection(), kind, provider_name, policy).await;
+            registered.map_err(|error| error.context(format_args!("effect type {kind:?}")))?;
         }
         session.commit().await
     }

@@ -70,7 +70,8 @@ impl EffectType {
         self
     }
 
-    /// Marks the type as moving money: it cannot be force-resent, nor repeated when in doubt.
+    /// Marks the type as moving money: it cannot be force-resent, nor repeated when in doubt. The database
+    /// remembers this, whatever other workers say, until [`Admin::clear_money`](crate::admin::Admin::clear_money).
     pub fn money(mut self, money: bool) -> Self {
         self.policy.money = money;
         self

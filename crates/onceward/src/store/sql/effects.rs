@@ -16,7 +16,7 @@ use crate::model::time::Time;
 
 statements!("effects.sql": ENQUEUE, FIRST_DIGEST, FIND, ATTEMPTS, LIST_CANCELLED, LIST_CANCELLED_BACK);
 statements!("effects.sql": LIST, LIST_BACK, LIST_OPEN, LIST_OPEN_BACK, LIST_OF_EVENT, LIST_OF_EVENT_BACK);
-statements!("effects.sql": REGISTER, POLICY, SET_PAUSED, PROVIDERS);
+statements!("effects.sql": REGISTER, UNREGISTER, POLICY, SET_PAUSED, PROVIDERS);
 statements!("effects.sql": CLEAR_RESULTS, CLEAR_PAYLOADS, CLEAR_ATTEMPTS);
 
 /// An effect and where it stands.
@@ -208,7 +208,7 @@ pub(crate) async fn attempts(db: &mut dyn Connection, effect: i64) -> Result<Vec
     db.all(&ATTEMPTS, &params![effect]).await?.iter().map(attempt).collect()
 }
 
-/// Records which provider applies a type, and under what rules.
+/// Records which provider applies a type, and under what rules. Triggers keep it as money, and paused, if it was.
 pub(crate) async fn register(
     db: &mut dyn Connection,
     kind: &str,
@@ -217,6 +217,15 @@ pub(crate) async fn register(
 ) -> Result<()> {
     let policy = serde_json::to_string(policy).map_err(Error::store)?;
     db.run(&REGISTER, &params![kind, provider, &policy]).await
+}
+
+/// Whether it was money until now. The row is made afresh, since an update would keep that.
+pub(crate) async fn clear_money(db: &mut dyn Connection, kind: &str) -> Result<bool> {
+    let row = db.first(&UNREGISTER, &params![kind]).await?;
+    let row = row.ok_or_else(|| Error::not_found(format_args!("no worker has served the type {kind:?}")))?;
+    let mut policy: Policy = serde_json::from_str(&row.get::<String>("policy")?).map_err(Error::store)?;
+    let was_money = std::mem::take(&mut policy.money);
+    register(db, kind, &row.get::<String>("provider")?, &policy).await.map(|()| was_money)
 }
 
 pub(crate) async fn policy(db: &mut dyn Connection, kind: &str) -> Result<Option<Policy>> {

@@ -12,6 +12,7 @@ pub(crate) mod inbox;
 pub(crate) mod ledger;
 mod locks;
 pub(super) mod migrations;
+pub(crate) mod names;
 pub(crate) mod overview;
 pub(crate) mod planned;
 #[cfg(feature = "postgres")]

@@ -85,7 +85,7 @@ pub(crate) async fn errors(db: &mut dyn Connection) -> Result<Vec<(String, Error
     db.all(&ERRORS, &[]).await?.iter().map(group).collect()
 }
 
-/// How many events are rejected, and how many refused.
+/// How many events wait for an operator, by state.
 pub(crate) async fn set_aside(db: &mut dyn Connection) -> Result<Vec<(String, i64)>> {
     db.all(&SET_ASIDE, &[]).await?.iter().map(|row| Ok((row.get("state")?, row.get("count")?))).collect()
 }

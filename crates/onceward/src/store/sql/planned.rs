@@ -1,17 +1,19 @@
 //! Many events' marks, entries and effects, written with a few statements.
 //!
-//! Only the usual case is handled. An overdraft, an entry or effect that exists, or a long wait for a
-//! lock is an error, after which the caller rolls back and takes the events one at a time. Rows are
-//! locked in sorted order, so that batches do not deadlock with each other.
+//! Only the usual case is handled. An overdraft, a conflict, an entry or effect that exists, or a long
+//! wait for a lock is an error, after which the caller rolls back and takes the events one at a time.
+//! Rows are locked in sorted order, so that batches do not deadlock with each other.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::connection::{Connection, Dialect};
+use super::inbox::Mark;
 use super::statement::statements;
 use super::tallies::{self, Amounts};
 use super::value::params;
 use crate::error::{Error, Result};
 use crate::model::effect::NewEffect;
+use crate::model::intent::Intent;
 use crate::model::ledger::{self, Movement, NewEntry};
 
 statements!("planned.sql": MARK, READ_MARKS, TAKE_BALANCES, APPEND, LOCK_ORDERING_KEYS, ADD_EFFECTS, QUEUE);
@@ -20,6 +22,7 @@ statements!("planned.sql": MARK, READ_MARKS, TAKE_BALANCES, APPEND, LOCK_ORDERIN
 #[derive(Debug)]
 pub(crate) struct Planned {
     pub event_id: String,
+    pub intent: Intent,
     pub entries: Vec<NewEntry>,
     pub effects: Vec<NewEffect>,
 }
@@ -48,27 +51,32 @@ pub(crate) async fn write(
 }
 
 async fn mark(db: &mut dyn Connection, consumer: &str, events: &[&Planned]) -> Result<Vec<Arrival>> {
-    let ids = BTreeSet::from_iter(events.iter().map(|event| &event.event_id));
-    let marked = db.batch(&MARK, ids.iter().map(|id| params![consumer, *id])).await?;
+    let mut firsts = BTreeMap::new();
+    for event in events {
+        firsts.entry(&event.event_id).or_insert(event.intent);
+    }
+    let rows = firsts.iter().map(|(id, intent)| params![consumer, *id, intent.rules, intent.writes]);
+    let marked = db.batch(&MARK, rows).await?;
     let mut new: HashSet<String> = marked.iter().map(|row| row.get("event_id")).collect::<Result<_>>()?;
 
-    let known = Vec::from_iter(ids.into_iter().filter(|id| !new.contains(*id)));
-    let marks = db.batch(&READ_MARKS, known.iter().map(|id| params![consumer, *id])).await?;
-    if marks.len() < known.len() {
+    let known = Vec::from_iter(firsts.keys().filter(|id| !new.contains(**id)));
+    let rows = db.batch(&READ_MARKS, known.iter().map(|id| params![consumer, **id])).await?;
+    if rows.len() < known.len() {
         return Err(Error::refused("an event was marked for only a window"));
     }
-    let mut refused = HashSet::<String>::new();
-    for mark in marks {
-        if mark.get("refused")? {
-            refused.insert(mark.get("event_id")?);
+    let marks: HashMap<String, Mark> =
+        rows.iter().map(|row| Ok((row.get("event_id")?, Mark::from_row(row)?))).collect::<Result<_>>()?;
+    let arrival = |Planned { event_id, intent, .. }: &Planned| {
+        let (marked, refused) =
+            marks.get(event_id).map_or((Some(firsts[event_id]), false), |mark| (mark.intent, mark.refused));
+        match new.remove(event_id) {
+            true => Ok(Arrival::First),
+            false if intent.contradicts(marked) => Err(Error::refused("an event has the id of another")),
+            false if refused => Ok(Arrival::RepeatOfRefused),
+            false => Ok(Arrival::Repeat),
         }
-    }
-    let arrival = |event: &&Planned| match &event.event_id {
-        id if new.remove(id) => Arrival::First,
-        id if refused.contains(id) => Arrival::RepeatOfRefused,
-        _ => Arrival::Repeat,
     };
-    Ok(events.iter().map(arrival).collect())
+    events.iter().copied().map(arrival).collect()
 }
 
 async fn post(db: &mut dyn Connection, entries: &[&NewEntry]) -> Result<()> {

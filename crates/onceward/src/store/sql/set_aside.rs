@@ -1,4 +1,4 @@
-//! Rejected and refused events, kept whole.
+//! Events that were not applied, kept whole.
 
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use super::statement::statements;
 use super::value::{Row, params};
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
+use crate::model::intent::Intent;
 use crate::model::time::Time;
 
 statements!("inbox.sql": SET_ASIDE, MARK_RETRIED, DISMISS, SUPERSEDE, FIND, LIST);
@@ -27,6 +28,8 @@ pub enum EventState {
     Retried,
     /// An operator has decided that it needs nothing. It can still be retried.
     Dismissed,
+    /// It has the id of an earlier event, and would do something else.
+    Conflict,
 }
 
 impl EventState {
@@ -37,6 +40,7 @@ impl EventState {
             Self::Refused => "refused",
             Self::Retried => "retried",
             Self::Dismissed => "dismissed",
+            Self::Conflict => "conflict",
         }
     }
 }
@@ -45,11 +49,11 @@ impl std::str::FromStr for EventState {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let state = [Self::Rejected, Self::Refused, Self::Retried, Self::Dismissed]
+        let state = [Self::Rejected, Self::Refused, Self::Conflict, Self::Retried, Self::Dismissed]
             .into_iter()
             .find(|state| state.as_str() == name);
         state.ok_or_else(|| {
-            Error::invalid(format_args!("{name:?} is not rejected, refused, retried or dismissed"))
+            Error::invalid(format_args!("{name:?} is not rejected, refused, conflict, retried or dismissed"))
         })
     }
 }
@@ -86,7 +90,7 @@ pub struct KeptEvent {
     pub body: Bytes,
 }
 
-/// Which events to list. The default is every rejected and refused one.
+/// Which events to list. The default is all that wait for an operator: rejected, refused or in conflict.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct EventFilter {
@@ -110,15 +114,25 @@ pub(crate) struct NewEvent<'a> {
     pub reason: &'a str,
     pub headers: &'a [(String, String)],
     pub body: &'a Bytes,
+    /// What a conflict would do. It is known by this, since its bytes may change between deliveries.
+    pub intent: Option<Intent>,
+    /// Whether a record that an operator has closed waits again.
+    pub reopens: bool,
 }
 
 /// Keeps the event once, however often it is delivered.
 pub(crate) async fn keep(db: &mut dyn Connection, event: &NewEvent<'_>) -> Result<()> {
-    let NewEvent { consumer, event_id, state, reason, headers, body } = *event;
+    let NewEvent { consumer, event_id, state, reason, headers, body, intent, reopens } = *event;
     let headers = serde_json::to_string(headers).map_err(Error::store)?;
-    // With no id, the headers may be all that tells two events apart.
-    let digest = Digest::of("event", &[event_id.unwrap_or(&headers).as_bytes(), body]);
-    db.run(&SET_ASIDE, &params![consumer, &digest, event_id, state.as_str(), reason, &headers, body]).await
+    let digest = match intent {
+        Some(Intent { rules, writes }) => {
+            Digest::of("conflict", &[&rules.to_be_bytes(), &writes.to_be_bytes()])
+        }
+        // With no id, the headers may be all that tells two events apart.
+        None => Digest::of("event", &[event_id.unwrap_or(&headers).as_bytes(), body]),
+    };
+    db.run(&SET_ASIDE, &params![consumer, &digest, event_id, state.as_str(), reason, &headers, body, reopens])
+        .await
 }
 
 /// Fails if someone else has done so first.
@@ -129,14 +143,19 @@ pub(crate) async fn mark_retried(db: &mut dyn Connection, id: i64, consumer: &st
         .ok_or_else(|| Error::refused(format_args!("event {id} is not waiting for a retry by {consumer}")))
 }
 
-/// Whether it was rejected or refused until now.
+/// Whether it was waiting until now.
 pub(crate) async fn dismiss(db: &mut dyn Connection, id: i64) -> Result<bool> {
     Ok(db.first(&DISMISS, &params![id]).await?.is_some())
 }
 
 /// Closes the records of an event that a later delivery has got through.
-pub(crate) async fn supersede(db: &mut dyn Connection, consumer: &str, event_id: &str) -> Result<()> {
-    db.run(&SUPERSEDE, &params![consumer, event_id]).await
+pub(crate) async fn supersede(
+    db: &mut dyn Connection,
+    consumer: &str,
+    event_id: &str,
+    body: &Bytes,
+) -> Result<()> {
+    db.run(&SUPERSEDE, &params![consumer, event_id, body]).await
 }
 
 pub(crate) async fn find(db: &mut dyn Connection, id: i64) -> Result<KeptEvent> {

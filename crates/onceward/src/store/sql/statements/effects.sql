@@ -68,6 +68,9 @@ SELECT * FROM onceward.effect_attempts WHERE effect_id = $1 ORDER BY number
 INSERT INTO onceward.effect_types (type, provider, policy) VALUES ($1, $2, $3)
 ON CONFLICT (type) DO UPDATE SET provider = excluded.provider, policy = excluded.policy
 
+-- name: UNREGISTER
+DELETE FROM onceward.effect_types WHERE type = $1 RETURNING provider, policy
+
 -- name: POLICY
 SELECT policy FROM onceward.effect_types WHERE type = $1
 

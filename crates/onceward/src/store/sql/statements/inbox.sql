@@ -9,7 +9,13 @@ WHERE expires_at <= excluded.accepted_at
 RETURNING true AS first_time
 
 -- name: READ_MARK
-SELECT refused, accepted_at FROM onceward.event_marks WHERE consumer = $1 AND event_id = $2
+SELECT refused, accepted_at, rules, writes FROM onceward.event_marks WHERE consumer = $1 AND event_id = $2
+
+-- name: ANY_MARK
+SELECT event_id FROM onceward.event_marks WHERE consumer = $1 ORDER BY event_id LIMIT 1
+
+-- name: STAMP
+UPDATE onceward.event_marks SET rules = $3, writes = $4 WHERE consumer = $1 AND event_id = $2
 
 -- name: MARK_REFUSED
 UPDATE onceward.event_marks SET refused = true WHERE consumer = $1 AND event_id = $2
@@ -28,18 +34,21 @@ RETURNING 1
 INSERT INTO onceward.events_set_aside AS e (consumer, digest, event_id, state, reason, headers, body, received_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, onceward.now_ms())
 ON CONFLICT (consumer, digest) DO UPDATE
-SET state = excluded.state, reason = excluded.reason, deliveries = e.deliveries + 1
+SET state = CASE WHEN $8 THEN excluded.state ELSE e.state END, reason = excluded.reason, deliveries = e.deliveries + 1
 
 -- name: MARK_RETRIED
 UPDATE onceward.events_set_aside SET state = 'retried' WHERE id = $1 AND consumer = $2 AND state <> 'retried'
 RETURNING id
 
 -- name: DISMISS
-UPDATE onceward.events_set_aside SET state = 'dismissed' WHERE id = $1 AND state IN ('rejected', 'refused')
+UPDATE onceward.events_set_aside SET state = 'dismissed'
+WHERE id = $1 AND state IN ('rejected', 'refused', 'conflict')
 RETURNING id
 
 -- name: SUPERSEDE
-UPDATE onceward.events_set_aside SET state = 'retried' WHERE event_id = $2 AND consumer = $1 AND state <> 'retried'
+-- A conflict is another event with the same id, so only its own body closes it.
+UPDATE onceward.events_set_aside SET state = 'retried'
+WHERE event_id = $2 AND consumer = $1 AND state <> 'retried' AND (state <> 'conflict' OR body = $3)
 
 -- name: FIND
 SELECT * FROM onceward.events_set_aside WHERE id = $1
@@ -47,7 +56,7 @@ SELECT * FROM onceward.events_set_aside WHERE id = $1
 -- name: LIST
 SELECT id, received_at, deliveries, consumer, event_id, state, reason FROM onceward.events_set_aside
 WHERE id > $1
-    AND (state = $3 OR ($3 IS NULL AND state IN ('rejected', 'refused')))
+    AND (state = $3 OR ($3 IS NULL AND state IN ('rejected', 'refused', 'conflict')))
     AND ($4 IS NULL OR consumer = $4)
     AND ($5 IS NULL OR event_id = $5)
     AND ($6 IS NULL OR received_at >= onceward.now_ms() - $6)

@@ -9,7 +9,8 @@ WHERE q.last_error IS NOT NULL
 GROUP BY 1, 2, 3 ORDER BY 4 DESC LIMIT 100
 
 -- name: SET_ASIDE
-SELECT state, count(*) AS count FROM onceward.events_set_aside WHERE state IN ('rejected', 'refused') GROUP BY state
+SELECT state, count(*) AS count FROM onceward.events_set_aside
+WHERE state IN ('rejected', 'refused', 'conflict') GROUP BY state
 
 -- name: ARRIVALS
 -- Hops from one consumer to the next along the primary key, which spares every event a second index.

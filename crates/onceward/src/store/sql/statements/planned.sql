@@ -1,13 +1,13 @@
 -- name: MARK
--- batch: consumer, event_id
-INSERT INTO onceward.event_marks (consumer, event_id, accepted_at)
-SELECT consumer, event_id, onceward.now_ms() FROM batch WHERE true
+-- batch: consumer, event_id, rules, writes
+INSERT INTO onceward.event_marks (consumer, event_id, rules, writes, accepted_at)
+SELECT consumer, event_id, rules, writes, onceward.now_ms() FROM batch WHERE true
 ON CONFLICT DO NOTHING
 RETURNING event_id
 
 -- name: READ_MARKS
 -- batch: consumer, event_id
-SELECT m.event_id, m.refused FROM batch CROSS JOIN onceward.event_marks AS m
+SELECT m.event_id, m.refused, m.accepted_at, m.rules, m.writes FROM batch CROSS JOIN onceward.event_marks AS m
 WHERE m.consumer = ANY (ARRAY[batch.consumer]) AND m.event_id = batch.event_id AND m.expires_at IS NULL
 
 -- name: TAKE_BALANCES (postgres)

@@ -1,0 +1,75 @@
+//! `onceward names`.
+
+use anyhow::Result;
+use clap::Subcommand;
+use onceward::admin::Admin;
+use serde_json::json;
+
+use super::context::{Context, Order};
+use super::serve;
+use crate::config::Config;
+use crate::names::Acceptance;
+use crate::service::Parts;
+use crate::{providers, terminal, usage};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// List the names that the database remembers
+    List,
+    /// Accept the changes that `serve` has refused. Give it the same config or flags
+    #[command(
+        after_help = "Example:\n  onceward names accept --operator mina --reason \"renamed\" --dry-run"
+    )]
+    Accept {
+        /// Keep the old names too, since other nodes go on using them
+        #[arg(long)]
+        beside: bool,
+        #[command(flatten)]
+        order: Order,
+        #[command(flatten)]
+        gateway: serve::Options,
+    },
+}
+
+pub async fn run(context: &Context, command: Command) -> Result<()> {
+    match command {
+        Command::List => list(context).await,
+        Command::Accept { beside, order, gateway } => {
+            accept(context, serve::config(context, &gateway).map_err(usage)?, beside, &order).await
+        }
+    }
+}
+
+async fn list(context: &Context) -> Result<()> {
+    let names = context.existing_admin().await?.names().await?;
+    let rows =
+        names.iter().flat_map(|(subject, names)| names.iter().map(|name| [subject.clone(), name.clone()]));
+    context.print(&names, || terminal::table(["WHAT", "IS"], rows))
+}
+
+async fn accept(context: &Context, mut config: Config, beside: bool, order: &Order) -> Result<()> {
+    let by = order.operator()?;
+    Parts::check(&config).await?;
+    context.check_folder(&config)?;
+    let (db, keys) = config.open_stores().await?;
+    let admin = Admin::new(&db).key_store(keys).dry_run(order.dry_run);
+    let acceptance = Acceptance::prepare(&config, &admin, beside).await?;
+    if !acceptance.told.is_empty() {
+        // Paused first, since a node with this config may start as soon as it is accepted.
+        config.effects.retain(|_, effect| !order.dry_run && acceptance.to_pause.contains(&effect.provider));
+        providers::worker(&config, &db).map_err(usage)?.register().await?;
+        for provider in admin.providers().await? {
+            if !provider.paused && acceptance.to_pause.contains(&provider.name) {
+                admin.pause_provider(&provider.name, &by).await?;
+            }
+        }
+        acceptance.commit(&admin, &by).await?;
+    }
+    context.print(&json!({ "accepted": acceptance.told }), || match &acceptance.told[..] {
+        [] => terminal::say("This config changes no name."),
+        told => {
+            terminal::say(format_args!("This {} accepted:", order.tense()))?;
+            told.iter().try_for_each(|sentence| terminal::say(format_args!("  {sentence}")))
+        }
+    })
+}

@@ -1,0 +1,34 @@
+//! A planned consumer's rules, and what they make of a delivery.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use bytes::Bytes;
+
+use super::error::Cause;
+use super::plan::Checked;
+use super::{Delivery, Error, Event, Plan};
+use crate::model::intent::{Intent, Reading};
+
+type Rules = dyn Fn(Event<Bytes>) -> Result<Plan, Error> + Send + Sync;
+
+pub(super) struct Planner {
+    pub rules: Box<Rules>,
+    pub version: String,
+}
+
+impl Planner {
+    /// What `delivery` would do, and the plan for it if its rules give one.
+    pub fn read(&self, effects_id: &str, delivery: &Delivery) -> (Intent, Result<Checked, Error>) {
+        let event = delivery.event(effects_id, delivery.body.clone());
+        let plan = catch_unwind(AssertUnwindSafe(|| (self.rules)(event)))
+            .unwrap_or_else(|_| Err(Error::retry("the planner panicked")))
+            .and_then(|plan| Ok(plan.checked(delivery.traceparent())?));
+        let reading = Reading { version: &self.version, effects_id };
+        let intent = match &plan {
+            Ok(plan) => plan.intent(reading),
+            Err(Error(Cause::Refused(_))) => reading.refusing(),
+            Err(_) => reading.failing_on(&delivery.body),
+        };
+        (intent, plan)
+    }
+}

@@ -22,6 +22,9 @@ pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
         Some(unsigned) => ("-", unsigned),
         None => ("", text.strip_prefix('+').unwrap_or(text)),
     };
+    if let Some(digits) = scientific(unsigned) {
+        return whole(&format!("{sign}{}", digits?), decimal);
+    }
     let under = |group: char, point: char| {
         let (integer, fraction) = unsigned.split_once(point).unwrap_or((unsigned, "0"));
         let groups = Vec::from_iter(integer.split(|c| c == group || SPACERS.contains(&c)));
@@ -41,6 +44,18 @@ pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
     };
     ensure!(fraction.bytes().all(|digit| digit == b'0'), "{text:?} is a fraction; count in a smaller unit");
     format!("{sign}{integer}").parse().ok().with_context(|| format!("{text:?} does not fit in 64 bits"))
+}
+
+/// For a number such as `1.234E+03`, its plain digits, if it shows them all and has no fraction.
+fn scientific(text: &str) -> Option<Result<String>> {
+    let (mantissa, exponent) = text.split_once(['e', 'E'])?;
+    let (first, rest) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    let (digits, exponent) = ([first, rest].concat(), exponent.parse::<usize>().ok()?);
+    (first.len() == 1 && is_digits(&digits)).then(|| match rest.split_at_checked(exponent) {
+        Some((shown, fraction)) if fraction.bytes().all(|digit| digit == b'0') => Ok([first, shown].concat()),
+        Some(_) => bail!("{text:?} is a fraction; count in a smaller unit"),
+        None => bail!("{text:?} may have been rounded by a spreadsheet; write it as plain digits"),
+    })
 }
 
 pub fn is_digits(text: &str) -> bool {
@@ -69,6 +84,8 @@ mod tests {
             ("12,34,567", 1_234_567),
             ("15.0", 15),
             ("−7", -7),
+            ("1.234567E+06", 1_234_567),
+            ("-1,50e1", -15),
             ("-9223372036854775808", i64::MIN),
         ] {
             assert_eq!(whole(text, None).unwrap(), number, "{text}");
@@ -80,7 +97,9 @@ mod tests {
             ("1,5", "fraction"),
             ("0,200", "fraction"),
             ("12.5", "fraction"),
-            ("1.2E+11", "plain digits"),
+            ("1.2E+11", "rounded"),
+            ("1.25E+01", "fraction"),
+            ("1.2E-03", "plain digits"),
             ("1,20,0", "plain digits"),
             ("", "plain digits"),
             ("9223372036854775808", "64 bits"),

@@ -148,6 +148,7 @@ mod tests {
                 "account,subject,total\na,s,1\n\u{feff}b,s,1",
                 "line 3: the account \"\\u{feff}b\" starts with an invisible",
             ),
+            (r#"[{"account":"a","subject":"s","total":1}]"#, "one object on each line"),
             ("a\0c\0c\0", "--encoding utf-16le"),
             ("account,subject,total,note\na,s,1,200\nb,s,5", "line 2: it has more cells"),
             ("account,subject,total,unit\na,s,1,200.00", "line 2"),

@@ -148,6 +148,9 @@ fn check_names(settings: &Settings<'_>, path: &str) -> Result<()> {
     for (template, sees_response) in
         before_the_answer.map(|template| (template, false)).chain(conditions.map(|template| (template, true)))
     {
+        if sees_response {
+            template.check_condition()?;
+        }
         for name in template.names() {
             let root = name.split('.').next().unwrap_or_default();
             let in_path = path.contains(&format!("{{{root}}}")) || path.contains(&format!("{{*{root}}}"));

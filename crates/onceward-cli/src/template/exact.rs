@@ -104,6 +104,10 @@ pub(super) fn power_of_ten(power: i32) -> Exact {
 pub(super) fn value(number: Exact) -> Result<Value, Error> {
     let number = within_limit(number).map_err(invalid)?;
     Ok(match decimal_places(&number) {
+        // As a double, it would be written with a point.
+        Some(0) if number.numer().bits() >= i128::BITS.into() => {
+            Value::from_object(LongNumber(fixed(&number, 0)))
+        }
         Some(places) => number::value(&fixed(&number, places)),
         None => Value::from_object(Endless(number)),
     })

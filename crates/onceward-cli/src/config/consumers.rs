@@ -166,6 +166,9 @@ impl Consumer {
             self.forward.is_some() || !relay_is_set,
             "forward_key_ttl and forward_on_unknown need forward"
         );
+        let of_entries = self.ledger.iter().flat_map(|entry| &entry.when);
+        let of_effects = self.effects.iter().flat_map(|effect| &effect.when);
+        of_entries.chain(of_effects).try_for_each(Template::check_condition)?;
         self.templates().try_for_each(check_names)
     }
 }

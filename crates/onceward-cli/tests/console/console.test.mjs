@@ -135,6 +135,16 @@ scenario("a dismissed event leaves the list, and can still be retried", async (o
   await sees(page, "no-member");
 });
 
+scenario("a retry that is rejected again says why", async (open) => {
+  await fetch(`${onceward.urls.intake}/events/orders`, { method: "POST", body: '{"id":"half","member":"ana","points":0.5}' });
+  const page = await open("events");
+  await page.getByRole("row", { name: "half" }).getByRole("link").first().click();
+  await button(page, "Retry").click();
+  await page.getByLabel("Reason").fill("once more");
+  await page.getByLabel("Reason").press("Enter");
+  await sees(page, /It was not done \(rejected\): .*not a whole number/);
+});
+
 scenario("resolving as applied sends nothing, and keeps the response's digits", async (open) => {
   await unknown("sms", "lost-answer", "after");
   const page = await open("effects/sms%3Alost-answer");

@@ -12,10 +12,11 @@
 //!
 //! async fn settle(mut tx: Tx, event: Event<Paid>) -> Result<(), inbox::Error> {
 //!     let paid = event.data();
-//!     let entry = Entry::new("point", event.id()).credit(&paid.member, paid.amount / 100);
-//!     if ledger::post(&mut tx, entry).await?.is_posted() {
-//!         outbox::enqueue(&mut tx, Effect::new("receipt", event.id()).json(paid)?).await?;
+//!     let entry = Entry::new("point", event.id()).amount(&paid.member, paid.amount / 100);
+//!     if !ledger::post(&mut tx, entry).await?.is_posted() {
+//!         return Err(inbox::Error::refuse("the points were not posted"));
 //!     }
+//!     outbox::enqueue(&mut tx, Effect::new("receipt", event.id()).json(paid)?).await?;
 //!     Ok(())
 //! }
 //!

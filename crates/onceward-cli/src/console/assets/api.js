@@ -81,6 +81,6 @@ async function call(path, request) {
   if (response.ok) return text ? parse(text) : null;
   if (response.status === 401 && path !== "session") signOut();
   const { detail, result, reason } = response.headers.get("Content-Type")?.includes("json") ? parse(text) : {};
-  const verdict = result && `The result is: ${result}. ${reason ?? ""}`;
+  const verdict = result && `It was not done (${result})${reason ? `: ${reason}` : "."}`;
   throw new ApiError(response.status, detail || verdict || `The server answered ${response.status}.`);
 }

@@ -1,5 +1,6 @@
 //! Configured consumers, the SQL functions and the ledger.
 
+mod amounts;
 mod batches;
 mod broker;
 mod conflicts;

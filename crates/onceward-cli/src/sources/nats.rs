@@ -132,12 +132,11 @@ impl Nats {
             "the JetStream consumer {name} would lose events: its ack policy must be explicit"
         );
         ensure!(!actual.headers_only, "the JetStream consumer {name} delivers only headers");
-        if actual.max_deliver > 0 {
-            tracing::warn!(
-                "the JetStream consumer {name} drops a message after {} deliveries; set max_deliver to -1",
-                actual.max_deliver
-            );
-        }
+        ensure!(
+            actual.max_deliver <= 0,
+            "the JetStream consumer {name} would drop an event after {} deliveries: set its max_deliver to -1",
+            actual.max_deliver
+        );
         Ok((client, source))
     }
 }

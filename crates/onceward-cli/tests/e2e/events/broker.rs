@@ -139,6 +139,16 @@ impl Broker {
         ));
     }
 
+    /// Makes or changes the durable consumer on NATS, as its owner would.
+    pub async fn limit_deliveries(&self, max_deliver: i64) {
+        let Link::Nats { context, .. } = &self.link else { panic!("only NATS has max_deliver") };
+        let durable_name = Some(self.name.clone());
+        let config = jetstream::consumer::pull::Config { durable_name, max_deliver, ..Default::default() };
+        let stream = context.get_stream(&self.name).await.unwrap();
+        let _ = stream.delete_consumer(&self.name).await;
+        stream.create_consumer(config).await.unwrap();
+    }
+
     pub fn has_partitions(&self) -> bool {
         matches!(self.link, Link::Kafka { .. })
     }

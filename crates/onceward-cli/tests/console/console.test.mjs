@@ -145,6 +145,19 @@ scenario("a retry that is rejected again says why", async (open) => {
   await sees(page, /It was not done \(rejected\): .*not a whole number/);
 });
 
+scenario("a conflict is applied under a new id, once", async (open) => {
+  for (const points of [5, 700]) await call(`${onceward.urls.intake}/events/orders`, { id: "reused", member: "bo", points });
+  const page = await open("events?state=conflict");
+  await page.getByRole("row", { name: "reused" }).getByRole("link").first().click();
+  await button(page, "Apply under a new id").click();
+  await page.getByLabel("New id").fill("reused-2");
+  await vouch(page, "their export has two orders");
+  await page.getByLabel("Reason").press("Enter");
+  await sees(page, "Handled the event as reused-2: processed.");
+  await button(page, "Apply under a new id").waitFor({ state: "detached" });
+  assert.equal((await onceward.api("ledger/accounts/bo")).balance, 705);
+});
+
 scenario("resolving as applied sends nothing, and keeps the response's digits", async (open) => {
   await unknown("sms", "lost-answer", "after");
   const page = await open("effects/sms%3Alost-answer");

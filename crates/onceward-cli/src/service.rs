@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 use futures_util::FutureExt;
-use onceward::admin::Admin;
 use onceward::{Database, KeyStore, Worker};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -13,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Access, TokenFile};
 use crate::config::Config;
 use crate::consumers::{Consumers, forward};
-use crate::names::{self, StoredNames};
+use crate::names::{self, StoredNames, Stores};
 use crate::server::{App, Port};
 use crate::sources::Broker;
 use crate::{api, gateway, providers, sources, usage};
@@ -83,7 +82,7 @@ impl Service {
         let (db, keys) = config.open_stores_to_serve().await?;
         let needs_token = config.admin.as_ref().is_some_and(|admin| admin.tokens.is_empty());
         let token_file = needs_token.then(|| TokenFile::open(config.sqlite_file().as_deref())).transpose()?;
-        let stored = names::remember(config, &Admin::new(&db).key_store(keys.clone())).await?;
+        let stored = names::remember(config, &Stores::new(&db, keys.clone(), false)).await?;
         let Parts { mut gateway, consumers, brokers, workers } = Parts::new(config, &db, &keys, &stored)?;
         for worker in &workers {
             worker.register().await?;

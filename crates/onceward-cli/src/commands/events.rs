@@ -10,10 +10,11 @@ use onceward::admin::{Admin, EventFilter, EventRecord, EventState, MAX_PAGE};
 use super::context::{Context, Order, not_empty, read_keys};
 use crate::config::values::Span;
 use crate::consumers::Consumers;
+use crate::names::{self, Stores};
 use crate::operations::events::{self, Acted, Detail};
 use crate::operations::exists;
 use crate::terminal::{self, cell};
-use crate::{names, usage};
+use crate::usage;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -172,12 +173,13 @@ async fn numbers(admin: &Admin, options: &Chosen) -> Result<Vec<i64>> {
 async fn retry(context: &Context, options: &Chosen, as_id: Option<&str>) -> Result<()> {
     let (by, config) = (options.order.operator()?, context.config_with_data()?);
     let db = config.open_database().await?;
-    let admin = Admin::new(&db).dry_run(options.order.dry_run);
+    let stores = Stores::new(&db, (&db).into(), options.order.dry_run);
+    let admin = &stores.database;
     // It reads events as `serve` would, so it keeps to the same names.
-    let stored = names::remember_consumers(&config, &admin).await?;
+    let stored = names::remember_consumers(&config, &stores).await?;
     let consumers = Consumers::new(&config, &db, &stored).map_err(usage)?;
     let mut results = Vec::new();
-    for id in numbers(&admin, options).await? {
+    for id in numbers(admin, options).await? {
         let event = admin.event(id).await?;
         match events::check_retry(&event.record, as_id) {
             Err(_) if options.id.is_none() => continue,

@@ -2,13 +2,12 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use onceward::admin::Admin;
 use serde_json::json;
 
 use super::context::{Context, Order};
 use super::serve;
 use crate::config::Config;
-use crate::names::Acceptance;
+use crate::names::{Acceptance, Stores};
 use crate::service::Parts;
 use crate::{providers, terminal, usage};
 
@@ -52,8 +51,9 @@ async fn accept(context: &Context, mut config: Config, beside: bool, order: &Ord
     Parts::check(&config).await?;
     context.check_folder(&config)?;
     let (db, keys) = config.open_stores().await?;
-    let admin = Admin::new(&db).key_store(keys).dry_run(order.dry_run);
-    let acceptance = Acceptance::prepare(&config, &admin, beside).await?;
+    let stores = Stores::new(&db, keys, order.dry_run);
+    let admin = &stores.database;
+    let acceptance = Acceptance::prepare(&config, &stores, beside).await?;
     if !acceptance.told.is_empty() {
         // Paused first, since a node with this config may start as soon as it is accepted.
         config.effects.retain(|_, effect| !order.dry_run && acceptance.to_pause.contains(&effect.provider));
@@ -63,7 +63,7 @@ async fn accept(context: &Context, mut config: Config, beside: bool, order: &Ord
                 admin.pause_provider(&provider.name, &by).await?;
             }
         }
-        acceptance.commit(&admin, &by).await?;
+        acceptance.commit(admin, &by).await?;
     }
     context.print(&json!({ "accepted": acceptance.told }), || match &acceptance.told[..] {
         [] => terminal::say("This config changes no name."),

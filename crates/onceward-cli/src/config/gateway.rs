@@ -50,6 +50,7 @@ with_settings! {
         on_duplicate: Answer,
         on_unknown: onceward::OnUnknown,
         not_run: Vec<Parsed<StatusCode>>,
+        trust_503: bool,
         lock: Template,
         lookup: Lookup,
         ttl: Span,
@@ -175,14 +176,9 @@ impl Gateway {
             {
                 hazards.push(format!("{name}: a SigV4 signature changes with each try, so retries will be refused until `caller` is set"));
             }
-            if settings
-                .not_run
-                .into_iter()
-                .flatten()
-                .any(|status| status.0 == StatusCode::SERVICE_UNAVAILABLE)
-            {
+            if settings.trust_503 == Some(&true) {
                 hazards.push(format!(
-                    "{name}: not_run has 503, so a request runs again after any 503, even a proxy's whose link broke in mid-request"
+                    "{name}: trust_503 runs a request again after any 503, even a proxy's whose link broke in mid-request"
                 ));
             }
             if settings.on_unknown == Some(&onceward::OnUnknown::Repeat) {

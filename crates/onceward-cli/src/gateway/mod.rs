@@ -1,6 +1,7 @@
 //! The gateway: the library's layer around a small reverse proxy.
 
 mod forwarding;
+pub mod identity;
 mod lookup;
 mod pattern;
 mod proxy;
@@ -14,10 +15,12 @@ use anyhow::{Context, Result};
 use axum::body::Body;
 use futures_util::TryFutureExt;
 use http::{Request, Uri};
+use onceward::transport::Endpoint;
 use onceward::{IdempotencyLayer, KeyStore};
 use tower::ServiceExt;
 
 use self::forwarding::Forwarding;
+pub use self::pattern::covers;
 use self::routes::Routes;
 use crate::config::gateway::Gateway;
 use crate::config::values;
@@ -39,9 +42,11 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
         preserve_host: config.preserve_host.unwrap_or(upstream.url().scheme_str() == Some("http")),
         trust_forwarded: config.trust_forwarded,
     };
-    let api = config.api.clone().unwrap_or_else(|| api_at(upstream.url()));
-    let routes =
-        Arc::new(Routes::new(config, &IdempotencyLayer::new(keys).lease(lease).api(api), &upstream)?);
+    let routes = Arc::new(Routes::new(
+        config,
+        &IdempotencyLayer::new(keys).lease(lease).api(api(config)?),
+        &upstream,
+    )?);
     Ok(App::new(tower::service_fn(move |mut request: Request<Body>| {
         // Before the layer, so that it judges the very headers that the upstream will get.
         forwarding.rewrite(&mut request);
@@ -49,7 +54,12 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
     })))
 }
 
-/// The upstream's URL, the same however it is spelt. A digest of it is stored.
+/// What is behind the gateway. This is stored.
+pub fn api(config: &Gateway) -> Result<String> {
+    config.api.clone().map_or_else(|| Ok(api_at(Endpoint::new(&config.upstream)?.url())), Ok)
+}
+
+/// The upstream's URL, the same however it is spelt.
 fn api_at(upstream: &Uri) -> String {
     let host = upstream.host().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
     let host = if matches!(&*host, "127.0.0.1" | "[::1]") { "localhost" } else { &host };

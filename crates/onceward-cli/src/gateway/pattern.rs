@@ -48,6 +48,11 @@ impl Pattern {
 }
 
 impl Reading {
+    /// A path that the route `pattern` matches, with two segments for a catch-all.
+    pub fn sample_of(pattern: &str) -> Self {
+        Self::all_of(&pattern.replace("{*", "{*/")).swap_remove(0)
+    }
+
     /// The most usual comes first. Most paths have only that one.
     pub fn all_of(path: &str) -> Vec<Self> {
         let mut paths = vec![joined(resolved(segments(path)))];
@@ -63,6 +68,11 @@ impl Reading {
         }
         paths.into_iter().map(|path| Self { folded: fold(&path), path }).collect()
     }
+}
+
+/// Whether the route `pattern` takes `path`, which may be another route's.
+pub fn covers(pattern: &str, path: &str) -> bool {
+    Pattern::new(pattern).is_ok_and(|pattern| pattern.find(&Reading::sample_of(path)).is_some())
 }
 
 fn segments(path: &str) -> impl Iterator<Item = String> {

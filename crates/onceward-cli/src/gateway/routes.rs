@@ -68,11 +68,10 @@ impl Routes {
                 check_names(&own, &route.path)?;
                 let layer = settings::apply(shared.clone(), &own, upstream, timeout(&own))?;
                 let methods = methods(own.methods.or(defaults.methods));
-                // A path that this route matches, with two segments for a catch-all.
-                let sample = Reading::all_of(&route.path.replace("{*", "{*/"));
+                let sample = Reading::sample_of(&route.path);
                 let is_taken = |method| {
                     routes.iter().any(|earlier| {
-                        earlier.methods.contains(method) && earlier.path.find(&sample[0]).is_some()
+                        earlier.methods.contains(method) && earlier.path.find(&sample).is_some()
                     })
                 };
                 ensure!(
@@ -134,7 +133,7 @@ impl Routes {
     }
 }
 
-fn methods(listed: Option<&Vec<Verb>>) -> Vec<Method> {
+pub(super) fn methods(listed: Option<&Vec<Verb>>) -> Vec<Method> {
     listed.map_or(vec![Method::POST, Method::PATCH], |listed| {
         listed.iter().map(|method| method.0.clone()).collect()
     })

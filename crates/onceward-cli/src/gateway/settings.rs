@@ -55,6 +55,7 @@ pub fn apply(layer: Layer, settings: &Settings<'_>, upstream: &Endpoint, timeout
         .if_some(settings.on_duplicate.map(on_duplicate), Layer::on_duplicate)
         .if_some(settings.on_unknown.copied(), Layer::on_unknown)
         .if_some(settings.not_run, |layer, statuses| layer.not_run(statuses.iter().map(|status| status.0)))
+        .if_some(settings.trust_503.copied(), Layer::trust_503)
         .if_some(settings.ttl.map(|ttl| ttl.0), Layer::ttl)
         .if_some(settings.max_request.map(|size| size.0), Layer::max_request)
         .if_some(settings.max_response.map(|size| size.0), Layer::max_response)

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::Result;
-use onceward::admin::{Admin, Names};
+use onceward::admin::{Names, RequestState};
+use tokio::sync::OnceCell;
 
-use super::StoredNames;
-use super::subject::{self, Subject};
+use super::route::Keys;
+use super::subject::{self, IN_DATABASE, Subject};
+use super::{StoredNames, Stores};
 use crate::config::Config;
 
 pub(super) struct Review {
@@ -30,21 +32,28 @@ impl Review {
     pub async fn of(
         config: &Config,
         known: &Names,
-        admin: &Admin,
+        stores: &Stores,
         counts: fn(&Subject) -> bool,
     ) -> Result<Self> {
         let stored = StoredNames::read(config, known)?;
-        let (mut next, mut changes) = (known.clone(), Vec::new());
-        for (subject, names) in
-            subject::all(config, &stored).into_iter().filter(|(subject, _)| counts(subject))
-        {
-            let remembered = next.entry(subject.to_string()).or_default();
-            let change = Change { subject, from: &*remembered - &names, to: &names - &*remembered };
-            remembered.extend(names);
-            if change.from.is_empty() || change.to.is_empty() {
+        let (mut next, mut found) = (known.clone(), Vec::new());
+        for (subject, names) in subject::all(config, &stored, known)? {
+            if !counts(&subject) {
                 continue;
             }
-            if change.matters(admin).await? {
+            let remembered = next.entry(subject.to_string()).or_insert_with(|| match &subject {
+                Subject::Route(route) => route.inherited(known),
+                _ => BTreeSet::new(),
+            });
+            let change = Change { subject, from: &*remembered - &names, to: &names - &*remembered };
+            remembered.extend(names);
+            if !change.from.is_empty() && !change.to.is_empty() {
+                found.push(change);
+            }
+        }
+        let (mut changes, keys) = (Vec::new(), OnceCell::new());
+        for change in found {
+            if change.matters(stores, &keys, &next).await? {
                 changes.push(change);
             } else {
                 change.apply(&mut next);
@@ -56,15 +65,35 @@ impl Review {
 
 impl Change {
     /// False if nothing that is stored rests on the old names.
-    async fn matters(&self, admin: &Admin) -> Result<bool> {
+    async fn matters(&self, stores: &Stores, keys: &OnceCell<Keys>, known: &Names) -> Result<bool> {
+        let Stores { database, with_keys } = stores;
         Ok(match &self.subject {
             Subject::Events(_) | Subject::Renamed(_) => true,
-            Subject::EventIds(consumer) => admin.has_marks(consumer).await?,
-            Subject::Provider(_) => admin
+            Subject::EventIds(consumer) => database.has_marks(consumer).await?,
+            Subject::Provider(_) => database
                 .providers()
                 .await?
                 .iter()
                 .any(|provider| provider.paused && self.from.contains(&provider.name)),
+            Subject::Route(route) => {
+                route.has_any(keys.get_or_try_init(|| Keys::read(with_keys, None)).await?, known)
+            }
+            // A Redis that the config no longer names cannot be asked.
+            Subject::KeyStore(_) => {
+                !self.from.contains(IN_DATABASE) || !Keys::read(database, None).await?.is_empty()
+            }
+        })
+    }
+
+    /// Whether unknown keys would be left where no retry finds them.
+    pub async fn strands_doubt(&self, stores: &Stores, known: &Names) -> Result<bool> {
+        let unknown = |admin| Keys::read(admin, Some(RequestState::Unknown));
+        Ok(match &self.subject {
+            Subject::Route(route) => route.has_any(&unknown(&stores.with_keys).await?, known),
+            Subject::KeyStore(_) => {
+                self.from.contains(IN_DATABASE) && !unknown(&stores.database).await?.is_empty()
+            }
+            _ => false,
         })
     }
 

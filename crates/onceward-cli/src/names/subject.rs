@@ -3,13 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use anyhow::Result;
+use onceward::admin::Names;
 use sha2::{Digest, Sha256};
 
 use super::StoredNames;
+use super::route::Route;
 use crate::config::Config;
 use crate::config::consumers::{Consumer, EventId};
 use crate::config::sources::Source;
 use crate::config::values::Secret;
+use crate::gateway;
+
+pub(super) const ROUTE: &str = "the identity of ";
+pub(super) const IN_DATABASE: &str = "the database";
 
 /// Its text is stored, as are its names: never change how either is written.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -22,6 +29,10 @@ pub(super) enum Subject {
     Renamed(String),
     /// The provider at this URL.
     Provider(String),
+    /// The settings that these requests' records are found by.
+    Route(Route),
+    /// Where this API's request keys are.
+    KeyStore(String),
 }
 
 impl fmt::Display for Subject {
@@ -31,6 +42,8 @@ impl fmt::Display for Subject {
             Self::EventIds(consumer) => write!(f, "the event_id of {consumer}"),
             Self::Renamed(consumer) => write!(f, "the first name of {consumer}"),
             Self::Provider(url) => write!(f, "the provider at {url}"),
+            Self::Route(route) => write!(f, "{ROUTE}{route}"),
+            Self::KeyStore(api) => write!(f, "the key store of {api}"),
         }
     }
 }
@@ -43,11 +56,16 @@ impl Subject {
                 "an event that comes again would be taken for new"
             }
             Self::Provider(_) => "its pause would be lifted",
+            Self::Route(_) | Self::KeyStore(_) => "a retry would not find its key, and would run again",
         }
     }
 }
 
-pub(super) fn all(config: &Config, stored: &StoredNames) -> BTreeMap<Subject, BTreeSet<String>> {
+pub(super) fn all(
+    config: &Config,
+    stored: &StoredNames,
+    known: &Names,
+) -> Result<BTreeMap<Subject, BTreeSet<String>>> {
     let mut all = BTreeMap::<_, BTreeSet<_>>::new();
     let mut note = |subject, name: &str| all.entry(subject).or_default().insert(name.to_owned());
     for (name, consumer) in &config.consumers {
@@ -60,7 +78,16 @@ pub(super) fn all(config: &Config, stored: &StoredNames) -> BTreeMap<Subject, BT
     for (name, provider) in &config.providers {
         note(Subject::Provider(disguised(&provider.url)), name);
     }
-    all
+    if let Some(gateway) = &config.gateway {
+        note(
+            Subject::KeyStore(gateway::api(gateway)?),
+            if gateway.store.is_some() { "Redis" } else { IN_DATABASE },
+        );
+        for (route, settings) in Route::all(gateway, known)? {
+            note(Subject::Route(route), &settings);
+        }
+    }
+    Ok(all)
 }
 
 /// An HTTP consumer's only source is its name, so a consumer is also known by what it does.

@@ -41,7 +41,7 @@ pub(super) fn read(result: &Result<Response<Bytes>, Failure>, max_response: usiz
 
     let (meaning, worth_retrying) = match (code.as_u16(), problem.as_deref()) {
         (401 | 403, _) => (Meaning::NotRun, false),
-        _ if status::says_not_run(None, code, headers) => (Meaning::NotRun, true),
+        _ if status::NotRun::USUAL.includes(code, headers) => (Meaning::NotRun, true),
         (202, Some("in_flight")) => (Meaning::MaybeDone, true),
         (200..=299, _) => (Meaning::Done, broke_off),
         (400..=499, _) if replayed => (Meaning::KeyRefused, false),

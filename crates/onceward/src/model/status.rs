@@ -1,5 +1,6 @@
 //! What an HTTP answer says about whether the request ran. Every part reads it the same way.
 
+use std::borrow::Cow;
 use std::num::IntErrorKind;
 use std::time::{Duration, SystemTime};
 
@@ -12,15 +13,38 @@ pub(crate) const RELEASE: HeaderName = HeaderName::from_static("onceward-release
 /// The longest `Retry-After` that is obeyed.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
 
-/// Whether the answer is a promise that nothing was done. `declared` are the statuses that the service
-/// is known to give only before it starts on a request, in place of the usual ones.
-pub(crate) fn says_not_run(declared: Option<&[StatusCode]>, status: StatusCode, headers: &HeaderMap) -> bool {
-    let by_status = match (declared, status.as_u16()) {
-        (Some(declared), _) => declared.contains(&status),
-        (None, 503) => headers.contains_key(RETRY_AFTER),
-        (None, status) => matches!(status, 401 | 403 | 408 | 425 | 429),
+/// The answers that are a service's promise that it did nothing.
+#[derive(Clone)]
+pub(crate) struct NotRun {
+    /// Those that it gives only before it starts on a request. 503 counts only with `Retry-After`.
+    pub statuses: Cow<'static, [StatusCode]>,
+    /// Whether every 503 counts, even a bare one.
+    pub trusts_503: bool,
+}
+
+impl NotRun {
+    pub const USUAL: Self = Self {
+        statuses: Cow::Borrowed(&[
+            StatusCode::UNAUTHORIZED,
+            StatusCode::FORBIDDEN,
+            StatusCode::REQUEST_TIMEOUT,
+            StatusCode::TOO_EARLY,
+            StatusCode::TOO_MANY_REQUESTS,
+            StatusCode::SERVICE_UNAVAILABLE,
+        ]),
+        trusts_503: false,
     };
-    by_status || flag(headers, RELEASE.as_str()) == Some(true)
+
+    pub fn includes(&self, status: StatusCode, headers: &HeaderMap) -> bool {
+        let is_listed = self.statuses.contains(&status);
+        let by_status = match status {
+            StatusCode::SERVICE_UNAVAILABLE => {
+                self.trusts_503 || (is_listed && headers.contains_key(RETRY_AFTER))
+            }
+            _ => is_listed,
+        };
+        by_status || flag(headers, RELEASE.as_str()) == Some(true)
+    }
 }
 
 /// Whether an answer that makes no such promise may be a proxy's word that it does not know what happened.

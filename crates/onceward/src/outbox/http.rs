@@ -130,7 +130,7 @@ impl Outcome {
         let (code, headers) = (answer.status(), answer.headers());
         let why = format_args!("the provider answered {code}");
         let outcome = match code.as_u16() {
-            _ if status::says_not_run(None, code, headers) => Self::not_applied(why),
+            _ if status::NotRun::USUAL.includes(code, headers) => Self::not_applied(why),
             200..=299 => Self::applied(),
             409 if keyed => Self::unknown(why).key_seen(),
             307 | 308 | 400..=499 => Self::refused(why),

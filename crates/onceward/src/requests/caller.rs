@@ -33,6 +33,8 @@ enum Kind {
     Credentials,
     ApiKey,
     Named(Arc<Identify>),
+    #[cfg(feature = "jwt")]
+    Jwt(Arc<super::Jwt>),
 }
 
 /// Who made a request.
@@ -41,6 +43,8 @@ pub(super) struct Identity {
     pub basis: Basis,
     /// The digest that version 1 made, if that differs.
     pub former: Option<Digest>,
+    /// Whom its token was meant for. One meant for another service must fetch no replay.
+    pub audience: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -78,7 +82,7 @@ impl Caller {
     /// A claim of a verified JSON Web Token, which stays the same when the token is refreshed.
     #[cfg(feature = "jwt")]
     pub fn jwt(jwt: super::Jwt) -> Self {
-        Self::named(move |request| jwt.identify(request.headers()))
+        Self(Kind::Jwt(Arc::new(jwt)))
     }
 
     /// Whatever `identify` returns, such as a user that an outer layer put in the extensions.
@@ -99,6 +103,12 @@ impl Caller {
         let headers = request.headers();
         let (digest, basis, former) = match &self.0 {
             Kind::Named(identify) => (Digest::of("caller", &[&identify(request)?]), Basis::Name, None),
+            #[cfg(feature = "jwt")]
+            Kind::Jwt(jwt) => {
+                let (subject, audience) = jwt.identify(headers)?;
+                let digest = Digest::of("caller", &[&subject.0]);
+                return Ok(Identity { digest, basis: Basis::Name, former: None, audience });
+            }
             Kind::ApiKey if headers.contains_key(AUTHORIZATION) || headers.contains_key(API_KEY) => (
                 digest("api key", headers, &[AUTHORIZATION, API_KEY, STRIPE_ACCOUNT], &[]),
                 Basis::ApiKey,
@@ -111,7 +121,7 @@ impl Caller {
                 (with(&telling), Basis::Credentials, (all.len() > telling.len()).then(|| with(&all)))
             }
         };
-        Ok(Identity { digest, basis, former })
+        Ok(Identity { digest, basis, former, audience: None })
     }
 }
 

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::header::{COOKIE, HOST};
 use http::{HeaderName, Request};
 
-use super::caller::{Basis, ON_BEHALF_OF};
+use super::caller::{Basis, Identity, ON_BEHALF_OF};
 use super::problem::{Code, Problem};
 use super::{IdempotencyLayer, destination, fingerprint, incidental, redirect};
 use crate::model::digest::{Digest, Fields};
@@ -30,7 +30,7 @@ pub(super) fn of(route: &IdempotencyLayer, request: &Request<Bytes>, key: String
     }
     let (fingerprint, content) = fingerprint::with_content(request);
     let mount = Digest::of("mount", &[destination::mount(request).as_bytes()]);
-    let parts = [headers(route, request, caller.basis), site(route, request), mount, content];
+    let parts = [headers(route, request, &caller), site(route, request), mount, content];
     Ok(Claim {
         id: RequestId { key, scope, caller: caller.digest },
         token: Token::random(),
@@ -52,8 +52,8 @@ pub(super) fn of(route: &IdempotencyLayer, request: &Request<Bytes>, key: String
 }
 
 /// Every header that may be a credential. Once the caller is named, only those that choose an account.
-fn headers(route: &IdempotencyLayer, request: &Request<Bytes>, basis: Basis) -> Digest {
-    let counts = |name: &&HeaderName| match basis {
+fn headers(route: &IdempotencyLayer, request: &Request<Bytes>, caller: &Identity) -> Digest {
+    let counts = |name: &&HeaderName| match caller.basis {
         Basis::Name => ON_BEHALF_OF.contains(name),
         Basis::Credentials | Basis::ApiKey => {
             **name != HOST && !route.key.is_header(name) && !incidental::is_header(name.as_str())
@@ -65,6 +65,7 @@ fn headers(route: &IdempotencyLayer, request: &Request<Bytes>, basis: Basis) -> 
     names.sort_unstable_by_key(|name| name.as_str());
     let mut fields = Fields::default();
     fields.push("headers");
+    caller.audience.iter().for_each(|audience| fields.push(audience));
     for name in names {
         let values = match *name {
             COOKIE => super::caller::telling_cookies(headers),

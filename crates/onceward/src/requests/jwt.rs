@@ -84,7 +84,7 @@ impl Jwt {
         Self { issuer: Some(issuer.into()), ..self }
     }
 
-    /// Requires this `aud`. Without it, a token meant for another service can fetch a replay.
+    /// Requires this `aud`. Without it, a replay needs the `aud` of the first request's token.
     #[must_use]
     pub fn audience(self, audience: impl Into<String>) -> Self {
         Self { audience: Some(audience.into()), ..self }
@@ -102,7 +102,8 @@ impl Jwt {
         Self { carrier: Carrier::Cookie(name.into()), ..self }
     }
 
-    pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Vec<u8>, Problem> {
+    /// The caller, and the token's audience unless one is required.
+    pub(super) fn identify(&self, headers: &HeaderMap) -> Result<(Digest, Option<Vec<u8>>), Problem> {
         let token = match &self.carrier {
             Carrier::Header(name) => {
                 headers.get(name).and_then(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next())
@@ -116,7 +117,9 @@ impl Jwt {
         let subject = text(&self.claim).filter(|subject| !subject.is_empty());
         let subject =
             subject.ok_or_else(|| missing(format_args!("a token with the claim {}", self.claim)))?;
-        Ok(Digest::of("token", &[text("iss").unwrap_or_default().as_bytes(), subject.as_bytes()]).0.to_vec())
+        let caller = Digest::of("token", &[text("iss").unwrap_or_default().as_bytes(), subject.as_bytes()]);
+        let audience = claims.get("aud").filter(|_| self.audience.is_none());
+        Ok((caller, audience.and_then(|audience| json::canonical(audience.get().as_bytes()))))
     }
 
     fn verify(&self, token: &[u8]) -> Result<HashMap<String, Box<RawValue>>, String> {

@@ -14,6 +14,7 @@ use super::key::Place;
 use super::{Caller, Idempotency, InFlight, KeySource, Lookup, OnDuplicate, OnMismatch, Style};
 use crate::model::digest::Digest;
 use crate::model::request::{OnUnknown, Policy};
+use crate::model::status::NotRun;
 use crate::model::text;
 use crate::model::time::bounded;
 use crate::store::database::Database;
@@ -41,7 +42,7 @@ pub struct IdempotencyLayer {
     pub(super) api: String,
     pub(super) in_flight: InFlight,
     pub(super) policy: Policy,
-    pub(super) not_run: Option<Vec<StatusCode>>,
+    pub(super) not_run: NotRun,
     pub(super) lock: Option<Arc<NameLock>>,
     pub(super) locks_without_key: bool,
     pub(super) lookup: Option<Arc<LookUp>>,
@@ -75,7 +76,7 @@ impl IdempotencyLayer {
             api: String::new(),
             in_flight: contract.in_flight,
             policy: Policy::default(),
-            not_run: None,
+            not_run: NotRun::USUAL,
             lock: None,
             locks_without_key: true,
             lookup: None,
@@ -251,12 +252,17 @@ impl IdempotencyLayer {
     }
 
     /// The statuses that mean "I did nothing", and so release the key. The default is 401, 403, 408,
-    /// 425, 429, and 503 with `Retry-After`. `Onceward-Release: true` always counts.
+    /// 425, 429 and 503. A 503 counts only with `Retry-After`, and `Onceward-Release: true` always does.
     ///
-    /// A status that the service, or a proxy before it, can give after acting must not be here. That goes
-    /// for 503 above all: once listed, it counts without `Retry-After` too.
+    /// A status that the service, or a proxy before it, can give after acting must not be here.
     pub fn not_run(self, statuses: impl IntoIterator<Item = StatusCode>) -> Self {
-        Self { not_run: Some(statuses.into_iter().collect()), ..self }
+        Self { not_run: NotRun { statuses: statuses.into_iter().collect(), ..self.not_run }, ..self }
+    }
+
+    /// Declares that every 503 means "I did nothing". By default one without `Retry-After` leaves the key
+    /// unknown, because some proxies give it when their link breaks in mid-request.
+    pub fn trust_503(self, trusts_503: bool) -> Self {
+        Self { not_run: NotRun { trusts_503, ..self.not_run }, ..self }
     }
 
     /// How long an answer is kept. A retry after that runs again. The default is 24 hours.

@@ -157,7 +157,7 @@ async fn call(
         }
         let (head, mut body) = response.into_parts();
         let mut saved = None;
-        if !status::says_not_run(route.not_run.as_deref(), head.status, &head.headers) {
+        if !route.not_run.includes(head.status, &head.headers) {
             let broke_off = |error| Problem::outcome_unknown(format_args!("The answer broke off: {error}"));
             // Room may be held by writes that are waiting for this very transaction.
             let patience = if route.transactions.is_some() { Instant::now() } else { deadline };

@@ -79,7 +79,7 @@ async fn with_one_silence(url: &str) -> (String, Arc<AtomicBool>) {
 
 async fn polling_outlives_a_connection_that_dies_silently(mut world: World) {
     world.configure(&config(KEYED, ""));
-    world.json(&["effects", "list"]).await;
+    world.json(&["migrate"]).await;
     let struck;
     (world.database, struck) = with_one_silence(&world.database).await;
     let node = serve(&world, KEYED, "").await;

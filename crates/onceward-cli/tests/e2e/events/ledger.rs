@@ -166,6 +166,7 @@ async fn an_encoding_or_a_decimal_mark_is_never_guessed(world: World) {
 }
 
 async fn a_spreadsheets_file_reads_like_a_clean_one(world: World) {
+    world.json(&["migrate"]).await;
     let clean = "account,subject,total\n김민아,연차,1200\n007,연차,-3\n";
     let messy = "Leave, 2026\r\n\r\n TOTAL ;Note;Subject;Account\r\n1,200;;연차;김민아\r\n;;;\r\n\r\n-3.00;x;연차;007\r\n";
     let files = [
@@ -190,6 +191,7 @@ async fn a_spreadsheets_file_reads_like_a_clean_one(world: World) {
 }
 
 async fn a_doubtful_file_is_refused_by_line_and_writes_nothing(world: World) {
+    world.json(&["migrate"]).await;
     for (row, cause) in [
         (&b"bo,s,1.5"[..], "fraction"),
         (b"bo,s,1.200", "--decimal"),

@@ -3,7 +3,6 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::refusal;
 use crate::support::{Answer, Node, World, on_stores, post};
 
 on_stores!([sqlite, postgres]:
@@ -45,7 +44,7 @@ async fn a_renamed_consumer_is_refused_until_accepted_and_then_keeps_its_marks(w
 
     configure(&world, &consumer("store", &settings));
     world.order(&["names", "accept", "--dry-run"]).await;
-    let said = refusal(&world).await;
+    let said = world.refusal(&["serve"]).await;
     assert!(
         said.contains("was `shop` and is now `store`") && said.contains("onceward names accept"),
         "{said}"
@@ -69,7 +68,7 @@ async fn a_renamed_consumer_is_refused_until_accepted_and_then_keeps_its_marks(w
     assert_eq!(world.order(&["events", "retry", "1"]).await.json()["result"], "processed");
 
     configure(&world, &(consumer("store", &settings) + &consumer("shop", "")));
-    assert!(refusal(&world).await.contains("would share the marks"));
+    assert!(world.refusal(&["serve"]).await.contains("would share the marks"));
 }
 
 async fn nodes_with_different_consumers_start_together(world: World) {
@@ -99,7 +98,7 @@ async fn each_way_of_knowing_a_consumer_sees_a_rename(world: World) {
         configure(&world, &consumer(&format!("old{place}"), settings));
         world.serve().await;
         configure(&world, &consumer(&format!("new{place}"), settings));
-        assert!(refusal(&world).await.contains(&format!("was `old{place}`")), "{settings}");
+        assert!(world.refusal(&["serve"]).await.contains(&format!("was `old{place}`")), "{settings}");
     }
 }
 
@@ -127,7 +126,7 @@ async fn another_event_id_is_a_change_once_there_are_marks(world: World) {
     by("{{event.amount}}");
     world.serve().await;
     by("content");
-    assert!(refusal(&world).await.contains("the event_id of shop was `{{ event.amount }}`"));
+    assert!(world.refusal(&["serve"]).await.contains("the event_id of shop was `{{ event.amount }}`"));
     world.order(&["names", "accept"]).await.json();
     world.serve().await;
 }

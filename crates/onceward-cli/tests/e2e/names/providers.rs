@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::refusal;
 use crate::support::{Answer, Finished, Node, World, eventually, on_stores, post};
 
 on_stores!([sqlite, postgres]:
@@ -57,7 +56,7 @@ async fn a_renamed_provider_stays_paused(world: World) {
     world.order(&["providers", "pause", "bank"]).await.json();
 
     configure(&world, "new_bank", "", "payout", "");
-    assert!(refusal(&world).await.contains("its pause would be lifted"));
+    assert!(world.refusal(&["serve"]).await.contains("its pause would be lifted"));
     world.order(&["names", "accept"]).await.json();
     assert_paused(&world, "new_bank", world.serve().await).await;
 }

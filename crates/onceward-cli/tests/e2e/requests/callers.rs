@@ -81,7 +81,7 @@ async fn only_a_verified_token_names_the_caller(world: World) {
     let now = jsonwebtoken::get_current_timestamp();
     let claims =
         |user: &str, audience: &str, expiry: u64| json!({ "sub": user, "aud": audience, "exp": expiry });
-    let table: [(_, _, Value, _); 10] = [
+    let table: [(_, _, Value, _); 12] = [
         ("/", issuer.clone(), claims("alice", "shop", now + 600), "201"),
         ("/", issuer.clone(), claims("alice", "shop", now + 900), "201 replayed"),
         ("/", issuer.clone(), claims("bob", "shop", now + 600), "201"),
@@ -92,6 +92,8 @@ async fn only_a_verified_token_names_the_caller(world: World) {
         ("/secret", hmac("shared"), json!({ "uid": 7, "exp": now + 600 }), "201"),
         ("/secret", hmac("guessed"), json!({ "uid": 7, "exp": now + 600 }), "401 caller_missing"),
         ("/set", hmac("shared"), claims("carol", "any", now + 600), "201"),
+        ("/set", hmac("shared"), claims("carol", "any", now + 900), "201 replayed"),
+        ("/set", hmac("shared"), claims("carol", "other", now + 600), "409 credential_changed"),
     ];
     for (row, (path, (algorithm, key), claims, expected)) in table.into_iter().enumerate() {
         let token = jsonwebtoken::encode(&Header::new(algorithm), &claims, &key).unwrap();

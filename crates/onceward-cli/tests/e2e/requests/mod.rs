@@ -7,6 +7,7 @@ mod credentials;
 mod destinations;
 mod locks;
 mod methods;
+mod names;
 mod paths;
 mod proxy;
 mod redirects;

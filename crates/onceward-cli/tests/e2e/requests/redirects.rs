@@ -104,10 +104,12 @@ async fn a_redirect_may_change_the_host_or_the_scheme(world: World) {
 }
 
 async fn a_302_is_followed_only_by_methods_that_survive_it(world: World) {
-    let _paths = redirecting(&world, "").await;
+    let paths = redirecting(&world, "").await;
     let node = world.serve().await;
     for (method, expected) in [("POST", "422 key_reused"), ("DELETE", "201")] {
         let request = |path| summary(with_method(world.keyed(&node, path, method), method));
         assert_eq!([request("/found").await, request("/done").await], ["302", expected]);
+        assert_eq!(request("/found").await, "302 replayed");
     }
+    assert_eq!(paths(), ["/found", "/found", "/done"]);
 }

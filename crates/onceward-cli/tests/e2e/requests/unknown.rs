@@ -32,7 +32,9 @@ async fn a_broken_link_a_timeout_and_a_proxys_error_are_unknown(world: World) {
 }
 
 async fn a_proxys_own_doubt_is_unknown_unless_the_route_declares_its_503(world: World) {
-    world.gateway("routes = [{ path = '/declared', not_run = [503] }]");
+    world.gateway(
+        "routes = [{ path = '/declared', trust_503 = true }, { path = '/listed', not_run = [429, 503] }]",
+    );
     let node = world.serve().await;
     for status in [503, 520, 524, 598] {
         world.shop_fault("after", "fail", json!({ "status": status })).await;
@@ -44,10 +46,14 @@ async fn a_proxys_own_doubt_is_unknown_unless_the_route_declares_its_503(world: 
             );
         }
     }
+    world.shop_fault("after", "fail", json!({ "status": 503 })).await;
+    for _ in 0..2 {
+        assert_eq!(summary(world.keyed(&node, "/listed", "listed")).await, UNKNOWN);
+    }
     world.shop_fault("before", "fail", json!({ "status": 503 })).await;
     assert_eq!(Answer::to(world.keyed(&node, "/declared", "k")).await.status, 503);
     assert_eq!(summary(world.keyed(&node, "/declared", "k")).await, "201");
-    assert_eq!(world.sandbox.done().await, 5);
+    assert_eq!(world.sandbox.done().await, 6);
 }
 
 async fn a_lookup_settles_it_either_way(world: World) {

@@ -1,5 +1,7 @@
 //! One test's folder, stores and sandbox.
 
+use std::time::Duration;
+
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tempfile::TempDir;
@@ -81,6 +83,13 @@ impl World {
 
     pub async fn run(&self, arguments: &[&str]) -> Finished {
         Finished::of(&mut self.command(arguments)).await
+    }
+
+    /// What a command says as it refuses its config. A server that starts instead fails the test soon.
+    pub async fn refusal(&self, arguments: &[&str]) -> String {
+        let refused = Finished::within(Duration::from_secs(20), &mut self.command(arguments)).await;
+        assert_eq!(refused.code, 2, "{refused:?}");
+        refused.stderr
     }
 
     /// The `--json` output of a command that must work.

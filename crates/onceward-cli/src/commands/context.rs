@@ -63,10 +63,9 @@ impl Context {
 
     /// Fails if the config's SQLite file may not be the one that its path leads to from here.
     pub fn check_folder(&self, config: &Config) -> Result<()> {
-        match (&self.config, &self.database, config.sqlite_file()) {
-            (Some(path), None, Some(file)) => folder::check(path, &file).map_err(usage),
-            _ => Ok(()),
-        }
+        let path = self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG));
+        let file = config.sqlite_file().filter(|_| self.database.is_none());
+        file.map_or(Ok(()), |file| folder::check(path, &file).map_err(usage))
     }
 
     /// For a command that writes new records. It may come before the first `serve`, but only where the

@@ -3,7 +3,7 @@
 //! A relative path to a SQLite file starts from the working directory. With a config from another folder,
 //! it may have been meant to start from there, and a second database would let every key run again.
 
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Result, bail};
 
@@ -12,7 +12,9 @@ const STATE_DIRECTORY: &str = "STATE_DIRECTORY";
 
 /// Fails if it is in doubt which file `database`, as written in `config`, stands for.
 pub fn check(config: &Path, database: &Path) -> Result<()> {
-    let config = absolute(config)?;
+    // A link counts as the file that it leads to, if the only database is beside that.
+    let has_database = |target: &PathBuf| target.with_file_name(database).exists() && !database.exists();
+    let config = config.canonicalize().ok().filter(has_database).map_or_else(|| absolute(config), Ok)?;
     let folder = config.parent().unwrap_or(&config);
     let (here, beside) = (absolute(database)?, folder.join(database));
     if database.is_absolute() || is_working_directory(folder) || is_same(&here, &beside) {

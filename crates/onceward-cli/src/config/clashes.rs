@@ -64,6 +64,11 @@ fn with_its_twin(consumer: &Consumer, consumers: &BTreeMap<String, Consumer>) ->
         prefix(consumer) == prefix(twin) && consumer.window.or(twin.window).is_none(),
         "same_events_as needs the prefix of consumers.{name}, and no window on either"
     );
+    let forwards = [consumer, twin].map(|consumer| consumer.forward.as_ref().map(|url| url.expose()));
+    ensure!(
+        forwards[0].is_none() || forwards[0] != forwards[1],
+        "it would forward an event again that consumers.{name} has forwarded; keep one forward"
+    );
     Ok(())
 }
 

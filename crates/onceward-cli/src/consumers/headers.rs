@@ -22,6 +22,8 @@ const PLAIN: [&str; 10] = [
     LEFT_OUT,
 ];
 const PLAIN_PREFIXES: [&str; 2] = ["ce-", "x-github-"];
+const WHAT_HAS_IDS: [&str; 8] =
+    ["event", "message", "msg", "delivery", "webhook", "notification", "request", "transmission"];
 /// Words that credentials' names have, but harmless names too. Those of credentials alone never get this far.
 const DOUBTFUL: [&str; 8] = ["key", "sess", "jwt", "credential", "assertion", "pass", "sig", "code"];
 
@@ -38,7 +40,7 @@ impl Needed {
     /// `event` with the other headers left out, and a list of their names. An event whose id was not found
     /// keeps what looks like one, for when the config has been put right.
     pub fn of(&self, event: &Message, has_id: bool) -> Message {
-        let may_be_id = |name: &str| !has_id && name.ends_with("id") && !may_be_secret(name);
+        let may_be_id = |name: &str| !has_id && names_an_id(name) && !may_be_secret(name);
         let (kept, others): (Vec<_>, Vec<_>) =
             event.headers.iter().partition(|(name, _)| is_plain(name) || self.has(name) || may_be_id(name));
         let mut narrowed = Message::new(kept.into_iter().cloned(), event.body.clone());
@@ -64,6 +66,12 @@ impl Needed {
     fn has(&self, name: &str) -> bool {
         self.0.as_ref().map_or_else(|| !may_be_secret(name), |names| names.contains(name))
     }
+}
+
+/// Not every id will do: `X-Sid` and `X-Access-Id` are credentials.
+fn names_an_id(name: &str) -> bool {
+    let start = name.strip_suffix("id").unwrap_or_default().trim_end_matches(['-', '_']);
+    WHAT_HAS_IDS.iter().any(|thing| start.ends_with(thing))
 }
 
 fn is_plain(name: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Finding an event's id.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -20,6 +20,29 @@ pub fn event_id(config: &Consumer, event: &Message) -> Result<String> {
         Some(EventId::Content) => Ok(sha256(&event.body)),
         Some(EventId::Template(template)) => templated_id(template, event).context("event_id"),
         None => senders_id(config.scheme(), event),
+    }
+}
+
+/// The ids of one batch's items.
+pub(super) struct ItemIds<'a> {
+    config: &'a Consumer,
+    /// Kept if ids are partly the batch's own. Such an id is not the sender's word that two items are one.
+    seen: Option<HashSet<String>>,
+}
+
+impl<'a> ItemIds<'a> {
+    pub fn new(config: &'a Consumer) -> Self {
+        let reads_headers = matches!(&config.event_id, Some(EventId::Template(id)) if id.reads("headers"));
+        Self { config, seen: (reads_headers && config.items.is_some()).then(HashSet::new) }
+    }
+
+    pub fn next(&mut self, item: &Message) -> Result<String> {
+        let id = event_id(self.config, item)?;
+        ensure!(
+            self.seen.as_mut().is_none_or(|seen| seen.insert(sha256(id.as_bytes()))),
+            "event_id gives an earlier item of this batch the same id; add headers['{ITEM}'] to it"
+        );
+        Ok(id)
     }
 }
 

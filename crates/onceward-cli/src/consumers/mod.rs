@@ -109,10 +109,9 @@ impl Configured {
     pub async fn handle(&self, message: &Message) -> onceward::Result<Receipt> {
         Ok(match split::batch(message, self.config().items.as_deref()) {
             Ok(Some(batch)) => {
-                let (mut events, mut results) = (batch.events(), Vec::new());
+                let (mut events, mut results) = (self.items(batch), Vec::new());
                 while events.len() > 0 {
-                    let some =
-                        Vec::from_iter(events.by_ref().take(AT_A_TIME).map(|event| self.identified(&event)));
+                    let some = Vec::from_iter(events.by_ref().take(AT_A_TIME));
                     results.extend(self.handle_each(&some).await?);
                 }
                 Receipt::Batch(results)
@@ -159,10 +158,15 @@ impl Configured {
     /// The events in a message.
     pub fn deliveries(&self, message: &Message) -> Vec<Delivery> {
         match split::batch(message, self.config().items.as_deref()) {
-            Ok(Some(batch)) => batch.events().map(|event| self.identified(&event)).collect(),
+            Ok(Some(batch)) => self.items(batch).collect(),
             Ok(None) => vec![self.identified(message)],
             Err(error) => vec![self.delivery(message, Err(error))],
         }
+    }
+
+    fn items(&self, batch: split::Batch) -> impl ExactSizeIterator<Item = Delivery> + Send {
+        let mut ids = identify::ItemIds::new(self.config());
+        batch.events().map(move |event| self.delivery(&event, ids.next(&event)))
     }
 
     fn identified(&self, event: &Message) -> Delivery {

@@ -17,6 +17,9 @@ use crate::config::{Config, consumers as config};
 use crate::if_some::IfSome;
 use crate::template::{Shape, Template, json};
 
+/// For a template that picks its fields in a way that cannot be told beforehand.
+const EVERY_FIELD: &str = "";
+
 #[derive(Debug)]
 pub struct Rules {
     /// The name that its marks are stored under.
@@ -96,8 +99,12 @@ impl Rules {
 /// The rule's payload, unless that is the whole event.
 fn spelt_out(rule: &config::Effect) -> Option<&Shape> {
     let is_whole =
-        |template: &Template| template.source().split_whitespace().collect::<String>() == "{{event}}";
-    rule.payload.as_ref().filter(|shape| !matches!(shape, Shape::Template(template) if is_whole(template)))
+        |shape: &Shape| matches!(shape, Shape::Template(template) if is_only(template, &["{{event}}"]));
+    rule.payload.as_ref().filter(|shape| !is_whole(shape))
+}
+
+fn is_only(template: &Template, sources: &[&str]) -> bool {
+    sources.contains(&&*String::from_iter(template.source().split_whitespace()))
 }
 
 fn as_written(shape: &Shape) -> serde_json::Value {
@@ -121,7 +128,12 @@ fn sent_fields(kind: &str, config: &Config) -> BTreeSet<String> {
             template.names().iter().filter_map(|name| Some(name.strip_prefix("payload.")?.to_owned())),
         );
         // Those in brackets, which have no path.
-        let mut members = template.members_read("payload").unwrap_or_default();
+        let Some(mut members) = template.members_read("payload") else {
+            if !is_only(template, &["{{payload}}", "{{payload|tojson}}"]) {
+                fields.insert(EVERY_FIELD.to_owned());
+            }
+            continue;
+        };
         members.retain(|member| paths.iter().all(|path| path.split('.').next() != Some(member)));
         fields.extend(paths.into_iter().chain(members));
     }
@@ -131,7 +143,7 @@ fn sent_fields(kind: &str, config: &Config) -> BTreeSet<String> {
 /// These fields of the event, with null for one that it lacks.
 fn values_of(fields: &BTreeSet<String>, context: &Value) -> Result<Box<RawValue>> {
     let value = |field: &String| {
-        let mut steps = std::iter::once("event").chain(field.split('.'));
+        let mut steps = std::iter::once("event").chain(field.split_terminator('.'));
         let found = steps.try_fold(context.clone(), |value, step| value.get_attr(step).ok());
         found.filter(|value| !value.is_undefined()).unwrap_or(Value::from(()))
     };

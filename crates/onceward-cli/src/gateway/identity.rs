@@ -1,48 +1,29 @@
-//! The settings that a request's record is found by, in words. [`names`](crate::names) stores them.
+//! The settings that a request's record is found by, in words.
+//!
+//! They are stored. Only what is not the default is spelt out, so that a new setting changes no stored text.
 
-use http::Method;
 use onceward::requests::Style;
 
-use super::pattern::covers;
-use super::routes::methods;
-use crate::config::gateway::{Caller, Gateway, Key, Route};
+use crate::config::gateway::{Caller, Key, Settings};
 
-/// Every method and path that may have settings of its own. No path stands for all others.
-pub fn places(config: &Gateway) -> Vec<(Method, Option<&str>)> {
-    let routes = config.routes.iter().map(|route| (Some(&*route.path), route.settings().methods));
-    let mut places = Vec::new();
-    for (path, listed) in routes.chain([(None, None)]) {
-        let listed = methods(listed.or(config.settings().methods));
-        let all = [Method::POST, Method::PATCH, Method::PUT, Method::DELETE].into_iter().chain(listed);
-        places.extend(all.map(|method| (method, path)));
-    }
-    places
-}
+pub const DEFAULTS: &str = "the defaults";
 
-/// Only what is not the default is spelt out, so that a new setting changes no stored text.
-pub fn at(config: &Gateway, method: &Method, path: Option<&str>) -> String {
-    let shared = config.settings();
-    let own = path.and_then(|path| route(config, method, path)).map_or(config.settings(), Route::settings);
+/// Of a route with its `own` settings, in a gateway with the `shared` ones.
+pub fn of(own: &Settings<'_>, shared: &Settings<'_>) -> String {
     let style = own.style.or(shared.style).map(|style| style.0).filter(|style| *style != Style::default());
     // A route's style presets its key.
     let key = own.key.or(shared.key.filter(|_| own.style.is_none()));
+    let is_usual =
+        |key: &&Key| style.is_none() && matches!(key, Key::Header(name) if name.0 == "idempotency-key");
     let scope = own.scope.or(shared.scope).filter(|scope| !scope.is_empty());
     let words = [
         scope.map(|scope| format!("scope {scope:?}")),
         own.caller.or(shared.caller).and_then(caller),
-        key.map(key_place),
+        key.filter(|key| !is_usual(key)).map(key_place),
         style.map(|style| format!("style {style}")),
     ];
     let words = Vec::from_iter(words.into_iter().flatten());
-    if words.is_empty() { "the defaults".to_owned() } else { words.join(", ") }
-}
-
-fn route<'a>(config: &'a Gateway, method: &Method, path: &str) -> Option<&'a Route> {
-    let shared = config.settings().methods;
-    let mut matching = config.routes.iter().filter(|route| covers(&route.path, path));
-    let listing =
-        matching.clone().find(|route| methods(route.settings().methods.or(shared)).contains(method));
-    listing.or_else(|| matching.next().filter(|_| !method.is_safe() && !methods(shared).contains(method)))
+    if words.is_empty() { DEFAULTS.to_owned() } else { words.join(", ") }
 }
 
 fn caller(caller: &Caller) -> Option<String> {

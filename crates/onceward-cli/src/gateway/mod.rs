@@ -1,12 +1,13 @@
 //! The gateway: the library's layer around a small reverse proxy.
 
 mod forwarding;
-pub mod identity;
+mod identity;
 mod lookup;
 mod pattern;
 mod proxy;
 mod routes;
 mod settings;
+mod table;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,14 +15,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use axum::body::Body;
 use futures_util::TryFutureExt;
-use http::{Request, Uri};
+use http::Request;
 use onceward::transport::Endpoint;
 use onceward::{IdempotencyLayer, KeyStore};
 use tower::ServiceExt;
 
 use self::forwarding::Forwarding;
-pub use self::pattern::covers;
 use self::routes::Routes;
+pub use self::table::Table;
 use crate::config::gateway::Gateway;
 use crate::config::values;
 use crate::server::App;
@@ -56,13 +57,15 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
 
 /// What is behind the gateway. This is stored.
 pub fn api(config: &Gateway) -> Result<String> {
-    config.api.clone().map_or_else(|| Ok(api_at(Endpoint::new(&config.upstream)?.url())), Ok)
+    config.api.clone().map_or_else(|| address(config), Ok)
 }
 
 /// The upstream's URL, the same however it is spelt.
-fn api_at(upstream: &Uri) -> String {
+pub fn address(config: &Gateway) -> Result<String> {
+    let endpoint = Endpoint::new(&config.upstream)?;
+    let upstream = endpoint.url();
     let host = upstream.host().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
     let host = if matches!(&*host, "127.0.0.1" | "[::1]") { "localhost" } else { &host };
     let port = upstream.port_u16().unwrap_or(if upstream.scheme_str() == Some("https") { 443 } else { 80 });
-    format!("{host}:{port}{}", upstream.path().trim_end_matches('/'))
+    Ok(format!("{host}:{port}{}", upstream.path().trim_end_matches('/')))
 }

@@ -4,13 +4,17 @@
 
 use anyhow::{Result, ensure};
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 
-/// Rails and older Spring take these for a choice of format.
-const FORMATS: [&str; 3] = [".json", ".xml", ".html"];
-
-pub struct Pattern(matchit::Router<()>);
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Pattern {
+    source: String,
+    router: matchit::Router<()>,
+}
 
 /// One way to read a request's path.
+#[derive(Debug)]
 pub struct Reading {
     path: String,
     /// In lower case, as Express and ASP.NET match it, with every character where it is in `path`.
@@ -33,7 +37,16 @@ impl Pattern {
         }
         let mut router = matchit::Router::new();
         router.insert(folded, ())?;
-        Ok(Self(router))
+        Ok(Self { source: path.to_owned(), router })
+    }
+
+    pub fn is_catch_all(&self) -> bool {
+        self.source.contains("{*")
+    }
+
+    /// A path that it matches, with two segments for a catch-all.
+    pub fn sample(&self) -> String {
+        self.source.replace("{*", "{*/")
     }
 
     /// The values of its `{name}` segments, if it matches. They keep their letter case.
@@ -43,16 +56,11 @@ impl Pattern {
             let spelt = &path[start..start + value.len()];
             (name.to_owned(), percent_decode_str(spelt).decode_utf8_lossy().into_owned())
         };
-        Some(self.0.at(folded).ok()?.params.iter().map(parameter).collect())
+        Some(self.router.at(folded).ok()?.params.iter().map(parameter).collect())
     }
 }
 
 impl Reading {
-    /// A path that the route `pattern` matches, with two segments for a catch-all.
-    pub fn sample_of(pattern: &str) -> Self {
-        Self::all_of(&pattern.replace("{*", "{*/")).swap_remove(0)
-    }
-
     /// The most usual comes first. Most paths have only that one.
     pub fn all_of(path: &str) -> Vec<Self> {
         let mut paths = vec![joined(resolved(segments(path)))];
@@ -61,7 +69,7 @@ impl Reading {
             let decoded = percent_decode_str(path).decode_utf8_lossy();
             let bare = |segment: &str| segment.split(';').next().unwrap_or_default().to_owned();
             let lenient = joined(resolved(decoded.split(['/', '\\']).map(bare)));
-            let plain = FORMATS.iter().find_map(|format| lenient.strip_suffix(format)).map(str::to_owned);
+            let plain = without_format(&lenient);
             // Express leaves dot segments in.
             let literal = joined(segments(path).filter(|segment| !segment.is_empty()));
             paths.extend([Some(lenient), plain, Some(literal)].into_iter().flatten());
@@ -70,9 +78,25 @@ impl Reading {
     }
 }
 
-/// Whether the route `pattern` takes `path`, which may be another route's.
-pub fn covers(pattern: &str, path: &str) -> bool {
-    Pattern::new(pattern).is_ok_and(|pattern| pattern.find(&Reading::sample_of(path)).is_some())
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.source
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = anyhow::Error;
+
+    fn try_from(source: String) -> Result<Self> {
+        Self::new(&source)
+    }
+}
+
+/// Rails and older Spring take any ending such as `.json` or `.csv` for a choice of format.
+fn without_format(path: &str) -> Option<String> {
+    let (rest, format) = path.rsplit_once('.')?;
+    let is_format = format.starts_with(char::is_alphabetic) && !format.contains('/') && !rest.ends_with('/');
+    is_format.then(|| rest.to_owned())
 }
 
 fn segments(path: &str) -> impl Iterator<Item = String> {
@@ -114,7 +138,8 @@ mod tests {
             ("/accounts/{id}/close", "/accounts;a=1%2F7\\close.json", Some(("id", "7"))),
             ("/files/{*rest}", "/Files/../A", Some(("rest", "../A"))),
             ("/accounts/{id}/close", "/accounts/7/closed", None),
-            ("/accounts/{id}/close", "/accounts/7/close.csv", None),
+            ("/accounts/{id}/close", "/accounts/7/close.CSV", Some(("id", "7"))),
+            ("/accounts/{id}/close", "/accounts/7/close.2", None),
         ] {
             let pattern = Pattern::new(pattern).unwrap();
             let found = Reading::all_of(path).iter().find_map(|reading| pattern.find(reading));

@@ -1,21 +1,20 @@
-//! Choosing a request's route: the first whose path and method match, or else the gateway's own settings.
+//! The service of each route, and what its templates see.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use http::{Method, Request};
+use http::Request;
 use minijinja::Value;
 use onceward::IdempotencyLayer;
 use onceward::requests::{Idempotency, RequestKey};
 use onceward::transport::Endpoint;
 use tower::Layer;
 
-use super::pattern::{Pattern, Reading};
 use super::proxy::Proxy;
+use super::table::{Choice, Table};
 use super::{lookup, settings};
 use crate::config::gateway::{Gateway, Settings};
-use crate::config::values::Verb;
 use crate::if_some::IfSome;
 use crate::template::json;
 
@@ -23,17 +22,13 @@ use crate::template::json;
 const REQUEST_NAMES: [&str; 5] = ["key", "path", "query", "headers", "body"];
 
 pub struct Routes {
+    table: Table,
+    /// In the table's order.
     routes: Vec<Route>,
     fallback: Idempotency<Proxy>,
-    fallback_methods: Vec<Method>,
 }
 
 struct Route {
-    path: Pattern,
-    methods: Vec<Method>,
-    has_lock: bool,
-    is_required: bool,
-    is_catch_all: bool,
     service: Idempotency<Proxy>,
     /// For a method that only the gateway's own settings list. Its keys keep their scope and caller.
     fallback_with_lock: Option<Idempotency<Proxy>>,
@@ -59,7 +54,7 @@ impl Routes {
             lookup::add(layer, config, upstream, timeout(&defaults))
         });
 
-        let mut routes = Vec::<Route>::new();
+        let (table, mut routes) = (Table::new(config)?, Vec::new());
         for route in &config.routes {
             let build = || -> Result<Route> {
                 let mut own = route.settings();
@@ -67,23 +62,7 @@ impl Routes {
                 own.caller = own.caller.or(defaults.caller);
                 check_names(&own, &route.path)?;
                 let layer = settings::apply(shared.clone(), &own, upstream, timeout(&own))?;
-                let methods = methods(own.methods.or(defaults.methods));
-                let sample = Reading::sample_of(&route.path);
-                let is_taken = |method| {
-                    routes.iter().any(|earlier| {
-                        earlier.methods.contains(method) && earlier.path.find(&sample).is_some()
-                    })
-                };
-                ensure!(
-                    !methods.iter().any(is_taken),
-                    "an earlier route takes its requests; put this one first, or drop it if only letter case tells them apart"
-                );
                 Ok(Route {
-                    path: Pattern::new(&route.path)?,
-                    methods,
-                    has_lock: own.lock.or(defaults.lock).is_some(),
-                    is_required: own.required.or(defaults.required) == Some(&true),
-                    is_catch_all: route.path.contains("{*"),
                     service: service(&layer, timeout(&own)),
                     fallback_with_lock: own.lock.filter(|_| defaults.lock.is_none()).map(|name| {
                         let layer = settings::lock(unrouted.clone(), name).locks_without_key(false);
@@ -93,50 +72,16 @@ impl Routes {
             };
             routes.push(build().with_context(|| format!("route {}", route.path))?);
         }
-        Ok(Self {
-            routes,
-            fallback: service(&unrouted, timeout(&defaults)),
-            fallback_methods: methods(defaults.methods),
-        })
+        Ok(Self { table, routes, fallback: service(&unrouted, timeout(&defaults)) })
     }
 
     pub fn choose<B>(&self, request: &mut Request<B>) -> Idempotency<Proxy> {
-        let method = request.method();
-        let lists_it = |route: &Route| route.methods.contains(method);
-        if self.routes.is_empty() || (method.is_safe() && !self.routes.iter().any(lists_it)) {
-            return self.fallback.clone();
-        }
-        let readings = Reading::all_of(request.uri().path());
-        let listing = self.find(&readings, lists_it).map(|(route, found)| (&route.service, found));
-        // An unsafe method that the route does not list still needs its path's lock.
-        let chosen = listing.or_else(|| match method {
-            _ if method.is_safe() => None,
-            _ if self.fallback_methods.contains(method) => {
-                let (route, found) = self.find(&readings, |_| true)?;
-                Some((route.fallback_with_lock.as_ref()?, found))
-            }
-            _ => self.find(&readings, |_| true).map(|(route, found)| (&route.service, found)),
-        });
-        let Some((service, parameters)) = chosen else { return self.fallback.clone() };
-        request.extensions_mut().insert(parameters);
-        service.clone()
+        let choice = self.table.choose(request.method(), request.uri().path());
+        let Some(Choice { route, parameters, is_for_lock }) = choice else { return self.fallback.clone() };
+        request.extensions_mut().insert(Parameters(parameters));
+        let Route { service, fallback_with_lock } = &self.routes[route];
+        if is_for_lock { fallback_with_lock.as_ref().unwrap_or(&self.fallback) } else { service }.clone()
     }
-
-    /// Readings may lead to different routes, as `/public/../orders` does. The upstream could take any of
-    /// them, so the strictest counts.
-    fn find(&self, readings: &[Reading], fits: impl Fn(&Route) -> bool) -> Option<(&Route, Parameters)> {
-        let found = readings.iter().filter_map(|reading| {
-            let mut routes = self.routes.iter().filter(|route| fits(route));
-            routes.find_map(|route| Some((route, Parameters(route.path.find(reading)?))))
-        });
-        found.min_by_key(|(route, _)| (!route.has_lock, !route.is_required, route.is_catch_all))
-    }
-}
-
-pub(super) fn methods(listed: Option<&Vec<Verb>>) -> Vec<Method> {
-    listed.map_or(vec![Method::POST, Method::PATCH], |listed| {
-        listed.iter().map(|method| method.0.clone()).collect()
-    })
 }
 
 /// A name that can never be defined would refuse every request, so it is caught at the start.

@@ -43,12 +43,12 @@ impl Acceptance {
         let mut to_pause = BTreeSet::new();
         for change in changes {
             if beside {
-                told.push(format!("{change}, and both stay"));
+                told.push(format!("{change}, and both stay; between the two, {}", change.subject.danger()));
                 continue;
             }
             ensure!(
-                !change.strands_doubt(stores, &next).await?,
-                "{change}, and some of those requests are unknown; settle them first with `onceward requests resolve`"
+                !change.strands_doubt(stores).await?,
+                "{change}, and some of those requests are running or unknown; let them end, and settle them first with `onceward requests resolve`"
             );
             change.apply(&mut next);
             if matches!(change.subject, Subject::Provider(_)) {

@@ -4,8 +4,8 @@
 //! that changes one is refused until an operator accepts that.
 
 mod accept;
+mod keys;
 mod review;
-mod route;
 mod subject;
 
 use std::collections::BTreeMap;

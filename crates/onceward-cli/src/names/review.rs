@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::Result;
-use onceward::admin::{Names, RequestState};
-use tokio::sync::OnceCell;
+use onceward::admin::{Names, RequestRecord};
 
-use super::route::Keys;
+use super::keys::Keys;
 use super::subject::{self, IN_DATABASE, Subject};
 use super::{StoredNames, Stores};
 use crate::config::Config;
+use crate::gateway::Table;
 
 pub(super) struct Review {
     pub stored: StoredNames,
@@ -26,6 +26,8 @@ pub(super) struct Change {
     pub subject: Subject,
     pub from: BTreeSet<String>,
     pub to: BTreeSet<String>,
+    /// For routes, a request that it would affect.
+    example: Option<String>,
 }
 
 impl Review {
@@ -36,24 +38,22 @@ impl Review {
         counts: fn(&Subject) -> bool,
     ) -> Result<Self> {
         let stored = StoredNames::read(config, known)?;
-        let (mut next, mut found) = (known.clone(), Vec::new());
-        for (subject, names) in subject::all(config, &stored, known)? {
+        let (mut next, mut changes) = (known.clone(), Vec::new());
+        for (subject, given) in subject::all(config, &stored)? {
             if !counts(&subject) {
                 continue;
             }
-            let remembered = next.entry(subject.to_string()).or_insert_with(|| match &subject {
-                Subject::Route(route) => route.inherited(known),
-                _ => BTreeSet::new(),
-            });
-            let change = Change { subject, from: &*remembered - &names, to: &names - &*remembered };
-            remembered.extend(names);
-            if !change.from.is_empty() && !change.to.is_empty() {
-                found.push(change);
+            let before = match known.get(&subject.to_string()) {
+                Some(names) => names.clone(),
+                None => inherited(&subject, &given, config, known, stores).await?,
+            };
+            next.insert(subject.to_string(), &before | &given.names);
+            let (from, to) = (&before - &given.names, &given.names - &before);
+            let mut change = Change { subject, from, to, example: None };
+            if change.from.is_empty() || change.to.is_empty() {
+                continue;
             }
-        }
-        let (mut changes, keys) = (Vec::new(), OnceCell::new());
-        for change in found {
-            if change.matters(stores, &keys, &next).await? {
+            if change.weigh(stores).await? {
                 changes.push(change);
             } else {
                 change.apply(&mut next);
@@ -63,10 +63,34 @@ impl Review {
     }
 }
 
+/// The names that a subject has had before it is first remembered.
+async fn inherited(
+    subject: &Subject,
+    given: &subject::Given,
+    config: &Config,
+    known: &Names,
+    stores: &Stores,
+) -> Result<BTreeSet<String>> {
+    let formerly = given.formerly.as_ref().and_then(|former| known.get(&former.to_string()));
+    let mut names = formerly.cloned().unwrap_or_default();
+    match subject {
+        Subject::Events(_) => names.retain(|name| !config.consumers.contains_key(name)),
+        // Version 1 remembered no routes, but a key in doubt shows whether it had the defaults.
+        Subject::Routes(_) if !known.keys().any(|subject| subject.starts_with(subject::ROUTES)) => {
+            let keys = Keys::open(&stores.database, RequestRecord::has_default_identity).await?;
+            let defaults = serde_json::to_string(&Table::default())?;
+            for table in &given.names {
+                names.extend(keys.moved(&defaults, table)?.map(|_| defaults.clone()));
+            }
+        }
+        _ => {}
+    }
+    Ok(names)
+}
+
 impl Change {
     /// False if nothing that is stored rests on the old names.
-    async fn matters(&self, stores: &Stores, keys: &OnceCell<Keys>, known: &Names) -> Result<bool> {
-        let Stores { database, with_keys } = stores;
+    async fn weigh(&mut self, Stores { database, with_keys }: &Stores) -> Result<bool> {
         Ok(match &self.subject {
             Subject::Events(_) | Subject::Renamed(_) => true,
             Subject::EventIds(consumer) => database.has_marks(consumer).await?,
@@ -75,26 +99,43 @@ impl Change {
                 .await?
                 .iter()
                 .any(|provider| provider.paused && self.from.contains(&provider.name)),
-            Subject::Route(route) => {
-                route.has_any(keys.get_or_try_init(|| Keys::read(with_keys, None)).await?, known)
+            Subject::Routes(_) => {
+                let keys = Keys::some(with_keys).await?;
+                // Of tables that were accepted beside each other, it may take the place of any one.
+                for old in self.from.clone() {
+                    self.example = self.moved(&keys, &old)?;
+                    if self.example.is_none() {
+                        self.from = [old].into();
+                        break;
+                    }
+                }
+                self.example.is_some()
             }
-            // A Redis that the config no longer names cannot be asked.
-            Subject::KeyStore(_) => {
-                !self.from.contains(IN_DATABASE) || !Keys::read(database, None).await?.is_empty()
+            Subject::KeyStore(_) if self.from.contains(IN_DATABASE) => {
+                !Keys::some(database).await?.is_empty()
             }
+            // The old Redis cannot be asked. One that has keys is taken for the same, at another address.
+            Subject::KeyStore(_) => self.to.contains(IN_DATABASE) || Keys::some(with_keys).await?.is_empty(),
         })
     }
 
-    /// Whether unknown keys would be left where no retry finds them.
-    pub async fn strands_doubt(&self, stores: &Stores, known: &Names) -> Result<bool> {
-        let unknown = |admin| Keys::read(admin, Some(RequestState::Unknown));
+    /// Whether keys with no answer would be left where no retry finds them.
+    pub async fn strands_doubt(&self, stores: &Stores) -> Result<bool> {
         Ok(match &self.subject {
-            Subject::Route(route) => route.has_any(&unknown(&stores.with_keys).await?, known),
+            Subject::Routes(_) => {
+                let keys = Keys::open(&stores.with_keys, |_| true).await?;
+                let moved = self.from.iter().map(|old| self.moved(&keys, old));
+                moved.collect::<Result<Vec<_>>>()?.iter().any(Option::is_some)
+            }
             Subject::KeyStore(_) => {
-                self.from.contains(IN_DATABASE) && !unknown(&stores.database).await?.is_empty()
+                self.from.contains(IN_DATABASE) && !Keys::open(&stores.database, |_| true).await?.is_empty()
             }
             _ => false,
         })
+    }
+
+    fn moved(&self, keys: &Keys, old_table: &str) -> Result<Option<String>> {
+        self.to.first().map_or(Ok(None), |table| keys.moved(old_table, table))
     }
 
     pub fn apply(&self, names: &mut Names) {
@@ -104,6 +145,9 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(example) = &self.example {
+            return write!(f, "in {}, {example}", self.subject);
+        }
         let listed = |names: &BTreeSet<String>| {
             Vec::from_iter(names.iter().map(|name| format!("`{name}`"))).join(" and ")
         };

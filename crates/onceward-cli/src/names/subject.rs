@@ -4,18 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use anyhow::Result;
-use onceward::admin::Names;
 use sha2::{Digest, Sha256};
 
 use super::StoredNames;
-use super::route::Route;
 use crate::config::Config;
 use crate::config::consumers::{Consumer, EventId};
 use crate::config::sources::Source;
 use crate::config::values::Secret;
-use crate::gateway;
+use crate::gateway::{self, Table};
 
-pub(super) const ROUTE: &str = "the identity of ";
+pub(super) const ROUTES: &str = "the routes of ";
 pub(super) const IN_DATABASE: &str = "the database";
 
 /// Its text is stored, as are its names: never change how either is written.
@@ -29,8 +27,8 @@ pub(super) enum Subject {
     Renamed(String),
     /// The provider at this URL.
     Provider(String),
-    /// The settings that these requests' records are found by.
-    Route(Route),
+    /// The table of what this API's request keys are found by.
+    Routes(String),
     /// Where this API's request keys are.
     KeyStore(String),
 }
@@ -42,7 +40,7 @@ impl fmt::Display for Subject {
             Self::EventIds(consumer) => write!(f, "the event_id of {consumer}"),
             Self::Renamed(consumer) => write!(f, "the first name of {consumer}"),
             Self::Provider(url) => write!(f, "the provider at {url}"),
-            Self::Route(route) => write!(f, "{ROUTE}{route}"),
+            Self::Routes(api) => write!(f, "{ROUTES}{api}"),
             Self::KeyStore(api) => write!(f, "the key store of {api}"),
         }
     }
@@ -56,43 +54,63 @@ impl Subject {
                 "an event that comes again would be taken for new"
             }
             Self::Provider(_) => "its pause would be lifted",
-            Self::Route(_) | Self::KeyStore(_) => "a retry would not find its key, and would run again",
+            Self::Routes(_) | Self::KeyStore(_) => "a retry would not find its key, and would run again",
         }
     }
 }
 
-pub(super) fn all(
-    config: &Config,
-    stored: &StoredNames,
-    known: &Names,
-) -> Result<BTreeMap<Subject, BTreeSet<String>>> {
-    let mut all = BTreeMap::<_, BTreeSet<_>>::new();
-    let mut note = |subject, name: &str| all.entry(subject).or_default().insert(name.to_owned());
+/// What a config says of a subject.
+#[derive(Default)]
+pub(super) struct Given {
+    pub names: BTreeSet<String>,
+    /// The subject that this was before a `prefix` or an `api` was added.
+    pub formerly: Option<Subject>,
+}
+
+pub(super) fn all(config: &Config, stored: &StoredNames) -> Result<BTreeMap<Subject, Given>> {
+    let mut all = BTreeMap::<_, Given>::new();
+    let mut note = |subject, formerly, name: &str| {
+        let given = all.entry(subject).or_default();
+        given.names.insert(name.to_owned());
+        given.formerly = formerly;
+    };
     for (name, consumer) in &config.consumers {
         let name = stored.of(name);
-        note(Subject::EventIds(name.to_owned()), &event_ids(consumer));
-        for which in events(consumer) {
-            note(Subject::Events(which), name);
+        note(Subject::EventIds(name.to_owned()), None, &event_ids(consumer));
+        for source in sources(&consumer.source) {
+            note(Subject::Events(source), None, name);
+        }
+        let prefix = consumer.prefix.as_ref().filter(|prefix| !prefix.is_empty());
+        for work in works(consumer) {
+            match prefix {
+                Some(prefix) => note(
+                    Subject::Events(format!("{work} and the prefix {prefix}")),
+                    Some(Subject::Events(work)),
+                    name,
+                ),
+                None => note(Subject::Events(work), None, name),
+            }
         }
     }
     for (name, provider) in &config.providers {
-        note(Subject::Provider(disguised(&provider.url)), name);
+        note(Subject::Provider(disguised(&provider.url)), None, name);
     }
     if let Some(gateway) = &config.gateway {
+        let (api, address) = (gateway::api(gateway)?, gateway::address(gateway)?);
+        let store =
+            gateway.store.as_ref().map_or(IN_DATABASE.into(), |url| format!("Redis at {}", disguised(url)));
+        note(Subject::KeyStore(api.clone()), Some(Subject::KeyStore(address.clone())), &store);
         note(
-            Subject::KeyStore(gateway::api(gateway)?),
-            if gateway.store.is_some() { "Redis" } else { IN_DATABASE },
+            Subject::Routes(api),
+            Some(Subject::Routes(address)),
+            &serde_json::to_string(&Table::new(gateway)?)?,
         );
-        for (route, settings) in Route::all(gateway, known)? {
-            note(Subject::Route(route), &settings);
-        }
     }
     Ok(all)
 }
 
-/// An HTTP consumer's only source is its name, so a consumer is also known by what it does.
-fn events(consumer: &Consumer) -> Vec<String> {
-    let mut events = match &consumer.source {
+fn sources(source: &Source) -> Vec<String> {
+    match source {
         Source::Http => Vec::new(),
         Source::Kafka(kafka) => {
             let of = |topic| format!("of the Kafka topic {topic} in the group {}", kafka.group);
@@ -100,12 +118,13 @@ fn events(consumer: &Consumer) -> Vec<String> {
         }
         Source::Nats(nats) => vec![format!("of the NATS stream {} as {}", nats.stream, nats.consumer)],
         Source::Amqp(amqp) => vec![format!("of the AMQP queue {}", amqp.queue)],
-    };
-    let prefix = consumer.prefix.as_ref().filter(|prefix| !prefix.is_empty());
-    let prefix = prefix.map(|prefix| format!(" and the prefix {prefix}")).unwrap_or_default();
-    events.extend(consumer.types().map(|(what, kind)| format!("with the {what} type {kind}{prefix}")));
-    events.extend(consumer.forward.iter().map(|url| format!("that forwards to {}{prefix}", disguised(url))));
-    events
+    }
+}
+
+/// An HTTP consumer's only source is its name, so a consumer is also known by what it does.
+fn works(consumer: &Consumer) -> impl Iterator<Item = String> {
+    let types = consumer.types().map(|(what, kind)| format!("with the {what} type {kind}"));
+    types.chain(consumer.forward.iter().map(|url| format!("that forwards to {}", disguised(url))))
 }
 
 fn event_ids(consumer: &Consumer) -> String {

@@ -13,7 +13,7 @@ use super::Fact;
 pub const CALLER_DIGITS: usize = 12;
 
 /// Chooses among requests that share a key.
-#[derive(Debug, clap::Args, Deserialize)]
+#[derive(Debug, Default, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Among {
     /// Needed if the key is in several scopes

@@ -15,11 +15,22 @@ use crate::template::variables::MARK;
 use crate::template::{Shape, Template};
 
 /// Words in the names of credentials, with their punctuation taken out.
-const SECRET_WORDS: [&str; 9] =
-    ["secret", "secretkey", "password", "passwd", "token", "apikey", "accesskey", "privatekey", "credential"];
+const SECRET_WORDS: [&str; 12] = [
+    "secret",
+    "secretkey",
+    "auth",
+    "authkey",
+    "pwd",
+    "password",
+    "passwd",
+    "token",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "credential",
+];
 /// In a header's name, these are enough.
-const SECRET_HEADER_WORDS: [&str; 8] =
-    ["auth", "cookie", "key", "pass", "session", "signature", "jwt", "assertion"];
+const SECRET_HEADER_WORDS: [&str; 7] = ["cookie", "key", "pass", "session", "signature", "jwt", "assertion"];
 /// The endings of the names of headers that hold no credential, whatever their values look like.
 const PLAIN_HEADERS: [&str; 14] = [
     "accept",
@@ -129,7 +140,7 @@ pub fn refuse(path: Option<&Template>, body: Option<&Shape>) -> Result<()> {
     for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
         // Google's and Azure's names for a credential in a URL.
         let is_short_name =
-            matches!(name, "key" | "code" | "sig") && value.len() >= 2 * SHORTEST_TOKEN_OF_LETTERS;
+            matches!(name, "key" | "code" | "sig") && value.len() >= SHORTEST_TOKEN_OF_LETTERS;
         refuse_value(name, value, is_short_name).context("path")?;
     }
     body.map_or(Ok(()), |body| refuse_in("", body).context("body"))

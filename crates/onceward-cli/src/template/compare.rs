@@ -16,6 +16,8 @@ use super::lists;
 use super::parse::MAX_DEPTH;
 
 const BYTES_PER_STEP: u64 = 64;
+const SAY_WHICH: &str =
+    "read them with `| number`, or give `sort`, `min` or `max` order='number' or order='text'";
 
 pub(super) fn install(environment: &mut Environment<'_>) {
     type Verdict = fn(Ordering) -> bool;
@@ -39,6 +41,12 @@ pub(super) fn install(environment: &mut Environment<'_>) {
         environment
             .add_test(name, |state: &State<'_, '_>, a: &Value, b: &Value| equal(state, a, b).map(|is| !is));
     }
+    for (name, flag) in [("true", true), ("false", false)] {
+        environment.add_test(name, move |state: &State<'_, '_>, value: &Value| {
+            if value.is_undefined() { Ok(false) } else { equal(state, value, &flag.into()) }
+        });
+    }
+    environment.add_filter("_item", item);
     environment.add_test("in", is_in);
     environment.add_test("_true", truth);
     environment.add_filter("bool", |state: &State<'_, '_>, value: &Value| {
@@ -67,6 +75,20 @@ fn equal(state: &State<'_, '_>, a: &Value, b: &Value) -> Result<bool, Error> {
         return Ok(false);
     }
     Key::of(state, a)?.is_among(&[Key::of(state, b)?])
+}
+
+/// `container[key]`. A `default` must not stand in for `rates["2"]` because the event said 2.
+fn item(container: &Value, key: &Value) -> Result<Value, Error> {
+    let found = container.get_item(key)?;
+    let respelt = match key.as_str() {
+        Some(text) => text.parse::<i64>().ok().map(Value::from),
+        None => key.as_i64().map(|number| number.to_string().into()),
+    };
+    let is_there = |key: Value| container.get_item(&key).is_ok_and(|found| !found.is_undefined());
+    if found.is_undefined() && respelt.is_some_and(is_there) {
+        return Err(invalid("the item's key is of another kind; read the key with `| number` or `| string`"));
+    }
+    Ok(found)
 }
 
 fn is_in(state: &State<'_, '_>, wanted: &Value, within: &Value) -> Result<bool, Error> {
@@ -130,12 +152,23 @@ impl Key {
         }
     }
 
+    /// Whether it is text, or a list of nothing else.
+    pub(super) fn is_text(&self) -> bool {
+        match self {
+            Self::List(parts) => parts.iter().all(Self::is_text),
+            other => matches!(other, Self::Text(_)),
+        }
+    }
+
     pub(super) fn order(&self, other: &Self) -> Result<Ordering, Error> {
         match (self, other) {
             (Self::Boolean(_), Self::Boolean(_)) | (Self::Number(_), Self::Number(_)) => Ok(self.cmp(other)),
             (Self::Text(a), Self::Text(b)) => match (exact::parse(a), exact::parse(b)) {
                 (Ok(x), Ok(y)) if x.cmp(&y) != a.cmp(b) => {
-                    Err(invalid(format!("two texts have another order as numbers; {READ_AS_NUMBER}")))
+                    Err(invalid(format!("two texts have another order as numbers; {SAY_WHICH}")))
+                }
+                (Ok(_), Err(_)) | (Err(_), Ok(_)) => {
+                    Err(invalid(format!("of two texts, only one is a number; {SAY_WHICH}")))
                 }
                 _ => Ok(a.cmp(b)),
             },
@@ -157,7 +190,7 @@ impl Key {
         }
         match others.iter().find(|other| self.may_mean(other)) {
             Some(other) => Err(invalid(format!(
-                "{} and {} differ only in kind; read one with `| number`, `| bool` or `| string`",
+                "{} and {} may mean the same; read them alike, with `| number`, `| bool` or `| string`",
                 self.kind(),
                 other.kind()
             ))),
@@ -165,11 +198,15 @@ impl Key {
         }
     }
 
-    /// Whether the two are equal but for their kinds, as "500" and 500 are.
+    /// Whether the two are equal but for how they are written, as "500", "500.00" and 500 are.
     fn may_mean(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Text(text), Self::Number(number)) | (Self::Number(number), Self::Text(text)) => {
                 exact::parse(text).is_ok_and(|spelled| spelled == *number)
+            }
+            // Not "007" and "7", which may well be two ids.
+            (Self::Text(a), Self::Text(b)) if a != b && (a.contains('.') || b.contains('.')) => {
+                exact::parse(a).is_ok_and(|a| exact::parse(b).is_ok_and(|b| a == b))
             }
             (Self::Boolean(flag), key) | (key, Self::Boolean(flag)) => key.as_boolean() == Some(*flag),
             (Self::List(a), Self::List(b)) | (Self::Object(a), Self::Object(b)) => {

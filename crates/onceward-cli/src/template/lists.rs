@@ -77,12 +77,14 @@ fn sum(
     exact::value(total)
 }
 
-/// A stable sort, which fails if two keys have no order.
-fn in_order<T>(mut keyed: Vec<(Key, T)>, reverse: bool) -> Result<Vec<(Key, T)>, Error> {
+/// A stable sort, which fails if two keys have no order. With `as_text`, any two texts have one.
+fn in_order<T>(mut keyed: Vec<(Key, T)>, reverse: bool, as_text: bool) -> Result<Vec<(Key, T)>, Error> {
     keyed.sort_by(|(a, _), (b, _)| if reverse { b.cmp(a) } else { a.cmp(b) });
     // Each kind is in a run of its own by now, so a clash shows between neighbours.
     for pair in keyed.windows(2).filter(|pair| pair[0].0 != pair[1].0) {
-        pair[0].0.order(&pair[1].0)?;
+        if !(as_text && pair[0].0.is_text() && pair[1].0.is_text()) {
+            pair[0].0.order(&pair[1].0)?;
+        }
     }
     Ok(keyed)
 }
@@ -99,12 +101,21 @@ fn sorted(
         Some(paths) => paths.split(',').map(|path| Some(path.trim())).collect(),
         None => vec![None],
     };
+    let order = named.get::<Option<&str>>("order")?;
+    if !matches!(order, None | Some("text" | "number")) {
+        return Err(invalid(format!("the order of `{filter}` is 'text' or 'number'")));
+    }
     assert_all_used(named)?;
+    let read = |value: Value| match value.as_str().filter(|_| order == Some("number")) {
+        Some(text) => exact::parse(text).map(Key::Number).map_err(invalid),
+        None => key(state, &value, named),
+    };
     let keyed = items(state, filter, list)?.into_iter().map(|item| {
-        let parts = paths.iter().map(|path| key(state, &attribute(&item, *path)?, named));
+        let parts = paths.iter().map(|path| read(attribute(&item, *path)?));
         Ok((Key::List(parts.collect::<Result<_, Error>>()?), item))
     });
-    Ok(in_order(keyed.collect::<Result<_, Error>>()?, reverse)?.into_iter().map(|(_, item)| item).collect())
+    let keyed = in_order(keyed.collect::<Result<_, Error>>()?, reverse, order == Some("text"))?;
+    Ok(keyed.into_iter().map(|(_, item)| item).collect())
 }
 
 /// Of an empty list it is undefined, which `default` can stand in for.
@@ -123,7 +134,10 @@ fn dictsort(state: &State<'_, '_>, object: &Value, named: Kwargs) -> Result<Vec<
         let value = object.get_item(&name)?;
         Ok((key(state, if by_value { &value } else { &name }, &named)?, Value::from((name, value))))
     });
-    Ok(in_order(keyed.collect::<Result<_, Error>>()?, reverse)?.into_iter().map(|(_, pair)| pair).collect())
+    Ok(in_order(keyed.collect::<Result<_, Error>>()?, reverse, !by_value)?
+        .into_iter()
+        .map(|(_, pair)| pair)
+        .collect())
 }
 
 fn unique(state: &State<'_, '_>, list: &Value, named: Kwargs) -> Result<Vec<Value>, Error> {
@@ -151,7 +165,7 @@ fn groupby(
         let grouper = attribute(&item, Some(path)).or_else(|error| default.clone().ok_or(error))?;
         Ok((key(state, &grouper, &named)?, (grouper, item)))
     });
-    let keyed = in_order(keyed.collect::<Result<_, Error>>()?, false)?;
+    let keyed = in_order(keyed.collect::<Result<_, Error>>()?, false, true)?;
     let groups = keyed.chunk_by(|(a, _), (b, _)| a == b).map(|group| {
         let (_, (grouper, _)) = &group[0];
         let list = group.iter().map(|(_, (_, item))| item.clone()).collect();

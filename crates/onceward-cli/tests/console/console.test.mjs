@@ -150,7 +150,7 @@ scenario("a conflict is applied under a new id, once", async (open) => {
   const page = await open("events?state=conflict");
   await page.getByRole("row", { name: "reused" }).getByRole("link").first().click();
   await button(page, "Apply under a new id").click();
-  await page.getByLabel("New id").fill("reused-2");
+  await page.getByRole("textbox", { name: "New id" }).fill("reused-2");
   await vouch(page, "their export has two orders");
   await page.getByLabel("Reason").press("Enter");
   await sees(page, "Handled the event as reused-2: processed.");

@@ -53,6 +53,8 @@ pub struct RequestRecord {
     /// When it will be forgotten. An unknown key never is.
     pub expires_at: Option<Time>,
     #[serde(skip)]
+    by_credential: bool,
+    #[serde(skip)]
     id: RequestId,
     #[serde(skip)]
     token: Token,
@@ -69,6 +71,12 @@ pub enum RequestResolution {
 }
 
 impl RequestRecord {
+    /// Whether it was stored with no scope, and with the default caller.
+    #[doc(hidden)]
+    pub fn has_default_identity(&self) -> bool {
+        self.by_credential && self.scope.is_empty()
+    }
+
     /// Its place in a list, as text, for [`Admin::requests`].
     pub fn cursor(&self) -> String {
         serde_json::json!([&self.key, &self.scope, self.id.caller.0]).to_string()
@@ -157,6 +165,7 @@ fn shown(record: Record) -> Option<RequestRecord> {
         created_at: record.created_at,
         deadline: record.deadline,
         expires_at: record.expires_at,
+        by_credential: record.by_credential,
         id: record.id,
         token: record.token,
     })

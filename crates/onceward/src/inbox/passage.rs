@@ -193,7 +193,8 @@ impl Passage<'_> {
 
     async fn receive(&self, session: &mut Box<dyn Session>, id: &str) -> Result<bool> {
         let ConsumerBuilder { name, window, .. } = self.settings;
-        if self.order.is_some() {
+        // The refusal of a conflict's id is another event's.
+        if self.order.is_some_and(|order| order.state != EventState::Conflict) {
             marks::forget_refusal(session.connection(), name, id).await?;
         }
         marks::receive(session.connection(), name, id, *window).await

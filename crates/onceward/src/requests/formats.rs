@@ -5,7 +5,8 @@ use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE};
 use http::{HeaderName, Request};
 
-use super::{Caller, fingerprint, form};
+use super::{Caller, IdempotencyLayer, claim, fingerprint, form};
+use crate::store::database::Database;
 
 #[test]
 fn fingerprints() {
@@ -66,12 +67,11 @@ fn a_caller_with_analytics_cookies_is_also_known_by_all_of_them() {
 #[tokio::test]
 async fn particulars_and_the_alias_of_a_redirect() {
     let folder = tempfile::tempdir().unwrap();
-    let db = crate::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await.unwrap();
+    let db = Database::connect(&format!("sqlite://{}/db", folder.path().display())).await.unwrap();
     let request =
         Request::post("/orders?a=%31").header("host", "Shop.example:8080").header("x-auth-token", "t");
     let request = request.header(COOKIE, "sid=7; _ga=1").body(Bytes::from("hello")).unwrap();
-    let claim =
-        super::claim::of(&crate::IdempotencyLayer::new(&db).api("shop"), &request, "k".into()).unwrap();
+    let claim = claim::of(&IdempotencyLayer::new(&db).api("shop"), &request, "k".into()).unwrap();
     assert_eq!(
         [hex::encode(claim.particulars.as_bytes()), claim.aliases.redirected.unwrap().to_string()],
         [

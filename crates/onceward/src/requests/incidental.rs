@@ -66,7 +66,8 @@ fn is_about_the_client(name: &str) -> bool {
 fn is_a_proxys(name: &str) -> bool {
     matches!(
         name,
-        "akamai-origin-hop"
+        "akamai-grn"
+            | "akamai-origin-hop"
             | "cdn-loop"
             | "cf-connecting-ip"
             | "cf-connecting-ipv6"
@@ -75,6 +76,7 @@ fn is_a_proxys(name: &str) -> bool {
             | "cf-ray"
             | "cf-visitor"
             | "cloudfront-forwarded-proto"
+            | "connect-time"
             | "fastly-ff"
             | "fly-forwarded-port"
             | "fly-forwarded-proto"
@@ -82,6 +84,7 @@ fn is_a_proxys(name: &str) -> bool {
             | "forwarded"
             | "max-forwards"
             | "proxy-connection"
+            | "total-route-time"
             | "via"
             | "x-amz-cf-id"
             | "x-arr-log-id"
@@ -89,8 +92,8 @@ fn is_a_proxys(name: &str) -> bool {
             | "x-azure-ref"
             | "x-azure-requestchain"
             | "x-azure-socketip"
+            | "x-client-port"
             | "x-envoy-decorator-operation"
-            | "x-envoy-expected-rq-timeout-ms"
             | "x-envoy-external-address"
             | "x-envoy-internal"
             | "x-envoy-is-timeout-retry"
@@ -144,10 +147,16 @@ fn is_about_the_try(name: &str) -> bool {
         name,
         "amz-sdk-invocation-id" | "amz-sdk-request" | "amz-sdk-retry" | "grpc-previous-rpc-attempts"
     ) || ends_with_any_words(name, &["retry", "retries", "retry-count", "retry-num", "retry-number"])
-        || ends_with_any_words(name, &["retrycount", "retry-reason", "taskretrycount", "taskretryreason"])
+        || ends_with_any_words(
+            name,
+            &["retried", "retrycount", "retry-reason", "taskretrycount", "taskretryreason"],
+        )
         || ends_with_any_words(name, &["taskexecutioncount", "taskpreviousresponse", "tasketa"])
         || ends_with_any_words(name, &["attempt", "attempts", "attempt-count", "attempt-number"])
-        || ends_with_any_words(name, &["date", "timestamp", "request-time", "timeout", "deadline"])
+        || ends_with_any_words(
+            name,
+            &["date", "timestamp", "request-time", "timeout", "timeout-ms", "deadline"],
+        )
 }
 
 /// Those of analytics and of load balancers. `cookie` is `name=value`.
@@ -179,9 +188,14 @@ fn is_analytics(name: &str) -> bool {
             | "ai_session"
             | "ai_user"
             | "ajs_anonymous_id"
+            | "dtCookie"
+            | "dtPC"
             | "hubspotutk"
-    ) || ["_ga_", "_gac_", "_gat_", "_gat_gtag_"].iter().any(is_googles)
-        || starts_with_any(name, &["__utm", "_gcl_", "_hjSession", "_pk_id.", "_pk_ref.", "_pk_ses."])
+            | "rxvt"
+            | "s_cc"
+            | "s_sq"
+    ) || ["_dc_gtm_", "_ga_", "_gac_", "_gat_", "_gat_gtag_"].iter().any(is_googles)
+        || starts_with_any(name, &["__utm", "AMP_", "_gcl_", "_hjSession", "_pk_id.", "_pk_ref.", "_pk_ses."])
         || name.ends_with("_mixpanel")
         || name.ends_with("_posthog")
 }
@@ -203,9 +217,11 @@ fn is_a_balancers(name: &str) -> bool {
             | "AWSALBTGCORS"
             | "AWSELB"
             | "AWSELBCORS"
+            | "bm_sv"
             | "GCILB"
             | "GCLB"
             | "INGRESSCOOKIE"
+            | "ROUTEID"
             | "SERVERID"
     ) || starts_with_any(name, &["AWSALBAPP-", "BIGipServer"])
 }

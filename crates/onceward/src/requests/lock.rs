@@ -47,7 +47,14 @@ fn fold_part(part: &str) -> String {
         // A UUID's usual spelling, so that it takes one name and not two.
         return [&bare[..8], &bare[8..12], &bare[12..16], &bare[16..20], &bare[20..]].join("-");
     }
-    whole_number(part).map_or_else(|| without_leading_zeros(part), |number| number.to_string())
+    let number = whole_number(part).or_else(|| number_before_a_word(part));
+    number.map_or_else(|| without_leading_zeros(part), |number| number.to_string())
+}
+
+/// Rails reads `7-mina` and `7.csv` as 7.
+fn number_before_a_word(text: &str) -> Option<i64> {
+    let (digits, word) = text.split_once(['-', '.'])?;
+    digits.parse().ok().filter(|_| word.starts_with(char::is_alphabetic))
 }
 
 /// As JavaScript's `Number` or Python's `int` would read it: `7.0`, `7e0`, `0x7`, `1_000`.
@@ -79,7 +86,10 @@ mod tests {
 
     #[test]
     fn spellings_of_one_resource_have_one_name() {
-        for id in ["7", "07", "+7", " 7", "7.0", "7e0", "0x7", "0_7", "７", "7;v=1", "7.json", "7/"] {
+        for id in [
+            "7", "07", "+7", " 7", "7.0", "7e0", "0x7", "0_7", "７", "7;v=1", "7.json", "7.csv", "7-mina",
+            "7/",
+        ] {
             assert_eq!(fold(&format!("Account:{id}")), "account:7", "{id}");
         }
         for id in ["{0A1B2C3D-0000-4000-8000-00000000000F}", "0a1b2c3d00004000800000000000000f"] {
@@ -91,9 +101,15 @@ mod tests {
 
     #[test]
     fn usual_names_stay_as_they_are() {
-        for name in
-            ["account:0", "account:70", "account:100:-7", "seat:a10", "account:9007199254740993", "계좌:7"]
-        {
+        for name in [
+            "day:2026-12-31",
+            "account:0",
+            "account:70",
+            "account:100:-7",
+            "seat:a10",
+            "account:9007199254740993",
+            "계좌:7",
+        ] {
             assert_eq!(fold(name), name);
         }
     }

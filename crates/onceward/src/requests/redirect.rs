@@ -20,6 +20,8 @@ use crate::model::request::{Aliases, Claim, Part, Particulars, Record, RequestId
 const MAX_HOPS: usize = 20;
 /// Stands for the host in a `Location` that names none.
 const SAME_HOST: &str = "same.invalid";
+/// Stands for the start of the redirect's own path, of which only a digest is kept.
+const OTHER_MOUNT: &str = "/other.invalid";
 
 /// The alias of `caller` for a request that a redirect sent here.
 pub(super) fn alias(caller: Digest, request: &Request<Bytes>) -> Digest {
@@ -89,7 +91,8 @@ fn location(hop: &Record, claim: &Claim, request: &Request<Bytes>) -> Option<Url
     let (theirs, ours) = (hop.particulars.filter(|_| may_follow(claim, hop))?, &claim.particulars);
     let saved = answer::decode(hop.answer.clone()?).ok()?;
     let (_method, path) = hop.summary.split_once(' ')?;
-    let base = Url::parse(&format!("http://{SAME_HOST}{}{path}", destination::mount(request))).ok()?;
+    let mount = if theirs.agree_on(ours, Part::Mount) { destination::mount(request) } else { OTHER_MOUNT };
+    let base = Url::parse(&format!("http://{SAME_HOST}{mount}{path}")).ok()?;
     let location = base.join(str::from_utf8(saved.headers.get(LOCATION)?.as_bytes()).ok()?).ok()?;
     let differs_only_in_tls = hop.fingerprint == claim.fingerprint && theirs.share_destination(ours);
     (!differs_only_in_tls || location.scheme() == "https").then_some(location)

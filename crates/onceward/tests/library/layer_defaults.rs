@@ -73,5 +73,5 @@ async fn on_postgres() {
 #[ignore = "needs Redis"]
 async fn on_redis() {
     let url = std::env::var("ONCEWARD_TEST_REDIS").expect("run the tests with scripts/test");
-    defaults_are_safe(KeyStore::redis(&url).await.unwrap()).await;
+    defaults_are_safe(KeyStore::redis_accepting_lost_keys(&url).await.unwrap()).await;
 }

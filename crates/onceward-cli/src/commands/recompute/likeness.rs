@@ -30,6 +30,11 @@ pub fn numbers(name: &str) -> String {
     words(name).into_iter().filter(|word| word.ends_with('.')).collect()
 }
 
+/// The outline without its numbers, which `leave:2026` and `leave:2027` share.
+pub fn stem(name: &str) -> String {
+    words(name).into_iter().filter(|word| !word.ends_with('.')).collect()
+}
+
 /// Whether they differ in one word, by one letter that is added, dropped, changed or swapped with the next.
 pub fn is_typo(a: &str, b: &str) -> bool {
     let (a, b) = (words(a), words(b));

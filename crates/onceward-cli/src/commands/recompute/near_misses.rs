@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::likeness::{is_typo, numbers, outline, unit_outline};
+use unicode_normalization::UnicodeNormalization;
+
+use super::likeness::{is_typo, numbers, outline, stem, unit_outline};
 use super::sheet::Row;
 
 /// A file's rows, and those of the ledger's names that are like theirs.
@@ -18,15 +20,18 @@ pub struct NearMisses<'a> {
     /// The file's accounts, to borrow those keys from.
     listed_accounts: HashSet<&'a str>,
     listed_totals: HashSet<[&'a str; 3]>,
-    /// What the ledger, or a row that names its unit, counts each subject in.
-    counted_in: HashMap<&'a str, BTreeSet<String>>,
+    /// What the ledger, or a row that names its unit, counts each subject in, whatever its year or number.
+    counted_in: HashMap<String, BTreeSet<String>>,
 }
 
 impl<'a> NearMisses<'a> {
     pub fn among(rows: &'a [Row]) -> Self {
         let mut counted_in = HashMap::<_, BTreeSet<_>>::new();
         for row in rows {
-            counted_in.entry(&*row.subject).or_default().extend(row.names_unit.then(|| row.unit.clone()));
+            counted_in
+                .entry(stem(&row.subject))
+                .or_default()
+                .extend(row.names_unit.then(|| row.unit.clone()));
         }
         Self {
             rows,
@@ -46,7 +51,7 @@ impl<'a> NearMisses<'a> {
         self.units.learn(unit);
         let Some(subject) = subject else { return };
         self.subjects.learn(subject);
-        if let Some(units) = self.counted_in.get_mut(subject) {
+        if let Some(units) = self.counted_in.get_mut(&stem(subject)) {
             units.insert(unit.to_owned());
         }
         if let Some(account) = self.listed_accounts.get(account) {
@@ -94,10 +99,10 @@ impl<'a> NearMisses<'a> {
     }
 
     fn lacks_unit(&self, row: &Row) -> Option<String> {
-        let units = self.counted_in.get(&*row.subject).filter(|units| !units.contains(&row.unit))?;
+        let units = self.counted_in.get(&stem(&row.subject)).filter(|units| !units.contains(&row.unit))?;
         let usual = units.first()?;
         Some(format!(
-            "it names no unit and would count {}, but {:?} is counted in {usual}",
+            "it names no unit and would count {}, but the likes of {:?} are counted in {usual}",
             row.unit, row.subject
         ))
     }
@@ -136,9 +141,10 @@ impl Spellings {
     fn other_than(&self, name: &str) -> Option<String> {
         let spellings = self.seen.get(&(self.outline)(name))?;
         let (other, place) = spellings.iter().min_by_key(|(other, place)| (**place, *other != name))?;
+        let unseen = if other.nfc().eq(name.nfc()) { " in another Unicode form" } else { "" };
         (other != name).then(|| match place {
-            Place::Ledger => format!("the ledger has {other:?}"),
-            Place::Line(line) => format!("line {line} has {other:?}"),
+            Place::Ledger => format!("the ledger has {other:?}{unseen}"),
+            Place::Line(line) => format!("line {line} has {other:?}{unseen}"),
         })
     }
 }

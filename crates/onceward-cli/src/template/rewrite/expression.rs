@@ -40,7 +40,11 @@ impl Rewriter<'_> {
             Expr::Const(constant) => self.constant(constant)?,
             Expr::GetAttr(member) => format!("{}.{}", self.container(&member.expr)?, member.name),
             Expr::GetItem(item) => {
-                format!("{}[{}]", self.container(&item.expr)?, self.value(&item.subscript_expr)?)
+                let (container, key) = (self.container(&item.expr)?, self.value(&item.subscript_expr)?);
+                match item.subscript_expr {
+                    Expr::Const(_) => format!("{container}[{key}]"),
+                    _ => format!("({container}|_item({key}))"),
+                }
             }
             Expr::Slice(slice) => {
                 let bounds = [&slice.start, &slice.stop, &slice.step];

@@ -70,6 +70,10 @@ fn every_result_is_exact() {
         ("[e.flag | bool, 1 | bool]", "[false,true]"),
         ("e.empty or e.nothing or 'friend'", r#""friend""#),
         ("[1] + [2]", "[1,2]"),
+        ("[['9', '10'] | max(order='number'), ['9', '10', 'A'] | min(order='text')]", r#"["10","10"]"#),
+        ("{'9': 1, '10': 2} | dictsort | map('first')", r#"["10","9"]"#),
+        ("[{'500': 1}[e.text], {'5': 1}[e.text] | default(0), e.lines[1 + 1].sku]", r#"[1,0,"B"]"#),
+        ("[e.yes is true, e.typo is false, e.text is true, '007' == '7']", "[true,false,false,false]"),
     ] {
         assert_eq!(as_json(expression).as_deref(), Ok(expected), "{expression}");
     }
@@ -104,7 +108,9 @@ fn what_has_no_sure_result_fails_and_says_why() {
             "`| number`",
             &["['9', '10'] | max", "e.text == 500", "500 != e.text", "e.text in [500]", "[e.text] == [500]"],
         ),
-        ("`| bool`", &["e.flag == false", "e.yes == 1"]),
+        ("`| number`", &["'9,000' >= '50000'", "['900.00', '1,200.00'] | max", "'0.00' != '0'"]),
+        ("`| number`", &["{500: 1}[e.text] | default(0)", "{'2': 1}[1 + 1] | default(0)"]),
+        ("`| bool`", &["e.flag == false", "e.yes == 1", "e.flag is not false", "['true'] | select('true')"]),
         ("no order", &["e.nothing < 5", "e.yes > 0", "e.lines > 1", "e.lines[0] > e.lines[1]"]),
         (
             "needs a number",

@@ -171,9 +171,12 @@ async fn another_address_cannot_say_that_it_is_absent(world: World) {
 async fn a_few_bad_effects_do_not_hold_back_a_good_one(world: World) {
     fault(&world, "fail", "before", json!({ "contains": "bad", "times": 0 })).await;
     let node = serve(&world, KEYED, "").await;
+    // All at once, or the circuit could open before some have been tried, and those would be ahead of the good one.
+    world.order(&["providers", "pause", "it"]).await.json();
     for n in 0..8 {
         enqueue(&node, "it", &format!("bad{n}"), json!({})).await;
     }
+    world.order(&["providers", "resume", "it"]).await.json();
     eventually("the circuit opens", async || node.log().contains("circuit opened").then_some(())).await;
     tokio::time::sleep(std::time::Duration::from_millis(200)).await;
     enqueue(&node, "it", "good", json!({})).await;

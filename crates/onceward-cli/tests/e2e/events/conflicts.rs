@@ -15,6 +15,9 @@ on_stores!([sqlite]:
     a_rejected_event_that_was_sent_again_corrected_closes_as_a_duplicate,
     rules_that_meet_only_in_some_events_reject_those,
     items_that_would_share_an_id_are_rejected,
+    an_id_that_is_partly_the_batchs_drops_no_item,
+    fields_that_a_template_reads_by_another_name_are_compared,
+    a_conflict_does_not_take_over_a_refused_id,
     one_source_that_comes_by_two_ways_counts_once,
 );
 on_stores!(released [sqlite, postgres]: marks_are_shared_with_a_released_node);
@@ -154,6 +157,38 @@ async fn items_that_would_share_an_id_are_rejected(world: World) {
     let batch = json!([{ "amount": 1 }, { "amount": 1 }, { "id": "own", "amount": 1 }]);
     let request = post(node.url("intake", "/events/shop")).header("x-batch", "b1").json(&batch);
     assert_eq!(Answer::to(request).await.json()["results"], json!(["rejected", "rejected", "processed"]));
+}
+
+async fn an_id_that_is_partly_the_batchs_drops_no_item(world: World) {
+    world.configure(
+        "[intake]\nlisten = '$ANY'\n[consumers.shop]\nverify = 'none'\nitems = ''\nforward = '$PROVIDER'\n\
+         event_id = \"{{ headers['x-batch'] }}-{{ event.type }}\"",
+    );
+    let node = world.serve().await;
+    let batch = json!([{ "type": "paid", "order": 1 }, { "type": "paid", "order": 2 }]);
+    let request = post(node.url("intake", "/events/shop")).header("x-batch", "b1").json(&batch);
+    assert_eq!(Answer::to(request).await.json()["results"], json!(["processed", "rejected"]));
+}
+
+async fn fields_that_a_template_reads_by_another_name_are_compared(world: World) {
+    configure(
+        &world,
+        "effects = [{ type = 'pay' }]\n[providers.p]\nurl = '$PROVIDER'\n[effects.pay]\nprovider = 'p'\n\
+         body.sum = '{% set order = payload %}{{ order.amount }}'",
+    );
+    let node = world.serve().await;
+    assert_eq!(
+        [pay(&node, 1, 5).await, pay(&node, 1, 5).await, pay(&node, 1, 700).await],
+        ["processed", "duplicate", "conflict"]
+    );
+}
+
+async fn a_conflict_does_not_take_over_a_refused_id(world: World) {
+    configure(&world, POINTS);
+    let node = world.serve().await;
+    assert_eq!([pay(&node, 7, -5).await, pay(&node, 7, 700).await], ["refused", "conflict"]);
+    assert_eq!(world.order(&["events", "retry", "#2"]).await.code, 1);
+    assert_eq!(balance(&world).await, 0);
 }
 
 async fn one_source_that_comes_by_two_ways_counts_once(world: World) {

@@ -23,6 +23,10 @@ async fn only_the_headers_that_are_needed_are_stored(world: World) {
     let node = world.serve().await;
     let secret_headers = ["x-functions-key", "ocp-apim-subscription-key", "x-session-id", "x-anything"];
     reject(node.url("intake", "/events/shop"), &secret_headers).await;
+    let unnamed =
+        post(node.url("intake", "/events/shop")).header("x-sid", "hunter2").header("x-event-id", "evt-9");
+    assert_eq!(Answer::to(unnamed.body("{}")).await.status, 400);
+    assert!(world.json(&["events", "show", "#2"]).await.to_string().contains("evt-9"));
     let kept = world.json(&["events", "show", "#1"]).await.to_string();
     assert!(kept.contains("seoul") && !kept.contains("hunter2"), "{kept}");
     for file in std::fs::read_dir(&world.folder).unwrap() {

@@ -114,6 +114,8 @@ async fn a_near_miss_is_refused_by_line(world: World) {
             r#"line 2: "leave:2026" in points is new to "ana""#,
         ),
         ("account,subject,total\nbo,leave:2026,16".to_owned(), "line 2: it names no unit"),
+        ("account,subject,total\nana,leave:2027,16".to_owned(), "line 2: it names no unit"),
+        (format!("{HEADER}Jose\u{301},bonus,16,points"), "in another Unicode form"),
         (format!("{HEADER}bo,sick,1,days\nchul,sick,1,"), "line 3: it names no unit"),
         (format!("{HEADER}ana,leave:2026,16,hours"), "in hours is new"),
         (format!("{HEADER}ana,leave:2027,16,Day"), r#"the ledger has "days""#),
@@ -144,6 +146,7 @@ async fn a_near_miss_is_refused_by_line(world: World) {
 }
 
 async fn an_encoding_or_a_decimal_mark_is_never_guessed(world: World) {
+    world.json(&["migrate"]).await;
     let korean = encoding_rs::EUC_KR.encode("account,subject,total\n김민아,연차,15").0.into_owned();
     let semicolons = || "account;subject;total\n김민아;연차;15,000".as_bytes().to_vec();
     for (file, advice, flag, total) in [

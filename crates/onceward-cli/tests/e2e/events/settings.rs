@@ -36,6 +36,10 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
         (sharing, "give each a prefix"),
         (&format!("{POINT}\n[consumers.b]\nverify = 'none'\n{POINT}"), "shares the entry type"),
         (&format!("prefix = 'b'\n{sharing}"), "give each a prefix"),
+        (
+            "forward = '$SHOP'\n[consumers.b]\nverify = 'none'\nsame_events_as = 'a'\nforward = '$SHOP'",
+            "keep one forward",
+        ),
         ("same_events_as = 'b'", "there is no [consumers.b]"),
         ("effects = [{ type = 'mail' }, { type = 'mail', payload = { n = 2 } }]", "would have one key"),
         (

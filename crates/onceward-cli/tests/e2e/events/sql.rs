@@ -80,6 +80,7 @@ async fn a_mark_cannot_commit_alone(world: World) {
     let mut app = PgConnection::connect(&role(&world, "write").await).await.unwrap();
     for alone in [
         "onceward.receive('c', 'lost')",
+        "onceward.receive('c', 'lost; commit it')",
         "onceward.receive('c', 'lost', keep_for => '1h')",
         "SELECT bool_and(onceward.receive('c', 'lost' || n)) FROM generate_series(1, 3) AS n",
         "SELECT onceward.receive('c', 'lost') WHERE NOT EXISTS (SELECT FROM own)",
@@ -93,6 +94,7 @@ async fn a_mark_cannot_commit_alone(world: World) {
         &["BEGIN", "SELECT onceward.receive('c', 'ignored')", "COMMIT"][..],
         &["BEGIN", "SET CONSTRAINTS ALL IMMEDIATE", "SELECT onceward.receive('c', 'eager')", "COMMIT"],
         &["BEGIN; SELECT onceward.receive('c', 'one text'); COMMIT"],
+        &["begin; select onceward.receive('c', 'ended'); /* done */ end"],
         &["INSERT INTO own SELECT 'a' WHERE onceward.receive('c', 'one statement')"],
         &["DO $$ BEGIN IF onceward.receive('c', 'block') THEN INSERT INTO own VALUES ('b'); END IF; END $$"],
     ] {
@@ -100,7 +102,7 @@ async fn a_mark_cannot_commit_alone(world: World) {
             execute(&mut app, statement).await;
         }
     }
-    assert_eq!(select(&mut owner, "SELECT count(*) FROM onceward.event_marks").await.unwrap(), "5");
+    assert_eq!(select(&mut owner, "SELECT count(*) FROM onceward.event_marks").await.unwrap(), "6");
 }
 
 /// Drivers differ in how they send a statement and its commit, which is what the guard goes by.

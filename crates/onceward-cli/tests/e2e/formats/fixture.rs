@@ -53,6 +53,8 @@ impl Fixture {
         let mut config = upgraded(std::fs::read_to_string(folder.join("onceward.toml")).unwrap());
         if let Some(url) = &world.redis {
             restore_redis(url, &saved).await;
+            // The release had a database beside its Redis, which was not saved.
+            onceward::Database::connect(&world.database).await.unwrap();
             config = config
                 .replace("# store", "accept_lost_keys = true\nstore")
                 .replace("${REDIS}", &format!("{url}/{REDIS_DATABASE}"));

@@ -11,6 +11,7 @@ on_stores!([sqlite, postgres]:
 );
 on_stores!([sqlite]:
     each_way_of_knowing_a_consumer_sees_a_rename,
+    a_new_prefix_does_not_hide_a_rename,
     another_nodes_consumer_can_be_accepted_beside,
     another_event_id_is_a_change_once_there_are_marks,
     names_are_stored_as_they_always_were,
@@ -100,6 +101,16 @@ async fn each_way_of_knowing_a_consumer_sees_a_rename(world: World) {
         configure(&world, &consumer(&format!("new{place}"), settings));
         assert!(world.refusal(&["serve"]).await.contains(&format!("was `old{place}`")), "{settings}");
     }
+}
+
+async fn a_new_prefix_does_not_hide_a_rename(world: World) {
+    let with_prefix = |name, prefix| consumer(name, &format!("prefix = '{prefix}'\n{POINTS}"));
+    configure(&world, &consumer("shop", POINTS));
+    world.serve().await;
+    configure(&world, &with_prefix("store", "store"));
+    assert!(world.refusal(&["serve"]).await.contains("was `shop` and is now `store`"));
+    configure(&world, &(with_prefix("shop", "") + &with_prefix("store", "store")));
+    world.serve().await;
 }
 
 async fn another_nodes_consumer_can_be_accepted_beside(world: World) {

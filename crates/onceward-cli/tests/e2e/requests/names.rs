@@ -2,13 +2,15 @@
 
 use serde_json::json;
 
-use super::summary;
+use super::{summary, with_method};
 use crate::support::{Node, Store, World, on_stores};
 
 on_stores!([sqlite, postgres, redis]: an_unknown_key_is_not_run_again_under_other_settings);
+on_stores!(released [sqlite, postgres]: an_upgrade_cannot_hide_an_unknown_key);
 on_stores!([sqlite]:
     what_leaves_every_stored_key_findable_is_no_change,
-    a_route_that_is_taken_out_is_a_change,
+    any_edit_that_gives_a_stored_key_other_settings_is_a_change,
+    a_request_that_is_still_running_holds_back_a_change,
     flags_are_held_to_the_same_names,
     names_are_stored_as_they_always_were,
 );
@@ -24,6 +26,7 @@ async fn an_unknown_key_is_not_run_again_under_other_settings(world: World) {
     for settings in [
         BY_USER,
         "scope = 'shop'",
+        "scope = 'shop'\napi = 'shop'",
         "style = 'toss'",
         "key = { json = '/id' }",
         "routes = [{ path = '/Orders', scope = 'orders' }]",
@@ -53,6 +56,7 @@ async fn what_leaves_every_stored_key_findable_is_no_change(world: World) {
     retry().await;
     for settings in [
         format!("{BY_USER}\nttl = '2h'\nroutes = [{{ path = '/orders', required = true }}]"),
+        format!("{BY_USER}\nkey = {{ header = 'Idempotency-Key' }}"),
         format!("{BY_USER}\nroutes = [{{ path = '/refunds', scope = 'refunds' }}]"),
         format!("routes = [{{ path = '/orders', {BY_USER} }}]"),
     ] {
@@ -64,13 +68,47 @@ async fn what_leaves_every_stored_key_findable_is_no_change(world: World) {
     assert_eq!(world.sandbox.done().await, 1);
 }
 
-async fn a_route_that_is_taken_out_is_a_change(world: World) {
-    world.gateway("routes = [{ path = '/orders', scope = 'orders' }]");
-    summary(world.purchase(&world.serve().await)).await;
-    for settings in ["", "routes = [{ path = '/orders', scope = 'orders', methods = ['PUT'] }]"] {
-        world.gateway(settings);
-        assert!(world.refusal(&["serve"]).await.contains("POST /orders"), "{settings}");
+async fn any_edit_that_gives_a_stored_key_other_settings_is_a_change(world: World) {
+    let (own, long) = ("{ path = '/orders', scope = 'a' }", format!("/{}/pay", "x".repeat(300)));
+    let (any, shop) = ("{ path = '/{any}/pay', scope = 'a' }", "{ path = '/shop/{any}', scope = 'b' }");
+    for (row, (method, path, before, after)) in [
+        ("POST", "/orders", own, ""),
+        ("POST", "/orders", own, "{ path = '/orders', scope = 'a', methods = ['PUT'] }"),
+        ("POST", "/orders.json", "", own),
+        ("MOVE", "/orders;v=1", "", own),
+        ("POST", "/shop/pay", &format!("{any}, {shop}"), &format!("{shop}, {any}")),
+        ("POST", "/v1/a", "{ path = '/v1/{*a}', scope = 'a' }", "{ path = '/v1/{a}/{b}', scope = 'a' }"),
+        ("POST", &long, "", any),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let database = format!("sqlite://{}/{row}.db", world.folder.path().display());
+        let serve = ["serve", "--database", &database];
+        world.gateway(&format!("routes = [{before}]"));
+        let node = Node::start(&mut world.command(&serve)).await;
+        summary(with_method(world.keyed(&node, path, "k"), method)).await;
+        world.gateway(&format!("routes = [{after}]"));
+        assert!(world.refusal(&serve).await.contains("would run again"), "{path}");
     }
+}
+
+async fn a_request_that_is_still_running_holds_back_a_change(world: World) {
+    world.gateway("");
+    let node = world.serve().await;
+    let _running = world.stalled_purchase(&node).await;
+    world.gateway(BY_USER);
+    assert!(world.order(&["names", "accept"]).await.stderr.contains("let them end"));
+}
+
+async fn an_upgrade_cannot_hide_an_unknown_key(world: World) {
+    world.gateway("");
+    world.shop_fault("after", "drop", json!({})).await;
+    assert_eq!(summary(world.purchase(&world.serve_released().await)).await, "502 outcome_unknown");
+    world.gateway(BY_USER);
+    assert!(world.refusal(&["serve"]).await.contains("would run again"));
+    world.gateway("");
+    assert_eq!(summary(world.purchase(&world.serve().await)).await, "502 outcome_unknown");
 }
 
 async fn flags_are_held_to_the_same_names(world: World) {
@@ -93,11 +131,14 @@ async fn moving_keys_to_or_from_redis_is_a_change() {
     summary(world.purchase(&world.serve().await)).await;
     world.redis = redis;
     world.gateway("");
-    assert!(world.refusal(&["serve"]).await.contains("was `the database` and is now `Redis`"));
+    assert!(world.refusal(&["serve"]).await.contains("was `the database` and is now `Redis"));
     world.order(&["names", "accept"]).await.json();
+    world.redis = world.redis.map(|url| url + "/9");
+    world.gateway("");
+    assert!(world.refusal(&["serve"]).await.contains("is now `Redis"));
     world.redis = None;
     world.gateway("");
-    assert!(world.refusal(&["serve"]).await.contains("was `Redis`"));
+    assert!(world.refusal(&["serve"]).await.contains("was `Redis"));
 }
 
 /// These are in users' databases: add to them, and never edit one.
@@ -113,17 +154,16 @@ async fn names_are_stored_as_they_always_were(world: World) {
     ));
     world.serve().await;
     let names = world.json(&["names", "list"]).await;
-    for (subject, name) in [
-        ("the key store of shop", "the database"),
-        ("the identity of POST * at shop", "the defaults"),
-        (
-            "the identity of POST /a/{id} at shop",
-            "scope \"s\", caller header x-user-id, key header k, style toss",
-        ),
-        ("the identity of PUT /b at shop", "caller cookie sid, key json /k"),
-        ("the identity of PATCH /c at shop", "caller claim sub, key param k"),
-        ("the identity of DELETE /d at shop", "caller none"),
-    ] {
-        assert_eq!(names[subject], json!([name]), "{subject}");
-    }
+    assert_eq!(names["the key store of shop"], json!(["the database"]));
+    let route = |path, identity| json!({ "path": path, "methods": ["POST", "PATCH"], "identity": identity, "has_lock": false, "is_required": false });
+    let routes = [
+        route("/a/{id}", "scope \"s\", caller header x-user-id, key header k, style toss"),
+        route("/b", "caller cookie sid, key json /k"),
+        route("/c", "caller claim sub, key param k"),
+        route("/d", "caller none"),
+    ];
+    assert_eq!(
+        names["the routes of shop"][0].as_str().unwrap().parse::<serde_json::Value>().unwrap(),
+        json!({ "methods": ["POST", "PATCH"], "identity": "the defaults", "routes": routes })
+    );
 }

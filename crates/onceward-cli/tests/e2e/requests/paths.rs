@@ -32,6 +32,7 @@ async fn no_spelling_slips_past_required(world: World) {
         "/v1/%4Frders",
         "/v1/orders;jsessionid=1",
         "/v1/orders.json",
+        "/v1/orders.CSV",
         "/v1%2Forders",
         "/v1\\orders",
         "/public/../v1/orders",
@@ -64,6 +65,7 @@ async fn spellings_of_one_account_take_one_lock(world: World) {
         "0x7",
         "7;v=1",
         "7.json",
+        "7-mina",
         "0A1B2C3D00004000800000000000000F",
     ];
     for id in ids {

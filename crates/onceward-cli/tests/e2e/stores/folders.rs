@@ -90,6 +90,9 @@ async fn a_config_from_another_folder_never_starts_a_second_database(world: Worl
         let line = SERVE.replace("serve", command);
         assert_refused(&world, &elsewhere, &line, "but there is one at").await;
     }
+    let linked = folder(&world, "linked");
+    std::os::unix::fs::symlink(etc.join("onceward.toml"), linked.join("onceward.toml")).unwrap();
+    assert_refused(&world, &linked, "serve", "but there is one at").await;
 
     assert_eq!(Finished::of(&mut command_in(&world, &elsewhere, "migrate")).await.code, 0);
     assert_refused(&world, &elsewhere, SERVE, "and another at").await;

@@ -75,6 +75,7 @@ pub(crate) struct Record {
     pub id: RequestId,
     pub token: Token,
     pub fingerprint: Digest,
+    pub by_credential: bool,
     /// Version 1 kept none, so its records go to whoever has their identity.
     pub particulars: Option<Particulars>,
     pub harmless: bool,

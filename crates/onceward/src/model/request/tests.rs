@@ -25,6 +25,7 @@ fn open_at(now: i64) -> Record {
         id: claim().id,
         token: Token(2),
         fingerprint: claim().fingerprint,
+        by_credential: true,
         particulars: Some(claim().particulars),
         harmless: false,
         summary: String::new(),

@@ -76,6 +76,7 @@ mod tests {
             id: RequestId { key: key.to_string(), scope: String::new(), caller: digest },
             token: Token(1),
             fingerprint: digest,
+            by_credential: false,
             particulars: None,
             harmless: false,
             summary: String::new(),

@@ -44,7 +44,7 @@ pub(super) fn decode(stored: Bytes, now: Time) -> Result<Record> {
 fn read(stored: &Bytes, now: Time) -> Option<Record> {
     let mut lines = stored.splitn(3, |byte| *byte == b'\n');
     let words = Vec::from_iter(str::from_utf8(lines.next()?).ok()?.split(' '));
-    let ["1", token, harmless, lease_until, deadline, expires_at, _ttl, _twin, created_at, ..] = words[..]
+    let ["1", token, harmless, lease_until, deadline, expires_at, _ttl, twin, created_at, ..] = words[..]
     else {
         return None;
     };
@@ -61,6 +61,7 @@ fn read(stored: &Bytes, now: Time) -> Option<Record> {
         id: RequestId { key: about.key, scope: about.scope, caller: digest(&about.caller)? },
         token: Token(token.parse().ok()?),
         fingerprint: digest(&about.fingerprint)?,
+        by_credential: twin != "-",
         particulars,
         harmless: harmless == "1",
         summary: about.summary,

@@ -163,6 +163,7 @@ pub(super) fn record(row: &Row) -> Result<Record> {
         id: RequestId { key: row.get("key")?, scope: row.get("scope")?, caller: row.get("caller")? },
         token: row.get("token")?,
         fingerprint: row.get("fingerprint")?,
+        by_credential: row.get("by_credential")?,
         particulars: row.maybe("particulars")?.map(particulars).transpose()?,
         harmless: row.get("harmless")?,
         summary: row.get("summary")?,

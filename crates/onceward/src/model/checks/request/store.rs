@@ -117,6 +117,7 @@ impl Store {
             id: id(),
             token: row.token,
             fingerprint: row.body.fingerprint(),
+            by_credential: false,
             particulars: None,
             harmless: row.harmless,
             summary: String::new(),

@@ -35,7 +35,7 @@ BEGIN
     END IF;
     -- Once is enough, however many marks there are.
     PERFORM set_config('onceward.received_in', '', true);
-    IF coalesce(current_query(), '') !~* ';\s*commit\M' AND NOT EXISTS (
+    IF coalesce(current_query(), '') !~* '^\s*(begin|start)\M|(\mcommit(\s+\w+)?|;\s*end)[\s;]*$' AND NOT EXISTS (
         SELECT FROM pg_locks AS held JOIN pg_class AS relation ON relation.oid = held.relation
         WHERE held.pid = pg_backend_pid() AND held.mode NOT IN ('AccessShareLock', 'RowShareLock')
             AND relation.relkind IN ('r', 'p', 'f') AND relation.oid NOT IN (TG_RELID, 'onceward.tallies'::regclass)

@@ -29,8 +29,8 @@ function api(request, response) {
     response.setHeader("Access-Control-Allow-Credentials", "true");
     response.setHeader("Access-Control-Allow-Headers", "idempotency-key, authorization, x-auth-token");
   }
-  if (request.method === "OPTIONS") return response.writeHead(204).end();
-  if (request.url === "/lost") return request.socket.destroy();
+  if (request.method === "OPTIONS") return void response.writeHead(204).end();
+  if (request.url === "/lost") return void request.socket.destroy();
   if (request.url === "/private") response.removeHeader("Access-Control-Allow-Origin");
   if (request.url !== "/slow") response.writeHead(201).end("{}");
 }

@@ -29,11 +29,13 @@ pub struct Stores {
     pub database: Admin,
     /// With the gateway's key store, which may be Redis.
     with_keys: Admin,
+    keys: KeyStore,
 }
 
 impl Stores {
     pub fn new(db: &Database, keys: KeyStore, dry_run: bool) -> Self {
-        Self { database: Admin::new(db).dry_run(dry_run), with_keys: Admin::new(db).key_store(keys) }
+        let with_keys = Admin::new(db).key_store(keys.clone());
+        Self { database: Admin::new(db).dry_run(dry_run), with_keys, keys }
     }
 }
 

@@ -39,18 +39,21 @@ impl Review {
     ) -> Result<Self> {
         let stored = StoredNames::read(config, known)?;
         let (mut next, mut changes) = (known.clone(), Vec::new());
-        for (subject, given) in subject::all(config, &stored)? {
+        for (subject, given) in subject::all(config, &stored, stores.keys.process_id().await?)? {
             if !counts(&subject) {
                 continue;
             }
-            let before = match known.get(&subject.to_string()) {
+            let mut before = match known.get(&subject.to_string()) {
                 Some(names) => names.clone(),
                 None => inherited(&subject, &given, config, known, stores).await?,
             };
+            // It is a known Redis if its URL or its process is known. Other URLs of it stay.
+            let is_known_store = matches!(subject, Subject::KeyStore(_)) && !before.is_disjoint(&given.names);
+            before.retain(|name| !(is_known_store && name.starts_with(subject::REDIS_PROCESS)));
             next.insert(subject.to_string(), &before | &given.names);
             let (from, to) = (&before - &given.names, &given.names - &before);
             let mut change = Change { subject, from, to, example: None };
-            if change.from.is_empty() || change.to.is_empty() {
+            if is_known_store || change.from.is_empty() || change.to.is_empty() {
                 continue;
             }
             if change.weigh(stores).await? {
@@ -90,7 +93,7 @@ async fn inherited(
 
 impl Change {
     /// False if nothing that is stored rests on the old names.
-    async fn weigh(&mut self, Stores { database, with_keys }: &Stores) -> Result<bool> {
+    async fn weigh(&mut self, Stores { database, with_keys, .. }: &Stores) -> Result<bool> {
         Ok(match &self.subject {
             Subject::Events(_) | Subject::Renamed(_) => true,
             Subject::EventIds(consumer) => database.has_marks(consumer).await?,
@@ -111,11 +114,10 @@ impl Change {
                 }
                 self.example.is_some()
             }
-            Subject::KeyStore(_) if self.from.contains(IN_DATABASE) => {
-                !Keys::some(database).await?.is_empty()
+            // A Redis that the config no longer names cannot be asked.
+            Subject::KeyStore(_) => {
+                !self.from.contains(IN_DATABASE) || !Keys::some(database).await?.is_empty()
             }
-            // The old Redis cannot be asked. One that has keys is taken for the same, at another address.
-            Subject::KeyStore(_) => self.to.contains(IN_DATABASE) || Keys::some(with_keys).await?.is_empty(),
         })
     }
 

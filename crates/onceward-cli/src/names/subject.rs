@@ -14,6 +14,7 @@ use crate::config::values::Secret;
 use crate::gateway::{self, Table};
 
 pub(super) const ROUTES: &str = "the routes of ";
+pub(super) const REDIS_PROCESS: &str = "the Redis process ";
 pub(super) const IN_DATABASE: &str = "the database";
 
 /// Its text is stored, as are its names: never change how either is written.
@@ -67,7 +68,11 @@ pub(super) struct Given {
     pub formerly: Option<Subject>,
 }
 
-pub(super) fn all(config: &Config, stored: &StoredNames) -> Result<BTreeMap<Subject, Given>> {
+pub(super) fn all(
+    config: &Config,
+    stored: &StoredNames,
+    redis_process: Option<String>,
+) -> Result<BTreeMap<Subject, Given>> {
     let mut all = BTreeMap::<_, Given>::new();
     let mut note = |subject, formerly, name: &str| {
         let given = all.entry(subject).or_default();
@@ -97,9 +102,9 @@ pub(super) fn all(config: &Config, stored: &StoredNames) -> Result<BTreeMap<Subj
     }
     if let Some(gateway) = &config.gateway {
         let (api, address) = (gateway::api(gateway)?, gateway::address(gateway)?);
-        let store =
-            gateway.store.as_ref().map_or(IN_DATABASE.into(), |url| format!("Redis at {}", disguised(url)));
-        note(Subject::KeyStore(api.clone()), Some(Subject::KeyStore(address.clone())), &store);
+        for store in key_store(gateway.store.as_ref(), redis_process) {
+            note(Subject::KeyStore(api.clone()), Some(Subject::KeyStore(address.clone())), &store);
+        }
         note(
             Subject::Routes(api),
             Some(Subject::Routes(address)),
@@ -107,6 +112,15 @@ pub(super) fn all(config: &Config, stored: &StoredNames) -> Result<BTreeMap<Subj
         );
     }
     Ok(all)
+}
+
+/// Nodes may reach one Redis at different addresses, so it is also known by its process.
+fn key_store(redis: Option<&Secret>, process: Option<String>) -> Vec<String> {
+    let Some(url) = redis else { return vec![IN_DATABASE.to_owned()] };
+    let last_segment = url.expose().split('?').next().and_then(|url| url.rsplit('/').next());
+    let number = last_segment.and_then(|number| number.parse::<u32>().ok()).unwrap_or(0);
+    let process = process.map(|id| format!("{REDIS_PROCESS}{id:.12}/{number}"));
+    [format!("Redis at {}", disguised(url))].into_iter().chain(process).collect()
 }
 
 fn sources(source: &Source) -> Vec<String> {

@@ -133,6 +133,9 @@ async fn moving_keys_to_or_from_redis_is_a_change() {
     world.gateway("");
     assert!(world.refusal(&["serve"]).await.contains("was `the database` and is now `Redis"));
     world.order(&["names", "accept"]).await.json();
+    world.redis = world.redis.map(|url| url.replace("127.0.0.1", "localhost"));
+    world.gateway("");
+    world.serve().await;
     world.redis = world.redis.map(|url| url + "/9");
     world.gateway("");
     assert!(world.refusal(&["serve"]).await.contains("is now `Redis"));

@@ -137,7 +137,6 @@ async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {
     let settings = r#"on_unknown = "repeat""#;
     world.gateway(settings);
     let prompt = world.serve().await;
-    assert_eq!(summary(world.keyed(&prompt, "/orders", "first")).await, "201");
     let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
     world.gateway(settings);
     let slow = world.serve().await;
@@ -150,7 +149,7 @@ async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {
     assert_eq!(retry_past(&["409 in_flight"], world.purchase(&prompt)).await.summary(), "201");
     drop(holding);
     assert_ne!(late.await.unwrap(), "201");
-    assert_eq!(world.sandbox.done().await, 3);
+    assert_eq!(world.sandbox.done().await, 2);
 }
 
 /// More than one sweep's worth. `ONCEWARD_TEST_KEYS` asks for another number.

@@ -87,6 +87,10 @@ pub(crate) trait Keys: Send + Sync {
 
     /// Settings of the server under which it could forget a key.
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>>;
+
+    fn process_id(&self) -> BoxFuture<'_, Result<Option<String>>> {
+        Box::pin(async { Ok(None) })
+    }
 }
 
 /// Where request keys and locks are kept: a [`Database`], or Redis.
@@ -155,6 +159,12 @@ impl KeyStore {
     /// The server's settings under which it could forget a key, a sentence for each.
     pub async fn hazards(&self) -> Result<Vec<String>> {
         self.keys.hazards().await
+    }
+
+    /// For Redis, an id that is the same at every address until the server restarts, if it shows one.
+    #[doc(hidden)]
+    pub async fn process_id(&self) -> Result<Option<String>> {
+        self.keys.process_id().await
     }
 
     /// Waits up to a minute for requests in flight, then stops the background tasks.

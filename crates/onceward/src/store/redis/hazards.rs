@@ -45,9 +45,7 @@ impl Hazards {
     }
 
     fn judge(&mut self, info: &str, appendfsync: Option<&str>) {
-        let field = |name: &str| {
-            info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
-        };
+        let field = |name| field(info, name);
         let hidden =
             |setting, safe| format!("Redis does not show its {setting}; make sure that it is {safe}");
         match field("maxmemory_policy") {
@@ -77,9 +75,18 @@ impl Hazards {
     }
 }
 
+/// A field of the reply to `INFO`.
+pub(super) fn field<'a>(info: &'a str, name: &str) -> Option<&'a str> {
+    info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+}
+
 /// A server that forbids the command shows nothing. One that does not answer is an error, so that a slow
 /// moment cannot let it pass.
-async fn if_allowed<T: FromRedisValue + Default>(link: &Link, command: &Cmd, master: Master) -> Result<T> {
+pub(super) async fn if_allowed<T: FromRedisValue + Default>(
+    link: &Link,
+    command: &Cmd,
+    master: Master,
+) -> Result<T> {
     let reply = link.command(command, Some(master)).await;
     reply.or_else(|error| if error.may_still_run() { Err(error) } else { Ok(T::default()) })
 }

@@ -181,6 +181,17 @@ impl Keys for RedisKeys {
         Box::pin(async { self.link.command(&redis::cmd("PING"), None).await })
     }
 
+    fn process_id(&self) -> BoxFuture<'_, Result<Option<String>>> {
+        Box::pin(async {
+            let mut ids = Vec::new();
+            for master in self.link.masters().await? {
+                let info: String = hazards::if_allowed(&self.link, &redis::cmd("INFO"), master).await?;
+                ids.extend(hazards::field(&info, "run_id").map(str::to_owned));
+            }
+            Ok(ids.into_iter().min())
+        })
+    }
+
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>> {
         Box::pin(async { Ok(Hazards::of_every_master(&self.link).await?.all()) })
     }

@@ -7,10 +7,11 @@ from . import report
 from .boundary_cases import CASES, Case, Result
 from .client import OPERATOR, Client
 from .config import Settings
-from .deployment import STORES, Deployment, Store
+from .deployment import STORES, Deployment, Node, Store
 from .evidence import collect, listing, read, settle
 from .history import Evidence, Operation
 from .judge import judge
+from .process import Service
 from .process import run as run_command
 from .report import say
 from .rig import Rig
@@ -91,14 +92,19 @@ async def _crash_and_recover(rig: Rig, client: Client, case: Case, operation: Op
     if case.drop:
         service = "shop" if case.guard == "lookup" else "provider"
         await deployment.sandbox.add_fault(service, case.drop, "drop")
-    await node.launch(ONCEWARD_CRASH_AT=case.boundary)
+    crashing: Service = node
+    if case.boundary == "migration.applied":
+        # `serve` would crash in the throw-away database that it checks its config against.
+        crashing = Service(node.log, [rig.binary, "migrate", "--config", node.config])
+        crashing.ready_text = Node.ready_text
+    await crashing.launch(ONCEWARD_CRASH_AT=case.boundary)
     sending = asyncio.create_task(client.perform(operation))
     try:
         if case.boundary == "action.applied":
             await asyncio.shield(sending)
             await settle(client, CASE_LIMIT_SECONDS)
             expect("an answer to the operator", await _resolve(deployment, operation), None)
-        expect("the exit status", await node.exit_status(), -signal.SIGABRT)
+        expect("the exit status", await crashing.exit_status(), -signal.SIGABRT)
         acts_at_crash = len(await deployment.sandbox.read("journal"))
         if case.boundary == "migration.applied":
             await _expect_no_schema(rig, deployment)

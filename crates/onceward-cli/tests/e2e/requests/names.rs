@@ -6,7 +6,7 @@ use super::{summary, with_method};
 use crate::support::{Node, Store, World, on_stores};
 
 on_stores!([sqlite, postgres, redis]: an_unknown_key_is_not_run_again_under_other_settings);
-on_stores!(released [sqlite, postgres]: an_upgrade_cannot_hide_an_unknown_key);
+on_stores!(released [sqlite, postgres]: a_released_nodes_unknown_key_holds_back_a_change);
 on_stores!([sqlite]:
     what_leaves_every_stored_key_findable_is_no_change,
     any_edit_that_gives_a_stored_key_other_settings_is_a_change,
@@ -101,7 +101,7 @@ async fn a_request_that_is_still_running_holds_back_a_change(world: World) {
     assert!(world.order(&["names", "accept"]).await.stderr.contains("let them end"));
 }
 
-async fn an_upgrade_cannot_hide_an_unknown_key(world: World) {
+async fn a_released_nodes_unknown_key_holds_back_a_change(world: World) {
     world.gateway("");
     world.shop_fault("after", "drop", json!({})).await;
     assert_eq!(summary(world.purchase(&world.serve_released().await)).await, "502 outcome_unknown");

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{summary, with_headers};
 use crate::support::{Answer, Node, World, on_stores};
 
-on_stores!(released [sqlite, postgres, redis]: both_share_keys_and_locks);
+on_stores!(released [sqlite, postgres, redis]: keys_and_locks_are_shared_with_a_released_node);
 
 /// Paths, each with the headers of a kind of caller.
 const CALLERS: [(&str, &[(&str, &str)]); 5] = [
@@ -16,7 +16,7 @@ const CALLERS: [(&str, &[(&str, &str)]); 5] = [
     ("/named", &[("x-user-id", "7")]),
 ];
 
-async fn both_share_keys_and_locks(world: World) {
+async fn keys_and_locks_are_shared_with_a_released_node(world: World) {
     world.gateway(&format!(
         "routes = [
             {{ path = '/stripe', style = 'stripe' }},

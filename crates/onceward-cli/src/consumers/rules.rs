@@ -15,7 +15,7 @@ use super::headers::Needed;
 use super::message::Message;
 use crate::config::{Config, consumers as config};
 use crate::if_some::IfSome;
-use crate::template::{Shape, Template, json};
+use crate::template::{Shape, Template, json, value_at};
 
 /// For a template that picks its fields in a way that cannot be told beforehand.
 const EVERY_FIELD: &str = "";
@@ -143,9 +143,8 @@ fn sent_fields(kind: &str, config: &Config) -> BTreeSet<String> {
 /// These fields of the event, with null for one that it lacks.
 fn values_of(fields: &BTreeSet<String>, context: &Value) -> Result<Box<RawValue>> {
     let value = |field: &String| {
-        let mut steps = std::iter::once("event").chain(field.split_terminator('.'));
-        let found = steps.try_fold(context.clone(), |value, step| value.get_attr(step).ok());
-        found.filter(|value| !value.is_undefined()).unwrap_or(Value::from(()))
+        value_at(context, std::iter::once("event").chain(field.split_terminator('.')))
+            .unwrap_or(Value::from(()))
     };
     json::to_raw(&Vec::from_iter(fields.iter().map(value)).into())
 }

@@ -67,6 +67,7 @@ pub struct Template(Arc<Compiled>);
 struct Compiled {
     source: String,
     environment: Environment<'static>,
+    names: Vec<String>,
     /// Present if the source is one `{{ … }}`, whose value then keeps its type.
     expression: Option<Expression<'static, 'static>>,
     /// That expression again, as it is read where it must be true or false.
@@ -115,7 +116,11 @@ impl Compiled {
             ),
             None => (None, None),
         };
-        Ok(Self { source: source.to_owned(), environment, expression, condition })
+        let text = environment.get_template(TEXT).map_err(|error| cause(&error))?;
+        let mut names = Vec::from_iter(text.undeclared_variables(true));
+        names.retain(|name| BASE.globals().all(|(global, _)| global != name));
+        names.sort();
+        Ok(Self { source: source.to_owned(), environment, names, expression, condition })
     }
 }
 
@@ -186,13 +191,8 @@ impl Template {
     }
 
     /// The names that it reads from its context, such as `event.amount`.
-    pub fn names(&self) -> Vec<String> {
-        let template = self.0.environment.get_template(TEXT);
-        let mut names =
-            Vec::from_iter(template.iter().flat_map(|template| template.undeclared_variables(true)));
-        names.retain(|name| BASE.globals().all(|(global, _)| global != name));
-        names.sort();
-        names
+    pub fn names(&self) -> &[String] {
+        &self.0.names
     }
 
     /// Fails if it reads a name that it will never be given.
@@ -245,11 +245,6 @@ impl Template {
 
     /// MiniJinja does not say which name was undefined, and that is what a person needs to know.
     fn explain(&self, error: &minijinja::Error, context: &Value) -> anyhow::Error {
-        let is_missing = |name: &String| {
-            name.split('.')
-                .try_fold(context.clone(), |value, step| value.get_attr(step).ok())
-                .is_none_or(|value| value.is_undefined())
-        };
         let mut causes =
             std::iter::successors(Some(error), |&error| std::error::Error::source(error)?.downcast_ref());
         let about_undefined =
@@ -258,11 +253,15 @@ impl Template {
         if !about_undefined {
             return anyhow!(plain());
         }
-        Missing(
-            self.names().into_iter().find(is_missing).map_or_else(plain, |name| format!("{name} is missing")),
-        )
-        .into()
+        let missing = self.names().iter().find(|name| value_at(context, name.split('.')).is_none());
+        Missing(missing.map_or_else(plain, |name| format!("{name} is missing"))).into()
     }
+}
+
+/// What is at a path such as `event`, `order`, `amount`, if anything is.
+pub fn value_at<'a>(context: &Value, mut steps: impl Iterator<Item = &'a str>) -> Option<Value> {
+    let found = steps.try_fold(context.clone(), |value, step| value.get_attr(step).ok());
+    found.filter(|value| !value.is_undefined())
 }
 
 fn cause(error: &minijinja::Error) -> String {

@@ -64,11 +64,6 @@ fn with_its_twin(consumer: &Consumer, consumers: &BTreeMap<String, Consumer>) ->
         prefix(consumer) == prefix(twin) && consumer.window.or(twin.window).is_none(),
         "same_events_as needs the prefix of consumers.{name}, and no window on either"
     );
-    let forwards = [consumer, twin].map(|consumer| consumer.forward.as_ref().map(|url| url.expose()));
-    ensure!(
-        forwards[0].is_none() || forwards[0] != forwards[1],
-        "it would forward an event again that consumers.{name} has forwarded; keep one forward"
-    );
     Ok(())
 }
 
@@ -76,11 +71,16 @@ fn between_consumers(
     (name, one): (&String, &Consumer),
     (other_name, other): (&String, &Consumer),
 ) -> Result<()> {
+    let are_twins =
+        one.same_events_as.as_ref().unwrap_or(name) == other.same_events_as.as_ref().unwrap_or(other_name);
+    let forwards = [one, other].map(|consumer| consumer.forward.as_ref().map(|url| url.expose()));
+    ensure!(
+        !(are_twins && forwards[0].is_some() && forwards[0] == forwards[1]),
+        "consumers.{name} and consumers.{other_name} would each forward the same event; keep one forward"
+    );
     let Some((what, kind)) = one.types().find(|own| other.types().any(|theirs| theirs == *own)) else {
         return Ok(());
     };
-    let are_twins =
-        one.same_events_as.as_ref().unwrap_or(name) == other.same_events_as.as_ref().unwrap_or(other_name);
     let are_apart = one.prefix.is_some() && other.prefix.is_some() && one.prefix != other.prefix;
     ensure!(
         are_twins || are_apart,

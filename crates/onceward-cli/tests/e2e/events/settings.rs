@@ -28,6 +28,8 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
     let kafka = |more: &str| {
         format!(r#"source = {{ kafka = {{ brokers = "127.0.0.1:1", topics = "t", group = "g", {more} }} }}"#)
     };
+    let twin =
+        |name| format!("[consumers.{name}]\nverify = 'none'\nsame_events_as = 'a'\nforward = '$SHOP'\n");
     let exposed = "[intake]\nlisten = \"0.0.0.0:0\"";
     let sharing = "effects = [{ type = \"mail\" }]\n[consumers.b]\nverify = 'none'\nprefix = \"b\"\neffects = [{ type = \"mail\" }]";
     for (settings, cause) in [
@@ -40,6 +42,7 @@ async fn mistakes_are_named_without_their_secrets(world: World) {
             "forward = '$SHOP'\n[consumers.b]\nverify = 'none'\nsame_events_as = 'a'\nforward = '$SHOP'",
             "keep one forward",
         ),
+        (&["b", "c"].map(twin).concat(), "keep one forward"),
         ("same_events_as = 'b'", "there is no [consumers.b]"),
         ("effects = [{ type = 'mail' }, { type = 'mail', payload = { n = 2 } }]", "would have one key"),
         (

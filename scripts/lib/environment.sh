@@ -11,6 +11,7 @@ source scripts/lib/processes.sh
 source scripts/lib/certificates.sh
 
 source scripts/lib/servers/nats.sh
+source scripts/lib/servers/pgbouncer.sh
 source scripts/lib/servers/postgres.sh
 source scripts/lib/servers/rabbitmq.sh
 source scripts/lib/servers/redis.sh
@@ -19,7 +20,7 @@ source scripts/lib/servers/redis_sentinel.sh
 source scripts/lib/servers/released.sh
 source scripts/lib/servers/valkey.sh
 
-readonly SERVERS=(postgres redis redis_cluster redis_sentinel valkey nats rabbitmq released)
+readonly SERVERS=(postgres pgbouncer redis redis_cluster redis_sentinel valkey nats rabbitmq released)
 
 # Space-separated. Tests with one of these in their name are skipped.
 unavailable_servers=

@@ -12,6 +12,7 @@ pub struct Error {
     message: String,
     unwritten: bool,
     answered: bool,
+    contended: bool,
 }
 
 /// What a caller can do about an [`Error`].
@@ -37,7 +38,7 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), unwritten: false, answered: false }
+        Self { kind, message: message.to_string(), unwritten: false, answered: false, contended: false }
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
@@ -77,6 +78,15 @@ impl Error {
     /// Marks a failure that the store itself reported, so that the statement is certainly over.
     pub(crate) fn answered(self) -> Self {
         Self { answered: true, ..self }
+    }
+
+    /// Marks a transaction that gave way to another one, and was rolled back.
+    pub(crate) fn contended(self) -> Self {
+        Self { contended: true, ..self }
+    }
+
+    pub(crate) fn is_contended(&self) -> bool {
+        self.contended
     }
 
     pub(crate) fn may_still_run(&self) -> bool {

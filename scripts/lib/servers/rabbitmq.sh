@@ -1,14 +1,22 @@
 # shellcheck shell=bash disable=SC2154 # run_dir comes from processes.sh.
 
+readonly RABBITMQ_PREFIX=$TOOLS_DIR/rabbitmq
+
+# Sets rabbitmq_path. Debian 12 has version 3, whose quorum queues have no delivery limit by default.
 install_rabbitmq() {
+  if [[ ! -x $RABBITMQ_PREFIX/bin/rabbitmq-server ]] && has_command micromamba; then
+    say "Installing RabbitMQ 4 into ${RABBITMQ_PREFIX#"$PWD/"} with micromamba"
+    micromamba create --quiet -y -p "$RABBITMQ_PREFIX" -c conda-forge 'rabbitmq-server>=4,<5' >&2 ||
+      say "That failed, so the system's RabbitMQ is used"
+  fi
   # The rabbitmq-server that Debian puts on PATH switches user and ignores our folders.
-  PATH=/usr/lib/rabbitmq/bin:$PATH
-  if has_command brew; then PATH=$PATH:$(brew --prefix)/sbin; fi
-  require_command rabbitmq-server rabbitmq-server rabbitmq
+  rabbitmq_path=$RABBITMQ_PREFIX/bin:/usr/lib/rabbitmq/bin:$PATH
+  if has_command brew; then rabbitmq_path+=:$(brew --prefix)/sbin; fi
+  PATH=$rabbitmq_path require_command rabbitmq-server rabbitmq-server rabbitmq
 }
 
 start_rabbitmq() {
-  local port epmd_port folder=$run_dir/rabbitmq
+  local port epmd_port folder=$run_dir/rabbitmq PATH=$rabbitmq_path
   port=$(free_port)
   epmd_port=$(free_port)
   mkdir -m 700 "$folder"

@@ -6,44 +6,65 @@ use super::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator
 use crate::error::{Error, Result};
 use crate::model::effect::{Action, Moment, Outcome};
 use crate::model::time::Time;
-use crate::store::sql::{self, effects, queue};
-
-/// Its name in the audit log.
-pub(super) const PAUSE: &str = "providers.pause";
+use crate::store::sql::connection::Purpose;
+use crate::store::sql::effects::{PAUSE, RESUME};
+use crate::store::sql::{self, effect_records, effects, queue};
 
 /// What an operator has found out about an unknown effect.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum EffectResolution {
-    /// The provider applied it. With its response, if that is known.
+    /// The provider applied it. With its response, if that is known. This also closes a partial effect, and
+    /// one that is still being sent or retried in doubt.
     Applied(Option<Box<RawValue>>),
     /// The provider did not. It is sent again, unless it was cancelled or its attempts are spent.
     ///
-    /// Refused for an effect that has been resolved before, so that repeating it sends nothing more.
+    /// Refused until the timeout of its last call has passed. Also refused for an effect that has been
+    /// resolved before, unless the [attempt is named](Admin::resolve_attempt), so that repeating it sends nothing more.
     NotApplied,
-    /// The provider's records at this time show that it did not. Refused if an attempt has ended since.
+    /// The provider's records at this time show that it did not. Refused if an attempt, or its timeout, has ended since.
     NotAppliedAsOf(Time),
+}
+
+impl From<EffectResolution> for Action {
+    fn from(resolution: EffectResolution) -> Self {
+        match resolution {
+            EffectResolution::Applied(Some(response)) => {
+                Self::ResolveApplied(Outcome::applied().response(&response))
+            }
+            EffectResolution::Applied(None) => Self::ResolveApplied(Outcome::applied()),
+            EffectResolution::NotApplied => Self::ResolveNotApplied { as_of: None },
+            EffectResolution::NotAppliedAsOf(time) => Self::ResolveNotApplied { as_of: Some(time) },
+        }
+    }
 }
 
 impl Admin {
     /// Effects in the order they were enqueued, from after the one with the id `after`; 0 is the start.
+    /// A page ends early at 8 MiB of payloads and responses.
     pub async fn effects(
         &self,
         filter: &EffectFilter,
         after: i64,
         limit: usize,
     ) -> Result<Vec<EffectRecord>> {
-        effects::list(self.read().await?.connection(), filter, after, limit.min(MAX_PAGE)).await
+        effect_records::list(
+            self.db.session(Purpose::List).await?.connection(),
+            filter,
+            after,
+            limit.min(MAX_PAGE),
+        )
+        .await
     }
 
     /// The effect with this key.
     pub async fn effect(&self, key: &str) -> Result<EffectRecord> {
-        effects::find(self.read().await?.connection(), key).await
+        effect_records::find(self.read().await?.connection(), key).await
     }
 
     /// Every call that has ended for this effect, oldest first.
     pub async fn attempts(&self, effect: &EffectRecord) -> Result<Vec<AttemptRecord>> {
-        effects::attempts(self.read().await?.connection(), effect.id).await
+        effect_records::attempts(self.read().await?.connection(), effect.id).await
     }
 
     /// Gives a failed effect a new generation, which is rendered afresh and sent under a new key.
@@ -63,15 +84,19 @@ impl Admin {
         resolution: EffectResolution,
         by: &Operator,
     ) -> Result<EffectRecord> {
-        let as_of = if let EffectResolution::NotAppliedAsOf(time) = resolution { Some(time) } else { None };
-        let action = match resolution {
-            EffectResolution::Applied(Some(response)) => {
-                Action::ResolveApplied(Outcome::applied().response(&response))
-            }
-            EffectResolution::Applied(None) => Action::ResolveApplied(Outcome::applied()),
-            EffectResolution::NotApplied | EffectResolution::NotAppliedAsOf(_) => Action::ResolveNotApplied,
-        };
-        self.act(key, action, as_of, by).await
+        self.act(key, resolution.into(), None, by).await
+    }
+
+    /// Like [`resolve_effect`](Self::resolve_effect), but refused unless the effect's last attempt is still
+    /// the one that the operator saw, as [`EffectRecord::attempts`] numbers it.
+    pub async fn resolve_attempt(
+        &self,
+        key: &str,
+        attempt: u32,
+        resolution: EffectResolution,
+        by: &Operator,
+    ) -> Result<EffectRecord> {
+        self.act(key, resolution.into(), Some(attempt), by).await
     }
 
     /// Repeats an effect that was applied, or may have been, under a new key. `generation` is the one
@@ -99,7 +124,7 @@ impl Admin {
         self.set_paused(provider, true, by).await
     }
 
-    /// Undoes [`pause_provider`](Self::pause_provider).
+    /// Undoes [`pause_provider`](Self::pause_provider). Paused or not, a circuit that is open sends its trial now.
     pub async fn resume_provider(&self, provider: &str, by: &Operator) -> Result<()> {
         self.set_paused(provider, false, by).await
     }
@@ -110,14 +135,14 @@ impl Admin {
             return Err(Error::not_found(format_args!("there is no provider {provider:?}")));
         }
         effects::set_paused(session.connection(), provider, paused).await?;
-        self.commit(session, by, if paused { PAUSE } else { "providers.resume" }, provider, "").await
+        self.commit(session, by, if paused { PAUSE } else { RESUME }, provider, "").await
     }
 
     async fn act(
         &self,
         key: &str,
         action: Action,
-        as_of: Option<Time>,
+        seen_attempt: Option<u32>,
         by: &Operator,
     ) -> Result<EffectRecord> {
         let mut session = self.write().await?;
@@ -127,19 +152,32 @@ impl Admin {
         let policy = effects::policy(db, &effect.identity.kind).await?.unwrap_or_default();
         let at = Moment { policy: &policy, now: sql::clock(db).await?, jitter: 0.0 };
         let before = (effect.progress.state, effect.progress.generation);
+        let attempts = effect.progress.attempts;
+        if let Some(seen) = seen_attempt.filter(|seen| *seen != attempts) {
+            return Err(Error::refused(format_args!(
+                "{key}: its last attempt is {attempts}, not {seen}; look at it again"
+            )));
+        }
         effect.progress.act(&action, at).map_err(|error| error.context(key))?;
         if matches!(action, Action::Resend { .. }) && effect.identity.payload.is_none() {
             return Err(Error::refused("its payload has been cleared, so it cannot be resent").context(key));
         }
-        if matches!(action, Action::ResolveNotApplied) {
-            evidence::check(db, key, as_of, at.now).await.map_err(|error| error.context(key))?;
-        }
+        let checked = match action {
+            Action::ResolveNotApplied { as_of: Some(as_of) } => {
+                evidence::check_time(db, key, as_of, at.now).await
+            }
+            Action::ResolveNotApplied { as_of: None } if seen_attempt.is_none() => {
+                evidence::check_first(db, &action, key).await
+            }
+            _ => Ok(()),
+        };
+        checked.map_err(|error| error.context(key))?;
         queue::save(db, &[(effect, &policy)]).await?;
-        let after = effects::find(db, key).await?;
-        let fact = match (&action, as_of) {
-            (Action::ResolveApplied(_), _) => "applied: ".to_owned(),
-            (Action::ResolveNotApplied, None) => "not applied: ".to_owned(),
-            (Action::ResolveNotApplied, Some(time)) => format!("not applied as of {time}: "),
+        let after = effect_records::find(db, key).await?;
+        let fact = match &action {
+            Action::ResolveApplied(_) => "applied: ".to_owned(),
+            Action::ResolveNotApplied { as_of: None } => "not applied: ".to_owned(),
+            Action::ResolveNotApplied { as_of: Some(time) } => format!("not applied as of {time}: "),
             _ => String::new(),
         };
         let detail = format!(

@@ -9,32 +9,37 @@ use crate::error::{Error, Result};
 use crate::model::effect::Action;
 use crate::model::time::Time;
 use crate::store::sql::connection::Connection;
-use crate::store::sql::{audit, effects};
+use crate::store::sql::{audit, effect_records};
 
 /// How far an operator's clock may be ahead of the store's.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 
-/// Call it with the effect locked. `as_of` is when the provider's records were read, if the operator said.
-pub(super) async fn check(db: &mut dyn Connection, key: &str, as_of: Option<Time>, now: Time) -> Result<()> {
-    let Some(as_of) = as_of else {
-        let Some(earlier) = audit::latest(db, Action::ResolveNotApplied.name(), key).await? else {
-            return Ok(());
-        };
-        return Err(Error::refused(format_args!(
-            "{} resolved it at {}, and it has become unknown again since; read the provider's records \
-             afresh, and say as of what time it was not applied",
-            earlier.operator, earlier.at
-        )));
-    };
-    if as_of > now + CLOCK_SKEW {
-        return Err(Error::invalid(format_args!("{as_of} is in the future; it is now {now}")));
-    }
-    let id = effects::find(db, key).await?.id;
-    match effects::attempts(db, id).await?.last() {
+/// For words that name no attempt and no time. Call it with the effect locked.
+pub(super) async fn check_first(db: &mut dyn Connection, action: &Action, key: &str) -> Result<()> {
+    let Some(earlier) = audit::latest(db, action.name(), key).await? else { return Ok(()) };
+    Err(Error::refused(format_args!(
+        "{} resolved it at {}, and it has become unknown again since; read the provider's records \
+         afresh, and name its last attempt, or the time of those records",
+        earlier.operator, earlier.at
+    )))
+}
+
+/// `as_of` is when the provider's records were read. Call it with the effect locked.
+pub(super) async fn check_time(db: &mut dyn Connection, key: &str, as_of: Time, now: Time) -> Result<()> {
+    check_past(as_of, now)?;
+    let id = effect_records::find(db, key).await?.id;
+    match effect_records::attempts(db, id).await?.last() {
         Some(last) if last.finished_at > as_of => Err(Error::refused(format_args!(
             "its last attempt ended at {}, so records as of {as_of} cannot show that it was not applied",
             last.finished_at
         ))),
         _ => Ok(()),
+    }
+}
+
+pub(super) fn check_past(as_of: Time, now: Time) -> Result<()> {
+    match as_of > now + CLOCK_SKEW {
+        true => Err(Error::invalid(format_args!("{as_of} is in the future; it is now {now}"))),
+        false => Ok(()),
     }
 }

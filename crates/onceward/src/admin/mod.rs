@@ -32,6 +32,8 @@ mod overview;
 mod requests;
 mod search;
 
+use std::sync::Arc;
+
 pub use self::effects::EffectResolution;
 pub use self::ledger::{Posting, Recomputation};
 pub use self::overview::{Minute, Overview, ProviderHealth, TypeHealth, UnknownRequests};
@@ -46,11 +48,13 @@ use crate::store::sql::audit;
 pub use crate::store::sql::audit::{AuditFilter, AuditRecord};
 pub use crate::store::sql::books::{BalanceCheck, EntryRecord, LedgerName};
 use crate::store::sql::connection::{Purpose, Session};
-pub use crate::store::sql::effects::{AttemptRecord, EffectFilter, EffectRecord, ProviderRecord};
+pub use crate::store::sql::effect_records::{AttemptRecord, EffectFilter, EffectRecord};
+pub use crate::store::sql::effects::ProviderRecord;
 #[doc(hidden)]
 pub use crate::store::sql::names::Names;
 pub use crate::store::sql::overview::{Arrival, Balance, ErrorGroup};
 pub use crate::store::sql::set_aside::{EventFilter, EventRecord, EventState, KeptEvent};
+pub use crate::store::sql::stuck::StuckConsumer;
 
 /// The most records that one call lists. A page may be short: only an empty one ends a list.
 pub const MAX_PAGE: usize = 1000;
@@ -88,6 +92,10 @@ impl Admin {
     /// The first 1,000 actions on this effect, oldest first.
     pub async fn audit_of(&self, effect: &EffectRecord) -> Result<Vec<AuditRecord>> {
         audit::of_effect(self.read().await?.connection(), &effect.key, MAX_PAGE).await
+    }
+
+    fn has_keys_in_database(&self) -> bool {
+        self.keys.sql.as_ref().is_some_and(|sql| Arc::ptr_eq(sql, &self.db.sql))
     }
 
     async fn read(&self) -> Result<Box<dyn Session>> {

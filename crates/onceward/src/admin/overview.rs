@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::effects::PAUSE;
-use super::{Admin, AuditRecord, ErrorGroup, ProviderRecord, RequestState};
+use super::{Admin, AuditRecord, ErrorGroup, ProviderRecord, RequestState, StuckConsumer};
 use crate::error::Result;
 use crate::model::effect::EffectState;
 use crate::model::time::Time;
 use crate::store::keys::Selection;
 use crate::store::sql::overview::{self, OpenEffects};
-use crate::store::sql::{self, audit, effects, tallies};
+use crate::store::sql::{self, audit, effects, stuck, tallies};
 
 /// Unknown requests are counted up to this many.
 const MAX_COUNTED_REQUESTS: usize = 10_000;
@@ -27,6 +26,8 @@ pub struct Overview {
     pub types: Vec<TypeHealth>,
     /// Each provider that a worker has registered.
     pub providers: Vec<ProviderHealth>,
+    /// Consumers that some process cannot get on with.
+    pub stuck_consumers: Vec<StuckConsumer>,
     /// Events that came again and were skipped, by consumer.
     pub duplicate_events: BTreeMap<String, i64>,
     /// Events set aside as rejected.
@@ -56,6 +57,8 @@ pub struct TypeHealth {
     pub unknown: i64,
     /// Failed, and not retried or cancelled since.
     pub failed: i64,
+    /// Applied in part, and not dealt with since.
+    pub partial: i64,
     /// Applied.
     pub succeeded: i64,
     /// Cancelled.
@@ -154,7 +157,7 @@ impl Admin {
         let errors = overview::errors(db).await?;
         let mut pauses = BTreeMap::new();
         for provider in providers.iter().filter(|provider| provider.paused) {
-            pauses.insert(provider.name.clone(), audit::latest(db, PAUSE, &provider.name).await?);
+            pauses.insert(provider.name.clone(), audit::latest(db, effects::PAUSE, &provider.name).await?);
         }
         let health = |provider: ProviderRecord| {
             let own = || types.iter().filter(|health| provider.types.contains(&health.kind));
@@ -179,6 +182,7 @@ impl Admin {
             now,
             types,
             providers,
+            stuck_consumers: stuck::list(db).await?,
             duplicate_events,
             events_rejected: events("rejected"),
             events_refused: events("refused"),
@@ -223,10 +227,10 @@ impl Admin {
         Ok(minutes.into_values().collect())
     }
 
-    /// Whether the database and the key store both answer.
+    /// Fails unless the database and the key store would both take a write now.
     pub async fn ping(&self) -> Result<()> {
-        sql::clock(self.read().await?.connection()).await?;
-        self.keys.keys.ping().await
+        self.db.sql.check_writable().await?;
+        if self.has_keys_in_database() { Ok(()) } else { self.keys.keys.ping().await }
     }
 }
 
@@ -236,10 +240,8 @@ impl TypeHealth {
             EffectState::Pending => self.pending = group.count,
             EffectState::Sending => self.sending = group.count,
             EffectState::Unknown => self.unknown = group.count,
-            _ => {
-                self.failed = group.count;
-                return;
-            }
+            EffectState::Partial => return self.partial = group.count,
+            _ => return self.failed = group.count,
         }
         self.oldest_pending_age_seconds =
             self.oldest_pending_age_seconds.max(now.since(group.waiting_since).as_secs_f64());

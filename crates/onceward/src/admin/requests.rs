@@ -1,12 +1,10 @@
 //! Request keys, for operators.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use http::Response;
 use serde::Serialize;
 
-use super::{Admin, MAX_PAGE, Operator, RequestState};
+use super::{Admin, AuditRecord, MAX_PAGE, Operator, RequestState, evidence};
 use crate::error::{Error, Result};
 use crate::model::answer;
 use crate::model::digest::Digest;
@@ -14,9 +12,10 @@ use crate::model::request::{Change, Record, RequestId};
 use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::store::keys::Selection;
-use crate::store::sql::requests;
+use crate::store::sql::{audit, requests};
 
 const RESOLVE: &str = "requests.resolve";
+const UNCONFIRMED: &str = "not confirmed";
 
 /// Which request keys to list. An absent field matches all.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +41,8 @@ pub struct RequestRecord {
     pub caller: String,
     /// Where it stands.
     pub state: RequestState,
+    /// Tells this run of the key from an earlier one that was released.
+    pub attempt: String,
     /// Its method and path.
     pub request: String,
     /// The status of its saved answer.
@@ -58,6 +59,8 @@ pub struct RequestRecord {
     id: RequestId,
     #[serde(skip)]
     token: Token,
+    #[serde(skip)]
+    read_at: Time,
 }
 
 /// What an operator has found out about an unknown request.
@@ -66,8 +69,11 @@ pub struct RequestRecord {
 pub enum RequestResolution {
     /// It ran. Retries get this answer, or `already_done` if there is none.
     Applied(Option<Response<Bytes>>),
-    /// It did not run. The next retry will.
+    /// It did not run. The next retry will. Refused unless the record was read after its deadline, since
+    /// until then the upstream may be at work.
     NotApplied,
+    /// The upstream's records at this time show that it did not run. Refused if its deadline is later.
+    NotAppliedAsOf(Time),
 }
 
 impl RequestRecord {
@@ -75,6 +81,29 @@ impl RequestRecord {
     #[doc(hidden)]
     pub fn has_default_identity(&self) -> bool {
         self.by_credential && self.scope.is_empty()
+    }
+
+    /// Whether `resolution`, one of [`Admin::resolutions_of`], was of a request of this caller.
+    pub fn has_caller_of(&self, resolution: &AuditRecord) -> bool {
+        resolution.detail.ends_with(&self.caller)
+    }
+
+    /// Whether it was of a request in this scope.
+    pub fn has_scope_of(&self, resolution: &AuditRecord) -> bool {
+        resolution.detail.contains(&format!(": scope {:?}, ", self.scope))
+    }
+
+    /// Fails unless records that were read at `as_of` can show that it did not run.
+    fn check_ended_by(&self, as_of: Time) -> Result<()> {
+        let Self { key, deadline, read_at, .. } = self;
+        evidence::check_past(as_of, *read_at)?;
+        match as_of.min(*read_at) {
+            as_of if as_of < *deadline => Err(Error::refused(format_args!(
+                "{key}: it may run until {deadline}, so records as of {as_of} cannot show that it did not; read \
+                 them after that"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Its place in a list, as text, for [`Admin::requests`].
@@ -101,6 +130,13 @@ impl Admin {
         Ok(self.keys.keys.list(&selection).await?.into_iter().filter_map(shown).collect())
     }
 
+    /// The latest 1,000 times that an operator resolved a request with this key, of any caller, newest first.
+    pub async fn resolutions_of(&self, key: &str) -> Result<Vec<AuditRecord>> {
+        let mut all = audit::recent(self.read().await?.connection(), RESOLVE, key, MAX_PAGE).await?;
+        all.retain(|entry| !entry.detail.starts_with(UNCONFIRMED));
+        Ok(all)
+    }
+
     /// Records a fact about an unknown request. Refused if it has changed since `request` was read.
     ///
     /// With keys in Redis, the audit row commits first, and a second row says if the change failed.
@@ -117,8 +153,14 @@ impl Admin {
                 "{key}: its state is {state}, and only an unknown request can be resolved"
             )));
         }
+        let release = |as_of| {
+            request
+                .check_ended_by(as_of)
+                .map(|()| ("not applied", Change::Evict { deadline: request.deadline }))
+        };
         let (fact, change) = match resolution {
-            RequestResolution::NotApplied => ("not applied", Change::Evict { deadline: request.deadline }),
+            RequestResolution::NotApplied => release(request.read_at)?,
+            RequestResolution::NotAppliedAsOf(as_of) => release(as_of)?,
             RequestResolution::Applied(response) => {
                 let answer = match response {
                     Some(response) => {
@@ -133,7 +175,7 @@ impl Admin {
         let overtaken = || Error::refused(format_args!("{key}: it is no longer unknown"));
 
         let mut session = self.write().await?;
-        let beside_the_log = self.keys.sql.as_ref().is_some_and(|sql| Arc::ptr_eq(sql, &self.db.sql));
+        let beside_the_log = self.has_keys_in_database();
         if beside_the_log && !requests::apply(session.connection(), id, *token, &change).await? {
             return Err(overtaken());
         }
@@ -146,7 +188,7 @@ impl Admin {
             Ok(false) => overtaken(),
             Err(error) => error,
         };
-        self.commit(self.write().await?, by, RESOLVE, key, &format!("not confirmed: {error}")).await?;
+        self.commit(self.write().await?, by, RESOLVE, key, &format!("{UNCONFIRMED}: {error}")).await?;
         Err(error)
     }
 }
@@ -157,11 +199,10 @@ fn shown(record: Record) -> Option<RequestRecord> {
         scope: record.id.scope.clone(),
         caller: record.id.caller.to_string(),
         state: record.state()?,
+        attempt: format!("{:016x}", record.token.0),
+        read_at: record.now,
         request: record.summary,
-        status: record
-            .answer
-            .and_then(|saved| answer::decode(saved).ok())
-            .map(|answer| answer.status.as_u16()),
+        status: record.answer.and_then(|start| answer::status(&start)),
         created_at: record.created_at,
         deadline: record.deadline,
         expires_at: record.expires_at,

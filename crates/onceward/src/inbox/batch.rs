@@ -62,8 +62,7 @@ impl Batches {
 /// However small its payloads, an event takes its share of a commit: each holds locks.
 fn weight(event: &Planned) -> usize {
     let payloads: usize = event.effects.iter().map(|effect| effect.payload.len()).sum();
-    let ordering_keys = event.effects.iter().filter(|effect| effect.ordering_key.is_some()).count();
-    payloads.max(ordering_keys.max(1) * MAX_BATCH_BYTES / MAX_RUN)
+    payloads.max(MAX_BATCH_BYTES / MAX_RUN)
 }
 
 struct Writer {

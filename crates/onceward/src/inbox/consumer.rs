@@ -17,11 +17,12 @@ use crate::error::Result;
 use crate::model::encoding;
 use crate::model::operator::Operator;
 use crate::model::retry::Retry;
-use crate::model::text::{self, MAX_NAME};
+use crate::model::text::{self, MAX_MESSAGE, MAX_NAME};
 use crate::model::time::bounded;
+use crate::model::token::Token;
 use crate::store::database::Database;
 use crate::store::sql::connection::Purpose;
-use crate::store::sql::set_aside;
+use crate::store::sql::{set_aside, stuck};
 use crate::store::tx::{DatabaseKind, Tx, Voucher, check_kind};
 
 type Handling = BoxFuture<'static, Result<(), Error>>;
@@ -184,7 +185,13 @@ impl ConsumerBuilder {
         let erased = move |voucher: &Voucher, id: &str, delivery: &Delivery| -> Result<Handling, Error> {
             Ok(Box::pin(handler(voucher.redeem()?, delivery.event(id, decode(&delivery.body)?))))
         };
-        Ok(Consumer { settings: Arc::new(self), handler: Arc::new(erased), planner: None, batches: None })
+        Ok(Consumer {
+            settings: Arc::new(self),
+            handler: Arc::new(erased),
+            planner: None,
+            batches: None,
+            reporter: Token::random(),
+        })
     }
 }
 
@@ -197,6 +204,8 @@ pub struct Consumer {
     handler: Arc<Handler>,
     planner: Option<Arc<Planner>>,
     batches: Option<Arc<Batches>>,
+    /// Tells its reports of being stuck from those of other processes.
+    reporter: Token,
 }
 
 impl Consumer {
@@ -246,6 +255,21 @@ impl Consumer {
             set_aside::find(session.connection(), record).await?.record.state
         };
         self.passage(delivery, Some(Order { record, state, by })).run().await
+    }
+
+    /// Tells operators why this process cannot consume, as when its broker is down, or with `None` that it
+    /// can again. A report is shown in the [overview](crate::admin::Overview) for 10 seconds, so repeat it.
+    pub async fn report_stuck(&self, reason: Option<&str>) -> Result<()> {
+        let mut session = self.settings.db.session(Purpose::Write).await?;
+        let db = session.connection();
+        match reason {
+            Some(reason) => {
+                stuck::report(db, self.reporter, &self.settings.name, &text::storable(reason, MAX_MESSAGE))
+                    .await?
+            }
+            None => stuck::forget(db, self.reporter).await?,
+        }
+        session.commit().await
     }
 
     fn passage<'a>(&'a self, delivery: &'a Delivery, order: Option<Order<'a>>) -> Passage<'a> {

@@ -37,6 +37,14 @@ pub(super) struct Order<'a> {
 
 impl Passage<'_> {
     pub async fn run(&self) -> Result<Handled> {
+        match self.planner {
+            Some(_) => self.settings.db.sql.contention.outlast(|| self.run_in(Purpose::Short)).await,
+            // A handler's own SQL gets the database's own isolation level, and its waits for locks.
+            None => self.run_in(Purpose::Lend).await,
+        }
+    }
+
+    async fn run_in(&self, purpose: Purpose) -> Result<Handled> {
         let id = self.delivery.id.as_deref().map_err(String::clone);
         let id = &match id.and_then(|id| id::of_mark(id).map_err(|error| error.to_string())) {
             Ok(id) => id,
@@ -46,7 +54,7 @@ impl Passage<'_> {
         let mut failures = 0;
         loop {
             failures += 1;
-            match self.attempt(id).await.map_err(|error| error.0) {
+            match self.attempt(id, purpose).await.map_err(|error| error.0) {
                 Ok(handled) => return Ok(handled),
                 Err(Cause::Outage(error)) => return Err(error),
                 Err(Cause::Refused(why)) => return self.refuse(id, &why).await,
@@ -59,10 +67,10 @@ impl Passage<'_> {
         }
     }
 
-    async fn attempt(&self, id: &str) -> Result<Handled, Error> {
+    async fn attempt(&self, id: &str, purpose: Purpose) -> Result<Handled, Error> {
         let ConsumerBuilder { name, timeout, window, .. } = self.settings;
         let not_the_events_fault = |error| Error(Cause::Outage(error));
-        let mut session = self.begin(Purpose::Lend).await.map_err(not_the_events_fault)?;
+        let mut session = self.begin(purpose).await.map_err(not_the_events_fault)?;
         if !self.receive(&mut session, id).await.map_err(not_the_events_fault)? {
             return self.repeat(session, id).await.map_err(not_the_events_fault);
         }

@@ -26,8 +26,8 @@ const SECRET_HEADERS: [&str; 9] =
 
 /// Posts each effect's payload to one URL, as JSON.
 ///
-/// If the URL's host or path changes while an effect is in doubt, the effect becomes unknown: the new
-/// address may not know its key.
+/// If the URL or a header changes while an effect is in doubt, the effect becomes unknown: another address
+/// or account may not know its key.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct HttpProvider {
@@ -63,6 +63,21 @@ impl HttpProvider {
         digest::Digest::of("address", &[host.as_bytes(), url.path().as_bytes()])
     }
 
+    /// Its headers and query, which may hold credentials: enough to see a change, too little to find them.
+    fn account(&self) -> [u8; 4] {
+        let mut parts =
+            Vec::from_iter(self.headers.iter().map(|(name, value)| [name.as_ref(), value.as_bytes()]));
+        parts.sort_unstable();
+        parts.push([b"?", self.endpoint.url().query().unwrap_or_default().as_bytes()]);
+        let [.., a, b, c, d] = digest::Digest::of("account", parts.as_flattened()).0;
+        [a, b, c, d]
+    }
+
+    /// Version 1 stored only the address.
+    fn destination(&self) -> Vec<u8> {
+        [&self.address().0[..], &self.account()].concat()
+    }
+
     fn request(&self, method: Method, body: Bytes) -> Request<Bytes> {
         let mut request = Request::new(body);
         *request.method_mut() = method;
@@ -74,12 +89,19 @@ impl HttpProvider {
 
 impl Provider for HttpProvider {
     fn prepare(&self, _: &Attempt) -> Result<Vec<u8>, String> {
-        Ok(self.address().0.into())
+        Ok(self.destination())
+    }
+
+    fn readdress(&self, attempt: &Attempt) -> Option<Vec<u8>> {
+        Some(self.destination()).filter(|destination| destination != attempt.prepared())
     }
 
     async fn send(&self, attempt: &Attempt) -> Outcome {
-        if attempt.in_doubt() && attempt.prepared() != self.address().0 {
-            return Outcome::refused("not sent again: the URL has changed, so it may not know the key");
+        let first = attempt.prepared();
+        if attempt.in_doubt() && (first.is_empty() || !self.destination().starts_with(first)) {
+            return Outcome::refused(
+                "not sent again: the URL or a header has changed, so it may not know the key",
+            );
         }
         let mut request = self.request(Method::POST, attempt.payload().to_owned().into());
         request
@@ -116,11 +138,10 @@ impl Outcome {
     /// | Outcome | When |
     /// |---|---|
     /// | applied | 2xx |
+    /// | partial | 207 |
     /// | not applied | never sent; 401, 403, 408, 425, 429; 503 with `Retry-After`; `Onceward-Release: true` |
     /// | refused | other 4xx, 307, 308 |
     /// | unknown | no answer after sending; other 5xx and 3xx; 409 if the request was `keyed`, as it may mean "key in use" |
-    ///
-    /// An error that is marked `Idempotent-Replayed: true` is all that its key will ever get.
     pub fn from_http(result: &Result<Response<Bytes>, Failure>, keyed: bool) -> Self {
         let answer = match result {
             Ok(answer) => answer,
@@ -131,17 +152,18 @@ impl Outcome {
         let why = format_args!("the provider answered {code}");
         let outcome = match code.as_u16() {
             _ if status::NotRun::USUAL.includes(code, headers) => Self::not_applied(why),
+            207 => Self::partial(format_args!("{why}, so some of it may have failed")),
             200..=299 => Self::applied(),
             409 if keyed => Self::unknown(why).key_seen(),
             307 | 308 | 400..=499 => Self::refused(why),
             _ => Self::unknown(why),
         };
-        let replayed = status::flag(headers, "idempotent-replayed") == Some(true);
-        Self { key_spent: replayed && !code.is_success(), ..outcome }.http_response(answer)
+        outcome.http_response(answer)
     }
 
     /// Keeps `answer` as the response, `{status, headers, body}`, without headers that may hold
-    /// secrets. Also takes its `Retry-After`, and notes a replay as a key that was seen.
+    /// secrets. Also takes its `Retry-After`. One that is marked `Idempotent-Replayed: true` is
+    /// [`replayed`](Self::replayed), and is all that its key will ever get.
     pub fn http_response(mut self, answer: &Response<Bytes>) -> Self {
         #[derive(Serialize)]
         struct Kept<'a, Body> {
@@ -151,7 +173,9 @@ impl Outcome {
         }
 
         self.retry_after = status::retry_after(answer.headers(), SystemTime::now());
-        self.key_seen |= status::flag(answer.headers(), "idempotent-replayed") == Some(true);
+        if status::flag(answer.headers(), "idempotent-replayed") == Some(true) {
+            self = self.replayed().key_spent();
+        }
         let shown = answer
             .headers()
             .iter()

@@ -54,9 +54,12 @@ pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueu
 /// calling this while you hold a transaction waits for that transaction, and fails.
 pub async fn enqueue_alone(db: &Database, effect: Effect) -> Result<Enqueued> {
     let effect = effect.checked()?;
-    let mut session = db.session(Purpose::Alone).await?;
-    let enqueued = effects::enqueue(session.connection(), &effect).await?;
-    session.commit().await?;
+    let attempt = || async {
+        let mut session = db.session(Purpose::Alone).await?;
+        let enqueued = effects::enqueue_impatiently(session.connection(), &effect).await?;
+        session.commit().await.map(|()| enqueued)
+    };
+    let enqueued = db.sql.contention.outlast(attempt).await?;
     if enqueued == Enqueued::Created {
         db.hints.give(Hint::Enqueued(effect.kind.into()));
     }

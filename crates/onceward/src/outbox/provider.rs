@@ -34,6 +34,21 @@ pub trait Provider: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Whether the service takes a key with the request that [`prepare`](Self::prepare) has just made. Some
+    /// do so on only some endpoints. If not, the effect is treated as if there were no [`key_ttl`](Self::key_ttl).
+    fn takes_key(&self, attempt: &Attempt) -> bool {
+        let _ = attempt;
+        true
+    }
+
+    /// New bytes to store in place of [`Attempt::prepared`], if those name another address or account than the
+    /// one that this send will go to. It is asked only while nothing is in doubt, so the bytes always name the
+    /// one that may know the key.
+    fn readdress(&self, attempt: &Attempt) -> Option<Vec<u8>> {
+        let _ = attempt;
+        None
+    }
+
     /// Asks the service whether an unknown effect was applied. It is called only for a type that
     /// has [`EffectType::lookup`](super::EffectType::lookup) set.
     fn look_up(&self, attempt: &Attempt) -> impl Future<Output = Finding> + Send {
@@ -52,6 +67,8 @@ pub trait Provider: Send + Sync + 'static {
 pub(super) trait AnyProvider: Send + Sync {
     fn send<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Outcome>;
     fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String>;
+    fn takes_key(&self, attempt: &Attempt) -> bool;
+    fn readdress(&self, attempt: &Attempt) -> Option<Vec<u8>>;
     fn look_up<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Finding>;
     fn probe(&self) -> BoxFuture<'_, bool>;
 }
@@ -63,6 +80,14 @@ impl<P: Provider> AnyProvider for P {
 
     fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String> {
         Provider::prepare(self, attempt)
+    }
+
+    fn takes_key(&self, attempt: &Attempt) -> bool {
+        Provider::takes_key(self, attempt)
+    }
+
+    fn readdress(&self, attempt: &Attempt) -> Option<Vec<u8>> {
+        Provider::readdress(self, attempt)
     }
 
     fn look_up<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Finding> {

@@ -36,6 +36,9 @@ impl Database {
     /// Connects to `sqlite://relative/path`, `sqlite:///absolute/path` or `postgres://…`, and
     /// brings the schema up to date. Any number of processes may do this at once.
     ///
+    /// On PostgreSQL, `?pool_size=12` limits the connections. The default is a quarter of what the server
+    /// allows, and at most 24.
+    ///
     /// A missing SQLite file is created. A new file, or one that every user could read, gets mode 0600.
     pub async fn connect(url: &str) -> Result<Self> {
         Self::open(url, Migrate::Apply).await
@@ -67,6 +70,7 @@ impl Database {
         let sql = Arc::new(Sql::new(backend, migrate));
         let background = Arc::new(Background::default());
         background.service(sql::sweep::run(Arc::clone(&sql)));
+        background.service(sql::sweep::shrink(Arc::clone(&sql)));
         let keys = sql::requests::SqlKeys::start(Arc::clone(&sql), &background);
         let keys = KeyStore::new(keys, background, Some(Arc::clone(&sql)));
         Self { sql, keys, hints: Hints::new() }
@@ -94,7 +98,26 @@ impl Database {
         Fut: Future<Output = Result<T, E>>,
         E: From<Error>,
     {
-        let loan = Loan::new(self.session(Purpose::Lend).await?);
+        self.lend(Purpose::Lend, work).await
+    }
+
+    /// Like [`transaction`](Self::transaction), for `work` that only calls Onceward, and may be run again.
+    ///
+    /// It is READ COMMITTED, whatever the database's default. While another transaction holds an account
+    /// or a key that it needs, it waits for up to 15 seconds without keeping a connection from other work.
+    pub async fn short_transaction<T, Fut>(&self, work: impl Fn(Tx) -> Fut) -> Result<T>
+    where
+        Fut: Future<Output = Result<T>>,
+    {
+        self.sql.contention.outlast(|| self.lend(Purpose::Short, &work)).await
+    }
+
+    async fn lend<T, E, Fut>(&self, purpose: Purpose, work: impl FnOnce(Tx) -> Fut) -> Result<T, E>
+    where
+        Fut: Future<Output = Result<T, E>>,
+        E: From<Error>,
+    {
+        let loan = Loan::new(self.session(purpose).await?);
         let done = work(loan.voucher(None).redeem()?).await?;
         let mut session = loan.take_back()?;
         sql::clock(session.connection()).await?; // Fails if the transaction has been aborted.

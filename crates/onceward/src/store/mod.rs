@@ -1,6 +1,7 @@
 //! Durable state. Nothing here knows HTTP or calls a provider.
 
 pub(crate) mod background;
+pub(crate) mod contention;
 pub(crate) mod database;
 pub(crate) mod group_commit;
 pub(crate) mod hints;

@@ -25,7 +25,7 @@ use crate::model::json;
 use crate::outbox::{Effect, Worker};
 use crate::store::database::Database;
 use crate::store::sql::connection::Purpose;
-use crate::store::sql::effects::{self, EffectFilter, EffectRecord};
+use crate::store::sql::effect_records::{self, EffectFilter, EffectRecord};
 
 /// The most effects that [`enqueued`] returns.
 const MAX_LISTED: usize = 100_000;
@@ -33,7 +33,14 @@ const MAX_LISTED: usize = 100_000;
 /// The committed effects of the type `kind` in any state, oldest first, up to 100,000.
 pub async fn enqueued(db: &Database, kind: &str) -> Result<Vec<EffectRecord>> {
     let filter = EffectFilter { kind: Some(kind.to_owned()), ..EffectFilter::default() };
-    effects::list(db.session(Purpose::Read).await?.connection(), &filter, 0, MAX_LISTED).await
+    let (mut session, mut all) = (db.session(Purpose::List).await?, Vec::<EffectRecord>::new());
+    loop {
+        let after = all.last().map_or(0, |last| last.id);
+        match effect_records::list(session.connection(), &filter, after, MAX_LISTED - all.len()).await? {
+            page if page.is_empty() => return Ok(all),
+            page => all.extend(page),
+        }
+    }
 }
 
 /// Returns the record of `expected`.
@@ -74,7 +81,7 @@ pub async fn run_now(worker: &Worker) -> Result<usize> {
 }
 
 async fn find(db: &Database, key: &str) -> Option<EffectRecord> {
-    let found = async { effects::find(db.session(Purpose::Read).await?.connection(), key).await };
+    let found = async { effect_records::find(db.session(Purpose::Read).await?.connection(), key).await };
     match found.await {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         found => Some(found.unwrap_or_else(|error| panic!("cannot read the outbox: {error}"))),

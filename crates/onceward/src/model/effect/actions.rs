@@ -2,13 +2,17 @@
 
 use super::{EffectState, Moment, Outcome, Progress};
 use crate::error::{Error, Result};
+use crate::model::time::Time;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
     Retry,
     Cancel,
     ResolveApplied(Outcome),
-    ResolveNotApplied,
+    /// With when the provider's records were read, if not just now.
+    ResolveNotApplied {
+        as_of: Option<Time>,
+    },
     /// Names the generation that it repeats, so that ordering it twice sends once.
     Resend {
         generation: u32,
@@ -21,7 +25,7 @@ impl Action {
         match self {
             Self::Retry => "effects.retry",
             Self::Cancel => "effects.cancel",
-            Self::ResolveApplied(_) | Self::ResolveNotApplied => "effects.resolve",
+            Self::ResolveApplied(_) | Self::ResolveNotApplied { .. } => "effects.resolve",
             Self::Resend { .. } => "effects.resend",
         }
     }
@@ -30,7 +34,7 @@ impl Action {
 impl Progress {
     /// Applies an operator's action, or says why the effect's state rules it out.
     pub fn act(&mut self, action: &Action, at: Moment<'_>) -> Result<()> {
-        use EffectState::{Cancelled, Failed, Pending, Sending, Succeeded, Unknown};
+        use EffectState::{Cancelled, Failed, Partial, Pending, Sending, Succeeded, Unknown};
 
         let state = self.state;
         let refuse = |rule: &str| Err(Error::refused(format_args!("its state is {state}, and {rule}")));
@@ -38,7 +42,7 @@ impl Progress {
             (Action::Retry, Failed) => self.next_generation(at),
             (Action::Retry, _) => return refuse("only a failed effect can be retried"),
 
-            (Action::Cancel, Succeeded | Cancelled) => return refuse("it is too late to cancel"),
+            (Action::Cancel, Succeeded | Partial | Cancelled) => return refuse("it is too late to cancel"),
             (Action::Cancel, Sending | Unknown) => self.cancel_asked = true,
             (Action::Cancel, Pending | Failed) => {
                 self.cancel_asked = true;
@@ -46,11 +50,34 @@ impl Progress {
             }
 
             (Action::ResolveApplied(outcome), Unknown) => self.succeed(outcome),
-            (Action::ResolveNotApplied, Unknown) => {
+            (Action::ResolveApplied(outcome), Partial) => {
+                self.state = Succeeded;
+                self.response = outcome.response.clone().or(self.response.take());
+            }
+            // The provider's records may show a call before its answer comes. Left out, it could be taken for
+            // absent later. But of a forced resend, they may show the earlier generation.
+            (Action::ResolveApplied(outcome), Sending | Pending)
+                if !self.forced && (state == Sending || self.doubt.is_some()) =>
+            {
+                self.succeed(outcome)
+            }
+            (Action::ResolveNotApplied { as_of }, Unknown) => {
+                let read_at = as_of.map_or(at.now, |as_of| as_of.min(at.now));
+                if let Some(until) = self.in_flight_until(at.policy).filter(|until| read_at < *until) {
+                    return Err(Error::refused(format_args!(
+                        "its last call may be at work until {until}, so records as of {read_at} cannot show \
+                         that it was not applied; read them after that"
+                    )));
+                }
                 self.earlier_doubt = false;
                 self.prove_not_applied(at);
             }
-            (Action::ResolveApplied(_) | Action::ResolveNotApplied, _) => {
+            (Action::ResolveNotApplied { .. }, Partial) => {
+                return refuse(
+                    "sending it again would repeat that part; see to the rest, then resolve it as applied",
+                );
+            }
+            (Action::ResolveApplied(_) | Action::ResolveNotApplied { .. }, _) => {
                 return refuse("only an unknown effect can be resolved");
             }
 
@@ -63,13 +90,13 @@ impl Progress {
                     self.generation
                 )));
             }
-            (Action::Resend { .. }, Succeeded | Unknown) => {
+            (Action::Resend { .. }, Succeeded | Partial | Unknown) => {
                 self.next_generation(at);
                 self.forced = true;
                 self.earlier_doubt = state == Unknown;
             }
             (Action::Resend { .. }, _) => {
-                return refuse("only a succeeded or unknown effect can be force-resent");
+                return refuse("only a succeeded, partial or unknown effect can be force-resent");
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 //! ```text
 //! pending ─► sending ─┬─ applied ─────► succeeded
 //!    ▲ └► cancelled   ├─ refused ─────► failed
+//!    │                ├─ in part ─────► partial ─ operator ─► succeeded
 //!    ├────────────────┼─ not applied, or maybe applied while the provider still holds the key
 //!    │                └─ maybe applied ► unknown ─ lookup or operator: applied ─► succeeded
 //!    └─────────────────────────────────────┘ not applied
@@ -24,8 +25,8 @@ pub(crate) use key::{effect_key, provider_key};
 pub(crate) use new::NewEffect;
 pub use new::{Effect, Enqueued};
 pub(crate) use notice::finish_notice;
-pub(crate) use outcome::Verdict;
 pub use outcome::{Finding, Outcome};
+pub(crate) use outcome::{Origin, Verdict};
 pub(crate) use policy::{LookupRule, Policy};
 pub use progress::EffectState;
 pub(crate) use progress::{Doubt, Frozen, Identity, Progress};

@@ -15,6 +15,7 @@ const MAX_DIGITS: usize = 16_000;
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(crate) enum Verdict {
     Applied,
+    Partial,
     NotApplied,
     Refused,
     Unknown,
@@ -24,6 +25,7 @@ impl Verdict {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Applied => "applied",
+            Self::Partial => "partial",
             Self::NotApplied => "not_applied",
             Self::Refused => "refused",
             Self::Unknown => "unknown",
@@ -44,17 +46,33 @@ pub struct Outcome {
     pub(crate) retry_after: Option<Duration>,
     pub(crate) key_seen: bool,
     pub(crate) key_spent: bool,
+    pub(crate) origin: Origin,
+}
+
+/// Which request an outcome is about.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Origin {
+    ThisRequest,
+    EarlierRequest,
+    /// An earlier one that cannot have been ours.
+    SomeoneElses,
 }
 
 impl Outcome {
     fn new(verdict: Verdict, error: Option<String>) -> Self {
         let error = error.map(|error| text::storable(&error, MAX_MESSAGE));
-        Self { verdict, error, response: None, retry_after: None, key_seen: false, key_spent: false }
+        let origin = Origin::ThisRequest;
+        Self { verdict, error, response: None, retry_after: None, key_seen: false, key_spent: false, origin }
     }
 
     /// The provider did it, now or under the same key before.
     pub fn applied() -> Self {
         Self::new(Verdict::Applied, None)
+    }
+
+    /// The provider did part of it, and refused the rest. The effect is not sent again, and waits for an operator.
+    pub fn partial(why: impl Display) -> Self {
+        Self::new(Verdict::Partial, Some(why.to_string()))
     }
 
     /// The provider certainly did nothing, and a later attempt may work.
@@ -96,6 +114,23 @@ impl Outcome {
     /// The provider will only ever replay this error for the key, so sending it again is no use.
     pub fn key_spent(self) -> Self {
         Self { key_spent: true, ..self }
+    }
+
+    /// The provider is reporting on an earlier request under this key. Unless a send of this effect is in
+    /// doubt, that request was someone else's, and the effect becomes unknown.
+    pub fn replayed(self) -> Self {
+        Self { origin: Origin::EarlierRequest, ..self.key_seen() }
+    }
+
+    /// What this proves, given whether an earlier send under the key may have reached the provider.
+    pub(crate) fn weighed(self, was_in_doubt: bool) -> Self {
+        let proves_nothing_done = matches!(self.verdict, Verdict::NotApplied | Verdict::Refused);
+        if self.origin != Origin::EarlierRequest || was_in_doubt || proves_nothing_done {
+            return self;
+        }
+        let why = "the provider already had this key, from another request: perhaps another environment's, \
+            which a `namespace` would keep apart, or one from before a restore";
+        Self { verdict: Verdict::Unknown, origin: Origin::SomeoneElses, ..self }.error(why).key_spent()
     }
 }
 

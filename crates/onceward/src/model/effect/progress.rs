@@ -27,11 +27,20 @@ pub enum EffectState {
     Cancelled,
     /// It may have been applied. A lookup or an operator settles it.
     Unknown,
+    /// Part of it was applied, and the rest was refused. It waits for an operator.
+    Partial,
 }
 
 impl EffectState {
-    const ALL: [Self; 6] =
-        [Self::Pending, Self::Sending, Self::Succeeded, Self::Failed, Self::Cancelled, Self::Unknown];
+    const ALL: [Self; 7] = [
+        Self::Pending,
+        Self::Sending,
+        Self::Succeeded,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Unknown,
+        Self::Partial,
+    ];
 
     /// Its name in the database, the API and the command line.
     pub fn as_str(self) -> &'static str {
@@ -42,6 +51,7 @@ impl EffectState {
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
             Self::Unknown => "unknown",
+            Self::Partial => "partial",
         }
     }
 
@@ -52,7 +62,12 @@ impl EffectState {
 
     /// Whether it is an outcome that `on_finish` reports.
     pub(crate) fn is_finished(self) -> bool {
-        self.is_closed() || self == Self::Failed
+        self.is_closed() || matches!(self, Self::Failed | Self::Partial)
+    }
+
+    /// Whether the provider has acted, so that no later report can change that.
+    pub(super) fn has_acted(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Partial)
     }
 }
 
@@ -108,7 +123,8 @@ pub(crate) struct Progress {
     pub sent_at: Option<Time>,
     pub frozen: Option<Frozen>,
     pub doubt: Option<Doubt>,
-    /// An operator forced this generation while an earlier one was in doubt.
+    /// Something that no lookup can settle may have applied it: an earlier generation, or someone else's
+    /// request under its key.
     pub earlier_doubt: bool,
     /// An operator has ordered a repeat.
     pub forced: bool,
@@ -133,7 +149,7 @@ pub(crate) struct Frozen {
 pub(crate) struct Doubt {
     /// The number of the first such attempt.
     pub first_attempt: u32,
-    /// When the last such attempt was over.
+    /// When the last such attempt was over, and its timeout too.
     pub until: Time,
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::EffectState::{Cancelled, Failed, Pending, Sending, Succeeded, Unknown};
+use super::EffectState::{Cancelled, Failed, Partial, Pending, Sending, Succeeded, Unknown};
 use super::*;
 use crate::model::request::OnUnknown;
 use crate::model::retry::Retry;
@@ -102,6 +102,10 @@ fn refusal() -> Outcome {
     Outcome::refused("no")
 }
 
+fn not_applied(as_of: Option<i64>) -> Action {
+    Action::ResolveNotApplied { as_of: as_of.map(Time) }
+}
+
 #[test]
 fn a_series_of_outcomes_ends_in_the_right_state() {
     let repeat = || bare().with(|policy| policy.on_unknown = OnUnknown::Repeat);
@@ -184,7 +188,8 @@ fn a_late_report_overturns_a_wrong_resolution() {
         let mut story = bare();
         let call = story.lapse();
         story.act(Action::Cancel);
-        assert_eq!(story.act(Action::ResolveNotApplied), Some(Cancelled));
+        story.now = Time(10_000);
+        assert_eq!(story.act(not_applied(None)), Some(Cancelled));
         assert_eq!(story.end(call, outcome), expected);
     }
 }
@@ -205,6 +210,55 @@ fn a_dead_workers_call_gets_its_whole_timeout_before_the_lookup() {
     let mut story = looked_up();
     story.lapse();
     assert_eq!(story.effect.due_at, Some(Time(40_000)));
+}
+
+#[test]
+fn so_does_a_call_whose_link_broke_at_once_even_if_version_1_recorded_it() {
+    let mut story = looked_up();
+    story.send(timeout());
+    assert_eq!(story.effect.due_at, Some(Time(40_000)));
+    story.effect.doubt.as_mut().unwrap().until = Time(0);
+    story.now = Time(39_999);
+    assert_eq!(story.look_up_now(Finding::absent()), Unknown);
+}
+
+#[test]
+fn not_applied_needs_records_from_after_the_timeout() {
+    let mut story = bare();
+    story.send(timeout());
+    story.now = Time(9_999);
+    assert_eq!([story.act(not_applied(None)), story.act(not_applied(Some(10_000)))], [None, None]);
+    story.now = Time(10_000);
+    assert_eq!([story.act(not_applied(Some(9_999))), story.act(not_applied(None))], [None, Some(Pending)]);
+}
+
+#[test]
+fn applied_settles_a_call_that_is_still_under_way_and_nothing_that_was_never_sent() {
+    let applied = || Action::ResolveApplied(Outcome::applied());
+    let mut story = bare();
+    assert_eq!(story.act(applied()), None);
+    let call = story.start();
+    assert_eq!(story.act(applied()), Some(Succeeded));
+    assert_eq!(story.end(call, timeout()), Succeeded);
+}
+
+#[test]
+fn a_partial_effect_waits_for_an_operator_and_is_never_sent_again_by_mistake() {
+    let mut story = keyed();
+    assert_eq!(story.send(Outcome::partial("1 of 3 rows were refused")), Partial);
+    assert_eq!(story.effect.due_at, None);
+    assert_eq!([Action::Retry, Action::Cancel, not_applied(None)].map(|action| story.act(action)), [None; 3]);
+    assert_eq!(story.act(Action::ResolveApplied(Outcome::applied())), Some(Succeeded));
+    assert!(story.effect.last_error.is_some());
+}
+
+#[test]
+fn a_replay_proves_something_only_after_doubt() {
+    let replay = |was_in_doubt| Outcome::applied().replayed().weighed(was_in_doubt);
+    assert_eq!(keyed().send(replay(true)), Succeeded);
+    let mut story = keyed().with(|policy| policy.lookup = looked_up().policy.lookup);
+    assert_eq!((story.send(replay(false)), story.effect.due_at), (Unknown, None));
+    assert_eq!(story.act(not_applied(None)), Some(Failed));
 }
 
 #[test]

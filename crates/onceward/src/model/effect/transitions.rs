@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Doubt, EffectState, Frozen, Outcome, Policy, Progress, Verdict};
+use super::{Doubt, EffectState, Frozen, Origin, Outcome, Policy, Progress, Verdict};
 use crate::model::request::OnUnknown;
 use crate::model::time::Time;
 use crate::model::token::Token;
@@ -45,10 +45,10 @@ impl Progress {
         match (self.state, self.token, self.sent_at) {
             (EffectState::Sending, Some(token), Some(sent_at)) => {
                 let outcome = Outcome::unknown("the worker stopped during the call");
-                // Its call may still be under way until its timeout.
-                self.add_doubt(self.attempts, at.now.max(sent_at + at.policy.timeout));
+                let call = self.call(token, sent_at);
+                self.add_doubt(call, at);
                 self.after_failure(&outcome, true, at);
-                Due::Lapsed(self.call(token, sent_at), outcome)
+                Due::Lapsed(call, outcome)
             }
             (EffectState::Pending, ..) if self.has_expired(at) => {
                 self.stop("it expired before it could be sent", at)
@@ -107,16 +107,19 @@ impl Progress {
     /// Records how a send ended. The report may be late, or a repeat. `counts` is whether a failure
     /// uses up an attempt.
     pub fn end_send(&mut self, call: Call, outcome: &Outcome, counts: bool, at: Moment<'_>) {
-        if self.state == EffectState::Succeeded || self.is_repeat_of(call) {
+        if self.state.has_acted() || self.is_repeat_of(call) {
             return;
         }
-        if outcome.verdict == Verdict::Applied {
+        if matches!(outcome.verdict, Verdict::Applied | Verdict::Partial) {
             return self.succeed(outcome);
         }
         let awaited = self.token.take_if(|token| *token == call.token).is_some();
         if awaited && self.state == EffectState::Sending {
-            if outcome.verdict == Verdict::Unknown {
-                self.add_doubt(call.attempt, at.now);
+            if outcome.origin == Origin::SomeoneElses {
+                // A lookup would find that request too.
+                self.earlier_doubt = true;
+            } else if outcome.verdict == Verdict::Unknown {
+                self.add_doubt(call, at);
             }
             self.after_failure(outcome, counts, at);
         } else if outcome.verdict == Verdict::Unknown {
@@ -130,7 +133,7 @@ impl Progress {
 
     /// Records what a lookup found.
     pub fn end_lookup(&mut self, call: Call, finding: &Outcome, at: Moment<'_>) {
-        if self.state == EffectState::Succeeded || self.is_repeat_of(call) {
+        if self.state.has_acted() || self.is_repeat_of(call) {
             return;
         }
         if finding.verdict == Verdict::Applied {
@@ -156,11 +159,24 @@ impl Progress {
     /// From when a lookup's "absent" can be believed. `None` if no lookup can settle this effect.
     pub fn settled_at(&self, policy: &Policy) -> Option<Time> {
         let lookup = policy.lookup.filter(|lookup| lookup.by_key || !self.forced)?;
-        Some(self.doubt?.until + lookup.after)
+        Some(self.in_flight_until(policy)? + lookup.after)
+    }
+
+    /// Until when a call that is in doubt may still be at work. A broken link does not stop a provider, so
+    /// each call gets its whole timeout.
+    pub fn in_flight_until(&self, policy: &Policy) -> Option<Time> {
+        // Version 1 did not count the timeout into `until`.
+        self.doubt.map(|doubt| doubt.until).map(|until| match self.sent_at {
+            Some(sent_at) => until.max(sent_at + policy.timeout),
+            None => until,
+        })
     }
 
     pub(super) fn succeed(&mut self, outcome: &Outcome) {
-        self.state = EffectState::Succeeded;
+        self.state = match outcome.verdict {
+            Verdict::Partial => EffectState::Partial,
+            _ => EffectState::Succeeded,
+        };
         (self.due_at, self.token, self.doubt, self.frozen) = (None, None, None, None);
         self.earlier_doubt = false;
         self.last_error.clone_from(&outcome.error);
@@ -209,7 +225,7 @@ impl Progress {
     fn doubt_late(&mut self, call: Call, at: Moment<'_>) {
         let same_key = call.generation == self.generation;
         if same_key {
-            self.add_doubt(call.attempt, at.now);
+            self.add_doubt(call, at);
         } else {
             self.earlier_doubt = true;
         }
@@ -224,7 +240,8 @@ impl Progress {
         }
     }
 
-    fn add_doubt(&mut self, attempt: u32, until: Time) {
+    fn add_doubt(&mut self, Call { attempt, started_at, .. }: Call, at: Moment<'_>) {
+        let until = at.now.max(started_at + at.policy.timeout);
         let known = self.doubt.unwrap_or(Doubt { first_attempt: attempt, until });
         let first_attempt = known.first_attempt.min(attempt);
         self.doubt = Some(Doubt { first_attempt, until: known.until.max(until) });

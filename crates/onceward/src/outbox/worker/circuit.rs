@@ -1,4 +1,4 @@
-//! The circuit breaker: when a provider is down, its effects wait without using attempts.
+//! A circuit breaker: while calls keep failing, effects wait without using attempts.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ enum State {
     Closed {
         /// Rises by one with each success, so a provider that has just come back is not stampeded.
         limit: usize,
-        /// The first effect of the present run of failures, and the run's length.
+        /// The first subject of the present run of failures, and the run's length.
         failing: Option<(i64, u32)>,
     },
     Open(Open),
@@ -34,6 +34,8 @@ enum State {
 
 #[derive(Debug)]
 struct Open {
+    /// When it opened, or an operator last asked for a trial.
+    since: Instant,
     cooldown: Duration,
     /// `None` while the trial is under way.
     trial_at: Option<Instant>,
@@ -45,7 +47,8 @@ struct Open {
 /// How a send ended, as far as the provider's health goes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sample {
-    pub effect: i64,
+    /// What failed, or worked. Failures of only one subject never open a circuit.
+    pub subject: i64,
     pub verdict: Verdict,
     pub keyed: bool,
     pub trial: bool,
@@ -95,9 +98,22 @@ impl Circuit {
         open.probe_at = Some(now + self.flow.circuit_cooldown);
     }
 
+    /// Lets a trial go at once, with no probe, if that was asked for since the circuit opened.
+    pub fn hasten(&mut self, asked_at: Instant, now: Instant) -> bool {
+        let State::Open(open) = &mut self.state else { return false };
+        let is_new = open.since < asked_at && open.trial_at.is_some();
+        if is_new {
+            (open.since, open.cooldown) = (now, self.flow.circuit_cooldown);
+            (open.trial_at, open.last_probe) = (Some(now), Some(true));
+            open.probe_at = open.probe_at.map(|_| now + open.cooldown);
+        }
+        is_new
+    }
+
     pub fn end_send(&mut self, sample: Sample, now: Instant) {
+        self.probes |= !sample.keyed;
         let Flow { concurrency, circuit_failures, circuit_cooldown, .. } = self.flow;
-        let answered = matches!(sample.verdict, Verdict::Applied | Verdict::Refused);
+        let answered = matches!(sample.verdict, Verdict::Applied | Verdict::Partial | Verdict::Refused);
         // One recipient's hour-long Retry-After must not stop the whole provider.
         let asked_for = sample.retry_after.unwrap_or_default().min(MAX_COOLDOWN);
         let trial_after = |cooldown: Duration| Some(now + cooldown.max(asked_for));
@@ -107,12 +123,13 @@ impl Circuit {
             }
             State::Open(_) if answered => self.state = State::Closed { limit: 1, failing: None },
             State::Closed { failing, .. } => {
-                let (first, failures) = failing.get_or_insert((sample.effect, 0));
+                let (first, failures) = failing.get_or_insert((sample.subject, 0));
                 *failures += 1;
-                // One effect that keeps failing says more about itself than about the provider.
-                if circuit_failures > 0 && *failures >= circuit_failures && *first != sample.effect {
+                // One effect, or one type, that keeps failing says more about itself than about the provider.
+                if circuit_failures > 0 && *failures >= circuit_failures && *first != sample.subject {
                     let (cooldown, probe_at) = (circuit_cooldown, Some(now + circuit_cooldown));
                     self.state = State::Open(Open {
+                        since: now,
                         cooldown,
                         trial_at: trial_after(cooldown),
                         probe_at,
@@ -139,8 +156,8 @@ mod tests {
 
     const SECOND: Duration = Duration::from_secs(1);
 
-    fn sample(effect: i64, verdict: Verdict, trial: bool) -> Sample {
-        Sample { effect, verdict, keyed: false, trial, retry_after: None }
+    fn sample(subject: i64, verdict: Verdict, trial: bool) -> Sample {
+        Sample { subject, verdict, keyed: false, trial, retry_after: None }
     }
 
     fn opened(now: Instant) -> Circuit {
@@ -175,6 +192,17 @@ mod tests {
     #[test]
     fn a_failing_probe_holds_trials_back_but_not_for_ever() {
         assert_eq!(trials_in_an_outage(false), 3);
+    }
+
+    #[test]
+    fn only_a_resume_since_it_opened_brings_the_trial_forward_and_only_once() {
+        let start = Instant::now() + SECOND;
+        let (mut circuit, now) = (opened(start), start + SECOND / 2);
+        assert!(!circuit.hasten(start - SECOND, now) && circuit.allowance(0, now) == 0);
+        assert!(circuit.hasten(now, now) && circuit.allowance(0, now) == 1);
+        assert!(circuit.start_send());
+        circuit.end_send(sample(9, Verdict::Unknown, true), now);
+        assert!(!circuit.hasten(now, now) && circuit.allowance(0, now) == 0);
     }
 
     #[test]

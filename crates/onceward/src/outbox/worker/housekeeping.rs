@@ -3,36 +3,66 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::Shared;
 use crate::error::Result;
 use crate::store::sql::connection::Purpose;
 use crate::store::sql::{effects, queue};
 
 const INTERVAL: Duration = Duration::from_secs(2);
-/// Effects cleared in one transaction.
+/// The search for stranded effects reads every ordered one, so it rests this many times as long as it took.
+const SEARCH_REST: u32 = 200;
+/// Effects cleared or woken in one transaction.
 const CHUNK: usize = 500;
 
 pub(super) async fn run(shared: &Shared) -> Infallible {
+    let mut search_at = Instant::now();
     loop {
         tokio::time::sleep(INTERVAL).await;
-        if let Err(error) = once(shared).await {
+        let chores = async {
+            clear_old(shared).await?;
+            if search_at <= Instant::now() {
+                search_at = Instant::now() + wake_stranded(shared).await? * SEARCH_REST;
+            }
+            Result::<()>::Ok(())
+        };
+        if let Err(error) = chores.await {
             tracing::debug!(%error, "housekeeping failed, and will be tried again");
         }
     }
 }
 
-async fn once(shared: &Shared) -> Result<()> {
-    let mut more = true;
-    while more {
-        let mut session = shared.db.session(Purpose::Write).await?;
-        queue::wake_heads(session.connection()).await?;
-        more = false;
-        for effect_type in &shared.types {
-            more |= effects::clear_old(session.connection(), &effect_type.kind, shared.retention, CHUNK)
-                .await?
-                == CHUNK;
+async fn clear_old(shared: &Shared) -> Result<()> {
+    let kinds = Vec::from_iter(shared.types.iter().map(|effect_type| effect_type.kind.as_str()));
+    let due = effects::types_to_clear(
+        shared.db.session(Purpose::Read).await?.connection(),
+        &kinds,
+        shared.retention,
+    )
+    .await?;
+    for kind in due {
+        let mut cleared = CHUNK;
+        while cleared == CHUNK {
+            let mut session = shared.db.session(Purpose::Write).await?;
+            cleared = effects::clear_old(session.connection(), &kind, shared.retention, CHUNK).await?;
+            session.commit().await?;
         }
-        session.commit().await?;
     }
     Ok(())
+}
+
+/// Returns how long the search took.
+async fn wake_stranded(shared: &Shared) -> Result<Duration> {
+    let mut session = shared.db.session(Purpose::Read).await?;
+    let started = Instant::now();
+    let keys = queue::stranded(session.connection(), CHUNK).await?;
+    let took = started.elapsed();
+    drop(session);
+    if !keys.is_empty() {
+        let mut session = shared.db.session(Purpose::Write).await?;
+        queue::wake_next(session.connection(), keys.iter()).await?;
+        session.commit().await?;
+    }
+    Ok(took)
 }

@@ -37,6 +37,8 @@ pub(super) struct Claim {
     pub call: Call,
     pub lease: Lease,
     pub ordered: bool,
+    /// Whether a key protects a repeat.
+    pub keyed: bool,
 }
 
 #[derive(Debug)]
@@ -86,27 +88,24 @@ impl Job {
                 .filter(|_| errand == Errand::Send)
                 .and_then(|_| asked_at.checked_add(at.policy.timeout)),
         };
-        let call = match (errand, progress.frozen.clone()) {
-            (Errand::LookUp, _) => progress.start_lookup(Token::random(), shared.lease, at),
-            (Errand::Send, Some(frozen)) => {
-                progress.start_send(frozen, Token::random(), shared.lease, at.now)
-            }
-            (Errand::Send, None) => {
-                attempt.prepared = match prepare(effect_type, &attempt) {
-                    Ok(request) => request.into(),
+        let call = match errand {
+            Errand::LookUp => progress.start_lookup(Token::random(), shared.lease, at),
+            Errand::Send => {
+                let freezing = AssertUnwindSafe(|| freeze(effect_type, &mut attempt, progress, at));
+                let panicked = |_| Err("the provider's code panicked while preparing it".to_owned());
+                match catch_unwind(freezing).unwrap_or_else(panicked) {
+                    Ok(frozen) => progress.start_send(frozen, Token::random(), shared.lease, at.now),
                     Err(why) => {
                         progress.stop(&text::storable(&why, MAX_MESSAGE), at);
                         return None;
                     }
-                };
-                let keyed_at = at.policy.key_ttl.map(|_| at.now);
-                let frozen = Frozen { key: attempt.key.clone(), request: attempt.prepared.clone(), keyed_at };
-                progress.start_send(frozen, Token::random(), shared.lease, at.now)
+                }
             }
         };
+        let keyed = progress.frozen.as_ref().is_some_and(|frozen| frozen.keyed_at.is_some());
         let (effect_type, ordered) = (Arc::clone(effect_type), identity.ordering_key.is_some());
         Some(Self {
-            claim: Claim { effect: identity.id, effect_type, errand, call, lease, ordered },
+            claim: Claim { effect: identity.id, effect_type, errand, call, lease, ordered, keyed },
             attempt,
             claimed: progress.clone(),
         })
@@ -122,7 +121,7 @@ impl Job {
         let started = Instant::now();
         let calling = AssertUnwindSafe(async {
             match claim.errand {
-                Errand::Send => provider.send(&attempt).await,
+                Errand::Send => provider.send(&attempt).await.weighed(attempt.in_doubt),
                 Errand::LookUp => provider.look_up(&attempt).await.0,
             }
         });
@@ -143,12 +142,26 @@ impl Job {
     }
 }
 
-fn prepare(effect_type: &EffectType, attempt: &Attempt) -> Result<Vec<u8>, String> {
+/// What this send, and every later one of its generation, goes out as.
+fn freeze(
+    effect_type: &EffectType,
+    attempt: &mut Attempt,
+    progress: &Progress,
+    at: Moment<'_>,
+) -> Result<Frozen, String> {
+    let provider = &effect_type.provider;
+    if let Some(frozen) = &progress.frozen {
+        if let Some(request) = progress.doubt.is_none().then(|| provider.readdress(attempt)).flatten() {
+            attempt.prepared = request.into();
+        }
+        return Ok(Frozen { request: attempt.prepared.clone(), ..frozen.clone() });
+    }
     if attempt.identity.payload.is_none() {
         return Err("its payload has been cleared".to_owned());
     }
-    catch_unwind(AssertUnwindSafe(|| effect_type.provider.prepare(attempt)))
-        .unwrap_or_else(|_| Err("the provider's code panicked while preparing it".to_owned()))
+    attempt.prepared = provider.prepare(attempt)?.into();
+    let keyed_at = (at.policy.key_ttl.is_some() && provider.takes_key(attempt)).then_some(at.now);
+    Ok(Frozen { key: attempt.key.clone(), request: attempt.prepared.clone(), keyed_at })
 }
 
 impl Claim {

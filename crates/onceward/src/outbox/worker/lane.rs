@@ -10,45 +10,40 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::circuit::{Circuit, Sample};
+use super::circuits::{Circuits, Trial};
 use super::job::{Claim, Errand, Job, Report};
 use super::rate::Rate;
-use super::turn::{Taken, Turn};
+use super::schedule::{self, Mailbox, OUTAGE, POLL_INTERVAL, Schedule};
+use super::turn::{Taken, Turn, Wanted};
 use super::{EffectType, Flow, Shared};
 use crate::error::{Error, Result};
 use crate::model::effect::{EffectState, Verdict};
-use crate::model::retry::Retry;
-use crate::model::time::bounded;
 use crate::model::token::Token;
 use crate::store::background::where_it_may_block;
-use crate::store::hints::Hint;
 use crate::store::sql::connection::Purpose;
-use crate::store::sql::queue;
+use crate::store::sql::effects;
 
-/// How soon an effect that another process enqueued is noticed.
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// How often, while the circuit is open, doubtful effects are checked against their key's window.
+/// How often, while a circuit is open, it looks for an operator's resume and for doubt that has outlived its key.
 const STALL_INTERVAL: Duration = Duration::from_secs(1);
 /// Fewer calls than this are not worth dividing between two commits.
 const SMALLEST_SHARE: usize = 32;
-/// How the database is tried again. A stopping worker gives up after these attempts, about 20 seconds.
-const OUTAGE: Retry = Retry::new(40, Duration::from_millis(50), Duration::from_secs(1));
 
 pub(super) struct Lane {
     shared: Arc<Shared>,
-    name: String,
+    pub name: String,
+    pub mailbox: Arc<Mailbox>,
     types: Vec<Arc<EffectType>>,
     concurrency: usize,
-    circuit: Circuit,
+    circuits: Circuits,
     rate: Rate,
     tasks: JoinSet<Ended>,
-    /// Calls under way, each with whether it is the circuit's trial.
-    running: HashMap<Token, (Claim, bool)>,
+    /// Calls under way.
+    running: HashMap<Token, (Claim, Trial)>,
     /// Calls that have ended, until they are recorded.
     reports: Vec<Report>,
-    /// When each type and state next has an effect due, as last seen.
-    due: HashMap<(String, EffectState), Instant>,
-    poll_at: Instant,
+    due: Schedule,
+    /// An operator has asked for a trial, so an effect that is waiting out its backoff may be it.
+    is_resumed: bool,
     renew_at: Instant,
     stall_check_at: Instant,
     calls_made: usize,
@@ -62,8 +57,10 @@ enum Ended {
 impl Lane {
     pub fn new(shared: Arc<Shared>, name: String, types: Vec<Arc<EffectType>>, flow: Flow) -> Self {
         let now = Instant::now();
+        metrics::gauge!("onceward_circuit_open", "provider" => name.clone()).set(0);
         Self {
-            circuit: Circuit::new(flow, types.iter().any(|effect_type| effect_type.policy.key_ttl.is_none())),
+            circuits: Circuits::new(flow, &types),
+            mailbox: Arc::default(),
             rate: Rate::new(flow.interval, now),
             concurrency: flow.concurrency,
             shared,
@@ -73,7 +70,7 @@ impl Lane {
             running: HashMap::new(),
             reports: Vec::new(),
             due: HashMap::new(),
-            poll_at: now,
+            is_resumed: false,
             renew_at: now,
             stall_check_at: now,
             calls_made: 0,
@@ -82,7 +79,6 @@ impl Lane {
 
     /// Works until `stop`, then lets the calls under way end and records them.
     pub async fn run(mut self, stop: CancellationToken) {
-        let mut hints = self.shared.db.hints.listen();
         let mut failures = 0;
         while !(stop.is_cancelled() && self.is_idle()) {
             let stopping = stop.is_cancelled();
@@ -93,7 +89,7 @@ impl Lane {
                 Ok(true) => failures = 0,
                 Ok(false) => tokio::select! {
                     Some(Ok(ended)) = self.tasks.join_next() => self.absorb(ended),
-                    hint = hints.next() => self.heed(hint),
+                    () = self.mailbox.rings() => {}
                     () = stop.cancelled(), if !stopping => {}
                     () = sleep_until(wake) => {}
                 },
@@ -115,7 +111,7 @@ impl Lane {
     /// Works until nothing is due that may be sent. Returns the number of calls made.
     pub async fn run_due(mut self) -> Result<usize> {
         loop {
-            self.poll_at = Instant::now();
+            self.due = schedule::read(&self.shared).await?.remove(&*self.name).unwrap_or_default();
             let (lane, stepped) =
                 self.step(true).await.ok_or_else(|| Error::unavailable("the runtime is stopping"))?;
             self = lane;
@@ -127,7 +123,7 @@ impl Lane {
             if self.is_idle() && !paced {
                 return Ok(self.calls_made);
             }
-            let wake = self.next_wake();
+            let wake = self.next_wake().min(now + POLL_INTERVAL);
             tokio::select! {
                 Some(Ok(ended)) = self.tasks.join_next() => self.absorb(ended),
                 () = sleep_until(wake) => {}
@@ -137,16 +133,6 @@ impl Lane {
 
     fn is_idle(&self) -> bool {
         self.running.is_empty() && self.reports.is_empty()
-    }
-
-    fn heed(&mut self, hint: Hint) {
-        match hint {
-            Hint::Anything => self.poll_at = Instant::now(),
-            Hint::Enqueued(kind) if self.types.iter().any(|effect_type| *effect_type.kind == *kind) => {
-                self.due.insert((kind.to_string(), EffectState::Pending), Instant::now());
-            }
-            Hint::Enqueued(_) => {}
-        }
     }
 
     /// The lane goes along to the thread that a turn needs, and comes back unless the runtime is stopping.
@@ -164,17 +150,18 @@ impl Lane {
         while let Some(Ok(ended)) = self.tasks.try_join_next() {
             self.absorb(ended);
         }
-        if self.poll_at <= Instant::now() {
-            self.poll().await?;
+        schedule::merge(&mut self.due, self.mailbox.take());
+        let checking = self.stall_check_at <= Instant::now() && self.circuits.any_is_open();
+        if checking {
+            self.heed_resume().await?;
         }
         let now = Instant::now();
-        if may_claim && self.circuit.start_probe(now) {
+        if may_claim && self.circuits.start_probe(now) {
             self.probe();
         }
         // Each type gets to go first in turn.
         self.types.rotate_left(1);
-        let (renewing, checking) =
-            (self.renew_at <= now, self.circuit.is_open() && self.stall_check_at <= now);
+        let renewing = self.renew_at <= now;
         let turn = self.plan(now, may_claim, renewing, checking);
         let mut taken = Taken::default();
         let worth_taking = !turn.is_empty();
@@ -196,37 +183,59 @@ impl Lane {
         Ok(worth_taking)
     }
 
+    async fn heed_resume(&mut self) -> Result<()> {
+        let mut session = self.shared.db.session(Purpose::Read).await?;
+        let age = effects::since_resume(session.connection(), &self.name).await?;
+        let now = Instant::now();
+        if age
+            .and_then(|age| now.checked_sub(age))
+            .is_some_and(|asked_at| self.circuits.hasten(asked_at, now))
+        {
+            self.is_resumed = true;
+            self.due.extend(
+                self.types.iter().map(|effect_type| ((effect_type.kind.clone(), EffectState::Pending), now)),
+            );
+        }
+        Ok(())
+    }
+
     fn plan(&self, now: Instant, may_claim: bool, renewing: bool, checking: bool) -> Turn<'_> {
         let claims = || self.running.values().map(|(claim, _)| claim);
-        let sending = || claims().filter(|claim| claim.errand == Errand::Send);
+        let free = self.concurrency - self.running.len();
         // Half at a time, so that one half is at the provider while the other is at the database.
         let share = (self.concurrency / 2).max(SMALLEST_SHARE);
-        let room = share.min(self.concurrency - self.running.len());
-        let calls = if may_claim { self.rate.allowance(now).min(room) } else { 0 };
-        let sends = calls.min(self.circuit.allowance(sending().count(), now));
-        // An ordered effect that has ended may let the next one go in this very turn.
-        let unblocks = self.reports.iter().any(|report| report.claim.ordered);
-        let mut due = Vec::new();
-        for (state, room) in [
-            (EffectState::Sending, may_claim),
-            (EffectState::Unknown, calls > 0),
-            (EffectState::Pending, sends > 0),
-        ] {
-            let is_due = |effect_type: &&Arc<EffectType>| {
-                let seen = self.due.get(&(effect_type.kind.clone(), state)).is_some_and(|at| *at <= now);
-                room && (seen || (unblocks && state == EffectState::Pending))
-            };
-            due.extend(self.types.iter().filter(is_due).map(|effect_type| (effect_type, state)));
-        }
-        Turn {
+        let calls = if may_claim { self.rate.allowance(now).min(share).min(free) } else { 0 };
+        let mut turn = Turn {
             reports: &self.reports,
-            renewals: sending().filter(|_| renewing).collect(),
-            due,
+            renewals: claims().filter(|claim| renewing && claim.errand == Errand::Send).collect(),
+            wanted: Vec::new(),
             stalled: if checking { &self.types } else { &[] },
             calls,
-            sends,
-            trial: self.circuit.is_open(),
+            sends: calls.min(self.circuits.allowance(now)),
+            shared_slots: (self.types.len() > 1).then_some(free),
+            is_resumed: self.is_resumed,
+        };
+        // An ordered effect that has ended may let the next one go in this very turn.
+        let unblocks = self.reports.iter().any(|report| report.claim.ordered);
+        for state in [EffectState::Sending, EffectState::Unknown, EffectState::Pending] {
+            let first = turn.wanted.len();
+            for effect_type in self.types.iter().filter(|_| may_claim) {
+                let kind = &effect_type.kind;
+                let is_due = self.due.get(&(kind.clone(), state)).is_some_and(|at| *at <= now);
+                if is_due || (unblocks && state == EffectState::Pending) {
+                    let own = || claims().filter(|claim| Arc::ptr_eq(&claim.effect_type, effect_type));
+                    let sending = own().filter(|claim| claim.errand == Errand::Send).count();
+                    let (running, sends) = (own().count(), self.circuits.allowance_for(kind, sending, now));
+                    let is_trial = self.circuits.is_open_for(kind);
+                    let wanted = Wanted { effect_type, state, is_due, running, sends, is_trial };
+                    if turn.limit(&wanted, &[]) > 0 {
+                        turn.wanted.push(wanted);
+                    }
+                }
+            }
+            turn.wanted[first..].sort_by_key(|wanted| wanted.running);
         }
+        turn
     }
 
     fn start(&mut self, taken: Taken, now: Instant) {
@@ -234,7 +243,10 @@ impl Lane {
             self.due.remove(entry);
         }
         for job in taken.jobs {
-            let trial = job.claim.errand == Errand::Send && self.circuit.start_send();
+            let mut trial = Trial::default();
+            if job.claim.errand == Errand::Send {
+                (trial, self.is_resumed) = (self.circuits.start_send(&job.claim.effect_type.kind), false);
+            }
             self.rate.spend(now);
             self.calls_made += 1;
             self.running.insert(job.claim.call.token, (job.claim.clone(), trial));
@@ -246,51 +258,44 @@ impl Lane {
         let now = Instant::now();
         let mut report = match ended {
             Ended::Call(report) => *report,
-            Ended::Probe(up) => return self.circuit.end_probe(up, now),
+            Ended::Probe(up) => return self.circuits.end_probe(up, now),
         };
         let Report { claim, outcome, .. } = &report;
-        let trial = self.running.remove(&claim.call.token).is_some_and(|(_, trial)| trial);
-        if claim.errand == Errand::Send && (trial || !report.unsent) {
-            let was_open = self.circuit.is_open();
-            let keyed = claim.effect_type.policy.key_ttl.is_some();
-            let (verdict, retry_after) = (outcome.verdict, outcome.retry_after);
-            self.circuit.end_send(Sample { effect: claim.effect, verdict, keyed, trial, retry_after }, now);
-            match (was_open, self.circuit.is_open()) {
-                (false, true) => {
-                    tracing::warn!(provider = self.name, error = outcome.error, "the circuit opened")
+        let trial = self.running.remove(&claim.call.token).map(|(_, trial)| trial).unwrap_or_default();
+        if claim.errand == Errand::Send {
+            let (provider, kind) = (&self.name, &claim.effect_type.kind);
+            let was_open = self.circuits.is_open_for(kind);
+            self.circuits.end_send(&report, trial, now);
+            let is_open = self.circuits.is_open_for(kind);
+            if is_open != was_open {
+                match is_open {
+                    true => {
+                        tracing::warn!(provider, r#type = kind, error = outcome.error, "the circuit opened")
+                    }
+                    false => tracing::info!(provider, r#type = kind, "the circuit closed"),
                 }
-                (true, false) => tracing::info!(provider = self.name, "the circuit closed"),
-                _ => {}
+                let gauge = metrics::gauge!("onceward_circuit_open", "provider" => provider.clone());
+                gauge.set(u8::from(self.circuits.any_is_open()));
             }
             // What may have been applied with no key counts all the same, or repeats would have no bound.
-            report.counts &= !self.circuit.is_open() || (verdict == Verdict::Unknown && !keyed);
+            report.counts &= !is_open || (outcome.verdict == Verdict::Unknown && !claim.keyed);
         }
         self.reports.push(report);
     }
 
     fn probe(&mut self) {
-        let keyless = self.types.iter().find(|effect_type| effect_type.policy.key_ttl.is_none()).cloned();
-        let Some(effect_type) = keyless else { return };
+        let keyless = self.types.iter().find(|effect_type| effect_type.policy.key_ttl.is_none());
+        let Some(effect_type) = keyless.or(self.types.first()).cloned() else { return };
         self.tasks.spawn(async move {
             let probing = AssertUnwindSafe(async { effect_type.provider.probe().await }).catch_unwind();
             Ended::Probe(matches!(timeout(effect_type.policy.timeout, probing).await, Ok(Ok(true))))
         });
     }
 
-    async fn poll(&mut self) -> Result<()> {
-        let kinds: Vec<&str> = self.types.iter().map(|effect_type| effect_type.kind.as_str()).collect();
-        let next = queue::next_due(self.shared.db.session(Purpose::Read).await?.connection(), &kinds).await?;
-        let now = Instant::now();
-        self.due = next.into_iter().map(|(kind, state, wait)| ((kind, state), now + bounded(wait))).collect();
-        self.poll_at = now + POLL_INTERVAL;
-        metrics::gauge!("onceward_circuit_open", "provider" => self.name.clone())
-            .set(u8::from(self.circuit.is_open()));
-        Ok(())
-    }
-
     fn next_wake(&self) -> Instant {
         let now = Instant::now();
-        let later = self.due.values().copied().chain([self.rate.next_free()]).filter(|at| now < *at);
-        later.fold(self.poll_at.min(self.renew_at), Instant::min)
+        let tick = self.circuits.any_is_open().then(|| now + POLL_INTERVAL);
+        let times = self.due.values().copied().chain([self.rate.next_free()]).chain(tick);
+        times.filter(|at| now < *at).fold(self.renew_at, Instant::min)
     }
 }

@@ -4,14 +4,16 @@
 //! `lane`, which takes `turn`s with the database and runs each claimed call as a `job`.
 
 mod circuit;
+mod circuits;
 mod housekeeping;
 mod job;
 mod lane;
 mod rate;
+mod schedule;
 mod settings;
 mod turn;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,7 +34,7 @@ use crate::model::text::{self, MAX_NAME};
 use crate::model::time::bounded;
 use crate::store::database::Database;
 use crate::store::sql::connection::Purpose;
-use crate::store::sql::{self, audit, effects, queue};
+use crate::store::sql::{self, audit, effect_records, effects, queue};
 
 /// Settings for a [`Worker`].
 #[derive(Debug)]
@@ -47,6 +49,12 @@ struct Shared {
     namespace: Option<String>,
     lease: Duration,
     retention: Duration,
+}
+
+impl Shared {
+    fn effect_type(&self, kind: &str) -> Option<&Arc<EffectType>> {
+        self.types.iter().find(|effect_type| effect_type.kind == kind)
+    }
 }
 
 impl WorkerBuilder {
@@ -148,8 +156,16 @@ impl Worker {
             }
         }
         let stop = CancellationToken::new();
-        let mut lanes: JoinSet<()> = self.lanes().map(|lane| lane.run(stop.clone())).collect();
-        futures_util::future::select(shutdown, pin!(housekeeping::run(&self.0))).await;
+        let (mut lanes, mut mailboxes) = (JoinSet::new(), HashMap::new());
+        for lane in self.lanes() {
+            mailboxes.insert(lane.name.clone(), Arc::clone(&lane.mailbox));
+            lanes.spawn(lane.run(stop.clone()));
+        }
+        tokio::select! {
+            () = shutdown => {}
+            never = schedule::poll(&self.0, mailboxes) => match never {},
+            never = housekeeping::run(&self.0) => match never {},
+        }
         stop.cancel();
         while lanes.join_next().await.is_some() {}
         Ok(())
@@ -208,7 +224,7 @@ impl Worker {
                 .take(shared, Purpose::Write, &mut Taken::default())
                 .await?;
         }
-        Ok(effects::find(shared.db.session(Purpose::Read).await?.connection(), key).await?.state)
+        Ok(effect_records::find(shared.db.session(Purpose::Read).await?.connection(), key).await?.state)
     }
 
     /// Fails as [`look_up`](Self::look_up) would, and asks nothing.
@@ -224,7 +240,7 @@ impl Worker {
         if effect.progress.state != EffectState::Unknown {
             return Err(refuse(&format!("its state is {}, not unknown", effect.progress.state)));
         }
-        let effect_type = self.0.types.iter().find(|effect_type| effect_type.kind == effect.identity.kind);
+        let effect_type = self.0.effect_type(&effect.identity.kind);
         let effect_type =
             effect_type.filter(|effect_type| effect.progress.settled_at(&effect_type.policy).is_some());
         effect_type.ok_or_else(|| refuse("its type has no lookup that could settle it"))

@@ -18,20 +18,39 @@ use crate::store::sql::queue::{self, Locked};
 /// The most effects of one type that a turn takes up without calling the provider.
 pub(super) const RECOVERY_BATCH: usize = 256;
 const WORTH_DIVIDING: usize = 16;
+/// A type that shares a provider may have this many calls for each slot that it leaves free. Of 64 slots, a
+/// type whose calls all hang gets 48, a second such type 12, and the rest can still be served.
+const CALLS_PER_FREE_SLOT: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Turn<'a> {
     pub reports: &'a [Report],
     pub renewals: Vec<&'a Claim>,
-    /// The types and states that have effects due, in the order to serve them.
-    pub due: Vec<(&'a Arc<EffectType>, EffectState)>,
+    /// In the order to serve them.
+    pub wanted: Vec<Wanted<'a>>,
     /// Types whose doubtful effects may have outlived their keys while nothing could be sent.
     pub stalled: &'a [Arc<EffectType>],
     /// How many calls may start, and how many of those may be sends.
     pub calls: usize,
     pub sends: usize,
-    /// The send is an open circuit's trial.
-    pub trial: bool,
+    /// The provider's free slots, if several types share them.
+    pub shared_slots: Option<usize>,
+    /// A trial may be of an effect that is waiting out its backoff.
+    pub is_resumed: bool,
+}
+
+/// The effects of one type and state.
+pub(super) struct Wanted<'a> {
+    pub effect_type: &'a Arc<EffectType>,
+    pub state: EffectState,
+    /// If not, they are wanted only if this turn's records wake one.
+    pub is_due: bool,
+    /// The type's calls that are under way.
+    pub running: usize,
+    /// How many sends its circuits allow.
+    pub sends: usize,
+    /// A send is an open circuit's trial.
+    pub is_trial: bool,
 }
 
 /// What a turn did. It is filled as the turn goes, because after an error it may all have committed.
@@ -44,7 +63,29 @@ pub(super) struct Taken {
 
 impl Turn<'_> {
     pub fn is_empty(&self) -> bool {
-        self.reports.is_empty() && self.renewals.is_empty() && self.due.is_empty() && self.stalled.is_empty()
+        self.reports.is_empty()
+            && self.renewals.is_empty()
+            && self.wanted.is_empty()
+            && self.stalled.is_empty()
+    }
+
+    /// How many of `wanted` may be taken up, after `claimed`.
+    pub fn limit(&self, wanted: &Wanted<'_>, claimed: &[Job]) -> usize {
+        let fair_share = self.shared_slots.map_or(usize::MAX, |free| {
+            let own = claimed.iter().filter(|job| Arc::ptr_eq(&job.claim.effect_type, wanted.effect_type));
+            let (running, free) = (wanted.running + own.count(), free - claimed.len());
+            let more = (CALLS_PER_FREE_SLOT * free).saturating_sub(running) / (CALLS_PER_FREE_SLOT + 1);
+            more.max(usize::from(running == 0))
+        });
+        let calls = (self.calls - claimed.len()).min(fair_share);
+        match wanted.state {
+            EffectState::Pending => {
+                let sends = claimed.iter().filter(|job| job.claim.errand == Errand::Send).count();
+                calls.min(self.sends - sends).min(wanted.sends)
+            }
+            EffectState::Unknown => calls,
+            _ => RECOVERY_BATCH,
+        }
     }
 
     pub async fn take(self, shared: &Shared, purpose: Purpose, taken: &mut Taken) -> Result<()> {
@@ -66,8 +107,8 @@ impl Turn<'_> {
     fn is_worth_dividing(&self, shared: &Shared) -> bool {
         shared.db.dialect() == Dialect::Postgres
             && self.reports.len() >= WORTH_DIVIDING
-            && !self.due.is_empty()
-            && self.due.iter().all(|(_, state)| *state != EffectState::Sending)
+            && !self.wanted.is_empty()
+            && self.wanted.iter().all(|wanted| wanted.state != EffectState::Sending)
             && self.reports.iter().all(|report| report.applied.is_some() && !report.claim.ordered)
     }
 
@@ -76,8 +117,8 @@ impl Turn<'_> {
         let db = session.connection();
         let asked_at = Instant::now();
         let now = sql::clock(db).await?;
-        let renewed = self.record(db, shared, now).await?;
-        self.claim(db, shared, (now, asked_at), taken).await?;
+        let (renewed, woken) = self.record(db, shared, now).await?;
+        self.claim(db, shared, (now, asked_at), &woken, taken).await?;
         let steps = [
             (self.reports.iter().any(|report| !report.unsent), ["effect.recording", "effect.recorded"]),
             (
@@ -93,8 +134,13 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// Returns the claims that were renewed.
-    async fn record(&self, db: &mut dyn Connection, shared: &Shared, now: Time) -> Result<Vec<&Claim>> {
+    /// Returns the claims that were renewed, and the types of the ordered effects that have been woken.
+    async fn record(
+        &self,
+        db: &mut dyn Connection,
+        shared: &Shared,
+        now: Time,
+    ) -> Result<(Vec<&Claim>, Vec<String>)> {
         let claims = self.reports.iter().map(|report| &report.claim).chain(self.renewals.iter().copied());
         let policies: HashMap<i64, &Policy> =
             claims.map(|claim| (claim.effect, &claim.effect_type.policy)).collect();
@@ -114,8 +160,9 @@ impl Turn<'_> {
                 .get_mut(&claim.effect)
                 .is_some_and(|effect| effect.progress.renew(claim.call, now + shared.lease))
         });
-        save(db, effects.into_iter().map(|(id, effect)| (effect, policies[&id])).collect()).await?;
-        Ok(renewed)
+        let woken =
+            save(db, effects.into_iter().map(|(id, effect)| (effect, policies[&id])).collect()).await?;
+        Ok((renewed, woken))
     }
 
     async fn claim(
@@ -123,6 +170,7 @@ impl Turn<'_> {
         db: &mut dyn Connection,
         shared: &Shared,
         (now, asked_at): (Time, Instant),
+        woken: &[String],
         taken: &mut Taken,
     ) -> Result<()> {
         for effect_type in self.stalled {
@@ -134,20 +182,16 @@ impl Turn<'_> {
         }
 
         let mut changed = Vec::new();
-        let mut sends = self.sends;
-        for &(effect_type, state) in &self.due {
-            let calls = self.calls - taken.jobs.len();
-            let limit = match state {
-                EffectState::Pending => calls.min(sends),
-                EffectState::Unknown => calls,
-                _ => RECOVERY_BATCH,
-            };
+        for wanted in
+            self.wanted.iter().filter(|wanted| wanted.is_due || woken.contains(&wanted.effect_type.kind))
+        {
+            let (&Wanted { effect_type, state, .. }, limit) = (wanted, self.limit(wanted, &taken.jobs));
             if limit == 0 {
                 continue;
             }
-            if self.trial && state == EffectState::Pending {
+            if wanted.is_trial && state == EffectState::Pending {
                 // The longest due are those that opened the circuit, and they may be what is wrong.
-                queue::hasten_least_tried(db, &effect_type.kind).await?;
+                queue::hasten_least_tried(db, &effect_type.kind, self.is_resumed).await?;
             }
             let effects = queue::lock_due(db, &effect_type.kind, state, limit).await?;
             if effects.len() < limit {
@@ -157,12 +201,11 @@ impl Turn<'_> {
                 let at = moment(&effect_type.policy, now);
                 let job = take_up(&mut effect, at)
                     .and_then(|errand| Job::claim(shared, effect_type, &mut effect, errand, at, asked_at));
-                sends -= usize::from(job.as_ref().is_some_and(|job| job.claim.errand == Errand::Send));
                 taken.jobs.extend(job);
                 changed.push((effect, &effect_type.policy));
             }
         }
-        save(db, changed).await
+        save(db, changed).await.map(drop)
     }
 }
 
@@ -178,15 +221,17 @@ fn take_up(effect: &mut Locked, at: Moment<'_>) -> Option<Errand> {
     None
 }
 
-async fn save(db: &mut dyn Connection, effects: Vec<(Locked, &Policy)>) -> Result<()> {
-    queue::save(db, &effects).await?;
+async fn save(db: &mut dyn Connection, effects: Vec<(Locked, &Policy)>) -> Result<Vec<String>> {
+    let woken = queue::save(db, &effects).await?;
     for (effect, _) in effects.iter().filter(|(effect, _)| effect.has_changed_state()) {
-        if let state @ (EffectState::Failed | EffectState::Unknown) = effect.progress.state {
+        if let state @ (EffectState::Failed | EffectState::Unknown | EffectState::Partial) =
+            effect.progress.state
+        {
             let (key, error) = (&effect.identity.key, &effect.progress.last_error);
             tracing::warn!(key, %state, error, "an effect needs attention");
         }
     }
-    Ok(())
+    Ok(woken)
 }
 
 pub(super) fn moment(policy: &Policy, now: Time) -> Moment<'_> {

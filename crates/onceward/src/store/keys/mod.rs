@@ -21,7 +21,7 @@ use crate::model::digest::Digest;
 use crate::model::request::{Change, Claim, Record, RequestId, RequestState};
 use crate::model::token::Token;
 
-/// Which records to list. Only those that still count are listed.
+/// Which records to list. Only those that still count are listed, with only the start of their answers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {
     pub key: Option<String>,
@@ -83,6 +83,7 @@ pub(crate) trait Keys: Send + Sync {
 
     fn list<'a>(&'a self, selection: &'a Selection) -> BoxFuture<'a, Result<Vec<Record>>>;
 
+    /// Fails unless the store would take a write now.
     fn ping(&self) -> BoxFuture<'_, Result<()>>;
 
     /// Settings of the server under which it could forget a key.

@@ -33,6 +33,8 @@ use crate::model::token::Token;
 static READ: LazyLock<Script> = LazyLock::new(|| {
     Script::new(concat!(include_str!("clock.lua"), "return { now, redis.call('GET', KEYS[1]) }"))
 });
+static READ_START: LazyLock<Script> =
+    LazyLock::new(|| Script::new(concat!(include_str!("clock.lua"), include_str!("read_start.lua"))));
 static LOCK: LazyLock<Script> =
     LazyLock::new(|| Script::new(concat!(include_str!("clock.lua"), include_str!("lock.lua"))));
 
@@ -77,8 +79,8 @@ impl RedisKeys {
         self.link.script(LOCK.key(names::lock(name)).arg(token.0).arg(lease)).await
     }
 
-    async fn read_named(&self, name: &[u8]) -> Result<Option<Record>> {
-        let (now, stored): (i64, Option<Vec<u8>>) = self.link.script(&READ.key(name)).await?;
+    async fn read_named(&self, script: &Script, name: &[u8]) -> Result<Option<Record>> {
+        let (now, stored): (i64, Option<Vec<u8>>) = self.link.script(&script.key(name)).await?;
         stored.map(|stored| record::decode(stored.into(), Time(now))).transpose()
     }
 
@@ -90,7 +92,8 @@ impl RedisKeys {
         page: &mut BTreeMap<RequestId, Record>,
     ) -> Result<()> {
         for names in names.chunks(SCAN_STEP) {
-            let reads = Vec::from_iter(names.iter().map(|name| self.read_named(name.as_bytes())));
+            let reads =
+                Vec::from_iter(names.iter().map(|name| self.read_named(&READ_START, name.as_bytes())));
             for record in try_join_all(reads).await?.into_iter().flatten() {
                 let has_key = selection.key.as_ref().is_none_or(|key| *key == record.id.key);
                 let in_state =
@@ -121,7 +124,7 @@ impl Keys for RedisKeys {
     }
 
     fn read<'a>(&'a self, id: &'a RequestId) -> BoxFuture<'a, Result<Option<Record>>> {
-        Box::pin(async move { self.read_named(&Names::of(&id.key).record(id)).await })
+        Box::pin(async move { self.read_named(&READ, &Names::of(&id.key).record(id)).await })
     }
 
     fn withdraw(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<()>> {
@@ -178,7 +181,8 @@ impl Keys for RedisKeys {
     }
 
     fn ping(&self) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async { self.link.command(&redis::cmd("PING"), None).await })
+        // A write that changes nothing. A replica refuses it, as does a server that is full or cannot save.
+        Box::pin(async { self.link.command(redis::cmd("SET").arg((names::NEVER_SET, "", "XX")), None).await })
     }
 
     fn process_id(&self) -> BoxFuture<'_, Result<Option<String>>> {

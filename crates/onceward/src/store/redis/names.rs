@@ -6,6 +6,7 @@ use crate::model::digest::Digest;
 use crate::model::request::RequestId;
 use crate::model::token::Token;
 
+pub(super) const NEVER_SET: &str = "onceward:ping";
 pub(super) const ALL_RECORDS: &str = "onceward:{??}:r:*";
 
 /// The names that belong to one request key.

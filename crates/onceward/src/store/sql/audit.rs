@@ -74,7 +74,17 @@ pub(crate) async fn latest(
     action: &str,
     target: &str,
 ) -> Result<Option<AuditRecord>> {
-    db.first(&LATEST, &params![target, action]).await?.as_ref().map(entry).transpose()
+    Ok(recent(db, action, target, 1).await?.pop())
+}
+
+/// The last `limit` times, newest first.
+pub(crate) async fn recent(
+    db: &mut dyn Connection,
+    action: &str,
+    target: &str,
+    limit: usize,
+) -> Result<Vec<AuditRecord>> {
+    db.all(&LATEST, &params![target, action, limit]).await?.iter().map(entry).collect()
 }
 
 fn entry(row: &Row) -> Result<AuditRecord> {

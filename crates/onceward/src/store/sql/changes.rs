@@ -2,7 +2,7 @@
 
 use super::queue::Locked;
 use super::tallies::{self, Amounts};
-use crate::model::effect::EffectState::{Cancelled, Failed, Succeeded, Unknown};
+use crate::model::effect::EffectState::{Cancelled, Failed, Partial, Succeeded, Unknown};
 use crate::model::effect::Verdict;
 
 pub(super) fn tally<'a>(effects: impl Iterator<Item = &'a Locked>) -> Amounts<&'a str> {
@@ -10,7 +10,8 @@ pub(super) fn tally<'a>(effects: impl Iterator<Item = &'a Locked>) -> Amounts<&'
     for Locked { identity, stored, progress, attempts, .. } in effects {
         let entered = |state| i64::from(progress.state == state) - i64::from(stored.state == state);
         let outcomes = || attempts.iter().map(|(_, outcome)| outcome);
-        let resent = progress.generation > stored.generation && matches!(stored.state, Succeeded | Unknown);
+        let resent =
+            progress.generation > stored.generation && matches!(stored.state, Succeeded | Partial | Unknown);
         for (name, amount) in [
             // Counted at the claim, so that a dead worker's call counts too.
             (tallies::CALLS, i64::from(progress.attempts - stored.attempts)),

@@ -10,7 +10,7 @@ use super::value::{Row, Value};
 use crate::error::{Error, Result};
 
 /// The longest wait for one statement or commit. A link can die without a word.
-const STATEMENT_LIMIT: Duration = Duration::from_secs(15);
+pub(crate) const STATEMENT_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Dialect {
@@ -29,6 +29,8 @@ impl Dialect {
 pub(crate) enum Purpose {
     /// Statements that change nothing, outside a transaction.
     Read,
+    /// Like `Read`, for a page of a list: it follows an index in order, whatever the statistics say.
+    List,
     /// Writes that each commit by themselves. Only for PostgreSQL.
     Autocommit,
     /// A short transaction of our own.
@@ -39,13 +41,20 @@ pub(crate) enum Purpose {
     ImpatientGroup,
     /// A transaction for a user's handler.
     Lend,
-    /// One write for a user, which may wait for the user's locks. On PostgreSQL it commits by itself.
+    /// A transaction for a user that runs only our statements. It gives up on a row lock as
+    /// `ImpatientGroup` does, for [`Contention`](crate::store::contention::Contention) to try again.
+    Short,
+    /// Like `Short`, for one statement. On PostgreSQL it commits by itself, and must set its own `lock_timeout`.
     Alone,
 }
 
 pub(crate) trait Backend: Send + Sync {
     fn dialect(&self) -> Dialect;
+    /// How many transactions it can lend at a time.
+    fn lendable(&self) -> u32;
     fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>>;
+    /// Gives back what a busy time has left behind. Called every few seconds.
+    fn shrink(&self) -> BoxFuture<'_, Result<()>>;
     fn close(&self) -> BoxFuture<'_, ()>;
 }
 

@@ -8,9 +8,15 @@ use sqlx::pool::PoolConnection;
 use super::connection::{Connection, Session, in_time};
 use crate::error::{Error, Result};
 
-/// SQLSTATE classes and codes that are no fault of the statement: the link, a deadlock or a
-/// serialization failure, resources, a shutdown, I/O, a lock timeout, a replica, a refused login.
-const POSTGRES_OUTAGES: [&str; 9] = ["08", "40", "53", "57", "58", "55P03", "25006", "28", "3D000"];
+/// SQLSTATE classes and codes that are no fault of the statement: the link, a rollback, resources,
+/// a shutdown, I/O, a replica, a refused login.
+const POSTGRES_OUTAGES: [&str; 8] = ["08", "40", "53", "57", "58", "25006", "28", "3D000"];
+/// A lock timeout, a serialization failure, a deadlock.
+const POSTGRES_CONTENTION: [&str; 3] = ["55P03", "40001", "40P01"];
+/// A prepared statement is missing, or is there already.
+const POSTGRES_POOLER: [&str; 2] = ["26000", "42P05"];
+const OLD_POOLER: &str = "a connection pooler in transaction mode has mixed up prepared statements; use PgBouncer \
+    1.21 or later with max_prepared_statements = 200, or pool_mode = session";
 /// Busy, locked, out of memory, read-only, I/O, full, cannot open, a race on the WAL.
 const SQLITE_OUTAGES: [i32; 8] = [5, 6, 7, 8, 10, 13, 14, 15];
 /// What Onceward's SQL functions raise for a bad argument.
@@ -21,6 +27,8 @@ pub(crate) fn classify(error: sqlx::Error) -> Error {
     match error {
         Database(error) => match error.code().as_deref().unwrap_or_default() {
             INVALID_PARAMETER => Error::invalid(error.message()),
+            code if POSTGRES_CONTENTION.contains(&code) => Error::unavailable(error.message()).contended(),
+            code if POSTGRES_POOLER.contains(&code) => Error::unavailable(OLD_POOLER),
             code if is_outage(code) => Error::unavailable(error.message()),
             _ => Error::store(error.message()),
         }
@@ -71,20 +79,6 @@ impl<DB: sqlx::Database<Connection: Connection>> Session for PoolConnection<DB> 
     fn commit(self: Box<Self>) -> BoxFuture<'static, Result<()>> {
         Box::pin(async { Ok(()) })
     }
-}
-
-pub(super) async fn begin<DB>(pool: &sqlx::Pool<DB>, statement: &'static str) -> Result<Box<dyn Session>>
-where
-    DB: sqlx::Database<Connection: Connection>,
-{
-    Ok(Box::new(in_time(async { pool.begin_with(statement).await.map_err(classify) }).await?))
-}
-
-pub(super) async fn acquire<DB>(pool: &sqlx::Pool<DB>) -> Result<Box<dyn Session>>
-where
-    DB: sqlx::Database<Connection: Connection>,
-{
-    Ok(Box::new(pool.acquire().await.map_err(classify)?))
 }
 
 /// Gives a driver's row type its `Cells`, and its module the functions `bound` and `rows`.

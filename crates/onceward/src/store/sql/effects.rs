@@ -1,82 +1,24 @@
-//! Effects as callers and operators see them: enqueueing, reading, and the settings that workers share.
+//! Enqueueing effects, and the settings that workers share.
 
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 
 use super::connection::{Connection, Dialect};
-use super::statement::statements;
-use super::value::{Row, params};
-use super::{from_the_end, tallies};
+use super::statement::{Statement, statements};
+use super::value::params;
+use super::{audit, clock, tallies};
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
-use crate::model::effect::{EffectState, Enqueued, NewEffect, Policy};
-use crate::model::time::Time;
+use crate::model::effect::{Enqueued, NewEffect, Policy};
 
-statements!("effects.sql": ENQUEUE, FIRST_DIGEST, FIND, ATTEMPTS, LIST_CANCELLED, LIST_CANCELLED_BACK);
-statements!("effects.sql": LIST, LIST_BACK, LIST_OPEN, LIST_OPEN_BACK, LIST_OF_EVENT, LIST_OF_EVENT_BACK);
+statements!("effects.sql": ENQUEUE, ENQUEUE_IMPATIENTLY, FIRST_DIGEST);
 statements!("effects.sql": REGISTER, UNREGISTER, POLICY, SET_PAUSED, PROVIDERS);
-statements!("effects.sql": CLEAR_RESULTS, CLEAR_PAYLOADS, CLEAR_ATTEMPTS);
+statements!("effects.sql": TYPES_TO_CLEAR, CLEAR_RESULTS, CLEAR_PAYLOADS, CLEAR_ATTEMPTS);
 
-/// An effect and where it stands.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct EffectRecord {
-    /// Rises with each effect. Lists are in this order.
-    pub id: i64,
-    /// `type:event_id[:recipient]`.
-    pub key: String,
-    /// Its type.
-    #[serde(rename = "type")]
-    pub kind: String,
-    /// The event that caused it.
-    pub event_id: String,
-    /// Empty if it has none.
-    pub recipient: String,
-    /// Effects that share this run one at a time.
-    pub ordering_key: Option<String>,
-    /// Where it stands.
-    pub state: EffectState,
-    /// Starts at 1, and rises with each retry or forced resend.
-    pub generation: u32,
-    /// Calls made to the provider, in all generations.
-    pub attempts: u32,
-    /// What last went wrong.
-    pub last_error: Option<String>,
-    /// When it was enqueued.
-    pub created_at: Time,
-    /// When a worker will next look at it.
-    pub due_at: Option<Time>,
-    /// When it succeeded or was cancelled.
-    pub finished_at: Option<Time>,
-    /// `None` once retention has cleared it.
-    pub payload: Option<Box<RawValue>>,
-    /// The provider's last response.
-    pub response: Option<Box<RawValue>>,
-}
-
-/// One call to a provider.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AttemptRecord {
-    /// Starts at 1, and counts on across generations.
-    pub number: u32,
-    /// The generation whose key it carried.
-    pub generation: u32,
-    /// When it was claimed.
-    pub started_at: Time,
-    /// When its outcome was recorded.
-    pub finished_at: Time,
-    /// `applied`, `not_applied`, `refused` or `unknown`.
-    pub outcome: String,
-    /// Whether the provider said that it had seen the key.
-    pub key_seen: bool,
-    /// What went wrong.
-    pub error: Option<String>,
-    /// The provider's response.
-    pub response: Option<Box<RawValue>>,
-}
+/// Their names in the audit log.
+pub(crate) const PAUSE: &str = "providers.pause";
+pub(crate) const RESUME: &str = "providers.resume";
 
 /// A provider that some worker has served.
 #[derive(Clone, Debug, Serialize)]
@@ -90,29 +32,20 @@ pub struct ProviderRecord {
     pub paused: bool,
 }
 
-/// Which effects to list. An absent field matches all.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct EffectFilter {
-    /// In this state.
-    pub state: Option<EffectState>,
-    /// Of this type.
-    pub kind: Option<String>,
-    /// Caused by this event.
-    pub event_id: Option<String>,
-    /// For this recipient.
-    pub recipient: Option<String>,
-    /// Of a type that this provider applies.
-    pub provider: Option<String>,
-    /// Enqueued within this long before now.
-    pub since: Option<Duration>,
-    /// Whose last error contains this text.
-    pub error: Option<String>,
-    /// List from the newest back, instead of from the oldest on.
-    pub newest_first: bool,
+pub(crate) async fn enqueue(db: &mut dyn Connection, effect: &NewEffect) -> Result<Enqueued> {
+    enqueue_by(&ENQUEUE, db, effect).await
 }
 
-pub(crate) async fn enqueue(db: &mut dyn Connection, effect: &NewEffect) -> Result<Enqueued> {
+/// Like [`enqueue`], but on PostgreSQL it gives up on a lock after a moment.
+pub(crate) async fn enqueue_impatiently(db: &mut dyn Connection, effect: &NewEffect) -> Result<Enqueued> {
+    enqueue_by(&ENQUEUE_IMPATIENTLY, db, effect).await
+}
+
+async fn enqueue_by(
+    on_postgres: &'static Statement,
+    db: &mut dyn Connection,
+    effect: &NewEffect,
+) -> Result<Enqueued> {
     let NewEffect {
         key,
         kind,
@@ -139,7 +72,7 @@ pub(crate) async fn enqueue(db: &mut dyn Connection, effect: &NewEffect) -> Resu
     ];
     if db.dialect() == Dialect::Postgres {
         // The SQL function makes the key and the digest itself.
-        return match db.one(&ENQUEUE, &params[..8]).await?.get::<String>("result")?.as_str() {
+        return match db.one(on_postgres, &params[..8]).await?.get::<String>("result")?.as_str() {
             "created" => Ok(Enqueued::Created),
             "duplicate" => Ok(Enqueued::Duplicate),
             "conflict" => Ok(Enqueued::Conflict),
@@ -154,58 +87,6 @@ pub(crate) async fn enqueue(db: &mut dyn Connection, effect: &NewEffect) -> Resu
     }
     tallies::count(db, tallies::DUPLICATE_EFFECTS, kind).await?;
     Ok(Enqueued::Duplicate)
-}
-
-pub(crate) async fn find(db: &mut dyn Connection, key: &str) -> Result<EffectRecord> {
-    let row = if key.contains('\0') { None } else { db.first(&FIND, &params![key]).await? };
-    record(&row.ok_or_else(|| Error::not_found(format_args!("there is no effect {key:?}")))?)
-}
-
-pub(crate) async fn list(
-    db: &mut dyn Connection,
-    filter: &EffectFilter,
-    after: i64,
-    limit: usize,
-) -> Result<Vec<EffectRecord>> {
-    let EffectFilter { state, kind, event_id, recipient, provider, since, error, newest_first } = filter;
-    let (forwards, backwards) = match (event_id, state) {
-        (Some(_), _) => (&LIST_OF_EVENT, &LIST_OF_EVENT_BACK),
-        (None, Some(state)) if !state.is_closed() => (&LIST_OPEN, &LIST_OPEN_BACK),
-        (None, Some(EffectState::Cancelled)) => (&LIST_CANCELLED, &LIST_CANCELLED_BACK),
-        _ => (&LIST, &LIST_BACK),
-    };
-    let (statement, after) = if *newest_first { (backwards, from_the_end(after)) } else { (forwards, after) };
-    let escaped = |text: &String| text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-    let pattern = error.as_ref().map(|text| format!("%{}%", escaped(text)));
-    let state = state.map(EffectState::as_str);
-    let params = params![
-        after,
-        limit,
-        state,
-        kind.as_ref(),
-        provider.as_ref(),
-        *since,
-        pattern.as_ref(),
-        event_id.as_ref(),
-        recipient.as_ref()
-    ];
-    db.all(statement, &params).await?.iter().map(record).collect()
-}
-
-pub(crate) async fn attempts(db: &mut dyn Connection, effect: i64) -> Result<Vec<AttemptRecord>> {
-    let attempt = |row: &Row| {
-        Ok(AttemptRecord {
-            number: row.get("number")?,
-            generation: row.get("generation")?,
-            started_at: row.get("started_at")?,
-            finished_at: row.get("finished_at")?,
-            outcome: row.get("outcome")?,
-            key_seen: row.get("key_seen")?,
-            error: row.maybe("error")?,
-            response: json(row, "response")?,
-        })
-    };
-    db.all(&ATTEMPTS, &params![effect]).await?.iter().map(attempt).collect()
 }
 
 /// Records which provider applies a type, and under what rules. Triggers keep it as money, and paused, if it was.
@@ -249,6 +130,22 @@ pub(crate) async fn set_paused(db: &mut dyn Connection, provider: &str, paused: 
     db.run(&SET_PAUSED, &params![provider, paused]).await
 }
 
+/// How long ago an operator last resumed this provider.
+pub(crate) async fn since_resume(db: &mut dyn Connection, provider: &str) -> Result<Option<Duration>> {
+    let Some(resume) = audit::latest(db, RESUME, provider).await? else { return Ok(None) };
+    Ok(Some(clock(db).await?.since(resume.at)))
+}
+
+/// Those of `kinds` that [`clear_old`] has work for.
+pub(crate) async fn types_to_clear(
+    db: &mut dyn Connection,
+    kinds: &[&str],
+    retention: Duration,
+) -> Result<Vec<String>> {
+    let rows = db.batch(&TYPES_TO_CLEAR, kinds.iter().map(|kind| params![*kind, retention])).await?;
+    rows.iter().map(|row| row.get("type")).collect()
+}
+
 /// Clears payloads and responses of up to `limit` effects that closed longer than `retention` ago.
 pub(crate) async fn clear_old(
     db: &mut dyn Connection,
@@ -261,28 +158,4 @@ pub(crate) async fn clear_old(
     db.batch(&CLEAR_PAYLOADS, ids.iter().map(|id| params![*id])).await?;
     db.batch(&CLEAR_ATTEMPTS, ids.iter().map(|id| params![*id])).await?;
     Ok(ids.len())
-}
-
-fn record(row: &Row) -> Result<EffectRecord> {
-    Ok(EffectRecord {
-        id: row.get("id")?,
-        key: row.get("key")?,
-        kind: row.get("type")?,
-        event_id: row.get("event_id")?,
-        recipient: row.get("recipient")?,
-        ordering_key: row.maybe("ordering_key")?,
-        state: row.get("state")?,
-        generation: row.get("generation")?,
-        attempts: row.get("attempts")?,
-        last_error: row.maybe("last_error")?,
-        created_at: row.get("created_at")?,
-        due_at: row.maybe("due_at")?,
-        finished_at: row.maybe("finished_at")?,
-        payload: json(row, "payload")?,
-        response: json(row, "response")?,
-    })
-}
-
-fn json(row: &Row, column: &str) -> Result<Option<Box<RawValue>>> {
-    row.maybe(column)?.map(RawValue::from_string).transpose().map_err(Error::store)
 }

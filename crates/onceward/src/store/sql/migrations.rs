@@ -21,11 +21,11 @@ fn scripts(dialect: Dialect) -> &'static [&'static str] {
     match dialect {
         Dialect::Postgres => &[
             migration!("postgres/0001": "core", "requests", "inbox", "ledger", "outbox", "access"),
-            migration!("postgres/0002": "durability", "core", "requests", "inbox", "names"),
+            migration!("postgres/0002": "durability", "core", "requests", "inbox", "names", "outbox"),
         ],
         Dialect::Sqlite => &[
             migration!("sqlite/0001": "core", "requests", "inbox", "ledger", "outbox"),
-            migration!("sqlite/0002": "core", "requests", "inbox", "names"),
+            migration!("sqlite/0002": "core", "requests", "inbox", "names", "outbox"),
         ],
     }
 }

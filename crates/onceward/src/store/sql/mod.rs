@@ -7,6 +7,7 @@ pub(crate) mod books;
 mod changes;
 pub(crate) mod connection;
 pub(crate) mod driver;
+pub(crate) mod effect_records;
 pub(crate) mod effects;
 pub(crate) mod inbox;
 pub(crate) mod ledger;
@@ -24,6 +25,7 @@ pub(crate) mod set_aside;
 #[cfg(feature = "sqlite")]
 pub(super) mod sqlite;
 mod statement;
+pub(crate) mod stuck;
 pub(super) mod sweep;
 pub(crate) mod tallies;
 mod value;
@@ -33,10 +35,11 @@ use tokio::sync::OnceCell;
 use self::connection::{Backend, Connection, Dialect, Purpose, Session};
 pub(super) use self::migrations::Migrate;
 use self::statement::statements;
+use super::contention::Contention;
 use crate::error::{Error, Result};
 use crate::model::time::Time;
 
-statements!("core.sql": CLOCK);
+statements!("core.sql": CLOCK, IS_READ_ONLY);
 
 const UNKNOWN_SCHEME: &str = "the URL must start with sqlite:// or postgres://";
 
@@ -45,11 +48,12 @@ pub(crate) struct Sql {
     backend: Box<dyn Backend>,
     migrate: Migrate,
     ready: OnceCell<()>,
+    pub contention: Contention,
 }
 
 impl Sql {
     pub(super) fn new(backend: Box<dyn Backend>, migrate: Migrate) -> Self {
-        Self { backend, migrate, ready: OnceCell::new() }
+        Self { contention: Contention::new(backend.lendable()), backend, migrate, ready: OnceCell::new() }
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -63,6 +67,12 @@ impl Sql {
     pub async fn open(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
         self.ready().await?;
         self.backend.open(purpose).await
+    }
+
+    /// Fails unless a write could begin now.
+    pub async fn check_writable(&self) -> Result<()> {
+        let row = self.open(Purpose::Write).await?.connection().one(&IS_READ_ONLY, &[]).await?;
+        if row.get("read_only")? { Err(Error::unavailable("the database is read-only")) } else { Ok(()) }
     }
 
     pub async fn close(&self) {
@@ -88,6 +98,13 @@ pub(super) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Backe
 /// The time that decides leases, schedules and expiry.
 pub(crate) async fn clock(db: &mut dyn Connection) -> Result<Time> {
     db.one(&CLOCK, &[]).await?.get("now")
+}
+
+/// How many connections the server allows this role.
+#[cfg(feature = "postgres")]
+async fn max_connections(db: &mut dyn Connection) -> Result<u32> {
+    statements!("core.sql": MAX_CONNECTIONS);
+    db.one(&MAX_CONNECTIONS, &[]).await?.get("allowed")
 }
 
 /// Where a list that runs backwards starts, given that 0 means its start.

@@ -10,15 +10,15 @@ use std::time::Duration;
 use super::connection::Connection;
 use super::statement::statements;
 use super::value::{Row, Value, params};
-use super::{changes, effects, tallies};
+use super::{changes, effect_records, effects, tallies};
 use crate::error::{Error, Result};
 use crate::model::effect::{
     Call, Doubt, EffectState, Frozen, Identity, Outcome, Policy, Progress, finish_notice,
 };
 use crate::model::time::Time;
 
-statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, NEXT_DUE, WAKE_NEXT, WAKE_HEADS);
-statements!("queue.sql": HASTEN_LEAST_TRIED, DEQUEUE_HELD);
+statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, NEXT_DUE, WAKE_NEXT);
+statements!("queue.sql": HASTEN_LEAST_TRIED, DEQUEUE_HELD, ANY_WAITING, STRANDED);
 statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT, SKIP_WAITS);
 
 /// How often a row is sought again when it moves between the two tables during the search.
@@ -66,9 +66,14 @@ pub(crate) async fn lock_due(
     rows.iter().map(|row| locked(row, open_progress(row)?, row.get("blocked")?)).collect()
 }
 
-/// Puts the due effect of a type that has been tried least at the front.
-pub(crate) async fn hasten_least_tried(db: &mut dyn Connection, kind: &str) -> Result<()> {
-    db.run(&HASTEN_LEAST_TRIED, &params![kind]).await
+/// Puts at the front the newest of the least tried effects of a type that could be sent now. With
+/// `despite_backoff`, that may be one that has been sent before and is not yet due again.
+pub(crate) async fn hasten_least_tried(
+    db: &mut dyn Connection,
+    kind: &str,
+    despite_backoff: bool,
+) -> Result<()> {
+    db.run(&HASTEN_LEAST_TRIED, &params![kind, despite_backoff]).await
 }
 
 /// Up to `limit` pending effects of a type that are in doubt, and were first sent over `window` ago.
@@ -123,12 +128,13 @@ pub(crate) async fn dequeue_held(
 
 /// The effect with this key.
 pub(crate) async fn lock_key(db: &mut dyn Connection, key: &str) -> Result<Locked> {
-    let id = effects::find(db, key).await?.id;
+    let id = effect_records::find(db, key).await?.id;
     lock(db, vec![id]).await?.remove(&id).ok_or_else(|| Error::unavailable("the effect keeps changing"))
 }
 
-/// Saves what has changed, with the attempts and `on_finish` effects that go with it.
-pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)]) -> Result<()> {
+/// Saves what has changed, with the attempts and `on_finish` effects that go with it. Returns the types
+/// of the ordered effects that this has woken.
+pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)]) -> Result<Vec<String>> {
     let changed = || effects.iter().filter(|(effect, _)| effect.progress != effect.stored);
     let rows =
         |keep: fn(&Locked) -> bool| Vec::from_iter(changed().map(|(effect, _)| effect).filter(|e| keep(e)));
@@ -144,7 +150,7 @@ pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)])
     db.batch(&DEQUEUE, ids(&leaving)).await?;
     db.batch(&CLOSE, closed.iter().map(|effect| closed_row(effect))).await?;
     let freed = closed.iter().filter_map(|effect| effect.identity.ordering_key.as_ref());
-    db.batch(&WAKE_NEXT, freed.map(|key| params![key])).await?;
+    let woken = wake_next(db, freed).await?;
     db.batch(&SAVE_ATTEMPT, effects.iter().flat_map(|(effect, _)| attempt_rows(effect))).await?;
     tallies::add(db, &changes::tally(effects.iter().map(|(effect, _)| effect))).await?;
 
@@ -154,19 +160,14 @@ pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)])
             effects::enqueue(db, &notice).await?;
         }
     }
-    Ok(())
+    Ok(woken)
 }
 
-/// For each of these types and each state, how long until its next effect is due. Sends and
-/// lookups of a paused provider are left out.
-pub(crate) async fn next_due(
-    db: &mut dyn Connection,
-    kinds: &[&str],
-) -> Result<Vec<(String, EffectState, Duration)>> {
-    let states = [EffectState::Sending, EffectState::Unknown, EffectState::Pending];
-    let wanted = kinds.iter().flat_map(|kind| states.map(|state| params![*kind, state.as_str()]));
+/// For each type and state in the queue, how long until its next effect is due. Sends and lookups of a
+/// paused provider are left out.
+pub(crate) async fn next_due(db: &mut dyn Connection) -> Result<Vec<(String, EffectState, Duration)>> {
     let mut next = Vec::new();
-    for row in db.batch(&NEXT_DUE, wanted).await? {
+    for row in db.all(&NEXT_DUE, &[]).await? {
         if let Some(due_at) = row.maybe::<Time>("due_at")? {
             next.push((row.get("type")?, row.get("state")?, due_at.since(row.get("now")?)));
         }
@@ -174,10 +175,21 @@ pub(crate) async fn next_due(
     Ok(next)
 }
 
-/// Wakes each waiting effect that has reached the front of its ordering key unnoticed: it was put
-/// to wait just as the one before it closed.
-pub(crate) async fn wake_heads(db: &mut dyn Connection) -> Result<()> {
-    db.run(&WAKE_HEADS, &[]).await
+/// Makes the first effect under each of these ordering keys due, if it was waiting. Returns their types.
+pub(crate) async fn wake_next<'a>(
+    db: &'a mut dyn Connection,
+    keys: impl Iterator<Item = &'a String>,
+) -> Result<Vec<String>> {
+    db.batch(&WAKE_NEXT, keys.map(|key| params![key])).await?.iter().map(|row| row.get("type")).collect()
+}
+
+/// Up to `limit` ordering keys whose first effect is still waiting: it was put to wait just as the one
+/// before it closed.
+pub(crate) async fn stranded(db: &mut dyn Connection, limit: usize) -> Result<Vec<String>> {
+    if db.first(&ANY_WAITING, &[]).await?.is_none() {
+        return Ok(Vec::new());
+    }
+    db.all(&STRANDED, &params![limit]).await?.iter().map(|row| row.get("ordering_key")).collect()
 }
 
 pub(crate) async fn skip_waits(db: &mut dyn Connection, kind: &str) -> Result<()> {
@@ -220,7 +232,7 @@ fn open_progress(row: &Row) -> Result<Progress> {
     let frozen = row.maybe("provider_key")?.zip(row.maybe("request")?);
     let keyed_at = row.maybe("keyed_at")?;
     let doubt = row.maybe("doubt_attempt")?.zip(row.maybe("doubt_until")?);
-    Ok(Progress {
+    let mut progress = Progress {
         failures: row.get("failures")?,
         due_at: row.maybe("due_at")?,
         token: row.maybe("token")?,
@@ -231,14 +243,20 @@ fn open_progress(row: &Row) -> Result<Progress> {
         cancel_asked: row.get("cancel_asked")?,
         key_spent: row.get("key_spent")?,
         ..shared_progress(row, row.get("waiting_since")?)?
-    })
+    };
+    // As in the view `open_effects`.
+    if progress.state == EffectState::Unknown && progress.doubt.is_none() && !progress.earlier_doubt {
+        progress.state = EffectState::Partial;
+    }
+    Ok(progress)
 }
 
 fn open_row(Locked { identity, progress, .. }: &Locked) -> [Value<'_>; 20] {
     let (frozen, doubt) = (progress.frozen.as_ref(), progress.doubt);
+    let state = if progress.state == EffectState::Partial { EffectState::Unknown } else { progress.state };
     params![
         identity.id,
-        progress.state.as_str(),
+        state.as_str(),
         progress.generation,
         progress.attempts,
         progress.failures,

@@ -116,7 +116,7 @@ impl Keys for SqlKeys {
     }
 
     fn ping(&self) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async { super::clock(self.sql.open(Purpose::Read).await?.connection()).await.map(drop) })
+        Box::pin(self.sql.check_writable())
     }
 
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>> {

@@ -14,6 +14,7 @@ statements!("locks.sql": SWEEP_LOCKS);
 statements!("inbox.sql": SWEEP_MARKS);
 
 const INTERVAL: Duration = Duration::from_secs(5);
+const SHRINK_INTERVAL: Duration = Duration::from_secs(2);
 /// Rows in one transaction: few enough that requests get their turn on SQLite's one writer.
 pub(super) const CHUNK: usize = 1000;
 
@@ -22,6 +23,16 @@ pub(crate) async fn run(sql: Arc<Sql>) {
         tokio::time::sleep(INTERVAL).await;
         if let Err(error) = once(&sql).await {
             tracing::debug!(%error, "sweeping failed, and will be tried again");
+        }
+    }
+}
+
+/// Gives back idle connections, or the room that SQLite's log has taken.
+pub(crate) async fn shrink(sql: Arc<Sql>) {
+    loop {
+        tokio::time::sleep(SHRINK_INTERVAL).await;
+        if let Err(error) = sql.backend.shrink().await {
+            tracing::debug!(%error, "shrinking failed, and will be tried again");
         }
     }
 }

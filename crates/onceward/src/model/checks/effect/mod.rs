@@ -51,11 +51,13 @@ enum Without {
     StickyDoubt,
     /// Workers take the provider's memory to be endless.
     KeyWindow,
+    /// A call whose link has broken is taken to be over, though its timeout is not.
+    WholeTimeout,
     /// A worker freezes between its last lease check and its write.
     LeaseAtTheWrite,
     /// A repeat is written more than a timeout after its claim, though within the lease.
     PromptWrite,
-    /// The provider takes longer than the lookup's `after`.
+    /// The provider takes longer than the call's timeout and the lookup's `after`.
     PromptProvider,
 }
 
@@ -203,6 +205,7 @@ fn breaks_without_each_guard() {
     assert_breaks(Effects::new(Offer::Keys, Some(Without::StickyDoubt)), TRUE_FAILURE);
     assert_breaks(Effects::new(Offer::Keys, Some(Without::KeyWindow)), ONCE);
     assert_breaks(Effects::new(Offer::Keys, Some(Without::PromptWrite)), ONCE);
+    assert_breaks(Effects::new(Offer::Lookup, Some(Without::WholeTimeout)), ONCE);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The provider, whose journal is the truth.
 
-use super::{Effects, KEY_TTL, Without};
+use super::{Effects, KEY_TTL, LOOKUP_AFTER, TIMEOUT, Without};
 use crate::model::checks::{NOW, age, ago};
 use crate::model::effect::Verdict;
 use crate::model::time::Time;
@@ -19,7 +19,7 @@ pub struct Purpose {
 pub enum Fate {
     Done,
     DoneButUnanswered,
-    /// The caller stops waiting, and the provider may still do it.
+    /// The link breaks, and the provider may still do it until the call's timeout and `after` have passed.
     Lingers,
     Lost,
     TurnedAway,
@@ -42,15 +42,16 @@ pub enum Memory {
 pub struct Provider {
     /// With when, while it is remembered.
     done: Vec<(Purpose, Option<Time>)>,
-    pub lingering: Vec<Purpose>,
+    /// With when its call was claimed.
+    pub lingering: Vec<(Purpose, Time)>,
 }
 
 impl Provider {
-    pub fn receive(&mut self, model: &Effects, purpose: Purpose, fate: Fate) -> Verdict {
+    pub fn receive(&mut self, model: &Effects, purpose: Purpose, claimed_at: Time, fate: Fate) -> Verdict {
         let memory = if model.offer.has_keys() { self.memory_of(purpose.generation) } else { Memory::None };
         match (fate, memory) {
             (Fate::Done | Fate::DoneButUnanswered, Memory::None) => self.act(model, purpose),
-            (Fate::Lingers, Memory::None) => self.lingering.push(purpose),
+            (Fate::Lingers, Memory::None) => self.lingering.push((purpose, claimed_at.max(ago(TIMEOUT)))),
             _ => {}
         }
         match fate {
@@ -63,7 +64,7 @@ impl Provider {
     }
 
     pub fn finish(&mut self, model: &Effects, lingering: usize) {
-        let purpose = self.lingering.remove(lingering);
+        let (purpose, _) = self.lingering.remove(lingering);
         self.act(model, purpose);
     }
 
@@ -75,7 +76,7 @@ impl Provider {
         if self.done.iter().any(|(done, at)| done.generation == generation && at.is_some()) {
             return Memory::Done;
         }
-        let is_in_use = self.lingering.iter().any(|purpose| purpose.generation == generation);
+        let is_in_use = self.lingering.iter().any(|(purpose, _)| purpose.generation == generation);
         if is_in_use { Memory::InUse } else { Memory::None }
     }
 
@@ -95,9 +96,9 @@ impl Provider {
             at.iter_mut().for_each(|at| age(at, ago(KEY_TTL)));
             at.take_if(|at| *at == ago(KEY_TTL));
         }
-        // A tick is the lookup's `after`: what has not been done by then never is.
-        if !model.lacks(Without::PromptProvider) {
-            self.lingering.clear();
-        }
+        let too_late = ago(TIMEOUT + LOOKUP_AFTER);
+        self.lingering.iter_mut().for_each(|(_, claimed_at)| age(claimed_at, too_late));
+        self.lingering
+            .retain(|(_, claimed_at)| *claimed_at > too_late || model.lacks(Without::PromptProvider));
     }
 }

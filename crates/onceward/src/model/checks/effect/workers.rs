@@ -88,9 +88,12 @@ impl Worker {
             {
                 Phase::ToSend { resend, is_repeat, lease_until: NOW + LEASE }
             }
-            (Move::Send(fate), Phase::ToSend { resend, .. }) => {
-                Phase::Sent(provider.receive(model, Purpose { generation, resend }, fate))
-            }
+            (Move::Send(fate), Phase::ToSend { resend, .. }) => Phase::Sent(provider.receive(
+                model,
+                Purpose { generation, resend },
+                self.call.started_at,
+                fate,
+            )),
             (Move::GiveUpUnsent, _) => Phase::Unsent,
             (Move::LookUp, _) => Phase::LookedUp(provider.look_up(model, generation)),
             (Move::LookUpInVain, _) => Phase::LookedUp(Verdict::Unknown),
@@ -100,11 +103,17 @@ impl Worker {
             }
             (_, phase) => phase,
         };
-        if matches!(self.phase, Phase::Unsent | Phase::Sent(_)) {
-            // No decision reads when a send that has ended began, so it must not tell states apart.
-            self.call.started_at = Time(0);
-        }
+        self.forget_start();
         Some(self)
+    }
+
+    /// Of a send that has ended, only an unknown one's start is read, so no other's must tell states apart.
+    fn forget_start(&mut self) {
+        match self.phase {
+            Phase::Sent(Verdict::Unknown) => self.call.started_at = self.call.started_at.max(ago(TIMEOUT)),
+            Phase::Unsent | Phase::Sent(_) => self.call.started_at = Time(0),
+            _ => {}
+        }
     }
 
     fn report(&self, model: &Effects, effect: &mut Progress) {
@@ -116,6 +125,10 @@ impl Worker {
         match self.phase {
             Phase::Unsent if effect.token == Some(call.token) => {
                 effect.end_send(call, &outcome(Verdict::NotApplied), false, at);
+            }
+            Phase::Sent(verdict) if model.lacks(Without::WholeTimeout) => {
+                effect.sent_at = effect.sent_at.map(|_| ago(TIMEOUT));
+                effect.end_send(Call { started_at: ago(TIMEOUT), ..call }, &outcome(verdict), true, at);
             }
             Phase::Sent(verdict) => effect.end_send(call, &outcome(verdict), true, at),
             Phase::LookedUp(verdict) => effect.end_lookup(call, &outcome(verdict), at),
@@ -140,6 +153,7 @@ impl Worker {
                 age(&mut self.call.started_at, ago(TIMEOUT + TICK));
             }
             Phase::ToLookUp | Phase::LookedUp(Verdict::NotApplied) => age(&mut self.call.started_at, Time(0)),
+            Phase::Sent(Verdict::Unknown) => age(&mut self.call.started_at, ago(TIMEOUT)),
             Phase::Unsent | Phase::Sent(_) | Phase::LookedUp(_) => self.call.started_at = Time(0),
         }
     }

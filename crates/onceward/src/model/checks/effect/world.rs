@@ -1,5 +1,7 @@
 //! The stored effect and everyone around it, and the steps that can come next.
 
+use std::time::Duration;
+
 use super::provider::Provider;
 use super::workers::{Move, Worker};
 use super::{Effects, KEY_TTL, LEASE, LOOKUP_AFTER, TIMEOUT, WORKERS};
@@ -56,7 +58,8 @@ impl World {
     }
 
     pub fn may_have_happened(&self) -> bool {
-        self.has_happened() || self.provider.lingering.iter().any(|purpose| purpose.resend == self.resends)
+        self.has_happened()
+            || self.provider.lingering.iter().any(|(purpose, _)| purpose.resend == self.resends)
     }
 
     pub fn steps(&self, model: &Effects, steps: &mut Vec<Step>) {
@@ -110,7 +113,7 @@ impl World {
             Order::Resend => Action::Resend { generation: self.effect.generation },
             Order::Resolve if self.has_happened() => Action::ResolveApplied(Outcome::applied()),
             Order::Resolve if self.may_have_happened() => return None,
-            Order::Resolve => Action::ResolveNotApplied,
+            Order::Resolve => Action::ResolveNotApplied { as_of: None },
             Order::LookUpNow => {
                 self.effect
                     .settled_at(&model.policy)
@@ -136,12 +139,16 @@ impl World {
     fn tick(&mut self, model: &Effects) {
         self.workers.iter_mut().for_each(Worker::tick);
         self.provider.tick(model);
+        let is_sending = self.effect.state == EffectState::Sending;
         let Progress { due_at, sent_at, frozen, doubt, .. } = &mut self.effect;
         due_at.iter_mut().for_each(|at| age(at, NOW));
-        sent_at.iter_mut().for_each(|at| age(at, ago(TIMEOUT)));
         frozen.iter_mut().flat_map(|frozen| &mut frozen.keyed_at).for_each(|at| age(at, ago(KEY_TTL)));
         let first_lookup = self.workers.iter().filter_map(Worker::asking_since).min().unwrap_or(NOW);
-        doubt.iter_mut().for_each(|doubt| age(&mut doubt.until, ago(NOW.since(first_lookup) + LOOKUP_AFTER)));
+        let settled = NOW.since(first_lookup) + LOOKUP_AFTER;
+        doubt.iter_mut().for_each(|doubt| age(&mut doubt.until, ago(settled)));
+        sent_at
+            .iter_mut()
+            .for_each(|at| age(at, ago(TIMEOUT + if is_sending { Duration::ZERO } else { settled })));
     }
 
     /// Drops what the store drops, and what no decision reads.
@@ -160,7 +167,7 @@ impl World {
             };
         }
         self.effect.last_error = None;
-        self.effect.sent_at.take_if(|_| state != EffectState::Sending);
+        self.effect.sent_at.take_if(|_| state != EffectState::Sending && self.effect.doubt.is_none());
         self.workers.sort_by_key(|worker| worker.call.token.0);
     }
 }

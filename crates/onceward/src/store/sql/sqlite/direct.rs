@@ -13,7 +13,8 @@ use rusqlite::OpenFlags;
 use rusqlite::types::{FromSql, Value as Cell, ValueRef};
 use tokio::sync::{OwnedMappedMutexGuard, OwnedMutexGuard};
 
-use super::{BEGIN, BUSY_LIMIT, PRAGMAS, PREPARED_STATEMENTS};
+use super::writer::Turn;
+use super::{BEGIN, BUSY_LIMIT, BUSY_POLL, PRAGMAS, PREPARED_STATEMENTS};
 use crate::error::{Error, Result};
 use crate::store::sql::connection::{Connection, Dialect, Session};
 use crate::store::sql::driver::is_sqlite_outage;
@@ -22,9 +23,9 @@ use crate::store::sql::value::{Cells, Row, Value};
 
 pub(super) struct Direct(rusqlite::Connection);
 
-pub(super) fn begin(mut turn: OwnedMutexGuard<Option<Direct>>, file: &Path) -> Result<Box<dyn Session>> {
-    let direct = turn.take().map_or_else(|| Direct::open(file), Ok).map_err(classify)?;
-    let mut direct = OwnedMutexGuard::map(turn, |kept| kept.insert(direct));
+pub(super) fn begin(mut turn: OwnedMutexGuard<Turn>, file: &Path) -> Result<Box<dyn Session>> {
+    let direct = turn.direct.take().map_or_else(|| Direct::open(file), Ok).map_err(classify)?;
+    let mut direct = OwnedMutexGuard::map(turn, |turn| turn.direct.insert(direct));
     direct.run(BEGIN, &[], &mut Vec::new()).map_err(classify)?;
     Ok(Box::new(Transaction(direct)))
 }
@@ -32,8 +33,11 @@ pub(super) fn begin(mut turn: OwnedMutexGuard<Option<Direct>>, file: &Path) -> R
 impl Direct {
     fn open(file: &Path) -> rusqlite::Result<Self> {
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_CREATE);
-        let connection = rusqlite::Connection::open_with_flags(file, flags)?;
-        connection.busy_timeout(BUSY_LIMIT)?;
+        let mut connection = rusqlite::Connection::open_with_flags(file, flags)?;
+        connection.busy_handler(Some(|waits: i32| {
+            std::thread::sleep(BUSY_POLL);
+            BUSY_POLL * waits.unsigned_abs() < BUSY_LIMIT
+        }))?;
         connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
         for (name, value) in PRAGMAS {
             connection.pragma_update(None, name, value)?;
@@ -98,7 +102,7 @@ impl Connection for Direct {
     }
 }
 
-struct Transaction(OwnedMappedMutexGuard<Option<Direct>, Direct>);
+struct Transaction(OwnedMappedMutexGuard<Turn, Direct>);
 
 impl Session for Transaction {
     fn connection(&mut self) -> &mut dyn Connection {

@@ -3,23 +3,20 @@
 mod direct;
 #[cfg(unix)]
 mod privacy;
+mod writer;
 
-use std::any::Any;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteRow};
 use sqlx::{ConnectOptions, Connection as _, Executor, Sqlite, SqliteConnection, SqlitePool};
-use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::Instant;
 
-use self::direct::Direct;
+use self::writer::Writer;
 use super::Migrate;
 use super::connection::{Backend, Connection, Dialect, Purpose, Session};
-use super::driver::{self, classify, rows_of};
+use super::driver::{classify, rows_of};
 use super::statement::Statement;
 use super::value::{Row, Value};
 use crate::error::{Error, Result};
@@ -27,27 +24,30 @@ use crate::error::{Error, Result};
 const BEGIN: &str = "BEGIN IMMEDIATE";
 const OUR_FILE: &str = "SELECT CAST(file AS TEXT) FROM pragma_database_list WHERE name = 'main' \
     AND ($1 OR EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'onceward_migrations'))";
+const FILE: &str = "SELECT CAST(file AS TEXT) FROM pragma_database_list WHERE name = 'main'";
 const READERS: u32 = 4;
 /// The longest wait for the writer, whether this process or another has it.
 const BUSY_LIMIT: Duration = Duration::from_secs(10);
+/// How often a writer looks whether another process has finished. SQLite's own waits grow to 100 ms.
+const BUSY_POLL: Duration = Duration::from_millis(1);
+/// Four times what it reaches between checkpoints.
+const MAX_LOG_BYTES: u64 = 64 * 1024 * 1024;
 
 const PREPARED_STATEMENTS: usize = 256;
-const PRAGMAS: [(&str, &str); 4] = [
+const PRAGMAS: [(&str, &str); 5] = [
     ("journal_mode", "WAL"),
     ("synchronous", "FULL"),
     // On macOS, a plain fsync leaves the data in the drive's cache.
     ("fullfsync", "ON"),
     // In pages. Keys land all over their indexes, and a later checkpoint copies each page fewer times.
     ("wal_autocheckpoint", "4000"),
+    // `MAX_LOG_BYTES`.
+    ("journal_size_limit", "67108864"),
 ];
 
 struct Pools {
-    writer: SqlitePool,
+    writer: Writer,
     readers: SqlitePool,
-    /// Held while writing, over either connection, so that this process's writers queue fairly.
-    turn: Arc<Mutex<Option<Direct>>>,
-    /// Where to open the direct connection. `None` if it could not match the pools' options.
-    plain_file: Option<PathBuf>,
 }
 
 pub(super) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Backend>> {
@@ -105,44 +105,26 @@ async fn first_connection(options: &SqliteConnectOptions) -> Result<SqliteConnec
 }
 
 fn pools(options: SqliteConnectOptions, plain_file: Option<PathBuf>) -> Box<dyn Backend> {
-    let pool = |size| {
-        let pool = SqlitePoolOptions::new().max_connections(size).acquire_timeout(BUSY_LIMIT);
-        pool.test_before_acquire(false)
-            .idle_timeout(None)
-            .max_lifetime(None)
-            .connect_lazy_with(options.clone())
-    };
-    Box::new(Pools { writer: pool(1), readers: pool(READERS), turn: Arc::default(), plain_file })
+    let pool = SqlitePoolOptions::new().acquire_timeout(BUSY_LIMIT).test_before_acquire(false);
+    let pool = pool.idle_timeout(None).max_lifetime(None);
+    let readers = pool.clone().max_connections(READERS).connect_lazy_with(options.clone());
+    Box::new(Pools { writer: Writer::new(pool, options, plain_file), readers })
 }
 
 impl Pools {
-    async fn begin(&self, direct_to: Option<&PathBuf>) -> Result<Box<dyn Session>> {
-        let turn = tokio::time::timeout(BUSY_LIMIT, Arc::clone(&self.turn).lock_owned()).await;
-        let turn = turn.map_err(|_| Error::unavailable("the database's one writer stayed busy"))?;
-        match direct_to.filter(|_| !self.writer.is_closed()) {
-            Some(file) => direct::begin(turn, file),
-            None => Ok(Box::new(InTurn { session: driver::begin(&self.writer, BEGIN).await?, turn })),
+    async fn read(&self) -> Result<Box<dyn Session>> {
+        Ok(Box::new(self.readers.acquire().await.map_err(classify)?))
+    }
+
+    /// A long reader keeps the log from being used again from its start, so that it only grows.
+    async fn shrink_log(&self) -> Result<()> {
+        let file: String = sqlx::query_scalar(FILE).fetch_one(&self.readers).await.map_err(classify)?;
+        if std::fs::metadata(format!("{file}-wal")).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+            // Copying the log takes long, and this way blocks no writer.
+            self.readers.execute("PRAGMA wal_checkpoint(PASSIVE)").await.map_err(classify)?;
+            self.writer.truncate_log().await?;
         }
-    }
-}
-
-struct InTurn {
-    session: Box<dyn Session>,
-    turn: OwnedMutexGuard<Option<Direct>>,
-}
-
-impl Session for InTurn {
-    fn connection(&mut self) -> &mut dyn Connection {
-        self.session.connection()
-    }
-
-    fn as_any(&self) -> &dyn Any {
-        self.session.as_any()
-    }
-
-    fn commit(self: Box<Self>) -> BoxFuture<'static, Result<()>> {
-        let Self { session, turn } = *self;
-        Box::pin(session.commit().inspect(move |_| drop(turn)))
+        Ok(())
     }
 }
 
@@ -151,19 +133,25 @@ impl Backend for Pools {
         Dialect::Sqlite
     }
 
+    fn lendable(&self) -> u32 {
+        1
+    }
+
     fn open(&self, purpose: Purpose) -> BoxFuture<'_, Result<Box<dyn Session>>> {
         match purpose {
-            Purpose::Read | Purpose::Autocommit => Box::pin(driver::acquire(&self.readers)),
-            Purpose::Write | Purpose::Lend | Purpose::Alone => Box::pin(self.begin(None)),
-            Purpose::Group | Purpose::ImpatientGroup => Box::pin(self.begin(self.plain_file.as_ref())),
+            Purpose::Read | Purpose::List | Purpose::Autocommit => Box::pin(self.read()),
+            _ => Box::pin(self.writer.begin(purpose)),
         }
+    }
+
+    fn shrink(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.shrink_log())
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             self.readers.close().await;
             self.writer.close().await;
-            self.turn.lock().await.take();
         })
     }
 }

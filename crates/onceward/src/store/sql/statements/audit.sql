@@ -11,7 +11,7 @@ SELECT * FROM onceward.audit WHERE id < $1 AND ($3 IS NULL OR at >= onceward.now
 ORDER BY id DESC LIMIT $2
 
 -- name: LATEST
-SELECT * FROM onceward.audit WHERE target = $1 AND action = $2 ORDER BY id DESC LIMIT 1
+SELECT * FROM onceward.audit WHERE target = $1 AND action = $2 ORDER BY id DESC LIMIT $3
 
 -- name: LIST_OF_EFFECT
 -- A ledger entry's target can be spelt like an effect's key.

@@ -62,3 +62,15 @@ WHERE id > $1
     AND ($6 IS NULL OR received_at >= onceward.now_ms() - $6)
     AND ($7 IS NULL OR replace(lower(reason), lower($7), '') <> lower(reason))
 ORDER BY id LIMIT $2
+
+-- name: REPORT_STUCK
+INSERT INTO onceward.stuck_consumers (process, consumer, reason, since, seen_at)
+VALUES ($1, $2, $3, onceward.now_ms(), onceward.now_ms())
+ON CONFLICT (process) DO UPDATE SET reason = excluded.reason, seen_at = excluded.seen_at
+
+-- name: FORGET_STUCK
+DELETE FROM onceward.stuck_consumers WHERE process = $1 OR seen_at < onceward.now_ms() - $2
+
+-- name: LIST_STUCK
+SELECT consumer, reason, since FROM onceward.stuck_consumers WHERE seen_at >= onceward.now_ms() - $1
+ORDER BY consumer, since

@@ -1,10 +1,10 @@
 -- name: OPEN_EFFECTS
 SELECT type, state, count(*) AS count, min(waiting_since) AS waiting_since
-FROM onceward.effect_queue GROUP BY type, state
+FROM onceward.open_effects GROUP BY type, state
 
 -- name: ERRORS
 SELECT t.provider, q.state, substr(q.last_error, 1, 200) AS error, count(*) AS count, min(q.waiting_since) AS since
-FROM onceward.effect_queue AS q JOIN onceward.effect_types AS t ON t.type = q.type
+FROM onceward.open_effects AS q JOIN onceward.effect_types AS t ON t.type = q.type
 WHERE q.last_error IS NOT NULL
 GROUP BY 1, 2, 3 ORDER BY 4 DESC LIMIT 100
 

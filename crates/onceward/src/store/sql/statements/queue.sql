@@ -16,8 +16,12 @@ FOR UPDATE OF q SKIP LOCKED
 -- name: HASTEN_LEAST_TRIED
 UPDATE onceward.effect_queue SET due_at = 0
 WHERE id IN (
-    SELECT id FROM onceward.effect_queue WHERE type = $1 AND state = 'pending' AND due_at <= onceward.now_ms()
-    ORDER BY attempts, due_at LIMIT 1 FOR UPDATE SKIP LOCKED
+    SELECT id FROM onceward.effect_queue AS q
+    WHERE type = $1 AND state = 'pending' AND due_at IS NOT NULL
+        AND (due_at <= onceward.now_ms() OR ($2 AND sent_at IS NOT NULL))
+        AND $1 NOT IN (SELECT type FROM onceward.paused_types)
+        AND NOT EXISTS (SELECT 1 FROM onceward.effect_queue AS o WHERE o.ordering_key = q.ordering_key AND o.id < q.id)
+    ORDER BY attempts, id DESC LIMIT 1 FOR UPDATE OF q SKIP LOCKED
 )
 
 -- name: LOCK_OUTLIVED
@@ -45,14 +49,19 @@ ORDER BY batch.effect
 FOR UPDATE OF q
 
 -- name: NEXT_DUE
--- batch: type, state
-SELECT type, state, onceward.now_ms() AS now, (
+-- Hops from one type to the next along the index, so types with nothing in the queue cost nothing.
+WITH RECURSIVE types(name) AS (
+    SELECT (SELECT type FROM onceward.effect_queue ORDER BY type LIMIT 1)
+    UNION ALL
+    SELECT (SELECT type FROM onceward.effect_queue WHERE type > name ORDER BY type LIMIT 1) FROM types WHERE name IS NOT NULL
+), states(name) AS (VALUES ('sending'), ('unknown'), ('pending'))
+SELECT types.name AS type, states.name AS state, onceward.now_ms() AS now, (
     SELECT q.due_at FROM onceward.effect_queue AS q
-    WHERE q.type = batch.type AND q.state = batch.state AND q.due_at IS NOT NULL
+    WHERE q.type = types.name AND q.state = states.name AND q.due_at IS NOT NULL
     ORDER BY q.due_at LIMIT 1
 ) AS due_at
-FROM batch
-WHERE state = 'sending' OR type NOT IN (SELECT type FROM onceward.paused_types)
+FROM types CROSS JOIN states
+WHERE types.name IS NOT NULL AND (states.name = 'sending' OR types.name NOT IN (SELECT type FROM onceward.paused_types))
 
 -- name: SAVE
 -- batch: id, state, generation, attempts, failures, due_at, waiting_since, token, sent_at, provider_key, request, keyed_at, doubt_attempt, doubt_until, earlier_doubt, forced, cancel_asked, key_spent, last_error, response
@@ -121,16 +130,21 @@ WHERE id IN (
     )
     FOR UPDATE SKIP LOCKED
 )
+RETURNING type
 
--- name: WAKE_HEADS
-UPDATE onceward.effect_queue SET due_at = onceward.now_ms()
-WHERE id IN (
-    SELECT id FROM onceward.effect_queue
-    WHERE state = 'pending' AND due_at IS NULL AND id IN (
-        SELECT min(id) FROM onceward.effect_queue WHERE ordering_key IS NOT NULL GROUP BY ordering_key
-    )
-    FOR UPDATE SKIP LOCKED
+-- name: ANY_WAITING
+SELECT 1 FROM onceward.effect_types AS t
+WHERE t.type NOT IN (SELECT type FROM onceward.paused_types) AND (
+    SELECT 1 FROM onceward.effect_queue AS q WHERE q.type = t.type AND q.state = 'pending' AND q.due_at IS NULL LIMIT 1
+) IS NOT NULL
+LIMIT 1
+
+-- name: STRANDED
+SELECT ordering_key FROM onceward.effect_queue
+WHERE state = 'pending' AND due_at IS NULL AND id IN (
+    SELECT min(id) FROM onceward.effect_queue WHERE ordering_key IS NOT NULL GROUP BY ordering_key
 )
+LIMIT $1
 
 -- name: SKIP_WAITS
 UPDATE onceward.effect_queue SET due_at = onceward.now_ms()

@@ -133,13 +133,18 @@ WHERE expires_at IS NULL AND harmless AND lease_until <= onceward.now_ms() AND t
 RETURNING 1
 
 -- name: LIST
-SELECT * FROM onceward.request_records
+-- An answer may be megabytes long, and its status is in its first 4 bytes.
+SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary,
+    created_at, lease_until, deadline, expires_at, now, substr(answer, 1, 4) AS answer
+FROM onceward.request_records
 WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
     AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
 
 -- name: LIST_KEY
-SELECT * FROM onceward.request_records
+SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary,
+    created_at, lease_until, deadline, expires_at, now, substr(answer, 1, 4) AS answer
+FROM onceward.request_records
 WHERE key = $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
     AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5

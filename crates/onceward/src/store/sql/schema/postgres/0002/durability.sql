@@ -9,6 +9,7 @@ BEGIN
     LOOP
         BEGIN
             LOCK TABLE onceward.event_marks, onceward.balances, onceward.effect_keys, onceward.request_keys;
+            LOCK TABLE onceward.effects;
             EXIT;
         EXCEPTION WHEN lock_not_available THEN
             IF clock_timestamp() > give_up_at THEN

@@ -49,3 +49,12 @@ END $$;
 CREATE CONSTRAINT TRIGGER not_alone AFTER INSERT OR UPDATE OF accepted_at ON onceward.event_marks
     DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.rules IS NULL) EXECUTE FUNCTION onceward.refuse_lone_mark();
 
+-- A process renews its row for as long as it cannot consume.
+CREATE TABLE onceward.stuck_consumers (
+    process  bigint PRIMARY KEY,
+    since    bigint NOT NULL,
+    seen_at  bigint NOT NULL,
+    consumer text COLLATE "C" NOT NULL,
+    reason   text NOT NULL
+);
+

@@ -1,12 +1,15 @@
 //! What `check` warns about in providers and effects.
 
+use std::collections::BTreeMap;
+
 use humantime::format_duration;
 use onceward::OnUnknown;
 
 use super::is_loopback;
+use super::styles::Call;
 use crate::config::Config;
 use crate::config::effects::Effect;
-use crate::config::providers::Provider;
+use crate::config::providers::{Key, Provider};
 
 pub fn hazards(config: &Config) -> Vec<String> {
     let mut hazards = Vec::new();
@@ -32,9 +35,9 @@ fn of_provider(provider: &Provider) -> Vec<String> {
             )),
             _ => {}
         }
-        if ttl - ttl / 10 <= provider.timeout() {
+        if ttl - ttl / 10 <= provider.timeout() * 2 {
             hazards.push(
-                "has a timeout that uses up its key_ttl, so an effect in doubt is never retried".into(),
+                "has a timeout that uses up its key_ttl, so a call that times out is never retried".into(),
             );
         }
     }
@@ -47,8 +50,8 @@ fn of_provider(provider: &Provider) -> Vec<String> {
 }
 
 fn of_effect(config: &Config, provider: &Provider, effect: &Effect) -> impl Iterator<Item = &'static str> {
-    let (keyless, repeats) = (provider.key().is_none(), effect.on_unknown == OnUnknown::Repeat);
-    let only_adds = effect.refused_when.is_none() && effect.retry_when.is_none();
+    let keyless = provider.key().is_none() || has_keyless_endpoint(provider, effect);
+    let repeats = effect.on_unknown == OnUnknown::Repeat;
     [
         (
             keyless && !repeats && effect.lookup.is_none(),
@@ -64,14 +67,22 @@ fn of_effect(config: &Config, provider: &Provider, effect: &Effect) -> impl Iter
             "has no key, so it is applied twice if retry_when holds after the provider has acted",
         ),
         (
-            only_adds && effect.applied_when.as_ref().is_some_and(|when| !when.reads("response.status")),
-            "counts every 2xx as applied, whatever applied_when says; refused_when or retry_when can change that",
-        ),
-        (
             effect.on_finish.as_ref().is_some_and(|kind| !config.effects.contains_key(kind)),
             "has an on_finish type that this config does not send, so those wait for another worker",
         ),
     ]
     .into_iter()
     .filter_map(|(applies, hazard)| applies.then_some(hazard))
+}
+
+/// As far as the config shows. An action that is named in the body is known only when an effect is sent.
+fn has_keyless_endpoint(provider: &Provider, effect: &Effect) -> bool {
+    let style = provider.style();
+    let path = effect.path.as_ref().and_then(|path| path.source().split('?').next()).unwrap_or_default();
+    let base = provider.url.expose().parse::<http::Uri>().unwrap_or_default();
+    let headers = style.headers.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+    let (method, headers) = (effect.method(), &BTreeMap::from_iter(headers));
+    let path = format!("{}/{}", base.path().trim_end_matches('/'), path.trim_start_matches('/'));
+    let call = Call { method: method.as_str(), path, query: "", headers, body: "" };
+    provider.key.is_none() && !matches!(provider.key(), Some(Key::Param(_))) && !(style.takes_key)(&call)
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use percent_encoding::utf8_percent_encode;
 
 use crate::config::values::Secret;
+use crate::template::variables::MARK;
 use crate::template::{ALL_BUT_UNRESERVED, Template, variables};
 
 /// A shorter value would be found by chance in answers that do not echo it.
@@ -27,6 +28,15 @@ impl Variables {
                 self.0.get(name).with_context(|| format!("the config no longer names ${{{name}}}"))?;
             Ok(escape(value.expose()))
         })
+    }
+
+    /// The values of those that are named in any of these rendered texts.
+    pub fn used_in<'a>(&'a self, marked: &'a [&String]) -> impl Iterator<Item = &'a str> {
+        let used = self.0.iter().filter(|(name, _)| {
+            let mark = format!("{MARK}{name}{MARK}");
+            marked.iter().any(|text| text.contains(&mark))
+        });
+        used.map(|(_, value)| value.expose())
     }
 
     pub fn values(&self) -> impl Iterator<Item = &str> {

@@ -47,6 +47,8 @@ pub struct Fault {
     /// The HTTP status or SMTP reply code of a failure.
     #[serde(default = "server_error")]
     pub status: u16,
+    /// The service's own code for the failure. With a 2xx status, it is a result that is no success.
+    pub code: Option<String>,
     /// The `Retry-After` of a failure, sent as written.
     pub retry_after: Option<String>,
     #[serde(default, with = "duration_text")]
@@ -75,6 +77,7 @@ impl Fault {
             when,
             action,
             status: server_error(),
+            code: None,
             retry_after: None,
             delay: None,
             times: 1,
@@ -101,6 +104,7 @@ impl Fault {
             humantime::format_duration(LONGEST_PAUSE)
         );
         ensure!(!fault.saved || fault.action == Action::Fail, "`saved` needs the action \"fail\"");
+        ensure!(fault.code.is_none() || fault.action == Action::Fail, "`code` needs the action \"fail\"");
         ensure!(
             fault.retry_after.as_deref().is_none_or(|text| HeaderValue::from_str(text).is_ok()),
             "`retry_after` must be text that a header can hold"

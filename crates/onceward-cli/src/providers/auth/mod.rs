@@ -69,6 +69,16 @@ impl Auth {
         Ok(Self { scheme, secrets })
     }
 
+    /// What tells the provider whose request it is. A signature for a receiver does not.
+    pub fn identity(&self) -> Vec<u8> {
+        match &self.scheme {
+            Scheme::None | Scheme::Webhook(_) => Vec::new(),
+            Scheme::Header(_, value) => value.as_bytes().to_vec(),
+            Scheme::Token(tokens) => tokens.client.clone().into(),
+            Scheme::Aws(aws) => format!("{} {}", aws.region, aws.access_key_id.expose()).into(),
+        }
+    }
+
     /// What a provider might echo, beside the token that [`sign`](Self::sign) returns.
     pub fn secrets(&self) -> &[Secret] {
         &self.secrets

@@ -32,6 +32,8 @@ const GOOGLE_SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 pub struct Tokens {
     endpoint: Endpoint,
     grant: Grant,
+    /// Whom the tokens are for, which stays the same when a secret or a key is rotated.
+    pub client: String,
     /// The last result, and until when it stands.
     last: Mutex<Option<(Result<Secret, String>, Instant)>>,
 }
@@ -65,7 +67,8 @@ impl Tokens {
         let authorization = sensitive(&format!("Basic {}", basic(&url_escaped(id), &url_escaped(secret))))?;
         let grant =
             Grant::Client { form: form.as_str().into(), authorization: (!in_body).then_some(authorization) };
-        Self::new(client.token_url.expose(), ca_file, grant)
+        let url = client.token_url.expose();
+        Self::new(url, ca_file, grant, format!("{url} {id} {:?} {:?}", client.audience, client.scope))
     }
 
     pub fn for_google(google: &Google, ca_file: Option<&Path>) -> Result<Self> {
@@ -84,12 +87,17 @@ impl Tokens {
         header.kid = account.private_key_id;
         let scope = google.scope.as_deref().unwrap_or(GOOGLE_SCOPE);
         let claims = json!({ "iss": account.client_email, "aud": account.token_uri, "scope": scope });
-        Self::new(&account.token_uri, ca_file, Grant::ServiceAccount { header, claims, key })
+        Self::new(
+            &account.token_uri,
+            ca_file,
+            Grant::ServiceAccount { header, claims, key },
+            account.client_email,
+        )
     }
 
-    fn new(url: &str, ca_file: Option<&Path>, grant: Grant) -> Result<Self> {
+    fn new(url: &str, ca_file: Option<&Path>, grant: Grant, client: String) -> Result<Self> {
         let endpoint = values::endpoint(url, ca_file, None).context("the token URL")?;
-        Ok(Self { endpoint, grant, last: Mutex::default() })
+        Ok(Self { endpoint, grant, client, last: Mutex::default() })
     }
 
     /// Calls that need a new token at the same time share one fetch.

@@ -29,8 +29,10 @@ pub struct Link {
     endpoint: Endpoint,
     auth: Auth,
     probe: Option<PathAndQuery>,
-    /// A digest of whatever decides whose memory a key goes into.
+    /// A digest of its address. Version 1 compares it too, so what goes into it cannot change.
     pub(super) key_holder: String,
+    /// A digest of whatever else may say whose requests these are. It is too long to store.
+    pub(super) identity: [u8; 32],
 }
 
 pub struct Answer {
@@ -57,7 +59,10 @@ impl Link {
             auth.secrets().iter().for_each(|secret| holder.update(secret.expose()));
             Variables::of(provider.headers.values()).values().for_each(|value| holder.update(value));
         }
+        let identity =
+            Sha256::new_with_prefix(auth.identity()).chain_update(endpoint.url().query().unwrap_or_default());
         Ok(Self {
+            identity: identity.finalize().into(),
             probe: probe.transpose()?,
             key_holder: hex::encode(&holder.finalize()[..8]),
             endpoint,

@@ -35,7 +35,7 @@ impl Http {
         let context = minijinja::context! { response => json::response(&whole), ..context };
         match judge(&lookup.found, lookup.absent.as_ref(), &context)? {
             Some(true) => Ok(Finding::found().http_response(&kept)),
-            Some(false) if self.restore(attempt)?.1 => {
+            Some(false) if self.restore(attempt)?.has_moved => {
                 bail!("it was sent to another address or account, so this one cannot say that it is absent")
             }
             Some(false) => Ok(Finding::absent()),

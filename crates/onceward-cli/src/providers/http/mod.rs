@@ -1,5 +1,6 @@
 //! An HTTP provider whose requests are rendered from templates.
 
+mod account;
 mod body;
 #[cfg(test)]
 mod formats;
@@ -15,15 +16,16 @@ use anyhow::Result;
 use minijinja::Value;
 use onceward::outbox::Finding;
 use onceward::transport::Failure;
-use onceward::{Attempt, Outcome, Provider};
+use onceward::{Attempt, OnUnknown, Outcome, Provider};
 
+use self::account::Restored;
 use self::link::Answer;
 pub use self::link::Link;
 use self::request::Rendered;
-use super::in_place::{self, Change, Withheld};
+use super::in_place::{self, Withheld};
 use super::secrets::Variables;
 use super::stored;
-use super::styles::{Quirk, Style};
+use super::styles::Style;
 use crate::config::effects::Effect;
 use crate::config::providers::{self, Encoding, Headers, Key};
 use crate::config::values::Secret;
@@ -33,7 +35,10 @@ pub struct Http {
     effect: Effect,
     style: &'static Style,
     key: Option<Key>,
+    /// The config says where the key goes, so the style's list of endpoints does not apply.
+    has_own_key: bool,
     key_ttl: Option<Duration>,
+    account: Option<String>,
     encoding: Encoding,
     provider_headers: Headers,
     withheld: Withheld,
@@ -54,7 +59,9 @@ impl Http {
             effect: effect.clone(),
             style: provider.style(),
             key: provider.key(),
+            has_own_key: provider.key.is_some(),
             key_ttl: provider.key_ttl(),
+            account: provider.account.clone(),
             encoding: effect.encoding(provider),
             provider_headers: provider.headers.clone(),
             withheld: Withheld::of(provider, effect),
@@ -63,21 +70,6 @@ impl Http {
             reads_payload: effect.encoding(provider) != Encoding::Json
                 || effect.templates(provider).any(|template| template.reads("payload")),
         }
-    }
-
-    /// Whether the first send went to another address or account than today's.
-    fn has_moved(&self, first: &Rendered) -> bool {
-        first.holder != self.link.key_holder
-    }
-
-    /// The stored request with its withheld headers, and whether the provider may take it for another one.
-    fn restore(&self, attempt: &Attempt) -> Result<(Rendered, bool)> {
-        let mut request: Rendered = stored::load(attempt.prepared())?;
-        let changes = self.withheld.put_back(&mut request.headers, || self.request_context(attempt))?;
-        let may_rotate = self.style.quirk != Some(Quirk::KeyPerCredential);
-        let is_same = changes.iter().all(|change| *change == Change::Rotated && may_rotate);
-        let differs = !is_same || self.has_moved(&request);
-        Ok((request, differs))
     }
 
     async fn call(
@@ -100,14 +92,21 @@ impl Provider for Http {
     }
 
     async fn send(&self, attempt: &Attempt) -> Outcome {
-        let (rendered, differs) = match self.restore(attempt) {
+        let Restored { request: rendered, has_moved, .. } = match self.restore(attempt) {
             Ok(restored) => restored,
             Err(error) => return Outcome::not_applied(format_args!("{error:#}")),
         };
-        if differs && attempt.in_doubt() {
+        if has_moved && attempt.in_doubt() {
             return Outcome::refused(
-                "not sent again: the provider's address or account has changed, or a header that may name it, so it may not know the key",
+                "not sent again: the provider's address or account has changed, or a credential that may name it, so it may not know the key",
             );
+        }
+        // Version 1 took every endpoint for one with keys.
+        if attempt.in_doubt()
+            && self.effect.on_unknown != OnUnknown::Repeat
+            && !self.has_keyed_endpoint(&rendered)
+        {
+            return Outcome::refused("not sent again: this endpoint takes no key");
         }
         match self.call(&rendered, attempt, || attempt.holds_lease()).await {
             Ok(answer) => self.read(&answer, &rendered, attempt),
@@ -117,6 +116,14 @@ impl Provider for Http {
 
     fn key_ttl(&self) -> Option<Duration> {
         self.key_ttl
+    }
+
+    fn takes_key(&self, attempt: &Attempt) -> bool {
+        self.has_own_key || stored::load(attempt.prepared()).is_ok_and(|request: Rendered| request.keyed)
+    }
+
+    fn readdress(&self, attempt: &Attempt) -> Option<Vec<u8>> {
+        self.readdressed(attempt)
     }
 
     async fn look_up(&self, attempt: &Attempt) -> Finding {

@@ -4,18 +4,19 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use onceward::transport::Incomplete;
 use onceward::{Attempt, Outcome};
-use serde_json::Value as Json;
 
 use super::Http;
 use super::link::Answer;
 use super::request::Rendered;
-use crate::providers::styles::{Meaning, Quirk, Sign};
+use crate::config::effects::Other2xx;
+use crate::config::providers::Encoding;
+use crate::providers::styles::{Meaning, Reply};
 use crate::template::{is_missing, json};
 
 impl Http {
     pub(super) fn read(&self, answer: &Answer, request: &Rendered, attempt: &Attempt) -> Outcome {
         let Answer { whole, kept } = answer;
-        match self.by_conditions(whole, attempt).or_else(|| self.by_style(whole, request.items)) {
+        match self.by_conditions(whole, attempt).or_else(|| self.by_style(whole, request)) {
             Some(outcome) => outcome.http_response(kept),
             None => Outcome::from_http(&Ok(kept.clone()), request.keyed),
         }
@@ -44,6 +45,8 @@ impl Http {
         // expected, may come from a proxy.
         let is_strange = || !answer.body().is_empty() && json::parse(answer.body()).is_err();
         let unreadable = results.iter().any(Result::is_err) && answer.status().is_success() && is_strange();
+        let lacks_the_field = results[0].is_err();
+        let none_holds = said("for which no condition holds");
         match results.map(Result::unwrap_or_default) {
             [true, false, false] if answer.status() == StatusCode::CONFLICT => {
                 Some(Outcome::applied().key_seen())
@@ -52,53 +55,52 @@ impl Http {
             [true, ..] => Some(Outcome::unknown(said("for which applied_when and its opposite both hold"))),
             [_, _, true] => Some(Outcome::not_applied(said("for which retry_when holds"))),
             [_, true, _] => Some(Outcome::refused(said("for which refused_when holds"))),
-            _ => unreadable.then(|| Outcome::unknown(said("with a body that the conditions cannot read"))),
+            _ if unreadable => Some(Outcome::unknown(said("with a body that the conditions cannot read"))),
+            _ => match self.effect.other_2xx.filter(|_| answer.status().is_success())? {
+                Other2xx::Applied => None,
+                _ if lacks_the_field => {
+                    Some(Outcome::unknown(said("without what applied_when reads")).key_spent())
+                }
+                Other2xx::Refused => Some(Outcome::refused(none_holds)),
+                Other2xx::Retry => Some(Outcome::not_applied(none_holds)),
+                Other2xx::Unknown => Some(Outcome::unknown(none_holds).key_spent()),
+            },
         }
     }
 
-    fn by_style(&self, answer: &Response<Bytes>, items: usize) -> Option<Outcome> {
-        let body = || serde_json::from_slice::<Json>(answer.body()).ok();
-        let status = answer.status();
-        if status.is_success() {
-            return self
-                .style
-                .quirk
-                .filter(|quirk| *quirk == Quirk::RowErrors)
-                .and_then(|_| by_rows(body(), items));
+    fn by_style(&self, whole: &Response<Bytes>, request: &Rendered) -> Option<Outcome> {
+        if self.style.name.is_empty() {
+            return None;
         }
-        let body = body().unwrap_or_default();
-        let shows = |sign: &Sign| match *sign {
-            Sign::Json(pointer, code) => {
-                body.pointer(pointer).and_then(Json::as_str).and_then(|name| name.rsplit('#').next())
-                    == Some(code)
-            }
-            Sign::XmlCode(code) => {
-                String::from_utf8_lossy(answer.body()).contains(&format!("<Code>{code}</Code>"))
-            }
-            Sign::Header(name, value) => answer.headers().get(name).is_some_and(|given| given == value),
-        };
-        let (_, meaning) = self.style.errors.iter().find(|(sign, _)| shows(sign))?;
+        let (reply, status) = (Reply::new(whole), whole.status());
         let said = |what: &str| format!("the provider answered {status}: {what}");
+        let meaning = match (status.is_success(), self.style.success) {
+            (false, _) => (self.style.error)(&reply)?,
+            (true, None) => return None,
+            (true, Some(read)) => {
+                let is_cut = whole.extensions().get::<Incomplete>().is_some();
+                let is_strange = reply.json.is_null()
+                    && !whole.body().is_empty()
+                    && self.style.encoding != Encoding::AwsQuery;
+                if is_cut || is_strange {
+                    return Some(Outcome::unknown(said(
+                        "the body that says whether it worked cannot be read",
+                    )));
+                }
+                read(&self.call_of(request), &reply)?
+            }
+        };
         Some(match meaning {
-            Meaning::Exists => Outcome::applied().key_seen(),
-            Meaning::InFlight => Outcome::unknown(said("the key is in use")).key_seen(),
+            Meaning::Exists => Outcome::applied().replayed(),
+            Meaning::InFlight => Outcome::unknown(said("the key is in use")).replayed(),
             Meaning::Mismatch => Outcome::refused(said("the key was used for another request")).key_seen(),
-            Meaning::Throttled => Outcome::not_applied(said("too many requests")),
+            Meaning::Temporary(why) => Outcome::not_applied(said(&why)),
+            Meaning::Doubtful(why) => Outcome::unknown(said(&why)),
+            Meaning::Declined(why) => Outcome::refused(said(&why)),
+            Meaning::Partial(why) => Outcome::partial(said(&why)),
+            Meaning::Unsettled(why) => {
+                Outcome::unknown(said(&format!("{why}, so it has not happened, and still may"))).key_spent()
+            }
         })
     }
-}
-
-/// BigQuery's `insertErrors`. `None` if every row went in.
-fn by_rows(body: Option<Json>, rows: usize) -> Option<Outcome> {
-    let Some(body) = body else {
-        return Some(Outcome::unknown("the answer does not say which rows went in"));
-    };
-    let failed = body["insertErrors"].as_array().filter(|failed| !failed.is_empty())?;
-    let is_final = |row: &Json| matches!(row["errors"][0]["reason"].as_str(), Some("invalid" | "stopped"));
-    let count = format!("{} of {rows} rows", failed.len());
-    Some(match failed.iter().all(is_final) {
-        false => Outcome::unknown(format_args!("{count} may not have gone in")),
-        true if failed.len() >= rows => Outcome::refused(format_args!("{count} were refused")),
-        true => Outcome::applied().error(format_args!("{count} were refused")),
-    })
 }

@@ -8,10 +8,11 @@ use minijinja::Value;
 use onceward::Attempt;
 use serde::{Deserialize, Serialize};
 
+use super::account::Account;
 use super::{Http, body};
 use crate::config::providers::{Encoding, Headers, Key};
 use crate::providers::secrets::url_escaped;
-use crate::providers::styles::Quirk;
+use crate::providers::styles::{Call, Quirk};
 use crate::providers::{context_with, in_place};
 use crate::template::{Template, variables};
 
@@ -30,10 +31,13 @@ pub struct Rendered {
     pub headers: BTreeMap<String, String>,
     pub encoding: Encoding,
     pub body: String,
-    /// A digest of the address and account that it was first meant for.
+    /// A digest of the address that it is meant for.
     pub holder: String,
+    /// Whose it is at that address. Version 1 kept none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<Account>,
     pub keyed: bool,
-    /// How many items of the body have a key.
+    /// How many items of the body have a key. Version 1 needs it.
     pub items: usize,
 }
 
@@ -59,14 +63,27 @@ impl Http {
         }
         request.add_headers(&self.effect.headers, &context)?;
         self.withheld.take_out(&mut request.headers);
-        if let Some(place) = &self.key {
+        request.keyed = self.key.is_some() && self.has_keyed_endpoint(&request);
+        // A header does no harm where it is ignored. In a body, the same name may mean something else.
+        if let Some(place) =
+            self.key.as_ref().filter(|place| request.keyed || matches!(place, Key::Header(_)))
+        {
             self.add_key(&mut request, place, attempt.key())?;
-            request.keyed = true;
         }
         if self.encoding == Encoding::Json {
             request.body = variables::marked_json(&request.body);
         }
+        request.account = Some(self.account_of(&request, attempt));
         Ok(request)
+    }
+
+    pub(super) fn has_keyed_endpoint(&self, request: &Rendered) -> bool {
+        self.has_own_key || (self.style.takes_key)(&self.call_of(request))
+    }
+
+    pub(super) fn call_of<'a>(&self, request: &'a Rendered) -> Call<'a> {
+        let Rendered { method, path, query, headers, body, .. } = request;
+        Call { method, path: self.link.under_base(path), query, headers, body }
     }
 
     /// What a send and a lookup have in common.
@@ -89,6 +106,7 @@ impl Http {
             encoding: self.encoding,
             body: String::new(),
             holder: self.link.key_holder.clone(),
+            account: None,
             keyed: false,
             items: 0,
         };
@@ -99,7 +117,11 @@ impl Http {
     /// The key replaces whatever the payload or a template has put in its place.
     fn add_key(&self, request: &mut Rendered, place: &Key, key: &str) -> Result<()> {
         match place {
-            Key::Header(name) => drop(request.headers.insert(name.0.clone(), self.style.fit(key))),
+            Key::Header(name) => {
+                // No effect's key has a quote or a backslash to escape.
+                let quote = if self.style.quirk == Some(Quirk::Quoted) { "\"" } else { "" };
+                request.headers.insert(name.0.clone(), format!("{quote}{}{quote}", self.style.fit(key)));
+            }
             Key::Param(name) => {
                 let is_form = matches!(self.encoding, Encoding::Form | Encoding::AwsQuery);
                 let in_body = is_form && request.method != Method::GET.as_str();

@@ -52,14 +52,14 @@ pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> O
     };
     // The mail is taken, whatever happens to the goodbye.
     let _ = timeout(QUIT_TIMEOUT, connection.quit()).await;
-    let outcome = Outcome::applied().response(&json!({
+    let outcome = if refused.is_empty() { Outcome::applied() } else { Outcome::partial(refusals(&refused)) };
+    outcome.response(&json!({
         "status": u16::from(reply.code()),
         "body": Vec::from_iter(reply.message()).join("\n"),
         "message_id": message.id,
         "accepted": accepted,
         "refused": refused,
-    }));
-    if refused.is_empty() { outcome } else { outcome.error(refusals(&refused)) }
+    }))
 }
 
 async fn envelope(server: &Server, message: &Message) -> Result<Ready, Outcome> {
@@ -83,6 +83,12 @@ async fn envelope(server: &Server, message: &Message) -> Result<Ready, Outcome> 
     for recipient in &message.recipients {
         match connection.command(Rcpt::new(recipient.clone(), Vec::new())).await {
             Ok(_) => accepted.push(recipient.to_string()),
+            Err(error) if is_too_many(&error) => {
+                let why = server.describe(&error);
+                return Err(Outcome::not_applied(format_args!(
+                    "the mail server did not take {recipient}: {why}"
+                )));
+            }
             Err(error) if is_final(&error) => {
                 drop(refused.insert(recipient.to_string(), server.describe(&error)))
             }
@@ -102,6 +108,13 @@ async fn envelope(server: &Server, message: &Message) -> Result<Ready, Outcome> 
 
 fn is_final(error: &Error) -> bool {
     error.is_permanent() && error.status().map(u16::from) != Some(NEEDS_LOGIN)
+}
+
+/// RFC 5321, 4.5.3.1.10: older servers answer a recipient with 552 where they mean 452. But with an enhanced
+/// code for a mailbox (5.2) or for the mail's size (5.3), it means just what it says.
+fn is_too_many(error: &Error) -> bool {
+    let text = error.to_string();
+    error.status().map(u16::from) == Some(552) && !text.contains(" 5.2.") && !text.contains(" 5.3.")
 }
 
 fn not_taken(server: &Server, what: &str, error: &Error) -> Outcome {

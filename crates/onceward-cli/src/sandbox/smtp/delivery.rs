@@ -15,11 +15,18 @@ pub fn refusal(world: &World, recipient: &str) -> Option<&'static str> {
     let mut state = world.lock();
     let (verdict, reply) = if recipient.starts_with("refused") {
         (Verdict::Invalid, "550 5.1.1 no such mailbox")
-    } else if recipient.starts_with("later")
+    } else if (recipient.starts_with("later") || recipient.starts_with("toomany"))
         && state.deferred.len() < MAX_RECORDS
         && state.deferred.insert(digest([recipient]))
     {
-        (Verdict::Fault, "450 4.2.0 try again later")
+        (
+            Verdict::Fault,
+            if recipient.starts_with("later") {
+                "450 4.2.0 try again later"
+            } else {
+                "552 too many recipients"
+            },
+        )
     } else {
         return None;
     };

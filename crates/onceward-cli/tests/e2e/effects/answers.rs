@@ -9,7 +9,8 @@ use super::*;
 use crate::support::serve_app;
 
 on_stores!([sqlite, postgres]: any_answer_is_recorded_and_passed_on);
-on_stores!([sqlite]: conditions_override_the_status, a_condition_that_is_not_true_or_false_decides_nothing);
+on_stores!([sqlite]: conditions_override_the_status, a_condition_that_is_not_true_or_false_decides_nothing,
+    a_2xx_that_applied_when_rejects_means_what_the_config_says);
 
 const ODD: [&str; 9] =
     ["binary", "nul", "surrogate", "deep", "huge", "endless", "exponent", "exponents", "digits"];
@@ -61,6 +62,7 @@ async fn conditions_override_the_status(world: World) {
     let effect = r#"path = "/{{ event_id }}"
         retry = { attempts = 2, base = "10ms" }
         applied_when = "{{ response.body.code in ['exists', 'both'] }}"
+        other_2xx = "applied"
         refused_when = "{{ response.body.code in ['blocked', 'both'] }}"
         retry_when = "{{ response.body.code == 'busy' }}""#;
     let node = serve(&world, &format!("{}\ncircuit = {{ failures = 0 }}", provider().await), effect).await;
@@ -86,4 +88,25 @@ async fn a_condition_that_is_not_true_or_false_decides_nothing(world: World) {
     let effect = reaches(&node, "it:false", "unknown").await;
     assert_eq!(outcomes(&effect), ["unknown"]);
     assert!(effect.to_string().contains("must be true or false"), "{effect}");
+}
+
+async fn a_2xx_that_applied_when_rejects_means_what_the_config_says(world: World) {
+    let provider = format!("{}\ncircuit = {{ failures = 0 }}", provider().await);
+    let effect = "path = '/{{ event_id }}'\napplied_when = \"{{ response.body.code == 'ok' }}\"\nretry = { attempts = 2, base = '10ms' }";
+    for more in ["", "\nretry_when = \"{{ response.body.code == 'busy' }}\""] {
+        world.configure(&config(&provider, &format!("{effect}{more}")));
+        assert!(world.refusal(&["serve"]).await.contains("other_2xx"));
+    }
+    for (meaning, event_id, state, expected) in [
+        ("refused", "ok", "succeeded", &["applied"][..]),
+        ("refused", "no1", "failed", &["refused"]),
+        ("retry", "no2", "failed", &["not_applied", "not_applied"]),
+        ("unknown", "no3", "unknown", &["unknown"]),
+        // It has no `code` at all.
+        ("retry", "nul", "unknown", &["unknown"]),
+    ] {
+        let node = serve(&world, &provider, &format!("{effect}\nother_2xx = '{meaning}'")).await;
+        enqueue(&node, "it", event_id, json!({})).await;
+        assert_eq!(outcomes(&reaches(&node, &format!("it:{event_id}"), state).await), expected, "{event_id}");
+    }
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::support::Relay;
 
 on_stores!([sqlite, postgres]:
     a_killed_worker_is_followed_by_the_same_key,
@@ -16,6 +17,8 @@ on_stores!([sqlite, postgres]:
     doubt_is_not_sent_to_another_address,
     another_address_cannot_say_that_it_is_absent,
     a_few_bad_effects_do_not_hold_back_a_good_one,
+    a_lookup_waits_out_the_timeout_of_a_call_whose_link_broke,
+    a_replay_of_someone_elses_request_is_unknown,
 );
 
 const LOOKUP: &str = r#"lookup = { path = "/lookup/{{ key }}", after = "100ms", found = "{{ response.status == 200 }}", absent = "{{ response.status == 404 }}" }"#;
@@ -55,7 +58,7 @@ async fn a_killed_worker_with_no_key_is_followed_by_the_lookup(world: World) {
 async fn a_timeout_and_then_an_outage_is_unknown_and_not_failed(world: World) {
     fault(&world, "hang", "after", json!({})).await;
     fault(&world, "fail", "before", json!({ "status": 429, "times": 0 })).await;
-    let provider = format!("{KEYED}\ntimeout = '1s'\nkey_ttl = '8s'");
+    let provider = format!("{}\ntimeout = '1s'", KEYED.replace("24h", "8s"));
     let node = serve(&world, &provider, "retry = { attempts = 2, base = '10ms', cap = '200ms' }").await;
     enqueue(&node, "it", "e1", json!({})).await;
     assert!(outcomes(&reaches(&node, "it:e1", "unknown").await).len() > 2);
@@ -63,7 +66,7 @@ async fn a_timeout_and_then_an_outage_is_unknown_and_not_failed(world: World) {
 }
 
 async fn doubt_that_outlasts_the_key_is_not_sent_again(world: World) {
-    let provider = format!("{KEYED}\ntimeout = '2s'\nkey_ttl = '3s'");
+    let provider = format!("{}\ntimeout = '2s'", KEYED.replace("24h", "3s"));
     let node = serve(&world, &provider, "").await;
     hang_after_acting(&world, &node).await;
     node.kill().await;
@@ -101,7 +104,7 @@ async fn only_found_and_absent_settle_a_lookup(world: World) {
         after = "100ms"
         found = "{{ response.status == 200 and response.body['items'] | length > 0 }}"
         absent = "{{ response.status == 200 and response.body['items'] == [] }}""#;
-    let node = serve(&world, BARE, effect).await;
+    let node = serve(&world, &format!("{BARE}\ntimeout = '2s'"), effect).await;
     lose_next_answer(&world).await;
     let proxy = json!({ "status": 404, "lookups": true, "contains": "lookup", "times": 0 });
     fault(&world, "fail", "before", proxy).await;
@@ -171,14 +174,43 @@ async fn another_address_cannot_say_that_it_is_absent(world: World) {
 async fn a_few_bad_effects_do_not_hold_back_a_good_one(world: World) {
     fault(&world, "fail", "before", json!({ "contains": "bad", "times": 0 })).await;
     let node = serve(&world, KEYED, "").await;
-    // All at once, or the circuit could open before some have been tried, and those would be ahead of the good one.
-    world.order(&["providers", "pause", "it"]).await.json();
-    for n in 0..8 {
+    for n in 0..40 {
         enqueue(&node, "it", &format!("bad{n}"), json!({})).await;
     }
-    world.order(&["providers", "resume", "it"]).await.json();
     eventually("the circuit opens", async || node.log().contains("circuit opened").then_some(())).await;
     tokio::time::sleep(std::time::Duration::from_millis(200)).await;
     enqueue(&node, "it", "good", json!({})).await;
     reaches(&node, "it:good", "succeeded").await;
+}
+
+async fn a_lookup_waits_out_the_timeout_of_a_call_whose_link_broke(world: World) {
+    let relay = Relay::to(&world.sandbox.url("provider")).await;
+    let provider = format!("url = '{}/bare'\ntimeout = '6s'", relay.url);
+    let node = serve(&world, &provider, &format!("body = {{ reference = '{{{{ key }}}}' }}\n{LOOKUP}")).await;
+    fault(&world, "delay", "before", json!({ "delay": "3s" })).await;
+    enqueue(&node, "it", "e1", json!({})).await;
+    world.sandbox.wait_for("calls", 1).await;
+    relay.cut();
+    reaches(&node, "it:e1", "unknown").await;
+    relay.restore();
+
+    assert_eq!(outcomes(&reaches(&node, "it:e1", "succeeded").await), ["unknown"]);
+    assert_eq!(world.sandbox.list("calls").await.len(), 1);
+}
+
+async fn a_replay_of_someone_elses_request_is_unknown(world: World) {
+    let staging = post(world.sandbox.url("provider")).header("idempotency-key", "it:e1").body("{}");
+    assert_eq!(Answer::to(staging).await.status, 201);
+    let node = serve(&world, &format!("{KEYED}\ntimeout = '1s'"), LOOKUP).await;
+    enqueue(&node, "it", "e1", json!({})).await;
+    let effect = reports(&node, "it:e1", "from another request").await;
+    assert_eq!((&effect["state"], &effect["due_at"]), (&json!("unknown"), &Value::Null));
+
+    // That key is of no use to us, so ours goes out under the next.
+    assert_eq!(
+        world.order(&["effects", "resolve", "it:e1", "--as", "not-applied"]).await.json()["state"],
+        "failed"
+    );
+    world.order(&["effects", "retry", "it:e1"]).await.json();
+    assert_eq!(world.sandbox.wait_for("journal", 2).await[1]["key"], "it:e1~2");
 }

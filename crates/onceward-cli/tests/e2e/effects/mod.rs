@@ -1,11 +1,15 @@
 //! The outbox and its worker.
 
+mod accounts;
 mod answers;
 mod auth;
 mod doubt;
+mod endpoints;
+mod fairness;
 mod flow;
 mod load;
 mod mail;
+mod meanings;
 mod outside;
 mod recipes;
 mod requests;
@@ -32,6 +36,7 @@ listen = "$ANY"
 [providers.keyed]
 url = "$PROVIDER"
 key = { header = "Idempotency-Key" }
+key_ttl = "24h"
 
 [providers.bare]
 url = "$PROVIDER/bare"
@@ -54,7 +59,7 @@ fn config(provider: &str, effect: &str) -> String {
     )
 }
 
-const KEYED: &str = "url = '$PROVIDER'\nkey = { header = 'Idempotency-Key' }";
+const KEYED: &str = "url = '$PROVIDER'\nkey = { header = 'Idempotency-Key' }\nkey_ttl = '24h'";
 const BARE: &str = "url = '$PROVIDER/bare'";
 
 async fn serve(world: &World, provider: &str, effect: &str) -> Node {

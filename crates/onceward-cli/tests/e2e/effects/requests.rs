@@ -22,7 +22,7 @@ async fn a_payload_that_does_not_fit_fails_alone_until_the_fix(world: World) {
 }
 
 async fn numbers_keep_every_digit(world: World) {
-    let node = serve(&world, "url = '$PROVIDER'\nkey = { json = '/meta/key' }", "").await;
+    let node = serve(&world, "url = '$PROVIDER'\nkey = { json = '/meta/key' }\nkey_ttl = '1h'", "").await;
     let effect = r#"{"type":"it","event_id":"e1","payload":{"n":12345678901234567890.10}}"#;
     Answer::to(
         post(node.url("admin", "/v1/effects")).header("content-type", "application/json").body(effect),
@@ -35,7 +35,8 @@ async fn numbers_keep_every_digit(world: World) {
 async fn payload_text_stays_in_its_place(world: World) {
     let effect = "method = 'patch'\npath = '/a/{{ payload.text }}?q={{ payload.text }}'\n\
                   headers = { X-Note = '{{ payload.text }}' }\nbody = { note = '{{ payload.text }}' }";
-    let node = serve(&world, "url = '$PROVIDER/v1?v=2'\nkey = { param = 'token' }", effect).await;
+    let node =
+        serve(&world, "url = '$PROVIDER/v1?v=2'\nkey = { param = 'token' }\nkey_ttl = '1h'", effect).await;
     let text = "/..@b?c&d\r\nX-Other: \"";
     enqueue(&node, "it", "e1", json!({ "text": text })).await;
     let entry = &world.sandbox.wait_for("journal", 1).await[0];

@@ -4,12 +4,15 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: each_style_loses_an_answer_and_acts_once);
+on_stores!([sqlite, postgres]: each_style_loses_an_answer_and_acts_once, refused_rows_are_reported);
 on_stores!([sqlite]: each_style_waits_for_a_key_in_use, a_changed_request_is_refused_and_not_awaited,
-    a_replayed_error_stays_in_doubt, a_toss_key_is_not_sent_under_other_credentials, refused_rows_are_reported);
+    a_replayed_error_stays_in_doubt, a_toss_key_is_not_sent_under_other_credentials, bigquerys_defaults_repeat_a_call_that_times_out,
+    a_key_with_no_stated_life_is_refused);
+on_stores!(released [sqlite, postgres]: a_released_node_holds_a_partial_effect_for_a_person_too);
+on_stores!(released [sqlite]: the_ietf_key_is_quoted_unless_a_released_node_has_sent_it_bare);
 
 /// A style, a path, and a payload.
-const STYLES: [(&str, &str, &str); 10] = [
+pub const STYLES: [(&str, &str, &str); 10] = [
     ("stripe", "/v1/refunds", r#"{"amount":500,"metadata":{"order":"주문 1"}}"#),
     ("paypal", "/v2/checkout/orders", r#"{"intent":"CAPTURE"}"#),
     ("square", "/v2/refunds", r#"{"amount_money":{"amount":500}}"#),
@@ -22,7 +25,7 @@ const STYLES: [(&str, &str, &str); 10] = [
     ("cloud-tasks", "/v2/projects/p/locations/l/queues/q/tasks", r#"{"task":{}}"#),
 ];
 
-async fn serve_all(world: &World, timeout: &str) -> Node {
+pub async fn serve_all(world: &World, timeout: &str) -> Node {
     let sections = STYLES.map(|(style, path, _)| {
         format!(
             "[providers.{style}]\nurl = '$PROVIDER/{style}'\nstyle = '{style}'\ntimeout = '{timeout}'\n\
@@ -105,6 +108,70 @@ async fn refused_rows_are_reported(world: World) {
     enqueue(&node, "bigquery", "all", json!({ "rows": rows })).await;
     assert_eq!(reports(&node, "bigquery:all", "3 of 3 rows").await["state"], "failed");
     enqueue(&node, "bigquery", "some", json!({ "rows": rows, "skipInvalidRows": true })).await;
-    assert_eq!(reports(&node, "bigquery:some", "1 of 3 rows").await["state"], "succeeded");
-    assert_eq!(world.sandbox.done().await, 2);
+    assert_eq!(reports(&node, "bigquery:some", "1 of 3 rows").await["state"], "partial");
+
+    let partial_ones = async || {
+        let status = world.json(&["status"]).await;
+        status["attention"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|item| item["kind"] == "partial_effects")
+            .count()
+    };
+    assert_eq!(partial_ones().await, 1);
+    assert_eq!(world.json(&["effects", "list", "--state", "partial"]).await[0]["key"], "bigquery:some");
+    assert_eq!(world.json(&["effects", "list", "--state", "unknown"]).await, json!([]));
+    for action in [&["retry"][..], &["cancel"], &["resolve", "--as", "not-applied"]] {
+        assert_eq!(world.order(&[&["effects"], action, &["bigquery:some"]].concat()).await.code, 1);
+    }
+    let closed = world.order(&["effects", "resolve", "bigquery:some", "--as", "applied"]).await.json();
+    assert!(
+        closed["state"] == "succeeded" && closed["last_error"].to_string().contains("1 of 3 rows"),
+        "{closed}"
+    );
+    assert_eq!((partial_ones().await, world.sandbox.done().await), (0, 2));
+}
+
+async fn a_released_node_holds_a_partial_effect_for_a_person_too(world: World) {
+    let node = serve_all(&world, "10s").await;
+    let rows = json!({ "rows": [{ "json": { "n": 1 } }, { "json": 5 }], "skipInvalidRows": true });
+    enqueue(&node, "bigquery", "some", rows).await;
+    reaches(&node, "bigquery:some", "partial").await;
+    node.kill().await;
+
+    let released = world.serve_released().await;
+    enqueue(&released, "resend", "later", json!({})).await;
+    reaches(&released, "resend:later", "succeeded").await;
+    let status = Answer::to(get(released.url("admin", "/v1/status"))).await.json();
+    assert_eq!(status["attention"][0]["kind"], "unknown_effects");
+    assert_eq!(world.sandbox.list("calls").await.len(), 3);
+}
+
+async fn the_ietf_key_is_quoted_unless_a_released_node_has_sent_it_bare(world: World) {
+    world.configure(&config("url = '$PROVIDER'\nstyle = 'ietf'", ""));
+    let released = world.serve_released().await;
+    fault(&world, "hang", "before", json!({})).await;
+    enqueue(&released, "it", "old", json!({})).await;
+    world.sandbox.wait_for("calls", 1).await;
+    released.kill().await;
+
+    let node = world.serve().await;
+    reaches(&node, "it:old", "succeeded").await;
+    enqueue(&node, "it", "new", json!({})).await;
+    let journal = world.sandbox.wait_for("journal", 2).await;
+    assert_eq!([0, 1].map(|entry| &journal[entry]["headers"]["idempotency-key"]), ["it:old", "\"it:new\""]);
+}
+
+async fn bigquerys_defaults_repeat_a_call_that_times_out(world: World) {
+    let node = serve(&world, "url = '$PROVIDER/bigquery/tables/t/insertAll'\nstyle = 'bigquery'", "").await;
+    fault(&world, "hang", "after", json!({})).await;
+    enqueue(&node, "it", "e1", json!({ "rows": [{ "json": { "n": 1 } }] })).await;
+    assert_eq!(outcomes(&reaches(&node, "it:e1", "succeeded").await), ["unknown", "applied"]);
+    assert_eq!(world.sandbox.done().await, 1);
+}
+
+async fn a_key_with_no_stated_life_is_refused(world: World) {
+    world.configure(&config("url = '$PROVIDER'\nkey = { header = 'Idempotency-Key' }", ""));
+    assert!(world.refusal(&["serve"]).await.contains("key needs a key_ttl"));
 }

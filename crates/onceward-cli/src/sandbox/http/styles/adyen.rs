@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Answer, Request, Style, check_json, check_key};
+use super::{Answer, FAULT, Request, Style, check_json, check_key};
 
 pub struct Adyen;
 
@@ -13,9 +13,10 @@ impl Style for Adyen {
         request.header("idempotency-key")
     }
 
-    /// Editions of Adyen's documentation differ, so this is the shortest reported.
-    fn retention(&self, _: &Request) -> Option<Duration> {
-        Some(Duration::from_hours(7 * 24))
+    /// Editions of Adyen's documentation differ, so this is the shortest reported. The Payout API's has no key.
+    fn retention(&self, request: &Request) -> Option<Duration> {
+        let is_payout = request.path().contains("/Payout/");
+        (request.method() == "POST" && !is_payout).then_some(Duration::from_hours(7 * 24))
     }
 
     fn check(&self, request: &Request, key: Option<&str>) -> Result<(), Answer> {
@@ -44,6 +45,16 @@ impl Style for Adyen {
             .with_header("transient-error", "true")
             .with_header("idempotency-key", self.key(request).as_deref());
         Some(answer)
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        match status {
+            ..300 => Answer::json(
+                status,
+                json!({ "pspReference": "PSP0", "resultCode": code, "refusalReason": FAULT }),
+            ),
+            _ => coded_error(status, code, FAULT),
+        }
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

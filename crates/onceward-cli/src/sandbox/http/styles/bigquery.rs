@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Answer, Request, Style, google};
+use super::{Answer, FAULT, Request, Style, google};
 
 const LONGEST_INSERT_ID: usize = 128;
 const MAX_ROWS: usize = 10_000;
@@ -57,6 +57,16 @@ impl Style for BigQuery {
             row_error(index, reason, error["message"].as_str().unwrap_or_default())
         });
         response(errors.collect())
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        Answer::json(
+            status,
+            match status {
+                ..300 => json!({ "insertErrors": [row_error(0, code, FAULT)] }),
+                _ => json!({ "error": { "code": status, "message": FAULT, "errors": [{ "reason": code }] } }),
+            },
+        )
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

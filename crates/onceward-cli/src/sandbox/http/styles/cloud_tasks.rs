@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Answer, Request, Style, google};
+use super::{Answer, FAULT, Request, Style, google};
 
 const LONGEST_TASK_ID: usize = 500;
 
@@ -52,6 +52,10 @@ impl Style for CloudTasks {
 
     fn in_flight(&self, _: &Request) -> Option<Answer> {
         Some(already_exists())
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        google::named_error(status, code, FAULT)
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

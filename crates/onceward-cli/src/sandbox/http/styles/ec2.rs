@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use super::{Answer, Request, Style, UNDOCUMENTED_RETENTION, check_key, uuid};
+use super::{Answer, FAULT, Request, Style, UNDOCUMENTED_RETENTION, check_key, uuid};
 
 const NAMESPACE: &str = "http://ec2.amazonaws.com/doc/2016-11-15/";
+/// Some of the many actions that have no `ClientToken`.
+const TOKENLESS: [&str; 5] =
+    ["AllocateAddress", "CreateImage", "CreateSnapshot", "CreateSubnet", "CreateVpc"];
 
 pub struct Ec2;
 
@@ -13,8 +16,8 @@ impl Style for Ec2 {
         request.param("ClientToken")
     }
 
-    fn retention(&self, _: &Request) -> Option<Duration> {
-        Some(UNDOCUMENTED_RETENTION)
+    fn retention(&self, request: &Request) -> Option<Duration> {
+        (!TOKENLESS.contains(&&*action(request))).then_some(UNDOCUMENTED_RETENTION)
     }
 
     fn scope(&self, request: &Request) -> String {
@@ -48,6 +51,10 @@ impl Style for Ec2 {
     fn mismatch(&self) -> Option<Answer> {
         let message = "this client token was used with other parameters";
         Some(coded_error(400, "IdempotentParameterMismatch", message))
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        coded_error(status, code, FAULT)
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

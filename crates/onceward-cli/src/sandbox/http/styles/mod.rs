@@ -25,6 +25,8 @@ use crate::sandbox::{Fault, Service};
 /// What the sandbox assumes of a service that does not say how long it keeps keys.
 const UNDOCUMENTED_RETENTION: Duration = Duration::from_hours(24);
 
+const FAULT: &str = "a sandbox fault made this call fail";
+
 const STYLES: [(&str, &dyn Style); 11] = [
     ("/bare", &generic::Bare),
     ("/stripe", &stripe::Stripe),
@@ -88,10 +90,18 @@ pub trait Style: Sync {
         only(answers)
     }
 
+    /// An error with one of the service's own codes or, with a 2xx status, a result that is no success.
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        Answer::json(status, serde_json::json!({ "code": code }))
+    }
+
     /// The answer that a fault gives.
     fn failure(&self, fault: &Fault) -> Answer {
-        self.error(fault.status, "a sandbox fault made this call fail")
-            .with_header("retry-after", fault.retry_after.as_deref())
+        let answer = match &fault.code {
+            Some(code) => self.coded(fault.status, code),
+            None => self.error(fault.status, FAULT),
+        };
+        answer.with_header("retry-after", fault.retry_after.as_deref())
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::StatusCode;
 use serde_json::json;
 
-use super::{Answer, Request, Style, check_json, check_key};
+use super::{Answer, FAULT, Request, Style, check_json, check_key};
 
 pub struct PayPal;
 
@@ -14,9 +14,12 @@ impl Style for PayPal {
         request.header("paypal-request-id")
     }
 
-    /// Any other API gets the shortest that is documented, which is Vault's.
+    /// Invoices, disputes and tracking take no key. Any other API gets the shortest time, which is Vault's.
     fn retention(&self, request: &Request) -> Option<Duration> {
         let hours = match request.path() {
+            path if ["/invoicing/", "/disputes/", "/shipping/"].iter().any(|api| path.contains(api)) => {
+                return None;
+            }
             path if path.contains("/checkout/orders") => 6,
             path if path.contains("/payments/") => 45 * 24,
             _ => 3,
@@ -48,6 +51,19 @@ impl Style for PayPal {
         let details = json!([{ "issue": "PREVIOUS_REQUEST_IN_PROGRESS", "description": message }]);
         let body = json!({ "name": "RESOURCE_CONFLICT", "message": message, "details": details });
         Some(Answer::json(409, body))
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        let capture = json!({ "payments": { "captures": [{ "id": "PAY0", "status": code }] } });
+        Answer::json(
+            status,
+            match status {
+                ..300 => json!({ "id": "PAY0", "status": "COMPLETED", "purchase_units": [capture] }),
+                _ => {
+                    json!({ "name": "UNPROCESSABLE_ENTITY", "message": FAULT, "details": [{ "issue": code }] })
+                }
+            },
+        )
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

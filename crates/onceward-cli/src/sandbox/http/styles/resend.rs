@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Answer, Request, Style, check_json, check_key, uuid};
+use super::{Answer, FAULT, Request, Style, check_json, check_key, uuid};
 
 pub struct Resend;
 
@@ -13,8 +13,12 @@ impl Style for Resend {
         request.header("idempotency-key")
     }
 
-    fn retention(&self, _: &Request) -> Option<Duration> {
-        Some(Duration::from_hours(24))
+    /// Broadcasts, contacts and the rest ignore the header.
+    fn retention(&self, request: &Request) -> Option<Duration> {
+        ["/emails", "/emails/batch"]
+            .iter()
+            .any(|end| request.path().ends_with(end))
+            .then_some(Duration::from_hours(24))
     }
 
     fn check(&self, request: &Request, key: Option<&str>) -> Result<(), Answer> {
@@ -34,6 +38,10 @@ impl Style for Resend {
     fn mismatch(&self) -> Option<Answer> {
         let message = "this key was used for a different request";
         Some(named_error(409, "invalid_idempotent_request", message))
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        named_error(status, code, FAULT)
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Answer, Request, Style, only, uuid};
+use super::{Answer, FAULT, Request, Style, only, uuid};
 
 const SEND: &str = "AmazonSQS.SendMessage";
 const SEND_BATCH: &str = "AmazonSQS.SendMessageBatch";
@@ -79,6 +79,10 @@ impl Style for SqsFifo {
             }
         }
         amz_json(200, &json!({ "Successful": successful, "Failed": failed }))
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        coded_error(status, code, FAULT)
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

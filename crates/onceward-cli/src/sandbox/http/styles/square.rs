@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Answer, Request, Style, UNDOCUMENTED_RETENTION, check_json};
+use super::{Answer, FAULT, Request, Style, UNDOCUMENTED_RETENTION, check_json};
 
 const LONGEST_KEY: usize = 45;
 const INVALID_REQUEST: &str = "INVALID_REQUEST_ERROR";
@@ -17,8 +17,10 @@ impl Style for Square {
         request.text_at("/idempotency_key").map(str::to_owned)
     }
 
-    fn retention(&self, _: &Request) -> Option<Duration> {
-        Some(UNDOCUMENTED_RETENTION)
+    /// To complete or cancel a payment takes no key. In `/payments/cancel`, that member names the payment.
+    fn retention(&self, request: &Request) -> Option<Duration> {
+        let is_on_a_payment = request.path().contains("/payments/") && request.method() == "POST";
+        (!is_on_a_payment && request.method() != "DELETE").then_some(UNDOCUMENTED_RETENTION)
     }
 
     fn scope(&self, request: &Request) -> String {
@@ -30,7 +32,8 @@ impl Style for Square {
         if let Err(detail) = check_json(request) {
             return refuse("EXPECTED_JSON_BODY", detail);
         }
-        let needs_key = ["/payments", "/refunds"].iter().any(|end| request.path().ends_with(end));
+        let needs_key =
+            ["/payments", "/refunds", "/payments/cancel"].iter().any(|end| request.path().ends_with(end));
         match key {
             None if needs_key => refuse("MISSING_REQUIRED_PARAMETER", "idempotency_key is missing"),
             Some("") => refuse("VALUE_TOO_SHORT", "idempotency_key is empty"),
@@ -55,6 +58,13 @@ impl Style for Square {
     fn mismatch(&self) -> Option<Answer> {
         let detail = "this key was used for a different request";
         Some(coded_error(400, INVALID_REQUEST, "IDEMPOTENCY_KEY_REUSED", detail))
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        match status {
+            ..300 => Answer::json(status, json!({ "payment": { "id": "payment_0", "status": code } })),
+            _ => coded_error(status, "PAYMENT_METHOD_ERROR", code, FAULT),
+        }
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

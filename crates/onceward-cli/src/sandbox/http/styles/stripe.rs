@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Answer, Request, Style, check_key};
+use super::{Answer, FAULT, Request, Style, check_key};
 
 /// A collection in the path, the `object` of its members, and the prefix of their ids.
 const OBJECTS: [(&str, &str, &str); 6] = [
@@ -77,6 +77,15 @@ impl Style for Stripe {
 
     fn mismatch(&self) -> Option<Answer> {
         Some(typed_error(400, "idempotency_error", "this key was used with other parameters"))
+    }
+
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        if status < 300 {
+            return Answer::json(status, json!({ "id": "obj_0", "status": code }));
+        }
+        let error = json!({ "type": "invalid_request_error", "code": code, "message": FAULT });
+        Answer::json(status, json!({ "error": error }))
+            .with_header("stripe-should-retry", (code == "lock_timeout").then_some("true"))
     }
 
     fn error(&self, status: u16, message: &str) -> Answer {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Answer, Request, Style, check_json, check_key};
+use super::{Answer, FAULT, Request, Style, check_json, check_key};
 
 pub struct Toss;
 
@@ -14,8 +14,8 @@ impl Style for Toss {
         request.header("idempotency-key")
     }
 
-    fn retention(&self, _: &Request) -> Option<Duration> {
-        Some(Duration::from_hours(15 * 24))
+    fn retention(&self, request: &Request) -> Option<Duration> {
+        (request.method() == "POST").then_some(Duration::from_hours(15 * 24))
     }
 
     fn scope(&self, request: &Request) -> String {
@@ -62,10 +62,17 @@ impl Style for Toss {
         Some(coded_error(409, "IDEMPOTENT_REQUEST_PROCESSING", message))
     }
 
+    fn coded(&self, status: u16, code: &str) -> Answer {
+        match status {
+            ..300 => Answer::json(status, json!({ "paymentKey": "pay_0", "status": code })),
+            _ => coded_error(status, code, FAULT),
+        }
+    }
+
     fn error(&self, status: u16, message: &str) -> Answer {
         let code = match status {
             401 => "UNAUTHORIZED_KEY",
-            403 => "FORBIDDEN_REQUEST",
+            403 => "INCORRECT_BASIC_AUTH_FORMAT",
             404 => "NOT_FOUND_PAYMENT",
             500.. => "FAILED_INTERNAL_SYSTEM_PROCESSING",
             _ => "INVALID_REQUEST",

@@ -112,3 +112,33 @@ tests:
         exp_alerts:
           - exp_labels: {store: keys, severity: critical}
             exp_annotations: {summary: A node cannot read its keys store}
+  - interval: 1m
+    input_series:
+      - {series: 'onceward_effects{type="rows",state="partial",instance="a"}', values: 0+0x20 2+0x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardEffectsPartial}
+      - eval_time: 35m
+        alertname: OncewardEffectsPartial
+        exp_alerts:
+          - exp_labels: {type: rows, severity: warning}
+            exp_annotations: {summary: 2 rows effects were applied only in part}
+  - interval: 1m
+    input_series:
+      - {series: 'onceward_consumer_stuck{consumer="orders",instance="a"}', values: 0+0x20 1+0x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardConsumerStuck}
+      - eval_time: 35m
+        alertname: OncewardConsumerStuck
+        exp_alerts:
+          - exp_labels: {consumer: orders, severity: critical}
+            exp_annotations: {summary: A node cannot consume for orders}
+  - interval: 1m
+    input_series:
+      - {series: 'onceward_ready{instance="a"}', values: 1+0x20 0+0x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardNotReady}
+      - eval_time: 35m
+        alertname: OncewardNotReady
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: A node cannot write to its stores}

@@ -23,6 +23,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} {{ $labels.type }} effects have failed"
+      - alert: OncewardEffectsPartial
+        expr: max by (type) (onceward_effects{state="partial"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} {{ $labels.type }} effects were applied only in part"
       - alert: OncewardProviderDown
         expr: max by (provider) (onceward_circuit_open) == 1
         for: 5m
@@ -44,6 +50,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} messages wait for {{ $labels.consumer }}"
+      - alert: OncewardConsumerStuck
+        expr: max by (consumer) (onceward_consumer_stuck) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "A node cannot consume for {{ $labels.consumer }}"
       - alert: OncewardEventsRejected
         expr: max(onceward_events_set_aside{state="rejected"}) > 0
         for: 5m
@@ -70,3 +82,9 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "A node cannot read its {{ $labels.store }} store"
+      - alert: OncewardNotReady
+        expr: min(onceward_ready) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "A node cannot write to its stores"

@@ -1,4 +1,5 @@
-//! Consumer settings under which two different things would get one key, so that the second would vanish.
+//! Consumer settings under which something would vanish: two different things would get one key, or two
+//! consumers would divide one stream of events.
 
 use std::collections::BTreeMap;
 
@@ -71,6 +72,11 @@ fn between_consumers(
     (name, one): (&String, &Consumer),
     (other_name, other): (&String, &Consumer),
 ) -> Result<()> {
+    if let Some(shared) = one.source.shared_with(&other.source) {
+        bail!(
+            "consumers.{name} and consumers.{other_name} both name {shared}, so each would see only some of its events; give each its own"
+        );
+    }
     let are_twins =
         one.same_events_as.as_ref().unwrap_or(name) == other.same_events_as.as_ref().unwrap_or(other_name);
     let forwards = [one, other].map(|consumer| consumer.forward.as_ref().map(|url| url.expose()));

@@ -41,6 +41,17 @@ pub struct Effect {
     pub applied_when: Option<Template>,
     pub refused_when: Option<Template>,
     pub retry_when: Option<Template>,
+    pub other_2xx: Option<Other2xx>,
+}
+
+/// What a 2xx means if `applied_when` is given, and no condition holds.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Other2xx {
+    Applied,
+    Refused,
+    Retry,
+    Unknown,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -115,6 +126,7 @@ impl Effect {
             condition.check_names(&[&NAMES[..], &["response"]].concat())?;
             ensure!(condition.is_expression(), "{condition} is not a condition; write it as one {{{{ … }}}}");
         }
+        ensure!(self.other_2xx.is_none() || self.applied_when.is_some(), "other_2xx goes with applied_when");
         if provider.is_mail() { self.check_mail() } else { self.check_http(provider) }
     }
 
@@ -136,6 +148,11 @@ impl Effect {
     fn check_http(&self, provider: &Provider) -> Result<()> {
         let (encoding, has_body) = (self.encoding(provider), self.method() != Method::GET);
         ensure!(has_body || self.body.is_none(), "a GET has no body");
+        ensure!(
+            self.applied_when.is_none() || self.other_2xx.is_some(),
+            "say what a 2xx means when applied_when does not hold: other_2xx = \"refused\", \"retry\" or \
+             \"unknown\"; or \"applied\", if applied_when only adds a case such as \"already issued\""
+        );
         if let Some(Key::Json(_)) = provider.key() {
             ensure!(has_body && encoding == Encoding::Json, "its provider takes the key in a JSON body");
         }

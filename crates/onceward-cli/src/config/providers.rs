@@ -14,7 +14,6 @@ use crate::providers::auth;
 use crate::providers::styles::{self, Style};
 use crate::template::Template;
 
-const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
 /// RFC 5321 asks for this wait after the final dot, because giving up there is what causes doubt.
 const SMTP_TIMEOUT: Duration = Duration::from_mins(10);
 
@@ -29,6 +28,8 @@ pub struct Provider {
     #[serde(default)]
     pub headers: Headers,
     pub auth: Option<auth::Settings>,
+    /// While this stays the same, new credentials are a rotation and not another account.
+    pub account: Option<String>,
     pub timeout: Option<Span>,
     pub concurrency: Option<usize>,
     pub rate: Option<Rate>,
@@ -137,7 +138,8 @@ impl Provider {
     }
 
     pub fn timeout(&self) -> Duration {
-        self.timeout.map_or(if self.is_mail() { SMTP_TIMEOUT } else { HTTP_TIMEOUT }, |timeout| timeout.0)
+        self.timeout
+            .map_or(if self.is_mail() { SMTP_TIMEOUT } else { self.style().timeout }, |timeout| timeout.0)
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -152,6 +154,7 @@ impl Provider {
                 ("style", self.style.is_some()),
                 ("key", self.key.is_some()),
                 ("key_ttl", self.key_ttl.is_some()),
+                ("account", self.account.is_some()),
                 ("encoding", self.encoding.is_some()),
                 ("idle_timeout", self.idle_timeout.is_some()),
                 ("circuit.probe", self.circuit.probe.is_some()),
@@ -159,6 +162,14 @@ impl Provider {
         }
         ensure!(self.starttls.is_none(), "starttls is only for smtp://");
         ensure!(self.key_ttl.is_none() || self.key().is_some(), "key_ttl needs a key or a style");
+        ensure!(
+            self.key.is_none() || self.key_ttl.is_some() || self.style.is_some(),
+            "key needs a key_ttl, such as \"24h\": how long the provider's docs say that it remembers a key"
+        );
+        ensure!(
+            self.account.as_ref().is_none_or(|name| (1..=255).contains(&name.len())),
+            "account is 1 to 255 bytes long"
+        );
         match &self.key {
             Some(Key::Json(pointer)) => ensure!(
                 pointer.starts_with('/') && !pointer.ends_with(['/', '*']),

@@ -60,7 +60,7 @@ pub struct Nats {
     pub url: Secret,
     pub stream: String,
     pub consumer: String,
-    /// The filter of a consumer that Onceward creates.
+    /// The filter of a consumer that Onceward creates. One that exists must have it.
     pub subject: Option<String>,
     pub token: Option<Secret>,
     pub credentials_file: Option<PathBuf>,
@@ -73,6 +73,40 @@ pub struct Amqp {
     pub url: Secret,
     pub queue: String,
     pub ca_file: Option<PathBuf>,
+}
+
+impl Source {
+    /// What a broker would divide between the two, if anything.
+    pub fn shared_with(&self, other: &Self) -> Option<String> {
+        let share_a_server =
+            |one: &Secret, other: &Secret| servers(one).any(|server| servers(other).any(|its| its == server));
+        match (self, other) {
+            (Self::Nats(one), Self::Nats(other)) => {
+                let is_same = (&one.stream, &one.consumer) == (&other.stream, &other.consumer);
+                (is_same && share_a_server(&one.url, &other.url))
+                    .then(|| format!("the NATS consumer {}", one.consumer))
+            }
+            (Self::Amqp(one), Self::Amqp(other)) => (one.queue == other.queue
+                && share_a_server(&one.url, &other.url))
+            .then(|| format!("the queue {}", one.queue)),
+            (Self::Kafka(one), Self::Kafka(other)) => {
+                let is_same = one.group == other.group
+                    && one.brokers.0.iter().any(|broker| other.brokers.0.contains(broker));
+                let topic = one.topics.0.iter().find(|topic| is_same && other.topics.0.contains(topic))?;
+                Some(format!("the topic {topic} in the group {}", one.group))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The address in each URL of a list, with its path, which for RabbitMQ is the virtual host.
+fn servers(urls: &Secret) -> impl Iterator<Item = String> {
+    urls.expose().split(',').map(|url| {
+        let place = url.split('?').next().unwrap_or_default().rsplit('@').next().unwrap_or_default();
+        let place = place.rsplit("://").next().unwrap_or_default().trim().to_ascii_lowercase();
+        place.replace("localhost", "127.0.0.1").trim_end_matches("%2f").trim_end_matches('/').to_owned()
+    })
 }
 
 impl Kafka {

@@ -123,6 +123,10 @@ impl Provider for Forward {
         self.plain.prepare(attempt)
     }
 
+    fn readdress(&self, attempt: &Attempt) -> Option<Vec<u8>> {
+        self.plain.readdress(attempt)
+    }
+
     fn key_ttl(&self) -> Option<Duration> {
         self.key_ttl
     }
@@ -133,7 +137,7 @@ impl Provider for Forward {
 
     async fn send(&self, attempt: &Attempt) -> Outcome {
         let rests_on_key = attempt.in_doubt() && self.on_unknown != OnUnknown::Repeat;
-        if rests_on_key && self.prepare(attempt).as_deref() != Ok(attempt.prepared()) {
+        if rests_on_key && !self.prepare(attempt).is_ok_and(|today| today.starts_with(attempt.prepared())) {
             return Outcome::refused("not sent again: the URL has changed, so it may not know the key");
         }
         let request = match self.request(attempt) {

@@ -32,6 +32,8 @@ pub(super) const ATTRIBUTE_PREFIXES: [&str; 3] = ["ce_", "cloudevents_", "cloude
 pub struct Message {
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
+    /// Why it must be set aside, whatever it holds.
+    pub flaw: Option<String>,
 }
 
 /// An event's JSON, and its headers with CloudEvents attributes as `ce-…` whatever form they came in.
@@ -59,7 +61,8 @@ impl Message {
         headers: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
         body: Bytes,
     ) -> Self {
-        Self { headers: headers.into_iter().map(|(name, value)| (name.into(), value.into())).collect(), body }
+        let headers = headers.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self { headers, body, flaw: None }
     }
 
     pub fn header(&self, wanted: &str) -> Option<&str> {

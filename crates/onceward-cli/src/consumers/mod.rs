@@ -2,8 +2,8 @@
 
 pub mod forward;
 pub mod headers;
+mod health;
 mod identify;
-mod lag;
 mod message;
 #[cfg(test)]
 mod properties;
@@ -19,7 +19,7 @@ use onceward::admin::{EventRecord, KeptEvent, Operator};
 use onceward::inbox::{self, Delivery, Handled};
 use onceward::{Consumer, Database};
 
-use self::lag::Lag;
+use self::health::Health;
 pub use self::message::{ITEM, Message, is_secret};
 use self::rules::Rules;
 use self::signature::Signer;
@@ -38,7 +38,7 @@ pub struct Configured {
     rules: Arc<Rules>,
     pub inbox: Consumer,
     pub signer: Option<Signer>,
-    pub lag: Lag,
+    pub health: Health,
 }
 
 /// What became of a message. All of it is durable.
@@ -89,7 +89,7 @@ impl Configured {
         let unfit = |error| inbox::Error::reject(format_args!("{error:#}"));
         let inbox = builder.build_planned(move |event| followed.plan(&event).map_err(unfit))?;
         let signer = Signer::of(config)?;
-        Ok(Self { name: name.to_owned(), rules, inbox, signer, lag: Lag::default() })
+        Ok(Self { name: name.to_owned(), rules, inbox, signer, health: Health::default() })
     }
 
     pub fn name(&self) -> &str {
@@ -157,6 +157,9 @@ impl Configured {
 
     /// The events in a message.
     pub fn deliveries(&self, message: &Message) -> Vec<Delivery> {
+        if let Some(flaw) = &message.flaw {
+            return vec![self.delivery(message, Err(anyhow::anyhow!("{flaw}")))];
+        }
         match split::batch(message, self.config().items.as_deref()) {
             Ok(Some(batch)) => self.items(batch).collect(),
             Ok(None) => vec![self.identified(message)],

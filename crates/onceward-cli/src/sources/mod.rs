@@ -10,10 +10,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use onceward::Retry;
+use onceward::admin::Admin;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::sources::Source;
 use crate::consumers::{Configured, Consumers, Message};
+use crate::usage;
 
 const BACKOFF: Retry = Retry::new(u32::MAX, Duration::from_millis(100), Duration::from_secs(5));
 /// The most messages that are settled together, of those that are waiting. Nothing waits for more.
@@ -22,6 +24,21 @@ const RUN: usize = 128;
 const BROKER_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often lag is measured. It is logged when it changes.
 const LAG_INTERVAL: Duration = Duration::from_secs(5);
+/// How long a start waits for a broker to say whether it is fit. One that is slower is asked again later.
+const INSPECTION_TIMEOUT: Duration = Duration::from_secs(3);
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The broker has been set up in a way that would lose events. Waiting will not change that.
+#[derive(Debug)]
+struct Unfit(String);
+
+impl std::fmt::Display for Unfit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unfit {}
 
 /// A consumer's link to its broker. Making it checks the settings and connects to nothing.
 #[derive(Debug)]
@@ -38,11 +55,11 @@ enum Client {
 }
 
 impl Broker {
-    pub fn all(consumers: &Consumers, lease: Duration) -> Result<Vec<Self>> {
+    pub fn all(consumers: &Consumers, lease: Duration, admin: &Admin) -> Result<Vec<Self>> {
         let link = |consumer: &Arc<Configured>| {
             let client = match &consumer.config().source {
                 Source::Http => return None,
-                Source::Kafka(settings) => kafka::Kafka::new(settings).map(Client::Kafka),
+                Source::Kafka(settings) => kafka::Kafka::new(settings, admin).map(Client::Kafka),
                 Source::Nats(settings) => nats::Nats::new(settings, lease).map(Client::Nats),
                 Source::Amqp(settings) => amqp::Amqp::new(settings).map(Client::Amqp),
             };
@@ -52,10 +69,31 @@ impl Broker {
         consumers.all().filter_map(link).collect()
     }
 
+    /// Fails if the broker answers, and is unfit.
+    pub async fn inspect(&self) -> Result<()> {
+        let inspecting = async {
+            match &self.client {
+                Client::Kafka(kafka) => kafka.inspect().await,
+                Client::Nats(nats) => nats.inspect().await,
+                Client::Amqp(amqp) => amqp.inspect().await,
+            }
+        };
+        match tokio::time::timeout(INSPECTION_TIMEOUT, inspecting).await {
+            Ok(Err(error)) if error.is::<Unfit>() => {
+                Err(usage(error.context(format!("consumers.{}", self.consumer.name()))))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Consumes until `stop`, connecting again after every failure. An event under way at the stop is
     /// rolled back or left unacknowledged, and so comes again.
     pub async fn run(self, stop: CancellationToken) {
-        tokio::join!(self.stay_connected(&stop), stop.run_until_cancelled(log_lag(&self.consumer)));
+        self.consumer.health.link_is_down("the broker has not answered yet");
+        // A task of its own, since Kafka's client blocks this one at times.
+        let reporting = tokio::spawn(report(Arc::clone(&self.consumer), stop.clone()));
+        self.stay_connected(&stop).await;
+        let _ = reporting.await;
     }
 
     async fn stay_connected(&self, stop: &CancellationToken) {
@@ -69,7 +107,8 @@ impl Broker {
                 Client::Amqp(amqp) => amqp.consume(consumer, stop).await,
             };
             let Err(error) = ended else { return };
-            consumer.lag.set(None);
+            consumer.health.set_lag(None);
+            consumer.health.link_is_down(format_args!("{error:#}"));
             tracing::warn!(consumer = consumer.name(), "cannot consume, and will connect again: {error:#}");
             failures = if started.elapsed() > 2 * BROKER_TIMEOUT { 1 } else { failures + 1 };
             stop.run_until_cancelled(tokio::time::sleep(BACKOFF.wait(failures))).await;
@@ -77,14 +116,26 @@ impl Broker {
     }
 }
 
-async fn log_lag(consumer: &Configured) {
-    let mut logged = None;
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        let lag = consumer.lag.get();
-        if std::mem::replace(&mut logged, lag) != lag && lag.is_some() {
-            tracing::info!(consumer = consumer.name(), lag, "messages waiting");
+/// Logs the lag when it changes, and keeps any trouble in the database, where `status` finds it.
+async fn report(consumer: Arc<Configured>, stop: CancellationToken) {
+    let (mut logged, mut is_reported) = (None, false);
+    let reporting = async {
+        loop {
+            tokio::time::sleep(REPORT_INTERVAL).await;
+            let (lag, trouble) = (consumer.health.lag(), consumer.health.trouble());
+            if std::mem::replace(&mut logged, lag) != lag && lag.is_some() {
+                tracing::info!(consumer = consumer.name(), lag, "messages waiting");
+            }
+            is_reported |= trouble.is_some();
+            if is_reported && consumer.inbox.report_stuck(trouble.as_deref()).await.is_ok() {
+                is_reported = trouble.is_some();
+            }
         }
+    };
+    stop.run_until_cancelled(reporting).await;
+    if is_reported {
+        // If this fails, the report runs out by itself.
+        let _ = tokio::time::timeout(REPORT_INTERVAL, consumer.inbox.report_stuck(None)).await;
     }
 }
 
@@ -99,6 +150,7 @@ fn run_length(consumer: &Configured) -> usize {
 async fn settle(consumer: &Configured, messages: Vec<Message>) {
     let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message));
     let (mut run, mut failures) = (Vec::new(), 0u32);
+    let storing = consumer.health.storing();
     loop {
         // A few at a time, since one message may hold thousands of events.
         run.extend(deliveries.by_ref().take(RUN - run.len()));
@@ -109,9 +161,11 @@ async fn settle(consumer: &Configured, messages: Vec<Message>) {
             Ok(handled) => {
                 run.drain(..handled.len());
                 failures = 0;
+                storing.advanced();
             }
             Err(error) => {
                 failures = failures.saturating_add(1);
+                storing.failed(&error);
                 tracing::warn!(consumer = consumer.name(), %error, "cannot store an event, and will try again");
                 tokio::time::sleep(BACKOFF.wait(failures)).await;
             }

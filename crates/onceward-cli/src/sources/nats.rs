@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
+use async_nats::jetstream::consumer::{self, AckPolicy, PullConsumer, pull};
 use async_nats::jetstream::{self, AckKind};
 use async_nats::{Client, ConnectOptions, ServerAddr};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{LAG_INTERVAL, RUN, ask, run_length, settle};
+use super::{LAG_INTERVAL, RUN, Unfit, ask, run_length, settle};
 use crate::config::{sources, values};
 use crate::consumers::{Configured, Message};
 
@@ -21,6 +21,8 @@ use crate::consumers::{Configured, Message};
 const IN_HAND: usize = 2 * RUN;
 /// How long one request waits at the server for a message.
 const IDLE_WAIT: Duration = Duration::from_secs(2);
+/// Describes a consumer whose filter came from our config, and not from its owner.
+const OURS: &str = "made by Onceward";
 
 #[derive(Debug)]
 pub struct Nats {
@@ -68,11 +70,16 @@ impl Nats {
         nats.servers().map(|_| nats)
     }
 
+    pub async fn inspect(&self) -> Result<()> {
+        self.subscribe().await.map(drop)
+    }
+
     pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
         let Some((client, source)) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
             return Ok(());
         };
         tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
+        consumer.health.link_is_up();
         let in_hand = InHand::default();
         let working = future::try_join(work(&source, consumer, &in_hand), measure_lag(&source, consumer));
         let ended = stop.run_until_cancelled(working).await;
@@ -120,24 +127,39 @@ impl Nats {
         let wanted = pull::Config {
             durable_name: Some(name.clone()),
             filter_subject: subject.clone().unwrap_or_default(),
+            description: Some(OURS.to_owned()),
             ack_policy: AckPolicy::Explicit,
             ack_wait: self.lease,
             max_deliver: -1,
             ..pull::Config::default()
         };
         let source = ask("open the consumer", stream.get_or_create_consumer(name, wanted)).await?;
-        let actual = &source.cached_info().config;
-        ensure!(
-            actual.ack_policy == AckPolicy::Explicit,
-            "the JetStream consumer {name} would lose events: its ack policy must be explicit"
-        );
-        ensure!(!actual.headers_only, "the JetStream consumer {name} delivers only headers");
-        ensure!(
-            actual.max_deliver <= 0,
-            "the JetStream consumer {name} would drop an event after {} deliveries: set its max_deliver to -1",
-            actual.max_deliver
-        );
-        Ok((client, source))
+        match unfitness(&source.cached_info().config, subject.as_deref()) {
+            Some(why) => Err(Unfit(format!("the JetStream consumer {name} {why}")).into()),
+            None => Ok((client, source)),
+        }
+    }
+}
+
+fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String> {
+    let filters =
+        actual.filter_subjects.iter().chain([&actual.filter_subject]).filter(|filter| !filter.is_empty());
+    let filters = Vec::from_iter(filters.map(String::as_str)).join(" ");
+    let wanted = subject.or((actual.description.as_deref() == Some(OURS)).then_some(""));
+    if let Some(wanted) = wanted.filter(|wanted| *wanted != filters) {
+        return Some(format!(
+            "takes the subject {filters:?}, where this config says {wanted:?}; change the one or the other"
+        ));
+    }
+    match actual {
+        consumer::Config {
+            ack_policy: AckPolicy::Explicit, headers_only: false, max_deliver: ..=0, ..
+        } => None,
+        consumer::Config { headers_only: true, .. } => Some("delivers only headers".to_owned()),
+        consumer::Config { max_deliver: limit @ 1.., .. } => {
+            Some(format!("would drop an event after {limit} deliveries: set its max_deliver to -1"))
+        }
+        _ => Some("would lose events: its ack policy must be explicit".to_owned()),
     }
 }
 
@@ -214,7 +236,7 @@ fn message(delivery: &jetstream::Message) -> Message {
 async fn measure_lag(source: &PullConsumer, consumer: &Configured) -> Result<()> {
     loop {
         let info = ask("measure the consumer", source.get_info()).await?;
-        consumer.lag.set(Some(info.num_pending + info.num_ack_pending as u64));
+        consumer.health.set_deliverable(info.num_pending + info.num_ack_pending as u64);
         tokio::time::sleep(LAG_INTERVAL).await;
     }
 }

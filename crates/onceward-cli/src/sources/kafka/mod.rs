@@ -1,115 +1,152 @@
 //! Kafka, as a member of a consumer group.
 
 mod lanes;
+mod member;
+mod positions;
 mod settings;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance, StreamConsumer};
-use rdkafka::error::KafkaError;
+use onceward::admin::Admin;
+use rdkafka::Message as _;
+use rdkafka::consumer::{Consumer, StreamConsumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{BorrowedMessage, Headers};
-use rdkafka::{ClientContext, Message as _, Statistics};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use self::lanes::{Lanes, Partition};
+use self::lanes::Lanes;
+use self::member::{Member, News};
+use self::positions::{Gap, Offsets};
 use super::ask;
-use crate::config::sources;
+use crate::config::sources::{self, Start};
 use crate::consumers::{Configured, Message};
-
-/// While a broker is down, librdkafka says so many times a second.
-const WARNING_INTERVAL: Duration = Duration::from_secs(5);
+use crate::names;
 
 type Client = StreamConsumer<Member>;
 
 #[derive(Debug)]
-pub struct Kafka(sources::Kafka);
-
-/// Hears from librdkafka, during a poll.
-struct Member {
-    consumer: Arc<Configured>,
-    /// Emptied after every poll.
-    revoked: mpsc::UnboundedSender<Partition>,
-    warned_at: Mutex<Option<Instant>>,
-}
-
-impl Member {
-    fn warn(&self, trouble: impl std::fmt::Display) {
-        let mut warned_at = self.warned_at.lock().unwrap_or_else(PoisonError::into_inner);
-        if warned_at.is_none_or(|then| then.elapsed() >= WARNING_INTERVAL) {
-            *warned_at = Some(Instant::now());
-            tracing::warn!(consumer = self.consumer.name(), "Kafka: {trouble}");
-        } else {
-            tracing::debug!(consumer = self.consumer.name(), "Kafka: {trouble}");
-        }
-    }
+pub struct Kafka {
+    settings: sources::Kafka,
+    admin: Admin,
+    /// The last session ended because the broker refused an offset.
+    was_refused: AtomicBool,
 }
 
 impl Kafka {
-    pub fn new(kafka: &sources::Kafka) -> Result<Self> {
-        settings::client_config(kafka).map(|_| Self(kafka.clone()))
+    pub fn new(kafka: &sources::Kafka, admin: &Admin) -> Result<Self> {
+        settings::client_config(kafka)?;
+        Ok(Self { settings: kafka.clone(), admin: admin.clone(), was_refused: AtomicBool::new(false) })
+    }
+
+    /// Fixes what `latest` means before the node says that it is ready.
+    pub async fn inspect(&self) -> Result<()> {
+        self.starts().await.map(drop)
+    }
+
+    /// With `latest`, where each partition ended when the group first started. The broker cannot keep these:
+    /// a group's offsets expire, and a partition that is added later must be read from its first message.
+    async fn starts(&self) -> Result<Offsets> {
+        let mut starts = Offsets::new();
+        for topic in self.settings.topics.0.iter().filter(|_| self.settings.start == Start::Latest) {
+            let (config, name) = (settings::client_config(&self.settings)?, topic.clone());
+            let ends = on_a_thread(move || {
+                positions::ends(&config.create().map_err(settings::without_value)?, &name)
+            });
+            let subject =
+                format!("the start of the Kafka topic {topic} in the group {}", self.settings.group);
+            let ends = names::remember_once(&self.admin, &subject, ends).await;
+            starts.extend(positions::parsed(topic, &ends.context("cannot find where the topic ends")?)?);
+        }
+        Ok(starts)
     }
 
     pub async fn consume(&self, consumer: &Arc<Configured>, stop: &CancellationToken) -> Result<()> {
-        let (revoked, revocations) = mpsc::unbounded_channel();
-        let member = Member { consumer: Arc::clone(consumer), revoked, warned_at: Mutex::default() };
-        let client: Client =
-            settings::client_config(&self.0)?.create_with_context(member).map_err(settings::without_value)?;
-        client.subscribe(&Vec::from_iter(self.0.topics.0.iter().map(String::as_str)))?;
-        let ended = stop.run_until_cancelled(work(&client, consumer, revocations)).await;
+        let Some(starts) = stop.run_until_cancelled(self.starts()).await.transpose()? else { return Ok(()) };
+        let (member, news) = Member::new(consumer, starts, self.was_refused.swap(false, Ordering::Relaxed));
+        let client: Client = settings::client_config(&self.settings)?
+            .create_with_context(member)
+            .map_err(settings::without_value)?;
+        client.subscribe(&Vec::from_iter(self.settings.topics.0.iter().map(String::as_str)))?;
+        let ended = stop.run_until_cancelled(self.work(&client, consumer, news)).await;
 
         // Closing commits the stored offsets. It blocks, for long if the brokers are gone.
-        let (closed, closing) = oneshot::channel();
-        std::thread::spawn(move || {
+        let closing = on_a_thread(move || {
             drop(client);
-            closed.send(())
+            Ok(())
         });
         if let Err(error) = ask("leave the group", closing).await {
             tracing::warn!(consumer = consumer.name(), "{error}");
         }
         ended.unwrap_or(Ok(()))
     }
+
+    async fn work(
+        &self,
+        client: &Client,
+        consumer: &Arc<Configured>,
+        mut news: mpsc::UnboundedReceiver<News>,
+    ) -> Result<()> {
+        let mut lanes = Lanes::new(client, consumer);
+        loop {
+            let polled = tokio::select! {
+                biased;
+                Some(news) = news.recv() => {
+                    heed(news, &mut lanes)?;
+                    continue;
+                }
+                finished = lanes.finish_one() => {
+                    finished?;
+                    continue;
+                }
+                polled = client.recv() => polled,
+            };
+            // One poll can take a partition away, give it back and bring its first message.
+            while let Ok(news) = news.try_recv() {
+                heed(news, &mut lanes)?;
+            }
+            match polled {
+                Ok(record) => lanes.push(
+                    (record.topic().to_owned(), record.partition()),
+                    record.offset(),
+                    message(&record),
+                )?,
+                Err(error @ KafkaError::MessageConsumptionFatal(_)) => bail!("{error}"),
+                // The error names no partition, so the next session looks at them all.
+                Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset)) => {
+                    self.was_refused.store(true, Ordering::Relaxed);
+                    bail!("the broker no longer has an offset that is to be read");
+                }
+                Err(error) => client.context().failed_to_read(&error),
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+    }
 }
 
-async fn work(
-    client: &Client,
-    consumer: &Arc<Configured>,
-    mut revocations: mpsc::UnboundedReceiver<Partition>,
-) -> Result<()> {
-    let mut lanes = Lanes::new(client, consumer);
-    loop {
-        let polled = tokio::select! {
-            biased;
-            Some(partition) = revocations.recv() => {
-                lanes.forget(&partition);
-                continue;
-            }
-            finished = lanes.finish_one() => {
-                finished?;
-                continue;
-            }
-            polled = client.recv() => polled,
-        };
-        // One poll can take a partition away, give it back and bring its first message.
-        while let Ok(partition) = revocations.try_recv() {
-            lanes.forget(&partition);
+fn heed(news: News, lanes: &mut Lanes<'_>) -> Result<()> {
+    match news {
+        News::Revoked(partition) => lanes.forget(&partition),
+        // It is set aside in the place of the last missing message, so no offset passes it unrecorded.
+        News::Gap(Gap { partition, next, description }) => {
+            let notice =
+                Message::received([("kafka-topic", partition.0.as_bytes())], description.clone().into());
+            lanes.push(partition, next - 1, Message { flaw: Some(description), ..notice })?;
         }
-        match polled {
-            Ok(record) => lanes.push(
-                (record.topic().to_owned(), record.partition()),
-                record.offset(),
-                message(&record),
-            )?,
-            Err(error @ KafkaError::MessageConsumptionFatal(_)) => bail!("{error}"),
-            // librdkafka connects again by itself.
-            Err(error) => client.context().warn(error),
-        }
-        tokio::task::coop::consume_budget().await;
+        News::Failed(error) => return Err(error),
     }
+    Ok(())
+}
+
+/// Unlike a blocking task, this does not hold up the end of the process.
+async fn on_a_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let (done, result) = oneshot::channel();
+    std::thread::spawn(move || done.send(work()));
+    result.await?
 }
 
 fn message(record: &BorrowedMessage<'_>) -> Message {
@@ -123,39 +160,4 @@ fn message(record: &BorrowedMessage<'_>) -> Message {
     headers.push(("kafka-topic", record.topic().as_bytes()));
     headers.extend(record.key().map(|key| ("kafka-key", key)));
     Message::received(headers, Bytes::copy_from_slice(record.payload().unwrap_or_default()))
-}
-
-impl ClientContext for Member {
-    fn stats(&self, statistics: Statistics) {
-        let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
-        let known = partitions.filter(|partition| partition.desired && partition.hi_offset >= 0);
-        let behind = known.map(|partition| {
-            let done =
-                partition.stored_offset.max(partition.committed_offset).max(partition.lo_offset).max(0);
-            u64::try_from(partition.hi_offset - done).unwrap_or(0)
-        });
-        self.consumer.lag.set(behind.reduce(u64::saturating_add));
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.warn(format_args!("{error}: {reason}"));
-    }
-}
-
-impl ConsumerContext for Member {
-    fn pre_rebalance(&self, client: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
-        match rebalance {
-            Rebalance::Assign(partitions) => {
-                tracing::info!(consumer = self.consumer.name(), partitions = partitions.count(), "consuming");
-            }
-            Rebalance::Revoke(partitions) => {
-                // A pause would outlast the assignment, and nothing would end it if the partition came back.
-                let _ = client.resume(partitions);
-                for partition in partitions.elements() {
-                    let _ = self.revoked.send((partition.topic().to_owned(), partition.partition()));
-                }
-            }
-            Rebalance::Error(error) => self.warn(error),
-        }
-    }
 }

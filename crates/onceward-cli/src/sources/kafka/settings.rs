@@ -6,16 +6,19 @@ use rdkafka::error::KafkaError;
 
 use crate::config::sources::{Kafka, Start};
 use crate::config::values;
-use crate::sources::LAG_INTERVAL;
 
-/// Only offsets that we have stored, after an event's commit, are ever committed.
-const FIXED: [(&str, &str); 3] = [
+/// Only offsets that we have stored, after an event's commit, are ever committed. And the client never
+/// chooses where to go on, which it would do in silence: `positions` does.
+const FIXED: [(&str, &str); 4] = [
+    ("auto.offset.reset", "error"),
     ("enable.auto.offset.store", "false"),
     ("enable.auto.commit", "true"),
     ("enable.partition.eof", "false"),
 ];
-const DEFAULTS: [(&str, &str); 5] = [
+const DEFAULTS: [(&str, &str); 6] = [
     ("client.id", "onceward"),
+    // They tell the lag, and whether the link works.
+    ("statistics.interval.ms", "1000"),
     ("auto.commit.interval.ms", "1000"),
     ("isolation.level", "read_committed"),
     ("queued.max.messages.kbytes", "16384"),
@@ -26,6 +29,11 @@ const MECHANISMS: [&str; 3] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"];
 pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
     ensure!(!kafka.group.is_empty(), "group is empty");
     ensure!(kafka.cert_file.is_some() == kafka.key_file.is_some(), "cert_file and key_file go together");
+    let has_pattern = kafka.topics.0.iter().any(|topic| topic.starts_with('^'));
+    ensure!(
+        !has_pattern || kafka.start == Start::Earliest,
+        "start = \"latest\" needs topics by name, not a pattern"
+    );
     let mut config = ClientConfig::new();
     for (name, value) in DEFAULTS.into_iter().chain(FIXED) {
         config.set(name, value);
@@ -39,8 +47,6 @@ pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
     config
         .set("bootstrap.servers", kafka.brokers.0.join(","))
         .set("group.id", &kafka.group)
-        .set("auto.offset.reset", if kafka.start == Start::Latest { "latest" } else { "earliest" })
-        .set("statistics.interval.ms", LAG_INTERVAL.as_millis().to_string())
         .set("security.protocol", protocol);
     if let Some(sasl) = &kafka.sasl {
         let mechanism = sasl.mechanism.to_ascii_uppercase();
@@ -61,6 +67,10 @@ pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
         config.set(name, file.to_string_lossy());
     }
     for (name, value) in &kafka.properties {
+        ensure!(
+            !name.ends_with("auto.offset.reset"),
+            "properties: {name} cannot be changed; `start` says where a new group begins"
+        );
         let decides_commits =
             FIXED.iter().any(|(fixed, _)| fixed == name) || name.contains("auto.commit.enable");
         ensure!(!decides_commits, "properties: {name} cannot be changed, or events could be lost");

@@ -1,18 +1,22 @@
 //! RabbitMQ.
 
+mod mend;
+mod transport;
+
 use std::fmt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{TryStreamExt, future};
 use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions, QueueDeclareOptions};
-use lapin::tcp::OwnedTLSConfig;
+use lapin::protocol::{AMQPErrorKind, AMQPSoftError};
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::uri::{AMQPScheme, AMQPUri};
-use lapin::{Channel, Connection, DefaultConnectionBuilder};
+use lapin::{Channel, Connection, ErrorKind};
 use tokio_util::sync::CancellationToken;
 
-use super::{LAG_INTERVAL, ask, run_length, settle};
+use self::mend::Flaws;
+use super::{LAG_INTERVAL, Unfit, ask, run_length, settle};
 use crate::config::{sources, values};
 use crate::consumers::{Configured, Message};
 
@@ -46,21 +50,60 @@ impl Amqp {
         Ok(Self { uri, queue: settings.queue.clone(), authorities })
     }
 
+    /// Fails as unfit if the queue is a stream. Only a stream takes a consumer with an offset.
+    pub async fn inspect(&self) -> Result<()> {
+        let (connection, _) = self.connect().await?;
+        let asking = async {
+            let channel = connection.create_channel().await?;
+            channel.basic_qos(1, BasicQosOptions::default()).await?;
+            let mut from_the_end = FieldTable::default();
+            from_the_end.insert("x-stream-offset".into(), AMQPValue::LongString("next".into()));
+            let queue = self.queue.as_str().into();
+            match channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), from_the_end).await
+            {
+                Err(error) if is_failed_precondition(&error) => Ok(false),
+                consuming => consuming.map(|_| true),
+            }
+        };
+        let is_stream = ask("consume from the queue", asking).await;
+        let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
+        match is_stream? {
+            true => Err(Unfit(format!(
+                "the queue {} is a stream, which keeps no place for its consumer, so what is published during a \
+                 restart would be lost; bind a quorum queue to the same exchange, and consume from that",
+                self.queue
+            ))
+            .into()),
+            false => Ok(()),
+        }
+    }
+
     pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
-        let tls = OwnedTLSConfig { identity: None, cert_chain: self.authorities.clone() };
-        let builder = DefaultConnectionBuilder::new()?.with_uri(self.uri.clone()).with_tls_config(tls);
-        let Some(connection) =
-            stop.run_until_cancelled(ask("connect to RabbitMQ", builder.connect())).await.transpose()?
-        else {
+        let connecting = async {
+            self.inspect().await?;
+            self.connect().await
+        };
+        let Some((connection, flaws)) = stop.run_until_cancelled(connecting).await.transpose()? else {
             return Ok(());
         };
-        let ended = stop.run_until_cancelled(self.take_deliveries(&connection, consumer)).await;
+        let ended = stop.run_until_cancelled(self.take_deliveries(&connection, consumer, &flaws)).await;
         // This gives back whatever was not acknowledged.
         let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
         ended.unwrap_or(Ok(()))
     }
 
-    async fn take_deliveries(&self, connection: &Connection, consumer: &Configured) -> Result<()> {
+    async fn connect(&self) -> Result<(Connection, Flaws)> {
+        let flaws = Flaws::default();
+        let connecting = transport::connect(self.uri.clone(), self.authorities.clone(), flaws.clone());
+        Ok((ask("connect to RabbitMQ", connecting).await?, flaws))
+    }
+
+    async fn take_deliveries(
+        &self,
+        connection: &Connection,
+        consumer: &Configured,
+        flaws: &Flaws,
+    ) -> Result<()> {
         let channel = ask("open a channel", connection.create_channel()).await?;
         ask("limit the prefetch", channel.basic_qos(PREFETCH, BasicQosOptions::default())).await?;
         let subscribing = channel.basic_consume(
@@ -71,6 +114,7 @@ impl Amqp {
         );
         let deliveries = ask("consume from the queue", subscribing).await?;
         tracing::info!(consumer = consumer.name(), queue = self.queue, "consuming");
+        consumer.health.link_is_up();
 
         let concurrency = consumer.config().concurrency.unwrap_or(1);
         let working = async {
@@ -78,7 +122,7 @@ impl Amqp {
             let runs = deliveries
                 .try_ready_chunks(run_length(consumer).min(usize::from(PREFETCH / 2)))
                 .map_err(|error| anyhow!(error.1));
-            runs.try_for_each_concurrent(concurrency, |run| finish(consumer, run)).await?;
+            runs.try_for_each_concurrent(concurrency, |run| finish(consumer, run, flaws)).await?;
             bail!("the broker cancelled the subscription")
         };
         future::try_join(working, self.measure_lag(&channel, consumer)).await.map(|((), ())| ())
@@ -89,14 +133,22 @@ impl Amqp {
         loop {
             let declaring =
                 channel.queue_declare(self.queue.as_str().into(), look_only, FieldTable::default());
-            consumer.lag.set(Some(ask("measure the queue", declaring).await?.message_count().into()));
+            consumer
+                .health
+                .set_deliverable(ask("measure the queue", declaring).await?.message_count().into());
             tokio::time::sleep(LAG_INTERVAL).await;
         }
     }
 }
 
-async fn finish(consumer: &Configured, run: Vec<Delivery>) -> Result<()> {
-    settle(consumer, run.iter().map(message).collect()).await;
+fn is_failed_precondition(error: &lapin::Error) -> bool {
+    let ErrorKind::ProtocolError(error) = error.kind() else { return false };
+    *error.kind() == AMQPErrorKind::Soft(AMQPSoftError::PRECONDITIONFAILED)
+}
+
+async fn finish(consumer: &Configured, run: Vec<Delivery>, flaws: &Flaws) -> Result<()> {
+    let read = |delivery: &Delivery| Message { flaw: flaws.take(delivery.delivery_tag), ..message(delivery) };
+    settle(consumer, run.iter().map(read).collect()).await;
     let acks = run.iter().map(|delivery| delivery.acker.ack(BasicAckOptions::default()));
     let sent = ask("acknowledge", future::try_join_all(acks)).await?;
     ensure!(!sent.contains(&false), "the channel closed before an acknowledgement");
@@ -107,7 +159,7 @@ fn message(delivery: &Delivery) -> Message {
     let properties = &delivery.properties;
     let table = properties.headers().iter().flat_map(FieldTable::inner);
     // The broker's count would make each redelivery look like another message.
-    let table = table.filter(|(name, _)| name.as_str() != "x-delivery-count");
+    let table = table.filter(|(name, _)| !matches!(name.as_str(), "x-delivery-count" | "x-acquired-count"));
     let own = Vec::from_iter(table.filter_map(|(name, value)| Some((name.as_str(), text(value)?))));
     let standard = [
         ("content-type", properties.content_type().as_ref()),

@@ -11,6 +11,7 @@ mod gateway;
 mod if_some;
 mod names;
 mod operations;
+mod progress;
 mod providers;
 mod sandbox;
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 use futures_util::FutureExt;
+use futures_util::future::try_join_all;
+use onceward::admin::Admin;
 use onceward::{Database, KeyStore, Worker};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -36,7 +38,7 @@ impl Parts {
                     .as_ref()
                     .map(|section| gateway::app(section, keys, config.lease.0))
                     .transpose()?,
-                brokers: Broker::all(&consumers, config.lease.0)?,
+                brokers: Broker::all(&consumers, config.lease.0, &Admin::new(db))?,
                 consumers,
                 workers: [providers::worker(config, db)?, forward::worker(config, db, stored)?],
             })
@@ -84,6 +86,7 @@ impl Service {
         let token_file = needs_token.then(|| TokenFile::open(config.sqlite_file().as_deref())).transpose()?;
         let stored = names::remember(config, &Stores::new(&db, keys.clone(), false)).await?;
         let Parts { mut gateway, consumers, brokers, workers } = Parts::new(config, &db, &keys, &stored)?;
+        try_join_all(brokers.iter().map(Broker::inspect)).await?;
         for worker in &workers {
             worker.register().await?;
         }

@@ -40,6 +40,7 @@ pub(super) struct Order {
     r#as: Option<Fact>,
     response: Option<Box<RawValue>>,
     as_of: Option<jiff::Timestamp>,
+    attempt: Option<u32>,
     generation: Option<u32>,
     keys: Option<Vec<String>>,
     filter: Option<BTreeMap<String, String>>,
@@ -53,9 +54,8 @@ impl Order {
             ("cancel", _) => Action::Cancel,
             ("lookup", _) => Action::Lookup(api.worker.clone()),
             ("resend", _) => Action::Resend(self.generation.unwrap_or(1)),
-            ("resolve", Some(fact)) => {
-                Action::resolve(fact, self.response.clone(), self.as_of).map_err(Problem::invalid)?
-            }
+            ("resolve", Some(fact)) => Action::resolve(fact, self.response.clone(), self.as_of, self.attempt)
+                .map_err(Problem::invalid)?,
             ("resolve", None) => return Err(Problem::invalid(r#"Give "as": "applied" or "not-applied"."#)),
             _ => {
                 return Err(Problem::not_found("The actions are retry, cancel, lookup, resolve and resend."));
@@ -91,13 +91,15 @@ async fn on_many(
     Input(order): Input<Order>,
 ) -> Result<Json<Step>, Problem> {
     let actor = order.actor(&api, &session, &action)?;
+    actor.check_for_many().map_err(Problem::invalid)?;
     let (keys, next) = match (order.keys, order.filter) {
         (Some(keys), None) if keys.len() <= MAX_PAGE => (keys, None),
         (None, Some(given)) => {
             let filter = actor.narrowed(Listing::filter_of_action(given)?).map_err(Problem::invalid)?;
-            let page = api.admin.effects(&filter, Paging::new(order.after, None)?.after, STEP).await?;
-            let next = page.get(STEP - 1).map(|last| last.id.to_string());
-            (page.into_iter().map(|effect| effect.key).collect(), next)
+            let page =
+                effects::page(&api, &filter, Paging { limit: STEP, ..Paging::new(order.after, None)? })
+                    .await?;
+            (page.items.into_iter().map(|effect| effect.key).collect(), page.next)
         }
         _ => return Err(Problem::invalid(format!("Give either a filter, or up to {MAX_PAGE} keys."))),
     };

@@ -63,6 +63,7 @@ async fn enqueue(
 #[serde(deny_unknown_fields)]
 pub(super) struct Listing {
     state: Option<String>,
+    in_doubt: Option<String>,
     r#type: Option<String>,
     event_id: Option<String>,
     recipient: Option<String>,
@@ -88,6 +89,11 @@ impl Listing {
     fn filter(self) -> Result<EffectFilter, Problem> {
         let mut filter = EffectFilter::default();
         filter.state = given(self.state).map(|state| state.parse()).transpose()?;
+        filter.in_doubt = match given(self.in_doubt).as_deref() {
+            None => false,
+            Some("true") => true,
+            Some(_) => return Err(Problem::invalid("in_doubt can only be true.")),
+        };
         (filter.kind, filter.provider, filter.error) =
             (given(self.r#type), given(self.provider), given(self.error));
         (filter.event_id, filter.recipient) = (given(self.event_id), given(self.recipient));
@@ -101,8 +107,23 @@ async fn list(
     Query(mut listing): Query<Listing>,
 ) -> Result<Json<Page<EffectRecord>>, Problem> {
     let paging = Paging::new(listing.after.take(), listing.limit.take())?;
-    let items = api.admin.effects(&listing.filter()?, paging.after, paging.limit).await?;
-    Ok(Json(paging.page(items, |effect| effect.id)))
+    Ok(Json(page(&api, &listing.filter()?, paging).await?))
+}
+
+/// A page of large effects is short, and yet may not be the last.
+pub(super) async fn page(
+    api: &Api,
+    filter: &EffectFilter,
+    paging: Paging,
+) -> Result<Page<EffectRecord>, Problem> {
+    let mut page =
+        paging.page(api.admin.effects(filter, paging.after, paging.limit).await?, |effect| effect.id);
+    if let (None, Some(last)) = (&page.next, page.items.last())
+        && !api.admin.effects(filter, last.id, 1).await?.is_empty()
+    {
+        page.next = Some(last.id.to_string());
+    }
+    Ok(page)
 }
 
 /// A key has percent signs of its own, so it may be pasted into the path as it is.

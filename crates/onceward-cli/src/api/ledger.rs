@@ -40,13 +40,13 @@ struct NewEntry {
 
 async fn post_entry(State(api): State<Api>, Input(new): Input<NewEntry>) -> Verdict {
     let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
-    let entry = Entry::new(&new.r#type, &new.event_id.0).amount(account, new.amount).unit(unit);
-    let posting = api.db.transaction(async |mut tx| {
-        let result = ledger::post(&mut tx, entry).await?;
+    let entry = &Entry::new(&new.r#type, &new.event_id.0).amount(account, new.amount).unit(unit);
+    let posting = api.db.short_transaction(|mut tx| async move {
+        let result = ledger::post(&mut tx, entry.clone()).await?;
         let status = ok_or_conflict(matches!(result, Posted::Posted | Posted::Duplicate));
         Ok((status, with_balance(result, &mut tx, account, unit).await?))
     });
-    posting.await
+    Ok(posting.await?)
 }
 
 #[derive(Deserialize)]
@@ -57,8 +57,9 @@ struct Reversal {
 }
 
 async fn reverse(State(api): State<Api>, Input(of): Input<Reversal>) -> Verdict {
+    let (kind, event_id) = (&of.r#type, &of.event_id.0);
     let reversing =
-        api.db.transaction(async |mut tx| ledger::reverse(&mut tx, &of.r#type, &of.event_id.0).await);
+        api.db.short_transaction(|mut tx| async move { ledger::reverse(&mut tx, kind, event_id).await });
     let result = reversing.await?;
     let status = ok_or_conflict(matches!(result, Reversed::Posted | Reversed::Duplicate));
     Ok((status, Json(json!({ "result": result }))))
@@ -76,13 +77,13 @@ struct NewTotal {
 
 async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Verdict {
     let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
-    let total = Total::new(account, &new.subject.0, new.run, new.total).unit(unit);
-    let recomputing = api.db.transaction(async |mut tx| {
-        let result = ledger::recompute(&mut tx, total).await?;
+    let total = &Total::new(account, &new.subject.0, new.run, new.total).unit(unit);
+    let recomputing = api.db.short_transaction(|mut tx| async move {
+        let result = ledger::recompute(&mut tx, total.clone()).await?;
         let status = ok_or_conflict(matches!(result, Recomputed::Posted | Recomputed::Unchanged));
         Ok((status, with_balance(result, &mut tx, account, unit).await?))
     });
-    recomputing.await
+    Ok(recomputing.await?)
 }
 
 async fn with_balance(
@@ -90,7 +91,7 @@ async fn with_balance(
     tx: &mut Tx,
     account: &str,
     unit: &str,
-) -> Result<Json<Value>, Problem> {
+) -> onceward::Result<Json<Value>> {
     Ok(Json(json!({ "result": result, "balance": ledger::balance(tx, account, unit).await? })))
 }
 

@@ -17,10 +17,7 @@ use super::guard::Session;
 use super::input::Query;
 use super::page::{self, Page, Paging};
 use super::problem::Problem;
-use crate::operations::status::Status;
-
-/// A probe gives up sooner than the store does.
-const READY_WITHIN: Duration = Duration::from_secs(2);
+use crate::operations::status::{self, Status};
 
 pub(super) fn routes() -> Router<Api> {
     Router::new()
@@ -96,14 +93,6 @@ async fn metrics(State(api): State<Api>) -> impl IntoResponse {
 }
 
 async fn ready(State(api): State<Api>) -> Result<&'static str, Problem> {
-    let answer = tokio::time::timeout(READY_WITHIN, api.admin.ping()).await;
-    let silent = |_| {
-        Problem::new(
-            http::StatusCode::SERVICE_UNAVAILABLE,
-            "store_unavailable",
-            "A store did not answer in time.",
-        )
-    };
-    answer.map_err(silent)?.map_err(Problem::unavailable)?;
+    status::readiness(&api.admin).await.map_err(Problem::unavailable)?;
     Ok("ready\n")
 }

@@ -42,7 +42,7 @@ impl Problem {
     }
 
     /// The cause goes to the log: it may name hosts that are no business of the sender's.
-    pub fn unavailable(error: onceward::Error) -> Self {
+    pub fn unavailable(error: impl std::fmt::Display) -> Self {
         tracing::warn!(%error, "the database is unavailable");
         Self::new(
             StatusCode::SERVICE_UNAVAILABLE,

@@ -14,7 +14,7 @@ use super::input::{Input, Query};
 use super::page::{self, Page, Paging, given};
 use super::problem::Problem;
 use crate::operations::Fact;
-use crate::operations::requests::{self, Among, Resolved};
+use crate::operations::requests::{self, Among, Evidence, Resolved};
 
 pub(super) fn routes() -> Router<Api> {
     Router::new()
@@ -75,6 +75,8 @@ struct Order {
     r#as: Fact,
     scope: Option<String>,
     caller: Option<String>,
+    attempt: Option<String>,
+    as_of: Option<jiff::Timestamp>,
     status: Option<u16>,
     response: Option<Box<RawValue>>,
     operator: Option<String>,
@@ -90,10 +92,14 @@ async fn resolve(
     Input(order): Input<Order>,
 ) -> Result<Json<Resolved>, Problem> {
     let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
-    let resolution =
-        requests::resolution(order.r#as, order.response, order.status).map_err(Problem::invalid)?;
+    let evidence = Evidence { attempt: order.attempt, as_of: order.as_of };
+    let resolution = requests::resolution(order.r#as, order.response, order.status, &evidence)
+        .map_err(Problem::invalid)?;
     let among = Among { scope: order.scope, caller: order.caller };
     let request = find(&api, &key, &among, Some(RequestState::Unknown)).await?;
+    if let Some(objection) = requests::objection(&api.admin, &request, &among, order.r#as, &evidence).await? {
+        return Err(Problem::refused(format!("{key}: {objection}")));
+    }
     api.admin.dry_run(order.dry_run).resolve_request(&request, resolution, &by).await?;
     Ok(Json(Resolved::new(request, order.r#as, order.dry_run)))
 }

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
-use indicatif::{ProgressBar, ProgressStyle};
-use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, Operator};
+use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator};
 use onceward::outbox::EffectState;
 use serde_json::value::RawValue;
 
@@ -13,11 +12,9 @@ use super::context::{Context, Order, not_empty, raw_json, read_keys};
 use crate::config::values::Span;
 use crate::operations::Fact;
 use crate::operations::effects::{Action, Actor, Detail};
+use crate::progress::Progress;
 use crate::terminal::{self, cell};
 use crate::{providers, usage};
-
-/// A record has its payload, of up to 1 MiB, so lists are read in small pages.
-const PAGE: usize = 200;
 
 #[derive(Debug, Subcommand)]
 #[command(after_help = r#"Examples:
@@ -48,7 +45,7 @@ pub enum Command {
     Retry(Ordered),
     /// Stop effects from being sent
     Cancel(Ordered),
-    /// Record whether unknown effects were applied
+    /// Record whether unknown effects were applied, or that partial ones have been dealt with
     Resolve {
         #[command(flatten)]
         ordered: Ordered,
@@ -58,10 +55,14 @@ pub enum Command {
         /// The provider's response, if it was applied
         #[arg(long, value_name = "JSON", value_parser = raw_json)]
         response: Option<Box<RawValue>>,
-        /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. An effect tried since is
-        /// refused. Needed for one that was resolved before and is unknown again
+        /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. An effect whose call
+        /// could be at work after that is refused. Needed to resolve many as not-applied
         #[arg(long, value_name = "TIME")]
         as_of: Option<jiff::Timestamp>,
+        /// The last attempt that you checked, as `effects show` numbers it. Needed, or --as-of, for an effect
+        /// that was resolved before and is unknown again
+        #[arg(long, value_name = "N")]
+        attempt: Option<u32>,
     },
     /// Repeat effects that were applied, or may have been
     Resend {
@@ -104,7 +105,7 @@ pub struct Target {
 
 #[derive(Debug, Args)]
 pub struct Selection {
-    /// pending, sending, succeeded, failed, cancelled or unknown
+    /// pending, sending, succeeded, partial, failed, cancelled or unknown
     #[arg(long)]
     state: Option<EffectState>,
     #[arg(long = "type", value_name = "TYPE", value_parser = not_empty)]
@@ -157,8 +158,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         }
         Command::Retry(ordered) => (ordered, Action::Retry),
         Command::Cancel(ordered) => (ordered, Action::Cancel),
-        Command::Resolve { ordered, fact, response, as_of } => {
-            (ordered, Action::resolve(fact, response, as_of).map_err(usage)?)
+        Command::Resolve { ordered, fact, response, as_of, attempt } => {
+            (ordered, Action::resolve(fact, response, as_of, attempt).map_err(usage)?)
         }
         Command::Resend { ordered, generation } => (ordered, Action::Resend(generation)),
     };
@@ -178,27 +179,27 @@ async fn on_many(
     target: Target,
     dry_run: bool,
 ) -> Result<()> {
+    actor.check_for_many().map_err(usage)?;
     let mut keys = target.keys_from.as_deref().map(read_keys).transpose()?.unwrap_or_default();
     if target.keys_from.is_none() {
         let (filter, mut after) = (actor.narrowed(target.selection.into()).map_err(usage)?, 0);
-        while let page @ [.., last] = &admin.effects(&filter, after, PAGE).await?[..] {
+        while let page @ [.., last] = &admin.effects(&filter, after, MAX_PAGE).await?[..] {
             keys.extend(page.iter().map(|effect| effect.key.clone()));
             after = last.id;
         }
     }
-    let progress = ProgressBar::new(keys.len() as u64)
-        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} effects, {eta} left")?);
-    let results = actor.on_each(keys, || progress.inc(1)).await;
-    progress.finish_and_clear();
+    let progress = Progress::new(keys.len(), "effects");
+    let results = actor.on_each(keys, || progress.advance(1)).await;
     let results = results.map_err(|error| {
-        anyhow!("{error}; {} were dealt with first, which `onceward audit` lists", progress.position())
+        anyhow!("{error}; {} were dealt with first, which `onceward audit` lists", progress.done())
     })?;
+    drop(progress);
     context.print_results(&results, dry_run)
 }
 
 async fn list(context: &Context, admin: &Admin, filter: &EffectFilter) -> Result<()> {
     let page = async |last: Option<&EffectRecord>| {
-        admin.effects(filter, last.map_or(0, |effect| effect.id), PAGE).await
+        admin.effects(filter, last.map_or(0, |effect| effect.id), MAX_PAGE).await
     };
     let row = |effect: &EffectRecord| {
         let EffectRecord { key, state, attempts, created_at, last_error, .. } = effect;

@@ -33,15 +33,16 @@ fn print_tables(overview: &Overview) -> Result<()> {
         return Ok(());
     }
     let row = |health: &TypeHealth| {
-        let TypeHealth { kind, provider, pending, sending, unknown, failed, succeeded, .. } = health;
-        let [pending, sending, unknown, failed, succeeded] =
-            [pending, sending, unknown, failed, succeeded].map(i64::to_string);
+        let TypeHealth { kind, provider, pending, sending, unknown, partial, failed, succeeded, .. } = health;
+        let [pending, sending, unknown, partial, failed, succeeded] =
+            [pending, sending, unknown, partial, failed, succeeded].map(i64::to_string);
         [
             kind.clone(),
             cell(provider.as_ref()),
             pending,
             sending,
             unknown,
+            partial,
             failed,
             succeeded,
             age(health.oldest_pending_age_seconds),
@@ -49,7 +50,7 @@ fn print_tables(overview: &Overview) -> Result<()> {
     };
     terminal::say("")?;
     terminal::table(
-        ["TYPE", "PROVIDER", "PENDING", "SENDING", "UNKNOWN", "FAILED", "SUCCEEDED", "OLDEST"],
+        ["TYPE", "PROVIDER", "PENDING", "SENDING", "UNKNOWN", "PARTIAL", "FAILED", "SUCCEEDED", "OLDEST"],
         overview.types.iter().map(row),
     )?;
 

@@ -11,7 +11,7 @@ type Visit = { id: string; params: URLSearchParams; signal: AbortSignal };
 type Session = { name: string | null; role: "viewer" | "app" | "operator" };
 
 type Attention = { level: "critical" | "warning"; kind: string; subject: string | null; count: number; message: string; command: string };
-type Counter = "pending" | "sending" | "unknown" | "failed" | "succeeded" | "cancelled" | "calls" | "duplicate_skips" | "conflicts" | "failures" | "force_resends";
+type Counter = "pending" | "sending" | "unknown" | "partial" | "failed" | "succeeded" | "cancelled" | "calls" | "duplicate_skips" | "conflicts" | "failures" | "force_resends";
 type TypeStatus = Record<Counter, number> & { type: string; provider: string | null; has_lookup: boolean; oldest_pending_age_seconds: number };
 type ProviderError = { state: string; error: string; count: number; since: string };
 type ProviderStatus = { name: string; types: string[]; paused: boolean; waiting: number; unknown: number; failed: number; errors: ProviderError[] };
@@ -36,6 +36,7 @@ type Effect = {
   recipient: string;
   ordering_key: string | null;
   state: string;
+  provider_key: string | null;
   generation: number;
   attempts: number;
   last_error: string | null;
@@ -51,7 +52,7 @@ type Refusal = { key: string; detail: string };
 type Tally = { done: string[]; refused: Refusal[] };
 
 type AuditEntry = { at: string; operator: string; action: string; target: string; reason: string; detail: string };
-type KeyedRequest = { key: string; scope: string; caller: string; state: string; request: string; status: number | null; created_at: string };
+type KeyedRequest = { key: string; scope: string; caller: string; attempt: string; state: string; request: string; status: number | null; created_at: string; deadline: string };
 type SetAsideEvent = { id: number; consumer: string; event_id: string | null; state: string; reason: string; received_at: string; deliveries: number };
 type Arrival = { consumer: string; event_id: string; accepted_at: string; refused: unknown };
 type Balance = { account: string; unit: string; balance: Amount };

@@ -30,6 +30,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "effect-page.js",
     "effects-page.js",
     "events-page.js",
+    "evidence.js",
     "format.js",
     "icon.svg",
     "icons.js",

@@ -8,7 +8,7 @@ mod keys;
 mod review;
 mod subject;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow, bail};
 use onceward::admin::{Admin, Names};
@@ -76,6 +76,27 @@ pub async fn remember(config: &Config, stores: &Stores) -> Result<StoredNames> {
 pub async fn remember_consumers(config: &Config, stores: &Stores) -> Result<StoredNames> {
     remember_some(config, stores, |subject| matches!(subject, Subject::Events(_) | Subject::EventIds(_)))
         .await
+}
+
+/// What `subject` was at first. If it is new, that is `first`, unless another node is quicker.
+pub async fn remember_once(
+    admin: &Admin,
+    subject: &str,
+    first: impl Future<Output = Result<BTreeSet<String>>>,
+) -> Result<BTreeSet<String>> {
+    if let Some(known) = admin.names().await?.remove(subject) {
+        return Ok(known);
+    }
+    let first = first.await?;
+    for _ in 0..MAX_TRIES {
+        let known = admin.names().await?;
+        let mut next = known.clone();
+        let kept = next.entry(subject.to_owned()).or_insert_with(|| first.clone()).clone();
+        if admin.remember_names(&known, &next).await? {
+            return Ok(kept);
+        }
+    }
+    bail!("other nodes keep changing the stored names")
 }
 
 async fn remember_some(

@@ -37,7 +37,8 @@ pub enum Action {
     Retry,
     Cancel,
     Lookup(Worker),
-    Resolve(EffectResolution),
+    /// With the last attempt that the operator saw, if they name it.
+    Resolve(EffectResolution, Option<u32>),
     /// With the generation to repeat.
     Resend(u32),
 }
@@ -47,8 +48,9 @@ impl Action {
         fact: Fact,
         response: Option<Box<RawValue>>,
         as_of: Option<jiff::Timestamp>,
+        attempt: Option<u32>,
     ) -> Result<Self> {
-        Ok(Self::Resolve(match (fact, response, as_of) {
+        let resolution = match (fact, response, as_of) {
             (Fact::Applied, response, None) => EffectResolution::Applied(response),
             (Fact::NotApplied, None, None) => EffectResolution::NotApplied,
             (Fact::NotApplied, None, Some(time)) => {
@@ -56,7 +58,8 @@ impl Action {
             }
             (Fact::Applied, _, Some(_)) => bail!("an as-of time goes only with not-applied"),
             (Fact::NotApplied, Some(_), _) => bail!("a response goes only with applied"),
-        }))
+        };
+        Ok(Self::Resolve(resolution, attempt))
     }
 }
 
@@ -78,7 +81,10 @@ impl Actor {
         match &self.action {
             Action::Retry => admin.retry_effect(key, by).await,
             Action::Cancel => admin.cancel_effect(key, by).await,
-            Action::Resolve(resolution) => admin.resolve_effect(key, resolution.clone(), by).await,
+            Action::Resolve(resolution, None) => admin.resolve_effect(key, resolution.clone(), by).await,
+            Action::Resolve(resolution, Some(attempt)) => {
+                admin.resolve_attempt(key, *attempt, resolution.clone(), by).await
+            }
             Action::Resend(generation) => admin.resend_effect(key, *generation, by).await,
             Action::Lookup(worker) => {
                 if self.dry_run {
@@ -91,13 +97,27 @@ impl Actor {
         }
     }
 
+    /// Fails if the action may only be ordered for one effect.
+    pub fn check_for_many(&self) -> Result<()> {
+        match self.action {
+            Action::Resolve(_, Some(_)) => bail!("an attempt can be named only for one effect"),
+            // The operator has not seen each of them, and some may have been tried since the records were read.
+            Action::Resolve(EffectResolution::NotApplied, _) => {
+                bail!(
+                    "to resolve many as not-applied, give an as-of time: when you read the provider's records"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// `filter`, in the one state that the action is for. The broad actions must be told a state.
     pub fn narrowed(&self, mut filter: EffectFilter) -> Result<EffectFilter> {
         filter.newest_first = false;
         filter.state = Some(match (filter.state, &self.action) {
             (Some(state), _) => state,
             (None, Action::Retry) => EffectState::Failed,
-            (None, Action::Lookup(_) | Action::Resolve(_)) => EffectState::Unknown,
+            (None, Action::Lookup(_) | Action::Resolve(..)) => EffectState::Unknown,
             (None, Action::Cancel | Action::Resend(_)) => {
                 bail!("to cancel or resend by filter, name the state")
             }

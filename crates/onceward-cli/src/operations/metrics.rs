@@ -7,6 +7,7 @@ use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gau
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use onceward::admin::{Admin, Overview};
 
+use super::status::readiness;
 use crate::consumers::Consumers;
 
 const LATENCY_BUCKETS: [f64; 13] =
@@ -63,16 +64,27 @@ impl Metrics {
     }
 
     pub async fn scrape(&self, admin: &Admin, consumers: &Consumers) -> String {
-        let (overview, requests) = tokio::join!(in_time(admin.overview()), in_time(admin.unknown_requests()));
+        let (overview, requests, readiness) =
+            tokio::join!(in_time(admin.overview()), in_time(admin.unknown_requests()), readiness(admin));
         // A fresh recorder, so that what cannot be read now is absent and not stale.
         let now = PrometheusBuilder::new().build_recorder();
         metrics::with_local_recorder(&now, || {
             describe_gauge!("onceward_store_up", "Whether the store answered this scrape.");
             gauge!("onceward_store_up", "store" => "database").set(u8::from(overview.is_some()));
             gauge!("onceward_store_up", "store" => "keys").set(u8::from(requests.is_some()));
+            describe_gauge!("onceward_ready", "Whether the stores would take a write.");
+            gauge!("onceward_ready").set(u8::from(readiness.is_ok()));
+            describe_gauge!(
+                "onceward_consumer_stuck",
+                "Whether this process cannot get on with a broker's messages."
+            );
+            for consumer in consumers.all().filter(|consumer| !consumer.config().is_on_http()) {
+                gauge!("onceward_consumer_stuck", "consumer" => consumer.stored_name().to_owned())
+                    .set(u8::from(consumer.health.trouble().is_some()));
+            }
             describe_gauge!("onceward_consumer_lag", "Messages that wait at the broker.");
             for (consumer, lag) in
-                consumers.all().filter_map(|consumer| Some((consumer, consumer.lag.get()?)))
+                consumers.all().filter_map(|consumer| Some((consumer, consumer.health.lag()?)))
             {
                 gauge!("onceward_consumer_lag", "consumer" => consumer.stored_name().to_owned())
                     .set(lag as f64);
@@ -125,6 +137,7 @@ fn record(overview: &Overview, consumers: &Consumers) {
             ("pending", health.pending),
             ("sending", health.sending),
             ("unknown", health.unknown),
+            ("partial", health.partial),
             ("failed", health.failed),
             ("succeeded", health.succeeded),
             ("cancelled", health.cancelled),

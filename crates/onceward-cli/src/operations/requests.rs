@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use http::{Response, header};
-use onceward::admin::{Admin, MAX_PAGE, RequestFilter, RequestRecord, RequestResolution, RequestState};
+use onceward::admin::{
+    Admin, AuditRecord, MAX_PAGE, RequestFilter, RequestRecord, RequestResolution, RequestState,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -95,12 +97,63 @@ pub async fn find(
     Ok(found)
 }
 
-pub fn resolution(fact: Fact, body: Option<Box<RawValue>>, status: Option<u16>) -> Result<RequestResolution> {
+/// What an operator says about the run that a fact is about.
+#[derive(Debug, clap::Args)]
+pub struct Evidence {
+    /// The attempt that you checked, as `requests list` shows it. Needed, or --as-of, to release a key again
+    #[arg(long, value_name = "ID")]
+    pub attempt: Option<String>,
+    /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. A request whose deadline is
+    /// later is refused. Needed to resolve many as not-applied
+    #[arg(long, value_name = "TIME")]
+    pub as_of: Option<jiff::Timestamp>,
+}
+
+/// Why `request`, which was found by its key just now, may not be the one that the operator means.
+pub async fn objection(
+    admin: &Admin,
+    request: &RequestRecord,
+    among: &Among,
+    fact: Fact,
+    evidence: &Evidence,
+) -> onceward::Result<Option<String>> {
+    if let Some(seen) = &evidence.attempt {
+        let now = &request.attempt;
+        return Ok((!seen.eq_ignore_ascii_case(now))
+            .then(|| format!("its attempt is {now}, not {seen}; look at it again")));
+    }
+    let objection = |earlier: AuditRecord| {
+        let (has_caller, has_scope) = (request.has_caller_of(&earlier), request.has_scope_of(&earlier));
+        let (what, advice) = match (has_caller, has_scope) {
+            (false, _) if among.caller.is_none() => {
+                ("another caller's request with this key", "name the caller")
+            }
+            (true, false) if among.scope.is_none() => ("this key in another scope", "name the scope"),
+            (true, true) if fact == Fact::NotApplied && evidence.as_of.is_none() => (
+                "an earlier run of it",
+                "read the upstream's records afresh, and name this attempt or their time",
+            ),
+            _ => return None,
+        };
+        Some(format!("{} resolved {what} at {}; {advice}", earlier.operator, earlier.at))
+    };
+    let is_open = request.state == RequestState::Unknown;
+    Ok(admin.resolutions_of(&request.key).await?.into_iter().filter(|_| is_open).find_map(objection))
+}
+
+pub fn resolution(
+    fact: Fact,
+    body: Option<Box<RawValue>>,
+    status: Option<u16>,
+    evidence: &Evidence,
+) -> Result<RequestResolution> {
     let answered = body.is_some() || status.is_some();
     if fact == Fact::NotApplied {
         ensure!(!answered, "a response and a status go only with applied");
-        return Ok(RequestResolution::NotApplied);
+        let as_of = |time| RequestResolution::NotAppliedAsOf(super::system_time(time).into());
+        return Ok(evidence.as_of.map_or(RequestResolution::NotApplied, as_of));
     }
+    ensure!(evidence.as_of.is_none(), "an as-of time goes only with not-applied");
     let status = status.unwrap_or(200);
     ensure!((200..600).contains(&status), "the status must be from 200 to 599");
     let mut response = Response::builder().status(status);

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use onceward::admin::{Admin, AuditRecord, Overview, TypeHealth, UnknownRequests};
+use onceward::admin::{Admin, AuditRecord, Overview, StuckConsumer, TypeHealth, UnknownRequests};
 use serde::Serialize;
 
 /// An effect that has waited this long is worth a look.
 const BACKLOG_AFTER: Duration = Duration::from_mins(5);
+/// A probe gives up sooner than the store does.
+const READY_WITHIN: Duration = Duration::from_secs(2);
 const ORDER: &str = "--operator NAME --reason TEXT";
 
 #[derive(Debug, Serialize)]
@@ -37,7 +39,8 @@ pub enum Level {
 
 impl Status {
     pub async fn read(admin: &Admin) -> onceward::Result<Self> {
-        let (overview, requests) = tokio::join!(admin.overview(), admin.unknown_requests());
+        let (overview, requests, readiness) =
+            tokio::join!(admin.overview(), admin.unknown_requests(), readiness(admin));
         let overview = overview?;
         let mut attention =
             Vec::from_iter(overview.types.iter().flat_map(|health| about_type(health, &overview)));
@@ -45,6 +48,15 @@ impl Status {
             let subject = subject.map(str::to_owned);
             attention.push(Attention { level, kind, subject, count, message, command });
         };
+        if let (Err(why), Ok(_)) = (readiness, &requests) {
+            let message = format!("Nothing can be written, so new work is turned away or waits: {why}.");
+            note(Level::Critical, "store_unwritable", None, 0, message, "onceward check".to_owned());
+        }
+        for StuckConsumer { consumer, reason, since, .. } in &overview.stuck_consumers {
+            let message =
+                format!("The consumer {consumer} has been stuck since {since}. The cause: {reason}");
+            note(Level::Critical, "stuck_consumer", Some(consumer), 1, message, "onceward status".to_owned());
+        }
         for health in overview.providers.iter().filter(|health| health.provider.paused) {
             let (name, waiting) = (&health.provider.name, health.waiting);
             let mut message =
@@ -115,6 +127,14 @@ impl Status {
     }
 }
 
+/// Why the stores would not take a write now, if they would not.
+pub async fn readiness(admin: &Admin) -> Result<(), String> {
+    match tokio::time::timeout(READY_WITHIN, admin.ping()).await {
+        Ok(answer) => answer.map_err(|error| error.to_string()),
+        Err(_) => Err(format!("a store did not answer in {READY_WITHIN:?}")),
+    }
+}
+
 fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
     let (name, of_type) = (&health.kind, format!("--type {}", quoted(&health.kind)));
     let effects = |count| counted(count, &format!("{name} effect"));
@@ -140,7 +160,7 @@ fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
         false => (
             "Find each in the provider's own records, and resolve it as what it was: a wrong \"not-applied\" sends it twice.",
             format!(
-                "onceward effects list --state unknown {of_type}\nonceward effects resolve --keys-from FILE --as applied|not-applied {ORDER}"
+                "onceward effects list --state unknown {of_type}\nonceward effects resolve --keys-from FILE --as applied {ORDER}\nonceward effects resolve --keys-from FILE --as not-applied --as-of TIME {ORDER}"
             ),
         ),
     };
@@ -150,6 +170,18 @@ fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
         unknown,
         format!("{} may or may not have been applied. {message}", effects(unknown)),
         command,
+    );
+    note(
+        Level::Warning,
+        "partial_effects",
+        health.partial,
+        format!(
+            "{} applied only in part. See to what was refused, then resolve each as applied.",
+            effects(health.partial)
+        ),
+        format!(
+            "onceward effects list --state partial {of_type}\nonceward effects resolve KEY --as applied {ORDER}"
+        ),
     );
     let message = format!(
         "{} failed without being applied. Once the cause is fixed, a retry is safe.",

@@ -14,7 +14,6 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use encoding_rs::Encoding;
-use indicatif::{ProgressBar, ProgressStyle};
 use onceward::admin::{Admin, MAX_PAGE, Operator};
 use onceward::ledger::{DEFAULT_UNIT, Recomputed};
 use serde::Serialize;
@@ -24,6 +23,7 @@ use self::near_misses::NearMisses;
 use self::number::Decimal;
 use self::sheet::{Reading, Row};
 use super::context::Context;
+use crate::progress::Progress;
 use crate::terminal;
 
 const MAX_FILE: u64 = 256 * 1024 * 1024;
@@ -105,8 +105,7 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
     }
     let name = file.file_name().unwrap_or_default().display();
     let source = format!("run {run} from {name} (sha256 {})", hex::encode(Sha256::digest(&bytes)));
-    let progress = ProgressBar::new(rows.len() as u64)
-        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} rows, {eta} left")?);
+    let progress = Progress::new(rows.len(), "rows");
     let mut report = Report { run: *run, dry_run: *dry_run, ..Report::default() };
     for chunk in rows.chunks(CHUNK) {
         let totals = Vec::from_iter(chunk.iter().map(|row| row.as_of(*run)));
@@ -115,16 +114,9 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
             format!("stopped at line {}; it is safe to run the same command again", chunk[0].line)
         })?;
         chunk.iter().zip(changes).for_each(|(row, change)| report.add(row, change.result, change.before));
-        progress.inc(chunk.len() as u64);
-        // A job's log has no bar, so it gets a line now and then.
-        if progress.is_hidden()
-            && !dry_run
-            && (progress.position().is_multiple_of(50 * CHUNK as u64) || chunk.len() < CHUNK)
-        {
-            terminal::complain("progress", &format!("{} of {} rows", progress.position(), rows.len()));
-        }
+        progress.advance(chunk.len());
     }
-    progress.finish_and_clear();
+    drop(progress);
     context.print(&report, || report.say())?;
     ensure!(report.stale == 0, "{} rows have a later run than {run}, and stay as they are", report.stale);
     ensure!(

@@ -86,9 +86,9 @@ async fn find(
     }
 }
 
-const TITLES: [&str; 7] = ["KEY", "STATE", "REQUEST", "STATUS", "CREATED", "SCOPE", "CALLER"];
+const TITLES: [&str; 8] = ["KEY", "STATE", "REQUEST", "STATUS", "CREATED", "SCOPE", "CALLER", "ATTEMPT"];
 
-fn row(request: &RequestRecord) -> [String; 7] {
+fn row(request: &RequestRecord) -> [String; 8] {
     let RequestRecord { key, state, request: summary, status, created_at, scope, .. } = request;
     [
         key.clone(),
@@ -98,6 +98,7 @@ fn row(request: &RequestRecord) -> [String; 7] {
         created_at.to_string(),
         scope.clone(),
         short(request).into(),
+        request.attempt.clone(),
     ]
 }
 
@@ -106,12 +107,12 @@ fn short(request: &RequestRecord) -> &str {
 }
 
 fn show(request: &RequestRecord) -> Result<()> {
-    let names = ["key", "state", "request", "status", "created", "scope", "caller"];
+    let names = ["key", "state", "request", "status", "created", "scope", "caller", "attempt"];
     let times = [("deadline", request.deadline.to_string()), ("expires", cell(request.expires_at))];
     terminal::fields(names.into_iter().zip(row(request)).chain(times))?;
     if request.state == RequestState::Unknown && SystemTime::now() < SystemTime::from(request.deadline) {
         terminal::say(
-            "\nThe upstream may still be working on it. Wait for the deadline before you resolve it.",
+            "\nThe upstream may still be working on it. It cannot be released before its deadline.",
         )?;
     }
     Ok(())

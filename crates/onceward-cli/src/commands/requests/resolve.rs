@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
@@ -11,9 +10,10 @@ use serde_json::value::RawValue;
 
 use super::{Selection, find};
 use crate::commands::context::{Context, Order, raw_json, read_keys};
-use crate::operations::requests::{self, Among, Resolved};
+use crate::operations::Fact;
+use crate::operations::requests::{self, Among, Evidence, Resolved};
 use crate::operations::results::Results;
-use crate::operations::{Fact, system_time};
+use crate::progress::Progress;
 use crate::{terminal, usage};
 
 const MANY: [&str; 3] = ["keys_from", "state", "since"];
@@ -43,10 +43,8 @@ pub struct Options {
     /// The status that retries of one request get [default: 200]
     #[arg(long, conflicts_with_all = MANY)]
     status: Option<u16>,
-    /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. A request whose deadline is
-    /// later is refused. Needed to resolve many as not-applied
-    #[arg(long, value_name = "TIME")]
-    as_of: Option<jiff::Timestamp>,
+    #[command(flatten)]
+    evidence: Evidence,
     #[command(flatten)]
     pub(super) order: Order,
 }
@@ -65,31 +63,30 @@ impl Options {
         self.resolution()?;
         let is_unknown = self.selection.state.is_none_or(|state| state == RequestState::Unknown);
         ensure!(is_unknown, "only unknown requests can be resolved");
-        match (self.fact, self.as_of) {
-            (Fact::Applied, Some(_)) => bail!("an as-of time goes only with not-applied"),
-            (_, Some(time)) if time > jiff::Timestamp::now() => bail!("the as-of time is in the future"),
+        let Evidence { attempt, as_of } = &self.evidence;
+        ensure!(as_of.is_none_or(|time| time <= jiff::Timestamp::now()), "the as-of time is in the future");
+        if self.key.is_none() {
+            ensure!(attempt.is_none(), "--attempt is for one request");
             // A retry may have run since the list was made, and be unknown in its turn.
-            (Fact::NotApplied, None) if self.key.is_none() => {
-                bail!("to resolve many as not-applied, give --as-of: when you read the upstream's records")
-            }
-            _ => Ok(()),
+            ensure!(
+                self.fact == Fact::Applied || as_of.is_some(),
+                "to resolve many as not-applied, give --as-of: when you read the upstream's records"
+            );
         }
+        Ok(())
     }
 
     fn resolution(&self) -> Result<RequestResolution> {
-        requests::resolution(self.fact, self.response.clone(), self.status)
+        requests::resolution(self.fact, self.response.clone(), self.status, &self.evidence)
     }
 
-    /// Why records that were read at the as-of time prove nothing about `request`, if so.
-    fn objection(&self, request: &RequestRecord) -> Option<String> {
-        let RequestRecord { deadline, .. } = *request;
-        (system_time(self.as_of?) < SystemTime::from(deadline))
-            .then(|| format!("it may have run until {deadline}, which is after the as-of time"))
+    async fn objection(&self, admin: &Admin, request: &RequestRecord) -> onceward::Result<Option<String>> {
+        requests::objection(admin, request, &self.among, self.fact, &self.evidence).await
     }
 
     async fn on_one(&self, context: &Context, admin: &Admin, key: &str, by: &Operator) -> Result<()> {
         let request = find(admin, key, &self.among, Some(RequestState::Unknown)).await?;
-        if let Some(objection) = self.objection(&request) {
+        if let Some(objection) = self.objection(admin, &request).await? {
             bail!("{key}: {objection}");
         }
         admin.resolve_request(&request, self.resolution()?, by).await?;
@@ -111,8 +108,13 @@ impl Options {
             filter.state = Some(RequestState::Unknown);
             requests::all(admin, &filter, &self.among).await?
         };
+        let progress = Progress::new(chosen.len(), "requests");
         for request in chosen {
-            if let Some(objection) = self.objection(&request) {
+            progress.advance(1);
+            // A filter chooses among today's records, where a key may mean one that is gone.
+            if self.keys_from.is_some()
+                && let Some(objection) = self.objection(admin, &request).await?
+            {
                 results.refuse(request.key, &objection);
                 continue;
             }

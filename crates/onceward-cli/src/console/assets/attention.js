@@ -20,6 +20,10 @@ const REMEDIES = {
     advice: "The provider may or may not have acted, and Onceward will not guess.",
     controls: [go("Settle", href("unknown", { type }), "primary")],
   }),
+  partial_effects: (type) => ({
+    advice: "The provider refused a part of each.",
+    controls: [go("View", href("effects", { state: "partial", type }))],
+  }),
   failed_effects: (type) => ({
     advice: "These were not applied. Once the cause is fixed, a retry makes no duplicate.",
     controls: [go("View", href("effects", { state: "failed", type })), actionButton("Retry all", () => actOnMatching(ACTIONS.retry, { state: "failed", type }))],

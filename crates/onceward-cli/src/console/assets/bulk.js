@@ -3,6 +3,7 @@
 import { post, session } from "./api.js";
 import { ask } from "./dialog.js";
 import { fill, h } from "./dom.js";
+import { evidenceFor } from "./evidence.js";
 import { count, messageOf, number } from "./format.js";
 import { code, failure, notice } from "./widgets.js";
 
@@ -19,24 +20,38 @@ const SHOWN = 1000;
 export function actOnMatching(action, filter) {
   const preview = h("div", { class: "preview", role: "status" });
   const scope = Object.entries(filter).map(([name, value]) => `${name} ${value}`).join(", ");
-  /** @type {string[]} */
-  let keys = [];
+  const evidence = evidenceFor(action);
+  let previewed = { action, keys: /** @type {string[]} */ ([]) };
+  let latest = new AbortController();
+
+  /** @param {Controls} controls */
+  async function showPreview({ offer, signal: closed }) {
+    latest.abort();
+    latest = new AbortController();
+    const signal = AbortSignal.any([closed, latest.signal]);
+    const dated = evidence.dated();
+    offer(null);
+    if (!dated) return void fill(preview, "Give the time, to see which effects those records cover.");
+    try {
+      const { done, refused } = await rehearse(dated, filter, preview, signal);
+      if (signal.aborted) return;
+      previewed = { action: dated, keys: done };
+      fill(preview, keyList(`This applies to ${count(done.length, "effect")}`, done), refusals(refused));
+      if (done.length) offer(`${action.verb} (${number(done.length)})`);
+    } catch (error) {
+      if (!signal.aborted) fill(preview, failure(error));
+    }
+  }
+
   ask({
     ...action,
     title: `${action.verb}: every match`,
-    body: [h("p", { class: "subject" }, `Effects with ${scope}`), preview],
-    async opened({ offer, signal }) {
-      offer(null);
-      try {
-        const { done, refused } = await rehearse(action, filter, preview, signal);
-        keys = done;
-        fill(preview, keyList(`This applies to ${count(keys.length, "effect")}`, keys), refusals(refused));
-        if (keys.length) offer(`${action.verb} (${number(keys.length)})`);
-      } catch (error) {
-        fill(preview, failure(error));
-      }
+    body: [h("p", { class: "subject" }, `Effects with ${scope}`), evidence.field, preview],
+    opened(controls) {
+      evidence.field?.addEventListener("change", () => showPreview(controls));
+      showPreview(controls);
     },
-    act: (by, _values, controls) => actOnKeys(action, keys, by, preview, controls),
+    act: (by, _values, controls) => actOnKeys(previewed.action, previewed.keys, by, preview, controls),
   });
 }
 

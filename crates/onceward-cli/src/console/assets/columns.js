@@ -35,6 +35,7 @@ export const REQUESTS = [
   ["Scope", (request) => request.scope],
   ["State", (request) => badge(request.state)],
   ["Claimed", (request) => time(request.created_at)],
+  ["Deadline", (request) => time(request.deadline)],
   ["Outcome", (request) => (request.state === "unknown" ? resolveRequestButtons(request) : String(request.status ?? ""))],
 ];
 

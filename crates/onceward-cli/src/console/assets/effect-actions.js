@@ -37,6 +37,15 @@ export const ACTIONS = {
     explanation: "Records that the provider did it. Nothing is sent, so if the provider did not, it will never happen.",
     pledge: "The provider's records show that this happened.",
   },
+  dealtWith: {
+    route: "resolve",
+    fields: { as: "applied" },
+    verb: "Mark dealt with",
+    done: "Marked dealt with",
+    states: ["partial"],
+    explanation: "Records that the part which the provider refused needs nothing more. It becomes succeeded, and nothing is sent.",
+    pledge: "What was refused has been sent another way, or is not needed.",
+  },
   notApplied: {
     route: "resolve",
     fields: { as: "not-applied" },
@@ -45,7 +54,7 @@ export const ACTIONS = {
     states: ["unknown"],
     explanation: "Records that the provider did not do it. It is sent again, unless it was cancelled or its attempts are spent.",
     danger: "If the provider did do it, this makes a duplicate. A timeout or a 500 is no proof. Try a lookup first.",
-    pledge: "I checked the provider's records up to the last attempt, and this did not happen.",
+    pledge: "I checked the provider's records after the last attempt's timeout, and this did not happen.",
   },
   retry: {
     route: "retry",
@@ -58,7 +67,7 @@ export const ACTIONS = {
     route: "resend",
     verb: "Force resend",
     done: "Resend ordered",
-    states: ["succeeded", "unknown"],
+    states: ["succeeded", "partial", "unknown"],
     explanation: "Sends it once more under a new key. Ordering the same resend twice still sends once.",
     danger: "The provider will take this as a new call. If it applied the earlier one, this makes a duplicate.",
     pledge: "I want this sent again, even if it has already happened.",
@@ -99,8 +108,8 @@ function actOn(effect, action) {
       // The generation on screen when the dialog opened, so that a second order repeats nothing.
       const generation = action === ACTIONS.resend ? effect.generation : undefined;
       // Likewise the last attempt on screen: the operator has checked no later one.
-      const asOf = action === ACTIONS.notApplied ? effect.history.at(-1)?.finished_at : undefined;
-      const body = { ...by, ...action.fields, generation, as_of: asOf, response: parseResponse(values.response) };
+      const attempt = action.route === "resolve" ? effect.attempts : undefined;
+      const body = { ...by, ...action.fields, generation, attempt, response: parseResponse(values.response) };
       /** @type {Effect} */
       const after = await post(`effects/${encodeURIComponent(effect.key)}/${action.route}`, body);
       return `${action.done}: ${effect.key}. Its state is ${after.state}.`;

@@ -12,6 +12,7 @@ const MEANINGS = {
   pending: "Waiting for its next attempt. A worker will send it.",
   sending: "A worker is calling the provider now.",
   unknown: "The provider may or may not have applied it. Look it up, or check the provider's records.",
+  partial: "The provider applied part of it, and refused the rest. See to that part, then mark it dealt with.",
   failed: "It was not applied, and is not tried again unless you retry it.",
   succeeded: "The provider applied it.",
   cancelled: "An operator stopped it. It was not applied.",

@@ -7,7 +7,7 @@ import { ACTIONS } from "./effect-actions.js";
 import { pagedTable } from "./table.js";
 import { actionButton, field, heading, href, tabs } from "./widgets.js";
 
-const STATES = ["", "pending", "sending", "unknown", "failed", "succeeded", "cancelled"];
+const STATES = ["", "pending", "sending", "unknown", "partial", "failed", "succeeded", "cancelled"];
 const FILTERS = ["state", "type", "provider", "error", "since"];
 
 /** @param {Visit} visit */

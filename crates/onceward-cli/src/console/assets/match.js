@@ -1,14 +1,15 @@
-// Finds the unknown effects that a list from a provider's records names.
+// Finds the effects that a list from a provider's records names.
 
 /**
- * A line is a key, perhaps behind a namespace and with the `~N` of its generation, or the event id of an
- * effect that has no recipient. The effects must be of one type, or an event id could name several.
+ * A line is a key, with the `~N` of its generation and perhaps the namespace that it went out under, or the
+ * event id of an effect that has no recipient. The effects must be of one type, or an event id could name several.
  * @param {string} text
  * @param {Effect[]} effects
  * @returns {{ keys: string[], unmatched: string[] }}
  */
 export function match(text, effects) {
   const byKey = new Map(effects.map(({ key, generation }) => [generation > 1 ? `${key}~${generation}` : key, key]));
+  for (const { key, provider_key } of effects) if (provider_key) byKey.set(provider_key, key);
   // An event id does not say which generation it is a record of.
   const plain = effects.filter((effect) => !effect.recipient && effect.generation === 1);
   const byEvent = new Map(plain.map((effect) => [effect.event_id, effect.key]));
@@ -17,7 +18,7 @@ export function match(text, effects) {
   const keys = new Set();
   const unmatched = [];
   for (const line of lines) {
-    const key = byKey.get(line) ?? byEvent.get(line) ?? byKey.get(line.slice(line.indexOf(":") + 1));
+    const key = byKey.get(line) ?? byEvent.get(line);
     if (key) keys.add(key);
     else unmatched.push(line);
   }

@@ -25,7 +25,7 @@ export function pauseButton(name, paused) {
 }
 
 /** @param {KeyedRequest} request */
-export function resolveRequestButtons({ key, scope, caller, request }) {
+export function resolveRequestButtons({ key, scope, caller, attempt, request }) {
   const path = `requests/${encodeURIComponent(key)}/resolve`;
   const subject = () => h("p", { class: "subject mono" }, `${request} · ${key}`);
   const applied = () => ask({
@@ -39,7 +39,7 @@ export function resolveRequestButtons({ key, scope, caller, request }) {
       responseField("Body"),
     ],
     async act(by, { status, response }) {
-      await post(path, { ...by, scope, caller, as: "applied", status: Number(status) || undefined, response: parseResponse(response) });
+      await post(path, { ...by, scope, caller, attempt, as: "applied", status: Number(status) || undefined, response: parseResponse(response) });
       return `Marked applied: ${key}.`;
     },
   });
@@ -48,10 +48,10 @@ export function resolveRequestButtons({ key, scope, caller, request }) {
     verb: "Mark not applied",
     explanation: "Releases the key, so that the client's next retry runs.",
     danger: "If your service did run this request, that retry makes a duplicate.",
-    pledge: "I checked the service's records, and it did not run.",
+    pledge: "I checked the service's records after its deadline, and it did not run.",
     body: [subject()],
     async act(by) {
-      await post(path, { ...by, scope, caller, as: "not-applied" });
+      await post(path, { ...by, scope, caller, attempt, as: "not-applied" });
       return `Marked not applied: ${key}.`;
     },
   });

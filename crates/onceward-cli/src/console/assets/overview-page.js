@@ -69,7 +69,7 @@ function metrics({ types, duplicate_events }) {
 function health({ paused, errors, unknown, failed, waiting }) {
   if (paused) return "paused";
   if (errors.some(({ state }) => state === "pending")) return "retrying";
-  if (unknown || failed) return "needs_attention";
+  if (unknown || failed || errors.some(({ state }) => state === "partial")) return "needs_attention";
   return waiting ? "working" : "healthy";
 }
 
@@ -89,7 +89,7 @@ function provider(status) {
 }
 
 /** @type {Counter[]} */
-const STATES = ["pending", "sending", "unknown", "failed", "succeeded", "cancelled"];
+const STATES = ["pending", "sending", "unknown", "partial", "failed", "succeeded", "cancelled"];
 
 /** @type {Column<TypeStatus>[]} */
 const TYPES = [

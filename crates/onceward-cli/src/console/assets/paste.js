@@ -3,6 +3,8 @@ import { get } from "./api.js";
 import { actOnKeys, keyList } from "./bulk.js";
 import { ask } from "./dialog.js";
 import { fill, h } from "./dom.js";
+import { ACTIONS } from "./effect-actions.js";
+import { evidenceFor } from "./evidence.js";
 import { count, number } from "./format.js";
 import { match } from "./match.js";
 import { failure, field, notice } from "./widgets.js";
@@ -14,21 +16,22 @@ import { failure, field, notice } from "./widgets.js";
  */
 export function actOnPasted(action, type, label) {
   const list = h("textarea", { rows: 6, spellcheck: "false", placeholder: `${type}:evt-1001\nevt-1002` });
-  const preview = h("div", { class: "preview", role: "status" }, "Loading the unknown effects…");
+  const preview = h("div", { class: "preview", role: "status" }, "Loading the effects in doubt…");
+  const evidence = evidenceFor(action);
   /** @type {string[]} */
   let keys = [];
   ask({
     ...action,
     title: `${action.verb}: a list of ${type} effects`,
-    body: [field(`${label}: one key or event id a line`, list), preview],
+    body: [field(`${label}: one key or event id a line`, list), evidence.field, preview],
     async opened({ offer, signal }) {
       offer(null);
       try {
-        const effects = await unknownEffects(type, signal);
+        const effects = await effectsInDoubt(type, signal);
         const compare = () => {
           const found = match(list.value, effects);
           keys = found.keys;
-          fill(preview, keyList(`The list names ${number(keys.length)} of ${count(effects.length, "unknown effect")}`, keys), leftOver(found.unmatched));
+          fill(preview, keyList(`The list names ${number(keys.length)} of ${count(effects.length, "effect")} in doubt`, keys), leftOver(found.unmatched));
           offer(keys.length ? `${action.verb} (${number(keys.length)})` : null);
         };
         list.addEventListener("input", compare);
@@ -37,9 +40,13 @@ export function actOnPasted(action, type, label) {
         fill(preview, failure(error));
       }
     },
-    act(by, _values, controls) {
+    async act(by, _values, controls) {
+      const dated = evidence.dated();
+      if (!dated) throw new Error("Give the time of the records.");
       list.readOnly = true;
-      return actOnKeys(action, keys, by, preview, controls);
+      // A call that began after this dialog opened must not be left for "All the rest" if the list has it.
+      if (action === ACTIONS.applied) ({ keys } = match(list.value, await effectsInDoubt(type, controls.signal)));
+      return actOnKeys(dated, keys, by, preview, controls);
     },
   });
 }
@@ -47,19 +54,20 @@ export function actOnPasted(action, type, label) {
 /** @param {string[]} lines */
 function leftOver(lines) {
   const advice = "They may be settled already. If one is only written differently, its effect stays unknown: do not mark that one not applied.";
-  return lines.length > 0 && notice("warn", keyList(`${count(lines.length, "line")} matched no unknown effect`, lines), h("small", {}, advice));
+  return lines.length > 0 && notice("warn", keyList(`${count(lines.length, "line")} matched no effect in doubt`, lines), h("small", {}, advice));
 }
 
 /**
+ * Those that are unknown, and those that may become so: a provider's records can show a call that still hangs.
  * @param {string} type
  * @param {AbortSignal} signal
  */
-async function unknownEffects(type, signal) {
+async function effectsInDoubt(type, signal) {
   const effects = [];
   let after = null;
   do {
     /** @type {Listing<Effect>} */
-    const page = await get("effects", { state: "unknown", type, limit: 500, after });
+    const page = await get("effects", { in_doubt: "true", type, limit: 500, after });
     effects.push(...page.items);
     after = page.next;
   } while (after !== null && !signal.aborted);

@@ -8,6 +8,7 @@ import { code, effectLink, href, time, toneOf } from "./widgets.js";
 /** @type {Record<string, string>} */
 const OUTCOMES = {
   applied: "applied",
+  partial: "applied in part",
   not_applied: "not applied",
   refused: "refused by the provider",
   unknown: "outcome unknown",

@@ -4,7 +4,7 @@ import { actOnMatching } from "./bulk.js";
 import { EFFECTS } from "./columns.js";
 import { h } from "./dom.js";
 import { ACTIONS } from "./effect-actions.js";
-import { number } from "./format.js";
+import { count, number } from "./format.js";
 import { actOnPasted } from "./paste.js";
 import { pagedTable } from "./table.js";
 import { actionButton, buttons, heading, href, notice, tabs } from "./widgets.js";
@@ -23,10 +23,12 @@ export async function unknownPage({ params, signal }) {
     const onward = h("a", { href: first ? href("unknown", { type: first }) : href("") }, first ? `Go on to ${first}.` : "Back to the overview.");
     return [head, notice("good", h("strong", {}, first ? `No ${type} effect is unknown. ` : "No effect is unknown. "), onward)];
   }
+  const { sending = 0, has_lookup: hasLookup = false } = status.types.find((row) => row.type === type) ?? {};
   return [
     head,
     tabs("Type", [...counts.keys()], type, (name) => href("unknown", { type: name }), (name) => `${name} · ${number(counts.get(name) ?? 0)}`),
-    steps(type, status.types.some((row) => row.type === type && row.has_lookup)),
+    sending > 0 && notice("warn", `${count(sending, "call")} of this type may still be under way. Records that you read now say nothing about those.`),
+    steps(type, hasLookup),
     await pagedTable("effects", { state: "unknown", type }, EFFECTS, "These have just been settled."),
   ];
 }
@@ -48,7 +50,7 @@ function steps(type, hasLookup) {
     step("Mark what it did", "Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
       actionButton("Paste what it did", () => actOnPasted(ACTIONS.applied, type, "What the provider did")),
     ),
-    step("Send what it did not", "Only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate. One that was marked before and is unknown again is left out: settle it on its own page.",
+    step("Send what it did not", "Only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate. One whose call could have been at work after you read the records is left out.",
       actionButton("Paste what it did not", () => actOnPasted(ACTIONS.notApplied, type, "What the provider did not do"), "danger"),
       actionButton("All the rest", () => actOnMatching(ACTIONS.notApplied, filter), "danger"),
     ),

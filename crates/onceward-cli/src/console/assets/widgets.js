@@ -10,7 +10,7 @@ import { stringify } from "./json.js";
 /** @type {Record<string, Tone>} */
 const TONES = {
   succeeded: "good", applied: "good", completed: "good", healthy: "good", accepted: "good", retried: "good",
-  unknown: "warn", paused: "warn", needs_attention: "warn",
+  unknown: "warn", partial: "warn", paused: "warn", needs_attention: "warn",
   failed: "bad", refused: "bad", rejected: "bad", conflict: "bad", retrying: "bad",
   pending: "info", sending: "info", processing: "info", working: "info",
 };

@@ -132,6 +132,7 @@ impl Broker {
             [providers.bank]
             url = "$PROVIDER"
             key = {{ header = "Idempotency-Key" }}
+            key_ttl = "24h"
             [effects.payout]
             provider = "bank"
             retry = {{ base = "10ms" }}

@@ -50,6 +50,7 @@ recipient = "{{ event.recipient | default('') }}"
 [providers.loyalty]
 url = "$PROVIDER"
 key = { header = "Idempotency-Key" }
+key_ttl = "24h"
 
 [effects.point]
 provider = "loyalty"

@@ -3,17 +3,27 @@
 use super::*;
 use crate::support::on_stores;
 
-on_stores!([sqlite, postgres]: a_list_that_is_used_twice_sends_once, status_says_who_paused_a_provider);
+on_stores!([sqlite, postgres]: a_list_that_is_used_twice_sends_once, status_says_who_paused_a_provider,
+    not_applied_is_refused_while_the_call_may_be_at_work, a_list_of_the_applied_covers_calls_that_still_hang);
+on_stores!([sqlite, postgres, redis]: a_request_is_released_only_as_the_operator_saw_it,
+    one_callers_list_does_not_release_anothers_request);
+
+/// Waits out a timeout of one second, and returns the time.
+async fn after_the_timeout() -> String {
+    tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
+    jiff::Timestamp::now().to_string()
+}
 
 async fn a_list_that_is_used_twice_sends_once(world: World) {
-    world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }"));
+    world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }\ntimeout = '1s'"));
     let node = world.serve().await;
     let unknown_after = async |attempts: u32| {
         let ask = async || {
             let effect = read(&node, "/v1/effects/sms:1").await.json();
-            (effect["state"] == "unknown" && effect["attempts"] == attempts).then(jiff::Timestamp::now)
+            (effect["state"] == "unknown" && effect["attempts"] == attempts).then_some(())
         };
-        eventually("it is unknown", ask).await.to_string()
+        eventually("it is unknown", ask).await;
+        after_the_timeout().await
     };
     let lose_call = async || {
         world.sandbox.add_fault(json!({ "service": "provider", "when": "before", "action": "drop" })).await;
@@ -27,7 +37,7 @@ async fn a_list_that_is_used_twice_sends_once(world: World) {
     enqueue(&node, "sms", "1").await;
     let first_check = unknown_after(1).await;
     lose_call().await;
-    resolve(&["--keys-from", "absent.txt"]).await.json();
+    resolve(&["sms:1"]).await.json();
     let second_check = unknown_after(2).await;
     assert_eq!(resolve(&["sms:1", "--as-of", &first_check]).await.code, 1);
 
@@ -36,10 +46,11 @@ async fn a_list_that_is_used_twice_sends_once(world: World) {
     resolve(&["--keys-from", "absent.txt", "--as-of", &second_check]).await.json();
     unknown_after(3).await;
     for (which, code, cause) in [
-        (&["--keys-from", "absent.txt"][..], 1, "mina resolved it at"),
-        (&["--type", "sms"], 1, "mina resolved it at"),
+        (&["--keys-from", "absent.txt"][..], 2, "give an as-of time"),
+        (&["--type", "sms"], 2, "give an as-of time"),
+        (&["sms:1", "--attempt", "2"], 1, "its last attempt is 3"),
         (&["sms:1"], 1, "mina resolved it at"),
-        (&["--keys-from", "absent.txt", "--as-of", &second_check], 1, "its last attempt ended at"),
+        (&["--keys-from", "absent.txt", "--as-of", &second_check], 1, "may be at work until"),
         (&["sms:1", "--as-of", "2999-01-01T00:00Z"], 2, "in the future"),
     ] {
         let refused = resolve(which).await;
@@ -49,8 +60,14 @@ async fn a_list_that_is_used_twice_sends_once(world: World) {
         let mut order = json!({ "operator": "mina", "reason": "again", "as": "not-applied", "as_of": as_of });
         assert_eq!(write(&node, "/v1/effects/sms:1/resolve", order.clone()).await.summary(), "409 refused");
         order["filter"] = json!({ "type": "sms" });
-        let step = write(&node, "/v1/effects/actions/resolve", order).await.json();
-        assert_eq!((&step["done"], &step["refused"][0]["key"]), (&json!([]), &json!("sms:1")));
+        let step = write(&node, "/v1/effects/actions/resolve", order).await;
+        match as_of {
+            Value::Null => assert_eq!(step.status, 400),
+            _ => assert_eq!(
+                (&step.json()["done"], &step.json()["refused"][0]["key"]),
+                (&json!([]), &json!("sms:1"))
+            ),
+        }
     }
 
     world.order(&["effects", "resolve", "sms:1", "--as", "applied"]).await.json();
@@ -73,4 +90,100 @@ async fn status_says_who_paused_a_provider(world: World) {
     assert_eq!(pause().await["operator"], "mina");
     world.order(&["providers", "resume", "texts"]).await.json();
     assert_eq!(pause().await, Value::Null);
+}
+
+async fn not_applied_is_refused_while_the_call_may_be_at_work(world: World) {
+    world.configure(CONFIG);
+    let node = world.serve().await;
+    make_trouble(&world, &node).await;
+    let now = jiff::Timestamp::now().to_string();
+    for (records, key) in [("effects", "sms:evt-1"), ("requests", "order-1")] {
+        for which in [&[key][..], &[key, "--as-of", &now], &["--state", "unknown", "--as-of", &now]] {
+            let refused = world.order(&[&[records, "resolve", "--as", "not-applied"], which].concat()).await;
+            assert!(
+                refused.code == 1 && format!("{refused:?}").contains("read them after that"),
+                "{refused:?}"
+            );
+        }
+        let order = json!({ "operator": "mina", "reason": "not there", "as": "not-applied" });
+        assert_eq!(
+            write(&node, &format!("/v1/{records}/{key}/resolve"), order).await.summary(),
+            "409 refused"
+        );
+    }
+    assert_eq!(world.sandbox.list("calls").await.len(), 2);
+}
+
+async fn a_list_of_the_applied_covers_calls_that_still_hang(world: World) {
+    world.configure(CONFIG);
+    let node = world.serve().await;
+    world.sandbox.add_fault(json!({ "service": "provider", "when": "after", "action": "hang" })).await;
+    enqueue(&node, "sms", "1").await;
+    world.sandbox.wait_for("journal", 1).await;
+    assert_eq!(read(&node, "/v1/effects?in_doubt=true").await.json()["items"][0]["provider_key"], "sms:1");
+    world.write("applied.txt", "sms:1");
+    world.order(&["effects", "resolve", "--keys-from", "applied.txt", "--as", "applied"]).await.json();
+    node.kill().await;
+    assert_eq!(world.json(&["effects", "show", "sms:1"]).await["state"], "succeeded");
+    assert_eq!(world.sandbox.done().await, 1);
+}
+
+async fn serve_gateway(world: &World) -> Node {
+    let store = world.redis.as_ref().map_or(String::new(), |url| format!("store = '{url}'"));
+    let settings = format!("upstream = \"$SHOP\"\ntimeout = '1s'\nscope = '{}'\n{store}", world.unique);
+    world.configure(&CONFIG.replace("upstream = \"$SHOP\"", &settings));
+    world.serve().await
+}
+
+/// Sends a request whose link breaks before or after the shop acts, and waits out its deadline.
+async fn lose_request(world: &World, node: &Node, caller: &str, when: &str) -> String {
+    world.sandbox.add_fault(json!({ "service": "shop", "when": when, "action": "drop" })).await;
+    let request = post(node.url("gateway", "/")).header("idempotency-key", &world.unique).bearer_auth(caller);
+    assert_eq!(Answer::to(request.body(caller.to_owned())).await.status, 502);
+    after_the_timeout().await
+}
+
+async fn a_request_is_released_only_as_the_operator_saw_it(world: World) {
+    let (node, path) = (serve_gateway(&world).await, format!("/v1/requests/{}", world.unique));
+    let release = async |mut order: Value| {
+        (order["operator"], order["reason"], order["as"]) =
+            (json!("mina"), json!("not there"), json!("not-applied"));
+        write(&node, &format!("{path}/resolve"), order).await.status
+    };
+    let first_check = lose_request(&world, &node, "ana", "before").await;
+    let old_row = read(&node, &path).await.json();
+    assert_eq!(release(json!({})).await, 200);
+
+    lose_request(&world, &node, "ana", "after").await;
+    for stale in [json!({ "attempt": old_row["attempt"] }), json!({ "as_of": first_check }), json!({})] {
+        assert_eq!(release(stale).await, 409);
+    }
+    assert_eq!(world.order(&["requests", "resolve", &world.unique, "--as", "not-applied"]).await.code, 1);
+    let row = read(&node, &path).await.json();
+    assert_eq!((&row["state"], world.sandbox.done().await), (&json!("unknown"), 1));
+    assert_eq!(release(json!({ "attempt": row["attempt"], "dry_run": true })).await, 200);
+}
+
+async fn one_callers_list_does_not_release_anothers_request(world: World) {
+    let node = serve_gateway(&world).await;
+    world.write("absent.txt", &world.unique);
+    let release = async |as_of: &str| {
+        world
+            .order(&[
+                "requests",
+                "resolve",
+                "--keys-from",
+                "absent.txt",
+                "--as",
+                "not-applied",
+                "--as-of",
+                as_of,
+            ])
+            .await
+    };
+    release(&lose_request(&world, &node, "ana", "before").await).await.json();
+
+    let refused = release(&lose_request(&world, &node, "bo", "after").await).await;
+    assert!(refused.code == 1 && refused.stdout.contains("another caller's"), "{refused:?}");
+    assert_eq!(world.json(&["requests", "show", &world.unique]).await["state"], "unknown");
 }

@@ -31,6 +31,7 @@ effects = [{ type = "sms", when = "{{ event.sms is defined }}" }]
 [providers.coupons]
 url = "$PROVIDER"
 key = { header = "Idempotency-Key" }
+key_ttl = "24h"
 
 [providers.texts]
 url = "$PROVIDER/bare"

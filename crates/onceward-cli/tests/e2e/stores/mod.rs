@@ -2,4 +2,7 @@
 
 mod crash;
 mod folders;
+mod growth;
+mod healing;
 mod modes;
+mod poolers;

@@ -27,11 +27,11 @@ test("JSON is read and written with every digit", () => {
   assert.equal(parse(text).n, 7);
 });
 
-test("a pasted line does not match another generation or recipient", () => {
+test("a pasted line does not match another generation, recipient or namespace", () => {
   const effects = /** @type {Effect[]} */ ([
-    { key: "sms:a", event_id: "a", recipient: "", generation: 2 },
+    { key: "sms:a", provider_key: "shop:sms:a~2", event_id: "a", recipient: "", generation: 2 },
     { key: "sms:b:ana", event_id: "b", recipient: "ana", generation: 1 },
   ]);
-  assert.deepEqual(match("sms:a\na\nb\nsms:b", effects).keys, []);
+  assert.deepEqual(match("sms:a\na\nb\nsms:b\nstaging:sms:b:ana\nstaging:sms:a~2", effects).keys, []);
   assert.deepEqual(match("shop:sms:a~2\r\n sms:b:ana ", effects), { keys: ["sms:a", "sms:b:ana"], unmatched: [] });
 });

@@ -1,7 +1,8 @@
 // The console in Chromium, against the real binary. What happened is counted at the sandbox's journal.
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { call, Harness, OPERATOR, until, VIEWER } from "./harness.mjs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { call, Harness, OPERATOR, TIMEOUT_MS, until, VIEWER } from "./harness.mjs";
 
 /** @import { Page } from "playwright-core" */
 
@@ -63,6 +64,15 @@ async function unknown(type, id, when) {
   await onceward.api("effects", { type, event_id: id, payload: { id } });
   await onceward.reaches(`${type}:${id}`, "unknown");
 }
+
+/** Waits until the calls so far cannot be at work, by a clock that shows whole seconds. */
+const pastTheTimeout = () => sleep(TIMEOUT_MS + 1000);
+
+/** Now, as a time field takes it. */
+const localTime = () => new Date().toLocaleString("sv").replace(" ", "T").replace(/:00$/, "");
+
+/** @type {(page: Page) => Promise<void>} */
+const readRecordsNow = (page) => page.getByLabel("records were read").fill(localTime());
 
 scenario("only a right token signs in, until the user signs out", async (open) => {
   const page = await open("", "not-the-right-secret");
@@ -180,15 +190,18 @@ scenario("a pasted list and then the rest settle a queue, with no duplicate", as
   await unknown("parcel", "box-3", "before");
   const page = await open("unknown?type=parcel");
   await button(page, "Paste what it did").click();
-  await page.getByLabel("What the provider did").fill('shop:parcel:box-1\n"box-2",\nbox-9\n');
-  await sees(page, "The list names 2 of 3 unknown effects");
-  await sees(page, "1 line matched no unknown effect");
+  await page.getByLabel("What the provider did").fill('parcel:box-1\n"box-2",\nstaging:parcel:box-3\n');
+  await sees(page, "The list names 2 of 3 effects in doubt");
+  await sees(page, "1 line matched no effect in doubt");
   await vouch(page, "their export");
   await button(page, "Mark applied (2)").click();
   await sees(page, "parcel · 1");
 
   await button(page, "All the rest").click();
   await sees(page, "this makes a duplicate");
+  await sees(page, "Give the time");
+  await pastTheTimeout();
+  await readRecordsNow(page);
   await sees(page, "This applies to 1 effect");
   // This one happened, and nobody has checked it: the action must leave it alone.
   await unknown("parcel", "box-4", "after");
@@ -200,15 +213,61 @@ scenario("a pasted list and then the rest settle a queue, with no duplicate", as
   for (const id of ["box-1", "box-2", "box-3", "box-4"]) assert.equal((await onceward.journal(id)).length, 1, id);
 });
 
+scenario("a pasted list covers calls that hung as it was opened, so the rest does not send them again", async (open) => {
+  await unknown("letter", "page-0", "before");
+  const page = await open("unknown?type=letter");
+  await button(page, "Paste what it did").waitFor();
+  await onceward.fault({ action: "hang", when: "after", contains: "page-1" });
+  await onceward.api("effects", { type: "letter", event_id: "page-1", payload: { id: "page-1" } });
+  await onceward.reaches("letter:page-1", "sending");
+  await button(page, "Paste what it did").click();
+  await sees(page, "The list names 0 of 2");
+  await onceward.reaches("letter:page-1", "unknown");
+  await page.getByLabel("What the provider did").fill("letter:page-1");
+  await vouch(page, "their export");
+  await button(page, "Mark applied (1)").click();
+  await sees(page, "Marked applied");
+
+  await button(page, "All the rest").click();
+  await pastTheTimeout();
+  await readRecordsNow(page);
+  await vouch(page, "not in their export");
+  await button(page, "Mark not applied (1)").click();
+  await onceward.reaches("letter:page-0", "succeeded");
+  for (const id of ["page-0", "page-1"]) assert.equal((await onceward.journal(id)).length, 1, id);
+});
+
+scenario("a request's old row does not release its later attempt", async (open) => {
+  /** @param {"before" | "after"} when */
+  const lose = async (when) => {
+    await onceward.fault({ service: "shop", action: "drop", when, contains: "stale-row" });
+    await fetch(`${onceward.urls.gateway}/charges`, { method: "POST", headers: { "Idempotency-Key": "stale-row" }, body: "stale-row" });
+    await pastTheTimeout();
+  };
+  await lose("before");
+  const page = await open("requests");
+  await button(page, "Mark not applied").click();
+  await onceward.api("requests/stale-row/resolve", { as: "not-applied", reason: "not in the shop" });
+  await lose("after");
+  await vouch(page, "not in the shop either");
+  await page.getByLabel("Reason").press("Enter");
+  await page.getByRole("dialog").getByRole("alert").getByText("attempt").waitFor();
+  assert.equal((await onceward.api("requests/stale-row")).state, "unknown");
+});
+
 scenario("an effect that is unknown again is left out of the rest, and settled on its own page", async (open) => {
   await unknown("sms", "twice-lost", "before");
+  await pastTheTimeout();
+  const firstCheck = localTime();
   await onceward.fault({ when: "before", action: "drop", contains: "twice-lost" });
   await onceward.api("effects/sms:twice-lost/resolve", { as: "not-applied", reason: "not in their export" });
   await onceward.reaches("sms:twice-lost", "unknown");
   const page = await open("unknown?type=sms");
   await button(page, "All the rest").click();
+  await page.getByLabel("records were read").fill(firstCheck);
   await sees(page, "1 effect left out");
   await button(page, "Close").click();
+  await pastTheTimeout();
 
   await page.getByRole("link", { name: "sms:twice-lost" }).click();
   await button(page, "Mark not applied").click();
@@ -260,6 +319,7 @@ scenario("markup in a payload, an answer and a reason shows as text", async (ope
 
 scenario("an effect can be found and resolved by keyboard alone", async (open) => {
   await unknown("sms", "no-mouse", "before");
+  await pastTheTimeout();
   const page = await open("");
   const focused = () => page.evaluate(() => document.activeElement?.textContent);
   /** @param {string} text */

@@ -13,6 +13,8 @@ import { chromium } from "playwright-core";
 export const OPERATOR = "operator-secret-for-tests";
 export const VIEWER = "viewer-secret-for-tests";
 const PATIENCE_MS = 45_000;
+/** Of the gateway, and of the provider that has no keys. */
+export const TIMEOUT_MS = 3000;
 
 /** @param {string} provider */
 const config = (provider) => `
@@ -25,6 +27,11 @@ tokens = [
 
 [intake]
 listen = "127.0.0.1:0"
+
+[gateway]
+listen = "127.0.0.1:0"
+upstream = "SHOP"
+timeout = "${TIMEOUT_MS}ms"
 
 [consumers.orders]
 verify = "none"
@@ -40,6 +47,8 @@ key_ttl = "24h"
 # Acts on every call that it gets, so a duplicate shows in the journal.
 [providers.keyless]
 url = "${provider}/bare"
+timeout = "${TIMEOUT_MS}ms"
+circuit = { failures = 0 }
 
 [effects.receipt]
 provider = "keyed"
@@ -48,6 +57,10 @@ path = "/receipts"
 [effects.sms]
 provider = "keyless"
 path = "/sms"
+
+[effects.letter]
+provider = "keyless"
+path = "/letters"
 
 [effects.parcel]
 provider = "keyless"
@@ -89,7 +102,7 @@ export class Harness {
     this.#cleanups.push(() => rm(folder, { recursive: true, force: true }));
     const any = "127.0.0.1:0";
     const sandbox = await this.#run(folder, ["sandbox", "--listen", any, "--shop", any, "--smtp", any]);
-    await writeFile(join(folder, "onceward.toml"), configure(sandbox.provider).replace("SHOP", sandbox.shop));
+    await writeFile(join(folder, "onceward.toml"), configure(sandbox.provider).replaceAll("SHOP", sandbox.shop));
     this.urls = { ...sandbox, ...(await this.#run(folder, ["serve"])) };
 
     const executablePath = (process.env.PATH ?? "").split(delimiter).map((path) => join(path, "chromium")).find(existsSync);

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 on_stores!([sqlite, postgres]: the_final_dot_is_the_line_of_doubt, a_refused_recipient_causes_no_repeat);
-on_stores!([sqlite]: mail_is_not_sent_in_the_clear_if_tls_is_required, a_bad_address_fails_its_effect);
+on_stores!([sqlite]: mail_is_not_sent_in_the_clear_if_tls_is_required, a_bad_address_fails_its_effect, too_many_recipients_is_temporary);
 
 const SMTP: &str = "url = '$SMTP'";
 
@@ -14,7 +14,7 @@ fn letter(to: Value) -> Value {
 }
 
 async fn the_final_dot_is_the_line_of_doubt(world: World) {
-    let node = serve(&world, SMTP, "").await;
+    let node = serve(&world, &format!("{SMTP}\ntimeout = '2s'"), "").await;
     fault(&world, "drop", "before", json!({ "service": "smtp" })).await;
     fault(&world, "drop", "after", json!({ "service": "smtp" })).await;
     enqueue(&node, "it", "e1", letter("a@x.test".into())).await;
@@ -24,6 +24,7 @@ async fn the_final_dot_is_the_line_of_doubt(world: World) {
     let line = |entry: &Value, name| {
         entry["body"].as_str().unwrap().lines().find(|it| it.starts_with(name)).map(str::to_owned)
     };
+    crate::support::after_the_timeout().await;
     world.order(&["effects", "resolve", "it:e1", "--as", "not-applied"]).await.json();
     reaches(&node, "it:e1", "succeeded").await;
     world.order(&["effects", "resend", "it:e1"]).await.json();
@@ -38,7 +39,7 @@ async fn a_refused_recipient_causes_no_repeat(world: World) {
     let node = serve(&world, SMTP, "").await;
     let payload = letter(json!(["a@x.test", "refused@x.test", "later@x.test", "a@x.test"]));
     submit(&node, json!({ "type": "it", "event_id": "e1", "recipient": "u1", "payload": payload })).await;
-    let effect = reaches(&node, "it:e1:u1", "succeeded").await;
+    let effect = reaches(&node, "it:e1:u1", "partial").await;
     assert!(effect["last_error"].as_str().unwrap().contains("refused@x.test"), "{effect}");
     enqueue(&node, "it", "e2", letter("refused@x.test".into())).await;
     reaches(&node, "it:e2", "failed").await;
@@ -49,6 +50,17 @@ async fn a_refused_recipient_causes_no_repeat(world: World) {
         let history = world.json(&["effects", "list", filter, value]).await;
         assert_eq!((&history[0]["key"], &history[1]), (&json!(key), &Value::Null));
     }
+}
+
+async fn too_many_recipients_is_temporary(world: World) {
+    let node = serve(&world, SMTP, "").await;
+    enqueue(&node, "it", "e1", letter(json!(["a@x.test", "toomany@x.test"]))).await;
+    reaches(&node, "it:e1", "succeeded").await;
+    let journal = world.sandbox.list("journal").await;
+    assert_eq!(
+        Vec::from_iter(journal.iter().map(|entry| &entry["recipient"])),
+        ["a@x.test", "toomany@x.test"]
+    );
 }
 
 async fn mail_is_not_sent_in_the_clear_if_tls_is_required(world: World) {

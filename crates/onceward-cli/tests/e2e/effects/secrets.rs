@@ -109,10 +109,12 @@ async fn a_credential_in_place_in_a_header_is_sent_and_never_kept(world: World) 
 
 async fn an_effect_in_doubt_is_not_sent_with_a_header_that_may_name_another_account(world: World) {
     let toss = "url = '$PROVIDER'\nstyle = 'toss'";
+    let named = format!("{KEYED}\naccount = 'shop'");
     for (id, provider, name, state) in [
-        ("e1", KEYED, "X-Api-Key", "succeeded"),
-        ("e2", KEYED, "X-Merchant", "unknown"),
-        ("e3", toss, "Authorization", "unknown"),
+        ("e1", &*named, "X-Api-Key", "succeeded"),
+        ("e2", &named, "X-Merchant", "unknown"),
+        ("e3", KEYED, "X-Api-Key", "unknown"),
+        ("e4", toss, "Authorization", "unknown"),
     ] {
         let start = async |value| {
             serve(&world, provider, &format!("headers = {{ {name} = '{value}' }}\n{PATIENT}")).await
@@ -130,7 +132,7 @@ async fn an_effect_in_doubt_is_not_sent_with_a_header_that_may_name_another_acco
         world.sandbox.clear_faults().await;
         reaches(&start(NEW).await, &key, state).await;
     }
-    assert_eq!(world.sandbox.done().await, 3);
+    assert_eq!(world.sandbox.done().await, 4);
 }
 
 async fn a_credential_in_place_stays_out_of_mail_and_errors(world: World) {

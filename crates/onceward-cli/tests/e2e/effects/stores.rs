@@ -24,7 +24,7 @@ async fn connect(world: &World) -> PgConnection {
 }
 
 async fn a_clock_that_is_an_hour_off_changes_nothing(world: World) {
-    let node = serve(&world, &format!("{KEYED}\nkey_ttl = '10m'"), "expires_after = '10m'").await;
+    let node = serve(&world, &KEYED.replace("24h", "10m"), "expires_after = '10m'").await;
     let mut db = connect(&world).await;
     for (done, offset) in [(1, "-3600000"), (2, "+3600000")] {
         let shifted = format!(

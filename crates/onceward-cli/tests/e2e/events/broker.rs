@@ -92,12 +92,18 @@ impl Broker {
     }
 
     pub async fn rabbitmq(name: &str) -> Self {
+        Self::rabbitmq_queue(name, "classic").await
+    }
+
+    pub async fn rabbitmq_queue(name: &str, queue_type: &str) -> Self {
         let url = service("ONCEWARD_TEST_RABBITMQ");
         let connection = lapin::Connection::connect(&url, ConnectionProperties::default()).await.unwrap();
         let channel = connection.create_channel().await.unwrap();
         channel.confirm_select(ConfirmSelectOptions::default()).await.unwrap();
         let durable = QueueDeclareOptions { durable: true, ..QueueDeclareOptions::default() };
-        channel.queue_declare(name.into(), durable, FieldTable::default()).await.unwrap();
+        let mut arguments = FieldTable::default();
+        arguments.insert("x-queue-type".into(), AMQPValue::LongString(queue_type.into()));
+        channel.queue_declare(name.into(), durable, arguments).await.unwrap();
         let link =
             Link::Rabbitmq { channel, relay: Relay::to(&url).await, _connection: Box::new(connection) };
         Self { name: name.to_owned(), link }
@@ -138,6 +144,16 @@ impl Broker {
             retry = {{ base = "10ms" }}
             "#
         ));
+    }
+
+    /// Adds settings to the source in the config that was last written.
+    pub fn amend_source(&self, world: &World, settings: &str) {
+        let config = std::fs::read_to_string(world.folder.path().join("onceward.toml")).unwrap();
+        let (before, after) = config.split_once("source = { ").unwrap();
+        world.write(
+            "onceward.toml",
+            format!("{before}source = {{ {}", after.replacen("{ ", &format!("{{ {settings}, "), 1)),
+        );
     }
 
     /// Makes or changes the durable consumer on NATS, as its owner would.

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::broker::{Broker, Event, event, on_brokers, paid, wait_for_log};
 use super::{balance, connect, execute, select};
-use crate::support::{Relay, Store, World, eventually};
+use crate::support::{Relay, World, eventually};
 
 on_brokers!(
     an_outage_acknowledges_nothing_and_uses_no_attempts,
@@ -177,19 +177,4 @@ async fn it_connects_again_and_reports_lag(world: World, broker: Broker) {
     eventually("it logs its lag", async || is_reported().then_some(())).await;
     execute(&mut blocker, "ROLLBACK").await;
     assert_eq!(paid(&world, 101).await.len(), 101);
-}
-
-#[tokio::test]
-#[ignore = "needs NATS"]
-async fn nothing_is_taken_from_a_nats_consumer_that_would_drop_it() {
-    let world = World::new(Store::Sqlite).await;
-    let broker = Broker::nats(&world.unique).await;
-    broker.limit_deliveries(3).await;
-    broker.configure(&world, 1);
-    broker.publish(&[event("a", MEMBER, 1)]).await;
-    let node = world.serve().await;
-    wait_for_log(&node, "max_deliver to -1", 2).await;
-    assert_eq!((broker.unacknowledged().await, world.sandbox.done().await), (1, 0));
-    broker.limit_deliveries(-1).await;
-    assert_eq!(paid(&world, 1).await, ["a"]);
 }

@@ -10,6 +10,7 @@ mod forwarding;
 mod headers;
 mod ledger;
 mod load;
+mod losses;
 mod set_aside;
 mod settings;
 mod sql;

@@ -1,21 +1,15 @@
 //! An operator's "not applied" is about the attempts so far, and never about a later one.
 
 use super::*;
-use crate::support::on_stores;
+use crate::support::{after_the_timeout, on_stores};
 
 on_stores!([sqlite, postgres]: a_list_that_is_used_twice_sends_once, status_says_who_paused_a_provider,
     not_applied_is_refused_while_the_call_may_be_at_work, a_list_of_the_applied_covers_calls_that_still_hang);
 on_stores!([sqlite, postgres, redis]: a_request_is_released_only_as_the_operator_saw_it,
     one_callers_list_does_not_release_anothers_request);
 
-/// Waits out a timeout of one second, and returns the time.
-async fn after_the_timeout() -> String {
-    tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
-    jiff::Timestamp::now().to_string()
-}
-
 async fn a_list_that_is_used_twice_sends_once(world: World) {
-    world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }\ntimeout = '1s'"));
+    world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }\ntimeout = '2s'"));
     let node = world.serve().await;
     let unknown_after = async |attempts: u32| {
         let ask = async || {
@@ -129,8 +123,9 @@ async fn a_list_of_the_applied_covers_calls_that_still_hang(world: World) {
 }
 
 async fn serve_gateway(world: &World) -> Node {
-    let store = world.redis.as_ref().map_or(String::new(), |url| format!("store = '{url}'"));
-    let settings = format!("upstream = \"$SHOP\"\ntimeout = '1s'\nscope = '{}'\n{store}", world.unique);
+    let store =
+        world.redis.as_ref().map_or(String::new(), |url| format!("store = '{url}'\naccept_lost_keys = true"));
+    let settings = format!("upstream = \"$SHOP\"\ntimeout = '2s'\nscope = '{}'\n{store}", world.unique);
     world.configure(&CONFIG.replace("upstream = \"$SHOP\"", &settings));
     world.serve().await
 }

@@ -166,9 +166,10 @@ async fn the_alerts_and_the_dashboard_use_only_metrics_that_exist(world: World) 
             .skip(1)
             .map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap())
         {
-            // Only a broker reports lag.
+            // Only a consumer of a broker has these.
             assert!(
-                name == "consumer_lag" || samples.keys().any(|sample| sample.split('{').next() == Some(name)),
+                matches!(name, "consumer_lag" | "consumer_stuck")
+                    || samples.keys().any(|sample| sample.split('{').next() == Some(name)),
                 "{file}: {name}"
             );
         }

@@ -1,13 +1,13 @@
 //! The runbook for a provider outage, followed on the command line.
 
 use super::*;
-use crate::support::on_stores;
+use crate::support::{after_the_timeout, on_stores};
 
 on_stores!([sqlite, postgres]: an_outage_is_put_right_with_no_duplicate, one_search_tells_an_events_story);
 
 async fn an_outage_is_put_right_with_no_duplicate(world: World) {
     // With no circuit, so that every fault strikes whatever the timing.
-    world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }"));
+    world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }\ntimeout = '2s'"));
     for (contains, when, status) in
         [("acted", "after", 500), ("dropped", "before", 500), ("refused", "before", 400)]
     {
@@ -54,15 +54,21 @@ async fn an_outage_is_put_right_with_no_duplicate(world: World) {
     );
     let done =
         async |arguments: &[&str]| world.order(arguments).await.json()["done"].as_array().unwrap().len();
-    assert_eq!(done(&["effects", "resolve", "--type", "sms", "--as", "not-applied", "--dry-run"]).await, 20);
+    let as_of = after_the_timeout().await;
+    let not_applied = async |which: &[&str]| {
+        world
+            .order(&[&["effects", "resolve", "--as", "not-applied", "--as-of", &as_of], which].concat())
+            .await
+    };
+    assert_eq!(
+        not_applied(&["--type", "sms", "--dry-run"]).await.json()["done"].as_array().unwrap().len(),
+        20
+    );
     assert_eq!(world.order(&["effects", "lookup", "--type", "sms", "--dry-run"]).await.code, 1);
     assert_eq!(world.order(&["effects", "cancel", "--type", "sms"]).await.code, 2);
     assert_eq!(done(&["effects", "resolve", "--keys-from", "applied.txt", "--as", "applied"]).await, 10);
-    assert_eq!(
-        world.order(&["effects", "resolve", "--keys-from", "applied.txt", "--as", "not-applied"]).await.code,
-        1
-    );
-    assert_eq!(done(&["effects", "resolve", "--type", "sms", "--as", "not-applied"]).await, 10);
+    assert_eq!(not_applied(&["--keys-from", "applied.txt"]).await.code, 1);
+    assert_eq!(not_applied(&["--type", "sms"]).await.json()["done"].as_array().unwrap().len(), 10);
     assert_eq!(done(&["effects", "retry", "--provider", "texts", "--error", "400"]).await, 10);
     world.order(&["providers", "resume", "texts"]).await.json();
 

@@ -93,7 +93,7 @@ async fn a_route_does_not_inherit_the_gateways_lookup(world: World) {
 }
 
 async fn an_operator_settles_it_on_the_record(world: World) {
-    world.gateway("");
+    world.gateway("timeout = '2s'");
     let node = world.serve().await;
     let order = |key| world.keyed(&node, "/orders", key);
     let [ran, silent, never] = ["ran", "silent", "never"].map(|key| world.key(key));
@@ -110,6 +110,7 @@ async fn an_operator_settles_it_on_the_record(world: World) {
             .any(|request| request["key"] == ran && request["request"] == "POST /orders")
     );
 
+    crate::support::after_the_timeout().await;
     let anonymous =
         ["requests", "resolve", &ran, "--as", "not-applied", "--operator", " ", "--reason", "why"];
     assert_eq!(world.run(&anonymous).await.code, 2);

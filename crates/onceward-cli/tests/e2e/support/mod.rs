@@ -67,3 +67,9 @@ pub async fn serve_app(app: axum::Router) -> String {
     tokio::spawn(async { axum::serve(listener, app).await });
     url
 }
+
+/// Waits out a timeout of two seconds, and returns the time.
+pub async fn after_the_timeout() -> String {
+    tokio::time::sleep(Duration::from_millis(2100)).await;
+    jiff::Timestamp::now().to_string()
+}

@@ -1,13 +1,16 @@
 //! NATS JetStream, through a durable pull consumer.
 
+mod unreadable;
+
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use async_nats::jetstream::consumer::{self, AckPolicy, PullConsumer, pull};
 use async_nats::jetstream::{self, AckKind};
-use async_nats::{Client, ConnectOptions, ServerAddr};
+use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use percent_encoding::percent_decode_str;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
@@ -29,6 +32,14 @@ pub struct Nats {
     settings: sources::Nats,
     /// The ack wait of a consumer that we create.
     lease: Duration,
+    /// The last session ended with its connection, which a message may have caused.
+    was_dropped: AtomicBool,
+}
+
+struct Session {
+    client: Client,
+    source: PullConsumer,
+    dropped: CancellationToken,
 }
 
 struct Held {
@@ -66,7 +77,7 @@ impl Nats {
         for file in settings.ca_file.iter().chain(&settings.credentials_file) {
             values::read_file(file)?;
         }
-        let nats = Self { settings: settings.clone(), lease };
+        let nats = Self { settings: settings.clone(), lease, was_dropped: AtomicBool::new(false) };
         nats.servers().map(|_| nats)
     }
 
@@ -75,13 +86,22 @@ impl Nats {
     }
 
     pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
-        let Some((client, source)) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
+        let Some(session) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
             return Ok(());
         };
+        let Session { client, source, dropped } = session;
         tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
         consumer.health.link_is_up();
         let in_hand = InHand::default();
-        let working = future::try_join(work(&source, consumer, &in_hand), measure_lag(&source, consumer));
+        let working = async {
+            if self.was_dropped.swap(false, Ordering::Relaxed) {
+                unreadable::set_aside(&client, source.cached_info(), consumer).await?;
+            }
+            let both = future::try_join(work(&source, consumer, &in_hand), measure_lag(&source, consumer));
+            dropped.run_until_cancelled(both).await.transpose()?;
+            self.was_dropped.store(true, Ordering::Relaxed);
+            bail!("the connection was dropped")
+        };
         let ended = stop.run_until_cancelled(working).await;
         // Another process can then have these at once, and not only after the ack wait.
         let giving_back = async {
@@ -89,7 +109,7 @@ impl Nats {
             client.flush().await
         };
         let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
-        ended.transpose().map(drop)
+        ended.unwrap_or(Ok(()))
     }
 
     fn servers(&self) -> Result<Vec<ServerAddr>> {
@@ -98,9 +118,14 @@ impl Nats {
         servers.map_err(|_| anyhow!("url is not like nats://user:password@host:4222"))
     }
 
-    async fn connect(&self) -> Result<Client> {
+    async fn connect(&self, dropped: CancellationToken) -> Result<Client> {
         let (settings, servers) = (&self.settings, self.servers()?);
-        let mut options = ConnectOptions::new().name("onceward");
+        let mut options = ConnectOptions::new().name("onceward").event_callback(move |event| {
+            if event == Event::Disconnected {
+                dropped.cancel();
+            }
+            future::ready(())
+        });
         // The client does not read credentials from the URL.
         let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         options = match (servers[0].username(), servers[0].password()) {
@@ -120,9 +145,10 @@ impl Nats {
         ask("connect to NATS", options.connect(servers)).await
     }
 
-    async fn subscribe(&self) -> Result<(Client, PullConsumer)> {
+    async fn subscribe(&self) -> Result<Session> {
         let sources::Nats { stream, consumer: name, subject, .. } = &self.settings;
-        let client = self.connect().await?;
+        let dropped = CancellationToken::new();
+        let client = self.connect(dropped.clone()).await?;
         let stream = ask("find the stream", jetstream::new(client.clone()).get_stream(stream)).await?;
         let wanted = pull::Config {
             durable_name: Some(name.clone()),
@@ -136,15 +162,18 @@ impl Nats {
         let source = ask("open the consumer", stream.get_or_create_consumer(name, wanted)).await?;
         match unfitness(&source.cached_info().config, subject.as_deref()) {
             Some(why) => Err(Unfit(format!("the JetStream consumer {name} {why}")).into()),
-            None => Ok((client, source)),
+            None => Ok(Session { client, source, dropped }),
         }
     }
 }
 
+fn filters(config: &consumer::Config) -> Vec<&str> {
+    let filters = config.filter_subjects.iter().chain([&config.filter_subject]);
+    filters.map(String::as_str).filter(|filter| !filter.is_empty()).collect()
+}
+
 fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String> {
-    let filters =
-        actual.filter_subjects.iter().chain([&actual.filter_subject]).filter(|filter| !filter.is_empty());
-    let filters = Vec::from_iter(filters.map(String::as_str)).join(" ");
+    let filters = filters(actual).join(" ");
     let wanted = subject.or((actual.description.as_deref() == Some(OURS)).then_some(""));
     if let Some(wanted) = wanted.filter(|wanted| *wanted != filters) {
         return Some(format!(

@@ -1,0 +1,69 @@
+//! Messages that the client cannot read.
+//!
+//! NATS passes on any bytes as a subject or a header. async-nats drops its connection at such a message, each time
+//! that it comes, and those behind it never arrive. So it is fetched as JSON, set aside and acknowledged.
+
+use anyhow::Result;
+use async_nats::jetstream::consumer::Info;
+use async_nats::jetstream::response::Response;
+use async_nats::jetstream::stream::RawMessage;
+use async_nats::{Client, HeaderName, jetstream};
+use base64::prelude::*;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::consumers::{Configured, Message};
+use crate::sources::{ask, settle};
+
+/// How many messages are looked at in one go, from the oldest that is not acknowledged.
+const SEARCHED: usize = 512;
+
+#[derive(Deserialize)]
+struct Found {
+    message: RawMessage,
+}
+
+pub async fn set_aside(client: &Client, source: &Info, consumer: &Configured) -> Result<()> {
+    let (context, stream) = (jetstream::new(client.clone()), &source.stream_name);
+    let filters = super::filters(&source.config);
+    for filter in if filters.is_empty() { vec![">"] } else { filters } {
+        let mut sequence = source.ack_floor.stream_sequence;
+        for _ in 0..SEARCHED {
+            let next = json!({ "seq": sequence + 1, "next_by_subj": filter });
+            let asking = context.request(format!("STREAM.MSG.GET.{stream}"), &next);
+            let Response::Ok(Found { message }) = ask("read the stream", asking).await? else { break };
+            sequence = message.sequence;
+            if sequence > source.delivered.stream_sequence {
+                break;
+            }
+            if let Some(flawed) = flawed(&message)? {
+                settle(consumer, vec![flawed]).await;
+                // A delivery's reply subject (ADR-15). The server goes by the stream's sequence alone.
+                let receipt = format!("$JS.ACK.{stream}.{}.1.{sequence}.0.0.0", source.name);
+                ask("acknowledge", client.request(receipt, "+ACK".into())).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What can be kept of the message, if the client cannot read it.
+fn flawed(raw: &RawMessage) -> Result<Option<Message>> {
+    let block = BASE64_STANDARD.decode(raw.headers.as_deref().unwrap_or_default())?;
+    let lines = block.split(|byte| *byte == b'\n').skip(1);
+    let headers = Vec::from_iter(lines.filter(|line| !line.trim_ascii().is_empty()).map(header));
+    let part = match headers.contains(&None) {
+        true => "a header",
+        // The server has put the replacement character for each byte that is not UTF-8.
+        false if raw.subject.contains(|c: char| c == '\u{fffd}' || c.is_whitespace()) => "its subject",
+        false => return Ok(None),
+    };
+    let headers = headers.into_iter().flatten().chain([("nats-subject", raw.subject.as_bytes())]);
+    let message = Message::received(headers, BASE64_STANDARD.decode(&raw.payload)?.into());
+    Ok(Some(Message { flaw: Some(format!("{part} is not valid UTF-8 or cannot be read")), ..message }))
+}
+
+fn header(line: &[u8]) -> Option<(&str, &[u8])> {
+    let (name, value) = str::from_utf8(line).ok()?.split_once(':')?;
+    name.parse::<HeaderName>().ok().map(|_| (name, value.trim().as_bytes()))
+}

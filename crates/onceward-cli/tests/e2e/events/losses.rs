@@ -1,0 +1,220 @@
+//! A broker set up in a way that loses events is refused, and one bad message or gap stops nothing.
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::broker::{Broker, Event, event, on_brokers, paid, wait_for_log};
+use crate::support::{Answer, Store, World, eventually, get, service};
+
+on_brokers!(a_consumer_that_cannot_connect_needs_attention_until_it_can);
+
+fn events(ids: std::ops::Range<usize>) -> Vec<Event> {
+    ids.map(|id| event(&format!("{id:03}"), "ana", 1)).collect()
+}
+
+async fn attention(world: &World) -> Vec<Value> {
+    let status = world.json(&["status"]).await;
+    status["attention"].as_array().unwrap().iter().map(|item| item["kind"].clone()).collect()
+}
+
+async fn rejected(world: &World, count: usize) -> Vec<String> {
+    eventually("they are set aside", async || {
+        let listed = world.json(&["events", "list"]).await;
+        let reasons =
+            listed.as_array().unwrap().iter().map(|event| event["reason"].as_str().unwrap().to_owned());
+        Some(Vec::from_iter(reasons)).filter(|reasons| reasons.len() == count)
+    })
+    .await
+}
+
+/// A way to a broker on which each `~~~` that a producer sends becomes three bytes that are not UTF-8.
+async fn garbling(url: &str) -> String {
+    let target = url.split(['/', '@']).nth(3).unwrap().to_owned();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = url.replace(&target, &listener.local_addr().unwrap().to_string());
+    tokio::spawn(async move {
+        let (mut asked, mut answer) = listener.accept().await.unwrap().0.into_split();
+        let (mut answered, mut ask) = TcpStream::connect(&target).await.unwrap().into_split();
+        tokio::spawn(async move { tokio::io::copy(&mut answered, &mut answer).await });
+        let mut buffer = vec![0; 1024 * 1024];
+        while let Ok(length @ 1..) = asked.read(&mut buffer).await {
+            while let Some(at) = buffer[..length].windows(3).position(|bytes| bytes == b"~~~") {
+                buffer[at..at + 3].fill(0xff);
+            }
+            ask.write_all(&buffer[..length]).await.unwrap();
+        }
+    });
+    url
+}
+
+async fn a_consumer_that_cannot_connect_needs_attention_until_it_can(world: World, broker: Broker) {
+    broker.configure_with(&world, "");
+    let config = std::fs::read_to_string(world.folder.path().join("onceward.toml")).unwrap();
+    world.write("onceward.toml", config + "[admin]\nlisten = '127.0.0.1:0'");
+    let node = world.serve().await;
+    wait_for_log(&node, "consuming", 1).await;
+    for (is_reachable, expected) in [(false, vec![json!("stuck_consumer")]), (true, vec![])] {
+        broker.set_reachable(is_reachable);
+        eventually("status shows it", async || (attention(&world).await == expected).then_some(())).await;
+        let metrics =
+            Answer::to(get(node.url("admin", "/metrics")).bearer_auth(node.token().unwrap())).await.body;
+        let sample = format!("onceward_consumer_stuck{{consumer=\"orders\"}} {}", expected.len());
+        assert!(String::from_utf8_lossy(&metrics).contains(&sample), "{metrics:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ"]
+async fn rabbitmq_messages_that_are_not_text_are_set_aside_and_a_quorum_queue_drops_none() {
+    use lapin::types::{AMQPValue, FieldTable};
+    use lapin::{BasicProperties, Connection};
+
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::rabbitmq_queue(&world.unique, "quorum").await;
+    broker.configure(&world, 1);
+    broker.publish(&events(0..50)).await;
+
+    let url = garbling(&service("ONCEWARD_TEST_RABBITMQ")).await;
+    let connection = Connection::connect(&url, Default::default()).await.unwrap();
+    let channel = connection.create_channel().await.unwrap();
+    channel.confirm_select(Default::default()).await.unwrap();
+    let queue = world.unique.as_str();
+    let mut headers = FieldTable::default();
+    headers.insert("~~~".into(), AMQPValue::Boolean(true));
+    let plain = BasicProperties::default;
+    for (id, properties) in [
+        ("a", plain().with_correlation_id("~~~".into())),
+        ("b", plain().with_headers(headers)),
+        ("c", plain().with_reply_to("~~~".into()).with_app_id("~~~".into())),
+    ] {
+        let (body, properties) = (event(id, "ana", 1).body, properties.with_message_id(id.into()));
+        channel.basic_publish("".into(), queue.into(), Default::default(), &body, properties).await.unwrap();
+    }
+    channel.wait_for_confirms().await.unwrap();
+    broker.publish(&events(50..100)).await;
+
+    let node = world.serve().await;
+    paid(&world, 100).await;
+    let reasons = rejected(&world, 3).await.join("\n");
+    for part in ["its correlation_id is", "name of a header", "reply_to and its app_id"] {
+        assert!(reasons.contains(part), "{reasons}");
+    }
+    assert!(!node.log().contains("connect again"), "{}", node.log());
+    broker.drain(&world, node).await;
+    assert_eq!(world.sandbox.done().await, 100);
+}
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ"]
+async fn a_rabbitmq_stream_is_refused() {
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::rabbitmq_queue(&world.unique, "stream").await;
+    broker.configure(&world, 1);
+    assert!(world.refusal(&["serve"]).await.contains("is a stream"));
+}
+
+#[tokio::test]
+#[ignore = "needs NATS"]
+async fn nats_messages_that_are_not_text_are_set_aside() {
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::nats(&world.unique).await;
+    broker.configure(&world, 1);
+    broker.publish(&events(0..5)).await;
+    let url: async_nats::ServerAddr = garbling(&service("ONCEWARD_TEST_NATS")).await.parse().unwrap();
+    let login = async_nats::ConnectOptions::with_user_and_password(
+        url.username().unwrap().into(),
+        url.password().unwrap().into(),
+    );
+    let client = login.connect(url).await.unwrap();
+    for (name, value) in [("trace", "~~~"), ("~~~", "1")] {
+        let mut headers = async_nats::HeaderMap::new();
+        headers.insert(name, value);
+        headers.insert("Nats-Msg-Id", name.len().to_string());
+        client.request_with_headers(world.unique.clone(), headers, name.into()).await.unwrap();
+    }
+    broker.publish(&events(5..10)).await;
+
+    let node = world.serve().await;
+    paid(&world, 10).await;
+    assert!(rejected(&world, 2).await.iter().all(|reason| reason.contains("a header is not valid UTF-8")));
+    broker.drain(&world, node).await;
+    assert_eq!(world.sandbox.done().await, 10);
+}
+
+#[tokio::test]
+#[ignore = "needs NATS"]
+async fn a_nats_consumer_that_would_drop_or_miss_events_is_refused() {
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::nats(&world.unique).await;
+    broker.configure(&world, 1);
+    world.serve().await.kill().await;
+    broker.amend_source(&world, &format!("subject = '{}'", world.unique));
+    assert!(world.refusal(&["serve"]).await.contains("where this config says"));
+
+    broker.configure(&world, 1);
+    let config = std::fs::read_to_string(world.folder.path().join("onceward.toml")).unwrap();
+    let source = config.lines().find(|line| line.contains("source =")).unwrap();
+    world.write(
+        "onceward.toml",
+        format!("{config}[consumers.mail]\n{source}\neffects = [{{ type = 'payout', recipient = 'm' }}]"),
+    );
+    assert!(world.refusal(&["serve"]).await.contains("consumers.mail"));
+
+    broker.configure(&world, 1);
+    broker.limit_deliveries(3).await;
+    assert!(world.refusal(&["serve"]).await.contains("max_deliver to -1"));
+
+    // A broker that is down at the start is checked when it answers.
+    broker.publish(&events(0..1)).await;
+    broker.set_reachable(false);
+    let node = world.serve().await;
+    broker.set_reachable(true);
+    wait_for_log(&node, "max_deliver to -1", 2).await;
+    assert_eq!((broker.unacknowledged().await, world.sandbox.done().await), (1, 0));
+    broker.limit_deliveries(-1).await;
+    assert_eq!(paid(&world, 1).await, ["000"]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn with_latest_kafka_skips_only_what_came_before_the_first_start() {
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::kafka(&world.unique).await;
+    broker.configure(&world, 1);
+    broker.amend_source(&world, "start = 'latest'");
+    broker.publish(&events(0..3)).await;
+    let node = world.serve().await;
+    wait_for_log(&node, "consuming", 1).await;
+    node.signal("TERM");
+    node.exit_code().await;
+
+    broker.publish(&[event("a", "ana", 1), Event { partition: 1, ..event("b", "ana", 1) }]).await;
+    let _node = world.serve().await;
+    assert_eq!(paid(&world, 2).await, ["a", "b"]);
+    assert_eq!(attention(&world).await, [""; 0]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn what_kafka_deleted_unread_needs_attention_and_the_rest_is_read() {
+    for start in ["earliest", "latest"] {
+        let world = World::new(Store::Sqlite).await;
+        let broker = Broker::kafka(&world.unique).await;
+        broker.configure(&world, 1);
+        broker.amend_source(&world, &format!("start = '{start}'"));
+        let node = world.serve().await;
+        wait_for_log(&node, "consuming", 1).await;
+        broker.publish(&events(0..1)).await;
+        paid(&world, 1).await;
+        broker.drain(&world, node).await;
+
+        // The mock keeps the last 5 MiB of a partition.
+        let body = json!({ "member": "ana", "points": 1, "padding": "x".repeat(900_000) }).to_string();
+        for event in events(1..9) {
+            broker.publish(&[Event { body: body.clone().into(), ..event }]).await;
+        }
+        let _node = world.serve().await;
+        assert_eq!(paid(&world, 6).await, ["000", "004", "005", "006", "007", "008"]);
+        assert!(rejected(&world, 1).await[0].contains("deleted the offsets 1 to 3"));
+        assert_eq!(attention(&world).await, ["rejected_events"]);
+    }
+}

@@ -10,6 +10,7 @@ FORMATS = {
     "rate": "{:,.0f}/s",
     "ms": "{:.2f} ms",
     "megabytes": "{:.0f} MB",
+    "percent": "{:.1f}% of a core",
     "bytes": "{:,.0f} bytes",
 }
 ROLES = {
@@ -44,9 +45,9 @@ def _line(row: Row, results: Results) -> Line:
     sizes = {"large": f"{stored:,}", "small": f"{stored // 10:,}"}
     figure = row.ours.value(results)
     baseline = row.baseline.value(results) if row.baseline else None
-    ratio = figure / baseline if figure and baseline else None
+    ratio = figure / baseline if figure is not None and baseline else None
     met = None
-    if ratio and row.target:
+    if ratio is not None and row.target:
         met = ratio >= row.target if row.ours.name == "rate" else ratio <= row.target
     return Line(
         work=row.work.format_map(sizes),
@@ -71,7 +72,7 @@ def comparisons(results: Results) -> str:
             line.work,
             amount(line.figure, line.unit),
             f"{line.against}: {amount(line.baseline, line.unit) or 'not measured'}",
-            f"{line.ratio:.2f}" if line.ratio else "",
+            "" if line.ratio is None else f"{line.ratio:.2f}",
             f"{'≥' if line.unit == 'rate' else '≤'} {line.target:.2f}" if line.target else "",
             {True: "yes", False: "no", None: ""}[line.met],
             amount(line.peer, line.unit),

@@ -39,6 +39,10 @@ def of(trial: str, name: str = "rate", label: str = "") -> Figure:
     return Figure((trial,), name, label)
 
 
+def limit(most: float) -> Figure:
+    return Figure((), label="a limit", combine=lambda _: most)
+
+
 N = of("nginx", label="N")
 GRAPHILE = Figure(("peer-drain-24", "peer-drain-256"), label="graphile_worker")
 GRAPHILE_IDLE = of("peer-latency", "ms", "graphile_worker")
@@ -49,7 +53,6 @@ PLAIN_AND_SYNCS = Figure(
 GATEWAY_MEMORY = Figure(
     tuple(f"{traffic}-{store}" for traffic in ("fresh", "replay") for store in STORES), "megabytes"
 )
-MEMORY_LIMIT = Figure((), "megabytes", "a limit", lambda _: 40)
 ENQUEUE_ADDS = Figure(("insert-and-enqueue", "insert"), "ms", combine=lambda ms: ms[0] - ms[1])
 
 
@@ -61,6 +64,21 @@ def _fresh(store: str, durability: str, target: float, peer: str) -> list[Row]:
 
 def _scale(work: str, trial: str) -> list[Row]:
     return [Row(work, of(f"{trial}-large"), of(f"{trial}-small", label="{small} stored"), 0.8)]
+
+
+def _cancel(store: str) -> list[Row]:
+    work = f"Listing and cancelling {{small}} failed, {STORES[store]}"
+    return [
+        Row(work, of(f"cancel-{store}-large"), of(f"cancel-{store}-small", label="a tenth"), 0.8)
+    ]
+
+
+def _idle(store: str) -> list[Row]:
+    works = {"providers": "100 providers", "backlog": "{large} paused and in order"}
+    return [
+        Row(f"Idle, {work}, {STORES[store]}", of(f"idle-{name}-{store}", "percent"), limit(3), 1)
+        for name, work in works.items()
+    ]
 
 
 SCENARIOS: dict[str, list[Row]] = {
@@ -90,7 +108,7 @@ SCENARIOS: dict[str, list[Row]] = {
         for store in DATABASES
     },
     "events": [Row("Events from JetStream, PostgreSQL", of("events"), PGBENCH, 2)],
-    "memory": [Row("Peak memory", GATEWAY_MEMORY, MEMORY_LIMIT, 1, of("peer-fresh", "megabytes"))],
+    "memory": [Row("Peak memory", GATEWAY_MEMORY, limit(40), 1, of("peer-fresh", "megabytes"))],
     **{
         f"scale-keys-{store}": _scale(f"Fresh keys, {{large}} stored, {name}", f"keys-{store}")
         for store, name in STORES.items()
@@ -101,6 +119,22 @@ SCENARIOS: dict[str, list[Row]] = {
         )
         for store in DATABASES
     },
+    "strain-recompute": [
+        Row("Slowest request beside a recompute, SQLite", of("recompute", "ms"), limit(250), 1)
+    ],
+    **{f"strain-cancel-{store}": _cancel(store) for store in DATABASES},
+    "strain-ordered": [
+        Row(
+            "One ordering key, 100 types, PostgreSQL",
+            of("ordered-many-types"),
+            of("ordered-one-type", label="one type"),
+            0.8,
+        )
+    ],
+    **{f"strain-idle-{store}": _idle(store) for store in DATABASES},
+    "strain-healing": [
+        Row("Failing after a read-only spell, PostgreSQL", of("healing", "ms"), limit(5000), 1)
+    ],
     "enqueue-cost": [
         Row("A transaction with one INSERT, PostgreSQL", of("insert", "ms")),
         Row("What `onceward.enqueue` adds to it", ENQUEUE_ADDS),

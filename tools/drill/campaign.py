@@ -87,11 +87,12 @@ class Campaign:
 
     async def _deploy(self, store: Store) -> Front:
         nodes = 1 if store == "redis" else 2
-        settings = Settings(only_gateway=store == "redis")
+        settings = Settings(only_gateway=store == "redis", has_broker=store != "redis")
         deployment = await self.rig.deploy(store, store, settings, nodes=nodes, relayed=True)
         await deployment.sandbox.refuse_marked_effects()
+        await deployment.sandbox.slow_some_lock_holders()
         await deployment.start()
-        for service in filter(None, [deployment.server, *deployment.nodes]):
+        for service in filter(None, [deployment.server, deployment.broker, *deployment.nodes]):
             service.keep_alive()
         mix = ONLY_REQUESTS if settings.only_gateway else self.size.mix
         return Front(deployment, Workload(Client(deployment, self.seed), mix, self.seed))

@@ -33,6 +33,8 @@ class Client:
 
     async def call(self, operation: Operation, step: Step = "send") -> bool:
         """Makes one call to any node. True if its answer is final."""
+        if operation.through_broker:
+            return await self._publish(operation)
         node = await self._any_node()
         port, path, body = _message(operation, step)
         headers = f"idempotency-key: {operation.id}\r\n" if port == "gateway" else ""
@@ -48,6 +50,17 @@ class Client:
             call = Call(time.time(), node.name, step, answer.status, word, was_replay)
         operation.calls.append(call)
         return _is_final(operation, call)
+
+    async def _publish(self, operation: Operation) -> bool:
+        assert self.deployment.broker
+        try:
+            await self.deployment.broker.publish(_message(operation, "send")[2])
+        except OSError:
+            status, word = NO_ANSWER, "no answer"
+        else:
+            status, word = 202, "queued"
+        operation.calls.append(Call(time.time(), self.deployment.broker.name, "send", status, word))
+        return status != NO_ANSWER
 
     async def _any_node(self) -> Node:
         while not (nodes := self.deployment.serving()):
@@ -66,7 +79,8 @@ def _message(operation: Operation, step: Step) -> tuple[str, str, dict[str, obje
         case "reverse", _:
             return "admin", "/v1/ledger/reverse", {"type": "gift", "event_id": name}
         case _, "request":
-            return "gateway", f"/orders/{operation.guard}", {"id": name, "amount": amount}
+            route = f"locked/{operation.lock}" if operation.lock else operation.guard
+            return "gateway", f"/orders/{route}", {"id": name, "amount": amount}
         case _, "event":
             body = {"id": name, "account": account, "amount": amount, "note": note}
             body |= {"effect": operation.guard or "", "ordering_key": operation.ordering_key}
@@ -96,4 +110,4 @@ def _is_final(operation: Operation, call: Call) -> bool:
         return operation.guard == "bare"
     if call.word == SHOP_ERROR:
         return call.status == 500
-    return NO_ANSWER < call.status < 500 and call.word != "in_flight"
+    return NO_ANSWER < call.status < 500 and call.word not in ("in_flight", "resource_locked")

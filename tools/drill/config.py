@@ -3,6 +3,9 @@
 import secrets
 from dataclasses import dataclass
 
+from . import broker
+from .sandbox import MAIL_DOMAIN, Sandbox
+
 TOKEN = secrets.token_hex(16)
 
 LEASE_SECONDS = 1.0
@@ -13,6 +16,15 @@ SETTLE_SECONDS = 5.0
 FREEZE_SECONDS = (1.3, 2.3)
 LATE_SECONDS = 2.3
 LONGEST_SAFE_FREEZE_SECONDS = TIMEOUT_SECONDS + SETTLE_SECONDS - LATE_SECONDS
+
+INTAKE = """
+[intake]
+listen = "127.0.0.1:0"
+
+[consumers.drill]
+verify = "none"
+event_id = "{{ event.id }}"
+"""
 
 
 @dataclass(frozen=True)
@@ -28,21 +40,25 @@ class Settings:
     provider_memory: str = "24h"
     # No consumer, and no workers that poll.
     only_gateway: bool = False
+    has_broker: bool = False
 
 
 def duration(seconds: float) -> str:
     return f'"{round(seconds * 1000)}ms"'
 
 
-def render(settings: Settings, database: str, redis: str | None, shop: str, provider: str) -> str:
+def render(
+    settings: Settings, database: str, redis: str | None, sandbox: Sandbox, nats: str | None
+) -> str:
     return "\n".join(
         [
             f'database = "{database}"',
             f"lease = {duration(settings.lease)}",
             '[admin]\nlisten = "127.0.0.1:0"',
             f'tokens = [{{ name = "drill", role = "operator", secret = "{TOKEN}" }}]',
-            _gateway(settings, redis, shop),
-            "" if settings.only_gateway else _consumer() + _effects(settings, shop, provider),
+            _gateway(settings, redis, sandbox.shop.url),
+            "" if settings.only_gateway else INTAKE + _rules("drill") + _effects(settings, sandbox),
+            _queue(nats) + _rules("queue") if nats else "",
         ]
     )
 
@@ -69,6 +85,11 @@ ttl = {duration(settings.ttl)}
 on_unknown = "{settings.on_unknown}"
 
 [[gateway.routes]]
+path = "/orders/locked/{{name}}"
+lock = "{{{{ name }}}}"
+wait = "300ms"
+
+[[gateway.routes]]
 path = "/orders/lookup"
 
 [gateway.routes.lookup]
@@ -76,37 +97,40 @@ path = "/orders/lookup"
 """
 
 
-def _consumer() -> str:
+def _queue(nats: str) -> str:
+    return f"""
+[consumers.queue]
+source.nats = {{ url = "{nats}", stream = "{broker.NAME}", consumer = "{broker.NAME}" }}
+event_id = "{{{{ event.id }}}}"
+same_events_as = "drill"
+"""
+
+
+def _rules(consumer: str) -> str:
     rules = [
         f"""
-[[consumers.drill.effects]]
+[[consumers.{consumer}.effects]]
 type = "{guard}"
 payload = {{ id = "{{{{ event.id }}}}", note = "{{{{ event.note }}}}" }}
 when = "{{{{ event.effect == '{guard}' and event.ordering_key {comparison} '' }}}}"
 {ordering}
 """
-        for guard in ("keyed", "lookup", "bare")
+        for guard in ("keyed", "lookup", "bare", "mail")
         for comparison, ordering in (
             ("==", ""),
             ("!=", 'ordering_key = "{{ event.ordering_key }}"'),
         )
     ]
-    return """
-[intake]
-listen = "127.0.0.1:0"
-
-[consumers.drill]
-verify = "none"
-event_id = "{{ event.id }}"
-
-[[consumers.drill.ledger]]
+    return f"""
+[[consumers.{consumer}.ledger]]
 type = "point"
-account = "{{ event.account }}"
-amount = "{{ event.amount }}"
+account = "{{{{ event.account }}}}"
+amount = "{{{{ event.amount }}}}"
 """ + "".join(rules)
 
 
-def _effects(settings: Settings, shop: str, provider: str) -> str:
+def _effects(settings: Settings, sandbox: Sandbox) -> str:
+    shop, provider = sandbox.shop.url, sandbox.provider.url
     pacing = f'timeout = {duration(settings.timeout)}\ncircuit = {{ cooldown = "100ms" }}'
     retry = 'retry = { attempts = 1000, base = "50ms", cap = "500ms" }'
     return f"""
@@ -143,5 +167,14 @@ url = "{provider}"
 provider = "bare"
 path = "/bare/mail"
 on_unknown = "{settings.on_unknown}"
+{retry}
+
+[providers.mail]
+url = "{sandbox.smtp_url}"
+{pacing}
+
+[effects.mail]
+provider = "mail"
+body = {{ from = "a@b.test", to = "{{{{ payload.id }}}}{MAIL_DOMAIN}", subject = "s", text = "t" }}
 {retry}
 """

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from .broker import Broker
 from .config import TOKEN
 from .disk import Disk
 from .process import Service
@@ -53,6 +54,7 @@ class Deployment:
     # The number in the name of its PostgreSQL database, or of its Redis database.
     number: int
     relay: Relay | None = None
+    broker: Broker | None = None
     nodes: list[Node] = field(default_factory=list)
 
     @property

@@ -67,6 +67,8 @@ async def _settle_requests(client: Client) -> None:
 
 
 async def _settle_effects(deployment: Deployment) -> None:
+    while deployment.broker and await deployment.broker.unacknowledged():
+        await asyncio.sleep(0.2)
     # The lists are not one snapshot, so an effect can slip between them. Two looks must agree.
     before = None
     while (now := await _resting_effects(deployment)) is None or now != before:

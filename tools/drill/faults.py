@@ -1,6 +1,7 @@
 """The faults. Each does its harm, undoes it, and says whether it was seen to strike."""
 
 import asyncio
+import contextlib
 import functools
 import random
 import signal
@@ -9,12 +10,14 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from .config import FREEZE_SECONDS, LATE_SECONDS, LONGEST_SAFE_FREEZE_SECONDS
-from .deployment import Deployment
+from .deployment import Deployment, Node
 from .history import Operation
 from .process import START_LIMIT_SECONDS, Service, wait_until
 from .report import say
+from .sandbox import MAIL_DOMAIN
+from .servers import Postgres
 from .wire import DrillError
-from .workload import Workload
+from .workload import ACCOUNTS, Workload
 
 STRIKE_LIMIT_SECONDS = 4.0
 # What the sandbox does, as `when`, `action` and more fields.
@@ -31,6 +34,13 @@ BEFORE_ACTING: list[Trouble] = [
     ("before", "fail", {"status": 500}),
     ("before", "fail", {"status": 503, "retry_after": "1"}),
     ("before", "delay", LATE),
+]
+# A mail server that takes a mail and then says no would be lying.
+OF_MAIL: list[Trouble] = [
+    ("after", "drop", {}),
+    ("after", "delay", LATE),
+    ("before", "drop", {}),
+    ("before", "fail", {"status": 451}),
 ]
 # The sandbox's services, and the paths that tell their callers apart.
 SHOP = [("shop", "/orders/")]
@@ -73,6 +83,35 @@ async def freeze_node(scene: Scene) -> bool:
 async def crash_store(scene: Scene) -> bool:
     assert scene.deployment.server
     return await _crash(scene.deployment.server)
+
+
+async def crash_broker(scene: Scene) -> bool:
+    assert scene.deployment.broker
+    return await _crash(scene.deployment.broker)
+
+
+async def make_read_only(scene: Scene) -> bool:
+    deployment, has_struck = scene.deployment, False
+    assert deployment.server
+    await deployment.server.set_read_only(deployment.database, True)
+    for _ in range(scene.random.randint(5, 15)):
+        await asyncio.sleep(0.1)
+        has_struck |= any(await asyncio.gather(*map(_is_unready, deployment.serving())))
+    await deployment.server.set_read_only(deployment.database, False)
+    return has_struck
+
+
+async def hold_accounts(scene: Scene) -> bool:
+    """As an application's long transaction does. It posts nothing in the end."""
+    server, first = scene.deployment.server, scene.random.randrange(ACCOUNTS - 10)
+    assert isinstance(server, Postgres)
+    accounts = f"'account-' || generate_series({first}, {first + 9})"
+    posts = f"SELECT onceward.post('hold', it, it, 0) FROM (SELECT {accounts} it) held"
+    script = f"BEGIN; {posts}; SELECT pg_sleep(1.5); ROLLBACK"
+    with contextlib.suppress(DrillError):  # It may lose a deadlock.
+        await server.query(scene.deployment.database, script)
+        return True
+    return False
 
 
 async def kill_every_node(scene: Scene) -> bool:
@@ -124,6 +163,14 @@ async def fail_or_act_late(scene: Scene) -> bool:
     return await _trouble(scene, scene.random.choice(BEFORE_ACTING))
 
 
+async def fail_at_mail(scene: Scene) -> bool:
+    when, action, more = scene.random.choice(OF_MAIL)
+    count = functools.partial(_strikes_waiting, scene, MAIL_DOMAIN, (when, action))
+    waiting = await count()
+    await scene.deployment.sandbox.add_fault("smtp", when, action, contains=MAIL_DOMAIN, **more)
+    return await _has_struck(count, waiting + 1)
+
+
 async def act_then_refuse(scene: Scene) -> bool:
     """The refusal of a retry must not make an effect that happened into one that failed."""
     sandbox, name = scene.deployment.sandbox, scene.workload.new_id("effect")
@@ -165,6 +212,12 @@ async def _strikes_waiting(scene: Scene, prefix: str, kind: tuple[str, str] | No
     )
 
 
+async def _is_unready(node: Node) -> bool:
+    with contextlib.suppress(OSError):
+        return (await node.ports["admin"].call("GET", "/readyz", timeout=0.5)).status == 503
+    return False
+
+
 async def _crash(service: Service) -> bool:
     if not await wait_until(lambda: service.is_ready, STRIKE_LIMIT_SECONDS):
         return False
@@ -179,6 +232,10 @@ NAMES: dict[Fault, str] = {
     kill_every_node: "kill -9 of every node",
     freeze_node: "freeze past the lease",
     crash_store: "crash of the store",
+    crash_broker: "crash of the broker",
+    make_read_only: "read-only spell",
+    hold_accounts: "accounts held",
+    fail_at_mail: "mail server fails",
     cut_store_link: "cut store connections",
     lose_commit_replies: "lost commit replies",
     fill_disk: "full disk",
@@ -195,7 +252,12 @@ def decks(deployment: Deployment) -> list[list[Fault]]:
     store: list[Fault] = [fill_disk]
     if deployment.server:
         store += [crash_store, cut_store_link, lose_commit_replies, lose_commit_replies]
+        store.append(make_read_only)
+    if deployment.store == "postgres":
+        store.append(hold_accounts)
     edges: list[Fault] = [cut_clients, act_then_fail, act_then_fail, fail_or_act_late]
     if deployment.store != "redis":
-        edges.append(act_then_refuse)
+        edges += [act_then_refuse, fail_at_mail]
+    if deployment.broker:
+        edges.append(crash_broker)
     return [nodes, store, edges]

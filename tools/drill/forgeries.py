@@ -17,6 +17,8 @@ Edit = Callable[[Evidence], object]
 async def play_genuine(client: Client) -> None:
     for operation in [
         Operation("request", "request", "lookup"),
+        Operation("request", "holder", "bare", lock="door"),
+        Operation("request", "waiter", "bare", lock="door"),
         Operation("event", "event", "keyed", ACCOUNT, 5),
         Operation("event", "overdraft", "keyed", ACCOUNT, -1000),
         Operation("post", "post", None, ACCOUNT, 7, follow_up="reverse"),
@@ -57,6 +59,10 @@ def act(name: str, number: int = 99) -> Edit:
     return lambda e: e.acts.setdefault(name, []).append(Act(number, "", "forged"))
 
 
+def fence(name: str, number: int) -> Edit:
+    return lambda e: e.acts.update({name: [e.acts[name][0]._replace(fence=number)]})
+
+
 def no_act(name: str) -> Edit:
     return lambda e: e.acts.pop(name)
 
@@ -81,7 +87,7 @@ class Forgery(NamedTuple):
     edits: list[Edit]
 
 
-ONCE, KEPT, TRUE, SETTLED, ORDERED, BALANCED = Rule
+ONCE, KEPT, TRUE, SETTLED, ORDERED, BALANCED, LOCKED = Rule
 
 FORGERIES = [
     Forgery("a second charge", ONCE, "journal has it 2", [act("request")]),
@@ -123,6 +129,8 @@ FORGERIES = [
         "a wrong amount", BALANCED, "nobody asked", [no_last_entry("event"), entry("event", 6)]
     ),
     Forgery("a wrong total", BALANCED, "totals", [no_last_entry(RECOMPUTE)]),
+    Forgery("two holders", LOCKED, "during its lease", [fence("holder", 2), fence("waiter", 1)]),
+    Forgery("one fence for two", LOCKED, "no fence", [fence("holder", 1), fence("waiter", 1)]),
 ]
 
 

@@ -1,11 +1,12 @@
 """What the judge is given: the clients' history, the sandbox's journal and the final states."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Kind = Literal["request", "event", "post", "recompute", "effect"]
-# What protects the receiving end: it honours keys, it can be asked, or neither.
-Guard = Literal["keyed", "lookup", "bare"]
+# What protects the receiving end: it honours keys, it can be asked, or neither, as with mail.
+Guard = Literal["keyed", "lookup", "bare", "mail"]
 Step = Literal["send", "cancel", "reverse"]
 
 NO_ANSWER = 0
@@ -39,9 +40,13 @@ class Operation:
     run: int = 0
     # Each is sent only after the one before it under its ordering key has been acknowledged.
     ordering_key: str = ""
+    # The lock that a request takes.
+    lock: str = ""
+    through_broker: bool = False
     follow_up: Step | None = None
     provider_refuses: Literal["always", "the retry"] | None = None
     client_gives_up: bool = False
+    began: float = field(default_factory=time.time)
     calls: list[Call] = field(default_factory=list)
 
     def heard(self, step: Step = "send") -> list[str]:
@@ -60,6 +65,7 @@ class Act(NamedTuple):
     number: int
     at: str
     receipt: str
+    fence: int = 0
 
 
 class Record(NamedTuple):

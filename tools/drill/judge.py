@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from enum import Enum
 from typing import NamedTuple
 
-from .history import NO_ANSWER, OVERDRAFT, SHOP_ERROR, Entry, Evidence, Operation, Record
+from .config import TIMEOUT_SECONDS
+from .history import NO_ANSWER, OVERDRAFT, SHOP_ERROR, Act, Entry, Evidence, Operation, Record
 
 
 class Rule(Enum):
@@ -15,6 +17,7 @@ class Rule(Enum):
     SETTLED = "with keys or a lookup, nothing stays unknown once the faults stop"
     ORDERED = "ordering keys kept their order"
     BALANCED = "balances equal their entries"
+    LOCKED = "a lock had one holder at a time"
 
 
 class Violation(NamedTuple):
@@ -36,7 +39,9 @@ def judge(evidence: Evidence) -> list[Violation]:
     for operation in evidence.operations:
         for rule, detail in _operation(operation, evidence, operation.id in held):
             violations.append(Violation(rule, operation.id, detail))
-    return [*violations, *_strays(evidence), *_balances(evidence), *_totals(evidence)]
+    for check in (_strays, _balances, _totals, _locks):
+        violations += check(evidence)
+    return violations
 
 
 def _operation(operation: Operation, evidence: Evidence, is_held: bool) -> Findings:
@@ -194,3 +199,19 @@ def _totals(evidence: Evidence) -> Iterator[Violation]:
         total = sum(entry.amount for o in operations for entry in evidence.entries.get(o.id, ()))
         if latest.heard() and total != latest.amount:
             yield Violation(Rule.BALANCED, latest.id, f"its subject totals {total}")
+
+
+def _locks(evidence: Evidence) -> Iterator[Violation]:
+    """Fences grow at the shop, except that a holder may act late once its lease has run out."""
+    locked = [
+        (act, o) for o in evidence.operations if o.lock for act in evidence.acts.get(o.id, ())
+    ]
+    highest: dict[str, Act] = {}
+    for act, operation in sorted(locked, key=lambda pair: pair[0].number):
+        rival = highest.get(operation.lock)
+        if act.fence > (rival.fence if rival else 0):
+            highest[operation.lock] = act
+        elif not rival or act.fence in (0, rival.fence):
+            yield Violation(Rule.LOCKED, operation.id, "it had no fence of its own")
+        elif datetime.fromisoformat(rival.at).timestamp() < operation.began + TIMEOUT_SECONDS:
+            yield Violation(Rule.LOCKED, operation.id, "a later holder acted during its lease")

@@ -31,7 +31,13 @@ def table(title: str, columns: Mapping[str, Counter[str]], *, total: bool = Fals
 
 
 def operations(evidence: Evidence) -> Counter[str]:
-    return Counter(operation.kind for operation in evidence.operations)
+    return Counter(map(_kind, evidence.operations))
+
+
+def _kind(operation: Operation) -> str:
+    if operation.lock:
+        return "request, with a lock"
+    return "event, through the broker" if operation.through_broker else operation.kind
 
 
 def outcomes(evidence: Evidence) -> Counter[str]:
@@ -39,6 +45,7 @@ def outcomes(evidence: Evidence) -> Counter[str]:
     for operation in evidence.operations:
         counts["calls by clients"] += len(operation.calls)
         counts["journal entries"] += len(evidence.acts.get(operation.id, ()))
+        counts["mails"] += operation.guard == "mail" and operation.id in evidence.acts
         counts["ledger entries"] += len(evidence.entries.get(operation.id, ()))
         # These show that the faults fell between the doing and the telling.
         counts["done, and first answer lost"] += _was_only_repeated(operation)
@@ -75,7 +82,8 @@ def explain(name: str, violations: Sequence[Violation], evidence: Evidence) -> N
 def history_of(subject: str, evidence: Evidence) -> list[str]:
     asked, moments = [], []
     for operation in (o for o in evidence.operations if o.id == subject):
-        fields = {name: getattr(operation, name) for name in operation.__slots__ if name != "calls"}
+        names = [name for name in operation.__slots__ if name not in ("began", "calls")]
+        fields = {name: getattr(operation, name) for name in names}
         asked.append(", ".join(f"{name}={value}" for name, value in fields.items() if value))
         for _, alike in itertools.groupby(operation.calls, lambda c: c._replace(at=0, node="")):
             call, *repeats = alike

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from . import config
+from .broker import Broker
 from .deployment import Deployment, Node, Store
 from .disk import Disk
 from .process import Service
@@ -54,6 +55,11 @@ class Rig(contextlib.AsyncExitStack):
         deployment = Deployment(name, store, sandbox, disk, sqlite_file, server, number)
         if isinstance(server, Postgres):
             await server.query("postgres", f"CREATE DATABASE {deployment.database}")
+        if settings.has_broker:
+            broker = Broker(self.folder / f"{name}-nats", self.folder / f"{name}-nats.log")
+            deployment.broker = self._own(broker)
+            await broker.start()
+            await broker.make_stream()
         for _ in range(nodes):
             self._add_node(deployment, settings, None)
         if relayed and server:
@@ -71,8 +77,8 @@ class Rig(contextlib.AsyncExitStack):
         elif isinstance(to.server, Redis):
             redis = to.server.url(to.number, relay_port)
         path = self.folder / f"{to.name}-{len(to.nodes) + 1}.toml"
-        shop, provider = to.sandbox.shop.url, to.sandbox.provider.url
-        path.write_text(config.render(settings, database, redis, shop, provider))
+        nats = to.broker.url if to.broker else None
+        path.write_text(config.render(settings, database, redis, to.sandbox, nats))
         to.nodes.append(self._own(Node(self.binary, path, RELAYED_SHARE if relay_port else 1)))
 
     async def _open(self, store: Store) -> None:

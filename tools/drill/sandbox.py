@@ -12,13 +12,15 @@ from .wire import Endpoint
 
 # A provider refuses every effect that has this in its body.
 REFUSED_NOTE = "refuse-me"
-RECEIPT_PREFIX = {"shop": "ch", "provider": "op"}
+RECEIPT_PREFIX = {"shop": "ch", "provider": "op", "smtp": "mail"}
+MAIL_DOMAIN = "@drill.test"
 
 
 class Sandbox(Service):
     ready_text = b'{"provider":'
     shop: Endpoint
     provider: Endpoint
+    smtp_url: str
 
     def __init__(self, binary: Path, log: Path, memory: str) -> None:
         ports = [f"--{name}={LOOPBACK}:0" for name in ("listen", "shop", "smtp")]
@@ -27,16 +29,23 @@ class Sandbox(Service):
     def on_ready(self, line: bytes) -> None:
         urls = json.loads(line)
         self.shop, self.provider = Endpoint(urls["shop"]), Endpoint(urls["provider"])
+        self.smtp_url = urls["smtp"]
 
     async def add_fault(self, service: str, when: str, action: str, **more: object) -> None:
         fault = {"service": service, "when": when, "action": action, **more}
         await self.provider.json("POST", "/_sandbox/faults", fault)
 
     async def refuse_marked_effects(self) -> None:
-        for service in RECEIPT_PREFIX:
+        for service in ("shop", "provider"):
             await self.add_fault(
                 service, "before", "fail", status=422, times=0, contains=REFUSED_NOTE
             )
+
+    async def slow_some_lock_holders(self) -> None:
+        """So that a rival would overtake them, if it could."""
+        await self.add_fault(
+            "shop", "before", "delay", delay="100ms", times=0, every=3, contains="/locked/"
+        )
 
     async def clear_faults(self) -> None:
         await self.provider.json("DELETE", "/_sandbox/faults")
@@ -45,18 +54,22 @@ class Sandbox(Service):
         return list(await self.provider.json("GET", f"/_sandbox/{resource}"))
 
     async def acts(self) -> dict[str, list[Act]]:
-        """The journal by the id in each body, which owes nothing to the keys that Onceward sent."""
+        """The journal by the id in each body or address, which owes nothing to Onceward's keys."""
         acts: dict[str, list[Act]] = {}
         serials: Counter[str] = Counter()
 
         # Taking each entry as it is parsed keeps a million of them out of memory.
-        def take(entry: dict[str, Any]) -> None:
+        def take(entry: dict[str, Any]) -> dict[str, Any] | None:
             if "number" in entry:
                 service = entry["service"]
                 serials[service] += 1
                 receipt = f"{RECEIPT_PREFIX[service]}_{serials[service]}"
-                act = Act(entry["number"], entry["at"], receipt)
-                acts.setdefault(json.loads(entry["body"])["id"], []).append(act)
+                fence = int(entry["headers"].get("onceward-fence", 0))
+                address = (entry["recipient"] or "").removesuffix(MAIL_DOMAIN)
+                act = Act(entry["number"], entry["at"], receipt, fence)
+                acts.setdefault(address or json.loads(entry["body"])["id"], []).append(act)
+                return None
+            return entry
 
         json.loads((await self.provider.call("GET", "/_sandbox/journal")).body, object_hook=take)
         return acts

@@ -64,6 +64,14 @@ class Postgres(Service):
     async def query(self, database: str, sql: str) -> str:
         return await run(self.programs / "psql", "-XAtq", "-c", sql, self.url(database))
 
+    async def set_read_only(self, database: str, is_read_only: bool) -> None:
+        """As a failover does: the sessions that begin meanwhile stay read-only for good."""
+        sql = f"ALTER DATABASE {database} SET default_transaction_read_only = {is_read_only}"
+        await self.query("postgres", sql)
+        if is_read_only:
+            sessions = f"FROM pg_stat_activity WHERE datname = '{database}'"
+            await self.query("postgres", f"SELECT pg_terminate_backend(pid) {sessions}")
+
 
 class Redis(Service):
     ready_text = b"Ready to accept connections"
@@ -88,3 +96,6 @@ class Redis(Service):
 
     async def query(self, database: int, *words: str) -> str:
         return await run("redis-cli", "-u", self.url(database), *words)
+
+    async def set_read_only(self, _database: str, is_read_only: bool) -> None:
+        await self.query(0, "CONFIG", "SET", "min-replicas-to-write", str(int(is_read_only)))

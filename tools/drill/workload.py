@@ -15,8 +15,9 @@ EVERYTHING: Mix = {"request": 60, "event": 20, "effect": 12, "post": 7, "recompu
 MOSTLY_REQUESTS: Mix = {"request": 80, "event": 12, "effect": 5, "post": 2.5, "recompute": 0.5}
 ONLY_REQUESTS: Mix = {"request": 1}
 
-GUARDS: tuple[Guard, ...] = ("keyed", "keyed", "lookup", "lookup", "bare")
+GUARDS: tuple[Guard, ...] = ("keyed", "keyed", "lookup", "lookup", "bare", "mail")
 ACCOUNTS = 100
+LOCKS = 4
 EFFECTS_PER_ORDERING_KEY = 8
 # Clients wait when this many operations are being retried, for each of them.
 RETRYING_PER_CLIENT = 10
@@ -88,6 +89,8 @@ class Workload:
         operation = Operation(kind, self.new_id(kind), amount=self._random.randint(1, 1000))
         if kind == "request":
             operation.guard = "lookup" if self._chance(0.7) else "bare"
+            if operation.guard == "bare" and self._chance(0.2):
+                operation.lock = f"door{self._random.randrange(LOCKS)}"
         elif kind != "effect":
             operation.account = f"account-{self._random.randrange(ACCOUNTS)}"
         if kind == "recompute":
@@ -97,6 +100,9 @@ class Workload:
             operation.amount = OVERDRAFT if self._chance(0.2) else -operation.amount
         if kind == "effect" or (kind == "event" and self._chance(0.6)):
             self._add_effect(operation)
+        # A broker's receipt tells of no refusal, and of no place in an order.
+        if kind == "event" and operation.amount > 0 and not operation.ordering_key:
+            operation.through_broker = bool(self.client.deployment.broker) and self._chance(0.5)
         if kind == "post" and self._chance(0.2):
             operation.follow_up = "reverse"
         if not (operation.follow_up or operation.ordering_key or kind == "recompute"):
@@ -105,7 +111,7 @@ class Workload:
 
     def _add_effect(self, operation: Operation) -> None:
         operation.guard = self._random.choice(GUARDS)
-        if self._chance(0.02):
+        if operation.guard != "mail" and self._chance(0.02):
             operation.provider_refuses = "always"
         if operation.kind == "effect" and self._chance(0.08):
             operation.follow_up = "cancel"

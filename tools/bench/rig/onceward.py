@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from .processes import LOOPBACK, Process, free_port, run, started
@@ -12,6 +12,7 @@ PROVIDER = "coupons"
 EFFECT_TYPE = "coupon"
 CONCURRENCY = 256
 TOKEN = secrets.token_hex(16)
+OPERATOR = ["--operator", "bench", "--reason", "a benchmark"]
 
 
 def provider_config(url: str) -> str:
@@ -42,11 +43,16 @@ class Onceward:
             {config}
         """)
         self._command = [str(binary), "--config", str(path)]
-        run([*self._command, "migrate"])
+        self.run("migrate")
+
+    def run(self, *arguments: str) -> str:
+        return run([*self._command, *arguments])
+
+    def running(self, *arguments: str) -> AbstractContextManager[Process]:
+        return started([*self._command, *arguments], self._log.with_name("command.log"))
 
     def set_paused(self, paused: bool) -> None:
-        action = ["providers", "pause" if paused else "resume", PROVIDER]
-        run([*self._command, *action, "--operator", "bench", "--reason", "a benchmark"])
+        self.run("providers", "pause" if paused else "resume", PROVIDER, *OPERATOR)
 
     @contextmanager
     def serving(self) -> Iterator[tuple[Process, Client]]:

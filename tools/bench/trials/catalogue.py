@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..rig.lab import Lab, Sample
-from . import costs, effects, events, latency, requests
+from . import costs, effects, events, latency, requests, strain
 
 PEER_PREFIX = "peer-"
 
@@ -46,4 +46,16 @@ TRIALS: dict[str, Callable[[Lab], Sample]] = {
     "effects-sqlite-small": lambda lab: effects.drain_with_history(lab, "sqlite", large=False),
     "effects-postgres-large": lambda lab: effects.drain_with_history(lab, "postgres", large=True),
     "effects-postgres-small": lambda lab: effects.drain_with_history(lab, "postgres", large=False),
+    "recompute": strain.request_beside_recompute,
+    "cancel-sqlite-large": lambda lab: strain.list_and_cancel(lab, "sqlite", large=True),
+    "cancel-sqlite-small": lambda lab: strain.list_and_cancel(lab, "sqlite", large=False),
+    "cancel-postgres-large": lambda lab: strain.list_and_cancel(lab, "postgres", large=True),
+    "cancel-postgres-small": lambda lab: strain.list_and_cancel(lab, "postgres", large=False),
+    "ordered-many-types": lambda lab: strain.one_ordering_key(lab, types=strain.MANY),
+    "ordered-one-type": lambda lab: strain.one_ordering_key(lab, types=1),
+    "idle-providers-sqlite": lambda lab: strain.idle(lab, "sqlite", has_backlog=False),
+    "idle-providers-postgres": lambda lab: strain.idle(lab, "postgres", has_backlog=False),
+    "idle-backlog-sqlite": lambda lab: strain.idle(lab, "sqlite", has_backlog=True),
+    "idle-backlog-postgres": lambda lab: strain.idle(lab, "postgres", has_backlog=True),
+    "healing": strain.healing,
 }

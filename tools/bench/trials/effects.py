@@ -21,10 +21,10 @@ BEING_SENT = "sending"
 NOT_SUCCEEDED = ("pending", BEING_SENT, "unknown", "failed", "cancelled")
 
 
-def enqueue(api: Client) -> str:
+def enqueue(api: Client, **more: str) -> str:
     """Returns the event id."""
     event_id = str(uuid.uuid4())
-    effect = {"type": EFFECT_TYPE, "event_id": event_id, "payload": PAYLOAD}
+    effect = {"type": EFFECT_TYPE, "event_id": event_id, "payload": PAYLOAD, **more}
     api.create("/v1/effects", json.dumps(effect))
     return event_id
 
@@ -43,7 +43,7 @@ def drain_with_history(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
             _onceward(lab, database, stub).serving() as (_, admin),
         ):
             event_id = enqueue(admin)
-            wait_until("the effect to clone succeeded", lambda: _has(admin, "succeeded"))
+            wait_until("the effect to clone succeeded", lambda: has_effect(admin, "succeeded"))
         clones.clone_effect(database, event_id, count)
         return database
 
@@ -95,10 +95,10 @@ def _drain(lab: Lab, database: Database, weigh: bool) -> Sample:
         meter = Meter({"store": database.process, "stub": stub.process})
         with onceward.serving() as (process, admin):
             with lab.observed(process):
-                ended_at = _await_end(stub, count, lambda: _has(admin, BEING_SENT))
+                ended_at = _await_end(stub, count, lambda: has_effect(admin, BEING_SENT))
                 cpu = meter.cpu_per(count, onceward=process)
             for state in NOT_SUCCEEDED:
-                require(not _has(admin, state), f"an effect is {state} after the drain")
+                require(not has_effect(admin, state), f"an effect is {state} after the drain")
         figures = {"rate": _checked_rate(stub, count, ended_at)}
     if weigh:
         figures["bytes"] = (database.bytes_stored() - empty) / count
@@ -125,7 +125,7 @@ def _enqueue_backlog(onceward: Onceward, database: Database, count: int) -> None
     onceward.set_paused(False)
 
 
-def _has(admin: Client, state: str) -> bool:
+def has_effect(admin: Client, state: str) -> bool:
     return bool(admin.get_json(f"/v1/effects?state={state}&limit=1")["items"])
 
 

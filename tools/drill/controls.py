@@ -100,7 +100,7 @@ CONTROLS = [
     Control(
         "key_ttl is longer than the provider's memory",
         Rule.ONCE,
-        troubled("effect", "keyed", "after", "fail", status=503, retry_after="1"),
+        troubled("effect", "keyed", "after", "fail", status=500, retry_after="1"),
         dataclasses.replace(SOUND, provider_memory="200ms"),
     ),
     Control(

@@ -92,18 +92,18 @@ async fn on_many(
 ) -> Result<Json<Step>, Problem> {
     let actor = order.actor(&api, &session, &action)?;
     actor.check_for_many().map_err(Problem::invalid)?;
-    let (keys, next) = match (order.keys, order.filter) {
-        (Some(keys), None) if keys.len() <= MAX_PAGE => (keys, None),
+    let (keys, state, next) = match (order.keys, order.filter) {
+        (Some(keys), None) if keys.len() <= MAX_PAGE => (keys, None, None),
         (None, Some(given)) => {
             let filter = actor.narrowed(Listing::filter_of_action(given)?).map_err(Problem::invalid)?;
             let page =
                 effects::page(&api, &filter, Paging { limit: STEP, ..Paging::new(order.after, None)? })
                     .await?;
-            (page.items.into_iter().map(|effect| effect.key).collect(), page.next)
+            (page.items.into_iter().map(|effect| effect.key).collect(), filter.state, page.next)
         }
         _ => return Err(Problem::invalid(format!("Give either a filter, or up to {MAX_PAGE} keys."))),
     };
-    Ok(Json(Step { results: actor.on_each(keys, || {}).await?, next }))
+    Ok(Json(Step { results: actor.on_each(keys, state, || {}).await?, next }))
 }
 
 async fn on_provider(

@@ -60,7 +60,7 @@ pub enum Command {
         #[arg(long, value_name = "TIME")]
         as_of: Option<jiff::Timestamp>,
         /// The last attempt that you checked, as `effects show` numbers it. Needed, or --as-of, for an effect
-        /// that was resolved before and is unknown again
+        /// that was unknown before and has been sent since
         #[arg(long, value_name = "N")]
         attempt: Option<u32>,
     },
@@ -181,6 +181,7 @@ async fn on_many(
 ) -> Result<()> {
     actor.check_for_many().map_err(usage)?;
     let mut keys = target.keys_from.as_deref().map(read_keys).transpose()?.unwrap_or_default();
+    let state = target.selection.state;
     if target.keys_from.is_none() {
         let (filter, mut after) = (actor.narrowed(target.selection.into()).map_err(usage)?, 0);
         while let page @ [.., last] = &admin.effects(&filter, after, MAX_PAGE).await?[..] {
@@ -189,7 +190,7 @@ async fn on_many(
         }
     }
     let progress = Progress::new(keys.len(), "effects");
-    let results = actor.on_each(keys, || progress.advance(1)).await;
+    let results = actor.on_each(keys, state, || progress.advance(1)).await;
     let results = results.map_err(|error| {
         anyhow!("{error}; {} were dealt with first, which `onceward audit` lists", progress.done())
     })?;

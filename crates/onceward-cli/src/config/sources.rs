@@ -78,21 +78,25 @@ pub struct Amqp {
 impl Source {
     /// What a broker would divide between the two, if anything.
     pub fn shared_with(&self, other: &Self) -> Option<String> {
-        let share_a_server =
-            |one: &Secret, other: &Secret| servers(one).any(|server| servers(other).any(|its| its == server));
         match (self, other) {
             (Self::Nats(one), Self::Nats(other)) => {
                 let is_same = (&one.stream, &one.consumer) == (&other.stream, &other.consumer);
-                (is_same && share_a_server(&one.url, &other.url))
+                (is_same && share_a_server(one.url.expose(), other.url.expose(), ":4222"))
                     .then(|| format!("the NATS consumer {}", one.consumer))
             }
             (Self::Amqp(one), Self::Amqp(other)) => (one.queue == other.queue
-                && share_a_server(&one.url, &other.url))
+                && share_a_server(one.url.expose(), other.url.expose(), ":5672"))
             .then(|| format!("the queue {}", one.queue)),
             (Self::Kafka(one), Self::Kafka(other)) => {
                 let is_same = one.group == other.group
-                    && one.brokers.0.iter().any(|broker| other.brokers.0.contains(broker));
-                let topic = one.topics.0.iter().find(|topic| is_same && other.topics.0.contains(topic))?;
+                    && share_a_server(&one.brokers.0.join(","), &other.brokers.0.join(","), ":9092");
+                let has_pattern =
+                    one.topics.0.iter().chain(&other.topics.0).any(|topic| topic.starts_with('^'));
+                let topic = one
+                    .topics
+                    .0
+                    .iter()
+                    .find(|topic| is_same && (has_pattern || other.topics.0.contains(topic)))?;
                 Some(format!("the topic {topic} in the group {}", one.group))
             }
             _ => None,
@@ -100,12 +104,21 @@ impl Source {
     }
 }
 
+fn share_a_server(one: &str, other: &str, usual_port: &str) -> bool {
+    servers(one, usual_port).any(|server| servers(other, usual_port).any(|its| its == server))
+}
+
 /// The address in each URL of a list, with its path, which for RabbitMQ is the virtual host.
-fn servers(urls: &Secret) -> impl Iterator<Item = String> {
-    urls.expose().split(',').map(|url| {
+fn servers(urls: &str, usual_port: &str) -> impl Iterator<Item = String> {
+    urls.split(',').map(move |url| {
         let place = url.split('?').next().unwrap_or_default().rsplit('@').next().unwrap_or_default();
         let place = place.rsplit("://").next().unwrap_or_default().trim().to_ascii_lowercase();
-        place.replace("localhost", "127.0.0.1").trim_end_matches("%2f").trim_end_matches('/').to_owned()
+        place
+            .replace(usual_port, "")
+            .replace("localhost", "127.0.0.1")
+            .trim_end_matches("%2f")
+            .trim_end_matches('/')
+            .to_owned()
     })
 }
 

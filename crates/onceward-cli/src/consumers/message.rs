@@ -57,6 +57,11 @@ impl Message {
         message
     }
 
+    /// Stands for events that a broker has lost. It is set aside, so that a person sees it.
+    pub fn notice(text: String) -> Self {
+        Self { headers: Vec::new(), body: text.clone().into(), flaw: Some(text) }
+    }
+
     pub(super) fn new(
         headers: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
         body: Bytes,

@@ -126,16 +126,37 @@ impl Actor {
     }
 
     /// Goes on past a refusal, and stops at an outage. What was done by then stays done.
-    pub async fn on_each(&self, mut keys: Vec<String>, progress: impl Fn()) -> onceward::Result<Results> {
+    ///
+    /// A provider's records list a partial effect too, so resolving one in bulk needs `state` to say partial.
+    pub async fn on_each(
+        &self,
+        mut keys: Vec<String>,
+        state: Option<EffectState>,
+        progress: impl Fn(),
+    ) -> onceward::Result<Results> {
         // Twice in one list, a retry could act again on what the first had just let fail.
         let mut seen = HashSet::new();
         keys.retain(|key| seen.insert(key.clone()));
-        let mut acted = stream::iter(keys).map(async |key| (self.on(&key).await, key)).buffered(AT_ONCE);
+        let spares_partial =
+            matches!(self.action, Action::Resolve(..)) && state != Some(EffectState::Partial);
+        let act = async |key: String| match spares_partial && self.is_partial(&key).await {
+            true => (None, key),
+            false => (Some(self.on(&key).await), key),
+        };
+        let mut acted = stream::iter(keys).map(act).buffered(AT_ONCE);
         let mut results = Results::default();
         while let Some((result, key)) = acted.next().await {
-            results.note(key, result)?;
+            match result {
+                Some(result) => results.note(key, result)?,
+                None => results
+                    .refuse(key, "it was applied only in part; see to the rest, then resolve it by itself"),
+            }
             progress();
         }
         Ok(results)
+    }
+
+    async fn is_partial(&self, key: &str) -> bool {
+        self.admin.effect(key).await.is_ok_and(|effect| effect.state == EffectState::Partial)
     }
 }

@@ -55,7 +55,7 @@ impl Status {
         for StuckConsumer { consumer, reason, since, .. } in &overview.stuck_consumers {
             let message =
                 format!("The consumer {consumer} has been stuck since {since}. The cause: {reason}");
-            note(Level::Critical, "stuck_consumer", Some(consumer), 1, message, "onceward status".to_owned());
+            note(Level::Critical, "stuck_consumer", Some(consumer), 1, message, "onceward check".to_owned());
         }
         for health in overview.providers.iter().filter(|health| health.provider.paused) {
             let (name, waiting) = (&health.provider.name, health.waiting);

@@ -8,7 +8,7 @@ use onceward::OnUnknown;
 use super::is_loopback;
 use super::styles::Call;
 use crate::config::Config;
-use crate::config::effects::Effect;
+use crate::config::effects::{Effect, Other2xx};
 use crate::config::providers::{Key, Provider};
 
 pub fn hazards(config: &Config) -> Vec<String> {
@@ -63,8 +63,8 @@ fn of_effect(config: &Config, provider: &Provider, effect: &Effect) -> impl Iter
             "has a lookup with no absent, so one that was not applied stays unknown",
         ),
         (
-            keyless && effect.retry_when.is_some(),
-            "has no key, so it is applied twice if retry_when holds after the provider has acted",
+            keyless && (effect.retry_when.is_some() || matches!(effect.other_2xx, Some(Other2xx::Retry))),
+            "has no key, so it is applied twice if retry_when or other_2xx retries it after the provider has acted",
         ),
         (
             effect.on_finish.as_ref().is_some_and(|kind| !config.effects.contains_key(kind)),

@@ -174,7 +174,7 @@ fn is_plain(name: &Header) -> bool {
     PLAIN_HEADERS.iter().any(|ending| name.0.ends_with(ending))
 }
 
-fn names_a_secret(name: &Header) -> bool {
+pub fn names_a_secret(name: &Header) -> bool {
     let bare = bare(&name.0);
     !is_plain(name) && SECRET_WORDS.iter().chain(&SECRET_HEADER_WORDS).any(|word| bare.contains(word))
 }

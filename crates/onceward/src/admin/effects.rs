@@ -19,8 +19,9 @@ pub enum EffectResolution {
     Applied(Option<Box<RawValue>>),
     /// The provider did not. It is sent again, unless it was cancelled or its attempts are spent.
     ///
-    /// Refused until the timeout of its last call has passed. Also refused for an effect that has been
-    /// resolved before, unless the [attempt is named](Admin::resolve_attempt), so that repeating it sends nothing more.
+    /// Refused until the timeout of its last call has passed. Also refused for an effect that was in
+    /// doubt before and has been sent since, unless the [attempt is named](Admin::resolve_attempt), so that
+    /// repeating it sends nothing more.
     NotApplied,
     /// The provider's records at this time show that it did not. Refused if an attempt, or its timeout, has ended since.
     NotAppliedAsOf(Time),
@@ -153,6 +154,7 @@ impl Admin {
         let at = Moment { policy: &policy, now: sql::clock(db).await?, jitter: 0.0 };
         let before = (effect.progress.state, effect.progress.generation);
         let attempts = effect.progress.attempts;
+        let doubted_from = effect.progress.doubt.map_or(attempts, |doubt| doubt.first_attempt);
         if let Some(seen) = seen_attempt.filter(|seen| *seen != attempts) {
             return Err(Error::refused(format_args!(
                 "{key}: its last attempt is {attempts}, not {seen}; look at it again"
@@ -167,7 +169,7 @@ impl Admin {
                 evidence::check_time(db, key, as_of, at.now).await
             }
             Action::ResolveNotApplied { as_of: None } if seen_attempt.is_none() => {
-                evidence::check_first(db, &action, key).await
+                evidence::check_first(db, effect.identity.id, doubted_from).await
             }
             _ => Ok(()),
         };

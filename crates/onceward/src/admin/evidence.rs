@@ -6,21 +6,24 @@
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::model::effect::Action;
+use crate::model::effect::Verdict;
 use crate::model::time::Time;
 use crate::store::sql::connection::Connection;
-use crate::store::sql::{audit, effect_records};
+use crate::store::sql::effect_records;
 
 /// How far an operator's clock may be ahead of the store's.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 
-/// For words that name no attempt and no time. Call it with the effect locked.
-pub(super) async fn check_first(db: &mut dyn Connection, action: &Action, key: &str) -> Result<()> {
-    let Some(earlier) = audit::latest(db, action.name(), key).await? else { return Ok(()) };
+/// For words that name no attempt and no time. Call it with the effect locked. `doubted_from` is the first attempt
+/// of its present doubt.
+pub(super) async fn check_first(db: &mut dyn Connection, effect: i64, doubted_from: u32) -> Result<()> {
+    let mut earlier = effect_records::attempts(db, effect).await?;
+    earlier.retain(|attempt| attempt.number < doubted_from && attempt.outcome == Verdict::Unknown.as_str());
+    let Some(last) = earlier.last() else { return Ok(()) };
     Err(Error::refused(format_args!(
-        "{} resolved it at {}, and it has become unknown again since; read the provider's records \
-         afresh, and name its last attempt, or the time of those records",
-        earlier.operator, earlier.at
+        "it was unknown after attempt {}, and has been sent since; read the provider's records afresh, and name \
+         its last attempt, or the time of those records",
+        last.number
     )))
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
@@ -17,6 +18,7 @@ use crate::progress::Progress;
 use crate::{terminal, usage};
 
 const MANY: [&str; 3] = ["keys_from", "state", "since"];
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Debug, Args)]
 #[command(after_help = r#"Examples:
@@ -111,13 +113,6 @@ impl Options {
         let progress = Progress::new(chosen.len(), "requests");
         for request in chosen {
             progress.advance(1);
-            // A filter chooses among today's records, where a key may mean one that is gone.
-            if self.keys_from.is_some()
-                && let Some(objection) = self.objection(admin, &request).await?
-            {
-                results.refuse(request.key, &objection);
-                continue;
-            }
             let resolved = admin.resolve_request(&request, self.resolution()?, by).await;
             let done = results.done.len();
             results
@@ -134,14 +129,47 @@ impl Options {
         admin: &Admin,
         results: &mut Results,
     ) -> Result<Vec<RequestRecord>> {
-        let mut named = Vec::new();
+        let (mut named, mut is_anothers) = (Vec::new(), false);
         for key in BTreeSet::from_iter(read_keys(file)?) {
-            match &requests::find(admin, &key, &self.among, None).await?[..] {
+            match &self.at_rest(admin, &key).await?[..] {
                 [] => results.refuse(key, "no request has this key"),
-                [only] => named.push(only.clone()),
+                [only] => match self.objection(admin, only).await? {
+                    None => named.push(only.clone()),
+                    Some(objection) => {
+                        is_anothers = true;
+                        results.refuse(key, &objection);
+                    }
+                },
                 _ => results.refuse(key, "several requests have this key; give --scope or --caller"),
             }
         }
+        for request in named.extract_if(.., |_| is_anothers) {
+            results.refuse(request.key, "the list seems to be of another caller or scope; name those");
+        }
         Ok(named)
+    }
+
+    /// Waits for a request that ran and is still running, which could otherwise be released with the rest later.
+    async fn at_rest(&self, admin: &Admin, key: &str) -> Result<Vec<RequestRecord>> {
+        let mut awaited = None;
+        loop {
+            let found = requests::find(admin, key, &self.among, None).await?;
+            match &found[..] {
+                [only]
+                    if self.fact == Fact::Applied
+                        && only.state == RequestState::Processing
+                        && awaited.as_ref().is_none_or(|attempt| *attempt == only.attempt) =>
+                {
+                    if awaited.replace(only.attempt.clone()).is_none() {
+                        terminal::complain(
+                            "note",
+                            &format!("waiting for {key}, which may run until {}", only.deadline),
+                        );
+                    }
+                    tokio::time::sleep(POLL_INTERVAL).await;
+                }
+                _ => return Ok(found),
+            }
+        }
     }
 }

@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 
 use super::Http;
 use super::request::Rendered;
-use crate::providers::in_place::Change;
+use crate::config::providers::Header;
+use crate::providers::in_place::{Change, names_a_secret};
 use crate::providers::stored;
 use crate::providers::styles::Quirk;
 
@@ -19,6 +20,8 @@ pub struct Account {
     name: Option<String>,
     /// Of its credentials and its variables' values: enough to see a change, too little to find them.
     digest: String,
+    /// Of those values that are not in a credential's header, and so may name an account.
+    others: String,
 }
 
 /// A stored request, with its withheld headers as they are today.
@@ -31,12 +34,20 @@ pub(super) struct Restored {
 
 impl Http {
     pub(super) fn account_of(&self, request: &Rendered, attempt: &Attempt) -> Account {
-        let texts = Vec::from_iter(
-            [&request.path, &request.query, &request.body].into_iter().chain(request.headers.values()),
-        );
-        let mut digest = Sha256::new_with_prefix(attempt.key()).chain_update(self.link.identity);
-        self.variables.used_in(&texts).for_each(|value| digest.update(Sha256::digest(value)));
-        Account { name: self.account.clone(), digest: hex::encode(&digest.finalize()[..4]) }
+        let digest = |identity: &[u8], with_credentials: bool| {
+            let is_wanted = |name: &String| with_credentials || !names_a_secret(&Header(name.clone()));
+            let headers = request.headers.iter().filter(|(name, _)| is_wanted(name)).map(|(_, value)| value);
+            let texts =
+                Vec::from_iter([&request.path, &request.query, &request.body].into_iter().chain(headers));
+            let mut digest = Sha256::new_with_prefix(attempt.key()).chain_update(identity);
+            self.variables.used_in(&texts).for_each(|value| digest.update(Sha256::digest(value)));
+            hex::encode(&digest.finalize()[..4])
+        };
+        Account {
+            name: self.account.clone(),
+            digest: digest(&self.link.identity, true),
+            others: digest(&[], false),
+        }
     }
 
     pub(super) fn restore(&self, attempt: &Attempt) -> Result<Restored> {
@@ -46,8 +57,8 @@ impl Http {
         let is_same_account =
             match request.account.as_ref().map(|first| (first.name.as_ref().zip(today.name), first)) {
                 Some((Some((before, now)), _)) if *before != now => false,
-                Some((Some(_), _)) if self.style.quirk != Some(Quirk::KeyPerCredential) => {
-                    !changes.contains(&Change::Other)
+                Some((Some(_), first)) if self.style.quirk != Some(Quirk::KeyPerCredential) => {
+                    first.others == today.others && !changes.contains(&Change::Other)
                 }
                 Some((_, first)) => first.digest == today.digest && changes.is_empty(),
                 None => changes.is_empty(),

@@ -58,6 +58,7 @@ impl Http {
             _ if unreadable => Some(Outcome::unknown(said("with a body that the conditions cannot read"))),
             _ => match self.effect.other_2xx.filter(|_| answer.status().is_success())? {
                 Other2xx::Applied => None,
+                _ if answer.status() == StatusCode::MULTI_STATUS => None,
                 _ if lacks_the_field => {
                     Some(Outcome::unknown(said("without what applied_when reads")).key_spent())
                 }
@@ -79,9 +80,10 @@ impl Http {
             (true, None) => return None,
             (true, Some(read)) => {
                 let is_cut = whole.extensions().get::<Incomplete>().is_some();
-                let is_strange = reply.json.is_null()
-                    && !whole.body().is_empty()
-                    && self.style.encoding != Encoding::AwsQuery;
+                let is_strange = match self.style.encoding {
+                    Encoding::AwsQuery => reply.is_a_page(),
+                    _ => reply.json.is_null() && !whole.body().is_empty(),
+                };
                 if is_cut || is_strange {
                     return Some(Outcome::unknown(said(
                         "the body that says whether it worked cannot be read",
@@ -95,11 +97,16 @@ impl Http {
             Meaning::InFlight => Outcome::unknown(said("the key is in use")).replayed(),
             Meaning::Mismatch => Outcome::refused(said("the key was used for another request")).key_seen(),
             Meaning::Temporary(why) => Outcome::not_applied(said(&why)),
+            Meaning::NotYet(why) => Outcome::not_applied(said(&why)).no_outage(),
+            // With no key, each further call of a real outage would need a person.
+            Meaning::Doubtful(why) if request.keyed && !status.is_server_error() => {
+                Outcome::unknown(said(&why)).no_outage()
+            }
             Meaning::Doubtful(why) => Outcome::unknown(said(&why)),
             Meaning::Declined(why) => Outcome::refused(said(&why)),
             Meaning::Partial(why) => Outcome::partial(said(&why)),
             Meaning::Unsettled(why) => {
-                Outcome::unknown(said(&format!("{why}, so it has not happened, and still may"))).key_spent()
+                Outcome::undecided(said(&format!("{why}, so it has not happened, and still may")))
             }
         })
     }

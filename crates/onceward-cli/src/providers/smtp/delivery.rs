@@ -1,12 +1,14 @@
-//! One SMTP transaction, a command at a time, because the phase of a failure decides what it means.
+//! SMTP transactions, a command at a time, because the phase of a failure decides what it means.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use lettre::Address;
 use lettre::transport::smtp::Error;
 use lettre::transport::smtp::client::AsyncSmtpConnection;
 use lettre::transport::smtp::commands::{Data, Mail, Rcpt};
 use lettre::transport::smtp::extension::{Extension, MailParameter};
+use lettre::transport::smtp::response::Response;
 use onceward::{Attempt, Outcome};
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -14,95 +16,155 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::Server;
 use super::letter::Message;
 
-/// The longest that everything before the message may take. Giving up there causes no doubt.
+/// The longest that everything before a message may take. Giving up there causes no doubt.
 const ENVELOPE_TIMEOUT: Duration = Duration::from_secs(30);
 const QUIT_TIMEOUT: Duration = Duration::from_millis(500);
 /// "Authentication required" is about us and not the mail, like HTTP's 401.
 const NEEDS_LOGIN: u16 = 530;
 
-/// A server that is waiting for the message.
-struct Ready {
-    connection: AsyncSmtpConnection,
-    accepted: Vec<String>,
-    /// Each address that it will never take, with its reply.
+/// Why a transaction gave its recipients nothing, or may not have.
+enum Failure {
+    Outage(String),
+    /// A recipient cannot be taken just now.
+    Deferred(String),
+    Refused(String),
+    Unknown(String),
+}
+
+struct Delivery<'a> {
+    server: &'a Server,
+    message: &'a Message,
+    attempt: &'a Attempt,
+    deadline: Instant,
+    /// Those who have it.
+    accepted: Vec<&'a Address>,
+    /// Each address that the server will never take, with its reply.
     refused: BTreeMap<String, String>,
+    /// Those who are not in a transaction yet.
+    waiting: &'a [Address],
 }
 
 pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> Outcome {
-    let deadline = Instant::now() + attempt.timeout();
-    let ready = timeout(attempt.timeout().min(ENVELOPE_TIMEOUT), envelope(server, message)).await;
-    let Ready { mut connection, accepted, refused } = match ready {
-        Ok(Ok(ready)) => ready,
-        Ok(Err(outcome)) => return outcome,
-        Err(_) => return Outcome::not_applied("not sent: the mail server did not answer in time"),
+    let (deadline, waiting) = (Instant::now() + attempt.timeout(), &message.recipients[..]);
+    let mut delivery = Delivery {
+        server,
+        message,
+        attempt,
+        deadline,
+        accepted: Vec::new(),
+        refused: BTreeMap::new(),
+        waiting,
     };
-    if !attempt.holds_lease() {
-        return Outcome::not_applied("not sent: the right to send it ran out first");
-    }
-    let reply = match timeout_at(deadline, connection.message(&message.bytes)).await {
-        Ok(Ok(reply)) if (200..300).contains(&u16::from(reply.code())) => reply,
-        Ok(Ok(reply)) => {
-            return Outcome::unknown(format_args!("the reply to the message was {}", reply.code()));
+    let ended = delivery.run().await;
+    let Delivery { accepted, refused, .. } = delivery;
+    let outcome = match &ended {
+        Ok(_) if refused.is_empty() => Outcome::applied(),
+        Ok(_) => Outcome::partial(refusals(&refused)),
+        Err(Failure::Outage(why)) if accepted.is_empty() => return Outcome::not_applied(why),
+        Err(Failure::Deferred(why)) if accepted.is_empty() => return Outcome::not_applied(why).no_outage(),
+        Err(Failure::Refused(why)) if accepted.is_empty() => return Outcome::refused(why),
+        Err(Failure::Unknown(why)) if accepted.is_empty() => return Outcome::unknown(why),
+        Err(
+            Failure::Outage(why) | Failure::Deferred(why) | Failure::Refused(why) | Failure::Unknown(why),
+        ) => {
+            let (some, all) = (accepted.len(), message.recipients.len());
+            Outcome::partial(format_args!("{some} of {all} recipients have it; then {why}"))
         }
-        Ok(Err(error)) if error.status().is_some() => return not_taken(server, "the message", &error),
-        Ok(Err(error)) => {
-            return Outcome::unknown(format_args!("no reply to the message: {}", server.describe(&error)));
-        }
-        Err(_) => return Outcome::unknown("the mail server did not reply to the message in time"),
     };
-    // The mail is taken, whatever happens to the goodbye.
-    let _ = timeout(QUIT_TIMEOUT, connection.quit()).await;
-    let outcome = if refused.is_empty() { Outcome::applied() } else { Outcome::partial(refusals(&refused)) };
+    let reply = ended.ok();
     outcome.response(&json!({
-        "status": u16::from(reply.code()),
-        "body": Vec::from_iter(reply.message()).join("\n"),
+        "status": reply.as_ref().map(|reply| u16::from(reply.code())),
+        "body": Vec::from_iter(reply.iter().flat_map(Response::message)).join("\n"),
         "message_id": message.id,
-        "accepted": accepted,
+        "accepted": Vec::from_iter(accepted.iter().map(ToString::to_string)),
         "refused": refused,
     }))
 }
 
-async fn envelope(server: &Server, message: &Message) -> Result<Ready, Outcome> {
-    let mut connection = server.connect(Some(message.sender.domain())).await.map_err(|error| {
-        Outcome::not_applied(format_args!("cannot use the mail server: {}", server.describe(&error)))
-    })?;
-    let mut parameters = Vec::new();
-    let mut addresses = message.recipients.iter().chain([&message.sender]);
-    if !message.bytes.is_ascii() || addresses.any(|address| !address.to_string().is_ascii()) {
-        if !connection.server_info().supports_feature(Extension::SmtpUtfEight) {
-            return Err(Outcome::refused(
-                "an address or a header is not ASCII, and the server lacks SMTPUTF8",
-            ));
+impl<'a> Delivery<'a> {
+    /// Takes one transaction, or more if the server has a limit on recipients. Returns the last one's reply.
+    async fn run(&mut self) -> Result<Response, Failure> {
+        let (server, mut limit) = (self.server, self.envelope_deadline());
+        let silence = |_| Failure::Outage("not sent: the mail server did not answer in time".to_owned());
+        let mut connection = timeout_at(limit, server.connect(Some(self.message.sender.domain())))
+            .await
+            .map_err(silence)?
+            .map_err(|error| {
+                Failure::Outage(format!("cannot use the mail server: {}", server.describe(&error)))
+            })?;
+        loop {
+            let recipients = timeout_at(limit, self.envelope(&mut connection)).await.map_err(silence)??;
+            let reply = self.send(&mut connection).await?;
+            self.accepted.extend(recipients);
+            if self.waiting.is_empty() {
+                // The mail is taken, whatever happens to the goodbye.
+                let _ = timeout(QUIT_TIMEOUT, connection.quit()).await;
+                return Ok(reply);
+            }
+            limit = self.envelope_deadline();
         }
-        parameters.push(MailParameter::SmtpUtfEight);
     }
-    let from = connection.command(Mail::new(Some(message.sender.clone()), parameters)).await;
-    from.map_err(|error| not_taken(server, "the sender", &error))?;
 
-    let (mut accepted, mut refused) = (Vec::new(), BTreeMap::new());
-    for recipient in &message.recipients {
-        match connection.command(Rcpt::new(recipient.clone(), Vec::new())).await {
-            Ok(_) => accepted.push(recipient.to_string()),
-            Err(error) if is_too_many(&error) => {
-                let why = server.describe(&error);
-                return Err(Outcome::not_applied(format_args!(
-                    "the mail server did not take {recipient}: {why}"
-                )));
+    fn envelope_deadline(&self) -> Instant {
+        self.deadline.min(Instant::now() + ENVELOPE_TIMEOUT)
+    }
+
+    /// Leaves the server waiting for the message, and returns those whom it is for.
+    async fn envelope(&mut self, connection: &mut AsyncSmtpConnection) -> Result<Vec<&'a Address>, Failure> {
+        let Self { server, message, .. } = *self;
+        let mut parameters = Vec::new();
+        let mut addresses = message.recipients.iter().chain([&message.sender]);
+        if !message.bytes.is_ascii() || addresses.any(|address| !address.to_string().is_ascii()) {
+            if !connection.server_info().supports_feature(Extension::SmtpUtfEight) {
+                let why = "an address or a header is not ASCII, and the server lacks SMTPUTF8";
+                return Err(Failure::Refused(why.to_owned()));
             }
-            Err(error) if is_final(&error) => {
-                drop(refused.insert(recipient.to_string(), server.describe(&error)))
+            parameters.push(MailParameter::SmtpUtfEight);
+        }
+        let from = connection.command(Mail::new(Some(message.sender.clone()), parameters)).await;
+        from.map_err(|error| not_taken(server, "the sender", &error))?;
+
+        let mut taken = Vec::new();
+        while let [recipient, rest @ ..] = self.waiting {
+            match connection.command(Rcpt::new(recipient.clone(), Vec::new())).await {
+                Ok(_) => taken.push(recipient),
+                Err(error) if is_too_many(&error) && !taken.is_empty() => break,
+                Err(error) if is_final(&error) && !is_too_many(&error) => {
+                    self.refused.insert(recipient.to_string(), server.describe(&error));
+                }
+                // None of these has it yet, so all can wait. Going on would lose this one, or repeat to the others.
+                Err(error)
+                    if error.status().is_some_and(|code| matches!(code.into(), 450..=452 | 552_u16)) =>
+                {
+                    return Err(Failure::Deferred(declined(server, recipient.as_ref(), &error)));
+                }
+                Err(error) => return Err(not_taken(server, recipient.as_ref(), &error)),
             }
-            // Nobody has it yet, so all can wait. Going on would lose this one, or repeat to the others.
-            Err(error) => return Err(not_taken(server, recipient.as_ref(), &error)),
+            self.waiting = rest;
+        }
+        if taken.is_empty() {
+            return Err(Failure::Refused(refusals(&self.refused)));
+        }
+        match connection.command(Data).await {
+            Ok(reply) if reply.has_code(354) => Ok(taken),
+            Ok(reply) => Err(Failure::Outage(format!("the reply to DATA was {}", reply.code()))),
+            Err(error) => Err(not_taken(server, "DATA", &error)),
         }
     }
-    if accepted.is_empty() {
-        return Err(Outcome::refused(refusals(&refused)));
-    }
-    match connection.command(Data).await {
-        Ok(reply) if reply.has_code(354) => Ok(Ready { connection, accepted, refused }),
-        Ok(reply) => Err(Outcome::not_applied(format_args!("the reply to DATA was {}", reply.code()))),
-        Err(error) => Err(not_taken(server, "DATA", &error)),
+
+    async fn send(&self, connection: &mut AsyncSmtpConnection) -> Result<Response, Failure> {
+        if !self.attempt.holds_lease() {
+            return Err(Failure::Outage("not sent: the right to send it ran out first".to_owned()));
+        }
+        Err(match timeout_at(self.deadline, connection.message(&self.message.bytes)).await {
+            Ok(Ok(reply)) if (200..300).contains(&u16::from(reply.code())) => return Ok(reply),
+            Ok(Ok(reply)) => Failure::Unknown(format!("the reply to the message was {}", reply.code())),
+            Ok(Err(error)) if error.status().is_some() => not_taken(self.server, "the message", &error),
+            Ok(Err(error)) => {
+                Failure::Unknown(format!("no reply to the message: {}", self.server.describe(&error)))
+            }
+            Err(_) => Failure::Unknown("the mail server did not reply to the message in time".to_owned()),
+        })
     }
 }
 
@@ -110,16 +172,20 @@ fn is_final(error: &Error) -> bool {
     error.is_permanent() && error.status().map(u16::from) != Some(NEEDS_LOGIN)
 }
 
-/// RFC 5321, 4.5.3.1.10: older servers answer a recipient with 552 where they mean 452. But with an enhanced
-/// code for a mailbox (5.2) or for the mail's size (5.3), it means just what it says.
+/// RFC 5321, 4.5.3.1.10: the code is 452, or on older servers 552. Both are also given for a full mailbox.
 fn is_too_many(error: &Error) -> bool {
-    let text = error.to_string();
-    error.status().map(u16::from) == Some(552) && !text.contains(" 5.2.") && !text.contains(" 5.3.")
+    let text = error.to_string().to_ascii_lowercase();
+    matches!(error.status().map(u16::from), Some(452 | 552))
+        && [".5.3", "too many", "recipients"].iter().any(|words| text.contains(words))
 }
 
-fn not_taken(server: &Server, what: &str, error: &Error) -> Outcome {
-    let why = format!("the mail server did not take {what}: {}", server.describe(error));
-    if is_final(error) { Outcome::refused(why) } else { Outcome::not_applied(why) }
+fn not_taken(server: &Server, what: &str, error: &Error) -> Failure {
+    let why = declined(server, what, error);
+    if is_final(error) { Failure::Refused(why) } else { Failure::Outage(why) }
+}
+
+fn declined(server: &Server, what: &str, error: &Error) -> String {
+    format!("the mail server did not take {what}: {}", server.describe(error))
 }
 
 fn refusals(refused: &BTreeMap<String, String>) -> String {

@@ -22,7 +22,7 @@ const TURNED_AWAY: &[&str] = &[
     "RequestExpired", "RequestInTheFuture", "RequestTimeTooSkewed", "ExpiredToken", "ExpiredTokenException",
     "InvalidSignatureException", "SignatureDoesNotMatch", "IncompleteSignature", "InvalidClientTokenId",
     "UnrecognizedClientException", "MissingAuthenticationToken", "PendingVerification",
-    "ConcurrentTagAccess", "ConcurrentSnapshotLimitExceeded", "SnapshotCreationPerVolumeRateExceeded",
+    "BandwidthLimitExceeded",
 ];
 const SEND_MESSAGE: &str = "AmazonSQS.SendMessage";
 
@@ -76,6 +76,9 @@ fn error(code: &str) -> Option<Meaning> {
             Meaning::declined(code)
         }
         _ if code.starts_with("Insufficient") && code.ends_with("Capacity") => Meaning::declined(code),
+        _ if code.starts_with("Concurrent") || code == "SnapshotCreationPerVolumeRateExceeded" => {
+            Meaning::not_yet(code)
+        }
         _ if TURNED_AWAY.contains(&code) => Meaning::temporary(code),
         _ => None,
     }

@@ -33,8 +33,10 @@ pub enum Meaning {
     InFlight,
     /// The key was used for another request.
     Mismatch,
-    /// Nothing was done, and a later attempt may work.
+    /// Nothing was done, and for now nothing would be for any request.
     Temporary(String),
+    /// Nothing was done, for a passing reason of this request's own.
+    NotYet(String),
     /// A later attempt may work, but the service does not say that nothing was done.
     Doubtful(String),
     /// Nothing was done, and that is this request's fault and not an outage.
@@ -105,6 +107,11 @@ impl<'a> Reply<'a> {
         self.answer.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 
+    /// Whether it is HTML, as from a proxy.
+    pub fn is_a_page(&self) -> bool {
+        self.answer.body().windows(5).any(|start| start.eq_ignore_ascii_case(b"<html"))
+    }
+
     /// What the first XML element of this name holds, or an empty text.
     pub fn element(&self, name: &str) -> &str {
         let xml = str::from_utf8(self.answer.body()).unwrap_or_default();
@@ -121,6 +128,10 @@ impl Meaning {
 
     pub fn temporary(code: &str) -> Option<Self> {
         Some(Self::Temporary(code.to_owned()))
+    }
+
+    pub fn not_yet(code: &str) -> Option<Self> {
+        Some(Self::NotYet(code.to_owned()))
     }
 
     pub fn doubtful(code: &str) -> Option<Self> {

@@ -27,6 +27,7 @@ pub const CLOUD_TASKS: Style = Style {
     allows: |byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte),
     key_ttl: Duration::from_hours(1),
     quirk: Some(Quirk::TaskName),
+    success: Some(|_, _| None),
     error: |reply| match reply.text("/error/status") {
         "ALREADY_EXISTS" => Some(Meaning::Exists),
         _ => error(reply),
@@ -38,7 +39,12 @@ fn rows(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
     let failed = Some(reply.all("/insertErrors/*")).filter(|failed| !failed.is_empty())?;
     let sent: Json = serde_json::from_str(call.body).unwrap_or_default();
     let all = sent["rows"].as_array().map_or(usize::MAX, Vec::len);
-    let is_final = |row: &&Json| matches!(row["errors"][0]["reason"].as_str(), Some("invalid" | "stopped"));
+    let is_final = |row: &&Json| {
+        matches!(
+            row["errors"][0]["reason"].as_str(),
+            Some("invalid" | "invalidQuery" | "notImplemented" | "parseError" | "row-too-large" | "stopped")
+        )
+    };
     match failed.iter().all(is_final) {
         true => Meaning::of_batch(failed.len(), all, "rows"),
         false => Meaning::doubtful(&format!("{} of {all} rows may not have gone in", failed.len())),

@@ -35,7 +35,7 @@ pub struct Style {
     pub encoding: Encoding,
     pub headers: &'static [(&'static str, &'static str)],
     pub quirk: Option<Quirk>,
-    /// Absent if every 2xx is applied.
+    /// Absent if every 2xx is applied, whatever its body.
     pub success: Option<ReadSuccess>,
     /// Reads any other answer. `None` leaves it to the status.
     pub error: fn(&Reply<'_>) -> Option<Meaning>,
@@ -78,8 +78,13 @@ const KEYED: Style =
 const UNDOCUMENTED: Style = Style { key_ttl: Duration::from_hours(1), caveat: PLAIN.caveat, ..KEYED };
 
 /// The draft leaves the time to each service, so the assumption is a short one.
-const IETF: Style =
-    Style { name: "ietf", key_ttl: Duration::from_mins(5), quirk: Some(Quirk::Quoted), ..UNDOCUMENTED };
+const IETF: Style = Style {
+    name: "ietf",
+    key_ttl: Duration::from_mins(5),
+    quirk: Some(Quirk::Quoted),
+    error: |reply| (reply.status == 409).then_some(Meaning::InFlight),
+    ..UNDOCUMENTED
+};
 
 static STYLES: [Style; 11] = [
     IETF,

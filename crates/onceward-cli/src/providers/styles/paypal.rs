@@ -32,6 +32,8 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
     }
     let has_failed = |status: &str| matches!(status, "DECLINED" | "DENIED" | "FAILED" | "denied" | "failed");
     let cancels = ["cancel", "void", "do-void"].iter().any(|last| call.ends_with(last));
+    // An order with a card is paid as it is made.
+    let pays = call.ends_with("capture") || call.ends_with("authorize") || call.body.contains(r#""card""#);
     for status in ["/status", "/state", "/batch_header/batch_status"].map(|pointer| reply.text(pointer)) {
         match status {
             _ if has_failed(status) => return Meaning::declined(status),
@@ -39,7 +41,7 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
                 return Meaning::declined(status);
             }
             "partially_completed" => return Some(Meaning::Partial(status.to_owned())),
-            "PAYER_ACTION_REQUIRED" if call.ends_with("capture") || call.ends_with("authorize") => {
+            "PAYER_ACTION_REQUIRED" if pays => {
                 return Meaning::unsettled(status);
             }
             _ => {}
@@ -60,7 +62,7 @@ fn error(reply: &Reply<'_>) -> Option<Meaning> {
         (_, issue @ ("PREVIOUS_REQUEST_IN_PROGRESS" | "ORDER_COMPLETION_IN_PROGRESS")) => {
             Meaning::doubtful(issue)
         }
-        (422, issue @ ("PENDING_CAPTURE" | "ORDER_IS_PENDING_APPROVAL")) => Meaning::temporary(issue),
+        (422, issue @ ("PENDING_CAPTURE" | "ORDER_IS_PENDING_APPROVAL")) => Meaning::not_yet(issue),
         (403, issue) if !issue.is_empty() => Meaning::declined(issue),
         _ => None,
     }

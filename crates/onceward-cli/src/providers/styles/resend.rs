@@ -21,7 +21,7 @@ fn error(reply: &Reply<'_>) -> Option<Meaning> {
     match (reply.status, reply.text("/name")) {
         (_, "concurrent_idempotent_requests") => Some(Meaning::InFlight),
         (_, "invalid_idempotent_request") => Some(Meaning::Mismatch),
-        (_, name @ "resource_locked") => Meaning::temporary(name),
+        (_, name @ "resource_locked") => Meaning::not_yet(name),
         (_, "validation_error") if reply.text("/message") == "API key is invalid" => {
             Meaning::temporary("the API key is invalid")
         }

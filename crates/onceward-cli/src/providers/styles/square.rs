@@ -39,7 +39,8 @@ fn takes_key(call: &Call<'_>) -> bool {
 }
 
 fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
-    for status in ["/payment/status", "/refund/status"].map(|pointer| reply.text(pointer)) {
+    for status in ["/payment/status", "/refund/status", "/checkout/status"].map(|pointer| reply.text(pointer))
+    {
         match status {
             _ if call.method != "POST" => {}
             "FAILED" | "REJECTED" => return Meaning::declined(status),
@@ -61,7 +62,8 @@ fn error(reply: &Reply<'_>) -> Option<Meaning> {
     match reply.text("/errors/0/code") {
         "IDEMPOTENCY_KEY_REUSED" => Some(Meaning::Mismatch),
         code @ "TEMPORARY_ERROR" => Meaning::doubtful(code),
-        code @ ("RATE_LIMITED" | "REFUND_ALREADY_PENDING") => Meaning::temporary(code),
+        code @ "RATE_LIMITED" => Meaning::temporary(code),
+        code @ "REFUND_ALREADY_PENDING" => Meaning::not_yet(code),
         "" | "FORBIDDEN" | "INSUFFICIENT_SCOPES" | "APPLICATION_DISABLED" => None,
         code if reply.status == 403 && reply.text("/errors/0/category") != "AUTHENTICATION_ERROR" => {
             Meaning::declined(code)

@@ -11,10 +11,11 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
     if call.method != "POST" || call.ends_with(reply.text("/id")) {
         return None;
     }
-    let confirms = call.ends_with("confirm") || call.param("confirm") == Some("true");
+    let confirms = call.ends_with("confirm")
+        || call.param("confirm").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
     match reply.text("/status") {
         "failed" => Meaning::declined("failed"),
-        "canceled" if !call.ends_with("cancel") => Meaning::declined("canceled"),
+        "canceled" if !call.ends_with("cancel") && !call.ends_with("redact") => Meaning::declined("canceled"),
         status @ "requires_payment_method" if confirms => Meaning::declined(status),
         status @ ("requires_action" | "requires_confirmation") if confirms => Meaning::unsettled(status),
         status @ "requires_action" if reply.text("/object") == "refund" => Meaning::unsettled(status),
@@ -31,6 +32,7 @@ fn error(reply: &Reply<'_>) -> Option<Meaning> {
         (_, "idempotency_key_in_use") => Some(Meaning::InFlight),
         _ if reply.text("/error/type") == "idempotency_error" => Some(Meaning::Mismatch),
         (400, code @ "rate_limit") => Meaning::temporary(code),
+        (400, code @ "token_in_use") => Meaning::not_yet(code),
         (403, code @ "account_invalid") => Meaning::declined(code),
         (401 | 403 | 429 | 500.., _) => None,
         (424, _) => Meaning::doubtful("a service that it depends on failed"),

@@ -3,6 +3,7 @@
 //! RabbitMQ passes on any bytes as a routing key, a property or a header's name. Both lapin and amqprs take
 //! those for UTF-8, and drop the connection if they are not. Each reconnection then counts as a delivery of
 //! every message in hand, until a quorum queue drops them all. So what cannot be read is cut out first.
+//! The same goes for headers that make a frame larger than was agreed.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,6 +15,10 @@ const METHOD: u8 = 1;
 const CONTENT_HEADER: u8 = 2;
 /// The class and method of `basic.deliver`.
 const DELIVER: [u8; 4] = [0, 60, 0, 60];
+/// Of `connection.tune`.
+const TUNE: [u8; 4] = [0, 10, 0, 30];
+/// A frame's bytes besides its payload.
+const FRAMING: usize = 8;
 
 #[derive(Clone, Copy)]
 enum Property {
@@ -41,7 +46,10 @@ impl Flaws {
     /// Why the message must be set aside, if it must.
     pub fn take(&self, delivery_tag: u64) -> Option<String> {
         let cut = self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&delivery_tag)?;
-        Some(format!("its {} is not valid UTF-8 or cannot be read, and was left out", cut.join(" and its ")))
+        Some(format!(
+            "not valid UTF-8, too large or otherwise unreadable, and so left out: {}",
+            cut.join(", ")
+        ))
     }
 }
 
@@ -50,11 +58,13 @@ pub struct Mender {
     /// Of the message whose frames are arriving.
     delivery_tag: u64,
     cut: Vec<&'static str>,
+    largest_frame: usize,
 }
 
 impl Mender {
-    pub fn new(flaws: Flaws) -> Self {
-        Self { flaws, delivery_tag: 0, cut: Vec::new() }
+    pub fn new(flaws: Flaws, largest_frame: Option<u32>) -> Self {
+        let largest_frame = largest_frame.filter(|size| *size > 0).map_or(usize::MAX, |size| size as usize);
+        Self { flaws, delivery_tag: 0, cut: Vec::new(), largest_frame }
     }
 
     /// What to pass on in place of a frame's payload, if it needs mending. That is never longer.
@@ -62,6 +72,11 @@ impl Mender {
         self.cut.clear();
         let mended = match frame_type {
             METHOD if payload.starts_with(&DELIVER) => self.delivery(payload),
+            METHOD if payload.starts_with(&TUNE) => {
+                let offered = payload.get(6..10)?.get_u32() as usize;
+                self.largest_frame = self.largest_frame.min(if offered == 0 { usize::MAX } else { offered });
+                None
+            }
             CONTENT_HEADER => self.properties(payload),
             _ => None,
         };
@@ -84,6 +99,7 @@ impl Mender {
     }
 
     fn properties(&mut self, mut rest: &[u8]) -> Option<Vec<u8>> {
+        let excess = (rest.len() + FRAMING).saturating_sub(self.largest_frame);
         let class_weight_and_size = rest.split_off(..12)?;
         let (mut flags, mut kept) = (rest.try_get_u16().ok()?, Vec::new());
         for (place, property) in PROPERTIES.into_iter().enumerate() {
@@ -91,7 +107,7 @@ impl Mender {
             match property {
                 _ if flags & flag == 0 => {}
                 Property::Bytes(count) => kept.extend(rest.split_off(..count)?),
-                Property::Headers => kept.extend(self.headers(sized(&mut rest, 4)?)),
+                Property::Headers => kept.extend(self.headers(sized(&mut rest, 4)?, excess)),
                 Property::Text(name) => match self.text(sized(&mut rest, 1)?, name) {
                     Some(text) => kept.extend(text),
                     None => flags &= !flag,
@@ -108,14 +124,18 @@ impl Mender {
     }
 
     /// Keeps each header that the client can read, since one of them may be the event's id.
-    fn headers(&mut self, table: &[u8]) -> Vec<u8> {
-        if parse_field_table(table).is_ok() {
+    fn headers(&mut self, table: &[u8], excess: usize) -> Vec<u8> {
+        if excess == 0 && parse_field_table(table).is_ok() {
             return table.to_vec();
         }
-        self.cut.push("name of a header");
+        self.cut.push("a header");
         let mut rest = &table[4..];
-        let readable = std::iter::from_fn(|| entry(&mut rest))
-            .filter(|entry| parse_field_table(&*as_table(entry)).is_ok());
+        let mut room = rest.len().saturating_sub(excess);
+        let readable = std::iter::from_fn(|| entry(&mut rest)).filter(|entry| {
+            let is_kept = entry.len() <= room && parse_field_table(&*as_table(entry)).is_ok();
+            room -= if is_kept { entry.len() } else { 0 };
+            is_kept
+        });
         as_table(&Vec::from_iter(readable).concat())
     }
 }

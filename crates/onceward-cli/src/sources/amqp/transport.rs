@@ -28,7 +28,7 @@ pub async fn connect(uri: AMQPUri, authorities: Option<String>, flaws: Flaws) ->
             (OwnedTLSConfig { identity: None, cert_chain: authorities.clone() }, Runtime::tokio_current());
         let broker = uri.connect_with_config_async(tls.as_ref(), &tokio).await?;
         let (clients_end, our_end) = tokio::io::duplex(BUFFER);
-        tokio::spawn(relay(broker.compat(), our_end, Mender::new(flaws.clone())));
+        tokio::spawn(relay(broker.compat(), our_end, Mender::new(flaws.clone(), uri.query.frame_max)));
         Ok(AsyncTcpStream::Plain(clients_end.compat()))
     };
     Connection::connector(uri, Runtime::new(Piped(Tokio::current())), open, ConnectionProperties::default())

@@ -133,9 +133,7 @@ fn heed(news: News, lanes: &mut Lanes<'_>) -> Result<()> {
         News::Revoked(partition) => lanes.forget(&partition),
         // It is set aside in the place of the last missing message, so no offset passes it unrecorded.
         News::Gap(Gap { partition, next, description }) => {
-            let notice =
-                Message::received([("kafka-topic", partition.0.as_bytes())], description.clone().into());
-            lanes.push(partition, next - 1, Message { flaw: Some(description), ..notice })?;
+            lanes.push(partition, next - 1, Message::notice(description))?;
         }
         News::Failed(error) => return Err(error),
     }

@@ -34,7 +34,9 @@ pub fn ends(client: &BaseConsumer, topic: &str) -> Result<BTreeSet<String>> {
         Some(error) => bail!("{topic}: {:?}", rdkafka::error::RDKafkaErrorCode::from(error)),
     }
     let mut partitions = TopicPartitionList::new();
-    found.partitions().iter().for_each(|partition| drop(partitions.add_partition(topic, partition.id())));
+    for partition in found.partitions() {
+        partitions.add_partition(topic, partition.id());
+    }
     let ends = edge(client, &partitions, Offset::End)?;
     Ok(ends.into_iter().map(|((_, partition), offset)| format!("{partition}:{offset}")).collect())
 }
@@ -68,7 +70,7 @@ pub fn choose<C: ConsumerContext>(
         let place = format!("partition {} of {}", partition.1, partition.0);
         let description = match ends.get(&partition) {
             _ if wanted < first => Some(format!(
-                "Kafka deleted the offsets {wanted} to {} in {place} before they were read",
+                "Kafka deleted the offsets {wanted} to {} in {place}, and the group has no record of reading them",
                 first - 1
             )),
             Some(end) if wanted > *end => Some(format!(

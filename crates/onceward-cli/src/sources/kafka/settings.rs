@@ -9,16 +9,16 @@ use crate::config::values;
 
 /// Only offsets that we have stored, after an event's commit, are ever committed. And the client never
 /// chooses where to go on, which it would do in silence: `positions` does.
-const FIXED: [(&str, &str); 4] = [
+const FIXED: [(&str, &str); 5] = [
     ("auto.offset.reset", "error"),
     ("enable.auto.offset.store", "false"),
     ("enable.auto.commit", "true"),
     ("enable.partition.eof", "false"),
-];
-const DEFAULTS: [(&str, &str); 6] = [
-    ("client.id", "onceward"),
     // They tell the lag, and whether the link works.
     ("statistics.interval.ms", "1000"),
+];
+const DEFAULTS: [(&str, &str); 5] = [
+    ("client.id", "onceward"),
     ("auto.commit.interval.ms", "1000"),
     ("isolation.level", "read_committed"),
     ("queued.max.messages.kbytes", "16384"),
@@ -73,7 +73,10 @@ pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
         );
         let decides_commits =
             FIXED.iter().any(|(fixed, _)| fixed == name) || name.contains("auto.commit.enable");
-        ensure!(!decides_commits, "properties: {name} cannot be changed, or events could be lost");
+        ensure!(
+            !decides_commits,
+            "properties: {name} cannot be changed, or events could be lost or stall unseen"
+        );
         config.set(name, value.expose());
     }
     config.create_native_config().map_err(without_value)?;

@@ -3,12 +3,12 @@
 mod unreadable;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use async_nats::jetstream::consumer::{self, AckPolicy, PullConsumer, pull};
+use async_nats::jetstream::stream::RetentionPolicy;
 use async_nats::jetstream::{self, AckKind};
 use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
@@ -32,14 +32,16 @@ pub struct Nats {
     settings: sources::Nats,
     /// The ack wait of a consumer that we create.
     lease: Duration,
-    /// The last session ended with its connection, which a message may have caused.
-    was_dropped: AtomicBool,
+    /// It outlasts a session, since a message that cannot be read may end that.
+    unreadable: unreadable::Watch,
 }
 
 struct Session {
     client: Client,
     source: PullConsumer,
     dropped: CancellationToken,
+    /// What the stream deleted before it could be delivered, if that can be told.
+    gap: Option<String>,
 }
 
 struct Held {
@@ -77,7 +79,7 @@ impl Nats {
         for file in settings.ca_file.iter().chain(&settings.credentials_file) {
             values::read_file(file)?;
         }
-        let nats = Self { settings: settings.clone(), lease, was_dropped: AtomicBool::new(false) };
+        let nats = Self { settings: settings.clone(), lease, unreadable: Default::default() };
         nats.servers().map(|_| nats)
     }
 
@@ -89,17 +91,23 @@ impl Nats {
         let Some(session) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
             return Ok(());
         };
-        let Session { client, source, dropped } = session;
+        let Session { client, source, dropped, gap } = session;
         tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
+        if let (None, taken @ [_, ..]) = (&self.settings.subject, &filters(&source.cached_info().config)[..])
+        {
+            tracing::warn!(
+                consumer = consumer.name(),
+                "it gets only {taken:?}, by a filter that the config does not name"
+            );
+        }
         consumer.health.link_is_up();
         let in_hand = InHand::default();
         let working = async {
-            if self.was_dropped.swap(false, Ordering::Relaxed) {
-                unreadable::set_aside(&client, source.cached_info(), consumer).await?;
-            }
-            let both = future::try_join(work(&source, consumer, &in_hand), measure_lag(&source, consumer));
+            settle(consumer, Vec::from_iter(gap.map(Message::notice))).await;
+            self.unreadable.look(&client, source.cached_info(), consumer).await;
+            let both =
+                future::try_join(work(&source, consumer, &in_hand), self.watch(&client, &source, consumer));
             dropped.run_until_cancelled(both).await.transpose()?;
-            self.was_dropped.store(true, Ordering::Relaxed);
             bail!("the connection was dropped")
         };
         let ended = stop.run_until_cancelled(working).await;
@@ -110,6 +118,16 @@ impl Nats {
         };
         let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
         ended.unwrap_or(Ok(()))
+    }
+
+    async fn watch(&self, client: &Client, source: &PullConsumer, consumer: &Configured) -> Result<()> {
+        let mut info = source.cached_info().clone();
+        loop {
+            consumer.health.set_deliverable(info.num_pending + info.num_ack_pending as u64);
+            tokio::time::sleep(LAG_INTERVAL).await;
+            info = ask("measure the consumer", source.get_info()).await?;
+            self.unreadable.look(client, &info, consumer).await;
+        }
     }
 
     fn servers(&self) -> Result<Vec<ServerAddr>> {
@@ -162,7 +180,9 @@ impl Nats {
         let source = ask("open the consumer", stream.get_or_create_consumer(name, wanted)).await?;
         match unfitness(&source.cached_info().config, subject.as_deref()) {
             Some(why) => Err(Unfit(format!("the JetStream consumer {name} {why}")).into()),
-            None => Ok(Session { client, source, dropped }),
+            None => {
+                Ok(Session { gap: gap(stream.cached_info(), source.cached_info()), client, source, dropped })
+            }
         }
     }
 }
@@ -170,6 +190,19 @@ impl Nats {
 fn filters(config: &consumer::Config) -> Vec<&str> {
     let filters = config.filter_subjects.iter().chain([&config.filter_subject]);
     filters.map(String::as_str).filter(|filter| !filter.is_empty()).collect()
+}
+
+/// With a filter, or in a stream that drops what has been read, a deleted message may never have been ours.
+fn gap(stream: &jetstream::stream::Info, source: &consumer::Info) -> Option<String> {
+    let (unread, first) = (source.delivered.stream_sequence + 1, stream.state.first_sequence);
+    let takes_all = filters(&source.config).is_empty() && stream.config.retention == RetentionPolicy::Limits;
+    (takes_all && source.delivered.consumer_sequence > 0 && unread < first).then(|| {
+        format!(
+            "NATS deleted the messages {unread} to {} of {} before they were read",
+            first - 1,
+            source.stream_name
+        )
+    })
 }
 
 fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String> {
@@ -260,12 +293,4 @@ fn message(delivery: &jetstream::Message) -> Message {
         headers.extend(values.iter().map(|value| (name.as_ref(), value.as_str().as_bytes())));
     }
     Message::received(headers, delivery.payload.clone())
-}
-
-async fn measure_lag(source: &PullConsumer, consumer: &Configured) -> Result<()> {
-    loop {
-        let info = ask("measure the consumer", source.get_info()).await?;
-        consumer.health.set_deliverable(info.num_pending + info.num_ack_pending as u64);
-        tokio::time::sleep(LAG_INTERVAL).await;
-    }
 }

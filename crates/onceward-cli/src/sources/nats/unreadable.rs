@@ -1,7 +1,9 @@
 //! Messages that the client cannot read.
 //!
 //! NATS passes on any bytes as a subject or a header. async-nats drops its connection at such a message, each time
-//! that it comes, and those behind it never arrive. So it is fetched as JSON, set aside and acknowledged.
+//! that it comes, or takes it for a status of the server's. So it is fetched as JSON, set aside and acknowledged.
+
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use async_nats::jetstream::consumer::Info;
@@ -23,7 +25,29 @@ struct Found {
     message: RawMessage,
 }
 
-pub async fn set_aside(client: &Client, source: &Info, consumer: &Configured) -> Result<()> {
+/// Searches once each time that the oldest unacknowledged message stays the same between two looks.
+#[derive(Debug, Default)]
+pub struct Watch(Mutex<Option<(u64, bool)>>);
+
+impl Watch {
+    pub async fn look(&self, client: &Client, source: &Info, consumer: &Configured) {
+        let floor = (source.num_ack_pending > 0).then_some(source.ack_floor.stream_sequence);
+        let note = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let was_searched =
+            note().filter(|(last, _)| Some(*last) == floor).map(|(_, was_searched)| was_searched);
+        if was_searched == Some(false)
+            && let Err(error) = set_aside(client, source, consumer).await
+        {
+            tracing::warn!(
+                consumer = consumer.name(),
+                "cannot look for messages that cannot be read: {error:#}"
+            );
+        }
+        *note() = floor.map(|floor| (floor, was_searched.is_some()));
+    }
+}
+
+async fn set_aside(client: &Client, source: &Info, consumer: &Configured) -> Result<()> {
     let (context, stream) = (jetstream::new(client.clone()), &source.stream_name);
     let filters = super::filters(&source.config);
     for filter in if filters.is_empty() { vec![">"] } else { filters } {
@@ -50,9 +74,10 @@ pub async fn set_aside(client: &Client, source: &Info, consumer: &Configured) ->
 /// What can be kept of the message, if the client cannot read it.
 fn flawed(raw: &RawMessage) -> Result<Option<Message>> {
     let block = BASE64_STANDARD.decode(raw.headers.as_deref().unwrap_or_default())?;
-    let lines = block.split(|byte| *byte == b'\n').skip(1);
+    let mut lines = block.split(|byte| *byte == b'\n');
+    let has_plain_start = matches!(lines.next().unwrap_or_default().trim_ascii(), b"" | b"NATS/1.0");
     let headers = Vec::from_iter(lines.filter(|line| !line.trim_ascii().is_empty()).map(header));
-    let part = match headers.contains(&None) {
+    let part = match !has_plain_start || headers.contains(&None) {
         true => "a header",
         // The server has put the replacement character for each byte that is not UTF-8.
         false if raw.subject.contains(|c: char| c == '\u{fffd}' || c.is_whitespace()) => "its subject",

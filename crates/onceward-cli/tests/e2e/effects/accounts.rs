@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: an_address_that_is_switched_away_and_back_gets_no_repeat);
+on_stores!([sqlite, postgres]: an_address_that_is_switched_away_and_back_gets_no_repeat, a_call_keeps_the_timeout_that_it_was_given);
 on_stores!([sqlite]: new_credentials_may_be_another_account, a_named_account_may_rotate_its_credentials);
 
 /// Leaves the effect done at the provider, and its node dead before the answer.
@@ -60,5 +60,16 @@ async fn a_named_account_may_rotate_its_credentials(world: World) {
 
     die_in_doubt(&world, node, "e2").await;
     reaches(&serve_as("other", "new").await, "it:e2", "unknown").await;
-    assert_eq!((world.sandbox.list("calls").await.len(), world.sandbox.done().await), (3, 2));
+
+    world.configure(&config(&format!("{KEYED}\naccount = 'shop'\n{}", CREDENTIALS[3]), ""));
+    die_in_doubt(&world, serve_with(&world, &[("WHO", "shop-0001")]).await, "e3").await;
+    reaches(&serve_with(&world, &[("WHO", "shop-0002")]).await, "it:e3", "unknown").await;
+    assert_eq!((world.sandbox.list("calls").await.len(), world.sandbox.done().await), (4, 3));
+}
+
+async fn a_call_keeps_the_timeout_that_it_was_given(world: World) {
+    die_in_doubt(&world, serve(&world, &format!("{BARE}\ntimeout = '10m'"), "").await, "e1").await;
+    reaches(&serve(&world, &format!("{BARE}\ntimeout = '1s'"), "").await, "it:e1", "unknown").await;
+    let refused = world.order(&["effects", "resolve", "it:e1", "--as", "not-applied"]).await;
+    assert!(refused.stderr.contains("may be at work until"), "{refused:?}");
 }

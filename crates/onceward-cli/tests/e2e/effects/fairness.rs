@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 on_stores!([sqlite, postgres]: a_type_that_hangs_leaves_room_for_another, a_resume_sends_the_trial_now);
-on_stores!([sqlite]: a_type_that_fails_opens_only_its_own_circuit, two_types_that_fail_open_the_providers);
+on_stores!([sqlite]: a_type_that_fails_opens_only_its_own_circuit, two_types_that_fail_open_the_providers, several_types_that_hang_leave_a_slot_for_another);
 
 const OTHERS: &str =
     "[effects.sick]\nprovider = 'it'\nretry = { base = '10ms' }\n[effects.ill]\nprovider = 'it'";
@@ -28,6 +28,19 @@ async fn a_type_that_hangs_leaves_room_for_another(world: World) {
         enqueue(&node, "sick", &number.to_string(), json!({})).await;
     }
     world.sandbox.wait_for("calls", 48).await;
+    healthy_ones_go_out(&world, &node).await;
+}
+
+async fn several_types_that_hang_leave_a_slot_for_another(world: World) {
+    let others = format!("{OTHERS}\n[effects.unwell]\nprovider = 'it'");
+    let node = serve(&world, &format!("{KEYED}\ntimeout = '5m'\nconcurrency = 8"), &others).await;
+    fault(&world, "hang", "before", json!({ "contains": "hangs", "times": 0 })).await;
+    for (kind, number) in
+        ["sick", "ill", "unwell"].into_iter().flat_map(|kind| (0..8).map(move |n| (kind, n)))
+    {
+        enqueue(&node, kind, &format!("hangs{number}"), json!({})).await;
+    }
+    world.sandbox.wait_for("calls", 7).await;
     healthy_ones_go_out(&world, &node).await;
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 on_stores!([sqlite, postgres]: the_final_dot_is_the_line_of_doubt, a_refused_recipient_causes_no_repeat);
-on_stores!([sqlite]: mail_is_not_sent_in_the_clear_if_tls_is_required, a_bad_address_fails_its_effect, too_many_recipients_is_temporary);
+on_stores!([sqlite]: mail_is_not_sent_in_the_clear_if_tls_is_required, a_bad_address_fails_its_effect, too_many_recipients_go_in_a_second_transaction);
 
 const SMTP: &str = "url = '$SMTP'";
 
@@ -41,6 +41,13 @@ async fn a_refused_recipient_causes_no_repeat(world: World) {
     submit(&node, json!({ "type": "it", "event_id": "e1", "recipient": "u1", "payload": payload })).await;
     let effect = reaches(&node, "it:e1:u1", "partial").await;
     assert!(effect["last_error"].as_str().unwrap().contains("refused@x.test"), "{effect}");
+    world.write("export.txt", "it:e1:u1");
+    assert_eq!(
+        world.order(&["effects", "resolve", "--keys-from", "export.txt", "--as", "applied"]).await.code,
+        1
+    );
+    world.order(&["effects", "resolve", "--state", "partial", "--as", "applied"]).await.json();
+    reaches(&node, "it:e1:u1", "succeeded").await;
     enqueue(&node, "it", "e2", letter("refused@x.test".into())).await;
     reaches(&node, "it:e2", "failed").await;
 
@@ -52,10 +59,10 @@ async fn a_refused_recipient_causes_no_repeat(world: World) {
     }
 }
 
-async fn too_many_recipients_is_temporary(world: World) {
+async fn too_many_recipients_go_in_a_second_transaction(world: World) {
     let node = serve(&world, SMTP, "").await;
     enqueue(&node, "it", "e1", letter(json!(["a@x.test", "toomany@x.test"]))).await;
-    reaches(&node, "it:e1", "succeeded").await;
+    assert_eq!(outcomes(&reaches(&node, "it:e1", "succeeded").await), ["applied"]);
     let journal = world.sandbox.list("journal").await;
     assert_eq!(
         Vec::from_iter(journal.iter().map(|entry| &entry["recipient"])),

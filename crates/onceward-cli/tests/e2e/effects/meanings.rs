@@ -27,6 +27,10 @@ const TASKS: &str = "/v2/projects/p/locations/l/queues/q/tasks";
 #[rustfmt::skip]
 const ANSWERS: &[(&str, &str, &str, &str, &[&str])] = &[
     ("ietf", "/batch", "207", "{}", PARTIAL),
+    ("ietf", "/", "409", "{}", UNKNOWN),
+    ("stripe", "/v1/payment_intents?confirm=True", "200", r#"{"id":"pi_1","status":"requires_action"}"#, UNKNOWN),
+    ("stripe", "/v1/identity/verification_sessions/v/redact", "200", r#"{"id":"v","status":"canceled"}"#, APPLIED),
+    ("stripe", "/v1/charges", "400", r#"{"error":{"code":"token_in_use"}}"#, TURNED_AWAY),
     ("stripe", "/v1/refunds", "200", r#"{"id":"re_1","status":"failed"}"#, REFUSED),
     ("stripe", "/v1/refunds", "200", r#"{"id":"re_1","status":"pending"}"#, APPLIED),
     ("stripe", "/v1/refunds/re_1", "200", r#"{"id":"re_1","status":"failed"}"#, APPLIED),
@@ -50,6 +54,7 @@ const ANSWERS: &[(&str, &str, &str, &str, &[&str])] = &[
     ("paypal", "/v2/checkout/orders/o/capture", "422", r#"{"details":[{"issue":"ORDER_COMPLETION_IN_PROGRESS"}]}"#, REPEATED),
     ("paypal", "/v2/payments/captures/c/refund", "422", r#"{"details":[{"issue":"PENDING_CAPTURE"}]}"#, TURNED_AWAY),
     ("paypal", "/v2/checkout/orders", "403", r#"{"details":[{"issue":"PAYEE_ACCOUNT_NOT_VERIFIED"}]}"#, REFUSED),
+    ("square", "/v2/terminals/checkouts", "200", r#"{"checkout":{"status":"CANCELED"}}"#, REFUSED),
     ("square", "/v2/refunds", "200", r#"{"refund":{"status":"REJECTED"}}"#, REFUSED),
     ("square", "/v2/payments/p/cancel", "200", r#"{"payment":{"status":"CANCELED"}}"#, APPLIED),
     ("square", "/v2/customers/bulk-update", "200", r#"{"responses":{"a":{"customer":{}},"b":{"errors":[{}]}}}"#, PARTIAL),
@@ -62,9 +67,13 @@ const ANSWERS: &[(&str, &str, &str, &str, &[&str])] = &[
     ("adyen", "/v71/payments", "200", r#"{"resultCode":"RedirectShopper"}"#, UNKNOWN),
     ("adyen", "/v71/payments", "200", r#"{"resultCode":"PartiallyAuthorised"}"#, PARTIAL),
     ("adyen", "/v71/payments/p/refunds", "201", r#"{"status":"received"}"#, APPLIED),
+    ("adyen", "/v71/payments", "200", r#"{"resultCode":"AuthenticationFinished"}"#, UNKNOWN),
+    ("adyen", "/v71/forward", "200", r#"{"response":{"status":402}}"#, UNKNOWN),
     ("adyen", "/btl/v4/transfers", "200", r#"{"status":"refused"}"#, REFUSED),
     ("adyen", "/v71/payments", "422 transient-error", r#"{"errorCode":"703"}"#, REPEATED),
     ("adyen", "/v71/payments", "500", r#"{"errorCode":"905"}"#, REFUSED),
+    ("toss", "/v1/payments/confirm", "200", r#"{"status":"WAITING_FOR_DEPOSIT"}"#, UNKNOWN),
+    ("toss", "/v1/virtual-accounts", "200", r#"{"status":"WAITING_FOR_DEPOSIT"}"#, APPLIED),
     ("toss", "/v1/payments/confirm", "200", r#"{"status":"ABORTED"}"#, REFUSED),
     ("toss", "/v1/billing/b", "403", r#"{"code":"REJECT_CARD_PAYMENT"}"#, REFUSED),
     ("toss", "/v1/payments/p/cancel", "403", r#"{"code":"NOT_CANCELABLE_AMOUNT"}"#, REFUSED),
@@ -77,6 +86,8 @@ const ANSWERS: &[(&str, &str, &str, &str, &[&str])] = &[
     ("resend", "/emails", "400", r#"{"name":"validation_error","message":"API key is invalid"}"#, TURNED_AWAY),
     ("resend", "/broadcasts", "409", r#"{"name":"resource_locked"}"#, TURNED_AWAY),
     ("ec2", "/", "400", "<Response><Errors><Error><Code>RequestExpired</Code></Error></Errors></Response>", TURNED_AWAY),
+    ("ec2", "/", "200", "<HTML>Sign in</HTML>", REPEATED),
+    ("ec2", "/", "400", "<Error><Code>ConcurrentTagAccess</Code></Error>", TURNED_AWAY),
     ("ec2", "/", "403", "<Error><Code>UnauthorizedOperation</Code></Error>", REFUSED),
     ("ec2", "/", "500", "<Error><Code>InsufficientInstanceCapacity</Code></Error>", REFUSED),
     ("ec2", "/", "200", "<R><errorSet><item/></errorSet><unsuccessful><item>x</item></unsuccessful></R>", PARTIAL),
@@ -88,6 +99,8 @@ const ANSWERS: &[(&str, &str, &str, &str, &[&str])] = &[
     ("bigquery", INSERT_ALL, "200", r#"{"insertErrors":[{"index":0,"errors":[{"reason":"timeout"}]}]}"#, REPEATED),
     ("bigquery", INSERT_ALL, "403", r#"{"error":{"errors":[{"reason":"accessDenied"}]}}"#, REFUSED),
     ("bigquery", INSERT_ALL, "403", r#"{"error":{"status":"PERMISSION_DENIED","errors":[{"reason":"quotaExceeded"}]}}"#, TURNED_AWAY),
+    ("bigquery", INSERT_ALL, "200", r#"{"insertErrors":[{"index":0,"errors":[{"reason":"row-too-large"}]}]}"#, PARTIAL),
+    ("cloud-tasks", TASKS, "200", "<html>Sign in</html>", REPEATED),
     ("cloud-tasks", TASKS, "409", r#"{"error":{"status":"ALREADY_EXISTS"}}"#, UNKNOWN),
     ("cloud-tasks", TASKS, "499", r#"{"error":{"status":"CANCELLED"}}"#, REPEATED),
     ("cloud-tasks", TASKS, "403", r#"{"error":{"status":"PERMISSION_DENIED"}}"#, REFUSED),
@@ -152,6 +165,19 @@ async fn declines_leave_the_circuit_closed(world: World) {
     for number in 0..10 {
         enqueue(&node, "it", &format!("poor{number}"), json!({})).await;
         assert_eq!(outcomes(&reaches(&node, &format!("it:poor{number}"), "failed").await), REFUSED);
+    }
+    for (status, code) in [(403, "NOT_AVAILABLE_BANK"), (400, "PROVIDER_ERROR")] {
+        fault(
+            &world,
+            "fail",
+            "before",
+            json!({ "status": status, "code": code, "contains": code, "times": 0 }),
+        )
+        .await;
+        for number in 0..10 {
+            enqueue(&node, "it", &format!("{code}{number}"), json!({})).await;
+            reports(&node, &format!("it:{code}{number}"), code).await;
+        }
     }
     enqueue(&node, "it", "rich", json!({})).await;
     assert_eq!(world.sandbox.wait_for("journal", 1).await[0]["key"], "it:rich");

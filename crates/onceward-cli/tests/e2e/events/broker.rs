@@ -166,6 +166,12 @@ impl Broker {
         stream.create_consumer(config).await.unwrap();
     }
 
+    pub async fn keep_only(&self, max_messages: i64) {
+        let Link::Nats { context, .. } = &self.link else { panic!("only NATS has max_messages") };
+        let config = context.get_stream(&self.name).await.unwrap().cached_info().config.clone();
+        context.update_stream(jetstream::stream::Config { max_messages, ..config }).await.unwrap();
+    }
+
     pub fn has_partitions(&self) -> bool {
         matches!(self.link, Link::Kafka { .. })
     }

@@ -82,10 +82,13 @@ async fn rabbitmq_messages_that_are_not_text_are_set_aside_and_a_quorum_queue_dr
     let queue = world.unique.as_str();
     let mut headers = FieldTable::default();
     headers.insert("~~~".into(), AMQPValue::Boolean(true));
+    let mut large = FieldTable::default();
+    large.insert("note".into(), AMQPValue::LongString("x".repeat(131_020).into()));
     let plain = BasicProperties::default;
     for (id, properties) in [
         ("a", plain().with_correlation_id("~~~".into())),
         ("b", plain().with_headers(headers)),
+        ("d", plain().with_headers(large)),
         ("c", plain().with_reply_to("~~~".into()).with_app_id("~~~".into())),
     ] {
         let (body, properties) = (event(id, "ana", 1).body, properties.with_message_id(id.into()));
@@ -96,8 +99,8 @@ async fn rabbitmq_messages_that_are_not_text_are_set_aside_and_a_quorum_queue_dr
 
     let node = world.serve().await;
     paid(&world, 100).await;
-    let reasons = rejected(&world, 3).await.join("\n");
-    for part in ["its correlation_id is", "name of a header", "reply_to and its app_id"] {
+    let reasons = rejected(&world, 4).await.join("\n");
+    for part in ["out: correlation_id", "out: a header", "out: reply_to, app_id"] {
         assert!(reasons.contains(part), "{reasons}");
     }
     assert!(!node.log().contains("connect again"), "{}", node.log());
@@ -140,6 +143,44 @@ async fn nats_messages_that_are_not_text_are_set_aside() {
     assert!(rejected(&world, 2).await.iter().all(|reason| reason.contains("a header is not valid UTF-8")));
     broker.drain(&world, node).await;
     assert_eq!(world.sandbox.done().await, 10);
+}
+
+#[tokio::test]
+#[ignore = "needs NATS"]
+async fn a_nats_message_that_looks_like_a_status_is_set_aside() {
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::nats(&world.unique).await;
+    broker.configure(&world, 1);
+    let server: async_nats::ServerAddr = service("ONCEWARD_TEST_NATS").parse().unwrap();
+    let login =
+        json!({ "verbose": false, "headers": true, "user": server.username(), "pass": server.password() });
+    let (headers, subject) = ("NATS/1.0 404 No Messages\r\n\r\n", &world.unique);
+    let publish = format!("CONNECT {login}\r\nHPUB {subject} {0} {0}\r\n{headers}\r\n", headers.len());
+    let mut producer = TcpStream::connect((server.host(), server.port())).await.unwrap();
+    producer.write_all(publish.as_bytes()).await.unwrap();
+    broker.publish(&events(0..3)).await;
+
+    let node = world.serve().await;
+    paid(&world, 3).await;
+    rejected(&world, 1).await;
+    broker.drain(&world, node).await;
+}
+
+#[tokio::test]
+#[ignore = "needs NATS"]
+async fn what_nats_deleted_unread_needs_attention() {
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::nats(&world.unique).await;
+    broker.configure(&world, 1);
+    broker.keep_only(2).await;
+    broker.publish(&events(0..1)).await;
+    broker.drain(&world, world.serve().await).await;
+    // The server goes on answering the last request for a while.
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    broker.publish(&events(1..6)).await;
+    let _node = world.serve().await;
+    assert_eq!(paid(&world, 3).await, ["000", "004", "005"]);
+    assert!(rejected(&world, 1).await[0].contains("deleted the messages 2 to 4"));
 }
 
 #[tokio::test]

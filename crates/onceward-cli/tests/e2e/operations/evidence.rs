@@ -6,7 +6,7 @@ use crate::support::{after_the_timeout, on_stores};
 on_stores!([sqlite, postgres]: a_list_that_is_used_twice_sends_once, status_says_who_paused_a_provider,
     not_applied_is_refused_while_the_call_may_be_at_work, a_list_of_the_applied_covers_calls_that_still_hang);
 on_stores!([sqlite, postgres, redis]: a_request_is_released_only_as_the_operator_saw_it,
-    one_callers_list_does_not_release_anothers_request);
+    one_callers_list_does_not_release_anothers_request, a_list_of_the_applied_waits_for_requests_that_hang);
 
 async fn a_list_that_is_used_twice_sends_once(world: World) {
     world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }\ntimeout = '2s'"));
@@ -43,7 +43,7 @@ async fn a_list_that_is_used_twice_sends_once(world: World) {
         (&["--keys-from", "absent.txt"][..], 2, "give an as-of time"),
         (&["--type", "sms"], 2, "give an as-of time"),
         (&["sms:1", "--attempt", "2"], 1, "its last attempt is 3"),
-        (&["sms:1"], 1, "mina resolved it at"),
+        (&["sms:1"], 1, "has been sent since"),
         (&["--keys-from", "absent.txt", "--as-of", &second_check], 1, "may be at work until"),
         (&["sms:1", "--as-of", "2999-01-01T00:00Z"], 2, "in the future"),
     ] {
@@ -181,4 +181,17 @@ async fn one_callers_list_does_not_release_anothers_request(world: World) {
     let refused = release(&lose_request(&world, &node, "bo", "after").await).await;
     assert!(refused.code == 1 && refused.stdout.contains("another caller's"), "{refused:?}");
     assert_eq!(world.json(&["requests", "show", &world.unique]).await["state"], "unknown");
+}
+
+async fn a_list_of_the_applied_waits_for_requests_that_hang(world: World) {
+    let node = serve_gateway(&world).await;
+    world.sandbox.add_fault(json!({ "service": "shop", "when": "after", "action": "hang" })).await;
+    world.write("applied.txt", &world.unique);
+    let request = || Answer::to(post(node.url("gateway", "/")).header("idempotency-key", &world.unique));
+    let resolving = async {
+        world.sandbox.wait_for("journal", 1).await;
+        world.order(&["requests", "resolve", "--keys-from", "applied.txt", "--as", "applied"]).await.json()
+    };
+    tokio::join!(request(), resolving);
+    assert_eq!((&*request().await.summary(), world.sandbox.done().await), ("409 already_done", 1));
 }

@@ -41,7 +41,7 @@ pub async fn execute(url: &str, sql: &str) -> PgConnection {
     db
 }
 
-async fn alter_database(world: &World, change: &str) {
+pub async fn alter_database(world: &World, change: &str) {
     execute(&service("ONCEWARD_TEST_POSTGRES"), &format!("ALTER DATABASE {} {change}", world.unique)).await;
 }
 

@@ -1,9 +1,9 @@
 //! PgBouncer, with its default settings.
 
-use super::healing::{CONFIG, burst};
+use super::healing::{CONFIG, alter_database, burst, execute, write_each};
 use crate::support::{World, on_stores, service};
 
-on_stores!([postgres]: pgbouncer_in_session_mode_works, pgbouncer_in_transaction_mode_works_or_names_the_version);
+on_stores!([postgres]: pgbouncer_in_session_mode_works, pgbouncer_in_transaction_mode_works_or_names_the_version, a_read_only_spell_heals_behind_pgbouncer);
 
 fn go_through(world: &mut World, mode: &str) {
     let pooler = service(&format!("ONCEWARD_TEST_PGBOUNCER_{mode}"));
@@ -35,4 +35,20 @@ async fn pgbouncer_in_transaction_mode_works_or_names_the_version(mut world: Wor
         let refused = world.run(&[command]).await;
         assert!(refused.code != 0 && refused.stderr.contains("PgBouncer 1.21"), "{refused:?}");
     }
+}
+
+async fn a_read_only_spell_heals_behind_pgbouncer(mut world: World) {
+    go_through(&mut world, "SESSION");
+    let node = world.serve().await;
+    alter_database(&world, "SET default_transaction_read_only = on").await;
+    let sessions = format!("pg_stat_activity WHERE datname = '{}'", world.unique);
+    execute(&service("ONCEWARD_TEST_POSTGRES"), &format!("SELECT pg_terminate_backend(pid) FROM {sessions}"))
+        .await;
+    let answers =
+        futures_util::future::join_all((0..10).map(|n| write_each(&node, format!("during-{n}")))).await;
+    assert_eq!(answers, [[503; 4]; 10]);
+
+    alter_database(&world, "RESET default_transaction_read_only").await;
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    burst(&node, "after").await;
 }

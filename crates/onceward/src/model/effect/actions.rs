@@ -63,7 +63,9 @@ impl Progress {
             }
             (Action::ResolveNotApplied { as_of }, Unknown) => {
                 let read_at = as_of.map_or(at.now, |as_of| as_of.min(at.now));
-                if let Some(until) = self.in_flight_until(at.policy).filter(|until| read_at < *until) {
+                let last_call_ends = self.sent_at.unwrap_or(self.waiting_since) + at.policy.timeout;
+                let until = self.in_flight_until(at.policy).unwrap_or(last_call_ends);
+                if read_at < until {
                     return Err(Error::refused(format_args!(
                         "its last call may be at work until {until}, so records as of {read_at} cannot show \
                          that it was not applied; read them after that"

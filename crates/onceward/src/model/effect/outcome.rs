@@ -46,23 +46,26 @@ pub struct Outcome {
     pub(crate) retry_after: Option<Duration>,
     pub(crate) key_seen: bool,
     pub(crate) key_spent: bool,
-    pub(crate) origin: Origin,
-}
-
-/// Which request an outcome is about.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Origin {
-    ThisRequest,
-    EarlierRequest,
-    /// An earlier one that cannot have been ours.
-    SomeoneElses,
+    pub(crate) is_replay: bool,
+    /// A lookup would take what the provider has for the effect, done.
+    pub(crate) is_beyond_lookups: bool,
+    pub(crate) provider_is_well: bool,
 }
 
 impl Outcome {
     fn new(verdict: Verdict, error: Option<String>) -> Self {
         let error = error.map(|error| text::storable(&error, MAX_MESSAGE));
-        let origin = Origin::ThisRequest;
-        Self { verdict, error, response: None, retry_after: None, key_seen: false, key_spent: false, origin }
+        Self {
+            verdict,
+            error,
+            response: None,
+            retry_after: None,
+            key_seen: false,
+            key_spent: false,
+            is_replay: false,
+            is_beyond_lookups: false,
+            provider_is_well: matches!(verdict, Verdict::Applied | Verdict::Partial | Verdict::Refused),
+        }
     }
 
     /// The provider did it, now or under the same key before.
@@ -90,6 +93,17 @@ impl Outcome {
         Self::new(Verdict::Unknown, Some(why.to_string()))
     }
 
+    /// The provider has it, and has not decided, as with a payment that waits for its payer. It is neither sent
+    /// again nor looked up, and waits as unknown for an operator.
+    pub fn undecided(why: impl Display) -> Self {
+        Self { is_beyond_lookups: true, ..Self::unknown(why) }.key_spent()
+    }
+
+    /// The failure is this effect's alone, so it does not count towards opening a circuit.
+    pub fn no_outage(self) -> Self {
+        Self { provider_is_well: true, ..self }
+    }
+
     /// Keeps the provider's response with the attempt, as JSON. Past 256 KiB, only the start of that
     /// text is kept. Leave credentials out of it.
     pub fn response<T: Serialize + ?Sized>(self, response: &T) -> Self {
@@ -113,24 +127,27 @@ impl Outcome {
 
     /// The provider will only ever replay this error for the key, so sending it again is no use.
     pub fn key_spent(self) -> Self {
-        Self { key_spent: true, ..self }
+        Self { key_spent: true, ..self.no_outage() }
     }
 
     /// The provider is reporting on an earlier request under this key. Unless a send of this effect is in
     /// doubt, that request was someone else's, and the effect becomes unknown.
     pub fn replayed(self) -> Self {
-        Self { origin: Origin::EarlierRequest, ..self.key_seen() }
+        Self { is_replay: true, ..self.key_seen().no_outage() }
     }
 
     /// What this proves, given whether an earlier send under the key may have reached the provider.
     pub(crate) fn weighed(self, was_in_doubt: bool) -> Self {
-        let proves_nothing_done = matches!(self.verdict, Verdict::NotApplied | Verdict::Refused);
-        if self.origin != Origin::EarlierRequest || was_in_doubt || proves_nothing_done {
+        if !self.is_replay || was_in_doubt || self.proves_nothing_done() {
             return self;
         }
-        let why = "the provider already had this key, from another request: perhaps another environment's, \
-            which a `namespace` would keep apart, or one from before a restore";
-        Self { verdict: Verdict::Unknown, origin: Origin::SomeoneElses, ..self }.error(why).key_spent()
+        let why = "the provider already had this key: perhaps from another environment, which a `namespace` would \
+            keep apart, from before a restore, or from an attempt that was taken for not applied";
+        Self { response: self.response, ..Self::undecided(why).key_seen() }
+    }
+
+    pub(crate) fn proves_nothing_done(&self) -> bool {
+        matches!(self.verdict, Verdict::NotApplied | Verdict::Refused)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -121,10 +122,12 @@ pub(crate) struct Progress {
     /// The claim whose report is awaited.
     pub token: Option<Token>,
     pub sent_at: Option<Time>,
+    /// Of the send that is under way. The worker that takes it over may have a shorter one.
+    pub timeout: Duration,
     pub frozen: Option<Frozen>,
     pub doubt: Option<Doubt>,
-    /// Something that no lookup can settle may have applied it: an earlier generation, or someone else's
-    /// request under its key.
+    /// Something that no lookup can settle may have applied it: an earlier generation, someone else's
+    /// request under its key, or one that the provider has and has not decided.
     pub earlier_doubt: bool,
     /// An operator has ordered a repeat.
     pub forced: bool,
@@ -165,6 +168,7 @@ impl Progress {
             waiting_since: due_at,
             token: None,
             sent_at: None,
+            timeout: Duration::ZERO,
             frozen: None,
             doubt: None,
             earlier_doubt: false,

@@ -53,7 +53,7 @@ impl Story {
         let keyed_at = self.policy.key_ttl.map(|_| self.now);
         let first = Frozen { key: "k".into(), request: Default::default(), keyed_at };
         let frozen = self.effect.frozen.clone().unwrap_or(first);
-        self.effect.start_send(frozen, Token::random(), LEASE, self.now)
+        self.decide(|effect, at| effect.start_send(frozen, Token::random(), LEASE, at))
     }
 
     fn end(&mut self, call: Call, outcome: Outcome) -> EffectState {
@@ -315,4 +315,30 @@ fn a_retry_is_a_fresh_generation() {
     story.send(refusal());
     assert_eq!(story.act(Action::Retry), Some(Pending));
     assert_eq!((story.effect.generation, story.effect.failures, &story.effect.frozen), (2, 0, &None));
+}
+
+#[test]
+fn no_lookup_settles_what_the_provider_has_not_decided() {
+    let mut story = looked_up().with(|policy| policy.key_ttl = Some(100 * SECOND));
+    story.send(timeout());
+    assert_eq!(story.send(Outcome::undecided("it waits for the payer")), EffectState::Unknown);
+    assert_eq!((story.effect.due_at, story.effect.settled_at(&story.policy)), (None, None));
+}
+
+#[test]
+fn a_refusal_of_the_only_call_reopens_what_was_taken_for_applied() {
+    let mut story = bare();
+    let call = story.start();
+    story.act(Action::ResolveApplied(Outcome::applied()));
+    assert_eq!(story.end(call, refusal()), EffectState::Unknown);
+}
+
+#[test]
+fn a_forced_resend_does_not_shorten_the_wait_for_the_call_before_it() {
+    let mut story = bare();
+    story.send(timeout());
+    story.act(Action::Resend { generation: 1 });
+    assert_eq!((story.send(refusal()), story.act(not_applied(None))), (EffectState::Unknown, None));
+    story.now = story.now + 10 * SECOND;
+    assert_eq!(story.act(not_applied(None)), Some(EffectState::Pending));
 }

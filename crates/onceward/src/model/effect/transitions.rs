@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Doubt, EffectState, Frozen, Origin, Outcome, Policy, Progress, Verdict};
+use super::{Doubt, EffectState, Frozen, Outcome, Policy, Progress, Verdict};
 use crate::model::request::OnUnknown;
 use crate::model::time::Time;
 use crate::model::token::Token;
@@ -73,14 +73,14 @@ impl Progress {
     }
 
     /// Claims the effect for a send. This must be durable before the call starts.
-    pub fn start_send(&mut self, frozen: Frozen, token: Token, lease: Duration, now: Time) -> Call {
+    pub fn start_send(&mut self, frozen: Frozen, token: Token, lease: Duration, at: Moment<'_>) -> Call {
         self.state = EffectState::Sending;
         self.attempts += 1;
         self.frozen = Some(frozen);
         self.token = Some(token);
-        self.sent_at = Some(now);
-        self.due_at = Some(now + lease);
-        self.call(token, now)
+        (self.sent_at, self.timeout) = (Some(at.now), at.policy.timeout);
+        self.due_at = Some(at.now + lease);
+        self.call(token, at.now)
     }
 
     /// Claims the effect for a lookup. It stays unknown meanwhile.
@@ -107,6 +107,9 @@ impl Progress {
     /// Records how a send ended. The report may be late, or a repeat. `counts` is whether a failure
     /// uses up an attempt.
     pub fn end_send(&mut self, call: Call, outcome: &Outcome, counts: bool, at: Moment<'_>) {
+        if self.state == EffectState::Succeeded && self.attempts == 1 && outcome.proves_nothing_done() {
+            return self.contradict(outcome, at);
+        }
         if self.state.has_acted() || self.is_repeat_of(call) {
             return;
         }
@@ -115,9 +118,8 @@ impl Progress {
         }
         let awaited = self.token.take_if(|token| *token == call.token).is_some();
         if awaited && self.state == EffectState::Sending {
-            if outcome.origin == Origin::SomeoneElses {
-                // A lookup would find that request too.
-                self.earlier_doubt = true;
+            if outcome.is_beyond_lookups {
+                (self.doubt, self.earlier_doubt) = (None, true);
             } else if outcome.verdict == Verdict::Unknown {
                 self.add_doubt(call, at);
             }
@@ -221,6 +223,14 @@ impl Progress {
         self.due_at = Some(closes.map_or(next, |end| next.min(end)));
     }
 
+    /// It was taken for applied before its only call was answered, and the answer says otherwise.
+    fn contradict(&mut self, outcome: &Outcome, at: Moment<'_>) {
+        let answer = outcome.error.as_deref().unwrap_or_default();
+        self.earlier_doubt = true;
+        self.response.clone_from(&outcome.response);
+        self.stop(&format!("it was taken for applied, but then {answer}"), at);
+    }
+
     /// A call that had been written off may have reached the provider after all, even after a lookup.
     fn doubt_late(&mut self, call: Call, at: Moment<'_>) {
         let same_key = call.generation == self.generation;
@@ -241,7 +251,7 @@ impl Progress {
     }
 
     fn add_doubt(&mut self, Call { attempt, started_at, .. }: Call, at: Moment<'_>) {
-        let until = at.now.max(started_at + at.policy.timeout);
+        let until = at.now.max(started_at + at.policy.timeout.max(self.timeout));
         let known = self.doubt.unwrap_or(Doubt { first_attempt: attempt, until });
         let first_attempt = known.first_attempt.min(attempt);
         self.doubt = Some(Doubt { first_attempt, until: known.until.max(until) });

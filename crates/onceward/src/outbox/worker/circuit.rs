@@ -50,6 +50,7 @@ pub(super) struct Sample {
     /// What failed, or worked. Failures of only one subject never open a circuit.
     pub subject: i64,
     pub verdict: Verdict,
+    pub provider_is_well: bool,
     pub keyed: bool,
     pub trial: bool,
     pub retry_after: Option<Duration>,
@@ -113,15 +114,16 @@ impl Circuit {
     pub fn end_send(&mut self, sample: Sample, now: Instant) {
         self.probes |= !sample.keyed;
         let Flow { concurrency, circuit_failures, circuit_cooldown, .. } = self.flow;
-        let answered = matches!(sample.verdict, Verdict::Applied | Verdict::Partial | Verdict::Refused);
         // One recipient's hour-long Retry-After must not stop the whole provider.
         let asked_for = sample.retry_after.unwrap_or_default().min(MAX_COOLDOWN);
         let trial_after = |cooldown: Duration| Some(now + cooldown.max(asked_for));
         match &mut self.state {
-            State::Closed { limit, failing } if answered => {
+            State::Closed { limit, failing } if sample.provider_is_well => {
                 (*limit, *failing) = (concurrency.min(*limit + 1), None)
             }
-            State::Open(_) if answered => self.state = State::Closed { limit: 1, failing: None },
+            State::Open(_) if sample.provider_is_well => {
+                self.state = State::Closed { limit: 1, failing: None }
+            }
             State::Closed { failing, .. } => {
                 let (first, failures) = failing.get_or_insert((sample.subject, 0));
                 *failures += 1;
@@ -157,7 +159,14 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     fn sample(subject: i64, verdict: Verdict, trial: bool) -> Sample {
-        Sample { subject, verdict, keyed: false, trial, retry_after: None }
+        Sample {
+            subject,
+            verdict,
+            provider_is_well: verdict == Verdict::Applied,
+            keyed: false,
+            trial,
+            retry_after: None,
+        }
     }
 
     fn opened(now: Instant) -> Circuit {

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use super::circuit::{Circuit, Sample};
 use super::job::Report;
 use super::{EffectType, Flow};
+use crate::model::effect::Outcome;
 
 pub(super) struct Circuits {
     whole: Circuit,
@@ -63,13 +64,14 @@ impl Circuits {
 
     pub fn end_send(&mut self, Report { claim, outcome, unsent, .. }: &Report, trial: Trial, now: Instant) {
         let Some((number, own)) = self.by_type.get_mut(&claim.effect_type.kind) else { return };
-        let (verdict, keyed, retry_after) = (outcome.verdict, claim.keyed, outcome.retry_after);
+        let (&Outcome { verdict, provider_is_well, retry_after, .. }, keyed) = (outcome, claim.keyed);
         let was_down = self.whole.is_open();
         for (circuit, subject, trial) in
             [(own, claim.effect, trial.of_type), (&mut self.whole, *number, trial.of_whole)]
         {
             if trial || !unsent {
-                circuit.end_send(Sample { subject, verdict, keyed, trial, retry_after }, now);
+                circuit
+                    .end_send(Sample { subject, verdict, provider_is_well, keyed, trial, retry_after }, now);
             }
         }
         if was_down && !self.whole.is_open() {

@@ -94,7 +94,7 @@ impl Job {
                 let freezing = AssertUnwindSafe(|| freeze(effect_type, &mut attempt, progress, at));
                 let panicked = |_| Err("the provider's code panicked while preparing it".to_owned());
                 match catch_unwind(freezing).unwrap_or_else(panicked) {
-                    Ok(frozen) => progress.start_send(frozen, Token::random(), shared.lease, at.now),
+                    Ok(frozen) => progress.start_send(frozen, Token::random(), shared.lease, at),
                     Err(why) => {
                         progress.stop(&text::storable(&why, MAX_MESSAGE), at);
                         return None;

@@ -1,6 +1,6 @@
 //! The loop that serves one provider. Each has its own, so a slow one holds back no other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -205,6 +205,7 @@ impl Lane {
         // Half at a time, so that one half is at the provider while the other is at the database.
         let share = (self.concurrency / 2).max(SMALLEST_SHARE);
         let calls = if may_claim { self.rate.allowance(now).min(share).min(free) } else { 0 };
+        let is_shared = self.types.len() > 1;
         let mut turn = Turn {
             reports: &self.reports,
             renewals: claims().filter(|claim| renewing && claim.errand == Errand::Send).collect(),
@@ -212,7 +213,8 @@ impl Lane {
             stalled: if checking { &self.types } else { &[] },
             calls,
             sends: calls.min(self.circuits.allowance(now)),
-            shared_slots: (self.types.len() > 1).then_some(free),
+            shared_slots: is_shared.then_some(free),
+            kept_slots: if is_shared { self.idle_types().min(self.concurrency / 2) } else { 0 },
             is_resumed: self.is_resumed,
         };
         // An ordered effect that has ended may let the next one go in this very turn.
@@ -236,6 +238,11 @@ impl Lane {
             turn.wanted[first..].sort_by_key(|wanted| wanted.running);
         }
         turn
+    }
+
+    fn idle_types(&self) -> usize {
+        let busy = self.running.values().map(|(claim, _)| Arc::as_ptr(&claim.effect_type));
+        self.types.len() - HashSet::<_>::from_iter(busy).len()
     }
 
     fn start(&mut self, taken: Taken, now: Instant) {

@@ -35,6 +35,8 @@ pub(super) struct Turn<'a> {
     pub sends: usize,
     /// The provider's free slots, if several types share them.
     pub shared_slots: Option<usize>,
+    /// Of those, how many are kept for types that have no call under way.
+    pub kept_slots: usize,
     /// A trial may be of an effect that is waiting out its backoff.
     pub is_resumed: bool,
 }
@@ -75,7 +77,8 @@ impl Turn<'_> {
             let own = claimed.iter().filter(|job| Arc::ptr_eq(&job.claim.effect_type, wanted.effect_type));
             let (running, free) = (wanted.running + own.count(), free - claimed.len());
             let more = (CALLS_PER_FREE_SLOT * free).saturating_sub(running) / (CALLS_PER_FREE_SLOT + 1);
-            more.max(usize::from(running == 0))
+            let for_others = self.kept_slots.saturating_sub(usize::from(wanted.running == 0));
+            more.min(free.saturating_sub(for_others)).max(usize::from(running == 0))
         });
         let calls = (self.calls - claimed.len()).min(fair_share);
         match wanted.state {

@@ -244,6 +244,9 @@ fn open_progress(row: &Row) -> Result<Progress> {
         key_spent: row.get("key_spent")?,
         ..shared_progress(row, row.get("waiting_since")?)?
     };
+    if let (EffectState::Sending, Some(sent_at)) = (progress.state, progress.sent_at) {
+        progress.timeout = row.maybe::<Time>("doubt_until")?.unwrap_or(sent_at).since(sent_at);
+    }
     // As in the view `open_effects`.
     if progress.state == EffectState::Unknown && progress.doubt.is_none() && !progress.earlier_doubt {
         progress.state = EffectState::Partial;
@@ -254,6 +257,10 @@ fn open_progress(row: &Row) -> Result<Progress> {
 fn open_row(Locked { identity, progress, .. }: &Locked) -> [Value<'_>; 20] {
     let (frozen, doubt) = (progress.frozen.as_ref(), progress.doubt);
     let state = if progress.state == EffectState::Partial { EffectState::Unknown } else { progress.state };
+    // Version 1 selects every column, so a new one would break its prepared statements. It reads no doubt
+    // from `doubt_until` alone.
+    let call_ends =
+        progress.sent_at.filter(|_| state == EffectState::Sending).map(|at| at + progress.timeout);
     params![
         identity.id,
         state.as_str(),
@@ -268,7 +275,7 @@ fn open_row(Locked { identity, progress, .. }: &Locked) -> [Value<'_>; 20] {
         frozen.map(|frozen| &frozen.request),
         frozen.and_then(|frozen| frozen.keyed_at),
         doubt.map(|doubt| doubt.first_attempt),
-        doubt.map(|doubt| doubt.until),
+        doubt.map(|doubt| doubt.until).max(call_ends),
         progress.earlier_doubt,
         progress.forced,
         progress.cancel_asked,

@@ -45,7 +45,7 @@ impl Worker {
         }
         let keyed_at = model.policy.key_ttl.map(|_| NOW);
         let first = Frozen { key: String::new(), request: Bytes::new(), keyed_at };
-        let call = effect.start_send(effect.frozen.clone().unwrap_or(first), token, LEASE, NOW);
+        let call = effect.start_send(effect.frozen.clone().unwrap_or(first), token, LEASE, model.moment());
         Self {
             call,
             phase: Phase::ToSend { resend, is_repeat: effect.doubt.is_some(), lease_until: NOW + LEASE },

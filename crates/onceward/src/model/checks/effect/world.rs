@@ -167,6 +167,7 @@ impl World {
             };
         }
         self.effect.last_error = None;
+        self.effect.timeout = Duration::ZERO;
         self.effect.sent_at.take_if(|_| state != EffectState::Sending && self.effect.doubt.is_none());
         self.workers.sort_by_key(|worker| worker.call.token.0);
     }

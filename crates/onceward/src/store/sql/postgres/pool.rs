@@ -97,8 +97,16 @@ impl Pool {
 /// A connection that was made to a standby, or while the database was read-only, stays read-only. And the
 /// pool's own check has no time limit, so a link that died silently would keep its place.
 async fn is_worth_keeping(connection: &mut PgConnection) -> sqlx::Result<bool> {
-    let asking = tokio::time::timeout(ACQUIRE_LIMIT, connection.fetch_one("SHOW transaction_read_only"));
-    Ok(asking.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?.try_get::<&str, _>(0)? == "off")
+    let asking = async {
+        let is_writable =
+            connection.fetch_one("SHOW transaction_read_only").await?.try_get::<&str, _>(0)? == "off";
+        if !is_writable {
+            // A pooler would keep the session, and lend it again.
+            let _ended = connection.execute("SELECT pg_terminate_backend(pg_backend_pid())").await;
+        }
+        Ok(is_writable)
+    };
+    tokio::time::timeout(ACQUIRE_LIMIT, asking).await.unwrap_or(Err(sqlx::Error::PoolTimedOut))
 }
 
 #[cfg(test)]

@@ -42,3 +42,5 @@ BEGIN
 END $$;
 CREATE CONSTRAINT TRIGGER unlock AFTER INSERT ON onceward.ordering_locks
     DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION onceward.unlock_ordering_key();
+-- Bulk loaders turn ordinary triggers off, and a row that stayed would never lock its key again.
+ALTER TABLE onceward.ordering_locks ENABLE ALWAYS TRIGGER unlock;

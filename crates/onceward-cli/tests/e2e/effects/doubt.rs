@@ -203,9 +203,10 @@ async fn a_replay_of_someone_elses_request_is_unknown(world: World) {
     assert_eq!(Answer::to(staging).await.status, 201);
     let node = serve(&world, &format!("{KEYED}\ntimeout = '1s'"), LOOKUP).await;
     enqueue(&node, "it", "e1", json!({})).await;
-    let effect = reports(&node, "it:e1", "from another request").await;
+    let effect = reports(&node, "it:e1", "already had this key").await;
     assert_eq!((&effect["state"], &effect["due_at"]), (&json!("unknown"), &Value::Null));
 
+    crate::support::after_the_timeout().await;
     // That key is of no use to us, so ours goes out under the next.
     assert_eq!(
         world.order(&["effects", "resolve", "it:e1", "--as", "not-applied"]).await.json()["state"],

@@ -258,6 +258,7 @@ fn a_replay_proves_something_only_after_doubt() {
     assert_eq!(keyed().send(replay(true)), Succeeded);
     let mut story = keyed().with(|policy| policy.lookup = looked_up().policy.lookup);
     assert_eq!((story.send(replay(false)), story.effect.due_at), (Unknown, None));
+    story.now = story.now + 10 * SECOND;
     assert_eq!(story.act(not_applied(None)), Some(Failed));
 }
 

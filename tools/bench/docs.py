@@ -1,6 +1,7 @@
 """Writes a whole run into the manual, between markers such as <!-- bench:costs -->."""
 
 import re
+from dataclasses import replace
 
 from . import chart, report
 from .options import REPOSITORY
@@ -22,9 +23,12 @@ def write(results: Results) -> None:
         "the manual takes only a run of every scenario, with the peers and without a failure",
     )
     run = "Medians of {rounds} rounds, with loads of {seconds} s and backlogs of {backlog:,}."
+    strain = [name for name in results.scenarios if name.startswith("strain-")]
+    usual = replace(results, scenarios=[name for name in results.scenarios if name not in strain])
     sections = {
         "chart": f"![Operations a second, beside the peers and N](images/{CHART.name})\n",
-        "comparisons": f"{report.comparisons(results)}\n{run.format_map(results.settings)}\n",
+        "comparisons": f"{report.comparisons(usual)}\n{run.format_map(results.settings)}\n",
+        "strain": report.comparisons(replace(results, scenarios=strain)),
         "costs": report.costs(results),
         "cpu": report.cpu(results, CPU_TRIALS),
         "machine": report.machine(results),

@@ -139,24 +139,25 @@ impl Actor {
         keys.retain(|key| seen.insert(key.clone()));
         let spares_partial =
             matches!(self.action, Action::Resolve(..)) && state != Some(EffectState::Partial);
-        let act = async |key: String| match spares_partial && self.is_partial(&key).await {
-            true => (None, key),
-            false => (Some(self.on(&key).await), key),
+        let act = async |key: String| {
+            let acting = async {
+                if spares_partial && self.admin.effect(&key).await?.state == EffectState::Partial {
+                    return Ok(None);
+                }
+                self.on(&key).await.map(Some)
+            };
+            (acting.await, key)
         };
         let mut acted = stream::iter(keys).map(act).buffered(AT_ONCE);
         let mut results = Results::default();
         while let Some((result, key)) = acted.next().await {
             match result {
-                Some(result) => results.note(key, result)?,
-                None => results
+                Ok(None) => results
                     .refuse(key, "it was applied only in part; see to the rest, then resolve it by itself"),
+                result => results.note(key, result)?,
             }
             progress();
         }
         Ok(results)
-    }
-
-    async fn is_partial(&self, key: &str) -> bool {
-        self.admin.effect(key).await.is_ok_and(|effect| effect.state == EffectState::Partial)
     }
 }

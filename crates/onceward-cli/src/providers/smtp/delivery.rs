@@ -57,6 +57,7 @@ pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> O
     };
     let ended = delivery.run().await;
     let Delivery { accepted, refused, .. } = delivery;
+    let reached = format!("{} of {} recipients have it", accepted.len(), message.recipients.len());
     let outcome = match &ended {
         Ok(_) if refused.is_empty() => Outcome::applied(),
         Ok(_) => Outcome::partial(refusals(&refused)),
@@ -64,11 +65,11 @@ pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> O
         Err(Failure::Deferred(why)) if accepted.is_empty() => return Outcome::not_applied(why).no_outage(),
         Err(Failure::Refused(why)) if accepted.is_empty() => return Outcome::refused(why),
         Err(Failure::Unknown(why)) if accepted.is_empty() => return Outcome::unknown(why),
-        Err(
-            Failure::Outage(why) | Failure::Deferred(why) | Failure::Refused(why) | Failure::Unknown(why),
-        ) => {
-            let (some, all) = (accepted.len(), message.recipients.len());
-            Outcome::partial(format_args!("{some} of {all} recipients have it; then {why}"))
+        Err(Failure::Unknown(why)) => {
+            Outcome::partial(format_args!("{reached}, and others may have it too: {why}"))
+        }
+        Err(Failure::Outage(why) | Failure::Deferred(why) | Failure::Refused(why)) => {
+            Outcome::partial(format_args!("{reached}, and the others do not: {why}"))
         }
     };
     let reply = ended.ok();

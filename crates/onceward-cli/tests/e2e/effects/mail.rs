@@ -5,7 +5,8 @@ use serde_json::json;
 use super::*;
 
 on_stores!([sqlite, postgres]: the_final_dot_is_the_line_of_doubt, a_refused_recipient_causes_no_repeat);
-on_stores!([sqlite]: mail_is_not_sent_in_the_clear_if_tls_is_required, a_bad_address_fails_its_effect, too_many_recipients_go_in_a_second_transaction);
+on_stores!([sqlite]: mail_is_not_sent_in_the_clear_if_tls_is_required, a_bad_address_fails_its_effect, too_many_recipients_go_in_a_second_transaction,
+    a_second_transaction_with_no_reply_is_not_called_a_refusal);
 
 const SMTP: &str = "url = '$SMTP'";
 
@@ -84,4 +85,13 @@ async fn a_bad_address_fails_its_effect(world: World) {
         assert_eq!(reports(&node, &format!("it:{id}"), "body: to").await["state"], "failed");
     }
     assert_eq!(world.sandbox.done().await, 0);
+}
+
+async fn a_second_transaction_with_no_reply_is_not_called_a_refusal(world: World) {
+    let node = serve(&world, SMTP, "").await;
+    fault(&world, "drop", "after", json!({ "service": "smtp", "every": 2 })).await;
+    enqueue(&node, "it", "e1", letter(json!(["a@x.test", "toomany@x.test"]))).await;
+    let effect = reaches(&node, "it:e1", "partial").await;
+    assert!(effect["last_error"].as_str().unwrap().contains("others may have it too"), "{effect}");
+    assert_eq!(world.sandbox.done().await, 2);
 }

@@ -105,7 +105,7 @@ impl Http {
             Meaning::Doubtful(why) => Outcome::unknown(said(&why)),
             Meaning::Declined(why) => Outcome::refused(said(&why)),
             Meaning::Partial(why) => Outcome::partial(said(&why)),
-            Meaning::Unsettled(why) => {
+            Meaning::Undecided(why) => {
                 Outcome::undecided(said(&format!("{why}, so it has not happened, and still may")))
             }
         })

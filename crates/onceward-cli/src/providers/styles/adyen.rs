@@ -37,20 +37,20 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
         | "notenoughbalance" => Meaning::declined(result),
         "cancelled" if !call.ends_with("cancel") => Meaning::declined(result),
         "redirectshopper" | "identifyshopper" | "challengeshopper" | "presenttoshopper" => {
-            Meaning::unsettled(result)
+            Meaning::undecided(result)
         }
         "authenticationfinished" | "authenticationnotrequired"
             if !call.body.contains("authenticationOnly") =>
         {
-            Meaning::unsettled(result)
+            Meaning::undecided(result)
         }
         "partiallyauthorised" => Some(Meaning::Partial(result.to_owned())),
         // The Payout API gives an error as free text.
         text if call.path.ends_with("ThirdParty") && !text.contains("-received") && text != "success" => {
-            Meaning::unsettled("the payout was not acknowledged")
+            Meaning::undecided("the payout was not acknowledged")
         }
         _ if reply.json["response"]["status"].as_u64().is_some_and(|status| status >= 300) => {
-            Meaning::unsettled("the service that it was forwarded to gave an error")
+            Meaning::undecided("the service that it was forwarded to gave an error")
         }
         _ if reply.json["disputeServiceResult"]["success"] == false => {
             Meaning::declined("the dispute was not changed")

@@ -43,7 +43,7 @@ pub enum Meaning {
     Declined(String),
     Partial(String),
     /// It has not happened, and still may. Asking again would get the same answer.
-    Unsettled(String),
+    Undecided(String),
 }
 
 impl Call<'_> {
@@ -138,8 +138,8 @@ impl Meaning {
         Some(Self::Doubtful(code.to_owned()))
     }
 
-    pub fn unsettled(code: &str) -> Option<Self> {
-        Some(Self::Unsettled(code.to_owned()))
+    pub fn undecided(code: &str) -> Option<Self> {
+        Some(Self::Undecided(code.to_owned()))
     }
 
     /// For a batch of `all` items, of which `refused` certainly were not applied.

@@ -42,7 +42,7 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
             }
             "partially_completed" => return Some(Meaning::Partial(status.to_owned())),
             "PAYER_ACTION_REQUIRED" if pays => {
-                return Meaning::unsettled(status);
+                return Meaning::undecided(status);
             }
             _ => {}
         }

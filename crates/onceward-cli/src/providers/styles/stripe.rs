@@ -17,8 +17,8 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
         "failed" => Meaning::declined("failed"),
         "canceled" if !call.ends_with("cancel") && !call.ends_with("redact") => Meaning::declined("canceled"),
         status @ "requires_payment_method" if confirms => Meaning::declined(status),
-        status @ ("requires_action" | "requires_confirmation") if confirms => Meaning::unsettled(status),
-        status @ "requires_action" if reply.text("/object") == "refund" => Meaning::unsettled(status),
+        status @ ("requires_action" | "requires_confirmation") if confirms => Meaning::undecided(status),
+        status @ "requires_action" if reply.text("/object") == "refund" => Meaning::undecided(status),
         "incomplete" if call.param("payment_behavior") != Some("default_incomplete") => {
             Some(Meaning::Partial("the subscription was made, but its first payment was not".to_owned()))
         }

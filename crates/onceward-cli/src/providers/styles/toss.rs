@@ -26,7 +26,7 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
     match (failure, reply.text("/status")) {
         (Some(failure), _) => Meaning::declined(failure),
         (_, status @ ("WAITING_FOR_DEPOSIT" | "READY" | "IN_PROGRESS")) if call.ends_with("confirm") => {
-            Meaning::unsettled(status)
+            Meaning::undecided(status)
         }
         _ => None,
     }

@@ -27,15 +27,21 @@ struct Found {
 
 /// Searches once each time that the oldest unacknowledged message stays the same between two looks.
 #[derive(Debug, Default)]
-pub struct Watch(Mutex<Option<(u64, bool)>>);
+pub struct Watch(Mutex<Option<LastLook>>);
+
+#[derive(Clone, Copy, Debug)]
+struct LastLook {
+    /// Every message up to this sequence had been acknowledged.
+    floor: u64,
+    was_searched: bool,
+}
 
 impl Watch {
     pub async fn look(&self, client: &Client, source: &Info, consumer: &Configured) {
         let floor = (source.num_ack_pending > 0).then_some(source.ack_floor.stream_sequence);
-        let note = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let was_searched =
-            note().filter(|(last, _)| Some(*last) == floor).map(|(_, was_searched)| was_searched);
-        if was_searched == Some(false)
+        let last_look = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let unmoved = last_look().filter(|last| Some(last.floor) == floor);
+        if unmoved.is_some_and(|last| !last.was_searched)
             && let Err(error) = set_aside(client, source, consumer).await
         {
             tracing::warn!(
@@ -43,7 +49,7 @@ impl Watch {
                 "cannot look for messages that cannot be read: {error:#}"
             );
         }
-        *note() = floor.map(|floor| (floor, was_searched.is_some()));
+        *last_look() = floor.map(|floor| LastLook { floor, was_searched: unmoved.is_some() });
     }
 }
 

@@ -29,7 +29,10 @@ impl Service {
         let answer = async move |uri: Uri, headers: HeaderMap, body: String| {
             let mut calls = calls.lock().unwrap();
             calls.push(format!("{uri} {} {body}", headers["request-id"].to_str().unwrap()));
-            if calls.len() == 1 { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::CREATED }
+            let status =
+                if calls.len() == 1 { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::CREATED };
+            // A random backoff may be so short that the first turn would make the second call too.
+            (status, [("retry-after", "60")])
         };
         tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
         service
@@ -56,5 +59,5 @@ async fn doubt_is_settled_under_the_same_key(fresh: Fresh) {
 
 async fn doubt_is_not_sent_to_another_address(fresh: Fresh) {
     let (state, calls) = Service::start().await.send_to(&fresh, ["/v1", "/v2"]).await;
-    assert_eq!((state, calls.len()), (EffectState::Unknown, 1));
+    assert_eq!((state, calls), (EffectState::Unknown, vec![r#"/v1 sms:e1 "hi""#.to_owned()]));
 }

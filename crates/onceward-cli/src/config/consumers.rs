@@ -220,10 +220,7 @@ pub(super) fn hazards(config: &Config) -> Vec<String> {
         );
         if let Source::Kafka(kafka) = &consumer.source {
             note(kafka.sasl.is_some() && !kafka.uses_tls(), "logs in to Kafka without TLS");
-            note(
-                kafka.start == Start::Latest,
-                "skips what is in a partition when its group has no offset there",
-            );
+            note(kafka.start == Start::Latest, "skips what its topics held before its first start");
         }
         for Effect { kind, .. } in
             consumer.effects.iter().filter(|effect| !config.effects.contains_key(&effect.kind))

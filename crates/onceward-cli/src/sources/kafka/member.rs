@@ -15,6 +15,8 @@ use crate::consumers::Configured;
 
 /// While a broker is down, librdkafka says so many times a second.
 const WARNING_INTERVAL: Duration = Duration::from_secs(5);
+/// Joining a group takes seconds, and by default 45 if a member has died.
+const JOIN_GRACE: Duration = Duration::from_secs(60);
 
 pub enum News {
     Revoked(Partition),
@@ -36,6 +38,8 @@ pub struct Member {
 struct Errors {
     warned_at: Option<Instant>,
     last: Option<String>,
+    /// Since when it has lacked its group or a partition's leader.
+    waiting_since: Option<Instant>,
     /// Whether reading has failed since the last statistics.
     is_failing: bool,
     /// A topic is missing or forbidden, which is said only once.
@@ -114,7 +118,11 @@ impl ClientContext for Member {
             statistics.cgrp.is_some_and(|group| group.state == "up" && group.join_state == "steady");
         let mut errors = self.errors();
         if has_joined && has_leaders && !errors.is_failing && !errors.lacks_a_topic {
-            errors.last = None;
+            (errors.last, errors.waiting_since) = (None, None);
+        } else {
+            errors.waiting_since.get_or_insert_with(Instant::now);
+        }
+        if errors.last.is_none() && errors.waiting_since.is_none_or(|since| since.elapsed() < JOIN_GRACE) {
             self.consumer.health.link_is_up();
         } else {
             let why = errors.last.as_deref().unwrap_or("it waits for its group, or for a partition's leader");

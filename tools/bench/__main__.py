@@ -1,21 +1,21 @@
 """Runs the chosen trials in rounds, and reports their medians."""
 
 import os
-import signal
+import shutil
 import sys
-import tempfile
 import time
-from contextlib import ExitStack
 from dataclasses import asdict
 from http.client import HTTPException
-from pathlib import Path
-from subprocess import SubprocessError
+
+from rig.errors import RigError
+from rig.signals import cleanup_stack
+from rig.users import make_run_folder
 
 from . import docs, machine, report
+from .harness.checks import Failure
+from .harness.lab import Lab
 from .options import Options, parse
 from .results import Results
-from .rig.checks import Failure
-from .rig.lab import Lab
 from .scenarios import SCENARIOS, trials_of
 from .trials.catalogue import PEER_PREFIX, TRIALS
 
@@ -30,11 +30,9 @@ def measure(options: Options) -> Results:
     settings = {name: getattr(options, name) for name in ("rounds", "seconds", "backlog", "stored")}
     results = Results(options.only, settings, machine.describe(options))
 
-    with ExitStack() as whole_run:
-        folder = tempfile.TemporaryDirectory(prefix="onceward-bench.", dir=options.data)
-        root = Path(whole_run.enter_context(folder)).resolve()
-        # PostgreSQL may run as another user, who must reach its own folder.
-        root.chmod(0o711)
+    with cleanup_stack() as whole_run:
+        root = make_run_folder("onceward-bench.", options.data)
+        whole_run.callback(shutil.rmtree, root)
         lab = Lab(options, root, whole_run)
         for number in range(1, options.rounds + 1):
             for name in trials:
@@ -43,7 +41,7 @@ def measure(options: Options) -> Results:
                     outcome = run_trial(lab, name, results)
                     took = time.monotonic() - began_at
                     print(f"round {number}  {name:<23}{took:5.1f} s  {outcome}", file=sys.stderr)
-            # So that no trial always follows the same one.
+            # So that a trial does not always run after the same neighbour.
             trials.reverse()
 
     results.save(options.json, [asdict(line) for line in report.lines(results)])
@@ -51,12 +49,12 @@ def measure(options: Options) -> Results:
 
 
 def run_trial(lab: Lab, name: str, results: Results) -> str:
-    # What the last trial left unwritten must not slow this one's syncs.
+    # The previous trial's unwritten pages would slow this trial's syncs.
     os.sync()
     try:
         with lab.trial(name):
             sample = TRIALS[name](lab)
-    except (Failure, OSError, HTTPException, SubprocessError) as error:
+    except (Failure, RigError, OSError, HTTPException) as error:
         results.failures[name] = str(error)
         return f"FAILED: {error}"
     results.samples.setdefault(name, []).append(sample)
@@ -65,7 +63,6 @@ def run_trial(lab: Lab, name: str, results: Results) -> str:
 
 def main() -> None:
     options = parse(SCENARIOS)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     results = Results.load(options.report) if options.report else measure(options)
     tables = [report.cpu(results, list(TRIALS)), report.costs(results), report.comparisons(results)]
     print("", *filter(None, tables), sep="\n", end="")
@@ -78,7 +75,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except Failure as failure:
-        sys.exit(f"error: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+    except (Failure, RigError) as error:
+        sys.exit(f"error: {error}")

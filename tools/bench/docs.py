@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
+from rig.programs import REPOSITORY
+
 from . import chart, report
-from .options import REPOSITORY
+from .harness.checks import Failure, require
 from .results import Results
-from .rig.checks import Failure, require
 from .trials.catalogue import TRIALS
 
 PAGE = REPOSITORY / "docs/performance.md"

@@ -6,16 +6,12 @@ import re
 import tomllib
 from pathlib import Path
 
-from .options import Options
-from .rig.checks import require
-from .rig.processes import Command, run
+from rig import programs
+from rig.commands import run
 
-PROGRAMS: dict[str, Command] = {
-    "nginx": ["nginx", "-v"],
-    "PostgreSQL": ["postgres", "--version"],
-    "Redis": ["redis-server", "--version"],
-    "NATS": ["nats-server", "--version"],
-}
+from .harness.checks import require
+from .options import Options
+
 PEERS = ("axum-idempotent", "graphile_worker")
 
 
@@ -29,19 +25,21 @@ def describe(options: Options) -> dict[str, str]:
     processor = model[1] if model else platform.machine()
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     cores = len(os.sched_getaffinity(0))
-    programs: dict[str, Command] = {"Onceward": [options.binary, "--version"], **PROGRAMS}
+    versions = {
+        "Onceward": programs.version(options.binary),
+        "nginx": programs.version(programs.find("nginx"), "-v"),
+        "PostgreSQL": programs.version(programs.find("postgres")),
+        "Redis": programs.version(programs.find("redis-server")),
+        "NATS": programs.version(programs.find("nats-server")),
+    }
+    kernel = re.split(r"[^\d.]", platform.release())[0]
     described = {
         "Hardware": f"{cores} cores of {processor}, {memory:.0f} GiB",
-        "System": f"Linux {_version(platform.release())}, {file_system}",
-        "Programs": ", ".join(f"{name} {_version(run(ask))}" for name, ask in programs.items()),
+        "System": f"Linux {kernel}, {file_system}",
+        "Programs": ", ".join(f"{name} {version}" for name, version in versions.items()),
     }
     if options.peers:
         lock = tomllib.loads((Path(__file__).parent / "peers/manifest.lock").read_text())
         peers = (crate for crate in lock["package"] if crate["name"] in PEERS)
         described["Peers"] = ", ".join(f"{crate['name']} {crate['version']}" for crate in peers)
     return described
-
-
-def _version(text: str) -> str:
-    found = re.search(r"\d+(\.\d+)+", text)
-    return found[0] if found else "of an unknown version"

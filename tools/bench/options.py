@@ -5,7 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-REPOSITORY = Path(__file__).parents[2]
+from rig.programs import REPOSITORY
+
 WORK = REPOSITORY / "target/bench"
 
 
@@ -53,13 +54,27 @@ def parse(scenarios: Collection[str]) -> Options:
         type=names,
         action="extend",
         metavar="NAME,...",
-        help="these scenarios, without the peers; `fresh` means every fresh-*",
+        help="run only these scenarios, and no peers without --peers; `fresh` means every fresh-*",
     )
-    add("--peers", action=argparse.BooleanOptionalAction, help="measure the peers, or do not")
+    add(
+        "--peers",
+        action=argparse.BooleanOptionalAction,
+        help="also measure axum-idempotent and graphile_worker",
+    )
     add("--rounds", type=_Range(1, 25), default=3, help="runs of each trial (3)")
-    add("--seconds", type=_Range(1, 120), default=3, help="of each timed load (3)")
-    add("--backlog", type=_Range(100, 10**6), default=20_000, help="effects or events (20000)")
-    add("--stored", type=_Range(100, 10**7), default=10**6, help="in the large stores (1000000)")
+    add("--seconds", type=_Range(1, 120), default=3, help="length of each timed load (3)")
+    add(
+        "--backlog",
+        type=_Range(100, 10**6),
+        default=20_000,
+        help="effects or events to drain (20000)",
+    )
+    add(
+        "--stored",
+        type=_Range(100, 10**7),
+        default=10**6,
+        help="keys or effects in each large store (1000000)",
+    )
     add(
         "--binary",
         type=_existing_file,
@@ -70,10 +85,16 @@ def parse(scenarios: Collection[str]) -> Options:
     add(
         "--during",
         metavar="COMMAND",
-        help="run while onceward is measured, and then interrupted: "
+        help="run this while onceward is measured, and then interrupt it; for example "
         "'perf record -p {pid} -o {trial}.data'",
     )
-    add("--data", type=Path, default=Path("/var/tmp"), metavar="DIR", help="on a disk (/var/tmp)")
+    add(
+        "--data",
+        type=Path,
+        default=Path("/var/tmp"),
+        metavar="DIR",
+        help="where to keep the stores; it must be on a disk (/var/tmp)",
+    )
     add(
         "--json",
         type=Path,

@@ -5,7 +5,13 @@ import statistics
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from .rig.lab import Sample
+
+@dataclass
+class Sample:
+    """One trial's figures by name, and each process's CPU microseconds for one operation."""
+
+    figures: dict[str, float]
+    cpu: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass

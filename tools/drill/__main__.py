@@ -1,4 +1,4 @@
-"""The command line. `scripts/drill` finds the programs, and then runs this."""
+"""The command line. `scripts/drill` installs the servers and builds the binary, then runs this."""
 
 import argparse
 import asyncio
@@ -10,14 +10,15 @@ import resource
 import shutil
 import signal
 import sys
-import tempfile
 import time
 import traceback
 from pathlib import Path
 
+from rig.users import make_run_folder
+
 from . import boundaries, campaign, controls, soak
+from .deployer import Deployer
 from .report import say
-from .rig import Rig
 
 MODES = {
     "short": "every kind of fault at least once",
@@ -44,8 +45,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", default="", metavar="TEXT", help="boundaries: the cases with this in their name")
     add("--no-mount", action="store_true", help="use no tmpfs, so that the stores are on the disk")
     add("--keep", action="store_true", help="keep the logs and configs of a run that passes")
-    add("--built", type=Path, help=argparse.SUPPRESS)
-    add("--postgres", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.seconds < soak.SHORTEST_SECONDS:
         parser.error(f"a soak needs {soak.SHORTEST_SECONDS} seconds to get past its warm-up")
@@ -58,22 +57,22 @@ async def run(options: argparse.Namespace, folder: Path) -> bool:
     for number in (signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
-    binary = (options.binary or options.built).resolve()
+    binary = options.binary.resolve()
     mount = not options.no_mount and options.mode != "soak"
-    async with Rig(binary, options.postgres, folder, mount) as rig:
+    async with Deployer(binary, folder, mount) as deployer:
         if options.mode == "boundaries":
-            return await boundaries.run(rig, options.only)
+            return await boundaries.run(deployer, options.only)
         if options.mode == "controls":
-            return await controls.run(rig)
+            return await controls.run(deployer)
         if options.mode == "soak":
-            return await soak.run(rig, options.seconds, options.seed)
+            return await soak.run(deployer, options.seconds, options.seed)
         size = campaign.SHORT if options.mode == "short" else campaign.LONG
         size = dataclasses.replace(
             size,
             operations=options.operations or size.operations,
             faults=options.faults or size.faults,
         )
-        return await campaign.Campaign(rig, size, options.seed).run()
+        return await campaign.Campaign(deployer, size, options.seed).run()
 
 
 def main() -> int:
@@ -84,8 +83,7 @@ def main() -> int:
     # A full collection walks the whole history, and that pause would prolong a freeze.
     gc.set_threshold(10_000, 10, 10**9)
 
-    folder = Path(tempfile.mkdtemp(prefix="onceward-drill."))
-    folder.chmod(0o711)  # PostgreSQL may run as another user.
+    folder = make_run_folder("onceward-drill.")
     say(f"Drill {options.mode}, with seed {options.seed}.")
     began, has_passed = time.monotonic(), False
     try:

@@ -3,19 +3,22 @@
 import asyncio
 import signal
 
+from rig.commands import run_async
+from rig.errors import RigError
+from rig.spawn import ProcessSpec
+
 from . import report
 from .boundary_cases import CASES, Case, Result
 from .client import OPERATOR, Client
 from .config import Settings
-from .deployment import STORES, Deployment, Node, Store
+from .deployer import Deployer
+from .deployment import STORES, Deployment, Store
+from .errors import DrillError
 from .evidence import collect, listing, read, settle
 from .history import Evidence, Operation
 from .judge import judge
-from .process import Service
-from .process import run as run_command
 from .report import say
-from .rig import Rig
-from .wire import DrillError
+from .service import Service
 
 # Nothing is frozen or late here, so a lookup need not wait long.
 SETTINGS = Settings(lease=2, timeout=3, settle=0.2)
@@ -32,9 +35,9 @@ def expect(what: str, found: object, expected: object) -> None:
         raise Mismatch(f"{what}: expected {expected}, found {found}")
 
 
-async def run(rig: Rig, only: str) -> bool:
-    if b"ONCEWARD_CRASH_AT" not in rig.binary.read_bytes():
-        raise DrillError(f"{rig.binary} has no failpoints; only a debug build has them")
+async def run(deployer: Deployer, only: str) -> bool:
+    if b"ONCEWARD_CRASH_AT" not in deployer.binary.read_bytes():
+        raise DrillError(f"{deployer.binary} has no failpoints; only a debug build has them")
     cases = {
         "-".join(filter(None, [case.boundary, case.guard, case.drop, store])): (case, store)
         for case in CASES
@@ -44,20 +47,20 @@ async def run(rig: Rig, only: str) -> bool:
     chosen = [name for name in cases if only in name]
     if not chosen:
         raise DrillError(f"no case has {only!r} in its name")
-    await rig.open(*{cases[name][1] for name in chosen})
+    await deployer.open(*{cases[name][1] for name in chosen})
     places = asyncio.Semaphore(AT_ONCE)
 
     async def attempt(name: str) -> bool:
         async with places:
-            return await _attempt(rig, name, *cases[name])
+            return await _attempt(deployer, name, *cases[name])
 
     results = await asyncio.gather(*map(attempt, chosen))
     say(f"\n{sum(results)} of {len(results)} crashes ended as documented.")
     return all(results)
 
 
-async def _attempt(rig: Rig, name: str, case: Case, store: Store) -> bool:
-    deployment = await rig.deploy(name, store, SETTINGS)
+async def _attempt(deployer: Deployer, name: str, case: Case, store: Store) -> bool:
+    deployment = await deployer.deploy(name, store, SETTINGS)
     client = Client(deployment)
     operation = Operation(case.kind, "the-one", case.guard)
     if case.kind == "event":
@@ -65,7 +68,7 @@ async def _attempt(rig: Rig, name: str, case: Case, store: Store) -> bool:
     evidence = Evidence(client.history)
     try:
         async with asyncio.timeout(CASE_LIMIT_SECONDS):
-            acts_at_crash = await _crash_and_recover(rig, client, case, operation)
+            acts_at_crash = await _crash_and_recover(deployer, client, case, operation)
             evidence = await collect(client)
         violations = judge(evidence)
         report.explain(name, violations, evidence)
@@ -75,7 +78,7 @@ async def _attempt(rig: Rig, name: str, case: Case, store: Store) -> bool:
         lookups = len(await deployment.sandbox.read("lookups"))
         result = Result(acts_at_crash, _ending(operation, evidence), calls, lookups)
         expect("the result", result, case.expected)
-    except (Mismatch, DrillError, TimeoutError) as error:
+    except (Mismatch, DrillError, RigError, TimeoutError) as error:
         say(f"FAILED  {name}: {str(error) or 'it did not crash, or did not recover, in time'}")
         for line in report.history_of(operation.id, evidence):
             say(f"          {line}")
@@ -86,7 +89,9 @@ async def _attempt(rig: Rig, name: str, case: Case, store: Store) -> bool:
     return True
 
 
-async def _crash_and_recover(rig: Rig, client: Client, case: Case, operation: Operation) -> int:
+async def _crash_and_recover(
+    deployer: Deployer, client: Client, case: Case, operation: Operation
+) -> int:
     """Gives the number of entries that the journal had at the crash."""
     deployment, node = client.deployment, client.deployment.nodes[0]
     if case.drop:
@@ -95,9 +100,10 @@ async def _crash_and_recover(rig: Rig, client: Client, case: Case, operation: Op
     crashing: Service = node
     if case.boundary == "migration.applied":
         # `serve` would crash in the throw-away database that it checks its config against.
-        crashing = Service(node.log, [rig.binary, "migrate", "--config", node.config])
-        crashing.ready_text = Node.ready_text
-    await crashing.launch(ONCEWARD_CRASH_AT=case.boundary)
+        crashing = Service(
+            ProcessSpec([deployer.binary, "migrate", "--config", node.config]), node.log
+        )
+    crashing.launch(ONCEWARD_CRASH_AT=case.boundary)
     sending = asyncio.create_task(client.perform(operation))
     try:
         if case.boundary == "action.applied":
@@ -107,7 +113,7 @@ async def _crash_and_recover(rig: Rig, client: Client, case: Case, operation: Op
         expect("the exit status", await crashing.exit_status(), -signal.SIGABRT)
         acts_at_crash = len(await deployment.sandbox.read("journal"))
         if case.boundary == "migration.applied":
-            await _expect_no_schema(rig, deployment)
+            await _expect_no_schema(deployer, deployment)
         else:
             expect("calls before the crash", bool(operation.calls or node.hang_up()), True)
         await node.start()
@@ -141,14 +147,14 @@ async def _expect_action_undone(deployment: Deployment, operation: Operation) ->
     expect("after it", await state_and_audit(), ("succeeded", ["effects.resolve"]))
 
 
-async def _expect_no_schema(rig: Rig, deployment: Deployment) -> None:
+async def _expect_no_schema(deployer: Deployer, deployment: Deployment) -> None:
     config = deployment.nodes[0].config
     unmigrating = config.with_suffix(".unmigrating.toml")
     unmigrating.write_text(f"migrate = false\n{config.read_text()}")
     try:
-        await run_command(rig.binary, "audit", "--config", unmigrating)
-    except DrillError as refusal:
-        expect("a refusal that names the schema", "schema" in str(refusal), True)
+        await run_async([deployer.binary, "audit", "--config", unmigrating])
+    except RigError as error:
+        expect("an error that names the schema", "schema" in str(error), True)
     else:
         raise Mismatch("the migration survived the crash")
 

@@ -5,22 +5,21 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .process import Service
-from .servers import LOOPBACK, free_port
+from rig.ports import LOOPBACK, free_port
+from rig.servers import nats
 
-# Of the stream, its subject and its consumer.
+from .service import Service
+
+# The name of the stream, its subject and its consumer.
 NAME = "drill"
 ANSWER_LIMIT_SECONDS = 5.0
 
 
 class Broker(Service):
-    ready_text = b"Server is ready"
-
     def __init__(self, folder: Path, log: Path) -> None:
         self.port = free_port()
         self.url = f"nats://{LOOPBACK}:{self.port}"
-        options = ["--addr", LOOPBACK, "--port", str(self.port), "--jetstream", "--store_dir"]
-        super().__init__(log, ["nats-server", *options, folder])
+        super().__init__(nats.spec(folder, self.port), log)
 
     async def make_stream(self) -> None:
         await self._ask(f"$JS.API.STREAM.CREATE.{NAME}", {"name": NAME, "storage": "file"})

@@ -7,16 +7,17 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
+from rig.waiting import poll_async
+
 from . import faults, report
 from .client import Client
 from .config import LATE_SECONDS, Settings
+from .deployer import Deployer
 from .deployment import STORES, Deployment, Node, Store
+from .errors import DrillError
 from .evidence import collect, settle
 from .judge import Violation, judge
-from .process import wait_until
 from .report import say
-from .rig import Rig
-from .wire import DrillError
 from .workload import EVERYTHING, MOSTLY_REQUESTS, ONLY_REQUESTS, Mix, Workload
 
 PROGRESS_SECONDS = 30
@@ -65,14 +66,14 @@ class Front:
 
 
 class Campaign:
-    def __init__(self, rig: Rig, size: Size, seed: int) -> None:
-        self.rig, self.size, self.seed = rig, size, seed
+    def __init__(self, deployer: Deployer, size: Size, seed: int) -> None:
+        self.deployer, self.size, self.seed = deployer, size, seed
         self.fronts: list[Front] = []
         self.faults_are_over = False
         self.traffic_is_over = False
 
     async def run(self) -> bool:
-        await self.rig.open(*STORES)
+        await self.deployer.open(*STORES)
         self.fronts = await asyncio.gather(*map(self._deploy, STORES))
         say(f"A full disk is {self.fronts[0].deployment.disk.method}.")
         async with asyncio.TaskGroup() as traffic:
@@ -88,7 +89,7 @@ class Campaign:
     async def _deploy(self, store: Store) -> Front:
         nodes = 1 if store == "redis" else 2
         settings = Settings(only_gateway=store == "redis", has_broker=store != "redis")
-        deployment = await self.rig.deploy(store, store, settings, nodes=nodes, relayed=True)
+        deployment = await self.deployer.deploy(store, store, settings, nodes=nodes, relayed=True)
         await deployment.sandbox.refuse_marked_effects()
         await deployment.sandbox.slow_some_lock_holders()
         await deployment.start()
@@ -103,7 +104,7 @@ class Campaign:
             for front in self.fronts:
                 for number, deck in enumerate(faults.decks(front.deployment)):
                     schedule.create_task(self._deal(front, number, deck))
-            while not await wait_until(self._may_stop, PROGRESS_SECONDS):
+            while not await poll_async(self._may_stop, PROGRESS_SECONDS):
                 say(self._progress())
                 if time.monotonic() > deadline:
                     missing = {f.deployment.name: f.unstruck() for f in self.fronts if f.unstruck()}
@@ -121,13 +122,13 @@ class Campaign:
                 # A short deck comes round no more often than a long one.
                 pause = self.size.pauses[number] * (3 if len(deck) == 1 else 1)
                 pause *= scene.random.uniform(0.3, 1.7)
-                if await wait_until(lambda: self.faults_are_over, pause):
+                if await poll_async(lambda: self.faults_are_over, pause):
                     return
                 began = time.time()
                 has_struck = await fault(scene)
                 if has_struck:
                     front.struck[faults.NAMES[fault]] += 1
-                with (self.rig.folder / "faults.log").open("a") as log:
+                with (self.deployer.folder / "faults.log").open("a") as log:
                     span = f"{report.clock(began)} to {report.clock(time.time())}"
                     print(
                         span, name, faults.NAMES[fault], "" if has_struck else "(missed)", file=log
@@ -139,7 +140,7 @@ class Campaign:
 
     def _fallen_nodes(self) -> list[Node]:
         nodes = [node for front in self.fronts for node in front.deployment.nodes]
-        return [node for node in nodes if node.own_exits or node.panics]
+        return [node for node in nodes if node.unexpected_exits or node.panics]
 
     def _may_stop(self) -> bool:
         """When the run has reached its size, or has failed already."""
@@ -158,7 +159,7 @@ class Campaign:
         await front.deployment.sandbox.clear_faults()
         await asyncio.sleep(LATE_SECONDS)
         limit = FALLEN_SETTLE_SECONDS if self._fallen_nodes() else self.size.settle_limit
-        await wait_until(lambda: not front.workload.retrying, limit)
+        await poll_async(lambda: not front.workload.retrying, limit)
         await settle(front.workload.client, limit)
 
     async def _judge(self) -> bool:
@@ -176,6 +177,9 @@ class Campaign:
             violations += broken
         fallen = self._fallen_nodes()
         for node in fallen:
-            say(f"\nBROKEN: {node.name} panicked {node.panics} times, and exited {node.own_exits}")
+            say(
+                f"\nBROKEN: {node.name} panicked {node.panics} times."
+                f" Its unexpected exit statuses: {node.unexpected_exits}"
+            )
         say(f"\n{self._progress()}: {report.verdict(violations)}")
         return not violations and not fallen

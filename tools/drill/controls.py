@@ -9,13 +9,13 @@ from typing import NamedTuple
 from . import forgeries, report
 from .client import Client
 from .config import Settings
+from .deployer import Deployer
 from .deployment import Store
 from .evidence import collect, settle
 from .history import Call, Evidence, Guard, Kind, Operation
 from .judge import Rule, judge
 from .report import say
-from .rig import Rig
-from .servers import Redis
+from .stores import Redis
 
 SOUND = Settings(lease=2, timeout=1.5, settle=4)
 LATE_SECONDS = 3.5
@@ -126,28 +126,30 @@ CONTROLS = [
 ]
 
 
-async def run(rig: Rig) -> bool:
-    await rig.open("sqlite", "redis")
+async def run(deployer: Deployer) -> bool:
+    await deployer.open("sqlite", "redis")
     say("\nReal runs, which must pass with the guard and fail without it:")
     turns = asyncio.Semaphore(AT_ONCE)
 
     async def check_in_turn(number: int, control: Control) -> bool:
         async with turns:
-            return await _check(rig, number, control)
+            return await _check(deployer, number, control)
 
     results = await asyncio.gather(*(check_in_turn(*pair) for pair in enumerate(CONTROLS)))
     say("\nForged evidence, which must fail:")
-    client = await _client(rig, "genuine", "sqlite", SOUND)
+    client = await _client(deployer, "genuine", "sqlite", SOUND)
     await client.deployment.sandbox.refuse_marked_effects()
     await forgeries.play_genuine(client)
     results.append(forgeries.check(await _evidence(client)))
     return all(results)
 
 
-async def _check(rig: Rig, number: int, control: Control) -> bool:
+async def _check(deployer: Deployer, number: int, control: Control) -> bool:
     async def play(is_sound: bool) -> Evidence:
         name = f"control-{number}-{'sound' if is_sound else 'unsound'}"
-        client = await _client(rig, name, control.store, SOUND if is_sound else control.unsound)
+        client = await _client(
+            deployer, name, control.store, SOUND if is_sound else control.unsound
+        )
         async with asyncio.timeout(SETTLE_LIMIT_SECONDS):
             await control.story(client, is_sound)
         return await _evidence(client)
@@ -158,8 +160,8 @@ async def _check(rig: Rig, number: int, control: Control) -> bool:
     return report.caught(control.name, control.breaks, judge(unsound)) and not false_alarms
 
 
-async def _client(rig: Rig, name: str, store: Store, settings: Settings) -> Client:
-    deployment = await rig.deploy(name, store, settings)
+async def _client(deployer: Deployer, name: str, store: Store, settings: Settings) -> Client:
+    deployment = await deployer.deploy(name, store, settings)
     await deployment.start()
     return Client(deployment)
 

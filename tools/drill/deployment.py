@@ -5,26 +5,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from rig.servers.onceward import serve_spec
+
 from .broker import Broker
 from .config import TOKEN
 from .disk import Disk
-from .process import Service
+from .http_client import Endpoint
 from .relay import Relay
 from .sandbox import Sandbox
-from .servers import Postgres, Redis
-from .wire import Endpoint
+from .service import Service
+from .stores import Postgres, Redis
 
 Store = Literal["postgres", "sqlite", "redis"]
 STORES: tuple[Store, ...] = ("postgres", "sqlite", "redis")
 
 
 class Node(Service):
-    ready_text = b'{"admin":'
-
     def __init__(self, binary: Path, config: Path, share: float) -> None:
-        super().__init__(
-            config.with_suffix(".log"), [binary, "serve", "--json", "--config", config]
-        )
+        super().__init__(serve_spec(binary, config), config.with_suffix(".log"))
         self.config = config
         # Of the clients' calls, relative to the other nodes.
         self.share = share

@@ -6,8 +6,10 @@ import shutil
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from .process import Service, run
-from .wire import DrillError
+from rig.commands import run_async
+from rig.errors import RigError
+
+from .service import Service
 
 # A tmpfs takes only the memory that its files need.
 ROOMY = "size=8g"
@@ -31,13 +33,15 @@ class Disk:
         return "a tmpfs that is filled" if self.is_mounted else "RLIMIT_FSIZE on the writers"
 
     async def try_to_mount(self) -> None:
-        with contextlib.suppress(DrillError):
-            await run("mount", "-t", "tmpfs", "-o", f"{ROOMY},mode=755", "drill", self.folder)
+        with contextlib.suppress(RigError):
+            await run_async(
+                ["mount", "-t", "tmpfs", "-o", f"{ROOMY},mode=755", "drill", self.folder]
+            )
             self.is_mounted = True
 
     async def unmount(self) -> None:
         if self.is_mounted:
-            await run("umount", "--lazy", self.folder)
+            await run_async(["umount", "--lazy", self.folder])
 
     def full(self, writers: Sequence[Service]) -> contextlib.AbstractAsyncContextManager[None]:
         return self._filled() if self.is_mounted else _size_limited(writers)
@@ -46,13 +50,13 @@ class Disk:
     async def _filled(self) -> AsyncIterator[None]:
         filler = self.folder / "filler"
         size = shutil.disk_usage(self.folder).used + MARGIN_BYTES
-        await run("mount", "-o", f"remount,size={size}", self.folder)
+        await run_async(["mount", "-o", f"remount,size={size}", self.folder])
         try:
             _fill(filler)
             yield
         finally:
             filler.unlink()
-            await run("mount", "-o", f"remount,{ROOMY}", self.folder)
+            await run_async(["mount", "-o", f"remount,{ROOMY}", self.folder])
 
 
 def _fill(path: Path) -> None:
@@ -76,7 +80,6 @@ async def _size_limited(writers: Sequence[Service]) -> AsyncIterator[None]:
 
 async def _limit_file_size(writers: Sequence[Service], limit: str) -> None:
     for writer in writers:
-        if writer.process and writer.process.returncode is None:
+        if pid := writer.pid:
             # As the writer's own user, because even root may lack the right to limit another's.
-            shell = ["setpriv", *writer.user, "sh", "-c", LIMIT_FAMILY, "sh"]
-            await run(*shell, str(writer.process.pid), limit)
+            await run_async(["sh", "-c", LIMIT_FAMILY, "sh", pid, limit], user=writer.spec.user)

@@ -6,12 +6,13 @@ import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
+from rig.waiting import poll_async
+
 from .client import Client
 from .deployment import Deployment
+from .errors import DrillError
 from .history import Entry, Evidence, Record, recompute_id
-from .process import wait_until
-from .servers import Redis
-from .wire import DrillError
+from .stores import Redis
 
 READ_TRIES = 20
 ANSWERED_KEYS = """
@@ -49,7 +50,7 @@ async def listing(deployment: Deployment, path: str, query: str = "") -> AsyncIt
 async def settle(client: Client, limit: float) -> None:
     """Returns when nothing more will happen, or after `limit`. The judge reports what is left."""
     deployment = client.deployment
-    if not await wait_until(lambda: deployment.serving() == deployment.nodes, limit):
+    if not await poll_async(lambda: deployment.serving() == deployment.nodes, limit):
         raise DrillError(f"the nodes of {deployment.name} did not come back")
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(limit):

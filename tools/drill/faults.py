@@ -9,14 +9,18 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from rig.errors import RigError
+from rig.spawn import START_LIMIT_SECONDS
+from rig.waiting import poll_async
+
 from .config import FREEZE_SECONDS, LATE_SECONDS, LONGEST_SAFE_FREEZE_SECONDS
 from .deployment import Deployment, Node
+from .errors import DrillError
 from .history import Operation
-from .process import START_LIMIT_SECONDS, Service, wait_until
 from .report import say
 from .sandbox import MAIL_DOMAIN
-from .servers import Postgres
-from .wire import DrillError
+from .service import Service
+from .stores import Postgres
 from .workload import ACCOUNTS, Workload
 
 STRIKE_LIMIT_SECONDS = 4.0
@@ -108,7 +112,7 @@ async def hold_accounts(scene: Scene) -> bool:
     accounts = f"'account-' || generate_series({first}, {first + 9})"
     posts = f"SELECT onceward.post('hold', it, it, 0) FROM (SELECT {accounts} it) held"
     script = f"BEGIN; {posts}; SELECT pg_sleep(1.5); ROLLBACK"
-    with contextlib.suppress(DrillError):  # It may lose a deadlock.
+    with contextlib.suppress(RigError):  # It may lose a deadlock.
         await server.query(scene.deployment.database, script)
         return True
     return False
@@ -122,7 +126,7 @@ async def kill_every_node(scene: Scene) -> bool:
 async def cut_store_link(scene: Scene) -> bool:
     relay = scene.deployment.relay
     assert relay
-    return await wait_until(relay.cut, STRIKE_LIMIT_SECONDS)
+    return await poll_async(relay.cut, STRIKE_LIMIT_SECONDS)
 
 
 async def lose_commit_replies(scene: Scene) -> bool:
@@ -130,7 +134,7 @@ async def lose_commit_replies(scene: Scene) -> bool:
     assert relay
     before, count = relay.lost_replies, scene.random.randint(3, 10)
     relay.is_losing_replies = True
-    await wait_until(lambda: relay.lost_replies >= before + count, STRIKE_LIMIT_SECONDS)
+    await poll_async(lambda: relay.lost_replies >= before + count, STRIKE_LIMIT_SECONDS)
     relay.is_losing_replies = False
     return relay.lost_replies > before
 
@@ -145,14 +149,14 @@ async def fill_disk(scene: Scene) -> bool:
 
     before = errors()
     async with deployment.disk.full(writers):
-        await wait_until(lambda: errors() > before, STRIKE_LIMIT_SECONDS)
+        await poll_async(lambda: errors() > before, STRIKE_LIMIT_SECONDS)
         await asyncio.sleep(seconds)
     return errors() > before
 
 
 async def cut_clients(scene: Scene) -> bool:
     node = scene.random.choice(scene.deployment.nodes)
-    return await wait_until(node.hang_up, STRIKE_LIMIT_SECONDS)
+    return await poll_async(node.hang_up, STRIKE_LIMIT_SECONDS)
 
 
 async def act_then_fail(scene: Scene) -> bool:
@@ -219,10 +223,10 @@ async def _is_unready(node: Node) -> bool:
 
 
 async def _crash(service: Service) -> bool:
-    if not await wait_until(lambda: service.is_ready, STRIKE_LIMIT_SECONDS):
+    if not await poll_async(lambda: service.is_ready, STRIKE_LIMIT_SECONDS):
         return False
     service.kill()
-    if not await wait_until(lambda: service.is_ready, START_LIMIT_SECONDS):
+    if not await poll_async(lambda: service.is_ready, START_LIMIT_SECONDS):
         raise DrillError(f"{service.name} did not come back after a crash")
     return True
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 
-from .servers import LOOPBACK
+from rig.ports import LOOPBACK
 
 # Whether a reply may be the news of a commit, given what was last asked.
 IsCommit = Callable[[bytes, bytes], bool]

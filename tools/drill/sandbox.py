@@ -5,10 +5,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from rig.servers.onceward import sandbox_spec
+
 from .history import Act
-from .process import Service
-from .servers import LOOPBACK
-from .wire import Endpoint
+from .http_client import Endpoint
+from .service import Service
 
 # A provider refuses every effect that has this in its body.
 REFUSED_NOTE = "refuse-me"
@@ -17,14 +18,12 @@ MAIL_DOMAIN = "@drill.test"
 
 
 class Sandbox(Service):
-    ready_text = b'{"provider":'
     shop: Endpoint
     provider: Endpoint
     smtp_url: str
 
     def __init__(self, binary: Path, log: Path, memory: str) -> None:
-        ports = [f"--{name}={LOOPBACK}:0" for name in ("listen", "shop", "smtp")]
-        super().__init__(log, [binary, "sandbox", "--json", f"--key-ttl={memory}", *ports])
+        super().__init__(sandbox_spec(binary, f"--key-ttl={memory}"), log)
 
     def on_ready(self, line: bytes) -> None:
         urls = json.loads(line)

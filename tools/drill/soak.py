@@ -7,16 +7,20 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
+from rig.servers import redis
+from rig.usage import resident_bytes
+from rig.waiting import poll_async
+
 from . import report
 from .client import Client
 from .config import Settings
+from .deployer import Deployer
 from .deployment import STORES, Deployment, Store
+from .errors import DrillError
 from .evidence import collect, settle
 from .judge import Violation, judge
-from .process import wait_until
 from .report import say
-from .rig import Rig
-from .servers import Postgres, Redis
+from .stores import Postgres, Redis
 from .workload import EVERYTHING, ONLY_REQUESTS, Workload
 
 OPERATIONS_A_SECOND = 50
@@ -41,11 +45,13 @@ def is_flat(samples: Sequence[int]) -> bool:
     return end <= middle * ALLOWED_GROWTH
 
 
-async def run(rig: Rig, seconds: int, seed: int) -> bool:
-    await rig.open(*STORES)
+async def run(deployer: Deployer, seconds: int, seed: int) -> bool:
+    await deployer.open(*STORES)
     # A loaded machine is no fault here, so the lease and the timeout are the usual ones.
     settings = Settings(lease=30, timeout=60, ttl=max(5, seconds / 40))
-    workloads = await asyncio.gather(*(_deploy(rig, store, settings, seed) for store in STORES))
+    workloads = await asyncio.gather(
+        *(_deploy(deployer, store, settings, seed) for store in STORES)
+    )
     say(f"{OPERATIONS_A_SECOND} operations a second on each store, with a ttl of {settings.ttl} s.")
     end = time.monotonic() + seconds
     series: dict[str, list[int]] = defaultdict(list)
@@ -70,10 +76,10 @@ async def run(rig: Rig, seconds: int, seed: int) -> bool:
     return not violations and all(map(is_flat, series.values()))
 
 
-async def _deploy(rig: Rig, store: Store, settings: Settings, seed: int) -> Workload:
+async def _deploy(deployer: Deployer, store: Store, settings: Settings, seed: int) -> Workload:
     # Entries and effects are kept for ever, so they go where they do not share the keys' store.
     settings = dataclasses.replace(settings, only_gateway=store != "redis")
-    deployment = await rig.deploy(store, store, settings)
+    deployment = await deployer.deploy(store, store, settings)
     await deployment.sandbox.refuse_marked_effects()
     await deployment.start()
     mix = ONLY_REQUESTS if settings.only_gateway else EVERYTHING
@@ -83,20 +89,22 @@ async def _deploy(rig: Rig, store: Store, settings: Settings, seed: int) -> Work
 async def _sample(deployment: Deployment) -> dict[str, int]:
     server = deployment.server
     if isinstance(server, Postgres):
-        stored = int(await server.query(deployment.database, SCHEMA_BYTES))
+        stored = int((await server.query(deployment.database, SCHEMA_BYTES))[0][0])
     elif isinstance(server, Redis):
-        memory = await server.query(deployment.number, "INFO", "memory")
-        stored = int(memory.partition("used_memory:")[2].split()[0])
+        stored = await asyncio.to_thread(redis.used_memory, server.port)
     else:
         stored = deployment.sqlite_file.stat().st_size
+    node = deployment.nodes[0]
+    if node.pid is None:
+        raise DrillError(f"{node.name} has exited")
     return {
-        f"{deployment.name}: node's memory": deployment.nodes[0].resident_bytes(),
+        f"{deployment.name}: node's memory": resident_bytes(node.pid),
         f"{deployment.name}: key store": stored,
     }
 
 
 async def _judge(workload: Workload) -> list[Violation]:
-    await wait_until(lambda: not workload.retrying, SETTLE_LIMIT_SECONDS)
+    await poll_async(lambda: not workload.retrying, SETTLE_LIMIT_SECONDS)
     await settle(workload.client, SETTLE_LIMIT_SECONDS)
     evidence = await collect(workload.client)
     evidence.keys_expire = True

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from ..rig.lab import Lab, Sample
+from ..harness.lab import Lab
+from ..results import Sample
 from . import costs, effects, events, latency, requests, strain
 
 PEER_PREFIX = "peer-"

@@ -4,10 +4,11 @@ import json
 import os
 import time
 
-from ..rig import pgbench
-from ..rig.checks import require
-from ..rig.lab import Lab, Sample
-from ..rig.onceward import EFFECT_TYPE, Onceward
+from ..harness import pgbench
+from ..harness.checks import require
+from ..harness.lab import Lab
+from ..harness.onceward import EFFECT_TYPE, Onceward
+from ..results import Sample
 from .effects import PAYLOAD
 
 PAGE_BYTES = 4096

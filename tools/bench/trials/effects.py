@@ -6,15 +6,21 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from ..rig import clones, nginx
-from ..rig.checks import require, wait_until
-from ..rig.clones import Database
-from ..rig.lab import DatabaseKind, Lab, Meter, Sample
-from ..rig.nginx import Stub
-from ..rig.onceward import EFFECT_TYPE, Onceward, provider_config
-from ..rig.postgres import Postgres
-from ..rig.processes import LOOPBACK, Command, Process, free_port, run, started
-from ..rig.web import Client
+from rig.commands import Command, run
+from rig.ports import LOOPBACK, free_port
+from rig.process import Process, started
+from rig.spawn import ProcessSpec
+
+from ..harness import clones, nginx
+from ..harness.checks import require, wait_until
+from ..harness.clones import Database
+from ..harness.http_client import Client
+from ..harness.lab import DatabaseKind, Lab
+from ..harness.meter import Meter
+from ..harness.nginx import Stub
+from ..harness.onceward import EFFECT_TYPE, Onceward, provider_config
+from ..harness.postgres import Postgres
+from ..results import Sample
 
 PAYLOAD = {"member": "user-100", "value": 1200}
 BEING_SENT = "sending"
@@ -80,10 +86,11 @@ def peer_worker(
     port, program = free_port(), lab.options.peer("graphile-worker")
     listen, url = f"{LOOPBACK}:{port}", f"{receiver_url}/coupons"
     command: Command = [program, database.url, listen, url, concurrency]
-    with started(command, lab.folder() / "peer.log") as process:
-        process.await_port(port)
-        with closing(Client(port)) as api:
-            yield process, api
+    with (
+        started(ProcessSpec(command, ready_port=port), lab.folder() / "peer.log") as process,
+        closing(Client(port)) as api,
+    ):
+        yield process, api
 
 
 def _drain(lab: Lab, database: Database, weigh: bool) -> Sample:

@@ -5,11 +5,13 @@ import random
 import time
 import uuid
 
-from ..rig import nats, nginx, pgbench
-from ..rig.checks import require, wait_until
-from ..rig.lab import Lab, Meter, Sample
-from ..rig.onceward import EFFECT_TYPE, Onceward, provider_config
-from ..rig.postgres import Postgres
+from ..harness import nats, nginx, pgbench
+from ..harness.checks import require, wait_until
+from ..harness.lab import Lab
+from ..harness.meter import Meter
+from ..harness.onceward import EFFECT_TYPE, Onceward, provider_config
+from ..harness.postgres import Postgres
+from ..results import Sample
 
 CONSUMER = "settlement"
 ACCOUNTS = 10_000

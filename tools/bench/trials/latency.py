@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Empty, SimpleQueue
 
-from ..rig.checks import Failure, require
-from ..rig.lab import DatabaseKind, Lab, Sample
-from ..rig.onceward import EFFECT_TYPE, Onceward, provider_config
-from ..rig.processes import LOOPBACK
-from ..rig.web import Client
+from rig.ports import LOOPBACK
+
+from ..harness.checks import Failure, require
+from ..harness.http_client import Client
+from ..harness.lab import DatabaseKind, Lab
+from ..harness.onceward import EFFECT_TYPE, Onceward, provider_config
+from ..results import Sample
 from .effects import enqueue, peer_worker
 
 SAMPLES = 100

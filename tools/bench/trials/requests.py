@@ -6,14 +6,20 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from ..rig import clones, nginx, wrk
-from ..rig.checks import require
-from ..rig.lab import Lab, Meter, Sample, Store, StoreKind
-from ..rig.nginx import Stub
-from ..rig.onceward import Onceward
-from ..rig.processes import LOOPBACK, Process, free_port, started
-from ..rig.redis import Redis
-from ..rig.web import Client
+from rig.ports import LOOPBACK, free_port
+from rig.process import Process, started
+from rig.spawn import ProcessSpec
+from rig.usage import peak_resident_bytes
+
+from ..harness import clones, nginx, wrk
+from ..harness.checks import require
+from ..harness.http_client import Client
+from ..harness.lab import Lab, Store, StoreKind
+from ..harness.meter import Meter
+from ..harness.nginx import Stub
+from ..harness.onceward import Onceward
+from ..harness.redis import Redis
+from ..results import Sample
 
 Traffic = Literal["fresh", "replay", "no-key"]
 
@@ -39,14 +45,10 @@ def through_nginx(lab: Lab, connections: int = CONNECTIONS) -> Sample:
 def through_peer(lab: Lab, kind: StoreKind, traffic: Traffic) -> Sample:
     store, port = lab.store(kind), free_port()
     program = lab.options.peer("axum-idempotent-proxy")
-    with (
-        nginx.stub(lab.folder()) as stub,
-        started(
-            [program, f"{LOOPBACK}:{port}", stub.url, store.url], lab.folder() / "peer.log"
-        ) as process,
-    ):
-        process.await_port(port)
-        sample = _measure(lab, Proxy("peer", process, port, store), stub, traffic, CONNECTIONS)
+    with nginx.stub(lab.folder()) as stub:
+        spec = ProcessSpec([program, f"{LOOPBACK}:{port}", stub.url, store.url], ready_port=port)
+        with started(spec, lab.folder() / "peer.log") as process:
+            sample = _measure(lab, Proxy("peer", process, port, store), stub, traffic, CONNECTIONS)
     if isinstance(store, Redis):
         # The peer only logs a store's errors, as when Redis is too old for its commands.
         errors = store.ask("INFO", "errorstats")
@@ -102,7 +104,6 @@ def _gateway(lab: Lab, store: Store, stub: Stub) -> Iterator[Proxy]:
         config += f'store = "{store.url}"\naccept_lost_keys = true\n'
         database_url = lab.database("sqlite").url
     with Onceward(lab.options.binary, lab.folder(), database_url, config).serving() as (process, _):
-        process.await_port(port)
         yield Proxy("onceward", process, port, store)
 
 
@@ -138,7 +139,7 @@ def _measure(lab: Lab, proxy: Proxy, stub: Stub, traffic: Traffic, connections: 
         case "no-key":
             arrivals.require_count(answered, sent)
 
-    figures = {"rate": load.per_second, "megabytes": proxy.process.peak_megabytes()}
+    figures = {"rate": load.per_second, "megabytes": peak_resident_bytes(proxy.process.pid) / 1e6}
     if connections == 1:
         figures["ms"] = 1000 / load.per_second
     return Sample(figures, cpu)

@@ -6,12 +6,16 @@ import uuid
 from collections.abc import Callable
 from contextlib import closing
 
-from ..rig import clones, nginx, wrk
-from ..rig.checks import Failure, require, wait_until
-from ..rig.lab import DatabaseKind, Lab, Meter, Sample
-from ..rig.onceward import EFFECT_TYPE, OPERATOR, PROVIDER, Onceward, provider_config
-from ..rig.processes import LOOPBACK, free_port
-from ..rig.web import Client
+from rig.ports import LOOPBACK, free_port
+from rig.process import error_with_log
+
+from ..harness import clones, nginx, wrk
+from ..harness.checks import Failure, require, wait_until
+from ..harness.http_client import Client
+from ..harness.lab import DatabaseKind, Lab
+from ..harness.meter import Meter
+from ..harness.onceward import EFFECT_TYPE, OPERATOR, PROVIDER, Onceward, provider_config
+from ..results import Sample
 from .effects import PAYLOAD, enqueue, has_effect
 
 # Of `--stored`.
@@ -32,14 +36,14 @@ def request_beside_recompute(lab: Lab) -> Sample:
     with nginx.stub(lab.folder()) as stub:
         config = f'[gateway]\nlisten = "{LOOPBACK}:{port}"\nupstream = "{stub.url}"'
         onceward = Onceward(lab.options.binary, folder, lab.database("sqlite").url, config)
-        with onceward.serving() as (node, _), closing(Client(port)) as gateway:
-            node.await_port(port)
+        with onceward.serving(), closing(Client(port)) as gateway:
             for options in (["--dry-run"], OPERATOR):
                 with onceward.running(*recompute, *options) as job:
-                    while job.child.poll() is None:
+                    while job.is_running():
                         key = {"Idempotency-Key": str(uuid.uuid4())}
                         seconds.append(_timed(gateway.create, wrk.PATH, wrk.BODY, key))
-                    require(job.child.returncode == 0, str(job.failure("failed")))
+                    if job.child.returncode != 0:
+                        raise error_with_log(job.log, "failed")
         stub.arrivals().require_each_once(len(seconds), len(seconds))
     return Sample({"ms": max(seconds) * 1000})
 

@@ -24,13 +24,13 @@ function init(args)
     return
   end
 
-  local requests, turn = { with_key(nil) }, 0
+  local requests, position = { with_key(nil) }, 0
   for index = 5, #args do
     requests[index - 4] = with_key(args[index])
   end
   next_request = function()
-    turn = turn % #requests + 1
-    return requests[turn]
+    position = position % #requests + 1
+    return requests[position]
   end
 end
 

@@ -5,8 +5,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
-from .processes import LOOPBACK, Process, free_port, run, started
-from .web import Client
+from rig.commands import run
+from rig.ports import LOOPBACK, free_port
+from rig.process import Process, started
+from rig.servers.onceward import serve_spec
+from rig.spawn import ProcessSpec
+
+from .http_client import Client
 
 PROVIDER = "coupons"
 EFFECT_TYPE = "coupon"
@@ -43,13 +48,16 @@ class Onceward:
             {config}
         """)
         self._command = [str(binary), "--config", str(path)]
+        self._serve = serve_spec(binary, path)
         self.run("migrate")
 
     def run(self, *arguments: str) -> str:
         return run([*self._command, *arguments])
 
     def running(self, *arguments: str) -> AbstractContextManager[Process]:
-        return started([*self._command, *arguments], self._log.with_name("command.log"))
+        return started(
+            ProcessSpec([*self._command, *arguments]), self._log.with_name("command.log")
+        )
 
     def set_paused(self, paused: bool) -> None:
         self.run("providers", "pause" if paused else "resume", PROVIDER, *OPERATOR)
@@ -57,7 +65,8 @@ class Onceward:
     @contextmanager
     def serving(self) -> Iterator[tuple[Process, Client]]:
         """Yields the process and a client of its admin API."""
-        with started([*self._command, "serve"], self._log) as process:
-            process.await_port(self._admin_port)
-            with closing(Client(self._admin_port, TOKEN)) as admin:
-                yield process, admin
+        with (
+            started(self._serve, self._log) as process,
+            closing(Client(self._admin_port, TOKEN)) as admin,
+        ):
+            yield process, admin

@@ -1,4 +1,4 @@
-"""The load generator, and the one request that everything is sent."""
+"""The load generator, and the request that it sends to every proxy."""
 
 import json
 import secrets
@@ -7,8 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from rig.commands import Command
+from rig.ports import LOOPBACK
+from rig.process import Process, started
+from rig.spawn import ProcessSpec
+
 from .checks import require
-from .processes import LOOPBACK, Command, Process, started
 
 PATH = "/orders"
 BODY = json.dumps({"member": "user-100", "amount": 12000, "note": "x" * 149})
@@ -27,14 +31,14 @@ class Load:
 def load(
     folder: Path, port: int, connections: int, seconds: int, keys: Sequence[str] | None
 ) -> Iterator[Load]:
-    """Cycles through `keys`, or with None makes a fresh one each time. Yields when it is over."""
+    """Cycles through `keys`, or sends fresh keys if that is None. Yields once the load ends."""
     command: Command = [
         *("wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s"),
         *("--script", Path(__file__).with_suffix(".lua"), f"http://{LOOPBACK}:{port}{PATH}"),
         *("--", BODY, COOKIE, str(secrets.randbits(48))),
         *(["fresh"] if keys is None else ["cycle", *keys]),
     ]
-    with started(command, folder / "wrk.log") as process:
+    with started(ProcessSpec(command), folder / "wrk.log") as process:
         answers, microseconds, errors, broken = map(int, process.output().splitlines()[-1].split())
         require(errors == 0, f"{errors} of {answers} answers were errors")
         require(broken == 0, f"{broken} connections broke or timed out")

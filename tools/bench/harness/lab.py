@@ -1,21 +1,22 @@
-"""What trials share: the options, one PostgreSQL, the large stores, and the CPU meter."""
+"""Gives the trials their options, folders and stores, and removes those when they are done."""
 
 import shlex
 import signal
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar, cast
+
+from rig.process import Process, stop
+from rig.spawn import ProcessSpec, spawn
+from rig.users import make_run_folder
 
 from ..options import Options
 from . import postgres, redis
 from .clones import Database
 from .postgres import Postgres
-from .processes import STOP_LIMIT_SECONDS, Process
 from .redis import Redis
 from .sqlite import Sqlite
 
@@ -23,26 +24,6 @@ DatabaseKind = Literal["sqlite", "postgres"]
 StoreKind = DatabaseKind | Literal["redis", "synced-redis", "cluster"]
 Store = Database | Redis
 Kept = TypeVar("Kept")
-
-
-@dataclass
-class Sample:
-    """One trial's figures by name, and each process's CPU microseconds an operation."""
-
-    figures: dict[str, float]
-    cpu: dict[str, float] = field(default_factory=dict)
-
-
-class Meter:
-    def __init__(self, processes: dict[str, Process | None]) -> None:
-        self._processes = {name: process for name, process in processes.items() if process}
-        self._before = {name: process.cpu_seconds() for name, process in self._processes.items()}
-
-    def cpu_per(self, operations: int, **started_since: Process) -> dict[str, float]:
-        return {
-            name: (process.cpu_seconds() - self._before.get(name, 0)) * 1e6 / max(operations, 1)
-            for name, process in (self._processes | started_since).items()
-        }
 
 
 class Lab:
@@ -56,13 +37,13 @@ class Lab:
 
     @contextmanager
     def trial(self, name: str) -> Iterator[None]:
-        """Folders and stores that are made inside last until its end."""
+        """The folders and stores that are made in this block are removed at its end."""
         self._trial_name = name
         with ExitStack() as self._scope:
             yield
 
     def keep(self, name: str, make: Callable[[], Kept]) -> Kept:
-        """Makes something once. The folders and stores that it makes last for the whole run."""
+        """Calls `make` once for each name. Its folders and stores last for the whole run."""
         if name not in self._kept:
             scope, self._scope = self._scope, self._whole_run
             try:
@@ -76,7 +57,7 @@ class Lab:
 
     @cached_property
     def _postgres_server(self) -> Postgres:
-        folder = Path(tempfile.mkdtemp(dir=self._root))
+        folder = make_run_folder("postgres.", self._root)
         return self._whole_run.enter_context(postgres.server(folder))
 
     def postgres(self) -> Postgres:
@@ -106,12 +87,11 @@ class Lab:
             yield
             return
         command = self.options.during.replace("{pid}", str(onceward.pid))
-        observer = subprocess.Popen(shlex.split(command.replace("{trial}", self._trial_name)))
+        spec = ProcessSpec(
+            shlex.split(command.replace("{trial}", self._trial_name)), stop_signal=signal.SIGINT
+        )
+        observer = spawn(spec)
         try:
             yield
         finally:
-            observer.send_signal(signal.SIGINT)
-            try:
-                observer.wait(STOP_LIMIT_SECONDS)
-            finally:
-                observer.kill()
+            stop(observer, spec.stop_signal)

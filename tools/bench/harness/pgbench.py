@@ -3,10 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from rig import programs
+from rig.commands import Command
+from rig.process import started
+from rig.spawn import ProcessSpec
+
 from .checks import Failure
-from .lab import Lab, Meter
+from .lab import Lab
+from .meter import Meter
 from .postgres import Postgres
-from .processes import Command, started
 
 
 @dataclass
@@ -21,11 +26,12 @@ def run(lab: Lab, database: Postgres, script: str, clients: int) -> Transactions
     path = folder / "script.sql"
     path.write_text(script)
     command: Command = [
-        *("pgbench", "--no-vacuum", "--protocol=prepared", "--random-seed=rand", f"--file={path}"),
+        programs.find("pgbench"),
+        *("--no-vacuum", "--protocol=prepared", "--random-seed=rand", f"--file={path}"),
         *(f"--client={clients}", f"--time={lab.options.seconds}", database.url),
     ]
     meter = Meter({"store": database.process})
-    with started(command, folder / "pgbench.log") as process:
+    with started(ProcessSpec(command), folder / "pgbench.log") as process:
         output = process.output()
         found = re.search(r"actually processed: (\d+).*\ntps = ([\d.]+)", output, re.DOTALL)
         if not found:

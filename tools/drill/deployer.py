@@ -10,10 +10,10 @@ from . import config
 from .broker import Broker
 from .deployment import Deployment, Node, Store
 from .disk import Disk
-from .process import Service
 from .relay import Relay, is_postgres_commit, is_redis_commit
 from .sandbox import Sandbox
-from .servers import Postgres, Redis
+from .service import Service
+from .stores import Postgres, Redis
 
 # The relay is slow, so the node behind it gets fewer calls than the others.
 RELAYED_SHARE = 0.25
@@ -21,11 +21,10 @@ RELAYED_SHARE = 0.25
 AnyService = TypeVar("AnyService", bound=Service)
 
 
-class Rig(contextlib.AsyncExitStack):
-    def __init__(self, binary: Path, postgres_programs: Path, folder: Path, mount: bool) -> None:
+class Deployer(contextlib.AsyncExitStack):
+    def __init__(self, binary: Path, folder: Path, mount: bool) -> None:
         super().__init__()
         self.binary = binary
-        self.postgres_programs = postgres_programs
         self.folder = folder
         self.mount = mount
         self._numbers = itertools.count()
@@ -89,7 +88,7 @@ class Rig(contextlib.AsyncExitStack):
         log = self.folder / f"{store}-server.log"
         server: Postgres | Redis | None = None
         if store == "postgres":
-            server = Postgres(self.postgres_programs, disk.folder, log)
+            server = Postgres(disk.folder, log)
             await server.initialise()
         elif store == "redis":
             server = Redis(disk.folder, log)

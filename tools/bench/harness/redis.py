@@ -1,12 +1,15 @@
-"""A Redis server of a trial's own."""
+"""A Redis server for one trial."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .checks import require, wait_until
-from .processes import LOOPBACK, Command, Process, free_port, run, started
+from rig.ports import LOOPBACK, free_port
+from rig.process import Process, started
+from rig.servers import redis
+
+from .checks import require
 
 # The record of a finished request is the one that expires last.
 CLONE = """
@@ -31,10 +34,10 @@ class Redis:
         return f"{self.scheme}://{LOOPBACK}:{self.port}"
 
     def ask(self, *command: str | int) -> str:
-        return run(["redis-cli", "-e", "-h", LOOPBACK, "-p", self.port, *command])
+        return redis.cli(self.port, *command)
 
     def bytes_stored(self) -> int:
-        return int(self.ask("INFO", "memory").partition("used_memory:")[2].split()[0])
+        return redis.used_memory(self.port)
 
     def clone_key(self, count: int) -> None:
         stored = int(self.ask("EVAL", CLONE, 0, count))
@@ -42,23 +45,18 @@ class Redis:
 
 
 @contextmanager
-def server(folder: Path, *options: str, synced: bool = False) -> Iterator[Redis]:
+def server(folder: Path, *config_lines: str, synced: bool = False) -> Iterator[Redis]:
     port = free_port()
-    command: Command = [
-        *("redis-server", "--bind", LOOPBACK, "--port", str(port), "--dir", str(folder)),
-        *("--save", "", "--appendonly", "yes" if synced else "no", "--appendfsync", "always"),
-        *options,
-    ]
-    with started(command, folder / "redis.log") as process:
-        process.await_port(port)
+    durability = redis.SYNC_EVERY_WRITE if synced else ("appendonly no",)
+    spec = redis.spec(folder / "redis", port, *durability, *config_lines)
+    with started(spec, folder / "redis.log") as process:
         yield Redis(process, port)
 
 
 @contextmanager
 def cluster_of_one(folder: Path) -> Iterator[Redis]:
-    """More masters would only share the same cores. One shows what a key costs in a cluster."""
-    bus = ("--cluster-port", str(free_port()), "--cluster-announce-ip", LOOPBACK)
-    with server(folder, "--cluster-enabled", "yes", *bus) as node:
+    """One master shows what a key costs in a cluster. More would only share the same cores."""
+    with server(folder, "cluster-enabled yes", f"cluster-announce-ip {LOOPBACK}") as node:
         node.ask("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
-        wait_until("the cluster was up", lambda: "cluster_state:ok" in node.ask("CLUSTER", "INFO"))
+        node.process.wait_until("formed a cluster", lambda: redis.is_cluster_up(node.port))
         yield Redis(node.process, node.port, "redis+cluster")

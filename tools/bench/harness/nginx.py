@@ -1,34 +1,18 @@
-"""nginx twice: as the stub that counts what arrives, and as the plain proxy that is N."""
+"""nginx in two roles: the stub upstream that logs each key, and the baseline proxy, called N."""
 
 import signal
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from .checks import require, wait_until
-from .processes import LOOPBACK, Process, free_port, started
-from .web import Client
+from rig.ports import LOOPBACK, free_port
+from rig.process import Process, started
+from rig.servers import nginx
 
-CONFIG = Template("""
-daemon off;
-master_process off;
-pid nginx.pid;
-error_log stderr;
-events { worker_connections 4096; }
-http {
-    client_body_temp_path .;
-    proxy_temp_path .;
-    fastcgi_temp_path .;
-    scgi_temp_path .;
-    uwsgi_temp_path .;
-    access_log off;
-    keepalive_requests 1000000000;
-    keepalive_timeout 1h;
-    $site
-}
-""")
+from .checks import require, wait_until
+from .http_client import Client
 
 STUB = Template("""
 log_format arrival '$$msec $$http_idempotency_key';
@@ -54,13 +38,8 @@ server {
 NO_KEY = "-"
 
 
-@contextmanager
-def _nginx(folder: Path, port: int, site: str) -> Iterator[Process]:
-    config = folder / "nginx.conf"
-    config.write_text(CONFIG.substitute(site=site))
-    with started(["nginx", "-p", folder, "-c", config], folder / "nginx.log") as process:
-        process.await_port(port)
-        yield process
+def _nginx(folder: Path, port: int, site: str) -> AbstractContextManager[Process]:
+    return started(nginx.spec(folder, port, site), folder / "nginx.log")
 
 
 @dataclass
@@ -71,13 +50,13 @@ class Arrivals:
     def require_each_once(self, at_least: int, at_most: int) -> None:
         require(NO_KEY not in self.keys, "a request reached the stub without its key")
         repeats = len(self.keys) - len(set(self.keys))
-        require(repeats == 0, f"{repeats} keys reached the stub again")
+        require(repeats == 0, f"{repeats} keys reached the stub more than once")
         self.require_count(at_least, at_most)
 
     def require_count(self, at_least: int, at_most: int) -> None:
         require(
             at_least <= len(self.keys) <= at_most,
-            f"{len(self.keys)} requests reached the stub, and not {at_least} to {at_most}",
+            f"{len(self.keys)} requests reached the stub; expected {at_least} to {at_most}",
         )
 
 

@@ -1,19 +1,14 @@
 """A PostgreSQL server with its default settings, and databases in it."""
 
-import os
-import pwd
-import signal
-import subprocess
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .checks import wait_until
-from .processes import LOOPBACK, Command, Process, free_port, run, started
-
-SEPARATOR = "\t"
+from rig.ports import free_port
+from rig.process import Process, started
+from rig.servers import postgres
 
 
 @dataclass
@@ -22,15 +17,13 @@ class Postgres:
     url: str
 
     def rows(self, script: str) -> list[list[str]]:
-        psql = ["psql", "-XqAt", "-F", SEPARATOR, "-v", "ON_ERROR_STOP=1", self.url]
-        output = run(psql, stdin=f"SET client_min_messages = error; {script}")
-        return [line.split(SEPARATOR) for line in output.splitlines()]
+        return postgres.query(self.url, script)
 
     def number(self, query: str) -> int:
         return int(self.rows(query)[0][0])
 
     def settle(self) -> None:
-        """Does now what a filled database would otherwise do during a measurement."""
+        """Call this after filling the database, or autovacuum would run during the measurement."""
         self.rows("VACUUM ANALYZE; CHECKPOINT")
 
     def columns(self) -> list[list[str]]:
@@ -70,29 +63,13 @@ class Postgres:
         try:
             yield Postgres(self.process, f"{server_url}/{name}")
         finally:
-            if self.process.child.poll() is None:
+            if self.process.is_running():
                 self.rows(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @contextmanager
 def server(folder: Path) -> Iterator[Postgres]:
-    # PostgreSQL refuses to run as root.
-    user = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
-    if user:
-        os.chown(folder, user.pw_uid, user.pw_gid)
-    data, port = folder / "data", free_port()
-    # --no-sync covers only initdb's own writes. The server keeps fsync on.
-    initdb: Command = [
-        *("initdb", "--pgdata", str(data), "--username", "postgres", "--auth", "trust"),
-        *("--encoding", "UTF8", "--no-locale", "--no-sync"),
-    ]
-    with started(initdb, folder / "initdb.log", user=user) as process:
-        process.output()
-
-    url = f"postgres://postgres@{LOOPBACK}:{port}/postgres"
-    command: Command = ["postgres", "-D", data, "-h", LOOPBACK, "-p", port, "-k", ""]
-    with started(command, folder / "postgres.log", signal.SIGINT, user) as process:
-        process.await_port(port)
-        is_ready = ["pg_isready", "--quiet", "--dbname", url]
-        wait_until("PostgreSQL was ready", lambda: subprocess.call(is_ready) == 0)
-        yield Postgres(process, url)
+    data, port = folder / "postgres", free_port()
+    postgres.initialise(data)
+    with started(postgres.spec(data, port), folder / "postgres.log") as process:
+        yield Postgres(process, postgres.url(port))

@@ -8,8 +8,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from rig.ports import LOOPBACK, free_port
+from rig.process import Process, started
+from rig.servers import nats
+
 from .checks import require, wait_until
-from .processes import LOOPBACK, Command, Process, free_port, started
 
 STREAM = "ORDERS"
 SUBJECT = "orders.paid"
@@ -27,7 +30,7 @@ class Nats:
     def fill(self, messages: Sequence[str]) -> None:
         stream = {"name": STREAM, "subjects": [SUBJECT], "storage": "file"}
         made = self._ask(f"STREAM.CREATE.{STREAM}", json.dumps(stream))
-        require("error" not in made, f"NATS made no stream: {made}")
+        require("error" not in made, f"NATS did not create the stream: {made}")
         commands = (f"PUB {SUBJECT} {len(message)}\r\n{message}\r\n" for message in messages)
         self._connection.sendall("".join(commands).encode())
         wait_until(
@@ -56,8 +59,8 @@ class Nats:
 @contextmanager
 def server(folder: Path) -> Iterator[Nats]:
     port = free_port()
-    command: Command = ["nats-server", "-a", LOOPBACK, "-p", port, "--jetstream", "-sd", folder]
-    with started(command, folder / "nats.log") as process:
-        process.await_port(port)
-        with socket.create_connection((LOOPBACK, port), TIMEOUT_SECONDS) as connection:
-            yield Nats(process, port, connection)
+    with (
+        started(nats.spec(folder, port), folder / "nats.log") as process,
+        socket.create_connection((LOOPBACK, port), TIMEOUT_SECONDS) as connection,
+    ):
+        yield Nats(process, port, connection)

@@ -5,13 +5,11 @@ import json
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from .errors import DrillError
+
 HEAD_END = b"\r\n\r\n"
 LENGTH = b"\r\ncontent-length: "
 READ_LIMIT_SECONDS = 120.0
-
-
-class DrillError(Exception):
-    """The drill could not do its job, so it has proved nothing."""
 
 
 class Answer(NamedTuple):

@@ -1,1 +1,0 @@
-"""The servers, stores and instruments that the trials use."""

@@ -1,0 +1,31 @@
+"""A server under the drill. Its output is watched for panics, and for signs of a full disk."""
+
+import dataclasses
+import signal
+from pathlib import Path
+
+from rig.spawn import ProcessSpec
+from rig.supervisor import Supervisor
+
+# What Linux, SQLite and Redis say on a full disk, or past a limit on file size.
+DISK_ERRORS = (
+    b"No space left",
+    b"File too large",
+    b"disk is full",
+    b"disk I/O error",
+    b"AOF write error",
+)
+
+
+class Service(Supervisor):
+    # Every stop is a crash, which gives the server no chance to clean up.
+    crash_signal = signal.SIGKILL
+
+    def __init__(self, spec: ProcessSpec, log: Path) -> None:
+        super().__init__(dataclasses.replace(spec, stop_signal=self.crash_signal), log)
+        self.disk_errors = 0
+        self.panics = 0
+
+    def on_output(self, lines: bytes) -> None:
+        self.disk_errors += any(text in lines for text in DISK_ERRORS)
+        self.panics += lines.count(b"panicked at")

@@ -1,71 +1,52 @@
 # shellcheck shell=bash
-# Everything that the tests need beyond Rust, announced in ONCEWARD_TEST_* variables.
-#
-# To add a server, write servers/NAME.sh with install_NAME and start_NAME, source it below and add
-# NAME to SERVERS. start_NAME uses free_port, start_server, wait_for_server and publish.
+# Installs everything that the tests need beyond Rust, and hands over to tools/testenv, which starts
+# the servers. The top of tools/testenv/servers.py says how to add one.
 
 source scripts/lib/messages.sh
 source scripts/lib/packages.sh
 source scripts/lib/toolchains.sh
-source scripts/lib/processes.sh
-source scripts/lib/certificates.sh
+source scripts/lib/tools.sh
+source scripts/lib/servers.sh
+source scripts/lib/released.sh
 
-source scripts/lib/servers/nats.sh
-source scripts/lib/servers/pgbouncer.sh
-source scripts/lib/servers/postgres.sh
-source scripts/lib/servers/rabbitmq.sh
-source scripts/lib/servers/redis.sh
-source scripts/lib/servers/redis_cluster.sh
-source scripts/lib/servers/redis_sentinel.sh
-source scripts/lib/servers/released.sh
-source scripts/lib/servers/valkey.sh
+# `--skip NAME` for each thing that could not be installed. tools/testenv starts no such server, and
+# a test binary skips the tests that have NAME in their name.
+skip_options=()
 
-readonly SERVERS=(postgres pgbouncer redis redis_cluster redis_sentinel valkey nats rabbitmq released)
-
-# Space-separated. Tests with one of these in their name are skipped.
-unavailable_servers=
-
-# mark_unavailable SERVER REASON
+# mark_unavailable NAME REASON
 mark_unavailable() {
   say "The $1 tests will be skipped: $2"
-  unavailable_servers+=" $1"
-}
-
-free_port() {
-  "$SDK_VENV/bin/python" scripts/lib/free_port.py "$run_dir/ports"
-}
-
-# publish VARIABLE VALUE
-publish() {
-  export "$1=$2"
-  local escaped_quote="'\\''"
-  printf "export %s='%s'\n" "$1" "${2//\'/$escaped_quote}" >>"$run_dir/exports"
+  skip_options+=(--skip "$1")
+  unset "ONCEWARD_TEST_$(tr '[:lower:]' '[:upper:]' <<<"$1")"
 }
 
 install_environment() {
-  local server
+  require_python
   install_venv "$SDK_VENV" "$SDK_DIR/requirements.txt"
   install_node_modules "$SDK_DIR"
   install_example_tools
   install_node_modules "$CONSOLE_TESTS"
   require_command chromium chromium chromium
   require_command promtool prometheus prometheus
-  for server in "${SERVERS[@]}"; do
-    "install_$server"
-  done
+  require_command openssl openssl openssl
+  install_postgres
+  install_pgbouncer
+  install_redis
+  try_to_install_valkey ||
+    mark_unavailable valkey "neither apt, Homebrew nor micromamba could install valkey-server"
+  install_nats
+  install_rabbitmq
+  install_released
 }
 
-start_environment() {
-  local server
-  install_environment
-  open_run_dir
-  for server in "${SERVERS[@]}"; do
-    if [[ "$unavailable_servers " == *" $server "* ]]; then continue; fi
-    say "Starting $server"
-    "start_$server"
-  done
-  publish ONCEWARD_TEST_PYTHON "$SDK_VENV/bin/python"
-  publish ONCEWARD_TEST_NODE "$(command -v node)"
-  publish ONCEWARD_TEST_EXAMPLES_PYTHON "$EXAMPLES_VENV/bin/python"
-  publish ONCEWARD_TEST_JDBC "$JDBC_JAR"
+# exec_in_environment TESTENV_ARGUMENTS...
+exec_in_environment() {
+  local variables=(
+    --set "ONCEWARD_TEST_PYTHON=$SDK_VENV/bin/python"
+    --set "ONCEWARD_TEST_NODE=$(command -v node)"
+    --set "ONCEWARD_TEST_EXAMPLES_PYTHON=$EXAMPLES_VENV/bin/python"
+    --set "ONCEWARD_TEST_JDBC=$JDBC_JAR"
+  )
+  if [[ -x $RELEASED_BINARY ]]; then variables+=(--set "ONCEWARD_TEST_RELEASED=$RELEASED_BINARY"); fi
+  exec_tool testenv "${variables[@]}" ${skip_options[@]+"${skip_options[@]}"} "$@"
 }

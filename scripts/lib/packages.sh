@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs system packages, with apt or Homebrew.
+# Installs system packages, with apt, Homebrew or micromamba.
 
 has_command() {
   command -v "$1" >/dev/null
@@ -36,4 +36,10 @@ install_package() {
 require_command() {
   has_command "$1" || install_package "$2" "$3"
   has_command "$1" || fail "$1 was installed, but is not on PATH"
+}
+
+# install_with_micromamba FOLDER PACKAGE
+install_with_micromamba() {
+  say "Installing $2 into ${1#"$PWD/"} with micromamba"
+  micromamba create --quiet -y -p "$1" -c conda-forge "$2" >&2
 }

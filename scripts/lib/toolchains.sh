@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Rust, Java, and the pinned Python and Node packages.
+# Checks for or installs Rust, Java, and the pinned Python and Node packages.
 
 readonly TOOLS_DIR=$PWD/target/test-tools
 # shellcheck disable=SC2034 # Read by the scripts that source this file.
@@ -20,7 +20,7 @@ install_rust_component() {
 require_python() {
   require_command python3 python3 python
   python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-    fail "the pinned packages need Python 3.11 or later, but python3 is $(python3 --version)"
+    fail "these scripts need Python 3.11 or later, but python3 is $(python3 --version)"
   # Debian ships venv's installer separately.
   python3 -c 'import ensurepip, venv' 2>/dev/null || install_package python3-venv python
 }

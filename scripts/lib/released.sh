@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The last release's binary, which tests run beside this version's on one store.
+# Builds the last release's binary, which the upgrade tests run beside this version's on one store.
 
 readonly RELEASED_COMMIT=24ec1ac
 readonly RELEASED_BINARY=$TOOLS_DIR/released/$RELEASED_COMMIT/onceward
@@ -14,15 +14,11 @@ install_released() {
   local target=${CARGO_TARGET_DIR:-$PWD/target} sources=${RELEASED_BINARY%/*}/sources
   mkdir -p "$sources"
   git archive "$RELEASED_COMMIT" | tar -x -m -C "$sources"
-  # It shares the tests' dependencies, which --example gives the same features. Its own crates get another profile,
-  # so that Cargo does not take them for this version's.
+  # --example turns on the dev-dependencies' features, so the tests' compiled dependencies are reused.
+  # The release's own crates get another profile, so that Cargo does not take them for this version's.
   cargo build --manifest-path "$sources/Cargo.toml" --target-dir "$target" --workspace --all-features --locked \
     --bin onceward --example fuzz \
     --config profile.dev.package.onceward.debug=false --config profile.dev.package.onceward-cli.debug=false
   mv "$target/debug/onceward" "$RELEASED_BINARY"
   rm -r "$sources"
-}
-
-start_released() {
-  publish ONCEWARD_TEST_RELEASED "$RELEASED_BINARY"
 }

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Installs the servers that are missing. tools/rig finds and starts them.
+
+install_postgres() {
+  require_program postgres postgresql postgresql@17
+}
+
+install_pgbouncer() {
+  require_program pgbouncer pgbouncer pgbouncer
+}
+
+install_redis() {
+  require_program redis-server redis-server redis
+  require_program redis-cli redis-tools redis
+}
+
+install_nats() {
+  require_program nats-server nats-server nats-server
+}
+
+# Prefers version 4. Debian 12 has version 3, whose quorum queues have no delivery limit by default.
+install_rabbitmq() {
+  local prefix=$TOOLS_DIR/rabbitmq
+  if [[ ! -x $prefix/bin/rabbitmq-server ]] && has_command micromamba; then
+    install_with_micromamba "$prefix" 'rabbitmq-server>=4,<5' ||
+      say "micromamba failed, so the system's RabbitMQ is used"
+  fi
+  require_program rabbitmq-server rabbitmq-server rabbitmq
+}
+
+# Returns false if it cannot, because some systems have no Valkey package.
+try_to_install_valkey() {
+  if has_program valkey-server; then return; fi
+  install_valkey_with_apt || install_valkey_with_brew ||
+    { has_command micromamba && install_with_micromamba "$TOOLS_DIR/valkey" valkey-server; } ||
+    return
+  has_program valkey-server
+}
+
+install_valkey_with_apt() {
+  can_use_apt && apt-cache show valkey-server &>/dev/null && apt_install valkey-server
+}
+
+install_valkey_with_brew() {
+  has_command brew || return
+  say "Installing valkey with Homebrew"
+  # Its links would clash with those of Redis.
+  brew install --skip-link valkey >&2
+}

@@ -1,0 +1,141 @@
+"""Each server's settings for the tests, and the ONCEWARD_TEST_* variables that lead to it.
+
+To add a server, describe its start-up in `rig/servers`, add a function here and list it in
+`SERVERS`. Then install it in scripts/lib/servers.sh.
+"""
+
+import re
+import secrets
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from rig import certificates, programs
+from rig.ports import LOOPBACK, free_port
+from rig.process import Process, started
+from rig.servers import nats, pgbouncer, postgres, rabbitmq, redis
+from rig.spawn import ProcessSpec
+
+
+class Environment:
+    """The running servers, which `cleanup` stops, and the variables for the tests."""
+
+    def __init__(self, folder: Path, cleanup: ExitStack) -> None:
+        self.folder = folder
+        self.variables: dict[str, str] = {}
+        self.processes: list[Process] = []
+        self._cleanup = cleanup
+
+    def start(self, name: str, spec: ProcessSpec) -> Process:
+        process = self._cleanup.enter_context(started(spec, self.folder / f"{name}.log"))
+        self.processes.append(process)
+        return process
+
+    def start_redis(self, name: str, port: int, *config_lines: str) -> Process:
+        return self.start(name, redis.spec(self.folder / name, port, *config_lines))
+
+
+def start_postgres(env: Environment) -> None:
+    data, port = env.folder / "postgres", free_port()
+    postgres.initialise(data)
+    env.start("postgres", postgres.spec(data, port, max_connections=500))
+    env.variables["ONCEWARD_TEST_POSTGRES"] = postgres.url(port)
+
+
+def start_pgbouncer(env: Environment) -> None:
+    postgres_port = urlsplit(env.variables["ONCEWARD_TEST_POSTGRES"]).port
+    assert postgres_port
+    for mode in ("session", "transaction"):
+        name, port = f"pgbouncer-{mode}", free_port()
+        env.start(name, pgbouncer.spec(env.folder / name, port, postgres_port, mode))
+        env.variables[f"ONCEWARD_TEST_PGBOUNCER_{mode.upper()}"] = f"{LOOPBACK}:{port}"
+    env.variables["ONCEWARD_TEST_PGBOUNCER_VERSION"] = programs.version(programs.find("pgbouncer"))
+
+
+def start_redis(env: Environment) -> None:
+    """One with a password, and one with TLS too."""
+    password, port, tls_port = secrets.token_hex(16), free_port(), free_port()
+    login = f"requirepass {password}"
+    tls = certificates.create(env.folder / "certificates")
+    env.start_redis("redis", port, login)
+    env.start("redis-tls", redis.tls_spec(env.folder / "redis-tls", tls_port, tls, login))
+    env.variables["ONCEWARD_TEST_REDIS"] = f"redis://:{password}@{LOOPBACK}:{port}"
+    env.variables["ONCEWARD_TEST_REDIS_TLS"] = f"rediss://:{password}@localhost:{tls_port}"
+    env.variables["ONCEWARD_TEST_CA"] = str(tls.authority)
+
+
+def start_redis_cluster(env: Environment) -> None:
+    """Three masters."""
+    ports = [free_port() for _ in range(3)]
+    nodes = [
+        env.start_redis(f"redis-cluster-{port}", port, "cluster-enabled yes") for port in ports
+    ]
+    addresses = [f"{LOOPBACK}:{port}" for port in ports]
+    redis.cli(ports[0], "--cluster", "create", *addresses, "--cluster-yes")
+    for node, port in zip(nodes, ports, strict=True):
+        node.wait_until("joined the cluster", partial(redis.is_cluster_up, port))
+    env.variables["ONCEWARD_TEST_REDIS_CLUSTER"] = f"redis+cluster://{','.join(addresses)}"
+
+
+def start_redis_sentinel(env: Environment) -> None:
+    """One sentinel, which watches a master and its replica."""
+    master_port, replica_port, port = free_port(), free_port(), free_port()
+    sync_at_once = "repl-diskless-sync-delay 0"
+    env.start_redis("redis-master", master_port, sync_at_once)
+    replica = env.start_redis(
+        "redis-replica", replica_port, sync_at_once, f"replicaof {LOOPBACK} {master_port}"
+    )
+    # A sentinel that starts before the replica is attached takes ten seconds to look again.
+    replica.wait_until(
+        "reached its master",
+        lambda: "master_link_status:up" in redis.cli(replica_port, "INFO", "replication"),
+    )
+
+    spec = redis.sentinel_spec(
+        env.folder / "redis-sentinel",
+        port,
+        f"sentinel monitor onceward {LOOPBACK} {master_port} 1",
+        "sentinel down-after-milliseconds onceward 5000",
+        "sentinel failover-timeout onceward 10000",
+    )
+    # SENTINEL FAILOVER fails until the sentinel has itself heard from a healthy replica.
+    healthy = re.compile(r"flags\nslave\n.*master-link-status\nok", re.DOTALL)
+    env.start("redis-sentinel", spec).wait_until(
+        "saw a healthy replica",
+        lambda: bool(healthy.search(redis.cli(port, "SENTINEL", "REPLICAS", "onceward"))),
+    )
+    env.variables["ONCEWARD_TEST_REDIS_SENTINEL"] = f"redis+sentinel://{LOOPBACK}:{port}/onceward"
+
+
+def start_valkey(env: Environment) -> None:
+    port = free_port()
+    env.start("valkey", redis.spec(env.folder / "valkey", port, program="valkey-server"))
+    env.variables["ONCEWARD_TEST_VALKEY"] = f"redis://{LOOPBACK}:{port}"
+
+
+def start_nats(env: Environment) -> None:
+    password, port = secrets.token_hex(16), free_port()
+    env.start("nats", nats.spec(env.folder / "nats", port, "--user=onceward", f"--pass={password}"))
+    env.variables["ONCEWARD_TEST_NATS"] = f"nats://onceward:{password}@{LOOPBACK}:{port}"
+
+
+def start_rabbitmq(env: Environment) -> None:
+    port, epmd_port = free_port(), free_port()
+    env.start("epmd", rabbitmq.epmd_spec(epmd_port))
+    env.start("rabbitmq", rabbitmq.spec(env.folder / "rabbitmq", port, epmd_port))
+    env.variables["ONCEWARD_TEST_RABBITMQ"] = f"amqp://guest:guest@{LOOPBACK}:{port}/%2f"
+
+
+# In the order of starting.
+SERVERS: dict[str, Callable[[Environment], None]] = {
+    "postgres": start_postgres,
+    "pgbouncer": start_pgbouncer,
+    "redis": start_redis,
+    "redis_cluster": start_redis_cluster,
+    "redis_sentinel": start_redis_sentinel,
+    "valkey": start_valkey,
+    "nats": start_nats,
+    "rabbitmq": start_rabbitmq,
+}

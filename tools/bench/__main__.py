@@ -64,7 +64,11 @@ def run_trial(lab: Lab, name: str, results: Results) -> str:
 def main() -> None:
     options = parse(SCENARIOS)
     results = Results.load(options.report) if options.report else measure(options)
-    tables = [report.cpu(results, list(TRIALS)), report.costs(results), report.comparisons(results)]
+    tables = [
+        report.cpu(results, list(TRIALS)),
+        report.costs(results),
+        report.comparisons(results, with_targets=True),
+    ]
     print("", *filter(None, tables), sep="\n", end="")
     if results.failures:
         raise Failure("\n".join(f"{name}: {why}" for name, why in results.failures.items()))

@@ -12,6 +12,7 @@ from .trials.catalogue import TRIALS
 
 PAGE = REPOSITORY / "docs/performance.md"
 CHART = REPOSITORY / "docs/images/performance.svg"
+METHOD = "Medians of {rounds} rounds, with loads of {seconds} s and backlogs of {backlog:,}."
 CPU_TRIALS = (
     *("nginx", "no-key", "fresh-redis", "fresh-cluster", "fresh-sqlite", "fresh-postgres"),
     *("replay-redis", "drain-sqlite", "drain-postgres", "events"),
@@ -21,15 +22,15 @@ CPU_TRIALS = (
 def write(results: Results) -> None:
     require(
         results.samples.keys() == TRIALS.keys() and not results.failures,
-        "the manual takes only a run of every scenario, with the peers and without a failure",
+        "--write-docs needs a run of every scenario, with the peers and with no failure",
     )
-    run = "Medians of {rounds} rounds, with loads of {seconds} s and backlogs of {backlog:,}."
+    method = METHOD.format_map(results.settings)
     strain = [name for name in results.scenarios if name.startswith("strain-")]
     usual = replace(results, scenarios=[name for name in results.scenarios if name not in strain])
     sections = {
         "chart": f"![Operations a second, beside the peers and N](images/{CHART.name})\n",
-        "comparisons": f"{report.comparisons(usual)}\n{run.format_map(results.settings)}\n",
-        "strain": report.comparisons(replace(results, scenarios=strain)),
+        "comparisons": f"{report.comparisons(usual, with_targets=False)}\n{method}\n",
+        "strain": report.comparisons(replace(results, scenarios=strain), with_targets=False),
         "costs": report.costs(results),
         "cpu": report.cpu(results, CPU_TRIALS),
         "machine": report.machine(results),
@@ -38,7 +39,7 @@ def write(results: Results) -> None:
     for name, content in sections.items():
         found = re.search(f"<!-- bench:{name} -->\n(.*?)<!-- /bench -->", page, re.DOTALL)
         if not found:
-            raise Failure(f"{PAGE.name} has lost its markers for {name}")
+            raise Failure(f"{PAGE.name} has no <!-- bench:{name} --> block")
         page = f"{page[: found.start(1)]}\n{content}\n{page[found.end(1) :]}"
     PAGE.write_text(page)
     CHART.write_text(chart.draw(report.lines(results)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .results import Results
-from .scenarios import Row, rows_of
+from .scenarios import LIMIT_LABEL, Row, rows_of
 
 FORMATS = {
     "rate": "{:,.0f}/s",
@@ -13,6 +13,7 @@ FORMATS = {
     "percent": "{:.1f}% of a core",
     "bytes": "{:,.0f} bytes",
 }
+COMPARISON_COLUMNS = ("Work", "Onceward", "Against", "Ratio", "Target", "Met", "Peer")
 ROLES = {
     "Subject": ("onceward", "peer", "nginx"),
     "Store": ("store",),
@@ -23,7 +24,7 @@ ROLES = {
 
 @dataclass
 class Line:
-    """A row with its numbers. Each is None if it was not measured."""
+    """A `Row` with its measured numbers. A number that was not measured is None."""
 
     work: str
     unit: str
@@ -66,21 +67,27 @@ def amount(value: float | None, unit: str) -> str:
     return "" if value is None else FORMATS[unit].format(value)
 
 
-def comparisons(results: Results) -> str:
-    rows = [
-        [
-            line.work,
-            amount(line.figure, line.unit),
-            f"{line.against}: {amount(line.baseline, line.unit) or 'not measured'}",
-            "" if line.ratio is None else f"{line.ratio:.2f}",
-            f"{'≥' if line.unit == 'rate' else '≤'} {line.target:.2f}" if line.target else "",
-            {True: "yes", False: "no", None: ""}[line.met],
-            amount(line.peer, line.unit),
-        ]
-        for line in lines(results)
-        if line.against
-    ]
-    return _table(["Work", "Onceward", "Against", "Ratio", "Target", "Met", "Peer"], rows)
+def comparisons(results: Results, *, with_targets: bool) -> str:
+    """Targets are for developers at the terminal. The manual gives only what was measured."""
+    rows = [_comparison(line, with_targets) for line in lines(results) if line.against]
+    head = [name for name in COMPARISON_COLUMNS if any(row.get(name) for row in rows)]
+    return _table(head, [[row.get(name, "") for name in head] for row in rows])
+
+
+def _comparison(line: Line, with_targets: bool) -> dict[str, str]:
+    cells = {
+        "Work": line.work,
+        "Onceward": amount(line.figure, line.unit),
+        "Peer": amount(line.peer, line.unit),
+    }
+    # A limit is a target, and not a measured baseline.
+    if with_targets or line.against != LIMIT_LABEL:
+        cells["Against"] = f"{line.against}: {amount(line.baseline, line.unit) or 'not measured'}"
+        cells["Ratio"] = "" if line.ratio is None else f"{line.ratio:.2f}"
+    if with_targets and line.target:
+        cells["Target"] = f"{'≥' if line.unit == 'rate' else '≤'} {line.target:.2f}"
+        cells["Met"] = {True: "yes", False: "no", None: ""}[line.met]
+    return cells
 
 
 def costs(results: Results) -> str:

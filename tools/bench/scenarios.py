@@ -7,11 +7,12 @@ from .results import Results
 
 STORES = {"redis": "Redis", "sqlite": "SQLite", "postgres": "PostgreSQL"}
 DATABASES = ("sqlite", "postgres")
+LIMIT_LABEL = "a limit"
 
 
 @dataclass(frozen=True)
 class Figure:
-    """One figure from each of some trials, made into a number."""
+    """Takes the figure called `name` from each of `trials`, and combines them into one number."""
 
     trials: tuple[str, ...]
     name: str = "rate"
@@ -26,7 +27,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Row:
-    """`target` bounds the ratio of ours to the baseline: from below for a rate, else from above."""
+    """`target` applies to ours / baseline. It is a minimum for a rate, and otherwise a maximum."""
 
     work: str
     ours: Figure
@@ -40,9 +41,10 @@ def of(trial: str, name: str = "rate", label: str = "") -> Figure:
 
 
 def limit(most: float) -> Figure:
-    return Figure((), label="a limit", combine=lambda _: most)
+    return Figure((), label=LIMIT_LABEL, combine=lambda _: most)
 
 
+# The baseline for rates: nginx as a plain proxy.
 N = of("nginx", label="N")
 GRAPHILE = Figure(("peer-drain-24", "peer-drain-256"), label="graphile_worker")
 GRAPHILE_IDLE = of("peer-latency", "ms", "graphile_worker")

@@ -21,11 +21,11 @@ from .deployer import Deployer
 from .report import say
 
 MODES = {
-    "short": "every kind of fault at least once",
-    "long": "1,000,000 operations and 1,000 faults",
-    "boundaries": "a crash at each boundary; needs a debug binary",
-    "controls": "shows that the judge fails when it should",
-    "soak": "a steady load, under which memory and the key store must stay flat",
+    "short": "causes every kind of fault at least once",
+    "long": "runs 1,000,000 operations under 1,000 faults",
+    "boundaries": "crashes a node at each failpoint; needs a debug binary",
+    "controls": "checks that the judge detects violations",
+    "soak": "checks that memory and the key store stop growing under a steady load",
 }
 
 
@@ -38,12 +38,22 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("mode", choices=MODES)
     add("--binary", type=Path, metavar="PATH", help="the onceward to test, in place of a new build")
-    add("--seed", type=int, default=random.randrange(10**9), help="of the schedule and the traffic")
-    add("--operations", type=int, metavar="N", help="short, long: the least to run")
-    add("--faults", type=int, metavar="N", help="short, long: the least to cause")
+    add(
+        "--seed",
+        type=int,
+        default=random.randrange(10**9),
+        help="repeat the faults and the traffic of an earlier run",
+    )
+    add("--operations", type=int, metavar="N", help="short, long: run at least N operations")
+    add("--faults", type=int, metavar="N", help="short, long: cause at least N faults")
     add("--seconds", type=int, default=1200, metavar="N", help="soak: how long (default 1200)")
-    add("--only", default="", metavar="TEXT", help="boundaries: the cases with this in their name")
-    add("--no-mount", action="store_true", help="use no tmpfs, so that the stores are on the disk")
+    add(
+        "--only",
+        default="",
+        metavar="TEXT",
+        help="boundaries: run only the cases with TEXT in their name",
+    )
+    add("--no-mount", action="store_true", help="keep the stores on the disk, and not on a tmpfs")
     add("--keep", action="store_true", help="keep the logs and configs of a run that passes")
     options = parser.parse_args()
     if options.seconds < soak.SHORTEST_SECONDS:
@@ -78,9 +88,9 @@ async def run(options: argparse.Namespace, folder: Path) -> bool:
 def main() -> int:
     options = parse_arguments()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
-    # A full collection walks the whole history, and that pause would prolong a freeze.
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard_limit, 65536), hard_limit))
+    # A full garbage collection walks the whole history, which would delay unfreezing a node.
     gc.set_threshold(10_000, 10, 10**9)
 
     folder = make_run_folder("onceward-drill.")

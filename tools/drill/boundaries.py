@@ -1,4 +1,7 @@
-"""A crash at every boundary: a debug binary aborts at the one named in ONCEWARD_CRASH_AT."""
+"""Crashes a node at each boundary between two steps of its work, and checks the recovery.
+
+A debug binary aborts at the failpoint that ONCEWARD_CRASH_AT names.
+"""
 
 import asyncio
 import signal
@@ -20,8 +23,8 @@ from .judge import judge
 from .report import say
 from .service import Service
 
-# Nothing is frozen or late here, so a lookup need not wait long.
-SETTINGS = Settings(lease=2, timeout=3, settle=0.2)
+# No node is frozen and no receiver is late here, so a lookup need not wait long.
+SETTINGS = Settings(lease=2, timeout=3, lookup_after=0.2)
 AT_ONCE = 8
 CASE_LIMIT_SECONDS = 45
 
@@ -48,10 +51,10 @@ async def run(deployer: Deployer, only: str) -> bool:
     if not chosen:
         raise DrillError(f"no case has {only!r} in its name")
     await deployer.open(*{cases[name][1] for name in chosen})
-    places = asyncio.Semaphore(AT_ONCE)
+    slots = asyncio.Semaphore(AT_ONCE)
 
     async def attempt(name: str) -> bool:
-        async with places:
+        async with slots:
             return await _attempt(deployer, name, *cases[name])
 
     results = await asyncio.gather(*map(attempt, chosen))
@@ -62,7 +65,7 @@ async def run(deployer: Deployer, only: str) -> bool:
 async def _attempt(deployer: Deployer, name: str, case: Case, store: Store) -> bool:
     deployment = await deployer.deploy(name, store, SETTINGS)
     client = Client(deployment)
-    operation = Operation(case.kind, "the-one", case.guard)
+    operation = Operation(case.kind, "the-operation", case.guard)
     if case.kind == "event":
         operation.account, operation.amount = "the-account", 5
     evidence = Evidence(client.history)
@@ -79,7 +82,9 @@ async def _attempt(deployer: Deployer, name: str, case: Case, store: Store) -> b
         result = Result(acts_at_crash, _ending(operation, evidence), calls, lookups)
         expect("the result", result, case.expected)
     except (Mismatch, DrillError, RigError, TimeoutError) as error:
-        say(f"FAILED  {name}: {str(error) or 'it did not crash, or did not recover, in time'}")
+        say(
+            f"FAILED  {name}: {str(error) or 'the node did not crash, or did not recover, in time'}"
+        )
         for line in report.history_of(operation.id, evidence):
             say(f"          {line}")
         return False
@@ -92,7 +97,7 @@ async def _attempt(deployer: Deployer, name: str, case: Case, store: Store) -> b
 async def _crash_and_recover(
     deployer: Deployer, client: Client, case: Case, operation: Operation
 ) -> int:
-    """Gives the number of entries that the journal had at the crash."""
+    """Returns the number of entries that the sandbox's journal had at the crash."""
     deployment, node = client.deployment, client.deployment.nodes[0]
     if case.drop:
         service = "shop" if case.guard == "lookup" else "provider"
@@ -115,7 +120,7 @@ async def _crash_and_recover(
         if case.boundary == "migration.applied":
             await _expect_no_schema(deployer, deployment)
         else:
-            expect("calls before the crash", bool(operation.calls or node.hang_up()), True)
+            expect("calls before the crash", bool(operation.calls or node.cut_connections()), True)
         await node.start()
         await sending
     finally:
@@ -144,15 +149,15 @@ async def _expect_action_undone(deployment: Deployment, operation: Operation) ->
 
     expect("after the crash", await state_and_audit(), ("unknown", []))
     expect("the second try", await _resolve(deployment, operation), 200)
-    expect("after it", await state_and_audit(), ("succeeded", ["effects.resolve"]))
+    expect("after the second try", await state_and_audit(), ("succeeded", ["effects.resolve"]))
 
 
 async def _expect_no_schema(deployer: Deployer, deployment: Deployment) -> None:
     config = deployment.nodes[0].config
-    unmigrating = config.with_suffix(".unmigrating.toml")
-    unmigrating.write_text(f"migrate = false\n{config.read_text()}")
+    no_migrate = config.with_suffix(".no_migrate.toml")
+    no_migrate.write_text(f"migrate = false\n{config.read_text()}")
     try:
-        await run_async([deployer.binary, "audit", "--config", unmigrating])
+        await run_async([deployer.binary, "audit", "--config", no_migrate])
     except RigError as error:
         expect("an error that names the schema", "schema" in str(error), True)
     else:
@@ -165,4 +170,4 @@ def _ending(operation: Operation, evidence: Evidence) -> str:
         return evidence.effects[operation.id].state
     if operation.kind == "request" and last.status in (200, 201):
         return "replayed" if last.was_replay else "ran"
-    return last.word
+    return last.result

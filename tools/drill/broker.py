@@ -1,4 +1,4 @@
-"""The drill's own NATS, and just enough of its protocol to publish and to see what is left."""
+"""The drill's own NATS, and just enough of its protocol to publish and count unacked events."""
 
 import asyncio
 import json
@@ -22,17 +22,17 @@ class Broker(Service):
         super().__init__(nats.spec(folder, self.port), log)
 
     async def make_stream(self) -> None:
-        await self._ask(f"$JS.API.STREAM.CREATE.{NAME}", {"name": NAME, "storage": "file"})
+        await self._request(f"$JS.API.STREAM.CREATE.{NAME}", {"name": NAME, "storage": "file"})
 
     async def publish(self, event: object) -> None:
         """Raises `OSError` unless the broker says that it has stored the event."""
-        await self._ask(NAME, event)
+        await self._request(NAME, event)
 
     async def unacknowledged(self) -> int:
-        consumer = await self._ask(f"$JS.API.CONSUMER.INFO.{NAME}.{NAME}")
+        consumer = await self._request(f"$JS.API.CONSUMER.INFO.{NAME}.{NAME}")
         return int(consumer["num_pending"] + consumer["num_ack_pending"])
 
-    async def _ask(self, subject: str, body: object = None) -> Any:
+    async def _request(self, subject: str, body: object = None) -> Any:
         text = "" if body is None else json.dumps(body)
         reader, writer = await asyncio.open_connection(LOOPBACK, self.port)
         inbox = f"answer.{writer.get_extra_info('sockname')[1]}"

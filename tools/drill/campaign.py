@@ -21,21 +21,21 @@ from .report import say
 from .workload import EVERYTHING, MOSTLY_REQUESTS, ONLY_REQUESTS, Mix, Workload
 
 PROGRESS_SECONDS = 30
-# After a panic the run has failed, and its clients may never be answered.
-FALLEN_SETTLE_SECONDS = 15
+# The wait is short after a node has panicked: the run has failed, and clients may get no answer.
+FAILED_SETTLE_SECONDS = 15
 
 
 @dataclass(frozen=True)
 class Size:
-    """A run goes on until it has these, and every kind of fault has struck every deployment."""
+    """A run lasts until it has these counts, and each kind of fault has hit each deployment."""
 
     operations: int
     faults: int
     mix: Mix
     clients: int
-    # Mean seconds between faults, for each of `faults.decks`.
+    # Mean seconds between faults, for each of `faults.groups`.
     pauses: tuple[float, float, float]
-    # A run that has not reached its size by then has failed.
+    # Seconds. A run that has not reached its size by then has failed.
     limit: float
     settle_limit: float
 
@@ -53,40 +53,40 @@ LONG = Size(
 
 
 @dataclass
-class Front:
+class Target:
     """One deployment's part of the run."""
 
     deployment: Deployment
     workload: Workload
-    struck: Counter[str] = field(default_factory=Counter)
+    fault_counts: Counter[str] = field(default_factory=Counter)
 
-    def unstruck(self) -> set[str]:
-        kinds = {faults.NAMES[fault] for deck in faults.decks(self.deployment) for fault in deck}
-        return kinds - self.struck.keys()
+    def missing_faults(self) -> set[str]:
+        kinds = {faults.NAMES[fault] for group in faults.groups(self.deployment) for fault in group}
+        return kinds - self.fault_counts.keys()
 
 
 class Campaign:
     def __init__(self, deployer: Deployer, size: Size, seed: int) -> None:
         self.deployer, self.size, self.seed = deployer, size, seed
-        self.fronts: list[Front] = []
+        self.targets: list[Target] = []
         self.faults_are_over = False
         self.traffic_is_over = False
 
     async def run(self) -> bool:
         await self.deployer.open(*STORES)
-        self.fronts = await asyncio.gather(*map(self._deploy, STORES))
-        say(f"A full disk is {self.fronts[0].deployment.disk.method}.")
+        self.targets = await asyncio.gather(*map(self._deploy, STORES))
+        say(f"Full disks are simulated with {self.targets[0].deployment.disk.method}.")
         async with asyncio.TaskGroup() as traffic:
-            for front in self.fronts:
+            for target in self.targets:
                 for _ in range(self.size.clients):
-                    traffic.create_task(front.workload.run(lambda: self.traffic_is_over))
+                    traffic.create_task(target.workload.run(lambda: self.traffic_is_over))
             await self._cause_faults()
             self.traffic_is_over = True
         say(f"{self._progress()}; the faults have stopped.")
-        await asyncio.gather(*map(self._settle, self.fronts))
+        await asyncio.gather(*map(self._settle, self.targets))
         return await self._judge()
 
-    async def _deploy(self, store: Store) -> Front:
+    async def _deploy(self, store: Store) -> Target:
         nodes = 1 if store == "redis" else 2
         settings = Settings(only_gateway=store == "redis", has_broker=store != "redis")
         deployment = await self.deployer.deploy(store, store, settings, nodes=nodes, relayed=True)
@@ -96,90 +96,102 @@ class Campaign:
         for service in filter(None, [deployment.server, deployment.broker, *deployment.nodes]):
             service.keep_alive()
         mix = ONLY_REQUESTS if settings.only_gateway else self.size.mix
-        return Front(deployment, Workload(Client(deployment, self.seed), mix, self.seed))
+        return Target(deployment, Workload(Client(deployment, self.seed), mix, self.seed))
 
     async def _cause_faults(self) -> None:
         deadline = time.monotonic() + self.size.limit
         async with asyncio.TaskGroup() as schedule:
-            for front in self.fronts:
-                for number, deck in enumerate(faults.decks(front.deployment)):
-                    schedule.create_task(self._deal(front, number, deck))
+            for target in self.targets:
+                for number, group in enumerate(faults.groups(target.deployment)):
+                    schedule.create_task(self._run_group(target, number, group))
             while not await poll_async(self._may_stop, PROGRESS_SECONDS):
                 say(self._progress())
                 if time.monotonic() > deadline:
-                    missing = {f.deployment.name: f.unstruck() for f in self.fronts if f.unstruck()}
-                    raise DrillError(f"out of time, with these faults yet to strike: {missing}")
+                    missing = {
+                        t.deployment.name: t.missing_faults()
+                        for t in self.targets
+                        if t.missing_faults()
+                    }
+                    raise DrillError(
+                        f"out of time, and these faults have not taken effect yet: {missing}"
+                    )
             self.faults_are_over = True
 
-    async def _deal(self, front: Front, number: int, deck: list[faults.Fault]) -> None:
-        name = front.deployment.name
-        scene = faults.Scene(
-            front.deployment, front.workload, random.Random(f"{self.seed}/{name}/{number}")
+    async def _run_group(self, target: Target, number: int, group: list[faults.Fault]) -> None:
+        name = target.deployment.name
+        context = faults.FaultContext(
+            target.deployment, target.workload, random.Random(f"{self.seed}/{name}/{number}")
         )
-        # The first round has each kind only once, so that a short run is soon complete.
-        for cards in itertools.chain([list(dict.fromkeys(deck))], itertools.repeat(deck)):
-            for fault in scene.random.sample(cards, len(cards)):
-                # A short deck comes round no more often than a long one.
-                pause = self.size.pauses[number] * (3 if len(deck) == 1 else 1)
-                pause *= scene.random.uniform(0.3, 1.7)
+        # The first round has each kind only once, so that a short run covers them all soon.
+        for kinds in itertools.chain([list(dict.fromkeys(group))], itertools.repeat(group)):
+            for fault in context.random.sample(kinds, len(kinds)):
+                # A group of one fault pauses longer, or that fault would dominate the run.
+                pause = self.size.pauses[number] * (3 if len(group) == 1 else 1)
+                pause *= context.random.uniform(0.3, 1.7)
                 if await poll_async(lambda: self.faults_are_over, pause):
                     return
                 began = time.time()
-                has_struck = await fault(scene)
-                if has_struck:
-                    front.struck[faults.NAMES[fault]] += 1
+                took_effect = await fault(context)
+                if took_effect:
+                    target.fault_counts[faults.NAMES[fault]] += 1
                 with (self.deployer.folder / "faults.log").open("a") as log:
                     span = f"{report.clock(began)} to {report.clock(time.time())}"
                     print(
-                        span, name, faults.NAMES[fault], "" if has_struck else "(missed)", file=log
+                        span,
+                        name,
+                        faults.NAMES[fault],
+                        "" if took_effect else "(no effect)",
+                        file=log,
                     )
 
     def _counts(self) -> tuple[int, int]:
-        operations = sum(len(front.workload.client.history) for front in self.fronts)
-        return operations, sum(front.struck.total() for front in self.fronts)
+        operations = sum(len(target.workload.client.history) for target in self.targets)
+        return operations, sum(target.fault_counts.total() for target in self.targets)
 
-    def _fallen_nodes(self) -> list[Node]:
-        nodes = [node for front in self.fronts for node in front.deployment.nodes]
+    def _failed_nodes(self) -> list[Node]:
+        nodes = [node for target in self.targets for node in target.deployment.nodes]
         return [node for node in nodes if node.unexpected_exits or node.panics]
 
     def _may_stop(self) -> bool:
-        """When the run has reached its size, or has failed already."""
-        if self._fallen_nodes():
+        """True once the run has reached its size, or has already failed."""
+        if self._failed_nodes():
             return True
-        operations, struck = self._counts()
-        if operations < self.size.operations or struck < self.size.faults:
+        operations, fault_count = self._counts()
+        if operations < self.size.operations or fault_count < self.size.faults:
             return False
-        return not any(front.unstruck() for front in self.fronts)
+        return not any(target.missing_faults() for target in self.targets)
 
     def _progress(self) -> str:
-        operations, struck = self._counts()
-        return f"{report.clock(time.time())[:8]} {operations:,} operations, {struck:,} faults"
+        operations, fault_count = self._counts()
+        return f"{report.clock(time.time())[:8]} {operations:,} operations, {fault_count:,} faults"
 
-    async def _settle(self, front: Front) -> None:
-        await front.deployment.sandbox.clear_faults()
+    async def _settle(self, target: Target) -> None:
+        await target.deployment.sandbox.clear_faults()
         await asyncio.sleep(LATE_SECONDS)
-        limit = FALLEN_SETTLE_SECONDS if self._fallen_nodes() else self.size.settle_limit
-        await poll_async(lambda: not front.workload.retrying, limit)
-        await settle(front.workload.client, limit)
+        limit = FAILED_SETTLE_SECONDS if self._failed_nodes() else self.size.settle_limit
+        await poll_async(lambda: not target.workload.retrying, limit)
+        await settle(target.workload.client, limit)
 
     async def _judge(self) -> bool:
-        fronts = {front.deployment.name: front for front in self.fronts}
-        evidence = {name: await collect(front.workload.client) for name, front in fronts.items()}
+        targets = {target.deployment.name: target for target in self.targets}
+        evidence = {name: await collect(target.workload.client) for name, target in targets.items()}
         report.table(
             "Operations", {n: report.operations(e) for n, e in evidence.items()}, total=True
         )
-        report.table("Faults that struck", {n: f.struck for n, f in fronts.items()}, total=True)
-        report.table("In the end", {n: report.outcomes(e) for n, e in evidence.items()})
+        report.table(
+            "Faults that took effect", {n: t.fault_counts for n, t in targets.items()}, total=True
+        )
+        report.table("Outcomes", {n: report.outcomes(e) for n, e in evidence.items()})
         violations: list[Violation] = []
         for name, found in evidence.items():
             broken = judge(found)
             report.explain(name, broken, found)
             violations += broken
-        fallen = self._fallen_nodes()
-        for node in fallen:
+        failed = self._failed_nodes()
+        for node in failed:
             say(
                 f"\nBROKEN: {node.name} panicked {node.panics} times."
                 f" Its unexpected exit statuses: {node.unexpected_exits}"
             )
-        say(f"\n{self._progress()}: {report.verdict(violations)}")
-        return not violations and not fallen
+        say(f"\n{self._progress()}: {report.summary(violations)}")
+        return not violations and not failed

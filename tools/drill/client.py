@@ -1,4 +1,4 @@
-"""A client that calls as the manual tells it to, and writes down every answer."""
+"""A client that retries as the manual says to, and records every answer."""
 
 import asyncio
 import json
@@ -21,11 +21,11 @@ class Client:
         self._random = random.Random(f"{seed}/{deployment.name}/client")
 
     async def perform(self, operation: Operation) -> None:
-        """Enters an operation in the history, and sees it through."""
+        """Adds an operation to the history, and sends it until its answer is final."""
         self.history.append(operation)
-        await self.insist(operation)
+        await self.retry_until_final(operation)
 
-    async def insist(self, operation: Operation, step: Step = "send") -> None:
+    async def retry_until_final(self, operation: Operation, step: Step = "send") -> None:
         backoff = 0.1
         while not await self.call(operation, step):
             await asyncio.sleep(backoff * self._random.uniform(0.5, 1))
@@ -45,9 +45,9 @@ class Client:
         except OSError:
             call = Call(time.time(), node.name, step, NO_ANSWER, "no answer")
         else:
-            word = _word(operation, answer.body)
+            result = _result(operation, answer.body)
             was_replay = b"idempotent-replayed: true" in answer.head
-            call = Call(time.time(), node.name, step, answer.status, word, was_replay)
+            call = Call(time.time(), node.name, step, answer.status, result, was_replay)
         operation.calls.append(call)
         return _is_final(operation, call)
 
@@ -56,10 +56,12 @@ class Client:
         try:
             await self.deployment.broker.publish(_message(operation, "send")[2])
         except OSError:
-            status, word = NO_ANSWER, "no answer"
+            status, result = NO_ANSWER, "no answer"
         else:
-            status, word = 202, "queued"
-        operation.calls.append(Call(time.time(), self.deployment.broker.name, "send", status, word))
+            status, result = 202, "queued"
+        operation.calls.append(
+            Call(time.time(), self.deployment.broker.name, "send", status, result)
+        )
         return status != NO_ANSWER
 
     async def _any_node(self) -> Node:
@@ -97,7 +99,7 @@ def _message(operation: Operation, step: Step) -> tuple[str, str, dict[str, obje
             return "admin", "/v1/effects", body | {"ordering_key": operation.ordering_key or None}
 
 
-def _word(operation: Operation, body: bytes) -> str:
+def _result(operation: Operation, body: bytes) -> str:
     fields = json.loads(body.decode())
     if operation.kind == "request":
         return str(fields.get("code") or fields.get("id") or SHOP_ERROR)
@@ -105,9 +107,9 @@ def _word(operation: Operation, body: bytes) -> str:
 
 
 def _is_final(operation: Operation, call: Call) -> bool:
-    if call.word == "outcome_unknown":
-        # With no lookup, only an operator can help.
+    if call.result == "outcome_unknown":
+        # With no lookup, a retry cannot settle the outcome. Only an operator can.
         return operation.guard == "bare"
-    if call.word == SHOP_ERROR:
+    if call.result == SHOP_ERROR:
         return call.status == 500
-    return NO_ANSWER < call.status < 500 and call.word not in ("in_flight", "resource_locked")
+    return NO_ANSWER < call.status < 500 and call.result not in ("in_flight", "resource_locked")

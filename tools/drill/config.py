@@ -1,4 +1,4 @@
-"""The config that every node runs, and the times that keep the faults within the promise."""
+"""Every node's config, and timings that keep the faults within Onceward's guarantees."""
 
 import secrets
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ TOKEN = secrets.token_hex(16)
 
 LEASE_SECONDS = 1.0
 TIMEOUT_SECONDS = 2.0
-# A lookup is believed from TIMEOUT + SETTLE after a call began. Whatever acts later than that is
-# outside the promise, so a freeze and a slow provider together must stay well below it.
-SETTLE_SECONDS = 5.0
+# Onceward trusts a lookup from TIMEOUT + LOOKUP_AFTER (7 s) after a call began. A receiver that
+# acts later is outside its guarantees, so a freeze plus a late receiver (4.6 s) stays below that.
+LOOKUP_AFTER_SECONDS = 5.0
 FREEZE_SECONDS = (1.3, 2.3)
 LATE_SECONDS = 2.3
-LONGEST_SAFE_FREEZE_SECONDS = TIMEOUT_SECONDS + SETTLE_SECONDS - LATE_SECONDS
+LONGEST_SAFE_FREEZE_SECONDS = TIMEOUT_SECONDS + LOOKUP_AFTER_SECONDS - LATE_SECONDS
 
 INTAKE = """
 [intake]
@@ -29,11 +29,11 @@ event_id = "{{ event.id }}"
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are sound. The negative controls change them."""
+    """The defaults are safe. The negative controls make them unsafe on purpose."""
 
     lease: float = LEASE_SECONDS
     timeout: float = TIMEOUT_SECONDS
-    settle: float = SETTLE_SECONDS
+    lookup_after: float = LOOKUP_AFTER_SECONDS
     ttl: float = 24 * 3600
     on_unknown: str = "hold"
     keyed_path: str = "/keyed"
@@ -66,7 +66,7 @@ def render(
 def _lookup(settings: Settings) -> str:
     return f"""
 path = "/lookup/{{{{ key }}}}"
-after = {duration(settings.settle)}
+after = {duration(settings.lookup_after)}
 found = "{{{{ response.status == 200 }}}}"
 absent = "{{{{ response.status == 404 }}}}"
 """

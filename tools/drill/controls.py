@@ -1,4 +1,4 @@
-"""Negative controls. Each story is run twice: the judge must pass it, and fail it with no guard."""
+"""Negative controls. The judge must pass each scenario's safe run, and fail its unsafe run."""
 
 import asyncio
 import dataclasses
@@ -17,71 +17,75 @@ from .judge import Rule, judge
 from .report import say
 from .stores import Redis
 
-SOUND = Settings(lease=2, timeout=1.5, settle=4)
+SAFE = Settings(lease=2, timeout=1.5, lookup_after=4)
 LATE_SECONDS = 3.5
 AT_ONCE = 3
 SETTLE_LIMIT_SECONDS = 60
 
-# The second argument is whether to leave the guard in.
-Story = Callable[[Client, bool], Awaitable[None]]
+# The second argument is true for the safe run.
+Scenario = Callable[[Client, bool], Awaitable[None]]
 
 
 class Control(NamedTuple):
     name: str
     breaks: Rule
-    story: Story
-    unsound: Settings = SOUND
+    scenario: Scenario
+    unsafe: Settings = SAFE
     store: Store = "sqlite"
 
 
-def troubled(kind: Kind, guard: Guard, when: str, action: str, **more: object) -> Story:
+def with_fault(kind: Kind, guard: Guard, when: str, action: str, **more: object) -> Scenario:
     """One operation, whose first call to the receiver meets a fault."""
 
-    async def story(client: Client, _is_sound: bool) -> None:
+    async def scenario(client: Client, _is_safe: bool) -> None:
         service = "shop" if kind == "request" or guard == "lookup" else "provider"
         await client.deployment.sandbox.add_fault(service, when, action, **more)
-        operation = Operation(kind, "the-one", guard)
+        operation = Operation(kind, "the-operation", guard)
         await client.perform(operation)
-        await client.insist(operation)
+        await client.retry_until_final(operation)
         if when == "before" and action == "delay":
             await asyncio.sleep(LATE_SECONDS)
 
-    return story
+    return scenario
 
 
-def lying(when: str, status: int) -> Story:
-    async def story(client: Client, is_sound: bool) -> None:
-        if not is_sound:
+def with_false_answer(when: str, status: int) -> Scenario:
+    """In the unsafe run, the provider's status contradicts what it did."""
+
+    async def scenario(client: Client, is_safe: bool) -> None:
+        if not is_safe:
             await client.deployment.sandbox.add_fault("provider", when, "fail", status=status)
-        await client.perform(Operation("effect", "the-one", "bare", provider_refuses="the retry"))
+        await client.perform(
+            Operation("effect", "the-operation", "bare", provider_refuses="the retry")
+        )
 
-    return story
+    return scenario
 
 
-async def bypass_gateway(client: Client, is_sound: bool) -> None:
-    operation = Operation("request", "the-one", "bare")
+async def bypass_gateway(client: Client, is_safe: bool) -> None:
+    operation = Operation("request", "the-operation", "bare")
     await client.perform(operation)
-    if is_sound:
-        await client.insist(operation)
+    if is_safe:
+        await client.retry_until_final(operation)
     else:
         charge = await client.deployment.sandbox.shop.json("POST", "/orders", {"id": operation.id})
         operation.calls.append(Call(time.time(), "the shop", "send", 201, charge["id"]))
 
 
-async def redis_forgets(client: Client, is_sound: bool) -> None:
-    operation, deployment = Operation("request", "the-one", "bare"), client.deployment
+async def redis_forgets(client: Client, is_safe: bool) -> None:
+    operation, deployment = Operation("request", "the-operation", "bare"), client.deployment
     await client.perform(operation)
     assert isinstance(deployment.server, Redis)
-    if not is_sound:
+    if not is_safe:
         await deployment.server.query(deployment.number, "FLUSHDB")
-    await client.insist(operation)
+    await client.retry_until_final(operation)
 
 
-async def database_forgets(client: Client, is_sound: bool) -> None:
+async def database_forgets(client: Client, is_safe: bool) -> None:
     deployment = client.deployment
-    await client.perform(Operation("event", "the-one", account="the-account", amount=5))
+    await client.perform(Operation("event", "the-operation", account="the-account", amount=5))
     await deployment.nodes[0].stop()
-    if not is_sound:
+    if not is_safe:
         for file in deployment.disk.folder.glob(f"{deployment.sqlite_file.name}*"):
             file.unlink()
     await deployment.start()
@@ -94,50 +98,54 @@ CONTROLS = [
     Control(
         "a provider with no keys is declared as keyed",
         Rule.ONCE,
-        troubled("effect", "keyed", "after", "drop"),
-        dataclasses.replace(SOUND, keyed_path="/bare/keyed"),
+        with_fault("effect", "keyed", "after", "drop"),
+        dataclasses.replace(SAFE, keyed_path="/bare/keyed"),
     ),
     Control(
         "key_ttl is longer than the provider's memory",
         Rule.ONCE,
-        troubled("effect", "keyed", "after", "fail", status=500, retry_after="1"),
-        dataclasses.replace(SOUND, provider_memory="200ms"),
+        with_fault("effect", "keyed", "after", "fail", status=500, retry_after="1"),
+        dataclasses.replace(SAFE, provider_memory="200ms"),
     ),
     Control(
         "an effect has on_unknown = repeat",
         Rule.ONCE,
-        troubled("effect", "bare", "after", "drop"),
-        dataclasses.replace(SOUND, on_unknown="repeat"),
+        with_fault("effect", "bare", "after", "drop"),
+        dataclasses.replace(SAFE, on_unknown="repeat"),
     ),
     Control(
         "a route has on_unknown = repeat",
         Rule.ONCE,
-        troubled("request", "bare", "after", "drop"),
-        dataclasses.replace(SOUND, on_unknown="repeat"),
+        with_fault("request", "bare", "after", "drop"),
+        dataclasses.replace(SAFE, on_unknown="repeat"),
     ),
     Control(
-        "a lookup is believed too soon",
+        "a lookup is trusted too soon",
         Rule.ONCE,
-        troubled("effect", "lookup", "before", "delay", delay=f"{round(LATE_SECONDS * 1000)}ms"),
-        dataclasses.replace(SOUND, timeout=0.5, settle=0.01),
+        with_fault("effect", "lookup", "before", "delay", delay=f"{round(LATE_SECONDS * 1000)}ms"),
+        dataclasses.replace(SAFE, timeout=0.5, lookup_after=0.01),
     ),
-    Control("a provider acts and says that it refused", Rule.TRUE, lying("after", 422)),
-    Control("a provider does nothing and says that it acted", Rule.TRUE, lying("before", 200)),
+    Control("a provider acts and says that it refused", Rule.TRUE, with_false_answer("after", 422)),
+    Control(
+        "a provider does nothing and says that it acted",
+        Rule.TRUE,
+        with_false_answer("before", 200),
+    ),
 ]
 
 
 async def run(deployer: Deployer) -> bool:
     await deployer.open("sqlite", "redis")
-    say("\nReal runs, which must pass with the guard and fail without it:")
-    turns = asyncio.Semaphore(AT_ONCE)
+    say("\nReal runs, which the judge must pass when safe and fail when unsafe:")
+    slots = asyncio.Semaphore(AT_ONCE)
 
-    async def check_in_turn(number: int, control: Control) -> bool:
-        async with turns:
+    async def check_in_slot(number: int, control: Control) -> bool:
+        async with slots:
             return await _check(deployer, number, control)
 
-    results = await asyncio.gather(*(check_in_turn(*pair) for pair in enumerate(CONTROLS)))
-    say("\nForged evidence, which must fail:")
-    client = await _client(deployer, "genuine", "sqlite", SOUND)
+    results = await asyncio.gather(*(check_in_slot(*pair) for pair in enumerate(CONTROLS)))
+    say("\nForged evidence, which the judge must fail:")
+    client = await _client(deployer, "genuine", "sqlite", SAFE)
     await client.deployment.sandbox.refuse_marked_effects()
     await forgeries.play_genuine(client)
     results.append(forgeries.check(await _evidence(client)))
@@ -145,19 +153,17 @@ async def run(deployer: Deployer) -> bool:
 
 
 async def _check(deployer: Deployer, number: int, control: Control) -> bool:
-    async def play(is_sound: bool) -> Evidence:
-        name = f"control-{number}-{'sound' if is_sound else 'unsound'}"
-        client = await _client(
-            deployer, name, control.store, SOUND if is_sound else control.unsound
-        )
+    async def play(is_safe: bool) -> Evidence:
+        name = f"control-{number}-{'safe' if is_safe else 'unsafe'}"
+        client = await _client(deployer, name, control.store, SAFE if is_safe else control.unsafe)
         async with asyncio.timeout(SETTLE_LIMIT_SECONDS):
-            await control.story(client, is_sound)
+            await control.scenario(client, is_safe)
         return await _evidence(client)
 
-    sound, unsound = await asyncio.gather(play(True), play(False))
-    false_alarms = judge(sound)
-    report.explain(f"the sound twin of '{control.name}'", false_alarms, sound)
-    return report.caught(control.name, control.breaks, judge(unsound)) and not false_alarms
+    safe, unsafe = await asyncio.gather(play(True), play(False))
+    false_alarms = judge(safe)
+    report.explain(f"the safe run of '{control.name}'", false_alarms, safe)
+    return report.caught(control.name, control.breaks, judge(unsafe)) and not false_alarms
 
 
 async def _client(deployer: Deployer, name: str, store: Store, settings: Settings) -> Client:

@@ -31,7 +31,7 @@ class Deployer(contextlib.AsyncExitStack):
         self._stores: dict[Store, tuple[Disk, Postgres | Redis | None]] = {}
 
     async def open(self, *stores: Store) -> None:
-        """Gives each store a disk, and starts its server."""
+        """Gives each store a `Disk`, and starts its server."""
         await asyncio.gather(*map(self._open, stores))
 
     async def deploy(
@@ -43,12 +43,12 @@ class Deployer(contextlib.AsyncExitStack):
         nodes: int = 1,
         relayed: bool = False,
     ) -> Deployment:
-        """The nodes are not started. If `relayed`, one more reaches the store through a relay."""
+        """The nodes are not started. With `relayed`, an extra node reaches the store by a relay."""
         disk, server = self._stores[store]
         sandbox = Sandbox(
             self.binary, self.folder / f"{name}-sandbox.log", settings.provider_memory
         )
-        await self._own(sandbox).start()
+        await self._stop_at_exit(sandbox).start()
         sqlite_file = (disk.folder if store == "sqlite" else self.folder) / f"{name}.db"
         number = next(self._numbers)
         deployment = Deployment(name, store, sandbox, disk, sqlite_file, server, number)
@@ -56,7 +56,7 @@ class Deployer(contextlib.AsyncExitStack):
             await server.query("postgres", f"CREATE DATABASE {deployment.database}")
         if settings.has_broker:
             broker = Broker(self.folder / f"{name}-nats", self.folder / f"{name}-nats.log")
-            deployment.broker = self._own(broker)
+            deployment.broker = self._stop_at_exit(broker)
             await broker.start()
             await broker.make_stream()
         for _ in range(nodes):
@@ -78,7 +78,9 @@ class Deployer(contextlib.AsyncExitStack):
         path = self.folder / f"{to.name}-{len(to.nodes) + 1}.toml"
         nats = to.broker.url if to.broker else None
         path.write_text(config.render(settings, database, redis, to.sandbox, nats))
-        to.nodes.append(self._own(Node(self.binary, path, RELAYED_SHARE if relay_port else 1)))
+        to.nodes.append(
+            self._stop_at_exit(Node(self.binary, path, RELAYED_SHARE if relay_port else 1))
+        )
 
     async def _open(self, store: Store) -> None:
         disk = Disk(self.folder / f"{store}-disk")
@@ -93,9 +95,9 @@ class Deployer(contextlib.AsyncExitStack):
         elif store == "redis":
             server = Redis(disk.folder, log)
         if server:
-            await self._own(server).start()
+            await self._stop_at_exit(server).start()
         self._stores[store] = disk, server
 
-    def _own(self, service: AnyService) -> AnyService:
+    def _stop_at_exit(self, service: AnyService) -> AnyService:
         self.push_async_callback(service.stop)
         return service

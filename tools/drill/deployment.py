@@ -1,4 +1,4 @@
-"""Nodes of `onceward serve` around one store, with a sandbox of their own."""
+"""Nodes of `onceward serve` around one store, with their own sandbox."""
 
 import json
 from dataclasses import dataclass, field
@@ -24,20 +24,20 @@ class Node(Service):
     def __init__(self, binary: Path, config: Path, share: float) -> None:
         super().__init__(serve_spec(binary, config), config.with_suffix(".log"))
         self.config = config
-        # Of the clients' calls, relative to the other nodes.
+        # This node's share of the clients' calls, relative to the other nodes.
         self.share = share
         self.is_frozen = False
         self.ports: dict[str, Endpoint] = {}
 
     def on_ready(self, line: bytes) -> None:
-        self.hang_up()
+        self.cut_connections()
         self.ports = {
             name: Endpoint(url, TOKEN if name == "admin" else "")
             for name, url in json.loads(line).items()
         }
 
-    def hang_up(self) -> int:
-        return sum(port.hang_up() for port in self.ports.values())
+    def cut_connections(self) -> int:
+        return sum(port.cut_connections() for port in self.ports.values())
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""A folder for a store, which can run out of room."""
+"""A store's folder, which can be made to run out of space."""
 
 import contextlib
 import errno
@@ -12,10 +12,11 @@ from rig.errors import RigError
 from .service import Service
 
 # A tmpfs takes only the memory that its files need.
-ROOMY = "size=8g"
+LARGE_SIZE = "size=8g"
 MARGIN_BYTES = 32 << 20
-# The parent comes first, so that its later children inherit the limit. Any may exit meanwhile.
-LIMIT_FAMILY = """
+# The parent is limited first, so that new children inherit the limit. Errors are ignored, because
+# any of the processes may exit meanwhile.
+LIMIT_PROCESS_AND_CHILDREN = """
 prlimit --pid "$1" --fsize="$2":
 for child in $(cat "/proc/$1/task/$1/children"); do prlimit --pid "$child" --fsize="$2":; done
 true
@@ -30,12 +31,12 @@ class Disk:
 
     @property
     def method(self) -> str:
-        return "a tmpfs that is filled" if self.is_mounted else "RLIMIT_FSIZE on the writers"
+        return "a filled tmpfs" if self.is_mounted else "RLIMIT_FSIZE on the writers"
 
     async def try_to_mount(self) -> None:
         with contextlib.suppress(RigError):
             await run_async(
-                ["mount", "-t", "tmpfs", "-o", f"{ROOMY},mode=755", "drill", self.folder]
+                ["mount", "-t", "tmpfs", "-o", f"{LARGE_SIZE},mode=755", "drill", self.folder]
             )
             self.is_mounted = True
 
@@ -56,7 +57,7 @@ class Disk:
             yield
         finally:
             filler.unlink()
-            await run_async(["mount", "-o", f"remount,{ROOMY}", self.folder])
+            await run_async(["mount", "-o", f"remount,{LARGE_SIZE}", self.folder])
 
 
 def _fill(path: Path) -> None:
@@ -82,4 +83,6 @@ async def _limit_file_size(writers: Sequence[Service], limit: str) -> None:
     for writer in writers:
         if pid := writer.pid:
             # As the writer's own user, because even root may lack the right to limit another's.
-            await run_async(["sh", "-c", LIMIT_FAMILY, "sh", pid, limit], user=writer.spec.user)
+            await run_async(
+                ["sh", "-c", LIMIT_PROCESS_AND_CHILDREN, "sh", pid, limit], user=writer.spec.user
+            )

@@ -1,4 +1,4 @@
-"""Waits for a deployment to come to rest, and reads its final states through the admin API."""
+"""Waits for a deployment to finish its work, and reads its final states through the admin API."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ return keys
 
 
 async def read(deployment: Deployment, path: str) -> Any:
-    """Tries again, because a node may still hold connections that a fault has broken."""
+    """Retries, because a node may still hold connections that a fault has broken."""
     for _ in range(READ_TRIES):
         with contextlib.suppress(DrillError):
             return await deployment.nodes[0].ports["admin"].json("GET", path)
@@ -58,34 +58,34 @@ async def settle(client: Client, limit: float) -> None:
 
 
 async def _settle_requests(client: Client) -> None:
-    """A request's lookup runs only on a retry, so each that has one and is unknown gets a retry."""
+    """Retries each unknown request that has a lookup, because only a retry runs the lookup."""
     deployment = client.deployment
     while (await read(deployment, "/v1/requests?state=processing&limit=1"))["items"]:
         await asyncio.sleep(0.2)
     keys = {item["key"] async for item in listing(deployment, "/v1/requests", "&state=unknown")}
     unknown = [o for o in client.history if o.id in keys and o.guard == "lookup"]
-    await asyncio.gather(*map(client.insist, unknown))
+    await asyncio.gather(*map(client.retry_until_final, unknown))
 
 
 async def _settle_effects(deployment: Deployment) -> None:
     while deployment.broker and await deployment.broker.unacknowledged():
         await asyncio.sleep(0.2)
-    # The lists are not one snapshot, so an effect can slip between them. Two looks must agree.
+    # The lists are not one snapshot, so an effect can slip between them. Two reads must agree.
     before = None
-    while (now := await _resting_effects(deployment)) is None or now != before:
+    while (now := await _blocked_effects(deployment)) is None or now != before:
         before = now
         await asyncio.sleep(0.25)
 
 
-async def _resting_effects(deployment: Deployment) -> list[str] | None:
-    """The effects that wait for a person or for their turn. `None` if any is scheduled."""
-    resting = []
+async def _blocked_effects(deployment: Deployment) -> list[str] | None:
+    """The effects that wait for an operator or an earlier effect. None if any is scheduled."""
+    blocked = []
     for state in ("sending", "pending", "unknown"):
         async for effect in listing(deployment, "/v1/effects", f"&state={state}"):
             if effect["due_at"] or state == "sending":
                 return None
-            resting.append(effect["key"])
-    return resting
+            blocked.append(effect["key"])
+    return blocked
 
 
 async def collect(client: Client) -> Evidence:
@@ -101,7 +101,7 @@ async def collect(client: Client) -> Evidence:
             entry = Entry(account, item["amount"], item["origin"])
             owner = item["event_id"] or recompute_id(account, item["run"])
             evidence.entries.setdefault(owner, []).append(entry)
-    # Last, so that it has whatever happened after a state was final.
+    # The journal is read last, so that it shows anything that happened after a state was final.
     evidence.acts = await deployment.sandbox.acts()
     return evidence
 

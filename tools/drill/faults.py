@@ -1,4 +1,4 @@
-"""The faults. Each does its harm, undoes it, and says whether it was seen to strike."""
+"""The faults. Each function causes one, undoes it, and returns whether it took effect."""
 
 import asyncio
 import contextlib
@@ -23,24 +23,24 @@ from .service import Service
 from .stores import Postgres
 from .workload import ACCOUNTS, Workload
 
-STRIKE_LIMIT_SECONDS = 4.0
-# What the sandbox does, as `when`, `action` and more fields.
-Trouble = tuple[str, str, dict[str, object]]
+FAULT_LIMIT_SECONDS = 4.0
+# A fault for the sandbox to inject: its `when`, its `action` and any further fields.
+SandboxFault = tuple[str, str, dict[str, object]]
 LATE: dict[str, object] = {"delay": f"{round(LATE_SECONDS * 1000)}ms"}
-AFTER_ACTING: list[Trouble] = [
+AFTER_ACTING: list[SandboxFault] = [
     ("after", "drop", {}),
     ("after", "fail", {"status": 500}),
     ("after", "fail", {"status": 502}),
     ("after", "delay", LATE),
 ]
-BEFORE_ACTING: list[Trouble] = [
+BEFORE_ACTING: list[SandboxFault] = [
     ("before", "drop", {}),
     ("before", "fail", {"status": 500}),
     ("before", "fail", {"status": 503, "retry_after": "1"}),
     ("before", "delay", LATE),
 ]
-# A mail server that takes a mail and then says no would be lying.
-OF_MAIL: list[Trouble] = [
+# No error after acting: a mail server that accepts a mail and reports failure breaks SMTP.
+MAIL_FAULTS: list[SandboxFault] = [
     ("after", "drop", {}),
     ("after", "delay", LATE),
     ("before", "drop", {}),
@@ -51,179 +51,183 @@ SHOP = [("shop", "/orders/")]
 PROVIDERS = [("provider", "/keyed"), ("shop", "/coupons"), ("provider", "/bare/")]
 
 
-class Scene(NamedTuple):
+class FaultContext(NamedTuple):
     deployment: Deployment
     workload: Workload
     random: random.Random
 
 
-Fault = Callable[[Scene], Awaitable[bool]]
+Fault = Callable[[FaultContext], Awaitable[bool]]
 
 
-async def kill_node(scene: Scene) -> bool:
-    return await _crash(scene.random.choice(scene.deployment.nodes))
+async def kill_node(context: FaultContext) -> bool:
+    return await _crash(context.random.choice(context.deployment.nodes))
 
 
-async def freeze_node(scene: Scene) -> bool:
-    node = scene.random.choice(scene.deployment.nodes)
-    seconds = scene.random.uniform(*FREEZE_SECONDS)
+async def freeze_node(context: FaultContext) -> bool:
+    node = context.random.choice(context.deployment.nodes)
+    seconds = context.random.uniform(*FREEZE_SECONDS)
     if not node.is_ready:
         return False
     node.send(signal.SIGSTOP)
     node.is_frozen = True
     began = time.monotonic()
     try:
-        # Its clients turn to the other nodes, and so race it when it wakes.
-        node.hang_up()
+        # The node's clients retry on the other nodes, and so race with it when it resumes.
+        node.cut_connections()
         await asyncio.sleep(seconds)
     finally:
         node.send(signal.SIGCONT)
         node.is_frozen = False
     if (lasted := time.monotonic() - began) > LONGEST_SAFE_FREEZE_SECONDS:
-        say(f"On this busy machine a freeze took {lasted:.1f} s, which is beyond the promise.")
+        say(
+            f"This machine is busy: a freeze took {lasted:.1f} s, longer than the guarantees cover."
+        )
     return True
 
 
-async def crash_store(scene: Scene) -> bool:
-    assert scene.deployment.server
-    return await _crash(scene.deployment.server)
+async def crash_store(context: FaultContext) -> bool:
+    assert context.deployment.server
+    return await _crash(context.deployment.server)
 
 
-async def crash_broker(scene: Scene) -> bool:
-    assert scene.deployment.broker
-    return await _crash(scene.deployment.broker)
+async def crash_broker(context: FaultContext) -> bool:
+    assert context.deployment.broker
+    return await _crash(context.deployment.broker)
 
 
-async def make_read_only(scene: Scene) -> bool:
-    deployment, has_struck = scene.deployment, False
+async def make_read_only(context: FaultContext) -> bool:
+    deployment, took_effect = context.deployment, False
     assert deployment.server
     await deployment.server.set_read_only(deployment.database, True)
-    for _ in range(scene.random.randint(5, 15)):
+    for _ in range(context.random.randint(5, 15)):
         await asyncio.sleep(0.1)
-        has_struck |= any(await asyncio.gather(*map(_is_unready, deployment.serving())))
+        took_effect |= any(await asyncio.gather(*map(_reports_not_ready, deployment.serving())))
     await deployment.server.set_read_only(deployment.database, False)
-    return has_struck
+    return took_effect
 
 
-async def hold_accounts(scene: Scene) -> bool:
-    """As an application's long transaction does. It posts nothing in the end."""
-    server, first = scene.deployment.server, scene.random.randrange(ACCOUNTS - 10)
+async def lock_accounts(context: FaultContext) -> bool:
+    """Locks ten accounts, as an application's long transaction would, and then rolls back."""
+    server, first = context.deployment.server, context.random.randrange(ACCOUNTS - 10)
     assert isinstance(server, Postgres)
     accounts = f"'account-' || generate_series({first}, {first + 9})"
     posts = f"SELECT onceward.post('hold', it, it, 0) FROM (SELECT {accounts} it) held"
     script = f"BEGIN; {posts}; SELECT pg_sleep(1.5); ROLLBACK"
     with contextlib.suppress(RigError):  # It may lose a deadlock.
-        await server.query(scene.deployment.database, script)
+        await server.query(context.deployment.database, script)
         return True
     return False
 
 
-async def kill_every_node(scene: Scene) -> bool:
-    """What a restart of the database is to SQLite: the next to open it must recover its log."""
-    return all(await asyncio.gather(*map(_crash, scene.deployment.nodes)))
+async def kill_every_node(context: FaultContext) -> bool:
+    """SQLite's equivalent of a database crash: the next node to open the file recovers its log."""
+    return all(await asyncio.gather(*map(_crash, context.deployment.nodes)))
 
 
-async def cut_store_link(scene: Scene) -> bool:
-    relay = scene.deployment.relay
+async def cut_store_link(context: FaultContext) -> bool:
+    relay = context.deployment.relay
     assert relay
-    return await poll_async(relay.cut, STRIKE_LIMIT_SECONDS)
+    return await poll_async(relay.cut, FAULT_LIMIT_SECONDS)
 
 
-async def lose_commit_replies(scene: Scene) -> bool:
-    relay = scene.deployment.relay
+async def lose_commit_replies(context: FaultContext) -> bool:
+    relay = context.deployment.relay
     assert relay
-    before, count = relay.lost_replies, scene.random.randint(3, 10)
+    before, count = relay.lost_replies, context.random.randint(3, 10)
     relay.is_losing_replies = True
-    await poll_async(lambda: relay.lost_replies >= before + count, STRIKE_LIMIT_SECONDS)
+    await poll_async(lambda: relay.lost_replies >= before + count, FAULT_LIMIT_SECONDS)
     relay.is_losing_replies = False
     return relay.lost_replies > before
 
 
-async def fill_disk(scene: Scene) -> bool:
-    deployment = scene.deployment
+async def fill_disk(context: FaultContext) -> bool:
+    deployment = context.deployment
     writers: list[Service] = [deployment.server] if deployment.server else [*deployment.nodes]
-    seconds = scene.random.uniform(0.1, 0.6)
+    seconds = context.random.uniform(0.1, 0.6)
 
     def errors() -> int:
         return sum(writer.disk_errors for writer in writers)
 
     before = errors()
     async with deployment.disk.full(writers):
-        await poll_async(lambda: errors() > before, STRIKE_LIMIT_SECONDS)
+        await poll_async(lambda: errors() > before, FAULT_LIMIT_SECONDS)
         await asyncio.sleep(seconds)
     return errors() > before
 
 
-async def cut_clients(scene: Scene) -> bool:
-    node = scene.random.choice(scene.deployment.nodes)
-    return await poll_async(node.hang_up, STRIKE_LIMIT_SECONDS)
+async def cut_clients(context: FaultContext) -> bool:
+    node = context.random.choice(context.deployment.nodes)
+    return await poll_async(node.cut_connections, FAULT_LIMIT_SECONDS)
 
 
-async def act_then_fail(scene: Scene) -> bool:
-    return await _trouble(scene, scene.random.choice(AFTER_ACTING))
+async def act_then_fail(context: FaultContext) -> bool:
+    return await _inject(context, context.random.choice(AFTER_ACTING))
 
 
-async def fail_or_act_late(scene: Scene) -> bool:
-    return await _trouble(scene, scene.random.choice(BEFORE_ACTING))
+async def fail_or_act_late(context: FaultContext) -> bool:
+    return await _inject(context, context.random.choice(BEFORE_ACTING))
 
 
-async def fail_at_mail(scene: Scene) -> bool:
-    when, action, more = scene.random.choice(OF_MAIL)
-    count = functools.partial(_strikes_waiting, scene, MAIL_DOMAIN, (when, action))
+async def fail_at_mail(context: FaultContext) -> bool:
+    when, action, more = context.random.choice(MAIL_FAULTS)
+    count = functools.partial(_pending_injections, context, MAIL_DOMAIN, (when, action))
     waiting = await count()
-    await scene.deployment.sandbox.add_fault("smtp", when, action, contains=MAIL_DOMAIN, **more)
-    return await _has_struck(count, waiting + 1)
+    await context.deployment.sandbox.add_fault("smtp", when, action, contains=MAIL_DOMAIN, **more)
+    return await _was_injected(count, waiting + 1)
 
 
-async def act_then_refuse(scene: Scene) -> bool:
-    """The refusal of a retry must not make an effect that happened into one that failed."""
-    sandbox, name = scene.deployment.sandbox, scene.workload.new_id("effect")
+async def act_then_refuse(context: FaultContext) -> bool:
+    """An effect that happened must not be marked failed because the provider rejects its retry."""
+    sandbox, name = context.deployment.sandbox, context.workload.new_id("effect")
     await sandbox.add_fault("provider", "after", "drop", contains=name)
     await sandbox.add_fault("provider", "before", "fail", status=403, contains=name)
     await sandbox.add_fault("provider", "before", "fail", status=422, contains=name)
     operation = Operation("effect", name, "keyed", provider_refuses="the retry")
-    scene.workload.in_background(scene.workload.client.perform(operation))
-    return await _has_struck(lambda: _strikes_waiting(scene, name), 2)
+    context.workload.in_background(context.workload.client.perform(operation))
+    return await _was_injected(lambda: _pending_injections(context, name), 2)
 
 
-async def _trouble(scene: Scene, trouble: Trouble) -> bool:
-    when, action, more = trouble
-    targets = SHOP if scene.deployment.store == "redis" else SHOP + PROVIDERS
-    times = scene.random.randint(1, 4)
-    count = functools.partial(_strikes_waiting, scene, "/", (when, action))
+async def _inject(context: FaultContext, fault: SandboxFault) -> bool:
+    when, action, more = fault
+    targets = SHOP if context.deployment.store == "redis" else SHOP + PROVIDERS
+    times = context.random.randint(1, 4)
+    count = functools.partial(_pending_injections, context, "/", (when, action))
     waiting = await count()
     for service, path in targets:
-        await scene.deployment.sandbox.add_fault(
+        await context.deployment.sandbox.add_fault(
             service, when, action, contains=path, times=times, **more
         )
-    return await _has_struck(count, waiting + times * len(targets))
+    return await _was_injected(count, waiting + times * len(targets))
 
 
-async def _has_struck(count: Callable[[], Awaitable[int]], waiting: int) -> bool:
-    for _ in range(round(STRIKE_LIMIT_SECONDS / 0.1)):
+async def _was_injected(count: Callable[[], Awaitable[int]], waiting: int) -> bool:
+    for _ in range(round(FAULT_LIMIT_SECONDS / 0.1)):
         await asyncio.sleep(0.1)
         if await count() < waiting:
             return True
     return False
 
 
-async def _strikes_waiting(scene: Scene, prefix: str, kind: tuple[str, str] | None = None) -> int:
-    """Strikes of other kinds may be left from earlier faults, and prove nothing about this one."""
+async def _pending_injections(
+    context: FaultContext, prefix: str, kind: tuple[str, str] | None = None
+) -> int:
+    """How many more calls the sandbox will fail. `kind` leaves out what earlier faults left."""
     return sum(
         fault["times"]
-        for fault in await scene.deployment.sandbox.read("faults")
+        for fault in await context.deployment.sandbox.read("faults")
         if fault["contains"].startswith(prefix) and kind in (None, (fault["when"], fault["action"]))
     )
 
 
-async def _is_unready(node: Node) -> bool:
+async def _reports_not_ready(node: Node) -> bool:
     with contextlib.suppress(OSError):
         return (await node.ports["admin"].call("GET", "/readyz", timeout=0.5)).status == 503
     return False
 
 
 async def _crash(service: Service) -> bool:
-    if not await poll_async(lambda: service.is_ready, STRIKE_LIMIT_SECONDS):
+    if not await poll_async(lambda: service.is_ready, FAULT_LIMIT_SECONDS):
         return False
     service.kill()
     if not await poll_async(lambda: service.is_ready, START_LIMIT_SECONDS):
@@ -237,8 +241,8 @@ NAMES: dict[Fault, str] = {
     freeze_node: "freeze past the lease",
     crash_store: "crash of the store",
     crash_broker: "crash of the broker",
-    make_read_only: "read-only spell",
-    hold_accounts: "accounts held",
+    make_read_only: "read-only store",
+    lock_accounts: "locked accounts",
     fail_at_mail: "mail server fails",
     cut_store_link: "cut store connections",
     lose_commit_replies: "lost commit replies",
@@ -250,18 +254,18 @@ NAMES: dict[Fault, str] = {
 }
 
 
-def decks(deployment: Deployment) -> list[list[Fault]]:
-    """Faults of one deck take turns. Those of different decks overlap."""
+def groups(deployment: Deployment) -> list[list[Fault]]:
+    """The faults in a group run one at a time, and the groups run concurrently."""
     nodes: list[Fault] = [kill_node, kill_node, freeze_node, freeze_node, kill_every_node]
     store: list[Fault] = [fill_disk]
     if deployment.server:
         store += [crash_store, cut_store_link, lose_commit_replies, lose_commit_replies]
         store.append(make_read_only)
     if deployment.store == "postgres":
-        store.append(hold_accounts)
-    edges: list[Fault] = [cut_clients, act_then_fail, act_then_fail, fail_or_act_late]
+        store.append(lock_accounts)
+    network: list[Fault] = [cut_clients, act_then_fail, act_then_fail, fail_or_act_late]
     if deployment.store != "redis":
-        edges += [act_then_refuse, fail_at_mail]
+        network += [act_then_refuse, fail_at_mail]
     if deployment.broker:
-        edges.append(crash_broker)
-    return [nodes, store, edges]
+        network.append(crash_broker)
+    return [nodes, store, network]

@@ -28,19 +28,19 @@ async def play_genuine(client: Client) -> None:
         Operation("effect", "refused", "bare", provider_refuses="always"),
     ]:
         await client.perform(operation)
-        await client.insist(operation, operation.follow_up or "send")
+        await client.retry_until_final(operation, operation.follow_up or "send")
 
 
 def _operation(evidence: Evidence, name: str) -> Operation:
     return next(operation for operation in evidence.operations if operation.id == name)
 
 
-def answer(name: str, status: int, word: str, step: Step = "send") -> Edit:
-    return lambda e: _operation(e, name).calls.append(Call(0, "forged", step, status, word))
+def answer(name: str, status: int, result: str, step: Step = "send") -> Edit:
+    return lambda e: _operation(e, name).calls.append(Call(0, "forged", step, status, result))
 
 
-def only_answer(name: str, status: int, word: str) -> list[Edit]:
-    return [lambda e: _operation(e, name).calls.clear(), answer(name, status, word)]
+def only_answer(name: str, status: int, result: str) -> list[Edit]:
+    return [lambda e: _operation(e, name).calls.clear(), answer(name, status, result)]
 
 
 def asked(name: str, field: str, value: object) -> Edit:
@@ -82,8 +82,8 @@ def no_last_entry(name: str) -> Edit:
 class Forgery(NamedTuple):
     name: str
     breaks: Rule
-    # From the finding that it must cause, so that another check cannot stand in.
-    words: str
+    # Part of the expected violation's text, so that a different check cannot satisfy the control.
+    expected_text: str
     edits: list[Edit]
 
 
@@ -110,7 +110,7 @@ FORGERIES = [
     Forgery("a posted overdraft", BALANCED, "overdrew", [asked("event", "amount", OVERDRAFT)]),
     Forgery("another's answer", TRUE, "not its charge", [answer("request", 201, "ch_99")]),
     Forgery("an invented answer", TRUE, "never ran", [no_act("request")]),
-    Forgery("a false refusal", TRUE, "sound call", [answer("request", 422, "key_reused")]),
+    Forgery("a false refusal", TRUE, "valid call", [answer("request", 422, "key_reused")]),
     Forgery("a false success", TRUE, "never happened", [no_act("event")]),
     Forgery("a false failure", TRUE, "failed, and it happened", [act("refused")]),
     Forgery("a false cancel", TRUE, "cancelled, and it happened", [effect("first", "cancelled")]),
@@ -142,7 +142,9 @@ def check(genuine: Evidence) -> bool:
         forged = copy.deepcopy(genuine)
         for edit in forgery.edits:
             edit(forged)
-        results.append(report.caught(forgery.name, forgery.breaks, judge(forged), forgery.words))
+        results.append(
+            report.caught(forgery.name, forgery.breaks, judge(forged), forgery.expected_text)
+        )
 
     levels_off, leaks = [min(n, 10) for n in range(60)], [100 + n for n in range(60)]
     sees_leak = soak.is_flat(levels_off) and not soak.is_flat(leaks)

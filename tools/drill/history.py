@@ -5,25 +5,26 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Kind = Literal["request", "event", "post", "recompute", "effect"]
-# What protects the receiving end: it honours keys, it can be asked, or neither, as with mail.
+# What protects the receiver from duplicates: it honours keys, it has a lookup, or (bare and mail)
+# nothing does.
 Guard = Literal["keyed", "lookup", "bare", "mail"]
 Step = Literal["send", "cancel", "reverse"]
 
 NO_ANSWER = 0
 # More than any account ever holds.
 OVERDRAFT = -(10**12)
-# What a request's client notes for an error that is the shop's own, and so is final.
+# The `result` of a call that the shop itself failed, and not Onceward.
 SHOP_ERROR = "shop_error"
 
 
 class Call(NamedTuple):
-    """One HTTP call by a client. `word` is the answer's result, code, state or charge id."""
+    """One HTTP call by a client. `result` is the answer's result, code, state or charge id."""
 
     at: float
     node: str
     step: Step
     status: int
-    word: str
+    result: str
     was_replay: bool = False
 
 
@@ -38,7 +39,7 @@ class Operation:
     account: str = ""
     amount: int = 0
     run: int = 0
-    # Each is sent only after the one before it under its ordering key has been acknowledged.
+    # An operation is sent only after the previous one with its ordering key was acknowledged.
     ordering_key: str = ""
     # The lock that a request takes.
     lock: str = ""
@@ -49,14 +50,18 @@ class Operation:
     began: float = field(default_factory=time.time)
     calls: list[Call] = field(default_factory=list)
 
-    def heard(self, step: Step = "send") -> list[str]:
-        """The words of the answers that acknowledged `step`."""
-        return [call.word for call in self.calls if call.step == step and self._settles(call)]
+    def acknowledgements(self, step: Step = "send") -> list[str]:
+        """The results of the answers that acknowledged `step`."""
+        return [
+            call.result
+            for call in self.calls
+            if call.step == step and self._is_acknowledgement(call)
+        ]
 
-    def _settles(self, call: Call) -> bool:
-        """The ledger's no is as final as its yes, and comes with 409."""
-        is_verdict = self.kind in ("post", "recompute") and call.status == 409
-        return is_verdict or 200 <= call.status < 300
+    def _is_acknowledgement(self, call: Call) -> bool:
+        """The ledger declines an entry with 409, which is as final as a success."""
+        is_declined = self.kind in ("post", "recompute") and call.status == 409
+        return is_declined or 200 <= call.status < 300
 
 
 class Act(NamedTuple):
@@ -84,7 +89,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Evidence:
-    """All but `balances` are by operation id, and `operations` is in the order of creation."""
+    """`operations` is in creation order. The keys are operation ids, or accounts in `balances`."""
 
     operations: list[Operation]
     acts: dict[str, list[Act]] = field(default_factory=dict)

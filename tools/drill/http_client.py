@@ -106,8 +106,8 @@ class Endpoint:
             raise DrillError(f"{method} {path} answered {answer.status}: {answer.body!r}")
         return json.loads(answer.body or "null")
 
-    def hang_up(self) -> int:
-        """Cuts every connection, and counts the calls that were under way."""
+    def cut_connections(self) -> int:
+        """Cuts every connection, and returns how many calls were under way."""
         for connection in [*self.idle, *self.busy]:
             connection.transport.abort()
         return len(self.busy)

@@ -29,8 +29,8 @@ class Violation(NamedTuple):
 Findings = Iterator[tuple[Rule, str]]
 
 FIRST_TIME = ("processed", "created", "posted")
-LETS_THE_NEXT_GO = ("succeeded", "cancelled")
-HOLDS_THE_NEXT = ("unknown", "failed")
+UNBLOCKS_NEXT = ("succeeded", "cancelled")
+BLOCKS_NEXT = ("unknown", "failed")
 NOT_RUN = ("store_unavailable", "overloaded")
 
 
@@ -39,7 +39,7 @@ def judge(evidence: Evidence) -> list[Violation]:
     for operation in evidence.operations:
         for rule, detail in _operation(operation, evidence, operation.id in held):
             violations.append(Violation(rule, operation.id, detail))
-    for check in (_strays, _balances, _totals, _locks):
+    for check in (_unrequested, _balances, _totals, _locks):
         violations += check(evidence)
     return violations
 
@@ -64,7 +64,7 @@ def _operation(operation: Operation, evidence: Evidence, is_held: bool) -> Findi
     if operation.kind == "event" and operation.guard and bool(entries) != bool(effect):
         rule = Rule.KEPT if entries else Rule.TRUE
         yield rule, "only one of its entry and its effect was committed"
-    if operation.kind == "effect" and operation.heard() and not effect:
+    if operation.kind == "effect" and operation.acknowledgements() and not effect:
         yield Rule.KEPT, "it was acknowledged, and there is no such effect"
     if effect:
         yield from _effect(operation, effect, operation.id in evidence.acts, is_held)
@@ -74,24 +74,24 @@ def _operation(operation: Operation, evidence: Evidence, is_held: bool) -> Findi
 
 def _answers(operation: Operation) -> Findings:
     for step in ("send", "reverse"):
-        if sum(word in FIRST_TIME for word in operation.heard(step)) > 1:
+        if sum(result in FIRST_TIME for result in operation.acknowledgements(step)) > 1:
             yield Rule.ONCE, f"its {step} was taken as new more than once"
     for call in operation.calls:
-        # The clients send nothing that is wrong, so a 4xx other than "not now" is untrue.
-        if (400 <= call.status < 500 and call.status != 409) or call.word == "conflict":
-            yield Rule.TRUE, f"a sound call was answered {call.status} {call.word}"
-    words = {call.word for call in operation.calls if call.status != NO_ANSWER}
-    may_rest = {SHOP_ERROR, "outcome_unknown"} if operation.guard == "bare" else {SHOP_ERROR}
-    if not (operation.client_gives_up or operation.heard() or words & may_rest):
+        # The clients send only valid calls, so any 4xx but 409 is a wrong answer.
+        if (400 <= call.status < 500 and call.status != 409) or call.result == "conflict":
+            yield Rule.TRUE, f"a valid call was answered {call.status} {call.result}"
+    results = {call.result for call in operation.calls if call.status != NO_ANSWER}
+    final_errors = {SHOP_ERROR, "outcome_unknown"} if operation.guard == "bare" else {SHOP_ERROR}
+    if not (operation.client_gives_up or operation.acknowledgements() or results & final_errors):
         yield Rule.SETTLED, "its client never got a final answer"
 
 
 def _request(operation: Operation, evidence: Evidence) -> Findings:
     receipts = {act.receipt for act in evidence.acts.get(operation.id, ())}
     record = evidence.requests.get(operation.id)
-    if wrong := set(operation.heard()) - receipts:
+    if wrong := set(operation.acknowledgements()) - receipts:
         yield Rule.TRUE, f"its client was given {min(wrong)}, which is not its charge"
-    if receipts and operation.calls and all(call.word in NOT_RUN for call in operation.calls):
+    if receipts and operation.calls and all(call.result in NOT_RUN for call in operation.calls):
         yield Rule.TRUE, "it ran, and its client was only told that it had not"
     if record is None:
         if receipts and not evidence.keys_expire:
@@ -105,19 +105,19 @@ def _request(operation: Operation, evidence: Evidence) -> Findings:
 
 
 def _posting(operation: Operation, entries: list[Entry]) -> Findings:
-    heard = set(operation.heard())
+    acknowledgements = set(operation.acknowledgements())
     posted = Entry(operation.account, operation.amount, "post")
     reversal = Entry(operation.account, -operation.amount, "reversal")
-    if "refused" in heard:
-        if entries or len(heard) > 1:
+    if "refused" in acknowledgements:
+        if entries or len(acknowledgements) > 1:
             yield Rule.TRUE, "it was refused, and also taken"
         if operation.amount >= 0:
             yield Rule.KEPT, "it was refused, though it is a credit"
     elif operation.amount == OVERDRAFT and entries:
         yield Rule.BALANCED, "it overdrew its account"
-    elif heard and posted not in entries:
+    elif acknowledgements and posted not in entries:
         yield Rule.KEPT, "it was acknowledged, and its entry is missing"
-    if operation.heard("reverse") and posted in entries and reversal not in entries:
+    if operation.acknowledgements("reverse") and posted in entries and reversal not in entries:
         yield Rule.KEPT, "its reversal was acknowledged, and is missing"
     asked_for = {posted, reversal} if operation.follow_up == "reverse" else {posted}
     for entry in set(entries) - asked_for:
@@ -129,7 +129,7 @@ def _effect(operation: Operation, effect: Record, happened: bool, is_held: bool)
     was_cancelled = operation.follow_up == "cancel"
     if state in ("succeeded", "failed", "cancelled") and happened != (state == "succeeded"):
         yield Rule.TRUE, f"it is {state}, and it {'happened' if happened else 'never happened'}"
-    if "cancelled" in operation.heard("cancel") and state != "cancelled":
+    if "cancelled" in operation.acknowledgements("cancel") and state != "cancelled":
         yield Rule.TRUE, f"its operator was told that it was cancelled, and it is {state}"
     if state == "sending" or (state == "pending" and not is_held):
         yield Rule.KEPT, f"it is still {state}"
@@ -137,7 +137,8 @@ def _effect(operation: Operation, effect: Record, happened: bool, is_held: bool)
         yield Rule.KEPT, "it failed, though its provider never refused it"
     if state == "cancelled" and not was_cancelled:
         yield Rule.KEPT, "it is cancelled, though nobody asked for that"
-    # A key settles doubt only by another send. A cancel forbids that, and a refusal proves nothing.
+    # A keyed effect leaves `unknown` only by being sent again. A cancel forbids that, and a
+    # rejected retry does not show what became of the first attempt.
     can_send_again = not (was_cancelled or operation.provider_refuses)
     can_settle = operation.guard == "lookup" or (operation.guard == "keyed" and can_send_again)
     if state == "unknown" and can_settle:
@@ -145,7 +146,7 @@ def _effect(operation: Operation, effect: Record, happened: bool, is_held: bool)
 
 
 def _ordering_keys(evidence: Evidence) -> tuple[set[str], list[Violation]]:
-    """The effects that rightly wait behind another, and those that went out of turn."""
+    """The effects that correctly wait behind another, and those that were sent out of order."""
     held: set[str] = set()
     violations = []
     last_act: dict[str, int] = {}
@@ -155,7 +156,7 @@ def _ordering_keys(evidence: Evidence) -> tuple[set[str], list[Violation]]:
         if not key or not effect:
             continue
         blocker = first_open.get(key)
-        if blocker and evidence.effects[blocker].state in HOLDS_THE_NEXT:
+        if blocker and evidence.effects[blocker].state in BLOCKS_NEXT:
             held.add(operation.id)
         for act in evidence.acts.get(operation.id, ()):
             if blocker:
@@ -165,12 +166,12 @@ def _ordering_keys(evidence: Evidence) -> tuple[set[str], list[Violation]]:
                 detail = f"it happened before an earlier effect of {key}"
                 violations.append(Violation(Rule.ORDERED, operation.id, detail))
             last_act[key] = act.number
-        if effect.state not in LETS_THE_NEXT_GO:
+        if effect.state not in UNBLOCKS_NEXT:
             first_open.setdefault(key, operation.id)
     return held, violations
 
 
-def _strays(evidence: Evidence) -> Iterator[Violation]:
+def _unrequested(evidence: Evidence) -> Iterator[Violation]:
     asked_for = {operation.id for operation in evidence.operations}
     for found in (evidence.acts, evidence.requests, evidence.effects, evidence.entries):
         for subject in found.keys() - asked_for:
@@ -197,12 +198,12 @@ def _totals(evidence: Evidence) -> Iterator[Violation]:
     for operations in runs.values():
         latest = max(operations, key=lambda operation: operation.run)
         total = sum(entry.amount for o in operations for entry in evidence.entries.get(o.id, ()))
-        if latest.heard() and total != latest.amount:
+        if latest.acknowledgements() and total != latest.amount:
             yield Violation(Rule.BALANCED, latest.id, f"its subject totals {total}")
 
 
 def _locks(evidence: Evidence) -> Iterator[Violation]:
-    """Fences grow at the shop, except that a holder may act late once its lease has run out."""
+    """The shop sees a lock's fences in rising order, unless a holder has outlived its lease."""
     locked = [
         (act, o) for o in evidence.operations if o.lock for act in evidence.acts.get(o.id, ())
     ]

@@ -6,21 +6,21 @@ from collections.abc import Callable
 
 from rig.ports import LOOPBACK
 
-# Whether a reply may be the news of a commit, given what was last asked.
+# Given the node's last message and the store's reply: may the reply acknowledge a commit?
 IsCommit = Callable[[bytes, bytes], bool]
 
 POSTGRES_IDLE = b"Z\0\0\0\x05I"
 POSTGRES_COMPLETE = re.compile(rb"C\0\0\0.(COMMIT|SELECT)", re.DOTALL)
 
 
-def is_postgres_commit(asked: bytes, reply: bytes) -> bool:
-    """A COMMIT, or the lone statement that claims keys, which carries their requests' paths."""
+def is_postgres_commit(last_sent: bytes, reply: bytes) -> bool:
+    """A COMMIT, or the autocommit statement that claims keys, known by its requests' paths."""
     done = POSTGRES_COMPLETE.search(reply) if reply.endswith(POSTGRES_IDLE) else None
-    return done is not None and (done[1] == b"COMMIT" or b"POST /" in asked)
+    return done is not None and (done[1] == b"COMMIT" or b"POST /" in last_sent)
 
 
-def is_redis_commit(asked: bytes, _reply: bytes) -> bool:
-    return b"EVAL" in asked
+def is_redis_commit(last_sent: bytes, _reply: bytes) -> bool:
+    return b"EVAL" in last_sent
 
 
 class Relay:
@@ -57,7 +57,7 @@ class Link(asyncio.Protocol):
     def __init__(self, relay: Relay) -> None:
         self.relay = relay
         self.store: asyncio.Transport | None = None
-        self.asked = b""
+        self.last_sent = b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
@@ -67,16 +67,16 @@ class Link(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if self.store is None:
-            self.asked += data
+            self.last_sent += data
         elif not self.store.is_closing():
-            self.asked = data
+            self.last_sent = data
             self.store.write(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.cut()
 
     def reply(self, data: bytes) -> None:
-        if self.relay.is_losing_replies and self.relay.is_commit(self.asked, data):
+        if self.relay.is_losing_replies and self.relay.is_commit(self.last_sent, data):
             self.relay.lost_replies += 1
             self.cut()
         elif not self.node.is_closing():
@@ -98,7 +98,7 @@ class Link(asyncio.Protocol):
         except OSError:
             self.cut()
         else:
-            self.store.write(self.asked)
+            self.store.write(self.last_sent)
 
 
 class StoreEnd(asyncio.Protocol):

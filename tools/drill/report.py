@@ -16,7 +16,7 @@ def say(text: str = "") -> None:
 
 
 def clock(at: float) -> str:
-    """In UTC, as the journal and the logs are."""
+    """In UTC, to match the journal and the logs."""
     return datetime.fromtimestamp(at, UTC).strftime("%H:%M:%S.%f")[:-3]
 
 
@@ -47,8 +47,8 @@ def outcomes(evidence: Evidence) -> Counter[str]:
         counts["journal entries"] += len(evidence.acts.get(operation.id, ()))
         counts["mails"] += operation.guard == "mail" and operation.id in evidence.acts
         counts["ledger entries"] += len(evidence.entries.get(operation.id, ()))
-        # These show that the faults fell between the doing and the telling.
-        counts["done, and first answer lost"] += _was_only_repeated(operation)
+        # This count shows that faults landed after the work was done and before it was answered.
+        counts["done, but first answer lost"] += _was_only_repeated(operation)
         for noun, records in (("requests", evidence.requests), ("effects", evidence.effects)):
             if record := records.get(operation.id):
                 state = "held in order" if record.state == "pending" else record.state
@@ -59,10 +59,10 @@ def outcomes(evidence: Evidence) -> Counter[str]:
 
 def _was_only_repeated(operation: Operation) -> bool:
     acknowledged = [c for c in operation.calls if c.step == "send" and 200 <= c.status < 300]
-    return bool(acknowledged) and all(c.was_replay or c.word == "duplicate" for c in acknowledged)
+    return bool(acknowledged) and all(c.was_replay or c.result == "duplicate" for c in acknowledged)
 
 
-def verdict(violations: Sequence[Violation]) -> str:
+def summary(violations: Sequence[Violation]) -> str:
     counts = Counter(rule for rule, _ in {(v.rule, v.subject) for v in violations})
     others = counts.total() - counts[Rule.ONCE] - counts[Rule.KEPT]
     return f"{counts[Rule.ONCE]} duplicates, {counts[Rule.KEPT]} losses, {others} other violations"
@@ -87,7 +87,7 @@ def history_of(subject: str, evidence: Evidence) -> list[str]:
         asked.append(", ".join(f"{name}={value}" for name, value in fields.items() if value))
         for _, alike in itertools.groupby(operation.calls, lambda c: c._replace(at=0, node="")):
             call, *repeats = alike
-            answer = f"{call.status or '-'} {call.word}{' (replayed)' * call.was_replay}"
+            answer = f"{call.status or '-'} {call.result}{' (replayed)' * call.was_replay}"
             more = f", and {len(repeats)} alike by {clock(repeats[-1].at)}" if repeats else ""
             moments.append(f"{clock(call.at)} {call.step} to {call.node}: {answer}{more}")
     for act in evidence.acts.get(subject, ()):
@@ -97,8 +97,8 @@ def history_of(subject: str, evidence: Evidence) -> list[str]:
     return [*asked, *sorted(moments), f"in the end: {', '.join(map(str, final)) or 'no record'}"]
 
 
-def caught(name: str, rule: Rule, violations: Sequence[Violation], words: str = "") -> bool:
-    """Says whether a negative control broke `rule`, with `words` in the detail."""
-    details = [v.detail for v in violations if v.rule is rule and words in v.detail]
+def caught(name: str, rule: Rule, violations: Sequence[Violation], text: str = "") -> bool:
+    """Prints and returns whether the judge found `rule` broken, with `text` in the detail."""
+    details = [v.detail for v in violations if v.rule is rule and text in v.detail]
     say(f"caught  {name}: {details[0]}" if details else f"MISSED  {name}: {list(violations)}")
     return bool(details)

@@ -41,7 +41,7 @@ class Sandbox(Service):
             )
 
     async def slow_some_lock_holders(self) -> None:
-        """So that a rival would overtake them, if it could."""
+        """Gives another request time to overtake a holder, if the lock were broken."""
         await self.add_fault(
             "shop", "before", "delay", delay="100ms", times=0, every=3, contains="/locked/"
         )
@@ -53,11 +53,11 @@ class Sandbox(Service):
         return list(await self.provider.json("GET", f"/_sandbox/{resource}"))
 
     async def acts(self) -> dict[str, list[Act]]:
-        """The journal by the id in each body or address, which owes nothing to Onceward's keys."""
+        """The journal, grouped by the id in each body or address, and not by Onceward's keys."""
         acts: dict[str, list[Act]] = {}
         serials: Counter[str] = Counter()
 
-        # Taking each entry as it is parsed keeps a million of them out of memory.
+        # Each entry is reduced as it is parsed, so a million whole entries are never in memory.
         def take(entry: dict[str, Any]) -> dict[str, Any] | None:
             if "number" in entry:
                 service = entry["service"]

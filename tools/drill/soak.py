@@ -40,14 +40,14 @@ def _middle_and_end(samples: Sequence[int]) -> tuple[float, float]:
 
 
 def is_flat(samples: Sequence[int]) -> bool:
-    """The first third is for warming up. The last may exceed the second by a tenth."""
+    """The first third is warm-up. The last third's median may be 10% above the middle third's."""
     middle, end = _middle_and_end(samples)
     return end <= middle * ALLOWED_GROWTH
 
 
 async def run(deployer: Deployer, seconds: int, seed: int) -> bool:
     await deployer.open(*STORES)
-    # A loaded machine is no fault here, so the lease and the timeout are the usual ones.
+    # The usual lease and timeout, so that a busy machine does not act as a fault.
     settings = Settings(lease=30, timeout=60, ttl=max(5, seconds / 40))
     workloads = await asyncio.gather(
         *(_deploy(deployer, store, settings, seed) for store in STORES)
@@ -72,12 +72,13 @@ async def run(deployer: Deployer, seconds: int, seed: int) -> bool:
         say(f"  {name:<26}{cells}  {'flat' if is_flat(samples) else 'GROWING'}")
     violations = [violation for workload in workloads for violation in await _judge(workload)]
     operations = sum(len(workload.client.history) for workload in workloads)
-    say(f"\n{operations:,} operations: {report.verdict(violations)}")
+    say(f"\n{operations:,} operations: {report.summary(violations)}")
     return not violations and all(map(is_flat, series.values()))
 
 
 async def _deploy(deployer: Deployer, store: Store, settings: Settings, seed: int) -> Workload:
-    # Entries and effects are kept for ever, so they go where they do not share the keys' store.
+    # Ledger entries and effects never expire, so only the Redis deployment gets them: it keeps them
+    # in SQLite, apart from the key store that is measured.
     settings = dataclasses.replace(settings, only_gateway=store != "redis")
     deployment = await deployer.deploy(store, store, settings)
     await deployment.sandbox.refuse_marked_effects()

@@ -19,10 +19,10 @@ GUARDS: tuple[Guard, ...] = ("keyed", "keyed", "lookup", "lookup", "bare", "mail
 ACCOUNTS = 100
 LOCKS = 4
 EFFECTS_PER_ORDERING_KEY = 8
-# Clients wait when this many operations are being retried, for each of them.
+# Clients pause while this many operations for each client are being retried.
 RETRYING_PER_CLIENT = 10
 # A late repeat picks among this many of the latest operations.
-REPEAT_REACH = 5000
+REPEAT_WINDOW = 5000
 
 
 class Workload:
@@ -37,7 +37,7 @@ class Workload:
         self._serials = itertools.count(1)
         # Ordering keys whose last effect has been acknowledged, with how many more each takes.
         self._free_keys: deque[str] = deque()
-        self._room: dict[str, int] = {}
+        self._uses_left: dict[str, int] = {}
 
     async def run(self, should_stop: Callable[[], bool], interval: float = 0) -> None:
         """One client's loop. With an `interval`, it starts an operation that often."""
@@ -48,10 +48,10 @@ class Workload:
             if len(self.retrying) >= RETRYING_PER_CLIENT * self._clients:
                 await asyncio.sleep(0.05)
                 continue
-            await self._begin(self._invent())
+            await self._begin(self._random_operation())
             if self._repeats_late and self._chance(0.08):
                 history = self.client.history
-                back = self._random.randint(1, min(len(history), REPEAT_REACH))
+                back = self._random.randint(1, min(len(history), REPEAT_WINDOW))
                 await self.client.call(history[-back])
             if interval:
                 due += interval
@@ -79,12 +79,12 @@ class Workload:
 
     async def _finish(self, operation: Operation, is_final: bool) -> None:
         if not is_final:
-            await self.client.insist(operation)
+            await self.client.retry_until_final(operation)
         self._free_ordering_key(operation)
         if operation.follow_up:
-            await self.client.insist(operation, operation.follow_up)
+            await self.client.retry_until_final(operation, operation.follow_up)
 
-    def _invent(self) -> Operation:
+    def _random_operation(self) -> Operation:
         kind = self._random.choices(self._kinds, cum_weights=self._weights)[0]
         operation = Operation(kind, self.new_id(kind), amount=self._random.randint(1, 1000))
         if kind == "request":
@@ -100,7 +100,8 @@ class Workload:
             operation.amount = OVERDRAFT if self._chance(0.2) else -operation.amount
         if kind == "effect" or (kind == "event" and self._chance(0.6)):
             self._add_effect(operation)
-        # A broker's receipt tells of no refusal, and of no place in an order.
+        # A broker's ack shows neither an overdraft nor the order of handling, so only unordered
+        # credits go through it.
         if kind == "event" and operation.amount > 0 and not operation.ordering_key:
             operation.through_broker = bool(self.client.deployment.broker) and self._chance(0.5)
         if kind == "post" and self._chance(0.2):
@@ -117,11 +118,11 @@ class Workload:
             operation.follow_up = "cancel"
         if self._chance(0.25):
             key = self._free_keys.popleft() if self._free_keys else f"after-{operation.id}"
-            self._room[key] = self._room.get(key, EFFECTS_PER_ORDERING_KEY) - 1
+            self._uses_left[key] = self._uses_left.get(key, EFFECTS_PER_ORDERING_KEY) - 1
             operation.ordering_key = key
 
     def _free_ordering_key(self, operation: Operation) -> None:
-        if self._room.get(operation.ordering_key):
+        if self._uses_left.get(operation.ordering_key):
             self._free_keys.append(operation.ordering_key)
 
     def _chance(self, probability: float) -> bool:

@@ -1,4 +1,4 @@
-"""A bar chart of the rates that are compared with N."""
+"""A bar chart of the rates that are compared with N, the rate of plain nginx."""
 
 from html import escape
 
@@ -6,14 +6,14 @@ from .report import Line, amount
 
 WIDTH, LEFT, RIGHT, TOP = 820, 250, 90, 64
 BAR, GAP = 15, 13
-# The chart has a ground of its own, so that it reads the same on light and dark pages.
-GROUND, INK, OURS, PEER = "#f6f8fa", "#1f2328", "#0969da", "#8c959f"
+# The chart has its own background, so that it reads the same on light and dark pages.
+BACKGROUND, FOREGROUND, OURS, PEER = "#f6f8fa", "#1f2328", "#0969da", "#8c959f"
 
 
 def draw(lines: list[Line]) -> str:
     shown = [line for line in lines if line.against == "N"]
-    yardstick = shown[0].baseline or 0
-    longest = max(yardstick, *(max(line.figure or 0, line.peer or 0) for line in shown))
+    baseline = shown[0].baseline or 0
+    longest = max(baseline, *(max(line.figure or 0, line.peer or 0) for line in shown))
     scale = (WIDTH - LEFT - RIGHT) / longest
 
     bars, y = [], TOP
@@ -26,18 +26,18 @@ def draw(lines: list[Line]) -> str:
             y += BAR
         y += GAP
 
-    x = LEFT + yardstick * scale
+    x = LEFT + baseline * scale
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" viewBox="0 0 {WIDTH} {y}"',
-        f' role="img" font-family="system-ui, sans-serif" font-size="13" fill="{INK}">',
+        f' role="img" font-family="system-ui, sans-serif" font-size="13" fill="{FOREGROUND}">',
         "<title>Operations a second: Onceward, its peers and plain nginx</title>",
-        f'<rect width="{WIDTH}" height="{y}" rx="8" fill="{GROUND}"/>',
+        f'<rect width="{WIDTH}" height="{y}" rx="8" fill="{BACKGROUND}"/>',
         _box(16, 14, 12, 12, OURS),
         _text(34, 20, "Onceward"),
         _box(120, 14, 12, 12, PEER),
         _text(138, 20, "Peer: axum-idempotent on Redis for keys, graphile_worker for effects"),
-        f'<path d="M{x:.0f} {TOP - 8}V{y - 8}" stroke="{INK}" stroke-dasharray="3 3"/>',
-        _text(x, TOP - 18, f"N, plain nginx: {amount(yardstick, 'rate')}", "middle"),
+        f'<path d="M{x:.0f} {TOP - 8}V{y - 8}" stroke="{FOREGROUND}" stroke-dasharray="3 3"/>',
+        _text(x, TOP - 18, f"N, plain nginx: {amount(baseline, 'rate')}", "middle"),
         *bars,
         "</svg>\n",
     ]
@@ -53,6 +53,6 @@ def _text(x: float, middle: float, words: str, anchor: str = "start") -> str:
 
 
 def _label(x: float, middle: float, words: str) -> str:
-    """Text that hides the yardstick's line where they cross."""
-    halo = f'stroke="{GROUND}" stroke-width="6" stroke-linejoin="round" paint-order="stroke"'
+    """Text that hides the baseline's line where they cross."""
+    halo = f'stroke="{BACKGROUND}" stroke-width="6" stroke-linejoin="round" paint-order="stroke"'
     return f"<g {halo}>{_text(x, middle, words)}</g>"

@@ -1,6 +1,6 @@
 """Fills a SQL store quickly, by cloning the rows that Onceward wrote for one key or effect.
 
-Tables and columns are read from the catalogue, so only the identifying names are known here.
+Tables and columns are read from the database, so this file names only the columns that hold ids.
 """
 
 from collections import defaultdict
@@ -12,8 +12,8 @@ from .sqlite import Sqlite
 Database = Postgres | Sqlite
 Columns = dict[str, str]
 
-EFFECT_IDS = ("id", "effect_id")
-IDENTIFYING = (*EFFECT_IDS, "key", "event_id")
+EFFECT_ID_COLUMNS = ("id", "effect_id")
+ID_COLUMNS = (*EFFECT_ID_COLUMNS, "key", "event_id")
 
 
 def clone_request(database: Database, key: str, count: int) -> None:
@@ -35,16 +35,16 @@ def clone_effect(database: Database, event_id: str, count: int) -> None:
     inserts = [
         _copy(name, columns, event_id, f"seed.{column} = {found[0][0]}")
         for name, columns in tables.items()
-        for column in EFFECT_IDS
+        for column in EFFECT_ID_COLUMNS
         if column in columns
     ]
     _insert(database, count, inserts)
 
 
-def _tables(database: Database, word: str) -> dict[str, Columns]:
+def _tables(database: Database, name_contains: str) -> dict[str, Columns]:
     tables: dict[str, Columns] = defaultdict(dict)
     for table, column, kind in database.columns():
-        if word in table:
+        if name_contains in table:
             tables[table][column] = kind
     return tables
 
@@ -57,10 +57,10 @@ def _insert(database: Database, count: int, inserts: list[tuple[str, str]]) -> N
     require(is_full, f"no table has the {count} rows that were cloned")
 
 
-def _copy(table: str, columns: Columns, seed_uuid: str, which: str) -> tuple[str, str]:
+def _copy(table: str, columns: Columns, seed_uuid: str, condition: str) -> tuple[str, str]:
     names = ", ".join(f'"{name}"' for name in columns)
     values = ", ".join(_value(name, kind, seed_uuid) for name, kind in columns.items())
-    query = f"SELECT {values} FROM {table} AS seed CROSS JOIN clone WHERE {which}"
+    query = f"SELECT {values} FROM {table} AS seed CROSS JOIN clone WHERE {condition}"
     return f"{table} ({names})", query
 
 
@@ -68,8 +68,8 @@ def _value(name: str, kind: str, seed_uuid: str) -> str:
     column = f'seed."{name}"'
     if kind == "text":
         return f"replace({column}, '{seed_uuid}', clone.uuid)"
-    if name not in IDENTIFYING:
+    if name not in ID_COLUMNS:
         return column
     if kind in ("blob", "bytea"):
-        return f"substr(clone.noise, 1, length({column}))"
+        return f"substr(clone.random_bytes, 1, length({column}))"
     return f"{column} + clone.n"

@@ -81,8 +81,8 @@ class Lab:
         return self._scope.enter_context(redis.server(self.folder(), synced=kind == "synced-redis"))
 
     @contextmanager
-    def observed(self, onceward: Process | None) -> Iterator[None]:
-        """Runs the command of --during, if there is one and the subject is Onceward."""
+    def profiling(self, onceward: Process | None) -> Iterator[None]:
+        """Runs the command of --during, if there is one. `onceward` is None for a baseline."""
         if not (self.options.during and onceward):
             yield
             return
@@ -90,8 +90,8 @@ class Lab:
         spec = ProcessSpec(
             shlex.split(command.replace("{trial}", self._trial_name)), stop_signal=signal.SIGINT
         )
-        observer = spawn(spec)
+        profiler = spawn(spec)
         try:
             yield
         finally:
-            stop(observer, spec.stop_signal)
+            stop(profiler, spec.stop_signal)

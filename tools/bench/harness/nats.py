@@ -29,25 +29,25 @@ class Nats:
 
     def fill(self, messages: Sequence[str]) -> None:
         stream = {"name": STREAM, "subjects": [SUBJECT], "storage": "file"}
-        made = self._ask(f"STREAM.CREATE.{STREAM}", json.dumps(stream))
+        made = self._request(f"STREAM.CREATE.{STREAM}", json.dumps(stream))
         require("error" not in made, f"NATS did not create the stream: {made}")
         commands = (f"PUB {SUBJECT} {len(message)}\r\n{message}\r\n" for message in messages)
         self._connection.sendall("".join(commands).encode())
         wait_until(
             "the stream was full",
-            lambda: self._ask(f"STREAM.INFO.{STREAM}")["state"]["messages"] == len(messages),
+            lambda: self._request(f"STREAM.INFO.{STREAM}")["state"]["messages"] == len(messages),
         )
 
     def acked(self, consumer: str) -> int:
         """How many messages, from the first, have all been acknowledged."""
-        info = self._ask(f"CONSUMER.INFO.{STREAM}.{consumer}")
+        info = self._request(f"CONSUMER.INFO.{STREAM}.{consumer}")
         return 0 if "error" in info else int(info["ack_floor"]["stream_seq"])
 
     def created_at(self, consumer: str) -> float:
-        info = self._ask(f"CONSUMER.INFO.{STREAM}.{consumer}")
+        info = self._request(f"CONSUMER.INFO.{STREAM}.{consumer}")
         return datetime.fromisoformat(info["created"]).timestamp()
 
-    def _ask(self, api: str, body: str = "") -> Any:
+    def _request(self, api: str, body: str = "") -> Any:
         self._connection.sendall(f"PUB $JS.API.{api} answers {len(body)}\r\n{body}\r\n".encode())
         while not (line := self._incoming.readline()).startswith(b"MSG"):
             require(bool(line) and not line.startswith(b"-ERR"), f"NATS said {line!r}")

@@ -69,7 +69,7 @@ class Stub:
         self._own_requests = 0
 
     def count(self) -> int:
-        """The requests so far, without reading the log."""
+        """How many requests have arrived. nginx's counter is cheaper to read than the log."""
         self._own_requests += 1
         accepts_handled_requests = self._status.get("/status").splitlines()[2].split()
         return int(accepts_handled_requests[2]) - self._own_requests

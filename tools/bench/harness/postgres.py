@@ -22,7 +22,7 @@ class Postgres:
     def number(self, query: str) -> int:
         return int(self.rows(query)[0][0])
 
-    def settle(self) -> None:
+    def vacuum_and_checkpoint(self) -> None:
         """Call this after filling the database, or autovacuum would run during the measurement."""
         self.rows("VACUUM ANALYZE; CHECKPOINT")
 
@@ -40,14 +40,14 @@ class Postgres:
         statements = [
             "SET session_replication_role = replica",
             f"""CREATE TEMP TABLE clone AS
-                SELECT n, encode(substr(noise, 17), 'hex')::uuid::text AS uuid, noise
-                FROM generate_series(1, {count}) AS n, sha256(int8send(n)) AS noise""",
+                SELECT n, encode(substr(random_bytes, 17), 'hex')::uuid::text AS uuid, random_bytes
+                FROM generate_series(1, {count}) AS n, sha256(int8send(n)) AS random_bytes""",
             *(f"INSERT INTO {target} OVERRIDING SYSTEM VALUE {query}" for target, query in inserts),
             f"""SELECT setval('onceward.' || sequencename, last_value + {count})
                 FROM pg_sequences WHERE schemaname = 'onceward'""",
         ]
         self.rows(";\n".join(statements))
-        self.settle()
+        self.vacuum_and_checkpoint()
 
     def bytes_stored(self) -> int:
         return self.number("""

@@ -33,14 +33,14 @@ class Redis:
     def url(self) -> str:
         return f"{self.scheme}://{LOOPBACK}:{self.port}"
 
-    def ask(self, *command: str | int) -> str:
-        return redis.cli(self.port, *command)
+    def command(self, *words: str | int) -> str:
+        return redis.cli(self.port, *words)
 
     def bytes_stored(self) -> int:
         return redis.used_memory(self.port)
 
     def clone_key(self, count: int) -> None:
-        stored = int(self.ask("EVAL", CLONE, 0, count))
+        stored = int(self.command("EVAL", CLONE, 0, count))
         require(stored > count, f"Redis holds {stored} keys after {count} were cloned")
 
 
@@ -57,6 +57,6 @@ def server(folder: Path, *config_lines: str, synced: bool = False) -> Iterator[R
 def cluster_of_one(folder: Path) -> Iterator[Redis]:
     """One master shows what a key costs in a cluster. More would only share the same cores."""
     with server(folder, "cluster-enabled yes", f"cluster-announce-ip {LOOPBACK}") as node:
-        node.ask("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        node.command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
         node.process.wait_until("formed a cluster", lambda: redis.is_cluster_up(node.port))
         yield Redis(node.process, node.port, "redis+cluster")

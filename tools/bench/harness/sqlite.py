@@ -43,7 +43,7 @@ class Sqlite:
             f"""CREATE TEMP TABLE clone AS
                 WITH RECURSIVE series(n) AS (
                     SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < {count})
-                SELECT n, randomblob(32) AS noise,
+                SELECT n, randomblob(32) AS random_bytes,
                     lower(printf('%s-%s-%s-%s-%s', hex(randomblob(4)), hex(randomblob(2)),
                         hex(randomblob(2)), hex(randomblob(2)), hex(randomblob(6)))) AS uuid
                 FROM series""",

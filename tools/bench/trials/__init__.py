@@ -1,1 +1,1 @@
-"""Each trial measures one thing once, and checks that the work was done right."""
+"""Each trial measures one thing once, and checks that the work was done correctly."""

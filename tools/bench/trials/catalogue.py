@@ -1,4 +1,4 @@
-"""Every trial by name, in the order of a round: each is close to what it is compared with."""
+"""Every trial by name, in running order. Trials that are compared run close together in time."""
 
 from collections.abc import Callable
 
@@ -58,5 +58,5 @@ TRIALS: dict[str, Callable[[Lab], Sample]] = {
     "idle-providers-postgres": lambda lab: strain.idle(lab, "postgres", has_backlog=False),
     "idle-backlog-sqlite": lambda lab: strain.idle(lab, "sqlite", has_backlog=True),
     "idle-backlog-postgres": lambda lab: strain.idle(lab, "postgres", has_backlog=True),
-    "healing": strain.healing,
+    "healing": strain.recovery_from_read_only,
 }

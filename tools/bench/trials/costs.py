@@ -46,5 +46,5 @@ def transaction(lab: Lab, enqueues: bool) -> Sample:
     done = pgbench.run(lab, database, script, clients=1)
     effects = database.number("SELECT count(*) FROM onceward.effects")
     expected = done.count if enqueues else 0
-    require(effects == expected, f"{effects} effects were enqueued, and not {expected}")
+    require(effects == expected, f"{effects} effects were enqueued; expected {expected}")
     return Sample({"ms": 1000 / done.per_second}, done.cpu)

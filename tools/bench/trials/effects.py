@@ -36,7 +36,7 @@ def enqueue(api: Client, **more: str) -> str:
 
 
 def drain(lab: Lab, kind: DatabaseKind) -> Sample:
-    return _drain(lab, lab.database(kind), weigh=True)
+    return _drain(lab, lab.database(kind), measure_size=True)
 
 
 def drain_with_history(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
@@ -54,8 +54,8 @@ def drain_with_history(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
         return database
 
     database = lab.keep(f"{count} effects in {kind}", fill)
-    # One trial would add much to the small store.
-    return _drain(lab, database if large else lab.copy(database), weigh=False)
+    # A trial adds enough rows to change the small store's size, so each gets a new one.
+    return _drain(lab, database if large else lab.copy(database), measure_size=False)
 
 
 def drain_by_peer(lab: Lab, concurrency: int) -> Sample:
@@ -70,7 +70,7 @@ def drain_by_peer(lab: Lab, concurrency: int) -> Sample:
             FROM generate_series(1, {count})
         ))
     """)
-    database.settle()
+    database.vacuum_and_checkpoint()
     with nginx.stub(lab.folder()) as stub:
         meter = Meter({"store": database.process, "stub": stub.process})
         with peer_worker(lab, database, stub.url, concurrency) as (process, api):
@@ -93,21 +93,21 @@ def peer_worker(
         yield process, api
 
 
-def _drain(lab: Lab, database: Database, weigh: bool) -> Sample:
+def _drain(lab: Lab, database: Database, measure_size: bool) -> Sample:
     count = lab.options.backlog
     with nginx.stub(lab.folder()) as stub:
         onceward = _onceward(lab, database, stub)
-        empty = database.bytes_stored() if weigh else 0
+        empty = database.bytes_stored() if measure_size else 0
         _enqueue_backlog(onceward, database, count)
         meter = Meter({"store": database.process, "stub": stub.process})
         with onceward.serving() as (process, admin):
-            with lab.observed(process):
+            with lab.profiling(process):
                 ended_at = _await_end(stub, count, lambda: has_effect(admin, BEING_SENT))
                 cpu = meter.cpu_per(count, onceward=process)
             for state in NOT_SUCCEEDED:
                 require(not has_effect(admin, state), f"an effect is {state} after the drain")
         figures = {"rate": _checked_rate(stub, count, ended_at)}
-    if weigh:
+    if measure_size:
         figures["bytes"] = (database.bytes_stored() - empty) / count
     return Sample(figures, cpu)
 
@@ -123,7 +123,7 @@ def _enqueue_backlog(onceward: Onceward, database: Database, count: int) -> None
                 '{EFFECT_TYPE}', gen_random_uuid()::text, '{json.dumps(PAYLOAD)}'))
             FROM generate_series(1, {count})
         """)
-        database.settle()
+        database.vacuum_and_checkpoint()
         return
     onceward.set_paused(True)
     with onceward.serving() as (_, admin):
@@ -137,7 +137,7 @@ def has_effect(admin: Client, state: str) -> bool:
 
 
 def _await_end(stub: Stub, count: int, any_unfinished: Callable[[], bool]) -> float:
-    # The store is asked only at the end, so that watching costs it nothing.
+    # The store is polled only after the last arrival, so that polling does not slow the drain.
     wait_until("every effect arrived", lambda: stub.count() >= count, every=0.01)
     wait_until("every effect was finished", lambda: not any_unfinished(), every=0.005)
     return time.time()

@@ -59,7 +59,7 @@ def from_jetstream(lab: Lab) -> Sample:
         # The effects are only enqueued, as they are by pgbench.
         onceward.set_paused(True)
         meter = Meter({"store": database.process, "nats": broker.process})
-        with onceward.serving() as (process, _), lab.observed(process):
+        with onceward.serving() as (process, _), lab.profiling(process):
             wait_until("every event was acknowledged", lambda: broker.acked(CONSUMER) == count)
             seconds = time.time() - broker.created_at(CONSUMER)
             cpu = meter.cpu_per(count, onceward=process)

@@ -1,4 +1,4 @@
-"""From just before an enqueue over HTTP to its arrival at a receiver, with nothing else to do."""
+"""The time from an enqueue over HTTP to the effect's arrival at a receiver, on an idle node."""
 
 import random
 import statistics
@@ -20,7 +20,7 @@ from .effects import enqueue, peer_worker
 
 SAMPLES = 100
 WARM_UPS = 5
-# Uneven, so that enqueues do not fall into step with a worker's polling.
+# Random pauses, so that enqueues do not fall into step with a worker's polling.
 IDLE_SECONDS = (0.015, 0.035)
 ARRIVAL_LIMIT_SECONDS = 10
 
@@ -31,9 +31,9 @@ def of_onceward(lab: Lab, kind: DatabaseKind) -> Sample:
     database = lab.database(kind)
     with _receiver() as (url, arrivals):
         onceward = Onceward(lab.options.binary, lab.folder(), database.url, provider_config(url))
-        with onceward.serving() as (process, admin), lab.observed(process):
+        with onceward.serving() as (process, admin), lab.profiling(process):
             sample = _measure(admin, arrivals)
-        require(arrivals.empty(), "an effect arrived again")
+        require(arrivals.empty(), "an effect arrived twice")
     return sample
 
 
@@ -41,7 +41,7 @@ def of_peer(lab: Lab, concurrency: int) -> Sample:
     with _receiver() as (url, arrivals):
         with peer_worker(lab, lab.postgres(), url, concurrency) as (_, api):
             sample = _measure(api, arrivals)
-        require(arrivals.empty(), "a job arrived again")
+        require(arrivals.empty(), "a job arrived twice")
     return sample
 
 
@@ -64,7 +64,7 @@ def _time_one(api: Client, arrivals: Arrivals) -> float:
 
 @contextmanager
 def _receiver() -> Iterator[tuple[str, Arrivals]]:
-    """Stands in for the stub, whose log counts only whole milliseconds."""
+    """Replaces the nginx stub, whose log counts only whole milliseconds."""
     arrivals: Arrivals = SimpleQueue()
 
     class Handler(BaseHTTPRequestHandler):

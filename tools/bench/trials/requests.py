@@ -51,7 +51,7 @@ def through_peer(lab: Lab, kind: StoreKind, traffic: Traffic) -> Sample:
             sample = _measure(lab, Proxy("peer", process, port, store), stub, traffic, CONNECTIONS)
     if isinstance(store, Redis):
         # The peer only logs a store's errors, as when Redis is too old for its commands.
-        errors = store.ask("INFO", "errorstats")
+        errors = store.command("INFO", "errorstats")
         require("errorstat_" not in errors, f"Redis refused the peer's commands: {errors}")
     return sample
 
@@ -77,20 +77,20 @@ def with_keys_stored(lab: Lab, kind: StoreKind, large: bool) -> Sample:
 
     store = lab.keep(f"{count} keys in {kind}", fill)
     if not large:
-        # One trial would add much to the small store.
+        # A trial adds enough rows to change the small store's size, so each gets a new one.
         store = fill() if isinstance(store, Redis) else lab.copy(store)
-    return _through_gateway_on(lab, store, "fresh", CONNECTIONS, weigh=False)
+    return _through_gateway_on(lab, store, "fresh", CONNECTIONS, measure_size=False)
 
 
 def _through_gateway_on(
-    lab: Lab, store: Store, traffic: Traffic, connections: int, weigh: bool = True
+    lab: Lab, store: Store, traffic: Traffic, connections: int, measure_size: bool = True
 ) -> Sample:
-    weigh = weigh and traffic == "fresh"
+    measure_size = measure_size and traffic == "fresh"
     with nginx.stub(lab.folder()) as stub:
         with _gateway(lab, store, stub) as gateway:
-            empty = store.bytes_stored() if weigh else 0
+            empty = store.bytes_stored() if measure_size else 0
             sample = _measure(lab, gateway, stub, traffic, connections)
-        if weigh:
+        if measure_size:
             sample.figures["bytes"] = (store.bytes_stored() - empty) / stub.count()
     return sample
 
@@ -121,7 +121,7 @@ def _measure(lab: Lab, proxy: Proxy, stub: Stub, traffic: Traffic, connections: 
         pass
 
     store = proxy.store.process if proxy.store else None
-    with lab.observed(proxy.process if proxy.name == "onceward" else None):
+    with lab.profiling(proxy.process if proxy.name == "onceward" else None):
         meter = Meter({proxy.name: proxy.process, "store": store, "stub": stub.process})
         with wrk.load(folder, proxy.port, connections, lab.options.seconds, keys) as load:
             cpu = meter.cpu_per(load.answers, wrk=load.process)

@@ -1,4 +1,4 @@
-"""What a large job, a large config or a passing fault costs everything else."""
+"""How a large job, a large config or a short fault affects a node's other work."""
 
 import json
 import time
@@ -18,18 +18,18 @@ from ..harness.onceward import EFFECT_TYPE, OPERATOR, PROVIDER, Onceward, provid
 from ..results import Sample
 from .effects import PAYLOAD, enqueue, has_effect
 
-# Of `--stored`.
-RECOMPUTED_SHARE, FAILED_SHARE = 5, 10
+# These trials' sizes are `--stored` divided by these.
+RECOMPUTED_DIVISOR, FAILED_DIVISOR = 5, 10
 MANY = 100
-ORDERED = 500
+ORDERED_EFFECTS = 500
 WARM_UP_SECONDS = 6
 READ_ONLY_SECONDS = 5
 
 
 def request_beside_recompute(lab: Lab) -> Sample:
-    """The slowest request, since one client that waits would hide a stall from any percentile."""
+    """Measures the slowest request: with one client, a stall would not show in a percentile."""
     folder, port = lab.folder(), free_port()
-    rows = (f"member-{n},leave,{n % 25}\n" for n in range(lab.options.stored // RECOMPUTED_SHARE))
+    rows = (f"member-{n},leave,{n % 25}\n" for n in range(lab.options.stored // RECOMPUTED_DIVISOR))
     (folder / "totals.csv").write_text("account,subject,total\n" + "".join(rows))
     recompute = ["ledger", "recompute", "--file", str(folder / "totals.csv"), "--run", "1"]
     seconds = []
@@ -49,7 +49,7 @@ def request_beside_recompute(lab: Lab) -> Sample:
 
 
 def list_and_cancel(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
-    count, database = lab.options.stored_count(large) // FAILED_SHARE, lab.database(kind)
+    count, database = lab.options.stored_count(large) // FAILED_DIVISOR, lab.database(kind)
     with nginx.stub(lab.folder()) as stub:
         config = provider_config(stub.url) + 'refused_when = "{{ response.status == 201 }}"'
         onceward = Onceward(lab.options.binary, lab.folder(), database.url, config)
@@ -62,7 +62,9 @@ def list_and_cancel(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
     cancelled = onceward.run("effects", "cancel", "--state", "failed", "--json", *OPERATOR)
     took = time.perf_counter() - began_at
     done = len(json.loads(listed)), len(json.loads(cancelled)["done"])
-    require(done == (count, count), f"{done} of {count} were listed and cancelled")
+    require(
+        done == (count, count), f"of {count} effects, {done[0]} were listed and {done[1]} cancelled"
+    )
     return Sample({"rate": count / took})
 
 
@@ -75,18 +77,21 @@ def one_ordering_key(lab: Lab, types: int) -> Sample:
         database.rows(f"""
             SELECT count(onceward.enqueue(
                 '{EFFECT_TYPE}', n::text, '{json.dumps(PAYLOAD)}', ordering_key => 'one'))
-            FROM generate_series(1, {ORDERED}) AS n
+            FROM generate_series(1, {ORDERED_EFFECTS}) AS n
         """)
         with onceward.serving():
-            wait_until("every effect arrived", lambda: stub.count() >= ORDERED, every=0.01)
+            wait_until("every effect arrived", lambda: stub.count() >= ORDERED_EFFECTS, every=0.01)
             ended_at = time.time()
         arrivals = stub.arrivals()
-    require(arrivals.keys == [f"{EFFECT_TYPE}:{n + 1}" for n in range(ORDERED)], "out of order")
-    return Sample({"rate": ORDERED / (ended_at - arrivals.first_at)})
+    require(
+        arrivals.keys == [f"{EFFECT_TYPE}:{n + 1}" for n in range(ORDERED_EFFECTS)],
+        "the effects arrived out of order",
+    )
+    return Sample({"rate": ORDERED_EFFECTS / (ended_at - arrivals.first_at)})
 
 
 def idle(lab: Lab, kind: DatabaseKind, has_backlog: bool) -> Sample:
-    """With many providers, or with a large backlog that is paused and in order."""
+    """An idle node's CPU use, with many providers or with a large paused, ordered backlog."""
     database = lab.database(kind)
     with nginx.stub(lab.folder()) as stub:
         other = '[providers.p{0}]\nurl = "{1}"\n[effects.t{0}]\nprovider = "p{0}"\n'
@@ -109,8 +114,8 @@ def idle(lab: Lab, kind: DatabaseKind, has_backlog: bool) -> Sample:
     return Sample({"percent": microseconds_a_second / 10_000})
 
 
-def healing(lab: Lab) -> Sample:
-    """From the end of a read-only spell to the last write that fails."""
+def recovery_from_read_only(lab: Lab) -> Sample:
+    """The time from when the database takes writes again to the last write that fails."""
     database = lab.postgres()
     name = database.url.rpartition("/")[2]
     alter = f"SET transaction_read_only = off; ALTER DATABASE {name} SET"
@@ -127,7 +132,7 @@ def healing(lab: Lab) -> Sample:
 
 
 def _last_failure(admin: Client, seconds: float) -> float:
-    """Enqueues for so long, and gives the seconds until the last one that failed."""
+    """Enqueues for `seconds`, and returns the time from the start to the last failure."""
     began_at, last = time.perf_counter(), 0.0
     while time.perf_counter() - began_at < seconds:
         try:

@@ -70,6 +70,8 @@ mod boundary;
 #[cfg(feature = "http-client")]
 pub mod client;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 pub mod inbox;
 pub mod ledger;
 mod model;
@@ -82,8 +84,6 @@ pub mod transport;
 pub use error::{Error, ErrorKind, Result};
 pub use inbox::{Consumer, Event};
 pub use ledger::Entry;
-#[doc(hidden)]
-pub use model::encoding;
 pub use model::request::OnUnknown;
 pub use model::retry::Retry;
 pub use model::time::Time;

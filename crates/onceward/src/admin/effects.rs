@@ -5,10 +5,9 @@ use serde_json::value::RawValue;
 use super::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator, ProviderRecord, evidence};
 use crate::error::{Error, Result};
 use crate::model::effect::{Action, Moment, Outcome};
+use crate::model::records::{PAUSE, RESUME};
 use crate::model::time::Time;
-use crate::store::sql::connection::Purpose;
-use crate::store::sql::effects::{PAUSE, RESUME};
-use crate::store::sql::{self, effect_records, effects, queue};
+use crate::store::engine::Purpose;
 
 /// What an operator has found out about an unknown effect.
 #[derive(Clone, Debug)]
@@ -49,23 +48,17 @@ impl Admin {
         after: i64,
         limit: usize,
     ) -> Result<Vec<EffectRecord>> {
-        effect_records::list(
-            self.db.session(Purpose::List).await?.connection(),
-            filter,
-            after,
-            limit.min(MAX_PAGE),
-        )
-        .await
+        self.db.session(Purpose::List).await?.effects(filter, after, limit.min(MAX_PAGE)).await
     }
 
     /// The effect with this key.
     pub async fn effect(&self, key: &str) -> Result<EffectRecord> {
-        effect_records::find(self.read().await?.connection(), key).await
+        self.read().await?.effect(key).await
     }
 
     /// Every call that has ended for this effect, oldest first.
     pub async fn attempts(&self, effect: &EffectRecord) -> Result<Vec<AttemptRecord>> {
-        effect_records::attempts(self.read().await?.connection(), effect.id).await
+        self.read().await?.attempts(effect.id).await
     }
 
     /// Gives a failed effect a new generation, which is rendered afresh and sent under a new key.
@@ -109,7 +102,7 @@ impl Admin {
     /// Makes a type no longer [money](crate::outbox::EffectType::money), until a worker that says so starts.
     pub async fn clear_money(&self, kind: &str, by: &Operator) -> Result<()> {
         let mut session = self.write().await?;
-        if !effects::clear_money(session.connection(), kind).await? {
+        if !session.clear_money(kind).await? {
             return Err(Error::refused(format_args!("the type {kind:?} is not money")));
         }
         self.commit(session, by, "types.clear_money", kind, "").await
@@ -117,7 +110,7 @@ impl Admin {
 
     /// The providers that workers have registered.
     pub async fn providers(&self) -> Result<Vec<ProviderRecord>> {
-        effects::providers(self.read().await?.connection()).await
+        self.read().await?.providers().await
     }
 
     /// Stops every worker from starting calls to this provider.
@@ -132,10 +125,10 @@ impl Admin {
 
     async fn set_paused(&self, provider: &str, paused: bool, by: &Operator) -> Result<()> {
         let mut session = self.write().await?;
-        if effects::providers(session.connection()).await?.iter().all(|known| known.name != provider) {
+        if session.providers().await?.iter().all(|known| known.name != provider) {
             return Err(Error::not_found(format_args!("there is no provider {provider:?}")));
         }
-        effects::set_paused(session.connection(), provider, paused).await?;
+        session.set_paused(provider, paused).await?;
         self.commit(session, by, if paused { PAUSE } else { RESUME }, provider, "").await
     }
 
@@ -147,11 +140,11 @@ impl Admin {
         by: &Operator,
     ) -> Result<EffectRecord> {
         let mut session = self.write().await?;
-        let db = session.connection();
-        let mut effect = queue::lock_key(db, key).await?;
+        let db = session.operations_mut();
+        let mut effect = db.lock_effect(key).await?;
         // A type that no worker has registered has never been sent, so no rule of its own can matter.
-        let policy = effects::policy(db, &effect.identity.kind).await?.unwrap_or_default();
-        let at = Moment { policy: &policy, now: sql::clock(db).await?, jitter: 0.0 };
+        let policy = db.policy(&effect.identity.kind).await?.unwrap_or_default();
+        let at = Moment { policy: &policy, now: db.now().await?, jitter: 0.0 };
         let before = (effect.progress.state, effect.progress.generation);
         let attempts = effect.progress.attempts;
         let doubted_from = effect.progress.doubt.map_or(attempts, |doubt| doubt.first_attempt);
@@ -174,8 +167,8 @@ impl Admin {
             _ => Ok(()),
         };
         checked.map_err(|error| error.context(key))?;
-        queue::save(db, &[(effect, &policy)]).await?;
-        let after = effect_records::find(db, key).await?;
+        db.save_effects(&[(effect, &policy)]).await?;
+        let after = db.effect(key).await?;
         let fact = match &action {
             Action::ResolveApplied(_) => "applied: ".to_owned(),
             Action::ResolveNotApplied { as_of: None } => "not applied: ".to_owned(),

@@ -2,32 +2,31 @@
 
 use super::{Admin, EventFilter, EventRecord, KeptEvent, MAX_PAGE, Operator};
 use crate::error::{Error, Result};
-use crate::store::sql::{inbox, set_aside};
+use crate::store::operations::Closing;
 
 impl Admin {
     /// Events in the order they were set aside, from after the one with the id `after`; 0 is the start.
     pub async fn events(&self, filter: &EventFilter, after: i64, limit: usize) -> Result<Vec<EventRecord>> {
-        set_aside::list(self.read().await?.connection(), filter, after, limit.min(MAX_PAGE)).await
+        self.read().await?.events(filter, after, limit.min(MAX_PAGE)).await
     }
 
     /// The event with this [`EventRecord::id`], whole.
     pub async fn event(&self, record: i64) -> Result<KeptEvent> {
-        set_aside::find(self.read().await?.connection(), record).await
+        self.read().await?.event(record).await
     }
 
     /// Whether this consumer remembers the id of any event.
-    #[doc(hidden)]
     pub async fn has_marks(&self, consumer: &str) -> Result<bool> {
-        inbox::has_marks(self.read().await?.connection(), consumer).await
+        self.read().await?.has_marks(consumer).await
     }
 
     /// Records that an event needs nothing. It is kept, and can still be retried. If it is delivered and
     /// rejected again, it is back on the list.
     pub async fn dismiss_event(&self, record: i64, by: &Operator) -> Result<()> {
         let mut session = self.write().await?;
-        let EventRecord { consumer, state, .. } = set_aside::find(session.connection(), record).await?.record;
+        let EventRecord { consumer, state, .. } = session.event(record).await?.record;
         let state = state.as_str();
-        if !set_aside::dismiss(session.connection(), record).await? {
+        if !session.close_set_aside(Closing::Dismissed { record }).await? {
             return Err(Error::refused(format_args!("event {record} no longer waits for an operator")));
         }
         self.commit(session, by, "events.dismiss", &record.to_string(), &format!("{consumer}: was {state}"))

@@ -1,17 +1,17 @@
 //! The ledger, for operators.
 
-use super::{Admin, BalanceCheck, EntryRecord, MAX_PAGE, Operator};
+use super::{Admin, BalanceCheck, EntryRecord, LedgerName, MAX_PAGE, Operator};
 use crate::error::{Error, Result};
-use crate::model::ledger::{Entry, Movement, Posted, Recomputed, Reversed, Total, check_account};
+use crate::model::ledger::{
+    Entry, Movement, Posted, Recomputed, Reversed, Total, check_account, check_identity,
+};
 use crate::model::text::{self, MAX_MESSAGE};
-use crate::store::sql::books::{self, LedgerName};
-use crate::store::sql::ledger;
 
 /// What recomputing one total did.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Recomputation {
-    /// The verdict.
+    /// Whether a difference was posted.
     pub result: Recomputed,
     /// The subject's total beforehand.
     pub before: i64,
@@ -30,7 +30,7 @@ pub struct Posting {
 impl Admin {
     /// The account's balance in this unit.
     pub async fn balance(&self, account: &str, unit: &str) -> Result<i64> {
-        ledger::balance(self.read().await?.connection(), account, unit).await
+        self.read().await?.balance(account, unit).await
     }
 
     /// The entries that make up that balance, oldest first, from after the id `after`; 0 is the start.
@@ -42,7 +42,7 @@ impl Admin {
         limit: usize,
     ) -> Result<Vec<EntryRecord>> {
         check_account(account, unit)?;
-        books::entries(self.read().await?.connection(), account, unit, after, limit.min(MAX_PAGE)).await
+        self.read().await?.entries(account, unit, after, limit.min(MAX_PAGE)).await
     }
 
     /// Balances beside the sums of their entries, from after `after`. It blocks no writer.
@@ -51,31 +51,32 @@ impl Admin {
         after: Option<&BalanceCheck>,
         limit: usize,
     ) -> Result<Vec<BalanceCheck>> {
-        books::sums(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
+        self.read().await?.balance_checks(after, limit.min(MAX_PAGE)).await
     }
 
     /// The names of all balances and of the subjects in each, in order, from after `after`.
     pub async fn ledger_names(&self, after: Option<&LedgerName>, limit: usize) -> Result<Vec<LedgerName>> {
-        books::names(self.read().await?.connection(), after, limit.min(MAX_PAGE)).await
+        self.read().await?.ledger_names(after, limit.min(MAX_PAGE)).await
     }
 
-    /// [`ledger::post`](crate::ledger::post), on the record.
+    /// [`ledger::post`](crate::ledger::post), with a row in the audit log.
     pub async fn post(&self, entry: Entry, by: &Operator) -> Result<Posting> {
         let entry = entry.checked()?;
         let Movement { account, unit, amount } = &entry.movement;
         let mut session = self.write().await?;
-        let result = ledger::post(session.connection(), &entry).await?;
-        let balance = ledger::balance(session.connection(), account, unit).await?;
+        let result = session.post_one(&entry).await?;
+        let balance = session.balance(account, unit).await?;
         let detail = format!("{amount} {unit} to {account}: {result}");
         self.commit(session, by, "ledger.post", &format!("{}:{}", entry.kind, entry.event_id), &detail)
             .await?;
         Ok(Posting { result, balance })
     }
 
-    /// [`ledger::reverse`](crate::ledger::reverse), on the record.
+    /// [`ledger::reverse`](crate::ledger::reverse), with a row in the audit log.
     pub async fn reverse(&self, kind: &str, event_id: &str, by: &Operator) -> Result<Reversed> {
+        check_identity(kind, event_id)?;
         let mut session = self.write().await?;
-        let result = ledger::reverse(session.connection(), kind, event_id).await?;
+        let result = session.reverse(kind, event_id).await?;
         self.commit(session, by, "ledger.reverse", &format!("{kind}:{event_id}"), &result.to_string())
             .await?;
         Ok(result)
@@ -100,8 +101,8 @@ impl Admin {
         let mut session = self.write().await?;
         let mut changes = vec![Recomputation { result: Recomputed::Unchanged, before: 0 }; totals.len()];
         for (place, total) in sorted {
-            let before = ledger::latest_run(session.connection(), total).await?.map_or(0, |run| run.total);
-            let result = ledger::recompute(session.connection(), total).await;
+            let before = session.latest_run(total).await?.map_or(0, |run| run.total);
+            let result = session.recompute(total).await;
             changes[place] =
                 Recomputation { result: result.map_err(|error| error.context(&total.account))?, before };
         }

@@ -32,8 +32,6 @@ mod overview;
 mod requests;
 mod search;
 
-use std::sync::Arc;
-
 pub use self::effects::EffectResolution;
 pub use self::ledger::{Posting, Recomputation};
 pub use self::overview::{Minute, Overview, ProviderHealth, TypeHealth, UnknownRequests};
@@ -41,20 +39,15 @@ pub use self::requests::{RequestFilter, RequestRecord, RequestResolution};
 pub use self::search::SearchResults;
 use crate::error::Result;
 pub use crate::model::operator::Operator;
+pub use crate::model::records::{
+    Arrival, AttemptRecord, AuditFilter, AuditRecord, Balance, BalanceCheck, EffectFilter, EffectRecord,
+    EntryRecord, ErrorGroup, EventFilter, EventRecord, EventState, KeptEvent, LedgerName, Names,
+    ProviderRecord, StuckConsumer,
+};
 pub use crate::model::request::RequestState;
 use crate::store::database::Database;
+use crate::store::engine::{Purpose, Session};
 use crate::store::keys::KeyStore;
-use crate::store::sql::audit;
-pub use crate::store::sql::audit::{AuditFilter, AuditRecord};
-pub use crate::store::sql::books::{BalanceCheck, EntryRecord, LedgerName};
-use crate::store::sql::connection::{Purpose, Session};
-pub use crate::store::sql::effect_records::{AttemptRecord, EffectFilter, EffectRecord};
-pub use crate::store::sql::effects::ProviderRecord;
-#[doc(hidden)]
-pub use crate::store::sql::names::Names;
-pub use crate::store::sql::overview::{Arrival, Balance, ErrorGroup};
-pub use crate::store::sql::set_aside::{EventFilter, EventRecord, EventState, KeptEvent};
-pub use crate::store::sql::stuck::StuckConsumer;
 
 /// The most records that one call lists. A page may be short: only an empty one ends a list.
 pub const MAX_PAGE: usize = 1000;
@@ -86,16 +79,16 @@ impl Admin {
 
     /// The audit log, from after the record with the id `after`; 0 is the start.
     pub async fn audit(&self, filter: &AuditFilter, after: i64, limit: usize) -> Result<Vec<AuditRecord>> {
-        audit::list(self.read().await?.connection(), filter, after, limit.min(MAX_PAGE)).await
+        self.read().await?.audit_log(filter, after, limit.min(MAX_PAGE)).await
     }
 
     /// The first 1,000 actions on this effect, oldest first.
     pub async fn audit_of(&self, effect: &EffectRecord) -> Result<Vec<AuditRecord>> {
-        audit::of_effect(self.read().await?.connection(), &effect.key, MAX_PAGE).await
+        self.read().await?.audit_of_effect(&effect.key, MAX_PAGE).await
     }
 
     fn has_keys_in_database(&self) -> bool {
-        self.keys.sql.as_ref().is_some_and(|sql| Arc::ptr_eq(sql, &self.db.sql))
+        self.db.holds(&self.keys)
     }
 
     async fn read(&self) -> Result<Box<dyn Session>> {
@@ -115,7 +108,7 @@ impl Admin {
         target: &str,
         detail: &str,
     ) -> Result<()> {
-        audit::append(session.connection(), by, action, target, detail).await?;
+        session.audit(by, action, target, detail).await?;
         crate::boundary::pass("action.applied");
         if self.dry_run { Ok(()) } else { self.db.commit_and_wake(session).await }
     }

@@ -8,10 +8,9 @@ use serde::Serialize;
 use super::{Admin, AuditRecord, ErrorGroup, ProviderRecord, RequestState, StuckConsumer};
 use crate::error::Result;
 use crate::model::effect::EffectState;
+use crate::model::records::{OpenEffects, PAUSE, counters};
 use crate::model::time::Time;
-use crate::store::keys::Selection;
-use crate::store::sql::overview::{self, OpenEffects};
-use crate::store::sql::{self, audit, effects, stuck, tallies};
+use crate::store::keys::contract::Selection;
 
 /// Unknown requests are counted up to this many.
 const MAX_COUNTED_REQUESTS: usize = 10_000;
@@ -99,7 +98,6 @@ pub struct ProviderHealth {
 /// What happened in one minute, over all types.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Minute {
     /// Its start.
     pub at: Time,
@@ -129,35 +127,34 @@ impl Admin {
     /// How effects, providers and events stand.
     pub async fn overview(&self) -> Result<Overview> {
         let mut session = self.read().await?;
-        let db = session.connection();
-        let (now, providers) = (sql::clock(db).await?, effects::providers(db).await?);
+        let db = session.operations_mut();
+        let (now, providers) = (db.now().await?, db.providers().await?);
         let mut types = BTreeMap::<String, TypeHealth>::new();
         for provider in &providers {
             for kind in &provider.types {
-                let has_lookup =
-                    effects::policy(db, kind).await?.is_some_and(|policy| policy.lookup.is_some());
+                let has_lookup = db.policy(kind).await?.is_some_and(|policy| policy.lookup.is_some());
                 types.insert(
                     kind.clone(),
                     TypeHealth { provider: Some(provider.name.clone()), has_lookup, ..TypeHealth::default() },
                 );
             }
         }
-        for group in overview::open_effects(db).await? {
+        for group in db.open_effects().await? {
             types.entry(group.kind.clone()).or_default().add_open(&group, now);
         }
         let mut duplicate_events = BTreeMap::new();
-        for ((name, label), total) in tallies::totals(db).await? {
+        for ((name, label), total) in db.counter_totals().await? {
             match &*name {
-                tallies::DUPLICATE_EVENTS => _ = duplicate_events.insert(label, total),
-                name => types.entry(label).or_default().add_tally(name, total),
+                counters::DUPLICATE_EVENTS => _ = duplicate_events.insert(label, total),
+                name => types.entry(label).or_default().add_counter(name, total),
             }
         }
         let types = Vec::from_iter(types.into_iter().map(|(kind, health)| TypeHealth { kind, ..health }));
 
-        let errors = overview::errors(db).await?;
+        let errors = db.error_groups().await?;
         let mut pauses = BTreeMap::new();
         for provider in providers.iter().filter(|provider| provider.paused) {
-            pauses.insert(provider.name.clone(), audit::latest(db, effects::PAUSE, &provider.name).await?);
+            pauses.insert(provider.name.clone(), db.latest_action(PAUSE, &provider.name).await?);
         }
         let health = |provider: ProviderRecord| {
             let own = || types.iter().filter(|health| provider.types.contains(&health.kind));
@@ -175,14 +172,14 @@ impl Admin {
             }
         };
         let providers = providers.into_iter().map(health).collect();
-        let set_aside = overview::set_aside(db).await?;
+        let set_aside = db.set_aside_counts().await?;
         let events =
             |wanted| set_aside.iter().find(|(state, _)| state == wanted).map_or(0, |(_, count)| *count);
         Ok(Overview {
             now,
             types,
             providers,
-            stuck_consumers: stuck::list(db).await?,
+            stuck_consumers: db.stuck_consumers().await?,
             duplicate_events,
             events_rejected: events("rejected"),
             events_refused: events("refused"),
@@ -203,10 +200,9 @@ impl Admin {
     }
 
     /// The minutes within `since` in which anything happened, oldest first. A day's worth is kept.
-    #[doc(hidden)]
     pub async fn history(&self, since: Duration) -> Result<Vec<Minute>> {
         let mut minutes = BTreeMap::new();
-        for (at, name, total) in tallies::minutes(self.read().await?.connection(), since).await? {
+        for (at, name, total) in self.read().await?.counter_minutes(since).await? {
             let minute = minutes.entry(at).or_insert(Minute {
                 at,
                 calls: 0,
@@ -216,11 +212,11 @@ impl Admin {
                 duplicates: 0,
             });
             match &*name {
-                tallies::CALLS => minute.calls += total,
-                tallies::SUCCEEDED => minute.succeeded += total,
-                tallies::CALL_ERRORS => minute.errors += total,
-                tallies::FAILURES => minute.failures += total,
-                tallies::DUPLICATE_EVENTS | tallies::DUPLICATE_EFFECTS => minute.duplicates += total,
+                counters::CALLS => minute.calls += total,
+                counters::SUCCEEDED => minute.succeeded += total,
+                counters::CALL_ERRORS => minute.errors += total,
+                counters::FAILURES => minute.failures += total,
+                counters::DUPLICATE_EVENTS | counters::DUPLICATE_EFFECTS => minute.duplicates += total,
                 _ => {}
             }
         }
@@ -229,7 +225,7 @@ impl Admin {
 
     /// Fails unless the database and the key store would both take a write now.
     pub async fn ping(&self) -> Result<()> {
-        self.db.sql.check_writable().await?;
+        self.db.check_writable().await?;
         if self.has_keys_in_database() { Ok(()) } else { self.keys.keys.ping().await }
     }
 }
@@ -247,15 +243,15 @@ impl TypeHealth {
             self.oldest_pending_age_seconds.max(now.since(group.waiting_since).as_secs_f64());
     }
 
-    fn add_tally(&mut self, name: &str, total: i64) {
+    fn add_counter(&mut self, name: &str, total: i64) {
         match name {
-            tallies::SUCCEEDED => self.succeeded = total,
-            tallies::CANCELLED => self.cancelled = total,
-            tallies::CALLS => self.calls = total,
-            tallies::DUPLICATE_EFFECTS => self.duplicate_skips = total,
-            tallies::CONFLICTS => self.conflicts = total,
-            tallies::FAILURES => self.failures = total,
-            tallies::RESENDS => self.force_resends = total,
+            counters::SUCCEEDED => self.succeeded = total,
+            counters::CANCELLED => self.cancelled = total,
+            counters::CALLS => self.calls = total,
+            counters::DUPLICATE_EFFECTS => self.duplicate_skips = total,
+            counters::CONFLICTS => self.conflicts = total,
+            counters::FAILURES => self.failures = total,
+            counters::RESENDS => self.force_resends = total,
             _ => {}
         }
     }

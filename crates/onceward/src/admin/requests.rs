@@ -11,8 +11,7 @@ use crate::model::digest::Digest;
 use crate::model::request::{Change, Record, RequestId};
 use crate::model::time::Time;
 use crate::model::token::Token;
-use crate::store::keys::Selection;
-use crate::store::sql::{audit, requests};
+use crate::store::keys::contract::Selection;
 
 const RESOLVE: &str = "requests.resolve";
 const UNCONFIRMED: &str = "not confirmed";
@@ -77,8 +76,8 @@ pub enum RequestResolution {
 }
 
 impl RequestRecord {
-    /// Whether it was stored with no scope, and with the default caller.
-    #[doc(hidden)]
+    /// Whether its route had neither a [`scope`](crate::IdempotencyLayer::scope) nor a
+    /// [`caller`](crate::IdempotencyLayer::caller).
     pub fn has_default_identity(&self) -> bool {
         self.by_credential && self.scope.is_empty()
     }
@@ -132,7 +131,7 @@ impl Admin {
 
     /// The latest 1,000 times that an operator resolved a request with this key, of any caller, newest first.
     pub async fn resolutions_of(&self, key: &str) -> Result<Vec<AuditRecord>> {
-        let mut all = audit::recent(self.read().await?.connection(), RESOLVE, key, MAX_PAGE).await?;
+        let mut all = self.read().await?.recent_actions(RESOLVE, key, MAX_PAGE).await?;
         all.retain(|entry| !entry.detail.starts_with(UNCONFIRMED));
         Ok(all)
     }
@@ -176,7 +175,7 @@ impl Admin {
 
         let mut session = self.write().await?;
         let beside_the_log = self.has_keys_in_database();
-        if beside_the_log && !requests::apply(session.connection(), id, *token, &change).await? {
+        if beside_the_log && !session.change_key(id, *token, &change).await? {
             return Err(overtaken());
         }
         self.commit(session, by, RESOLVE, key, &detail).await?;

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::error::{ErrorKind, Result};
 use crate::model::text;
-use crate::store::sql::overview;
 
 const MAX_OF_EACH: usize = 100;
 /// No key is longer.
@@ -67,13 +66,11 @@ impl Admin {
                 )
                 .await?,
             );
-            found
-                .arrivals
-                .extend(overview::arrivals(self.read().await?.connection(), id, MAX_OF_EACH).await?);
+            found.arrivals.extend(self.read().await?.arrivals(id, MAX_OF_EACH).await?);
         }
         let mut session = self.read().await?;
-        found.entries = overview::entries_of_event(session.connection(), &event_id, MAX_OF_EACH).await?;
-        found.balances = overview::balances(session.connection(), text, MAX_OF_EACH).await?;
+        found.entries = session.entries_of_event(&event_id, MAX_OF_EACH).await?;
+        found.balances = session.balances(text, MAX_OF_EACH).await?;
         Ok(found)
     }
 }

@@ -4,8 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use http::Response;
+use onceward_util::json;
 
-use crate::model::{json, status};
+use crate::model::status;
 use crate::transport::{Failure, Incomplete};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

@@ -42,7 +42,7 @@ impl<E: std::error::Error + Send + Sync + 'static> From<E> for Error {
     fn from(error: E) -> Self {
         let error: Box<dyn std::error::Error> = Box::new(error);
         let ours = error.downcast::<crate::Error>().map(|ours| *ours).or_else(|other| {
-            other.downcast::<sqlx::Error>().map(|sqlx| crate::store::sql::driver::classify(*sqlx))
+            other.downcast::<sqlx::Error>().map(|sqlx| crate::store::engines::classify(*sqlx))
         });
         match ours {
             Ok(error) if error.is_unavailable() => Self(Cause::Outage(error)),

@@ -32,17 +32,25 @@
 //! ```
 
 mod batch;
+mod builder;
 mod consumer;
 mod error;
 mod event;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
+mod handled;
 mod id;
-mod passage;
 mod plan;
 mod planner;
+mod process;
 #[cfg(test)]
 mod properties;
+mod set_aside;
+mod settings;
 
-pub use consumer::{Consumer, ConsumerBuilder, Handled};
+pub use builder::ConsumerBuilder;
+pub use consumer::Consumer;
 pub use error::Error;
 pub use event::{Delivery, Event};
+pub use handled::Handled;
 pub use plan::Plan;

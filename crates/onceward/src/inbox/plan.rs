@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use onceward_util::json;
 use serde::Serialize;
 
-use super::Error;
+use super::error::Error;
 use crate::error::Result;
 use crate::model::effect::{Effect, Enqueued, NewEffect};
 use crate::model::intent::{Intent, Reading};
-use crate::model::json;
-use crate::model::ledger::{Entry, NewEntry, Posted};
-use crate::store::sql::{effects, ledger};
-use crate::store::tx::{Transaction, Tx, connection};
+use crate::model::ledger::{Entry, NewEntry, Posted, Refusals};
+use crate::store::operations::Operations;
+use crate::store::tx::{Transaction, Tx, operations};
 
 /// The ledger entries and effects that an event leads to. All of them are written, or none.
 ///
@@ -42,6 +42,41 @@ impl Checked {
             (effect, json::canonical_by_value(part).unwrap_or_else(|| part.to_vec()))
         });
         reading.writing(&self.entries, effects)
+    }
+
+    /// Posts and enqueues for each plan, and returns why a plan's event is refused or rejected, if it is. A refused
+    /// event has written nothing. After a rejection, the transaction must be rolled back.
+    pub async fn write_all(db: &mut dyn Operations, plans: &[&Self]) -> Result<Vec<Result<(), Error>>> {
+        let groups = Vec::from_iter(plans.iter().map(|plan| &plan.entries[..]));
+        let posted = db.post(&groups, Refusals::Forget).await?;
+        let mut posted = &posted[..];
+        let mut results = Vec::from_iter(
+            plans
+                .iter()
+                .map(|plan| plan.check_posted(posted.split_off(..plan.entries.len()).unwrap_or_default())),
+        );
+
+        let accepted = plans.iter().enumerate().filter(|(place, _)| results[*place].is_ok());
+        let (places, effects): (Vec<_>, Vec<_>) =
+            accepted.flat_map(|(place, plan)| plan.effects.iter().map(move |effect| (place, effect))).unzip();
+        for ((place, effect), enqueued) in places.into_iter().zip(&effects).zip(db.enqueue(&effects).await?) {
+            if enqueued == Enqueued::Conflict && results[place].is_ok() {
+                let why =
+                    format_args!("effect {}: this event id was enqueued with another payload", effect.kind);
+                results[place] = Err(Error::reject(why));
+            }
+        }
+        Ok(results)
+    }
+
+    fn check_posted(&self, results: &[Option<Posted>]) -> Result<(), Error> {
+        self.entries.iter().zip(results).try_for_each(|(NewEntry { kind, .. }, result)| match result {
+            None | Some(Posted::Posted | Posted::Duplicate) => Ok(()),
+            Some(Posted::Refused) => Err(Error::refuse(format_args!("entry {kind}: the balance is too low"))),
+            Some(Posted::Conflict) => Err(Error::reject(format_args!(
+                "entry {kind}: this event id was posted with another account or amount"
+            ))),
+        })
     }
 }
 
@@ -88,32 +123,10 @@ impl Plan {
         Ok(Checked { entries, effects, compared: self.compared })
     }
 
-    /// Writes it step by step, which finds out what a batch could not.
-    pub(super) async fn follow(self, mut tx: Tx) -> Result<(), Error> {
-        let Checked { entries, effects, .. } = self.checked(traceparent(&tx))?;
-        for entry in &entries {
-            let kind = &entry.kind;
-            match ledger::post(connection(&mut tx), entry).await? {
-                Posted::Posted | Posted::Duplicate => {}
-                Posted::Refused => {
-                    return Err(Error::refuse(format_args!("entry {kind}: the balance is too low")));
-                }
-                Posted::Conflict => {
-                    return Err(Error::reject(format_args!(
-                        "entry {kind}: this event id was posted with another account or amount"
-                    )));
-                }
-            }
-        }
-        for effect in &effects {
-            if effects::enqueue(connection(&mut tx), effect).await? == Enqueued::Conflict {
-                return Err(Error::reject(format_args!(
-                    "effect {}: this event id was enqueued with another payload",
-                    effect.kind
-                )));
-            }
-        }
-        Ok(())
+    /// Writes it in a transaction that the caller rolls back after an error.
+    pub(super) async fn write(self, mut tx: Tx) -> Result<(), Error> {
+        let plan = self.checked(traceparent(&tx))?;
+        Checked::write_all(operations(&mut tx), &[&plan]).await?.remove(0)
     }
 }
 

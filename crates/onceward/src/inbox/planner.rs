@@ -4,9 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
 
-use super::error::Cause;
-use super::plan::Checked;
-use super::{Delivery, Error, Event, Plan};
+use super::error::{Cause, Error};
+use super::event::{Delivery, Event};
+use super::plan::{Checked, Plan};
 use crate::model::intent::{Intent, Reading};
 
 type Rules = dyn Fn(Event<Bytes>) -> Result<Plan, Error> + Send + Sync;

@@ -17,29 +17,31 @@
 //! ```
 
 use crate::error::Result;
+use crate::model::ledger::check_identity;
 pub use crate::model::ledger::{DEFAULT_UNIT, Entry, Posted, Recomputed, Reversed, Total};
-use crate::store::sql;
-use crate::store::tx::{Transaction, connection};
+use crate::store::tx::{Transaction, operations};
 
 /// Appends `entry`, unless its type and event id have been seen or it would overdraw the account.
 ///
 /// A refusal is remembered, so the entry is still refused when it comes again after a top-up.
 pub async fn post(tx: &mut impl Transaction, entry: Entry) -> Result<Posted> {
-    sql::ledger::post(connection(tx), &entry.checked()?).await
+    operations(tx).post_one(&entry.checked()?).await
 }
 
 /// Undoes the entry with this type and event id, once, even if that takes the balance below zero.
 pub async fn reverse(tx: &mut impl Transaction, kind: &str, event_id: &str) -> Result<Reversed> {
-    sql::ledger::reverse(connection(tx), kind, event_id).await
+    check_identity(kind, event_id)?;
+    operations(tx).reverse(kind, event_id).await
 }
 
 /// Appends whatever makes the entries of the subject add up to `total`, even if that takes the
 /// balance below zero. A job that uses this can be run again, with a corrected formula too.
 pub async fn recompute(tx: &mut impl Transaction, total: Total) -> Result<Recomputed> {
-    sql::ledger::recompute(connection(tx), &total).await
+    total.check()?;
+    operations(tx).recompute(&total).await
 }
 
 /// The sum of the account's entries in this unit. It is 0 if there are none.
 pub async fn balance(tx: &mut impl Transaction, account: &str, unit: &str) -> Result<i64> {
-    sql::ledger::balance(connection(tx), account, unit).await
+    operations(tx).balance(account, unit).await
 }

@@ -1,7 +1,8 @@
 //! Ledger entries, and whether one may be posted, reversed or recomputed.
 //!
-//! On PostgreSQL, the SQL functions make the same decisions; one test suite holds both to them.
+//! A database may make these decisions in functions of its own. The store's conformance suite holds it to them.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -97,6 +98,27 @@ pub(crate) struct Movement {
     pub amount: i64,
 }
 
+impl Movement {
+    pub fn account_and_unit(&self) -> (&str, &str) {
+        (&self.account, &self.unit)
+    }
+}
+
+/// The entry that first used a type and event id.
+#[derive(Debug)]
+pub(crate) struct StoredEntry {
+    pub movement: Movement,
+    pub refused: bool,
+}
+
+/// Whether an entry that would overdraw its account is stored, so that it is still refused after a top-up.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Refusals {
+    Keep,
+    /// For a planned event, whose mark remembers the refusal until an operator retries it.
+    Forget,
+}
+
 /// What posting an entry did.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -120,17 +142,54 @@ impl Posted {
     }
 }
 
-/// The verdict on an entry whose type and event id have been seen.
-pub(crate) fn judge_repeat(new: &Movement, first: &Movement, first_refused: bool) -> Posted {
-    match (new == first, first_refused) {
+/// The result of each entry, in order. If one is refused or in conflict, the rest of its group get `None`, and move no
+/// balance. `stored` has an item for each entry, and `balances` one for each account and unit.
+pub(crate) fn judge_groups<'a>(
+    groups: &[&'a [NewEntry]],
+    stored: &[Option<StoredEntry>],
+    mut balances: HashMap<(&'a str, &'a str), i64>,
+) -> Result<Vec<Option<Posted>>> {
+    let mut results = Vec::with_capacity(stored.len());
+    for group in groups {
+        let start = results.len();
+        results.resize(start + group.len(), None);
+        for (place, NewEntry { movement, .. }) in (start..).zip(*group) {
+            let balance = balances.entry(movement.account_and_unit()).or_default();
+            let result = match &stored[place] {
+                Some(first) => judge_repeat(movement, first),
+                None => judge_new(movement.amount, *balance)?,
+            };
+            results[place] = Some(result);
+            match result {
+                Posted::Posted => *balance += movement.amount,
+                Posted::Duplicate => {}
+                Posted::Refused | Posted::Conflict => {
+                    for (earlier, NewEntry { movement, .. }) in
+                        results[start..place].iter_mut().zip(*group).rev()
+                    {
+                        if earlier.take() == Some(Posted::Posted) {
+                            *balances.entry(movement.account_and_unit()).or_default() -= movement.amount;
+                        }
+                    }
+                    break;
+                }
+            }
+        }
+    }
+    Ok(results)
+}
+
+/// For an entry whose type and event id have been used.
+fn judge_repeat(new: &Movement, first: &StoredEntry) -> Posted {
+    match (*new == first.movement, first.refused) {
         (false, _) => Posted::Conflict,
         (true, true) => Posted::Refused,
         (true, false) => Posted::Duplicate,
     }
 }
 
-/// The verdict on an entry that comes for the first time.
-pub(crate) fn judge_new(amount: i64, balance: i64) -> Result<Posted> {
+/// For an entry that comes for the first time.
+fn judge_new(amount: i64, balance: i64) -> Result<Posted> {
     if amount < 0 && balance.checked_add(amount).is_none_or(|next| next < 0) {
         return Ok(Posted::Refused);
     }
@@ -234,9 +293,9 @@ pub(crate) fn judge_run(new: Run, latest: Option<Run>) -> Result<Step> {
 }
 
 macro_rules! display_as_serialized {
-    ($($verdict:ty),+) => {$(
+    ($($result:ty),+) => {$(
         /// The word that the SQL function returns.
-        impl fmt::Display for $verdict {
+        impl fmt::Display for $result {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 self.serialize(f)
             }

@@ -5,15 +5,14 @@ pub(crate) mod answer;
 mod checks;
 pub(crate) mod digest;
 pub(crate) mod effect;
-pub mod encoding;
 #[cfg(test)]
-mod formats;
+mod golden;
 pub(crate) mod intent;
-pub(crate) mod json;
 pub(crate) mod ledger;
 pub(crate) mod operator;
 #[cfg(test)]
 pub(crate) mod properties;
+pub(crate) mod records;
 pub(crate) mod request;
 pub(crate) mod retry;
 pub(crate) mod status;

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use http::header::{DATE, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use onceward_util::json;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -13,7 +14,7 @@ use serde_json::Value;
 
 use super::answer::{self, Answer};
 use super::effect::{effect_key, provider_key};
-use super::{json, status};
+use super::status;
 
 /// The same cases on every run.
 pub(crate) fn seeded() -> ProptestConfig {

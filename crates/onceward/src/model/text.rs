@@ -1,4 +1,4 @@
-//! Limits on the text that identifies things. `schema/postgres/0001/core.sql` holds the same ones.
+//! Limits on the text that identifies things. PostgreSQL's functions check the same ones.
 
 use crate::error::{Error, Result};
 
@@ -11,7 +11,7 @@ pub(crate) const MAX_ID: usize = 255;
 /// Stored error messages and reasons.
 pub(crate) const MAX_MESSAGE: usize = 2000;
 
-/// Refuses text that is empty, longer than `max` bytes, or holds a NUL, which PostgreSQL cannot store.
+/// Fails for text that is empty, longer than `max` bytes, or holds a NUL, which PostgreSQL cannot store.
 pub(crate) fn check(what: &str, text: &str, max: usize) -> Result<()> {
     match text.len() {
         0 => Err(Error::invalid(format_args!("the {what} is empty"))),

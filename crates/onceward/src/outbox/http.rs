@@ -6,11 +6,13 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, Request, Response, StatusCode};
+use onceward_util::headers::is_secret;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::{Attempt, Finding, Outcome, Provider};
+use super::provider::{Attempt, Provider};
+use crate::model::effect::{Finding, Outcome};
 use crate::model::{digest, status};
 use crate::transport::{Endpoint, Failure};
 
@@ -20,9 +22,6 @@ const MAX_BODY: usize = 64 * 1024;
 const MAX_KEY: usize = 255;
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
-/// A header is not kept if its name has one of these in it.
-const SECRET_HEADERS: [&str; 9] =
-    ["auth", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey", "signature"];
 
 /// Posts each effect's payload to one URL, as JSON.
 ///
@@ -176,10 +175,7 @@ impl Outcome {
         if status::flag(answer.headers(), "idempotent-replayed") == Some(true) {
             self = self.replayed().key_spent();
         }
-        let shown = answer
-            .headers()
-            .iter()
-            .filter(|(name, _)| !SECRET_HEADERS.iter().any(|word| name.as_str().contains(word)));
+        let shown = answer.headers().iter().filter(|(name, _)| !is_secret(name.as_str()));
         let headers = shown.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?))).collect();
         let status = answer.status().as_u16();
         match serde_json::from_slice::<&RawValue>(answer.body()) {

@@ -37,15 +37,12 @@ pub use self::worker::{EffectType, Flow, Worker, WorkerBuilder};
 use crate::error::Result;
 pub use crate::model::effect::{Effect, EffectState, Enqueued, Finding, Outcome};
 use crate::store::database::Database;
-use crate::store::hints::Hint;
-use crate::store::sql::connection::Purpose;
-use crate::store::sql::effects;
-use crate::store::tx::{Transaction, connection};
+use crate::store::tx::{Transaction, operations};
 
 /// Adds `effect` to the outbox. It is sent if, and only after, the transaction commits.
 pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueued> {
     let effect = effect.or_traceparent(tx.traceparent()).checked()?;
-    effects::enqueue(connection(tx), &effect).await
+    operations(tx).enqueue_one(&effect).await
 }
 
 /// Adds `effect` to the outbox in a commit of its own, which is the quickest way to have it sent.
@@ -53,15 +50,5 @@ pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueu
 /// An effect that goes with writes of yours belongs in their transaction: see [`enqueue`]. On SQLite,
 /// calling this while you hold a transaction waits for that transaction, and fails.
 pub async fn enqueue_alone(db: &Database, effect: Effect) -> Result<Enqueued> {
-    let effect = effect.checked()?;
-    let attempt = || async {
-        let mut session = db.session(Purpose::Alone).await?;
-        let enqueued = effects::enqueue_impatiently(session.connection(), &effect).await?;
-        session.commit().await.map(|()| enqueued)
-    };
-    let enqueued = db.sql.contention.outlast(attempt).await?;
-    if enqueued == Enqueued::Created {
-        db.hints.give(Hint::Enqueued(effect.kind.into()));
-    }
-    Ok(enqueued)
+    db.enqueue_alone(effect.checked()?).await
 }

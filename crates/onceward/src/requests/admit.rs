@@ -9,12 +9,15 @@ use futures_util::FutureExt;
 use http::{Request, Response};
 use tokio::time::Instant;
 
-use super::hold::{Hold, Patience};
-use super::problem::{Code, Problem};
+use super::code::Code;
+use super::lease::{KeyLease, Polling};
+use super::options::{InFlight, Lookup};
+use super::problem::Problem;
+use super::redirect;
 use super::replay::replay;
-use super::{IdempotencyLayer, redirect};
+use super::route::Route;
 use crate::model::answer;
-use crate::model::request::{Change, Claim, Verdict, judge};
+use crate::model::request::{Change, Claim, Decision, judge};
 use crate::model::token::Token;
 use crate::transport::Body;
 
@@ -22,31 +25,6 @@ use crate::transport::Body;
 const MAX_TAKEOVERS: usize = 8;
 /// When to suggest another retry after a lookup that proved nothing.
 const LOOKUP_AGAIN: Duration = Duration::from_secs(4);
-
-/// What a retry gets while the first request is still running.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum InFlight {
-    /// 409 with `Retry-After`.
-    #[default]
-    Reject,
-    /// 202 with `Retry-After`.
-    Accept,
-    /// The first request's answer, if it comes within the route's `wait`, on whichever node; else 409.
-    Wait,
-}
-
-/// What a route's lookup learnt about an unknown request.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Lookup {
-    /// It ran, and this becomes its saved answer.
-    Found(Response<Bytes>),
-    /// It certainly did not run, so the retry does.
-    Absent,
-    /// Nothing is proved, and the request stays unknown.
-    Inconclusive,
-}
 
 pub(super) enum Admission {
     /// With when the winning claim was made.
@@ -56,27 +34,27 @@ pub(super) enum Admission {
 
 /// The answer to a retry of a key that this process knows to be completed.
 pub(super) fn recall(
-    route: &IdempotencyLayer,
+    route: &Route,
     claim: &Claim,
     request: &Request<Bytes>,
 ) -> Option<Result<Response<Body>, Problem>> {
     let completed =
         route.store.recall(&claim.id).filter(|completed| !redirect::may_follow(claim, completed))?;
     match judge(claim, &completed, route.policy_for(request.method())) {
-        Verdict::Replay(saved) => Some(replay(route, saved, request.headers())),
-        Verdict::Evict => None,
-        refusal => Some(Err(refuse(route, &refusal))),
+        Decision::Replay(saved) => Some(replay(route, saved, request.headers())),
+        Decision::Evict => None,
+        other => Some(Err(problem_for(route, &other))),
     }
 }
 
 pub(super) async fn admit(
-    route: &IdempotencyLayer,
-    hold: &mut Hold,
+    route: &Route,
+    lease: &mut KeyLease,
     request: &Request<Bytes>,
 ) -> Result<Admission, Problem> {
-    let Some(mut claim) = hold.claim().cloned() else { return Ok(Admission::Run(Instant::now())) };
-    let mut patience =
-        Patience::new(if route.in_flight == InFlight::Wait { route.wait } else { Duration::ZERO });
+    let Some(mut claim) = lease.claim().cloned() else { return Ok(Admission::Run(Instant::now())) };
+    let mut polling =
+        Polling::new(if route.in_flight == InFlight::Wait { route.wait } else { Duration::ZERO });
     let mut takeovers = 0;
     while takeovers < MAX_TAKEOVERS {
         let claimed_at = Instant::now();
@@ -85,7 +63,7 @@ pub(super) async fn admit(
             Ok(Some(record)) => record,
             Err(error) => {
                 if error.may_have_written() {
-                    hold.withdraw();
+                    lease.withdraw();
                 }
                 return Err(Problem::store_unavailable(error));
             }
@@ -94,17 +72,17 @@ pub(super) async fn admit(
             let following = Box::pin(redirect::follow(route, &claim, request, &record));
             if let Some(onward) = following.await.map_err(Problem::store_unavailable)? {
                 claim = Arc::new(onward);
-                hold.bid_instead(Arc::clone(&claim));
+                lease.claim_instead(Arc::clone(&claim));
                 continue;
             }
         }
         let eviction = Change::Evict { deadline: record.deadline };
         let change = match judge(&claim, &record, route.policy_for(request.method())) {
-            Verdict::Replay(saved) => return replay(route, saved, request.headers()).map(Admission::Replay),
-            Verdict::InFlight if patience.pause().await => continue,
-            Verdict::Evict => eviction,
-            Verdict::LookUp => Box::pin(look_up(route, request)).await?.unwrap_or(eviction),
-            refusal => return Err(refuse(route, &refusal)),
+            Decision::Replay(saved) => return replay(route, saved, request.headers()).map(Admission::Replay),
+            Decision::InFlight if polling.pause().await => continue,
+            Decision::Evict => eviction,
+            Decision::LookUp => Box::pin(look_up(route, request)).await?.unwrap_or(eviction),
+            other => return Err(problem_for(route, &other)),
         };
         // Whether or not this wins, the next claim finds out how things stand.
         route
@@ -115,11 +93,11 @@ pub(super) async fn admit(
             .map_err(Problem::store_unavailable)?;
         takeovers += 1;
     }
-    Err(refuse(route, &Verdict::InFlight))
+    Err(problem_for(route, &Decision::InFlight))
 }
 
 /// The change that saves what was found. `None` if the request is absent.
-async fn look_up(route: &IdempotencyLayer, request: &Request<Bytes>) -> Result<Option<Change>, Problem> {
+async fn look_up(route: &Route, request: &Request<Bytes>) -> Result<Option<Change>, Problem> {
     let asking = AssertUnwindSafe(async { Some(route.lookup.as_ref()?(request.clone()).await) });
     match tokio::time::timeout(route.timeout, asking.catch_unwind()).await {
         Ok(Ok(Some(Lookup::Found(found)))) => {
@@ -130,34 +108,34 @@ async fn look_up(route: &IdempotencyLayer, request: &Request<Bytes>) -> Result<O
             }))
         }
         Ok(Ok(Some(Lookup::Absent))) => Ok(None),
-        _ => Err(refuse(route, &Verdict::Unknown(Some(LOOKUP_AGAIN)))),
+        _ => Err(problem_for(route, &Decision::Unknown(Some(LOOKUP_AGAIN)))),
     }
 }
 
-fn refuse(route: &IdempotencyLayer, verdict: &Verdict) -> Problem {
-    match verdict {
-        Verdict::KeyReused => Problem::new(
+fn problem_for(route: &Route, decision: &Decision) -> Problem {
+    match decision {
+        Decision::KeyReused => Problem::new(
             Code::KeyReused,
             "This key was first used with another method, path, query or body. Use a new key for a new \
              request. If two users may choose one key, set `caller` on the route.",
         ),
-        Verdict::CredentialChanged => Problem::new(
+        Decision::CredentialChanged => Problem::new(
             Code::CredentialChanged,
             "This key came before with other credentials, for another account, or with other headers that may \
              be credentials, so this request was neither run nor replayed. To tell users apart, and to let a \
              retry survive a refreshed token, set `caller` on the route. List a header that changes between \
              tries and names no user in `ignore_headers`.",
         ),
-        Verdict::DestinationChanged => Problem::new(
+        Decision::DestinationChanged => Problem::new(
             Code::CredentialChanged,
             "This key came before for another host or API, so this request was neither run nor replayed. Give \
              separate APIs each their own `scope`. If it is one API, give its nodes the same `api`, and list \
              Host in `ignore_headers` if it has several names.",
         ),
-        Verdict::AlreadyDone => {
+        Decision::AlreadyDone => {
             Problem::new(Code::AlreadyDone, "A request with this key has been processed.")
         }
-        Verdict::Unknown(lookup_in) => Problem::outcome_unknown(
+        Decision::Unknown(lookup_in) => Problem::outcome_unknown(
             "An earlier request with this key may have been processed, so it was not run again. \
              Do not use a new key: keep this one until the outcome has been settled.",
         )

@@ -7,8 +7,10 @@ use bytes::Bytes;
 use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderMap, HeaderName, Request};
 
-use super::incidental;
-use super::problem::{Code, Problem};
+use super::cookies;
+#[cfg(feature = "jwt")]
+use super::jwt::Jwt;
+use super::problem::Problem;
 use crate::model::digest::{Digest, Fields};
 
 const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
@@ -34,7 +36,7 @@ enum Kind {
     ApiKey,
     Named(Arc<Identify>),
     #[cfg(feature = "jwt")]
-    Jwt(Arc<super::Jwt>),
+    Jwt(Arc<Jwt>),
 }
 
 /// Who made a request.
@@ -65,7 +67,7 @@ impl Caller {
     pub fn header(name: HeaderName) -> Self {
         Self::named(move |request| match Vec::from_iter(request.headers().get_all(&name))[..] {
             [value] if !value.is_empty() => Ok(value.as_bytes().to_vec()),
-            _ => Err(missing(format_args!("exactly one {name} header"))),
+            _ => Err(Problem::caller_missing(format_args!("exactly one {name} header"))),
         })
     }
 
@@ -73,21 +75,23 @@ impl Caller {
     pub fn cookie(name: impl Into<String>) -> Self {
         let name = name.into();
         Self::named(move |request| {
-            cookie(request.headers(), &name)
+            cookies::value(request.headers(), &name)
                 .map(<[u8]>::to_vec)
-                .ok_or_else(|| missing(format_args!("the cookie {name}")))
+                .ok_or_else(|| Problem::caller_missing(format_args!("the cookie {name}")))
         })
     }
 
     /// A claim of a verified JSON Web Token, which stays the same when the token is refreshed.
     #[cfg(feature = "jwt")]
-    pub fn jwt(jwt: super::Jwt) -> Self {
+    pub fn jwt(jwt: Jwt) -> Self {
         Self(Kind::Jwt(Arc::new(jwt)))
     }
 
     /// Whatever `identify` returns, such as a user that an outer layer put in the extensions.
     pub fn from_fn(identify: impl Fn(&Request<Bytes>) -> Option<String> + Send + Sync + 'static) -> Self {
-        Self::named(move |request| identify(request).map(Vec::from).ok_or_else(|| missing("a known caller")))
+        Self::named(move |request| {
+            identify(request).map(Vec::from).ok_or_else(|| Problem::caller_missing("a known caller"))
+        })
     }
 
     /// For styles whose clients have an API key.
@@ -117,16 +121,12 @@ impl Caller {
             Kind::ApiKey | Kind::Credentials => {
                 let with =
                     |cookies: &[&[u8]]| digest("credentials", headers, &[AUTHORIZATION, API_KEY], cookies);
-                let (telling, all) = (telling_cookies(headers), sorted(cookies(headers)));
-                (with(&telling), Basis::Credentials, (all.len() > telling.len()).then(|| with(&all)))
+                let (identifying, all) = (cookies::identifying(headers), cookies::all(headers));
+                (with(&identifying), Basis::Credentials, (all.len() > identifying.len()).then(|| with(&all)))
             }
         };
         Ok(Identity { digest, basis, former, audience: None })
     }
-}
-
-pub(super) fn missing(what: impl fmt::Display) -> Problem {
-    Problem::new(Code::CallerMissing, format_args!("A request with a key needs {what}."))
 }
 
 fn digest(purpose: &str, headers: &HeaderMap, names: &[HeaderName], cookies: &[&[u8]]) -> Digest {
@@ -143,28 +143,6 @@ fn digest(purpose: &str, headers: &HeaderMap, names: &[HeaderName], cookies: &[&
         fields.push(cookie);
     }
     fields.finish()
-}
-
-/// The cookies that may say who is asking, in order.
-pub(super) fn telling_cookies(headers: &HeaderMap) -> Vec<&[u8]> {
-    sorted(cookies(headers).filter(|cookie| !cookie.is_empty() && !incidental::is_cookie(cookie)))
-}
-
-fn sorted<'a>(cookies: impl Iterator<Item = &'a [u8]>) -> Vec<&'a [u8]> {
-    let mut cookies = Vec::from_iter(cookies);
-    cookies.sort_unstable();
-    cookies
-}
-
-/// Each `name=value`.
-fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
-    let lists = headers.get_all(COOKIE).into_iter();
-    lists.flat_map(|list| list.as_bytes().split(|byte| *byte == b';')).map(<[u8]>::trim_ascii)
-}
-
-pub(super) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a [u8]> {
-    let value = cookies(headers).find_map(|cookie| cookie.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
-    value.filter(|value| !value.is_empty())
 }
 
 impl fmt::Debug for Caller {

@@ -9,14 +9,16 @@ use http::header::{COOKIE, HOST};
 use http::{HeaderName, Request};
 
 use super::caller::{Basis, Identity, ON_BEHALF_OF};
-use super::problem::{Code, Problem};
-use super::{IdempotencyLayer, destination, fingerprint, incidental, redirect};
+use super::code::Code;
+use super::problem::Problem;
+use super::route::Route;
+use super::{cookies, destination, fingerprint, incidental, redirect};
 use crate::model::digest::{Digest, Fields};
 use crate::model::request::{Aliases, Claim, Particulars, RequestId};
 use crate::model::text;
 use crate::model::token::Token;
 
-pub(super) fn of(route: &IdempotencyLayer, request: &Request<Bytes>, key: String) -> Result<Claim, Problem> {
+pub(super) fn of(route: &Route, request: &Request<Bytes>, key: String) -> Result<Claim, Problem> {
     let contract = route.style.contract();
     if let Some((_, rule)) = contract.key_rule.filter(|(allows, _)| !allows(&key)) {
         return Err(Problem::new(Code::KeyInvalid, format_args!("The key in {} {rule}.", route.key)));
@@ -52,7 +54,7 @@ pub(super) fn of(route: &IdempotencyLayer, request: &Request<Bytes>, key: String
 }
 
 /// Every header that may be a credential. Once the caller is named, only those that choose an account.
-fn headers(route: &IdempotencyLayer, request: &Request<Bytes>, caller: &Identity) -> Digest {
+fn headers(route: &Route, request: &Request<Bytes>, caller: &Identity) -> Digest {
     let counts = |name: &&HeaderName| match caller.basis {
         Basis::Name => ON_BEHALF_OF.contains(name),
         Basis::Credentials | Basis::ApiKey => {
@@ -68,7 +70,7 @@ fn headers(route: &IdempotencyLayer, request: &Request<Bytes>, caller: &Identity
     caller.audience.iter().for_each(|audience| fields.push(audience));
     for name in names {
         let values = match *name {
-            COOKIE => super::caller::telling_cookies(headers),
+            COOKIE => cookies::identifying(headers),
             _ => headers.get_all(name).iter().map(|value| value.as_bytes()).collect(),
         };
         for value in values {
@@ -79,7 +81,7 @@ fn headers(route: &IdempotencyLayer, request: &Request<Bytes>, caller: &Identity
     fields.finish()
 }
 
-fn site(route: &IdempotencyLayer, request: &Request<Bytes>) -> Digest {
+fn site(route: &Route, request: &Request<Bytes>) -> Digest {
     let authorities = destination::authorities(request, &route.ignored_headers);
     let mut names = Vec::from_iter(authorities.filter_map(destination::host_name));
     names.sort_unstable();

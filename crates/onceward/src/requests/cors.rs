@@ -1,7 +1,7 @@
 //! Letting a page of another origin read our own problems.
 //!
 //! A browser sends the key's header to another origin only once the API has allowed that origin in a
-//! preflight. So a request that has the header has the API's leave, and we need no list of origins.
+//! preflight. So a request that has the header comes from an origin that the API allows, and we need no list of origins.
 
 use http::header::{self, HeaderMap, HeaderValue};
 
@@ -13,9 +13,9 @@ const EXPOSED: HeaderValue = HeaderValue::from_static(
 );
 
 /// The origin that the API has allowed, if the request shows that it has.
-pub(super) struct Leave(Option<HeaderValue>);
+pub(super) struct AllowedOrigin(Option<HeaderValue>);
 
-impl Leave {
+impl AllowedOrigin {
     pub fn of(key: &Place, request: &HeaderMap) -> Self {
         let origin = request.get(header::ORIGIN);
         Self(
@@ -26,7 +26,7 @@ impl Leave {
     }
 
     /// Only for a problem. A replay is the API's answer, and has the API's own headers.
-    pub fn grant(self, problem: &mut HeaderMap) {
+    pub fn add_headers(self, problem: &mut HeaderMap) {
         let Some(origin) = self.0 else { return };
         problem.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
         // A page that sends its cookies passed the preflight only if the API allows those too.

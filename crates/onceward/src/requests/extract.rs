@@ -4,7 +4,7 @@ use axum::extract::FromRequestParts;
 use http::StatusCode;
 use http::request::Parts;
 
-use crate::store::tx::{DatabaseKind, Tx, Voucher};
+use crate::store::tx::{DatabaseKind, Tx, TxHandle};
 
 /// Works under [`IdempotencyLayer::transactional`](crate::IdempotencyLayer::transactional).
 impl<S: Sync, DB: DatabaseKind> FromRequestParts<S> for Tx<DB> {
@@ -12,12 +12,12 @@ impl<S: Sync, DB: DatabaseKind> FromRequestParts<S> for Tx<DB> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
         let fault = |why: String| (StatusCode::INTERNAL_SERVER_ERROR, why);
-        let voucher = parts.extensions.get::<Voucher>().ok_or_else(|| {
+        let handle = parts.extensions.get::<TxHandle>().ok_or_else(|| {
             fault(
                 "a handler that takes a Tx needs IdempotencyLayer::transactional, and a method that writes"
                     .to_owned(),
             )
         })?;
-        voucher.redeem().map_err(|error| fault(error.to_string()))
+        handle.tx().map_err(|error| fault(error.to_string()))
     }
 }

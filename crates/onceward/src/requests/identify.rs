@@ -8,13 +8,15 @@ use bytes::Bytes;
 use http::header::{EXPECT, UPGRADE};
 use http::{HeaderName, Method, Request};
 use http_body::Body as _;
+use onceward_util::budget::{Share, UNCOUNTED};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::budget::{Share, UNCOUNTED};
+use super::claim;
+use super::code::Code;
 use super::key::{Place, RequestKey};
 use super::lock::Lock;
-use super::problem::{Code, Problem};
-use super::{IdempotencyLayer, claim};
+use super::problem::Problem;
+use super::route::Route;
 use crate::model::request::Claim;
 use crate::transport::{Body, BoxError};
 
@@ -26,7 +28,7 @@ const MAX_INLINE_BODY: usize = 64 * 1024;
 static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
 
 #[expect(clippy::large_enum_variant, reason = "boxing would cost unkeyed traffic an allocation")]
-pub(super) enum Arrival {
+pub(super) enum Identified {
     /// It streams through untouched.
     Unguarded(Request<Body>),
     Guarded(Box<Guarded>),
@@ -37,13 +39,10 @@ pub(super) struct Guarded {
     pub request: Request<Bytes>,
     pub claim: Option<Arc<Claim>>,
     pub lock: Option<Lock>,
-    pub seat: OwnedSemaphorePermit,
+    pub permit: OwnedSemaphorePermit,
 }
 
-pub(super) async fn identify(
-    route: &Arc<IdempotencyLayer>,
-    mut request: Request<Body>,
-) -> Result<Arrival, Problem> {
+pub(super) async fn identify(route: &Arc<Route>, mut request: Request<Body>) -> Result<Identified, Problem> {
     // Only this layer may say what the fence is.
     request.headers_mut().remove(FENCE);
     let listed = route.methods.contains(request.method());
@@ -55,39 +54,39 @@ pub(super) async fn identify(
         return Err(key_missing(route));
     }
     if !may_have_key && !is_guarded_without_key(route, request.method()) {
-        return Ok(Arrival::Unguarded(request));
+        return Ok(Identified::Unguarded(request));
     }
 
     let (head, body) = request.into_parts();
-    let seat = Arc::clone(&route.seats).try_acquire_owned().map_err(|_| Problem::overloaded())?;
+    let permit = Arc::clone(&route.permits).try_acquire_owned().map_err(|_| Problem::overloaded())?;
     let request = Request::from_parts(head, read(route, body).await?);
     if request.body().len() <= MAX_INLINE_BODY {
-        return examine(route, request, seat);
+        return examine(route, request, permit);
     }
     let route = Arc::clone(route);
-    let turn = LARGE_BODIES.acquire().await;
-    let examining = tokio::task::spawn_blocking(move || (examine(&route, request, seat), turn));
+    let parsing = LARGE_BODIES.acquire().await;
+    let examining = tokio::task::spawn_blocking(move || (examine(&route, request, permit), parsing));
     examining.await.map_err(|_| Problem::overloaded())?.0
 }
 
-fn takes_keys(route: &IdempotencyLayer, method: &Method) -> bool {
+fn takes_keys(route: &Route, method: &Method) -> bool {
     !method.is_safe() || route.methods.contains(method)
 }
 
-fn is_guarded_without_key(route: &IdempotencyLayer, method: &Method) -> bool {
+fn is_guarded_without_key(route: &Route, method: &Method) -> bool {
     (route.lock.is_some() && route.locks_without_key && route.methods.contains(method))
         || (route.transactions.is_some() && takes_keys(route, method))
 }
 
-fn key_missing(route: &IdempotencyLayer) -> Problem {
+fn key_missing(route: &Route) -> Problem {
     Problem::new(Code::KeyMissing, format_args!("This request needs a key in {}.", route.key))
 }
 
 fn examine(
-    route: &IdempotencyLayer,
+    route: &Route,
     mut request: Request<Bytes>,
-    seat: OwnedSemaphorePermit,
-) -> Result<Arrival, Problem> {
+    permit: OwnedSemaphorePermit,
+) -> Result<Identified, Problem> {
     let listed = route.methods.contains(request.method());
     let claim = match route.key.find(&request, route.style.contract().max_key)? {
         Some(key) => {
@@ -96,7 +95,7 @@ fn examine(
         }
         None if listed && route.required => return Err(key_missing(route)),
         None if is_guarded_without_key(route, request.method()) => None,
-        None => return Ok(Arrival::Unguarded(request.map(Body::from))),
+        None => return Ok(Identified::Unguarded(request.map(Body::from))),
     };
     let name_lock = route.lock.as_ref().filter(|_| claim.is_some() || (listed && route.locks_without_key));
     let lock = name_lock.map(|name| name(&request)).transpose().map_err(|why| {
@@ -110,11 +109,11 @@ fn examine(
         request.headers_mut().remove(header);
     }
     let lock = lock.map(|name| Lock::named(&name));
-    Ok(Arrival::Guarded(Box::new(Guarded { request, claim, lock, seat })))
+    Ok(Identified::Guarded(Box::new(Guarded { request, claim, lock, permit })))
 }
 
-async fn read(route: &IdempotencyLayer, mut body: Body) -> Result<Bytes, Problem> {
-    let IdempotencyLayer { max_request: limit, budget, timeout, .. } = route;
+async fn read(route: &Route, mut body: Body) -> Result<Bytes, Problem> {
+    let Route { max_request: limit, budget, timeout, .. } = route;
     let too_large =
         || Problem::new(Code::RequestTooLarge, format_args!("The body is over the limit of {limit} bytes."));
     match usize::try_from(body.size_hint().lower()) {

@@ -8,13 +8,14 @@ use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName};
 use jsonwebtoken::jwk::JwkSet;
 use jsonwebtoken::{DecodingKey, Validation};
+use onceward_util::json;
 use serde_json::value::RawValue;
 
-use super::caller::{cookie, missing};
-use super::problem::{Code, Problem};
+use super::code::Code;
+use super::cookies;
+use super::problem::Problem;
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
-use crate::model::json;
 
 /// How to verify a token, and which claim names the caller.
 ///
@@ -108,15 +109,16 @@ impl Jwt {
             Carrier::Header(name) => {
                 headers.get(name).and_then(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next())
             }
-            Carrier::Cookie(name) => cookie(headers, name),
+            Carrier::Cookie(name) => cookies::value(headers, name),
         };
-        let claims = self.verify(token.ok_or_else(|| missing("a token"))?).map_err(|why| {
-            Problem::new(Code::TokenInvalid, format_args!("The token is not valid: {why}."))
-        })?;
+        let claims =
+            self.verify(token.ok_or_else(|| Problem::caller_missing("a token"))?).map_err(|why| {
+                Problem::new(Code::TokenInvalid, format_args!("The token is not valid: {why}."))
+            })?;
         let text = |name: &str| claims.get(name).and_then(|value| json::scalar_text(value));
         let subject = text(&self.claim).filter(|subject| !subject.is_empty());
-        let subject =
-            subject.ok_or_else(|| missing(format_args!("a token with the claim {}", self.claim)))?;
+        let subject = subject
+            .ok_or_else(|| Problem::caller_missing(format_args!("a token with the claim {}", self.claim)))?;
         let caller = Digest::of("token", &[text("iss").unwrap_or_default().as_bytes(), subject.as_bytes()]);
         let audience = claims.get("aud").filter(|_| self.audience.is_none());
         Ok((caller, audience.and_then(|audience| json::canonical(audience.get().as_bytes()))))

@@ -4,10 +4,12 @@ use std::fmt;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, Request};
+use onceward_util::{encoding, json};
 
-use super::problem::{Code, Problem};
+use super::code::Code;
+use super::problem::Problem;
+use super::style::KeyIn;
 use super::{fingerprint, form};
-use crate::model::{encoding, json};
 
 /// Either stands in for the other.
 static SYNONYMS: [HeaderName; 2] =
@@ -55,6 +57,14 @@ impl RequestKey {
 }
 
 impl Place {
+    pub fn of(key: KeyIn) -> Self {
+        match key {
+            KeyIn::Header(name) => Self::Header(HeaderName::from_static(name)),
+            KeyIn::Json(pointer) => Self::Json(pointer.to_owned()),
+            KeyIn::Param(name) => Self::Param(name.to_owned()),
+        }
+    }
+
     pub fn is_header(&self, name: &HeaderName) -> bool {
         matches!(self, Self::Header(own) if own == name)
     }

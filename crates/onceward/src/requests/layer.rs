@@ -1,60 +1,33 @@
-//! The layer and its settings.
+//! The public builder of a route.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
 use http::{HeaderName, Method, Request, StatusCode};
+use onceward_util::budget::Budget;
 use tokio::sync::Semaphore;
 
-use super::budget::Budget;
-use super::key::Place;
-use super::{Caller, Idempotency, InFlight, KeySource, Lookup, OnDuplicate, OnMismatch, Style};
+use super::caller::Caller;
+use super::key::{KeySource, Place};
+use super::options::{InFlight, Lookup};
+use super::route::Route;
+use super::service::Idempotency;
+use super::style::Style;
 use crate::model::digest::Digest;
-use crate::model::request::{OnUnknown, Policy};
+use crate::model::request::{OnDuplicate, OnMismatch, OnUnknown};
 use crate::model::status::NotRun;
 use crate::model::text;
 use crate::model::time::bounded;
 use crate::store::database::Database;
 use crate::store::keys::KeyStore;
 
-type NameLock = dyn Fn(&Request<Bytes>) -> Result<String, String> + Send + Sync;
-type LookUp = dyn Fn(Request<Bytes>) -> BoxFuture<'static, Lookup> + Send + Sync;
-
 /// A tower layer that runs each keyed request once, and gives its retries the same answer.
 ///
 /// Put it inside authentication: a replay does not reach the service under it.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
-pub struct IdempotencyLayer {
-    pub(super) store: KeyStore,
-    /// Where handlers' transactions are opened, in transactional mode.
-    pub(super) transactions: Option<Database>,
-    pub(super) style: Style,
-    pub(super) methods: Vec<Method>,
-    pub(super) scope: String,
-    pub(super) key: Place,
-    pub(super) required: bool,
-    pub(super) caller: Caller,
-    pub(super) ignored_headers: Vec<HeaderName>,
-    pub(super) api: String,
-    pub(super) in_flight: InFlight,
-    pub(super) policy: Policy,
-    pub(super) not_run: NotRun,
-    pub(super) lock: Option<Arc<NameLock>>,
-    pub(super) locks_without_key: bool,
-    pub(super) lookup: Option<Arc<LookUp>>,
-    pub(super) ttl: Duration,
-    pub(super) lease: Duration,
-    pub(super) timeout: Duration,
-    pub(super) wait: Duration,
-    pub(super) max_request: usize,
-    pub(super) max_response: usize,
-    pub(super) seats: Arc<Semaphore>,
-    pub(super) budget: Budget,
-}
+pub struct IdempotencyLayer(pub(super) Route);
 
 impl IdempotencyLayer {
     /// Keeps keys in a [`Database`] or another [`KeyStore`].
@@ -62,33 +35,7 @@ impl IdempotencyLayer {
     /// The key is claimed before the service is called, and the answer saved after it. If the process
     /// dies in between, the key becomes unknown and the request is not run again.
     pub fn new(store: impl Into<KeyStore>) -> Self {
-        let contract = Style::Ietf.contract();
-        Self {
-            store: store.into(),
-            transactions: None,
-            style: Style::Ietf,
-            methods: vec![Method::POST, Method::PATCH],
-            scope: String::new(),
-            key: (contract.key)().0,
-            required: false,
-            caller: Caller::default(),
-            ignored_headers: Vec::new(),
-            api: String::new(),
-            in_flight: contract.in_flight,
-            policy: Policy::default(),
-            not_run: NotRun::USUAL,
-            lock: None,
-            locks_without_key: true,
-            lookup: None,
-            ttl: contract.ttl,
-            lease: Duration::from_secs(30),
-            timeout: Duration::from_secs(60),
-            wait: Duration::from_secs(10),
-            max_request: 8 * 1024 * 1024,
-            max_response: 8 * 1024 * 1024,
-            seats: Arc::new(Semaphore::new(10_000)),
-            budget: Budget::new(256 * 1024 * 1024),
-        }
+        Self(Route::new(store.into()))
     }
 
     /// Saves the answer in the handler's own transaction, so that no outcome is ever unknown.
@@ -128,15 +75,15 @@ impl IdempotencyLayer {
     /// ```
     #[cfg(feature = "axum08")]
     pub fn transactional(db: &Database) -> Self {
-        Self { transactions: Some(db.clone()), ..Self::new(db) }
+        Self(Route { transactions: Some(db.clone()), ..Route::new(db.into()) })
     }
 
     /// Offers a well-known API's contract. This sets the key's place, `ttl`, `caller`, `in_flight`,
     /// `on_mismatch` and `on_duplicate`, so call it before those.
     pub fn style(mut self, style: Style) -> Self {
         let contract = style.contract();
-        self.style = style;
-        self.key((contract.key)())
+        self.0.style = style;
+        self.key(KeySource(Place::of(contract.key)))
             .ttl(contract.ttl)
             .caller(if contract.has_api_key { Caller::api_key() } else { Caller::default() })
             .in_flight(contract.in_flight)
@@ -149,7 +96,7 @@ impl IdempotencyLayer {
     /// A request with any other unsafe method is protected too if it has a key, and then takes the lock.
     /// `required`, `lookup`, `on_unknown` and `on_mismatch` do not apply to it.
     pub fn methods(self, methods: impl IntoIterator<Item = Method>) -> Self {
-        Self { methods: methods.into_iter().collect(), ..self }
+        Self(Route { methods: methods.into_iter().collect(), ..self.0 })
     }
 
     /// Keeps these keys apart from those of layers with another scope. By default all share one.
@@ -158,61 +105,61 @@ impl IdempotencyLayer {
         let fits = scope.len() <= text::MAX_NAME && !scope.contains('\0');
         let scope =
             if fits { scope.to_owned() } else { Digest::of("scope", &[scope.as_bytes()]).to_string() };
-        Self { scope, ..self }
+        Self(Route { scope, ..self.0 })
     }
 
     /// Where the key is. The default is the `Idempotency-Key` header.
     pub fn key(self, source: KeySource) -> Self {
-        Self { key: source.0, ..self }
+        Self(Route { key: source.0, ..self.0 })
     }
 
     /// Whether a request with no key gets `key_missing`. By default it runs, unprotected.
     pub fn required(self, required: bool) -> Self {
-        Self { required, ..self }
+        Self(Route { required, ..self.0 })
     }
 
     /// How to tell whose key it is. See [`Caller`] for the default.
     pub fn caller(self, caller: Caller) -> Self {
-        Self { caller, ..self }
+        Self(Route { caller, ..self.0 })
     }
 
     /// Headers that may change between tries and say nothing of who is asking, beside the well-known ones.
     /// With `Host` among them, all host names are one API's.
     pub fn ignore_headers(self, names: impl IntoIterator<Item = HeaderName>) -> Self {
-        Self { ignored_headers: names.into_iter().collect(), ..self }
+        Self(Route { ignored_headers: names.into_iter().collect(), ..self.0 })
     }
 
     /// Names the service under the layer. A key that was used under another name is refused, where one
     /// in another [`scope`](Self::scope) would run.
     pub fn api(self, name: impl Into<String>) -> Self {
-        Self { api: name.into(), ..self }
+        Self(Route { api: name.into(), ..self.0 })
     }
 
     /// What a retry gets while the first request runs. The default is 409.
     pub fn in_flight(self, in_flight: InFlight) -> Self {
-        Self { in_flight, ..self }
+        Self(Route { in_flight, ..self.0 })
     }
 
     /// The longest wait for the first request's answer or for a lock. The default is 10 seconds.
     pub fn wait(self, wait: Duration) -> Self {
-        Self { wait: bounded(wait), ..self }
+        Self(Route { wait: bounded(wait), ..self.0 })
     }
 
     /// What a changed request under a used key gets. The default is `key_reused`.
     pub fn on_mismatch(mut self, policy: OnMismatch) -> Self {
-        self.policy.on_mismatch = policy;
+        self.0.policy.on_mismatch = policy;
         self
     }
 
     /// What a retry of a completed request gets. The default is the saved answer.
     pub fn on_duplicate(mut self, policy: OnDuplicate) -> Self {
-        self.policy.on_duplicate = policy;
+        self.0.policy.on_duplicate = policy;
         self
     }
 
     /// What a retry of an unknown request does. The default is to get `outcome_unknown`.
     pub fn on_unknown(mut self, policy: OnUnknown) -> Self {
-        self.policy.on_unknown = policy;
+        self.0.policy.on_unknown = policy;
         self
     }
 
@@ -228,8 +175,8 @@ impl IdempotencyLayer {
     where
         Fut: Future<Output = Lookup> + Send + 'static,
     {
-        self.policy.lookup_after = Some(after);
-        self.lookup = Some(Arc::new(move |request| Box::pin(look_up(request))));
+        self.0.policy.lookup_after = Some(after);
+        self.0.lookup = Some(Arc::new(move |request| Box::pin(look_up(request))));
         self
     }
 
@@ -242,13 +189,13 @@ impl IdempotencyLayer {
         self,
         name: impl Fn(&Request<Bytes>) -> Result<String, String> + Send + Sync + 'static,
     ) -> Self {
-        Self { lock: Some(Arc::new(name)), ..self }
+        Self(Route { lock: Some(Arc::new(name)), ..self.0 })
     }
 
     /// Whether a request that has one of the [`methods`](Self::methods) and no key takes the lock. By
     /// default it does.
     pub fn locks_without_key(self, locks_without_key: bool) -> Self {
-        Self { locks_without_key, ..self }
+        Self(Route { locks_without_key, ..self.0 })
     }
 
     /// The statuses that mean "I did nothing", and so release the key. The default is 401, 403, 408,
@@ -256,61 +203,55 @@ impl IdempotencyLayer {
     ///
     /// A status that the service, or a proxy before it, can give after acting must not be here.
     pub fn not_run(self, statuses: impl IntoIterator<Item = StatusCode>) -> Self {
-        Self { not_run: NotRun { statuses: statuses.into_iter().collect(), ..self.not_run }, ..self }
+        Self(Route {
+            not_run: NotRun { statuses: statuses.into_iter().collect(), ..self.0.not_run },
+            ..self.0
+        })
     }
 
     /// Declares that every 503 means "I did nothing". By default one without `Retry-After` leaves the key
     /// unknown, because some proxies give it when their link breaks in mid-request.
     pub fn trust_503(self, trusts_503: bool) -> Self {
-        Self { not_run: NotRun { trusts_503, ..self.not_run }, ..self }
+        Self(Route { not_run: NotRun { trusts_503, ..self.0.not_run }, ..self.0 })
     }
 
     /// How long an answer is kept. A retry after that runs again. The default is 24 hours.
     pub fn ttl(self, ttl: Duration) -> Self {
-        Self { ttl, ..self }
+        Self(Route { ttl, ..self.0 })
     }
 
     /// How soon a dead process's requests become unknown. The default is 30 seconds, the least 100 ms.
     pub fn lease(self, lease: Duration) -> Self {
-        Self { lease: bounded(lease).max(Duration::from_millis(100)), ..self }
+        Self(Route { lease: bounded(lease).max(Duration::from_millis(100)), ..self.0 })
     }
 
     /// How long the service has to give its whole answer, after which the request is dropped and
     /// becomes unknown. The client has as long to send its body. The default is 60 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: bounded(timeout), ..self }
+        Self(Route { timeout: bounded(timeout), ..self.0 })
     }
 
     /// The largest body of a keyed or locked request, in bytes. The default is 8 MiB.
     pub fn max_request(self, bytes: usize) -> Self {
-        Self { max_request: bytes, ..self }
+        Self(Route { max_request: bytes, ..self.0 })
     }
 
     /// The largest answer that is saved, in bytes. A larger one is streamed to the client, and its
     /// retries get `already_done`. The default is 8 MiB.
     pub fn max_response(self, bytes: usize) -> Self {
-        Self { max_response: bytes, ..self }
+        Self(Route { max_response: bytes, ..self.0 })
     }
 
     /// How many keyed or locked requests may be running or waiting in this layer and its later
     /// clones. More get `overloaded`. The default is 10,000.
     pub fn max_in_flight(self, requests: usize) -> Self {
-        Self { seats: Arc::new(Semaphore::new(requests.min(Semaphore::MAX_PERMITS))), ..self }
+        Self(Route { permits: Arc::new(Semaphore::new(requests.min(Semaphore::MAX_PERMITS))), ..self.0 })
     }
 
     /// How many bytes the bodies that this layer and its later clones hold may come to. A request that
     /// does not fit gets `overloaded`. Bodies of up to 16 KiB are not counted. The default is 256 MiB.
     pub fn max_buffered(self, bytes: usize) -> Self {
-        Self { budget: Budget::new(bytes), ..self }
-    }
-
-    /// A lookup for a POST would find the effect of a DELETE absent, and a POST's answer is not a DELETE's.
-    pub(super) fn policy_for(&self, method: &Method) -> Policy {
-        if self.methods.contains(method) {
-            self.policy
-        } else {
-            Policy { on_duplicate: self.policy.on_duplicate, ..Policy::default() }
-        }
+        Self(Route { budget: Budget::new(bytes), ..self.0 })
     }
 }
 
@@ -318,15 +259,6 @@ impl<S> tower::Layer<S> for IdempotencyLayer {
     type Service = Idempotency<S>;
 
     fn layer(&self, inner: S) -> Idempotency<S> {
-        Idempotency { route: Arc::new(self.clone()), inner }
-    }
-}
-
-impl fmt::Debug for IdempotencyLayer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("IdempotencyLayer")
-            .field("style", &self.style)
-            .field("scope", &self.scope)
-            .finish_non_exhaustive()
+        Idempotency { route: Arc::new(self.0.clone()), inner }
     }
 }

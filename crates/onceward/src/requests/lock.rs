@@ -106,7 +106,7 @@ mod tests {
             "account:0",
             "account:70",
             "account:100:-7",
-            "seat:a10",
+            "permit:a10",
             "account:9007199254740993",
             "계좌:7",
         ] {

@@ -14,41 +14,47 @@
 //! ```
 
 mod admit;
-mod budget;
+mod answers;
 mod caller;
 mod claim;
+mod code;
+mod cookies;
 mod cors;
 mod destination;
-mod exchange;
 #[cfg(feature = "axum08")]
 mod extract;
 mod fingerprint;
 mod form;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 #[cfg(test)]
-mod formats;
-mod hold;
+mod golden;
 mod identify;
 mod incidental;
 #[cfg(feature = "jwt")]
 mod jwt;
 mod key;
 mod layer;
+mod lease;
 mod lock;
+mod options;
+mod pipeline;
 mod problem;
 #[cfg(test)]
 mod properties;
 mod redirect;
 mod replay;
+mod route;
 mod run;
 mod service;
 mod style;
 
-pub use self::admit::{InFlight, Lookup};
 pub use self::caller::Caller;
 #[cfg(feature = "jwt")]
 pub use self::jwt::Jwt;
 pub use self::key::{KeySource, RequestKey};
 pub use self::layer::IdempotencyLayer;
+pub use self::options::{InFlight, Lookup};
 pub use self::problem::Problem;
 pub use self::service::Idempotency;
 pub use self::style::Style;

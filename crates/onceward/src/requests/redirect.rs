@@ -10,7 +10,8 @@ use http::header::LOCATION;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use super::{IdempotencyLayer, destination};
+use super::destination;
+use super::route::Route;
 use crate::error::Result;
 use crate::model::answer;
 use crate::model::digest::Digest;
@@ -57,7 +58,7 @@ pub(super) fn may_follow(claim: &Claim, record: &Record) -> bool {
 
 /// The claim to make in place of `claim`, if `request` follows the redirect in `first` or one after it.
 pub(super) async fn follow(
-    route: &IdempotencyLayer,
+    route: &Route,
     claim: &Claim,
     request: &Request<Bytes>,
     first: &Record,
@@ -99,7 +100,7 @@ fn location(hop: &Record, claim: &Claim, request: &Request<Bytes>) -> Option<Url
 }
 
 fn is_at_its_host(
-    route: &IdempotencyLayer,
+    route: &Route,
     request: &Request<Bytes>,
     claim: &Claim,
     hop: &Record,

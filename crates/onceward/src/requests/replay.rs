@@ -7,16 +7,13 @@ use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
-use super::IdempotencyLayer;
-use super::problem::{Code, Problem};
+use super::code::Code;
+use super::problem::Problem;
+use super::route::Route;
 use crate::model::answer::{self, Answer};
 use crate::transport::Body;
 
-pub(super) fn replay(
-    route: &IdempotencyLayer,
-    saved: Bytes,
-    request: &HeaderMap,
-) -> Result<Response<Body>, Problem> {
+pub(super) fn replay(route: &Route, saved: Bytes, request: &HeaderMap) -> Result<Response<Body>, Problem> {
     let Answer { status, mut headers, body } = answer::decode(saved).map_err(Problem::store_unavailable)?;
     let without_body = |why: &str, saved: &HeaderMap| {
         let problem = Problem::new(
@@ -60,7 +57,7 @@ pub(super) fn replay(
     let no_room = || {
         Problem::new(Code::Overloaded, "There is no room for its saved answer now. Retry with the same key.")
     };
-    let body = route.budget.for_replay(body).ok_or_else(no_room)?;
+    let body = route.budget.hold(body).ok_or_else(no_room)?;
     Ok(replayed(status, headers, body))
 }
 

@@ -10,15 +10,15 @@ use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use tokio::time::{Instant, timeout_at};
 
-use super::IdempotencyLayer;
-use super::problem::{Code, Problem};
+use super::answers;
+use super::code::Code;
+use super::problem::Problem;
+use super::route::Route;
 use crate::error::Error;
 use crate::model::request::{Change, Claim};
 use crate::model::{answer, status};
 use crate::store::database::Database;
-use crate::store::sql::connection::Purpose;
-use crate::store::sql::{self, requests};
-use crate::store::tx::Loan;
+use crate::store::engine::Purpose;
 use crate::transport::Body;
 
 /// The service under the layer. `None` is its error.
@@ -39,8 +39,8 @@ pub(super) enum Ending {
     Unknown,
 }
 
-pub(super) async fn plainly(
-    route: &IdempotencyLayer,
+pub(super) async fn without_transaction(
+    route: &Route,
     handler: Handler,
     request: Request<Bytes>,
     deadline: Instant,
@@ -69,7 +69,7 @@ pub(super) async fn plainly(
 }
 
 pub(super) async fn in_transaction(
-    route: &IdempotencyLayer,
+    route: &Route,
     db: &Database,
     claim: Option<&Arc<Claim>>,
     handler: Handler,
@@ -77,12 +77,12 @@ pub(super) async fn in_transaction(
     deadline: Instant,
 ) -> Ran {
     let undone = |problem| Ran { ending: Ending::NotRun, answer: Err(problem) };
-    let loan = match db.session(Purpose::Lend).await {
-        Ok(session) => Loan::new(session),
+    let lent = match db.session(Purpose::Handler).await {
+        Ok(session) => db.lend(session),
         Err(error) => return undone(Problem::store_unavailable(error)),
     };
-    let voucher = loan.voucher(request.headers().get("traceparent").and_then(|value| value.to_str().ok()));
-    request.extensions_mut().insert(voucher);
+    let handle = lent.handle(request.headers().get("traceparent").and_then(|value| value.to_str().ok()));
+    request.extensions_mut().insert(handle);
     let (response, saved) = match call(route, handler, request, deadline).await {
         Ok((response, Some(saved))) if !response.status().is_server_error() => (response, saved),
         Ok((response, _)) => return Ran { ending: Ending::NotRun, answer: Ok(response) },
@@ -100,18 +100,12 @@ pub(super) async fn in_transaction(
 
     // Our statement runs last: PostgreSQL answers the COMMIT of an aborted transaction as if it worked.
     let sealed = async {
-        let mut session = loan.take_back()?;
+        let mut session = lent.take_back()?;
         let still_ours = match claim {
             Some(claim) => {
-                requests::apply(
-                    session.connection(),
-                    &claim.id,
-                    claim.token,
-                    &Change::Complete { answer: saved },
-                )
-                .await?
+                session.change_key(&claim.id, claim.token, &Change::Complete { answer: saved }).await?
             }
-            None => sql::clock(session.connection()).await.map(|_| true)?,
+            None => session.now().await.map(|_| true)?,
         };
         Ok::<_, Error>(still_ours.then_some(session))
     };
@@ -142,7 +136,7 @@ pub(super) async fn in_transaction(
 
 /// The service's answer, with its encoding for the store unless it says that nothing was run.
 async fn call(
-    route: &IdempotencyLayer,
+    route: &Route,
     handler: Handler,
     request: Request<Bytes>,
     deadline: Instant,
@@ -160,8 +154,8 @@ async fn call(
         if !route.not_run.includes(head.status, &head.headers) {
             let broke_off = |error| Problem::outcome_unknown(format_args!("The answer broke off: {error}"));
             // Room may be held by writes that are waiting for this very transaction.
-            let patience = if route.transactions.is_some() { Instant::now() } else { deadline };
-            let reading = route.budget.read_answer(&head, &mut body, route.max_response, patience);
+            let wait_until = if route.transactions.is_some() { Instant::now() } else { deadline };
+            let reading = answers::read(&route.budget, &head, &mut body, route.max_response, wait_until);
             saved = Some(reading.await.map_err(broke_off)?);
         }
         body.end_by(deadline);

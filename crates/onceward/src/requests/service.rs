@@ -9,18 +9,18 @@ use http::{Request, Response};
 use http_body::Body as HttpBody;
 use tower::Service;
 
-use super::IdempotencyLayer;
-use super::cors::Leave;
-use super::exchange;
-use super::identify::{Arrival, identify};
+use super::cors::AllowedOrigin;
+use super::identify::{Identified, identify};
+use super::pipeline;
 use super::problem::Problem;
+use super::route::Route;
 use super::run::Handler;
 use crate::transport::{Body, BoxError};
 
-/// The service that [`IdempotencyLayer`] makes.
+/// The service that [`IdempotencyLayer`](super::IdempotencyLayer) makes.
 #[derive(Clone, Debug)]
 pub struct Idempotency<S> {
-    pub(super) route: Arc<IdempotencyLayer>,
+    pub(super) route: Arc<Route>,
     pub(super) inner: S,
 }
 
@@ -45,23 +45,23 @@ where
         let route = Arc::clone(&self.route);
         let request = request.map(Body::new);
         Box::pin(async move {
-            let leave = Leave::of(&route.key, request.headers());
+            let origin = AllowedOrigin::of(&route.key, request.headers());
             let guarded = match identify(&route, request).await {
-                Ok(Arrival::Guarded(guarded)) => guarded,
-                Ok(Arrival::Unguarded(request)) => {
+                Ok(Identified::Guarded(guarded)) => guarded,
+                Ok(Identified::Unguarded(request)) => {
                     let mut response = inner.call(request).await?.map(Body::new);
                     if response.extensions().get::<Problem>().is_some() {
-                        leave.grant(response.headers_mut());
+                        origin.add_headers(response.headers_mut());
                     }
                     return Ok(response);
                 }
                 Err(problem) => {
                     metrics::counter!("onceward_requests_total", "outcome" => problem.code.name())
                         .increment(1);
-                    return Ok(exchange::refusal(&route, &problem, leave));
+                    return Ok(pipeline::problem_response(&route, &problem, origin));
                 }
             };
-            if let Some(response) = exchange::recall(&route, &guarded) {
+            if let Some(response) = pipeline::recall(&route, &guarded) {
                 return Ok(response);
             }
             let handler: Handler = Box::new(move |request| {
@@ -71,7 +71,7 @@ where
             Ok(route
                 .store
                 .background
-                .work_in_place(exchange::run(Arc::clone(&route), guarded, handler))
+                .work_in_place(pipeline::run(Arc::clone(&route), guarded, handler))
                 .await)
         })
     }

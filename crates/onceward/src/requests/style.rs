@@ -4,11 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use http::HeaderName;
-
-use super::admit::InFlight;
-use super::key::KeySource;
-use super::problem::Code;
+use super::code::Code;
+use super::options::InFlight;
 use crate::error::Error;
 use crate::model::request::{OnDuplicate, OnMismatch};
 
@@ -37,13 +34,21 @@ pub enum Style {
     CloudTasks,
 }
 
+/// Where an API's clients put the key.
+#[derive(Clone, Copy)]
+pub(super) enum KeyIn {
+    Header(&'static str),
+    Json(&'static str),
+    Param(&'static str),
+}
+
 /// A further rule for the key, and how to say it.
 type KeyRule = (fn(&str) -> bool, &'static str);
 
 pub(super) struct Contract {
     style: Style,
     name: &'static str,
-    pub key: fn() -> KeySource,
+    pub key: KeyIn,
     pub max_key: usize,
     pub key_rule: Option<KeyRule>,
     pub ttl: Duration,
@@ -71,7 +76,7 @@ const fn hours(count: u64) -> Duration {
 const IETF: Contract = Contract {
     style: Style::Ietf,
     name: "ietf",
-    key: || KeySource::header(HeaderName::from_static("idempotency-key")),
+    key: KeyIn::Header("idempotency-key"),
     max_key: 255,
     key_rule: None,
     ttl: hours(24),
@@ -116,7 +121,7 @@ static CONTRACTS: [Contract; 9] = [
     Contract {
         style: Style::Paypal,
         name: "paypal",
-        key: || KeySource::header(HeaderName::from_static("paypal-request-id")),
+        key: KeyIn::Header("paypal-request-id"),
         max_key: 108,
         // The longest that any PayPal API promises.
         ttl: hours(45 * 24),
@@ -132,7 +137,7 @@ static CONTRACTS: [Contract; 9] = [
     Contract {
         style: Style::Square,
         name: "square",
-        key: || KeySource::json("/idempotency_key"),
+        key: KeyIn::Json("/idempotency_key"),
         max_key: 45,
         in_flight: InFlight::Wait,
         any_error: r#"{"errors":[{"category":"API_ERROR","code":"$CODE","detail":$detail}]}"#,
@@ -212,7 +217,7 @@ static CONTRACTS: [Contract; 9] = [
     Contract {
         style: Style::Ec2,
         name: "ec2",
-        key: || KeySource::param("ClientToken"),
+        key: KeyIn::Param("ClientToken"),
         max_key: 64,
         // botocore does not retry a 409, so a request that outlasts the wait gets a 503.
         in_flight: InFlight::Wait,
@@ -235,7 +240,7 @@ static CONTRACTS: [Contract; 9] = [
     Contract {
         style: Style::CloudTasks,
         name: "cloud-tasks",
-        key: || KeySource::json("/task/name"),
+        key: KeyIn::Json("/task/name"),
         max_key: 1000,
         key_rule: Some((
             is_task_name,

@@ -87,7 +87,7 @@ impl<T: Send> Drop for InPlace<T> {
 }
 
 /// Runs `work`, on a thread that may block if it `blocks`. `None` if the runtime is shutting down.
-pub(crate) async fn where_it_may_block<T: Send + 'static>(
+pub(super) async fn where_it_may_block<T: Send + 'static>(
     blocks: bool,
     work: impl Future<Output = T> + Send + 'static,
 ) -> Option<T> {

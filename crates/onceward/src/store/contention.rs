@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 use super::sql::connection::STATEMENT_LIMIT;
 use crate::error::Result;
 
-pub(crate) struct Contention(Semaphore);
+pub(super) struct Contention(Semaphore);
 
 impl Contention {
     /// For a pool of so many connections.
@@ -18,7 +18,7 @@ impl Contention {
     }
 
     /// Repeats `attempt` while it gives way to other transactions, for as long as a statement may take.
-    pub async fn outlast<T, Fut>(&self, attempt: impl Fn() -> Fut) -> Result<T>
+    pub async fn retry<T, Fut>(&self, attempt: impl Fn() -> Fut) -> Result<T>
     where
         Fut: Future<Output = Result<T>>,
     {

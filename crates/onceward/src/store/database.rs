@@ -3,13 +3,19 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::background::Background;
-use super::hints::{Hint, Hints};
+use super::background::{Background, where_it_may_block};
+use super::contention::Contention;
+use super::engine::{Engine, Purpose, Session};
+use super::group_commit::{Committer, GroupCommit};
+use super::hints::{Hint, Hints, Listener};
 use super::keys::KeyStore;
-use super::sql::connection::{Backend, Dialect, Purpose, Session};
-use super::sql::{self, Migrate, Sql};
-use super::tx::{Loan, Tx};
+use super::keys::in_database::KeysInDatabase;
+use super::migrations::Migrate;
+use super::sessions::Sessions;
+use super::tx::{DatabaseKind, LentTransaction, Tx, check_kind};
+use super::{engines, sweeper};
 use crate::error::{Error, Result};
+use crate::model::effect::{Enqueued, NewEffect};
 
 /// SQLite or PostgreSQL, holding request keys, the inbox, the outbox and the ledger.
 ///
@@ -27,9 +33,10 @@ use crate::error::{Error, Result};
 /// ```
 #[derive(Clone)]
 pub struct Database {
-    pub(crate) sql: Arc<Sql>,
-    pub(crate) keys: KeyStore,
-    pub(crate) hints: Hints,
+    pub(super) sessions: Arc<Sessions>,
+    contention: Arc<Contention>,
+    keys: KeyStore,
+    hints: Hints,
 }
 
 impl Database {
@@ -45,7 +52,7 @@ impl Database {
     }
 
     /// Like [`connect`](Self::connect), but fails with [`NotFound`](crate::ErrorKind::NotFound) if Onceward
-    /// has never used the database. A slip in the URL then cannot pass for a database with nothing in it.
+    /// has never used the database. A typo in the URL then gives an error, and not an empty database.
     pub async fn connect_existing(url: &str) -> Result<Self> {
         Self::open(url, Migrate::Upgrade).await
     }
@@ -57,7 +64,7 @@ impl Database {
 
     async fn open(url: &str, migrate: Migrate) -> Result<Self> {
         let opened = async {
-            let db = Self::over(sql::connect(url, migrate).await?, migrate);
+            let db = Self::over(engines::connect(url, migrate).await?, migrate);
             db.migrate().await?;
             Ok(db)
         };
@@ -66,14 +73,14 @@ impl Database {
         })
     }
 
-    pub(super) fn over(backend: Box<dyn Backend>, migrate: Migrate) -> Self {
-        let sql = Arc::new(Sql::new(backend, migrate));
+    pub(super) fn over(engine: Box<dyn Engine>, migrate: Migrate) -> Self {
+        let contention = Arc::new(Contention::new(engine.features().max_handlers));
+        let sessions = Arc::new(Sessions::new(engine, migrate));
         let background = Arc::new(Background::default());
-        background.service(sql::sweep::run(Arc::clone(&sql)));
-        background.service(sql::sweep::shrink(Arc::clone(&sql)));
-        let keys = sql::requests::SqlKeys::start(Arc::clone(&sql), &background);
-        let keys = KeyStore::new(keys, background, Some(Arc::clone(&sql)));
-        Self { sql, keys, hints: Hints::new() }
+        background.service(sweeper::run(Arc::clone(&sessions)));
+        background.service(sweeper::shrink(Arc::clone(&sessions)));
+        let keys = KeyStore::new(KeysInDatabase::start(Arc::clone(&sessions), &background), background);
+        Self { sessions, contention, keys, hints: Hints::new() }
     }
 
     /// Brings the schema up to date now.
@@ -81,13 +88,13 @@ impl Database {
     /// A handle made from your own pool otherwise does so when it is first used, which is too late
     /// if your own transaction comes first.
     pub async fn migrate(&self) -> Result<()> {
-        self.sql.ready().await
+        self.sessions.ready().await.map(drop)
     }
 
     /// The SQL of each migration, oldest first, for a migration tool of your own. Only the scheme of
     /// `url` is read. Run each once, in a transaction; released ones never change.
     pub fn migrations(url: &str) -> Result<&'static [&'static str]> {
-        sql::migrations::for_url(url)
+        engines::migrations(url)
     }
 
     /// Runs `work` in a transaction, and commits it if `work` returns `Ok`.
@@ -98,7 +105,7 @@ impl Database {
         Fut: Future<Output = Result<T, E>>,
         E: From<Error>,
     {
-        self.lend(Purpose::Lend, work).await
+        self.run_in_transaction(Purpose::Handler, work).await
     }
 
     /// Like [`transaction`](Self::transaction), for `work` that only calls Onceward, and may be run again.
@@ -109,18 +116,22 @@ impl Database {
     where
         Fut: Future<Output = Result<T>>,
     {
-        self.sql.contention.outlast(|| self.lend(Purpose::Short, &work)).await
+        self.retry_contended(|| self.run_in_transaction(Purpose::Short, &work)).await
     }
 
-    async fn lend<T, E, Fut>(&self, purpose: Purpose, work: impl FnOnce(Tx) -> Fut) -> Result<T, E>
+    async fn run_in_transaction<T, E, Fut>(
+        &self,
+        purpose: Purpose,
+        work: impl FnOnce(Tx) -> Fut,
+    ) -> Result<T, E>
     where
         Fut: Future<Output = Result<T, E>>,
         E: From<Error>,
     {
-        let loan = Loan::new(self.session(purpose).await?);
-        let done = work(loan.voucher(None).redeem()?).await?;
-        let mut session = loan.take_back()?;
-        sql::clock(session.connection()).await?; // Fails if the transaction has been aborted.
+        let lent = self.lend(self.session(purpose).await?);
+        let done = work(lent.handle(None).tx()?).await?;
+        let mut session = lent.take_back()?;
+        session.now().await?; // Fails if the transaction has been aborted.
         self.commit_and_wake(session).await?;
         Ok(done)
     }
@@ -129,15 +140,14 @@ impl Database {
     /// connections. A pool of your own stays open.
     pub async fn close(&self) {
         self.keys.close().await;
-        self.sql.close().await;
+        self.sessions.engine().close().await;
     }
+}
 
-    pub(crate) fn dialect(&self) -> Dialect {
-        self.sql.dialect()
-    }
-
+/// For the rest of the library.
+impl Database {
     pub(crate) async fn session(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
-        self.sql.open(purpose).await
+        self.sessions.open(purpose).await
     }
 
     /// Commits a transaction that may have enqueued effects, and wakes this process's workers.
@@ -146,10 +156,76 @@ impl Database {
         self.hints.give(Hint::Anything);
         Ok(())
     }
+
+    /// Enqueues an effect in a commit of its own, and wakes this process's workers.
+    pub(crate) async fn enqueue_alone(&self, effect: NewEffect) -> Result<Enqueued> {
+        let engine = self.sessions.ready().await?;
+        let enqueued = self.retry_contended(|| engine.enqueue_alone(&effect)).await?;
+        if enqueued == Enqueued::Created {
+            self.hints.give(Hint::Enqueued(effect.kind.into()));
+        }
+        Ok(enqueued)
+    }
+
+    pub(crate) fn listen_for_hints(&self) -> Listener {
+        self.hints.listen()
+    }
+
+    /// Lets a user's code work in `session`, through a [`Tx`].
+    pub(crate) fn lend(&self, session: Box<dyn Session>) -> LentTransaction {
+        LentTransaction::new(session, self.sessions.features().name)
+    }
+
+    /// Fails if a `Tx<DB>` is for another kind of database.
+    pub(crate) fn check_kind<DB: DatabaseKind>(&self) -> Result<()> {
+        check_kind::<DB>(self.sessions.features().name)
+    }
+
+    /// Repeats a [`Purpose::Short`] transaction for as long as it gives way to other transactions.
+    pub(crate) async fn retry_contended<T, Fut>(&self, attempt: impl Fn() -> Fut) -> Result<T>
+    where
+        Fut: Future<Output = Result<T>>,
+    {
+        self.contention.retry(attempt).await
+    }
+
+    /// Starts a group commit whose committer may open sessions for [`Purpose::Batch`].
+    pub(crate) fn group_commit<C: Committer>(&self, committer: C) -> GroupCommit<C> {
+        GroupCommit::start(committer, self.sessions.features().batches_block, &self.keys.background)
+    }
+
+    /// Runs `work`, which may open sessions for [`Purpose::Batch`]. `None` if the runtime is shutting down.
+    pub(crate) async fn batch_work<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Option<T> {
+        where_it_may_block(self.sessions.features().batches_block, work).await
+    }
+
+    /// Whether two transactions can write at the same time.
+    pub(crate) fn has_parallel_writers(&self) -> bool {
+        self.sessions.features().has_parallel_writers
+    }
+
+    /// Whether `store` keeps its keys in this database.
+    pub(crate) fn holds(&self, store: &KeyStore) -> bool {
+        Arc::ptr_eq(&self.keys.keys, &store.keys)
+    }
+
+    /// Fails unless a write could begin now.
+    pub(crate) async fn check_writable(&self) -> Result<()> {
+        self.sessions.check_writable().await
+    }
+}
+
+impl From<&Database> for KeyStore {
+    fn from(db: &Database) -> Self {
+        db.keys.clone()
+    }
 }
 
 impl fmt::Debug for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Database").field(&self.dialect()).finish()
+        f.debug_tuple("Database").field(&format_args!("{}", self.sessions.features().name)).finish()
     }
 }

@@ -10,45 +10,41 @@ use tokio::sync::{mpsc, oneshot};
 use super::background::{Background, where_it_may_block};
 use crate::error::{Error, Result};
 
-/// Writes that may wait for a commit. More are refused as unavailable.
+/// Writes that may wait for a commit. More fail as unavailable.
 const MAX_WAITING: usize = 32 * 1024;
 const MAX_BATCH: usize = 512;
 /// A batch takes no more members once it holds this many bytes.
 pub(crate) const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
 
 pub(crate) trait Committer: Send + 'static {
-    type Write: Send + Sync;
+    type Member: Send + Sync;
     type Reply: Send;
 
-    fn bytes(write: &Self::Write) -> usize;
-
-    /// Whether a commit blocks its thread, and so must run on one that may.
-    fn blocks(&self) -> bool {
-        false
-    }
+    fn bytes(write: &Self::Member) -> usize;
 
     /// Commits `writes`, and replies to each in order. After an error, each may be committed again.
-    fn commit(&mut self, writes: &[Self::Write]) -> impl Future<Output = Result<Vec<Self::Reply>>> + Send;
+    fn commit(&mut self, writes: &[Self::Member]) -> impl Future<Output = Result<Vec<Self::Reply>>> + Send;
 
-    /// Nothing more is waiting.
-    fn rest(&mut self) {}
+    /// Called when nothing more is waiting.
+    fn pause(&mut self) {}
 }
 
-type Member<C> = (<C as Committer>::Write, oneshot::Sender<Result<<C as Committer>::Reply>>);
+type Waiting<C> = (<C as Committer>::Member, oneshot::Sender<Result<<C as Committer>::Reply>>);
 
 pub(crate) struct GroupCommit<C: Committer> {
-    queue: mpsc::Sender<Member<C>>,
+    queue: mpsc::Sender<Waiting<C>>,
 }
 
 impl<C: Committer> GroupCommit<C> {
-    pub fn start(committer: C, background: &Background) -> Self {
+    /// With `blocks`, commits run on a thread that may block.
+    pub(super) fn start(committer: C, blocks: bool, background: &Background) -> Self {
         let (queue, waiting) = mpsc::channel(MAX_WAITING);
-        background.service(Group { committer, waiting }.run());
+        background.service(Group { committer, blocks, waiting }.run());
         Self { queue }
     }
 
     /// Returns once `write` is durable.
-    pub async fn submit(&self, write: C::Write) -> Result<C::Reply> {
+    pub async fn submit(&self, write: C::Member) -> Result<C::Reply> {
         let closed = || Error::unavailable("the store is closed");
         let (waiter, reply) = oneshot::channel();
         self.queue.try_send((write, waiter)).map_err(|error| match error {
@@ -63,13 +59,14 @@ impl<C: Committer> GroupCommit<C> {
 
 struct Group<C: Committer> {
     committer: C,
-    waiting: mpsc::Receiver<Member<C>>,
+    blocks: bool,
+    waiting: mpsc::Receiver<Waiting<C>>,
 }
 
 impl<C: Committer> Group<C> {
     async fn run(mut self) {
         while let Some(first) = self.waiting.recv().await {
-            let Some(group) = where_it_may_block(self.committer.blocks(), self.work_off(first)).await else {
+            let Some(group) = where_it_may_block(self.blocks, self.drain(first)).await else {
                 return;
             };
             self = group;
@@ -77,7 +74,7 @@ impl<C: Committer> Group<C> {
     }
 
     /// Commits batch after batch, until nothing is waiting.
-    async fn work_off(mut self, first: Member<C>) -> Self {
+    async fn drain(mut self, first: Waiting<C>) -> Self {
         let mut next = Some(first);
         while let Some(first) = next {
             let mut bytes = C::bytes(&first.0);
@@ -90,16 +87,16 @@ impl<C: Committer> Group<C> {
             self.commit(batch).await;
             next = self.next_waiting();
         }
-        self.committer.rest();
+        self.committer.pause();
         self
     }
 
     /// What its caller no longer waits for is dropped, so that the queue holds only what callers' limits allow.
-    fn next_waiting(&mut self) -> Option<Member<C>> {
+    fn next_waiting(&mut self) -> Option<Waiting<C>> {
         std::iter::from_fn(|| self.waiting.try_recv().ok()).find(|(_, waiter)| !waiter.is_closed())
     }
 
-    async fn commit(&mut self, batch: Vec<Member<C>>) {
+    async fn commit(&mut self, batch: Vec<Waiting<C>>) {
         let (writes, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
         let replies = match self.attempt(&writes).await {
             Ok(replies) => replies.into_iter().map(Ok).collect(),
@@ -128,7 +125,7 @@ impl<C: Committer> Group<C> {
     }
 
     /// A panic must not end the task that every later write needs.
-    async fn attempt(&mut self, writes: &[C::Write]) -> Result<Vec<C::Reply>> {
+    async fn attempt(&mut self, writes: &[C::Member]) -> Result<Vec<C::Reply>> {
         let committed = AssertUnwindSafe(self.committer.commit(writes)).catch_unwind().await;
         committed.unwrap_or_else(|_| Err(Error::store("a write panicked")))
     }
@@ -146,7 +143,7 @@ mod tests {
     struct Doubler(Arc<Mutex<Vec<usize>>>);
 
     impl Committer for Doubler {
-        type Write = u32;
+        type Member = u32;
         type Reply = u32;
 
         fn bytes(_: &u32) -> usize {
@@ -169,7 +166,7 @@ mod tests {
     #[tokio::test]
     async fn waiting_writes_share_a_commit_and_a_bad_one_fails_alone() {
         let (commits, background) = (Arc::default(), Background::default());
-        let group = GroupCommit::start(Doubler(Arc::clone(&commits)), &background);
+        let group = GroupCommit::start(Doubler(Arc::clone(&commits)), false, &background);
 
         let replies = join_all((1..=10).map(|n| group.submit(n))).await;
         assert!(replies.into_iter().map(Result::unwrap).eq((1..=10).map(|n| n * 2)));
@@ -182,7 +179,7 @@ mod tests {
     #[tokio::test]
     async fn an_outage_answers_the_whole_queue_and_abandoned_writes_are_dropped() {
         let (commits, background) = (Arc::default(), Background::default());
-        let group = GroupCommit::start(Doubler(Arc::clone(&commits)), &background);
+        let group = GroupCommit::start(Doubler(Arc::clone(&commits)), false, &background);
         let queued = (0..MAX_BATCH as u32 + 5).map(|n| group.submit(n.min(1)));
         let replies = tokio::task::unconstrained(join_all(queued)).await;
         let unwritten = replies.into_iter().filter(|reply| !reply.as_ref().unwrap_err().may_have_written());

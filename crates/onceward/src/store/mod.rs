@@ -1,17 +1,33 @@
-//! Durable state. Nothing here knows HTTP or calls a provider.
+//! Durable state. Nothing here knows HTTP or calls a provider, and nothing outside knows which database is in use.
+//!
+//! Start at `operations`, which lists every write, and `keys::contract`, the part that Redis implements too.
 
 pub(crate) mod background;
-pub(crate) mod contention;
+#[cfg(test)]
+mod conformance;
+mod contention;
 pub(crate) mod database;
+pub(crate) mod engine;
+pub(crate) mod engines;
 pub(crate) mod group_commit;
 pub(crate) mod hints;
 pub(crate) mod keys;
+mod migrations;
+pub(crate) mod operations;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(test)]
 mod properties;
+mod queries;
 #[cfg(feature = "redis")]
 mod redis;
-pub(crate) mod sql;
+mod sessions;
+mod sql;
+#[cfg(feature = "sqlite")]
+mod sqlite;
 #[cfg(feature = "sqlx09")]
 mod sqlx09;
+mod sqlx_driver;
+mod sweeper;
 pub(crate) mod tx;
-mod url;
+pub(crate) mod url;

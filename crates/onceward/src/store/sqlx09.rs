@@ -1,23 +1,23 @@
 //! Everything public that names a type of sqlx 0.9.
 
+use std::any::Any;
 use std::ops::{Deref, DerefMut};
 
 use super::database::Database;
-use super::sql::Migrate;
-use super::sql::connection::Dialect;
+use super::migrations::Migrate;
 use super::tx::{DatabaseKind, Transaction, Tx, sealed};
 
 const CHECKED: &str = "a Tx is only made for the database that it names";
 
 macro_rules! expose {
-    ($feature:literal, $database:ty, $connection:ty, $dialect:expr, $backend:path) => {
+    ($feature:literal, $database:ty, $connection:ty, $folder:ident) => {
         #[cfg(feature = $feature)]
         const _: () = {
             /// Uses your database. Onceward's own writes go over a few connections of its own,
             /// made with the pool's connect options, so that a busy pool cannot delay a lease.
             impl From<sqlx::Pool<$database>> for Database {
                 fn from(pool: sqlx::Pool<$database>) -> Self {
-                    Self::over($backend(pool), Migrate::Apply)
+                    Self::over(super::$folder::engine::beside(pool), Migrate::Apply)
                 }
             }
 
@@ -32,32 +32,32 @@ macro_rules! expose {
             impl DatabaseKind for $database {}
 
             impl sealed::Kind for $database {
-                const REQUIRED: sealed::Required = sealed::Required(Some($dialect));
+                const REQUIRED: sealed::Required = sealed::Required(Some(super::$folder::engine::NAME));
             }
 
             impl Deref for Tx<$database> {
                 type Target = $connection;
 
                 fn deref(&self) -> &$connection {
-                    self.session.as_any().downcast_ref().expect(CHECKED)
+                    (self.session.operations() as &dyn Any).downcast_ref().expect(CHECKED)
                 }
             }
 
             impl DerefMut for Tx<$database> {
                 fn deref_mut(&mut self) -> &mut $connection {
-                    (self.session.connection() as &mut dyn std::any::Any).downcast_mut().expect(CHECKED)
+                    (self.session.operations_mut() as &mut dyn Any).downcast_mut().expect(CHECKED)
                 }
             }
         };
     };
 }
 
-expose!("postgres", sqlx::Postgres, sqlx::PgConnection, Dialect::Postgres, super::sql::postgres::beside);
-expose!("sqlite", sqlx::Sqlite, sqlx::SqliteConnection, Dialect::Sqlite, super::sql::sqlite::beside);
+expose!("postgres", sqlx::Postgres, sqlx::PgConnection, postgres);
+expose!("sqlite", sqlx::Sqlite, sqlx::SqliteConnection, sqlite);
 
 /// Tells an outage from a fault in the statement, so that an outage uses none of an event's attempts.
 impl From<sqlx::Error> for crate::Error {
     fn from(error: sqlx::Error) -> Self {
-        super::sql::driver::classify(error)
+        super::engines::classify(error)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::sql::connection::{Connection, Dialect, Session};
+use super::engine::Session;
+use super::operations::Operations;
 use crate::error::{Error, Result};
 
 /// An open transaction that Onceward can write in: a [`Tx`] or, with the `sqlx09` feature, a
@@ -19,7 +20,7 @@ pub trait DatabaseKind: sealed::Kind + 'static {}
 
 pub(super) mod sealed {
     #[allow(missing_debug_implementations)]
-    pub struct Erased<'a>(pub(crate) &'a mut dyn super::Connection);
+    pub struct Erased<'a>(pub(crate) &'a mut dyn super::Operations);
 
     pub trait Erase {
         fn erase(&mut self) -> Erased<'_>;
@@ -31,14 +32,14 @@ pub(super) mod sealed {
     }
 
     #[derive(Debug)]
-    pub struct Required(pub(crate) Option<super::Dialect>);
+    pub struct Required(pub(crate) Option<&'static str>);
 
     pub trait Kind {
         const REQUIRED: Required;
     }
 }
 
-pub(crate) fn connection(tx: &mut impl Transaction) -> &mut dyn Connection {
+pub(crate) fn operations(tx: &mut impl Transaction) -> &mut dyn Operations {
     tx.erase().0
 }
 
@@ -66,7 +67,7 @@ impl<DB: DatabaseKind> Transaction for Tx<DB> {}
 
 impl<DB: DatabaseKind> sealed::Erase for Tx<DB> {
     fn erase(&mut self) -> sealed::Erased<'_> {
-        sealed::Erased(self.session.connection())
+        sealed::Erased(self.session.operations_mut())
     }
 
     fn traceparent(&self) -> Option<&str> {
@@ -80,46 +81,54 @@ impl<DB: DatabaseKind> fmt::Debug for Tx<DB> {
     }
 }
 
-pub(crate) fn check_kind<DB: DatabaseKind>(actual: Dialect) -> Result<()> {
+pub(super) fn check_kind<DB: DatabaseKind>(actual: &str) -> Result<()> {
     match DB::REQUIRED.0 {
         Some(wanted) if wanted != actual => Err(Error::invalid(format_args!(
-            "the handler takes a Tx<{wanted:?}>, but the database is {actual:?}"
+            "the handler takes a Tx<{wanted}>, but the database is {actual}"
         ))),
         _ => Ok(()),
     }
 }
 
-/// The lender's side of a [`Tx`].
-pub(crate) struct Loan(Arc<Mutex<Box<dyn Session>>>);
+/// A transaction while a user's code may be working in it.
+pub(crate) struct LentTransaction {
+    session: Arc<Mutex<Box<dyn Session>>>,
+    database: &'static str,
+}
 
-/// Draws a [`Tx`] from a loan without keeping the loan alive.
+/// Makes a [`Tx`] on demand. It does not keep the transaction open, so it may be left in a request's extensions.
 #[derive(Clone)]
-pub(crate) struct Voucher {
-    session: std::sync::Weak<Mutex<Box<dyn Session>>>,
+pub(crate) struct TxHandle {
+    session: Weak<Mutex<Box<dyn Session>>>,
+    database: &'static str,
     traceparent: Option<String>,
 }
 
-impl Loan {
-    pub fn new(session: Box<dyn Session>) -> Self {
-        Self(Arc::new(Mutex::new(session)))
+impl LentTransaction {
+    pub(super) fn new(session: Box<dyn Session>, database: &'static str) -> Self {
+        Self { session: Arc::new(Mutex::new(session)), database }
     }
 
-    pub fn voucher(&self, traceparent: Option<&str>) -> Voucher {
-        Voucher { session: Arc::downgrade(&self.0), traceparent: traceparent.map(str::to_owned) }
+    pub fn handle(&self, traceparent: Option<&str>) -> TxHandle {
+        TxHandle {
+            session: Arc::downgrade(&self.session),
+            database: self.database,
+            traceparent: traceparent.map(str::to_owned),
+        }
     }
 
-    /// Fails if the handler still holds its [`Tx`]; the transaction then rolls back when it lets go.
+    /// Fails if the handler still holds its [`Tx`]. The transaction then rolls back when the handler drops it.
     pub fn take_back(self) -> Result<Box<dyn Session>> {
-        let session = Arc::into_inner(self.0).map(Mutex::into_inner);
+        let session = Arc::into_inner(self.session).map(Mutex::into_inner);
         session.ok_or_else(|| Error::invalid("the handler kept its Tx after it returned"))
     }
 }
 
-impl Voucher {
-    pub fn redeem<DB: DatabaseKind>(&self) -> Result<Tx<DB>> {
+impl TxHandle {
+    pub fn tx<DB: DatabaseKind>(&self) -> Result<Tx<DB>> {
         let session = self.session.upgrade().and_then(|session| session.try_lock_owned().ok());
-        let mut session = session.ok_or_else(|| Error::invalid("the Tx is in use, or has ended"))?;
-        check_kind::<DB>(session.connection().dialect())?;
+        let session = session.ok_or_else(|| Error::invalid("the Tx is in use, or has ended"))?;
+        check_kind::<DB>(self.database)?;
         Ok(Tx { session, traceparent: self.traceparent.clone(), database: PhantomData })
     }
 }

@@ -1,7 +1,7 @@
 //! Store URLs as they may be shown.
 
 /// `url` without its credentials and query, where passwords live.
-pub(super) fn redacted(url: &str) -> String {
+pub(crate) fn redacted(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else {
         return "the given URL".to_owned();
     };

@@ -19,13 +19,14 @@
 
 mod fake;
 
+use onceward_util::json;
+
 pub use self::fake::{Call, FakeProvider};
 use crate::error::{ErrorKind, Result};
-use crate::model::json;
+use crate::model::records::{EffectFilter, EffectRecord};
 use crate::outbox::{Effect, Worker};
 use crate::store::database::Database;
-use crate::store::sql::connection::Purpose;
-use crate::store::sql::effect_records::{self, EffectFilter, EffectRecord};
+use crate::store::engine::Purpose;
 
 /// The most effects that [`enqueued`] returns.
 const MAX_LISTED: usize = 100_000;
@@ -36,7 +37,7 @@ pub async fn enqueued(db: &Database, kind: &str) -> Result<Vec<EffectRecord>> {
     let (mut session, mut all) = (db.session(Purpose::List).await?, Vec::<EffectRecord>::new());
     loop {
         let after = all.last().map_or(0, |last| last.id);
-        match effect_records::list(session.connection(), &filter, after, MAX_LISTED - all.len()).await? {
+        match session.effects(&filter, after, MAX_LISTED - all.len()).await? {
             page if page.is_empty() => return Ok(all),
             page => all.extend(page),
         }
@@ -81,7 +82,7 @@ pub async fn run_now(worker: &Worker) -> Result<usize> {
 }
 
 async fn find(db: &Database, key: &str) -> Option<EffectRecord> {
-    let found = async { effect_records::find(db.session(Purpose::Read).await?.connection(), key).await };
+    let found = async { db.session(Purpose::Read).await?.effect(key).await };
     match found.await {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         found => Some(found.unwrap_or_else(|error| panic!("cannot read the outbox: {error}"))),

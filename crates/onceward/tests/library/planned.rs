@@ -1,6 +1,8 @@
 //! Planned consumers, whose events share commits.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -17,6 +19,8 @@ use crate::support::{Fresh, on_databases};
 on_databases!(
     a_run_ends_as_its_events_would_have_one_at_a_time,
     a_run_is_one_commit_that_keeps_its_order_and_its_delays,
+    overdrafts_and_conflicts_do_not_split_a_run,
+    only_a_rejected_event_leaves_its_run,
     what_a_run_wrote_is_known_to_other_callers,
     racing_runs_in_opposite_orders_handle_each_event_once,
     a_window_is_honoured,
@@ -114,6 +118,53 @@ async fn a_run_is_one_commit_that_keeps_its_order_and_its_delays(fresh: Fresh) {
         let transactions = "SELECT DISTINCT xmin::text FROM onceward.effect_keys";
         assert_eq!(fresh.execute(transactions).await.unwrap(), 1);
     }
+}
+
+/// A consumer of `plan`, and how often it has planned an event. An event that leaves its batch is planned again.
+fn counting(fresh: &Fresh) -> (Consumer, Arc<AtomicUsize>) {
+    let plans = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&plans);
+    let consumer = builder(fresh).build_planned(move |event| {
+        counted.fetch_add(1, Ordering::Relaxed);
+        plan(event)
+    });
+    (consumer.unwrap(), plans)
+}
+
+async fn overdrafts_and_conflicts_do_not_split_a_run(fresh: Fresh) {
+    let (consumer, plans) = counting(&fresh);
+    let run = [("a", 5), ("b", -9), ("b", -9), ("a", 7), ("c", 9), ("d", -9)]
+        .map(|(id, amount)| paying(id, "ana", amount));
+    let handled = consumer.handle_some(&run).await.unwrap();
+    assert!(handled.iter().map(Handled::as_str).eq([
+        "processed",
+        "refused",
+        "refused",
+        "conflict",
+        "processed",
+        "processed"
+    ]));
+    assert_eq!((plans.load(Ordering::Relaxed), fresh.balance("ana").await), (run.len(), 5));
+    assert!(effects(&fresh).await.iter().map(|effect| &effect.event_id).eq(["a", "c", "d"]));
+
+    let kept = fresh.admin.events(&EventFilter::default(), 0, 10).await.unwrap();
+    assert!(kept.iter().map(|event| event.state).eq([EventState::Refused, EventState::Conflict]));
+    assert_eq!(kept[0].reason, "entry point: the balance is too low");
+    handle_all(&consumer, &[paying("e", "ana", 4)]).await;
+    let retried = consumer.retry_event(kept[0].id, &run[1], &crate::support::operator()).await.unwrap();
+    assert_eq!((retried, fresh.balance("ana").await), (Handled::Processed, 0));
+}
+
+async fn only_a_rejected_event_leaves_its_run(fresh: Fresh) {
+    let (consumer, plans) = counting(&fresh);
+    outbox::enqueue_alone(&fresh.db, receipt("30", "someone else")).await.unwrap();
+    let run = Vec::from_iter((0..100).map(|id| paying(id, "ana", 1)));
+    let other_run = [paying("other", "bo", 1)];
+    let (handled, other) = tokio::join!(handle_all(&consumer, &run), handle_all(&consumer, &other_run));
+    assert!(handled.iter().enumerate().all(|(id, handled)| (*handled == Handled::Processed) == (id != 30)));
+    assert_eq!((other, fresh.balance("ana").await), (vec![Handled::Processed], 99));
+    // Taking them all one at a time would plan each three times.
+    assert!(plans.load(Ordering::Relaxed) < 2 * run.len() + 10);
 }
 
 async fn what_a_run_wrote_is_known_to_other_callers(fresh: Fresh) {

@@ -7,8 +7,8 @@ use axum::routing::post;
 use onceward::inbox::{self, Delivery, Handled};
 use onceward::{
     Attempt, Consumer, Database, Effect, Entry, Event, IdempotencyLayer, Outcome, Provider, Tx, Worker,
+    ledger, outbox,
 };
-use onceward::{ledger, outbox};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgPool, Postgres};
 

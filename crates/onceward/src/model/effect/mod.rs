@@ -21,11 +21,13 @@ mod tests;
 mod transitions;
 
 pub(crate) use actions::Action;
-pub(crate) use key::{effect_key, provider_key};
+#[cfg(test)]
+pub(crate) use key::effect_key;
+pub(crate) use key::provider_key;
 pub(crate) use new::NewEffect;
 pub use new::{Effect, Enqueued};
 pub(crate) use notice::finish_notice;
-pub(crate) use outcome::Verdict;
+pub(crate) use outcome::OutcomeKind;
 pub use outcome::{Finding, Outcome};
 pub(crate) use policy::{LookupRule, Policy};
 pub use progress::EffectState;

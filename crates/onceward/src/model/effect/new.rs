@@ -2,14 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
+use onceward_util::json;
+use serde::{Deserialize, Serialize};
 
-use super::effect_key;
+use super::key::effect_key;
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::text::{self, MAX_EVENT_ID, MAX_ID, MAX_NAME};
 use crate::model::time::Time;
-use crate::model::{json, trace};
+use crate::model::trace;
 
 const MAX_PAYLOAD: usize = 1024 * 1024;
 
@@ -141,7 +142,7 @@ pub(crate) struct NewEffect {
 }
 
 /// What enqueueing an effect did. None of these harms the caller's transaction.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Enqueued {

@@ -13,7 +13,7 @@ const MAX_RESPONSE: usize = 256 * 1024;
 const MAX_DIGITS: usize = 16_000;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-pub(crate) enum Verdict {
+pub(crate) enum OutcomeKind {
     Applied,
     Partial,
     NotApplied,
@@ -21,7 +21,7 @@ pub(crate) enum Verdict {
     Unknown,
 }
 
-impl Verdict {
+impl OutcomeKind {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Applied => "applied",
@@ -40,7 +40,7 @@ impl Verdict {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Outcome {
-    pub(crate) verdict: Verdict,
+    pub(crate) kind: OutcomeKind,
     pub(crate) error: Option<String>,
     pub(crate) response: Option<String>,
     pub(crate) retry_after: Option<Duration>,
@@ -53,10 +53,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn new(verdict: Verdict, error: Option<String>) -> Self {
+    fn new(kind: OutcomeKind, error: Option<String>) -> Self {
         let error = error.map(|error| text::storable(&error, MAX_MESSAGE));
         Self {
-            verdict,
+            kind,
             error,
             response: None,
             retry_after: None,
@@ -64,33 +64,36 @@ impl Outcome {
             key_spent: false,
             is_replay: false,
             is_beyond_lookups: false,
-            provider_is_well: matches!(verdict, Verdict::Applied | Verdict::Partial | Verdict::Refused),
+            provider_is_well: matches!(
+                kind,
+                OutcomeKind::Applied | OutcomeKind::Partial | OutcomeKind::Refused
+            ),
         }
     }
 
     /// The provider did it, now or under the same key before.
     pub fn applied() -> Self {
-        Self::new(Verdict::Applied, None)
+        Self::new(OutcomeKind::Applied, None)
     }
 
     /// The provider did part of it, and refused the rest. The effect is not sent again, and waits for an operator.
     pub fn partial(why: impl Display) -> Self {
-        Self::new(Verdict::Partial, Some(why.to_string()))
+        Self::new(OutcomeKind::Partial, Some(why.to_string()))
     }
 
     /// The provider certainly did nothing, and a later attempt may work.
     pub fn not_applied(why: impl Display) -> Self {
-        Self::new(Verdict::NotApplied, Some(why.to_string()))
+        Self::new(OutcomeKind::NotApplied, Some(why.to_string()))
     }
 
     /// The provider certainly did nothing, and would refuse again.
     pub fn refused(why: impl Display) -> Self {
-        Self::new(Verdict::Refused, Some(why.to_string()))
+        Self::new(OutcomeKind::Refused, Some(why.to_string()))
     }
 
     /// The provider may have done it.
     pub fn unknown(why: impl Display) -> Self {
-        Self::new(Verdict::Unknown, Some(why.to_string()))
+        Self::new(OutcomeKind::Unknown, Some(why.to_string()))
     }
 
     /// The provider has it, and has not decided, as with a payment that waits for its payer. It is neither sent
@@ -147,7 +150,7 @@ impl Outcome {
     }
 
     pub(crate) fn proves_nothing_done(&self) -> bool {
-        matches!(self.verdict, Verdict::NotApplied | Verdict::Refused)
+        matches!(self.kind, OutcomeKind::NotApplied | OutcomeKind::Refused)
     }
 }
 
@@ -192,7 +195,7 @@ fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
         false => json,
     };
     let nested_once_more = format!("[{json}]");
-    if fits_written_out(&json) && crate::model::json::canonical(nested_once_more.as_bytes()).is_some() {
+    if fits_written_out(&json) && onceward_util::json::canonical(nested_once_more.as_bytes()).is_some() {
         return json;
     }
     serde_json::json!({ "truncated": text::storable(&json, MAX_RESPONSE) }).to_string()
@@ -202,7 +205,7 @@ fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
 fn is_plain(json: &str) -> bool {
     let is_odd = |pair: &[u8]| matches!(pair, br"\u" | [b'0'..=b'9', b'e' | b'E']);
     json.len() <= MAX_DIGITS
-        && json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() < crate::model::json::MAX_DEPTH
+        && json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() < onceward_util::json::MAX_DEPTH
         && !json.as_bytes().windows(2).any(is_odd)
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Doubt, EffectState, Frozen, Outcome, Policy, Progress, Verdict};
+use super::{Doubt, EffectState, Frozen, Outcome, OutcomeKind, Policy, Progress};
 use crate::model::request::OnUnknown;
 use crate::model::time::Time;
 use crate::model::token::Token;
@@ -91,7 +91,7 @@ impl Progress {
     }
 
     /// Puts a pending effect to wait, unscheduled, until those before it under its ordering key close.
-    pub fn wait_for_turn(&mut self) {
+    pub fn wait_for_earlier_effect(&mut self) {
         self.due_at = None;
     }
 
@@ -113,18 +113,18 @@ impl Progress {
         if self.state.has_acted() || self.is_repeat_of(call) {
             return;
         }
-        if matches!(outcome.verdict, Verdict::Applied | Verdict::Partial) {
+        if matches!(outcome.kind, OutcomeKind::Applied | OutcomeKind::Partial) {
             return self.succeed(outcome);
         }
         let awaited = self.token.take_if(|token| *token == call.token).is_some();
         if awaited && self.state == EffectState::Sending {
             if outcome.is_beyond_lookups {
                 (self.doubt, self.earlier_doubt) = (None, true);
-            } else if outcome.verdict == Verdict::Unknown {
+            } else if outcome.kind == OutcomeKind::Unknown {
                 self.add_doubt(call, at);
             }
             self.after_failure(outcome, counts, at);
-        } else if outcome.verdict == Verdict::Unknown {
+        } else if outcome.kind == OutcomeKind::Unknown {
             self.doubt_late(call, at);
         } else if awaited && self.doubt.is_some_and(|doubt| doubt.first_attempt == call.attempt) {
             // The only doubt was this call's silence, and now it has spoken.
@@ -138,7 +138,7 @@ impl Progress {
         if self.state.has_acted() || self.is_repeat_of(call) {
             return;
         }
-        if finding.verdict == Verdict::Applied {
+        if finding.kind == OutcomeKind::Applied {
             return self.succeed(finding);
         }
         if self.state != EffectState::Unknown || self.token != Some(call.token) {
@@ -146,11 +146,11 @@ impl Progress {
         }
         self.token = None;
         let Some(settled_at) = self.settled_at(at.policy) else { return };
-        if finding.verdict == Verdict::NotApplied && settled_at <= call.started_at {
+        if finding.kind == OutcomeKind::NotApplied && settled_at <= call.started_at {
             self.last_error.clone_from(&finding.error);
             return self.prove_not_applied(at);
         }
-        if finding.verdict == Verdict::Unknown {
+        if finding.kind == OutcomeKind::Unknown {
             self.last_error.clone_from(&finding.error);
         }
         // Waiting a quarter of the time that has passed backs off with no counter to store.
@@ -175,8 +175,8 @@ impl Progress {
     }
 
     pub(super) fn succeed(&mut self, outcome: &Outcome) {
-        self.state = match outcome.verdict {
-            Verdict::Partial => EffectState::Partial,
+        self.state = match outcome.kind {
+            OutcomeKind::Partial => EffectState::Partial,
             _ => EffectState::Succeeded,
         };
         (self.due_at, self.token, self.doubt, self.frozen) = (None, None, None, None);
@@ -212,7 +212,7 @@ impl Progress {
             Some(_) => self.may_repeat(at),
             None => !self.attempts_spent(at.policy),
         };
-        if !may_try_again || self.cancel_asked || self.key_spent || outcome.verdict == Verdict::Refused {
+        if !may_try_again || self.cancel_asked || self.key_spent || outcome.kind == OutcomeKind::Refused {
             return self.give_up(at);
         }
         let backoff = at.policy.retry.wait_for(self.failures, at.jitter);

@@ -189,7 +189,7 @@ pub(crate) struct Policy {
 
 /// What a request does about the record that beat its claim.
 #[derive(Clone, Debug, Eq, PartialEq)]
-pub(crate) enum Verdict {
+pub(crate) enum Decision {
     /// Remove the record and claim again.
     Evict,
     Replay(Bytes),
@@ -203,38 +203,38 @@ pub(crate) enum Verdict {
     Unknown(Option<Duration>),
 }
 
-pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Verdict {
-    let Some(state) = record.state() else { return Verdict::Evict };
+pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Decision {
+    let Some(state) = record.state() else { return Decision::Evict };
     if !claim.owns(record) {
-        return Verdict::CredentialChanged;
+        return Decision::CredentialChanged;
     }
     let changed = record.fingerprint != claim.fingerprint;
     if changed && policy.on_mismatch == OnMismatch::Reject {
         // "Use a new key" would make it run twice if it only looks changed to this version.
         let is_certain = record.fingerprint.version() == claim.fingerprint.version();
-        return if is_certain { Verdict::KeyReused } else { Verdict::Unknown(None) };
+        return if is_certain { Decision::KeyReused } else { Decision::Unknown(None) };
     }
     if let Some(first) = &record.particulars {
         if !first.share_destination(&claim.particulars) {
-            return Verdict::DestinationChanged;
+            return Decision::DestinationChanged;
         }
         if !first.agree_on(&claim.particulars, Part::Headers) {
-            return Verdict::CredentialChanged;
+            return Decision::CredentialChanged;
         }
     }
     match (state, &record.answer) {
-        (RequestState::Processing, _) => Verdict::InFlight,
+        (RequestState::Processing, _) => Decision::InFlight,
         (_, Some(answer)) => match policy.on_duplicate {
             // "Already done" would hide that the request failed.
-            OnDuplicate::Reject if !super::answer::is_error(answer) => Verdict::AlreadyDone,
-            _ => Verdict::Replay(answer.clone()),
+            OnDuplicate::Reject if !super::answer::is_error(answer) => Decision::AlreadyDone,
+            _ => Decision::Replay(answer.clone()),
         },
         // Both ways out go by the retry's contents, so they must be the first request's.
-        _ if changed => Verdict::Unknown(None),
-        _ if policy.on_unknown == OnUnknown::Repeat => Verdict::Evict,
+        _ if changed => Decision::Unknown(None),
+        _ if policy.on_unknown == OnUnknown::Repeat => Decision::Evict,
         _ => match policy.lookup_after.map(|after| record.deadline + after) {
-            Some(settled) if settled <= record.now => Verdict::LookUp,
-            settled => Verdict::Unknown(settled.map(|at| at.since(record.now))),
+            Some(settled) if settled <= record.now => Decision::LookUp,
+            settled => Decision::Unknown(settled.map(|at| at.since(record.now))),
         },
     }
 }

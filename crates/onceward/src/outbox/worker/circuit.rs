@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Flow;
-use crate::model::effect::Verdict;
+use super::settings::Flow;
+use crate::model::effect::OutcomeKind;
 
 const MAX_COOLDOWN: Duration = Duration::from_secs(30);
 /// After a trial that left an effect with no key in doubt. Each costs a lookup or a person's time.
@@ -49,7 +49,7 @@ struct Open {
 pub(super) struct Sample {
     /// What failed, or worked. Failures of only one subject never open a circuit.
     pub subject: i64,
-    pub verdict: Verdict,
+    pub kind: OutcomeKind,
     pub provider_is_well: bool,
     pub keyed: bool,
     pub trial: bool,
@@ -100,7 +100,7 @@ impl Circuit {
     }
 
     /// Lets a trial go at once, with no probe, if that was asked for since the circuit opened.
-    pub fn hasten(&mut self, asked_at: Instant, now: Instant) -> bool {
+    pub fn allow_trial(&mut self, asked_at: Instant, now: Instant) -> bool {
         let State::Open(open) = &mut self.state else { return false };
         let is_new = open.since < asked_at && open.trial_at.is_some();
         if is_new {
@@ -140,8 +140,8 @@ impl Circuit {
                 }
             }
             State::Open(open) if sample.trial => {
-                open.cooldown = match (sample.verdict, sample.keyed) {
-                    (Verdict::Unknown, false) => (open.cooldown * 4).min(MAX_COOLDOWN_AFTER_DOUBT),
+                open.cooldown = match (sample.kind, sample.keyed) {
+                    (OutcomeKind::Unknown, false) => (open.cooldown * 4).min(MAX_COOLDOWN_AFTER_DOUBT),
                     _ => (open.cooldown * 2).min(MAX_COOLDOWN),
                 }
                 .max(circuit_cooldown);
@@ -158,11 +158,11 @@ mod tests {
 
     const SECOND: Duration = Duration::from_secs(1);
 
-    fn sample(subject: i64, verdict: Verdict, trial: bool) -> Sample {
+    fn sample(subject: i64, kind: OutcomeKind, trial: bool) -> Sample {
         Sample {
             subject,
-            verdict,
-            provider_is_well: verdict == Verdict::Applied,
+            kind,
+            provider_is_well: kind == OutcomeKind::Applied,
             keyed: false,
             trial,
             retry_after: None,
@@ -171,7 +171,7 @@ mod tests {
 
     fn opened(now: Instant) -> Circuit {
         let mut circuit = Circuit::new(Flow::default(), true);
-        (0..5).for_each(|effect| circuit.end_send(sample(effect, Verdict::Unknown, false), now));
+        (0..5).for_each(|effect| circuit.end_send(sample(effect, OutcomeKind::Unknown, false), now));
         assert!(circuit.is_open());
         circuit
     }
@@ -186,7 +186,7 @@ mod tests {
                 circuit.end_probe(probe, now);
             }
             if circuit.allowance(0, now) == 1 && circuit.start_send() {
-                circuit.end_send(sample(9, Verdict::Unknown, true), now);
+                circuit.end_send(sample(9, OutcomeKind::Unknown, true), now);
                 trials += 1;
             }
         }
@@ -207,17 +207,17 @@ mod tests {
     fn only_a_resume_since_it_opened_brings_the_trial_forward_and_only_once() {
         let start = Instant::now() + SECOND;
         let (mut circuit, now) = (opened(start), start + SECOND / 2);
-        assert!(!circuit.hasten(start - SECOND, now) && circuit.allowance(0, now) == 0);
-        assert!(circuit.hasten(now, now) && circuit.allowance(0, now) == 1);
+        assert!(!circuit.allow_trial(start - SECOND, now) && circuit.allowance(0, now) == 0);
+        assert!(circuit.allow_trial(now, now) && circuit.allowance(0, now) == 1);
         assert!(circuit.start_send());
-        circuit.end_send(sample(9, Verdict::Unknown, true), now);
-        assert!(!circuit.hasten(now, now) && circuit.allowance(0, now) == 0);
+        circuit.end_send(sample(9, OutcomeKind::Unknown, true), now);
+        assert!(!circuit.allow_trial(now, now) && circuit.allowance(0, now) == 0);
     }
 
     #[test]
     fn one_failing_effect_does_not_open_it() {
         let mut circuit = Circuit::new(Flow::default(), true);
-        (0..20).for_each(|_| circuit.end_send(sample(1, Verdict::NotApplied, false), Instant::now()));
+        (0..20).for_each(|_| circuit.end_send(sample(1, OutcomeKind::NotApplied, false), Instant::now()));
         assert!(!circuit.is_open());
     }
 
@@ -226,7 +226,7 @@ mod tests {
         let now = Instant::now();
         let mut circuit = opened(now);
         let allowances = [(); 3].map(|()| {
-            circuit.end_send(sample(1, Verdict::Applied, false), now);
+            circuit.end_send(sample(1, OutcomeKind::Applied, false), now);
             circuit.allowance(0, now)
         });
         assert_eq!(allowances, [1, 2, 3]);

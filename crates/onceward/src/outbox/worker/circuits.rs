@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::circuit::{Circuit, Sample};
 use super::job::Report;
-use super::{EffectType, Flow};
+use super::settings::{EffectType, Flow};
 use crate::model::effect::Outcome;
 
 pub(super) struct Circuits {
@@ -64,18 +64,17 @@ impl Circuits {
 
     pub fn end_send(&mut self, Report { claim, outcome, unsent, .. }: &Report, trial: Trial, now: Instant) {
         let Some((number, own)) = self.by_type.get_mut(&claim.effect_type.kind) else { return };
-        let (&Outcome { verdict, provider_is_well, retry_after, .. }, keyed) = (outcome, claim.keyed);
+        let (&Outcome { kind, provider_is_well, retry_after, .. }, keyed) = (outcome, claim.keyed);
         let was_down = self.whole.is_open();
         for (circuit, subject, trial) in
             [(own, claim.effect, trial.of_type), (&mut self.whole, *number, trial.of_whole)]
         {
             if trial || !unsent {
-                circuit
-                    .end_send(Sample { subject, verdict, provider_is_well, keyed, trial, retry_after }, now);
+                circuit.end_send(Sample { subject, kind, provider_is_well, keyed, trial, retry_after }, now);
             }
         }
         if was_down && !self.whole.is_open() {
-            self.hasten(now, now);
+            self.allow_trial(now, now);
         }
     }
 
@@ -88,9 +87,10 @@ impl Circuits {
         self.all().for_each(|circuit| circuit.end_probe(up, now));
     }
 
-    /// See [`Circuit::hasten`].
-    pub fn hasten(&mut self, asked_at: Instant, now: Instant) -> bool {
-        self.all().map(|circuit| circuit.hasten(asked_at, now)).filter(|is_hastened| *is_hastened).count() > 0
+    /// See [`Circuit::allow_trial`].
+    pub fn allow_trial(&mut self, asked_at: Instant, now: Instant) -> bool {
+        self.all().map(|circuit| circuit.allow_trial(asked_at, now)).filter(|is_allowed| *is_allowed).count()
+            > 0
     }
 
     fn all(&mut self) -> impl Iterator<Item = &mut Circuit> {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Shared;
+use super::shared::Shared;
 use crate::error::Result;
-use crate::store::sql::connection::Purpose;
-use crate::store::sql::{effects, queue};
+use crate::store::engine::Purpose;
+use crate::store::operations::{Reschedule, Sweep};
 
 const INTERVAL: Duration = Duration::from_secs(2);
 /// The search for stranded effects reads every ordered one, so it rests this many times as long as it took.
@@ -35,17 +35,13 @@ pub(super) async fn run(shared: &Shared) -> Infallible {
 
 async fn clear_old(shared: &Shared) -> Result<()> {
     let kinds = Vec::from_iter(shared.types.iter().map(|effect_type| effect_type.kind.as_str()));
-    let due = effects::types_to_clear(
-        shared.db.session(Purpose::Read).await?.connection(),
-        &kinds,
-        shared.retention,
-    )
-    .await?;
+    let due = shared.db.session(Purpose::Read).await?.types_to_clear(&kinds, shared.retention).await?;
     for kind in due {
         let mut cleared = CHUNK;
         while cleared == CHUNK {
             let mut session = shared.db.session(Purpose::Write).await?;
-            cleared = effects::clear_old(session.connection(), &kind, shared.retention, CHUNK).await?;
+            cleared =
+                session.sweep(Sweep::Payloads { kind: &kind, retention: shared.retention }, CHUNK).await?;
             session.commit().await?;
         }
     }
@@ -56,12 +52,12 @@ async fn clear_old(shared: &Shared) -> Result<()> {
 async fn wake_stranded(shared: &Shared) -> Result<Duration> {
     let mut session = shared.db.session(Purpose::Read).await?;
     let started = Instant::now();
-    let keys = queue::stranded(session.connection(), CHUNK).await?;
+    let keys = session.stranded_ordering_keys(CHUNK).await?;
     let took = started.elapsed();
     drop(session);
     if !keys.is_empty() {
         let mut session = shared.db.session(Purpose::Write).await?;
-        queue::wake_next(session.connection(), keys.iter()).await?;
+        session.reschedule(Reschedule::FirstInOrder(&keys)).await?;
         session.commit().await?;
     }
     Ok(took)

@@ -8,32 +8,33 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use tokio::time::Instant;
 
-use super::{EffectType, Shared};
+use super::settings::EffectType;
+use super::shared::Shared;
 use crate::boundary;
 use crate::model::effect::{
-    Call, Finding, Frozen, Identity, Moment, Outcome, Progress, Verdict, provider_key,
+    Call, Finding, Frozen, Identity, Moment, Outcome, OutcomeKind, Progress, provider_key,
 };
 use crate::model::text::{self, MAX_MESSAGE};
 use crate::model::token::Token;
 use crate::outbox::provider::{Attempt, Lease};
-use crate::store::sql::queue::Locked;
+use crate::store::operations::LockedEffect;
 
 /// Time past the timeout for a provider to report in which phase it ran out.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// What a claim was for.
+/// What a claimed call does.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Errand {
+pub(super) enum CallKind {
     Send,
     LookUp,
 }
 
-/// Which effect a claim is on.
+/// A call that this worker has the right to make, and the effect that it is for.
 #[derive(Clone, Debug)]
-pub(super) struct Claim {
+pub(super) struct ClaimedCall {
     pub effect: i64,
     pub effect_type: Arc<EffectType>,
-    pub errand: Errand,
+    pub kind: CallKind,
     pub call: Call,
     pub lease: Lease,
     pub ordered: bool,
@@ -43,14 +44,14 @@ pub(super) struct Claim {
 
 #[derive(Debug)]
 pub(super) struct Job {
-    pub claim: Claim,
+    pub claim: ClaimedCall,
     attempt: Attempt,
     claimed: Progress,
 }
 
 #[derive(Debug)]
 pub(super) struct Report {
-    pub claim: Claim,
+    pub claim: ClaimedCall,
     pub outcome: Outcome,
     /// The provider was not called, and the claim may never have been written.
     pub unsent: bool,
@@ -61,36 +62,36 @@ pub(super) struct Report {
 }
 
 impl Job {
-    /// Claims `effect` for `errand`, with a lease counted from `asked_at`. `None` if its request
+    /// Claims `effect` for a call of this kind, with a lease counted from `asked_at`. `None` if its request
     /// cannot be rendered, which ends it.
     pub fn claim(
         shared: &Shared,
         effect_type: &Arc<EffectType>,
-        effect: &mut Locked,
-        errand: Errand,
+        effect: &mut LockedEffect,
+        kind: CallKind,
         at: Moment<'_>,
         asked_at: Instant,
     ) -> Option<Self> {
-        let Locked { identity, progress, .. } = effect;
+        let LockedEffect { identity, progress, .. } = effect;
         let lease = Lease::until(asked_at + shared.lease);
         let first_key = || provider_key(shared.namespace.as_deref(), &identity.key, progress.generation);
         let mut attempt = Attempt {
             identity: Arc::clone(identity),
             key: progress.frozen.as_ref().map_or_else(first_key, |frozen| frozen.key.clone()),
             generation: progress.generation,
-            number: progress.attempts + u32::from(errand == Errand::Send),
+            number: progress.attempts + u32::from(kind == CallKind::Send),
             in_doubt: progress.doubt.is_some(),
             prepared: progress.frozen.as_ref().map_or_else(Bytes::new, |frozen| frozen.request.clone()),
             timeout: at.policy.timeout,
             lease: lease.clone(),
             write_by: progress
                 .doubt
-                .filter(|_| errand == Errand::Send)
+                .filter(|_| kind == CallKind::Send)
                 .and_then(|_| asked_at.checked_add(at.policy.timeout)),
         };
-        let call = match errand {
-            Errand::LookUp => progress.start_lookup(Token::random(), shared.lease, at),
-            Errand::Send => {
+        let call = match kind {
+            CallKind::LookUp => progress.start_lookup(Token::random(), shared.lease, at),
+            CallKind::Send => {
                 let freezing = AssertUnwindSafe(|| freeze(effect_type, &mut attempt, progress, at));
                 let panicked = |_| Err("the provider's code panicked while preparing it".to_owned());
                 match catch_unwind(freezing).unwrap_or_else(panicked) {
@@ -105,7 +106,7 @@ impl Job {
         let keyed = progress.frozen.as_ref().is_some_and(|frozen| frozen.keyed_at.is_some());
         let (effect_type, ordered) = (Arc::clone(effect_type), identity.ordering_key.is_some());
         Some(Self {
-            claim: Claim { effect: identity.id, effect_type, errand, call, lease, ordered, keyed },
+            claim: ClaimedCall { effect: identity.id, effect_type, kind, call, lease, ordered, keyed },
             attempt,
             claimed: progress.clone(),
         })
@@ -120,9 +121,9 @@ impl Job {
         let provider = &claim.effect_type.provider;
         let started = Instant::now();
         let calling = AssertUnwindSafe(async {
-            match claim.errand {
-                Errand::Send => provider.send(&attempt).await.weighed(attempt.in_doubt),
-                Errand::LookUp => provider.look_up(&attempt).await.0,
+            match claim.kind {
+                CallKind::Send => provider.send(&attempt).await.weighed(attempt.in_doubt),
+                CallKind::LookUp => provider.look_up(&attempt).await.0,
             }
         });
         let outcome = match tokio::time::timeout(attempt.timeout + GRACE, calling.catch_unwind()).await {
@@ -130,13 +131,13 @@ impl Job {
             Ok(Err(_panic)) => Outcome::unknown("the provider's code panicked"),
             Err(_) => Outcome::unknown(format_args!("there was no outcome within {:?}", attempt.timeout)),
         };
-        boundary::pass(match claim.errand {
-            Errand::Send => "effect.sent",
-            Errand::LookUp => "lookup.answered",
+        boundary::pass(match claim.kind {
+            CallKind::Send => "effect.sent",
+            CallKind::LookUp => "lookup.answered",
         });
         metrics::histogram!("onceward_provider_call_duration_seconds", "provider" => claim.effect_type.provider_name.clone()).record(started.elapsed());
-        tracing::debug!(key = attempt.key, errand = ?claim.errand, outcome = outcome.verdict.as_str(), error = outcome.error);
-        let is_applied = claim.errand == Errand::Send && outcome.verdict == Verdict::Applied;
+        tracing::debug!(key = attempt.key, call = ?claim.kind, outcome = outcome.kind.as_str(), error = outcome.error);
+        let is_applied = claim.kind == CallKind::Send && outcome.kind == OutcomeKind::Applied;
         let applied = is_applied.then_some((attempt.identity, claimed));
         Report { claim, outcome, unsent: false, counts: true, applied }
     }
@@ -164,25 +165,25 @@ fn freeze(
     Ok(Frozen { key: attempt.key.clone(), request: attempt.prepared.clone(), keyed_at })
 }
 
-impl Claim {
+impl ClaimedCall {
     pub fn unsent(self, why: &str) -> Report {
-        let outcome = match self.errand {
-            Errand::Send => Outcome::not_applied(format_args!("not sent: {why}")),
-            Errand::LookUp => Finding::inconclusive(why).0,
+        let outcome = match self.kind {
+            CallKind::Send => Outcome::not_applied(format_args!("not sent: {why}")),
+            CallKind::LookUp => Finding::inconclusive(why).0,
         };
         Report { claim: self, outcome, unsent: true, counts: false, applied: None }
     }
 }
 
 impl Report {
-    pub fn apply(&self, effect: &mut Locked, at: Moment<'_>) {
-        let Self { claim: Claim { call, errand, .. }, outcome, unsent, counts, .. } = self;
+    pub fn apply(&self, effect: &mut LockedEffect, at: Moment<'_>) {
+        let Self { claim: ClaimedCall { call, kind, .. }, outcome, unsent, counts, .. } = self;
         if *unsent && effect.progress.token != Some(call.token) {
             return;
         }
-        match errand {
-            Errand::LookUp => effect.progress.end_lookup(*call, outcome, at),
-            Errand::Send => {
+        match kind {
+            CallKind::LookUp => effect.progress.end_lookup(*call, outcome, at),
+            CallKind::Send => {
                 effect.progress.end_send(*call, outcome, *counts, at);
                 effect.attempts.push((*call, outcome.clone()));
             }

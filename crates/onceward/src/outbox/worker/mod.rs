@@ -1,17 +1,18 @@
 //! The worker.
 //!
 //! `sending` is durable before a call, and no transaction is open during one. Each provider has a
-//! `lane`, which takes `turn`s with the database and runs each claimed call as a `job`.
+//! `dispatcher`. It records ended calls and claims new ones in a `batch`, and runs each claimed call as a `job`.
 
+mod batch;
 mod circuit;
 mod circuits;
+mod dispatcher;
 mod housekeeping;
 mod job;
-mod lane;
 mod rate;
 mod schedule;
 mod settings;
-mod turn;
+mod shared;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::pin::pin;
@@ -23,39 +24,25 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use self::job::{Errand, Job};
-use self::lane::Lane;
+use self::batch::{Batch, Claimed, moment};
+use self::dispatcher::Dispatcher;
+use self::job::{CallKind, Job};
 pub use self::settings::{EffectType, Flow};
-use self::turn::{Taken, Turn, moment};
-use super::{EffectState, Provider};
+use self::shared::Shared;
+use super::provider::Provider;
 use crate::error::{Error, Result};
+use crate::model::effect::EffectState;
 use crate::model::operator::Operator;
 use crate::model::text::{self, MAX_NAME};
 use crate::model::time::bounded;
 use crate::store::database::Database;
-use crate::store::sql::connection::Purpose;
-use crate::store::sql::{self, audit, effect_records, effects, queue};
+use crate::store::engine::Purpose;
+use crate::store::operations::{LockedEffect, Reschedule};
 
 /// Settings for a [`Worker`].
 #[derive(Debug)]
 #[must_use]
 pub struct WorkerBuilder(Shared);
-
-#[derive(Debug)]
-struct Shared {
-    db: Database,
-    types: Vec<Arc<EffectType>>,
-    flows: BTreeMap<String, Flow>,
-    namespace: Option<String>,
-    lease: Duration,
-    retention: Duration,
-}
-
-impl Shared {
-    fn effect_type(&self, kind: &str) -> Option<&Arc<EffectType>> {
-        self.types.iter().find(|effect_type| effect_type.kind == kind)
-    }
-}
 
 impl WorkerBuilder {
     /// Sends effects of the type `kind` to `provider`, under the default rules.
@@ -156,10 +143,10 @@ impl Worker {
             }
         }
         let stop = CancellationToken::new();
-        let (mut lanes, mut mailboxes) = (JoinSet::new(), HashMap::new());
-        for lane in self.lanes() {
-            mailboxes.insert(lane.name.clone(), Arc::clone(&lane.mailbox));
-            lanes.spawn(lane.run(stop.clone()));
+        let (mut dispatchers, mut mailboxes) = (JoinSet::new(), HashMap::new());
+        for dispatcher in self.dispatchers() {
+            mailboxes.insert(dispatcher.name.clone(), Arc::clone(&dispatcher.mailbox));
+            dispatchers.spawn(dispatcher.run(stop.clone()));
         }
         tokio::select! {
             () = shutdown => {}
@@ -167,7 +154,7 @@ impl Worker {
             never = housekeeping::run(&self.0) => match never {},
         }
         stop.cancel();
-        while lanes.join_next().await.is_some() {}
+        while dispatchers.join_next().await.is_some() {}
         Ok(())
     }
 
@@ -177,7 +164,7 @@ impl Worker {
         let mut total = 0;
         loop {
             // One provider's `on_finish` may have given another more to do.
-            match try_join_all(self.lanes().map(Lane::run_due)).await?.iter().sum() {
+            match try_join_all(self.dispatchers().map(Dispatcher::run_due)).await?.iter().sum() {
                 0 => return Ok(total),
                 calls => total += calls,
             }
@@ -192,49 +179,48 @@ impl Worker {
         let mut session = self.0.db.session(Purpose::Write).await?;
         for effect_type in types {
             let EffectType { kind, provider_name, policy, .. } = &**effect_type;
-            let registered = effects::register(session.connection(), kind, provider_name, policy).await;
+            let registered = session.register_type(kind, provider_name, policy).await;
             registered.map_err(|error| error.context(format_args!("effect type {kind:?}")))?;
         }
         session.commit().await
     }
 
-    /// Runs the lookup of the unknown effect with this key now, on the record, and returns its state afterwards.
+    /// Runs the lookup of the unknown effect with this key now, with a row in the audit log, and returns its state afterwards.
     /// "Absent" is not believed before the settling time has passed.
     pub async fn look_up(&self, key: &str, by: &Operator) -> Result<EffectState> {
         let shared = &*self.0;
         let mut session = shared.db.session(Purpose::Write).await?;
-        let db = session.connection();
-        let (asked_at, now) = (Instant::now(), sql::clock(db).await?);
-        let mut effect = queue::lock_key(db, key).await?;
+        let db = session.operations_mut();
+        let (asked_at, now) = (Instant::now(), db.now().await?);
+        let mut effect = db.lock_effect(key).await?;
         let effect_type = self.type_to_look_up(&effect)?;
         let job = Job::claim(
             shared,
             effect_type,
             &mut effect,
-            Errand::LookUp,
+            CallKind::LookUp,
             moment(&effect_type.policy, now),
             asked_at,
         );
-        queue::save(db, &[(effect, &effect_type.policy)]).await?;
-        audit::append(db, by, "effects.lookup", key, "").await?;
+        db.save_effects(&[(effect, &effect_type.policy)]).await?;
+        db.audit(by, "effects.lookup", key, "").await?;
         session.commit().await?;
 
         if let Some(job) = job {
-            Turn { reports: &[job.run().await], ..Turn::default() }
-                .take(shared, Purpose::Write, &mut Taken::default())
+            Batch { reports: &[job.run().await], ..Batch::default() }
+                .run(shared, Purpose::Write, &mut Claimed::default())
                 .await?;
         }
-        Ok(effect_records::find(shared.db.session(Purpose::Read).await?.connection(), key).await?.state)
+        Ok(shared.db.session(Purpose::Read).await?.effect(key).await?.state)
     }
 
-    /// Fails as [`look_up`](Self::look_up) would, and asks nothing.
-    #[doc(hidden)]
+    /// A dry run of [`look_up`](Self::look_up): it fails for the same effects, and does not call the provider.
     pub async fn check_look_up(&self, key: &str) -> Result<()> {
         let mut session = self.0.db.session(Purpose::Write).await?;
-        self.type_to_look_up(&queue::lock_key(session.connection(), key).await?).map(drop)
+        self.type_to_look_up(&session.lock_effect(key).await?).map(drop)
     }
 
-    fn type_to_look_up(&self, effect: &queue::Locked) -> Result<&Arc<EffectType>> {
+    fn type_to_look_up(&self, effect: &LockedEffect) -> Result<&Arc<EffectType>> {
         let key = &effect.identity.key;
         let refuse = |why: &str| Error::refused(format_args!("cannot look up {key}: {why}"));
         if effect.progress.state != EffectState::Unknown {
@@ -250,18 +236,18 @@ impl Worker {
     pub(crate) async fn skip_waits(&self) -> Result<()> {
         let mut session = self.0.db.session(Purpose::Write).await?;
         for effect_type in &self.0.types {
-            queue::skip_waits(session.connection(), &effect_type.kind).await?;
+            session.reschedule(Reschedule::Delayed { kind: &effect_type.kind }).await?;
         }
         session.commit().await
     }
 
-    fn lanes(&self) -> impl Iterator<Item = Lane> {
+    fn dispatchers(&self) -> impl Iterator<Item = Dispatcher> {
         let mut by_provider = BTreeMap::<&String, Vec<_>>::new();
         for effect_type in &self.0.types {
             by_provider.entry(&effect_type.provider_name).or_default().push(Arc::clone(effect_type));
         }
         by_provider.into_iter().map(|(name, types)| {
-            Lane::new(
+            Dispatcher::new(
                 Arc::clone(&self.0),
                 name.clone(),
                 types,

@@ -8,14 +8,13 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-use super::Shared;
+use super::shared::Shared;
 use crate::error::Result;
 use crate::model::effect::EffectState;
 use crate::model::retry::Retry;
 use crate::model::time::bounded;
+use crate::store::engine::Purpose;
 use crate::store::hints::Hint;
-use crate::store::sql::connection::Purpose;
-use crate::store::sql::queue;
 
 /// How soon an effect that another process enqueued is noticed.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -32,31 +31,31 @@ pub(super) fn merge(schedule: &mut Schedule, news: Schedule) {
     }
 }
 
-/// What a lane has been told, and has yet to read.
+/// What a dispatcher has been told, and has yet to read.
 #[derive(Default)]
 pub(super) struct Mailbox {
     unread: Mutex<Schedule>,
-    bell: Notify,
+    notify: Notify,
 }
 
 impl Mailbox {
-    fn tell(&self, news: Schedule) {
+    fn send(&self, news: Schedule) {
         merge(&mut self.unread.lock().unwrap_or_else(PoisonError::into_inner), news);
-        self.bell.notify_one();
+        self.notify.notify_one();
     }
 
     pub fn take(&self) -> Schedule {
         std::mem::take(&mut self.unread.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub async fn rings(&self) {
-        self.bell.notified().await;
+    pub async fn changed(&self) {
+        self.notify.notified().await;
     }
 }
 
 /// The schedule of each provider that has anything to do.
 pub(super) async fn read(shared: &Shared) -> Result<HashMap<&str, Schedule>> {
-    let next = queue::next_due(shared.db.session(Purpose::Read).await?.connection()).await?;
+    let next = shared.db.session(Purpose::Read).await?.next_due().await?;
     let (now, mut schedules) = (Instant::now(), HashMap::<_, Schedule>::new());
     for (kind, state, wait) in next {
         if let Some(effect_type) = shared.effect_type(&kind) {
@@ -69,23 +68,24 @@ pub(super) async fn read(shared: &Shared) -> Result<HashMap<&str, Schedule>> {
     Ok(schedules)
 }
 
-/// Keeps each provider's lane told. One with nothing to do is not woken.
-pub(super) async fn poll(shared: &Shared, lanes: HashMap<String, Arc<Mailbox>>) -> Infallible {
-    if lanes.is_empty() {
+/// Keeps each provider's dispatcher told. One with nothing to do is not woken.
+pub(super) async fn poll(shared: &Shared, dispatchers: HashMap<String, Arc<Mailbox>>) -> Infallible {
+    if dispatchers.is_empty() {
         return std::future::pending().await;
     }
-    let (mut hints, mut failures) = (shared.db.hints.listen(), 0u32);
+    let (mut hints, mut failures) = (shared.db.listen_for_hints(), 0u32);
     loop {
         match read(shared).await {
             Ok(schedules) => {
                 failures = 0;
-                schedules.into_iter().for_each(|(name, schedule)| lanes[name].tell(schedule));
+                schedules.into_iter().for_each(|(name, schedule)| dispatchers[name].send(schedule));
                 let next_poll = Instant::now() + POLL_INTERVAL;
                 // A hint that names its type spares a statement.
                 while let Ok(Hint::Enqueued(kind)) = timeout_at(next_poll, hints.next()).await {
                     if let Some(effect_type) = shared.effect_type(&kind) {
                         let entry = (effect_type.kind.clone(), EffectState::Pending);
-                        lanes[&effect_type.provider_name].tell(Schedule::from([(entry, Instant::now())]));
+                        dispatchers[&effect_type.provider_name]
+                            .send(Schedule::from([(entry, Instant::now())]));
                     }
                 }
             }

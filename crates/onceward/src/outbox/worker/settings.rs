@@ -52,7 +52,7 @@ impl EffectType {
     /// Settles unknown effects with [`Provider::look_up`], `after` this long has passed since the
     /// doubtful call. If the provider can take longer to show it, it will be applied twice.
     ///
-    /// This kind of lookup cannot tell generations apart, so it does not settle a forced resend.
+    /// This kind of lookup cannot send generations apart, so it does not settle a forced resend.
     pub fn lookup(mut self, after: Duration) -> Self {
         self.policy.lookup = Some(LookupRule { after, by_key: false });
         self

@@ -13,10 +13,10 @@ use bytes::Bytes;
 use futures_util::{FutureExt, stream};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, Request};
+use onceward_util::json;
 
 use super::form;
 use crate::model::digest::{Digest, Fields};
-use crate::model::json;
 
 const MAX_FORM_FIELDS: usize = 10_000;
 const MAX_PARTS: usize = 1_000;

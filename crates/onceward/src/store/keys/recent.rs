@@ -2,57 +2,48 @@
 //!
 //! Nothing changes a completed record until it expires, so no node has to tell another anything.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hashlink::LruCache;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
 use tokio::time::Instant;
 
 use crate::model::request::{Record, RequestId};
 
 const MAX_BYTES: usize = 4 * 1024 * 1024;
 const MAX_RECORD_BYTES: usize = 64 * 1024;
+/// The cache sizes its shards by this guess. Each shard must have room for the largest record.
+const EXPECTED_RECORDS: usize = 512;
 
+/// Each record with when it expires.
 #[derive(Debug)]
-pub(crate) struct Recent(Mutex<Records>);
+pub(crate) struct Recent(Cache<RequestId, (Arc<Record>, Instant), BySize>);
 
-#[derive(Debug)]
-struct Records {
-    /// Each with when it expires.
-    by_id: LruCache<RequestId, (Arc<Record>, Instant)>,
-    bytes: usize,
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<RequestId, (Arc<Record>, Instant)> for BySize {
+    fn weight(&self, _: &RequestId, (record, _): &(Arc<Record>, Instant)) -> u64 {
+        size(record) as u64
+    }
 }
 
 impl Default for Recent {
     fn default() -> Self {
-        Self(Mutex::new(Records { by_id: LruCache::new_unbounded(), bytes: 0 }))
+        Self(Cache::with_weighter(EXPECTED_RECORDS, MAX_BYTES as u64, BySize))
     }
 }
 
 impl Recent {
     pub fn get(&self, id: &RequestId) -> Option<Arc<Record>> {
-        let mut records = self.lock();
-        let (record, expiry) = records.by_id.get(id)?;
-        (Instant::now() < *expiry).then(|| Arc::clone(record))
+        self.0.get(id).and_then(|(record, expiry)| (Instant::now() < expiry).then_some(record))
     }
 
     /// `asked_at` is from before the store was asked, so that the copy expires no later than the record.
     pub fn keep(&self, record: &Arc<Record>, asked_at: Instant) {
-        let Some(expires_at) = record.expires_at.filter(|_| size(record) <= MAX_RECORD_BYTES) else { return };
-        let kept = (Arc::clone(record), asked_at + expires_at.since(record.now));
-        let mut records = self.lock();
-        records.bytes += size(record);
-        if let Some((replaced, _)) = records.by_id.insert(record.id.clone(), kept) {
-            records.bytes -= size(&replaced);
+        if let Some(expires_at) = record.expires_at.filter(|_| size(record) <= MAX_RECORD_BYTES) {
+            self.0.insert(record.id.clone(), (Arc::clone(record), asked_at + expires_at.since(record.now)));
         }
-        while records.bytes > MAX_BYTES
-            && let Some((_, (oldest, _))) = records.by_id.remove_lru()
-        {
-            records.bytes -= size(&oldest);
-        }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Records> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -102,13 +93,12 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn forgets_the_least_recently_used_when_full() {
+    async fn stays_within_its_size_and_keeps_what_is_in_use() {
         let recent = Recent::default();
         for key in 0..1000 {
             recent.keep(&record(key, Some(10_000)), Instant::now());
             assert!(recent.get(&record(0, None).id).is_some());
         }
-        assert!(recent.get(&record(1, None).id).is_none());
-        assert!(recent.lock().by_id.len() * 10_000 <= MAX_BYTES);
+        assert!(recent.0.len() * 10_000 <= MAX_BYTES);
     }
 }

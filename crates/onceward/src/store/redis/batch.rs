@@ -12,7 +12,7 @@ use crate::model::request::{Change, Claim, RequestId};
 use crate::model::time::{Time, millis};
 use crate::model::token::Token;
 use crate::store::group_commit::Committer;
-use crate::store::keys::{Reply, Write};
+use crate::store::keys::contract::{KeyReply, KeyWrite};
 
 static BATCH: LazyLock<Script> = LazyLock::new(|| {
     Script::new(concat!(
@@ -26,25 +26,25 @@ static BATCH: LazyLock<Script> = LazyLock::new(|| {
 
 pub(super) enum Batched {
     /// A record that cannot be read fails only the claim that met it.
-    Replied(Result<Reply>),
+    Replied(Result<KeyReply>),
     /// The write must be made again alone.
-    Returned(Box<Write>),
+    Returned(Box<KeyWrite>),
 }
 
 pub(super) struct Batcher(pub Arc<Link>);
 
 impl Committer for Batcher {
-    type Write = Write;
+    type Member = KeyWrite;
     type Reply = Batched;
 
-    fn bytes(write: &Write) -> usize {
+    fn bytes(write: &KeyWrite) -> usize {
         write.bytes()
     }
 
-    async fn commit(&mut self, writes: &[Write]) -> Result<Vec<Self::Reply>> {
+    async fn commit(&mut self, writes: &[KeyWrite]) -> Result<Vec<Self::Reply>> {
         // A full Redis refuses only a script's first write, so no deletion may come before the claims.
         let mut ordered = Vec::from_iter(writes.iter().enumerate());
-        ordered.sort_by_key(|(_, write)| matches!(write, Write::Change(..)));
+        ordered.sort_by_key(|(_, write)| matches!(write, KeyWrite::Change(..)));
         let sent = Vec::from_iter(ordered.iter().map(|(_, write)| *write));
         let replies = match run(&self.0, &sent).await {
             // Redis is full, or wants one slot in a script. Alone, some or all of these will work.
@@ -60,16 +60,16 @@ impl Committer for Batcher {
     }
 }
 
-pub(super) async fn run_alone(link: &Link, write: &Write) -> Result<Reply> {
+pub(super) async fn run_alone(link: &Link, write: &KeyWrite) -> Result<KeyReply> {
     run(link, &[write]).await?.remove(0)
 }
 
-async fn run(link: &Link, writes: &[&Write]) -> Result<Vec<Result<Reply>>> {
+async fn run(link: &Link, writes: &[&KeyWrite]) -> Result<Vec<Result<KeyReply>>> {
     let mut script = BATCH.prepare_invoke();
     for write in writes {
         match write {
-            Write::Claim(claim) => add_claim(&mut script, claim)?,
-            Write::Change(id, token, change) => add_change(&mut script, id, *token, change),
+            KeyWrite::Claim(claim) => add_claim(&mut script, claim)?,
+            KeyWrite::Change(id, token, change) => add_change(&mut script, id, *token, change),
         }
     }
     let (now, replies): (i64, Vec<Value>) = link.script(&script).await?;
@@ -110,10 +110,10 @@ fn add_change(script: &mut ScriptInvocation<'_>, id: &RequestId, Token(token): T
     };
 }
 
-fn reply(value: Value, now: Time) -> Result<Reply> {
+fn reply(value: Value, now: Time) -> Result<KeyReply> {
     match value {
-        Value::Int(1) => Ok(Reply::Done),
-        Value::BulkString(stored) => Ok(Reply::Rival(Box::new(record::decode(stored.into(), now)?))),
-        _ => Ok(Reply::Missed),
+        Value::Int(1) => Ok(KeyReply::Done),
+        Value::BulkString(stored) => Ok(KeyReply::Rival(Box::new(record::decode(stored.into(), now)?))),
+        _ => Ok(KeyReply::Missed),
     }
 }

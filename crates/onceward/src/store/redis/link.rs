@@ -9,11 +9,9 @@ use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr
 use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisError, RedisResult, ScriptInvocation};
 use tokio::sync::Mutex;
 
-use super::target::Target;
+use super::target::{ANSWER_LIMIT, Target};
 use crate::error::{Error, Result};
 
-/// The longest wait for a command, reconnecting included.
-pub(super) const ANSWER_LIMIT: Duration = Duration::from_secs(5);
 /// A demoted master takes writes for some seconds, so the sentinels are asked this often.
 const SENTINEL_INTERVAL: Duration = Duration::from_millis(250);
 

@@ -23,7 +23,7 @@ use self::names::Names;
 use self::target::Target;
 use super::background::Background;
 use super::group_commit::GroupCommit;
-use super::keys::{Keys, Reply, Selection, Write};
+use super::keys::contract::{KeyReply, KeyWrite, Keys, Selection};
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::request::{Change, Claim, Record, RequestId, RequestState};
@@ -60,11 +60,11 @@ impl RedisKeys {
             Hazards::of_every_master(&link).await?.refuse_unsafe_settings()?;
         }
         background.service(Arc::clone(&link).follow_sentinels());
-        let group = (!is_cluster).then(|| GroupCommit::start(Batcher(Arc::clone(&link)), background));
+        let group = (!is_cluster).then(|| GroupCommit::start(Batcher(Arc::clone(&link)), false, background));
         Ok(Self { link, group })
     }
 
-    async fn write(&self, write: Write) -> Result<Reply> {
+    async fn write(&self, write: KeyWrite) -> Result<KeyReply> {
         let Some(group) = &self.group else { return Box::pin(batch::run_alone(&self.link, &write)).await };
         match group.submit(write).await? {
             Batched::Replied(reply) => reply,
@@ -115,10 +115,10 @@ impl RedisKeys {
 impl Keys for RedisKeys {
     fn claim(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<Option<Record>>> {
         Box::pin(async move {
-            match self.write(Write::Claim(claim)).await? {
-                Reply::Rival(record) => Ok(Some(*record)),
-                Reply::Done => Ok(None),
-                Reply::Missed => Err(Error::unavailable("the claim was withdrawn")),
+            match self.write(KeyWrite::Claim(claim)).await? {
+                KeyReply::Rival(record) => Ok(Some(*record)),
+                KeyReply::Done => Ok(None),
+                KeyReply::Missed => Err(Error::unavailable("the claim was withdrawn")),
             }
         })
     }
@@ -137,9 +137,9 @@ impl Keys for RedisKeys {
     }
 
     fn change(&self, id: RequestId, token: Token, change: Change) -> BoxFuture<'_, Result<bool>> {
-        Box::pin(
-            async move { Ok(matches!(self.write(Write::Change(id, token, change)).await?, Reply::Done)) },
-        )
+        Box::pin(async move {
+            Ok(matches!(self.write(KeyWrite::Change(id, token, change)).await?, KeyReply::Done))
+        })
     }
 
     fn lock(&self, name: Digest, token: Token, lease: Duration) -> BoxFuture<'_, Result<Option<i64>>> {

@@ -1,12 +1,13 @@
 //! What a Redis URL points at.
 
+use std::time::Duration;
+
 use percent_encoding::percent_decode_str;
 use redis::cluster::ClusterClient;
 use redis::sentinel::{Sentinel, SentinelNodeConnectionInfo};
 use redis::{Client, ConnectionInfo, IntoConnectionInfo, TlsMode};
 use tokio::sync::Mutex;
 
-use super::link::ANSWER_LIMIT;
 use crate::error::{Error, Result};
 
 pub(super) enum Target {
@@ -74,3 +75,6 @@ impl Target {
         }
     }
 }
+
+/// The longest wait for a command, reconnecting included.
+pub(super) const ANSWER_LIMIT: Duration = Duration::from_secs(5);

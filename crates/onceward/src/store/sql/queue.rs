@@ -1,44 +1,44 @@
-//! Effects as workers and operators change them: lock the rows, let the model decide, save.
+//! Locking and saving effects, for workers and operators.
 //!
-//! An effect that still needs something is in `effect_queue`, which stays small. One that has
-//! succeeded or was cancelled moves to `effect_results`.
+//! An effect that still needs a worker or a person is in `effect_queue`, which stays small. One that has succeeded
+//! or was cancelled moves to `effect_results`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::connection::Connection;
+use super::effect_rows::{attempt_rows, closed_progress, closed_row, identity, open_progress, open_row};
 use super::statement::statements;
-use super::value::{Row, Value, params};
-use super::{changes, effect_records, effects, tallies};
-use crate::error::{Error, Result};
+use super::value::{Row, column, params};
+use crate::error::Result;
 use crate::model::effect::{
-    Call, Doubt, EffectState, Frozen, Identity, Outcome, Policy, Progress, finish_notice,
+    Call, EffectState, Identity, NewEffect, Outcome, OutcomeKind, Policy, Progress, finish_notice,
 };
-use crate::model::time::Time;
+use crate::model::records::counters::{self, Amounts};
 
-statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, NEXT_DUE, WAKE_NEXT);
-statements!("queue.sql": HASTEN_LEAST_TRIED, DEQUEUE_HELD, ANY_WAITING, STRANDED);
-statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT, SKIP_WAITS);
+statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, DEQUEUE_HELD);
+statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT);
+statements!("queue.sql": WAKE_NEXT, HASTEN_LEAST_TRIED, SKIP_WAITS);
 
-/// How often a row is sought again when it moves between the two tables during the search.
+/// How often an effect is looked for again when it moves between the two tables during the search.
 const LOCK_ROUNDS: usize = 4;
 
-/// An effect whose row is locked until the transaction ends.
+/// An effect that no other transaction can change until this one ends.
 #[derive(Debug)]
-pub(crate) struct Locked {
+pub(crate) struct LockedEffect {
     pub identity: Arc<Identity>,
     pub progress: Progress,
     /// Another effect with its ordering key must finish first.
     pub blocked: bool,
     /// Attempts to record along with it.
     pub attempts: Vec<(Call, Outcome)>,
-    pub(super) stored: Progress,
+    stored: Progress,
     /// Its row has left the queue already.
     dequeued: bool,
 }
 
-impl Locked {
+impl LockedEffect {
     fn new(identity: Arc<Identity>, progress: Progress) -> Self {
         Self {
             identity,
@@ -50,267 +50,166 @@ impl Locked {
         }
     }
 
+    fn open(row: &Row) -> Result<Self> {
+        Ok(Self::new(Arc::new(identity(row)?), open_progress(row)?))
+    }
+
+    fn closed(row: &Row) -> Result<Self> {
+        Ok(Self::new(Arc::new(identity(row)?), closed_progress(row)?))
+    }
+
     pub fn has_changed_state(&self) -> bool {
         self.progress.state != self.stored.state
     }
 }
 
-/// Up to `limit` effects of a type and state whose time has come, longest due first.
-pub(crate) async fn lock_due(
-    db: &mut dyn Connection,
-    kind: &str,
-    state: EffectState,
-    limit: usize,
-) -> Result<Vec<Locked>> {
-    let rows = db.all(&LOCK_DUE, &params![kind, state.as_str(), limit]).await?;
-    rows.iter().map(|row| locked(row, open_progress(row)?, row.get("blocked")?)).collect()
+pub(crate) enum EffectSelection<'a> {
+    /// Effects of a type and state whose time has come, longest due first. Locked ones are skipped.
+    Due { kind: &'a str, state: EffectState, limit: usize },
+    /// Pending effects in doubt that were first sent over `window` ago. Locked ones are skipped.
+    PastKeyWindow { kind: &'a str, window: Duration, limit: usize },
+    /// These effects, in any state. It waits for their locks.
+    Ids(Vec<i64>),
+    /// Effects that the provider has applied, as their claims left them. Those that are still under that claim are
+    /// returned without being read again, and must be saved as succeeded.
+    ///
+    /// This is safe because any change to the generation, the attempts or `forced` also changes the token.
+    Applied(BTreeMap<i64, (&'a Arc<Identity>, &'a Progress)>),
 }
 
-/// Puts at the front the newest of the least tried effects of a type that could be sent now. With
-/// `despite_backoff`, that may be one that has been sent before and is not yet due again.
-pub(crate) async fn hasten_least_tried(
-    db: &mut dyn Connection,
-    kind: &str,
-    despite_backoff: bool,
-) -> Result<()> {
-    db.run(&HASTEN_LEAST_TRIED, &params![kind, despite_backoff]).await
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reschedule<'a> {
+    /// The first effect under each ordering key, if it was waiting for the one before it.
+    FirstInOrder(&'a [String]),
+    /// The newest of a type's least tried effects that could be sent now, which goes to the front. With
+    /// `despite_backoff`, that may be one that has been sent before and is not yet due again.
+    LeastTried { kind: &'a str, despite_backoff: bool },
+    /// Every effect of a type that is waiting out a delay or a backoff.
+    Delayed { kind: &'a str },
 }
 
-/// Up to `limit` pending effects of a type that are in doubt, and were first sent over `window` ago.
-pub(crate) async fn lock_outlived(
+pub(crate) async fn lock(
     db: &mut dyn Connection,
-    kind: &str,
-    window: Duration,
-    limit: usize,
-) -> Result<Vec<Locked>> {
-    let rows = db.all(&LOCK_OUTLIVED, &params![kind, window, limit]).await?;
-    rows.iter().map(|row| locked(row, open_progress(row)?, false)).collect()
+    selection: EffectSelection<'_>,
+) -> Result<Vec<LockedEffect>> {
+    match selection {
+        EffectSelection::Due { kind, state, limit } => {
+            let rows = db.all(&LOCK_DUE, &params![kind, state.as_str(), limit]).await?;
+            rows.iter()
+                .map(|row| Ok(LockedEffect { blocked: row.get("blocked")?, ..LockedEffect::open(row)? }))
+                .collect()
+        }
+        EffectSelection::PastKeyWindow { kind, window, limit } => db
+            .all(&LOCK_OUTLIVED, &params![kind, window, limit])
+            .await?
+            .iter()
+            .map(LockedEffect::open)
+            .collect(),
+        EffectSelection::Ids(ids) => lock_ids(db, ids).await,
+        EffectSelection::Applied(claimed) => {
+            let held = claimed.iter().map(|(id, (_, progress))| params![*id, progress.token]);
+            let ids: Vec<i64> = column(&db.batch(&DEQUEUE_HELD, held).await?, "id")?;
+            let dequeued = ids.iter().map(|id| claimed[id]).map(|(identity, progress)| LockedEffect {
+                dequeued: true,
+                ..LockedEffect::new(Arc::clone(identity), progress.clone())
+            });
+            Ok(dequeued.collect())
+        }
+    }
 }
 
-/// The effects with these ids, wherever they are.
-pub(crate) async fn lock(db: &mut dyn Connection, mut ids: Vec<i64>) -> Result<BTreeMap<i64, Locked>> {
+async fn lock_ids(db: &mut dyn Connection, mut ids: Vec<i64>) -> Result<Vec<LockedEffect>> {
     ids.sort_unstable();
     ids.dedup();
     let mut found = BTreeMap::new();
-    for closed in [false, true].repeat(LOCK_ROUNDS) {
-        let statement = if closed { &LOCK_CLOSED } else { &LOCK_OPEN };
+    for is_closed in [false, true].repeat(LOCK_ROUNDS) {
+        let statement = if is_closed { &LOCK_CLOSED } else { &LOCK_OPEN };
         for row in db.batch(statement, ids.iter().map(|id| params![*id])).await? {
-            let progress = if closed { closed_progress(&row) } else { open_progress(&row) };
-            found.insert(row.get("id")?, locked(&row, progress?, false)?);
+            let effect = if is_closed { LockedEffect::closed(&row)? } else { LockedEffect::open(&row)? };
+            found.insert(effect.identity.id, effect);
         }
         ids.retain(|id| !found.contains_key(id));
         if ids.is_empty() {
             break;
         }
     }
-    Ok(found)
+    Ok(found.into_values().collect())
 }
 
-/// Takes effects that are about to succeed out of the queue, without reading them again. `claimed` are
-/// as their claims left them, and only those still under that claim are returned.
-///
-/// A claim's token outlasts no change to what a success keeps: the generation, the attempts, `forced`.
-pub(crate) async fn dequeue_held(
+pub(crate) async fn save(
     db: &mut dyn Connection,
-    mut claimed: BTreeMap<i64, (&Arc<Identity>, &Progress)>,
-) -> Result<BTreeMap<i64, Locked>> {
-    let held = claimed.iter().map(|(id, (_, progress))| params![*id, progress.token]);
-    let mut taken = BTreeMap::new();
-    for row in db.batch(&DEQUEUE_HELD, held).await? {
-        let Some((identity, progress)) = claimed.remove(&row.get("id")?) else { continue };
-        taken.insert(
-            identity.id,
-            Locked { dequeued: true, ..Locked::new(Arc::clone(identity), progress.clone()) },
-        );
-    }
-    Ok(taken)
-}
-
-/// The effect with this key.
-pub(crate) async fn lock_key(db: &mut dyn Connection, key: &str) -> Result<Locked> {
-    let id = effect_records::find(db, key).await?.id;
-    lock(db, vec![id]).await?.remove(&id).ok_or_else(|| Error::unavailable("the effect keeps changing"))
-}
-
-/// Saves what has changed, with the attempts and `on_finish` effects that go with it. Returns the types
-/// of the ordered effects that this has woken.
-pub(crate) async fn save(db: &mut dyn Connection, effects: &[(Locked, &Policy)]) -> Result<Vec<String>> {
-    let changed = || effects.iter().filter(|(effect, _)| effect.progress != effect.stored);
-    let rows =
-        |keep: fn(&Locked) -> bool| Vec::from_iter(changed().map(|(effect, _)| effect).filter(|e| keep(e)));
-    let ids = |effects: &[&Locked]| Vec::from_iter(effects.iter().map(|effect| params![effect.identity.id]));
-    let leaving = rows(|effect| effect.progress.state.is_closed() && !effect.dequeued);
-    let reopened = rows(|effect| effect.stored.state.is_closed());
-    let open = rows(|effect| !effect.progress.state.is_closed());
-    let closed = rows(|effect| effect.progress.state.is_closed());
+    effects: &[(LockedEffect, &Policy)],
+) -> Result<Vec<String>> {
+    let all = || effects.iter().map(|(effect, _)| effect);
+    let changed = |keep: fn(&LockedEffect) -> bool| {
+        Vec::from_iter(all().filter(|effect| effect.progress != effect.stored && keep(effect)))
+    };
+    let ids =
+        |effects: &[&LockedEffect]| Vec::from_iter(effects.iter().map(|effect| params![effect.identity.id]));
+    let leaving = changed(|effect| effect.progress.state.is_closed() && !effect.dequeued);
+    let reopened = changed(|effect| effect.stored.state.is_closed());
+    let open = changed(|effect| !effect.progress.state.is_closed());
+    let closed = changed(|effect| effect.progress.state.is_closed());
 
     db.batch(&FORGET_RESULT, ids(&reopened)).await?;
     db.batch(&REOPEN, ids(&reopened)).await?;
-    db.batch(&SAVE, open.iter().map(|effect| open_row(effect))).await?;
+    db.batch(&SAVE, open.iter().map(|effect| open_row(&effect.identity, &effect.progress))).await?;
     db.batch(&DEQUEUE, ids(&leaving)).await?;
-    db.batch(&CLOSE, closed.iter().map(|effect| closed_row(effect))).await?;
+    db.batch(&CLOSE, closed.iter().map(|effect| closed_row(&effect.identity, &effect.progress))).await?;
     let freed = closed.iter().filter_map(|effect| effect.identity.ordering_key.as_ref());
-    let woken = wake_next(db, freed).await?;
-    db.batch(&SAVE_ATTEMPT, effects.iter().flat_map(|(effect, _)| attempt_rows(effect))).await?;
-    tallies::add(db, &changes::tally(effects.iter().map(|(effect, _)| effect))).await?;
-
-    for (effect, policy) in effects {
-        if let Some(notice) = finish_notice(&effect.identity, effect.stored.state, &effect.progress, policy)?
-        {
-            effects::enqueue(db, &notice).await?;
-        }
-    }
+    let woken = column(&db.batch(&WAKE_NEXT, freed.map(|key| params![key])).await?, "type")?;
+    db.batch(&SAVE_ATTEMPT, all().flat_map(|effect| attempt_rows(effect.identity.id, &effect.attempts)))
+        .await?;
+    super::counters::add(db, &counts(all())).await?;
     Ok(woken)
 }
 
-/// For each type and state in the queue, how long until its next effect is due. Sends and lookups of a
-/// paused provider are left out.
-pub(crate) async fn next_due(db: &mut dyn Connection) -> Result<Vec<(String, EffectState, Duration)>> {
-    let mut next = Vec::new();
-    for row in db.all(&NEXT_DUE, &[]).await? {
-        if let Some(due_at) = row.maybe::<Time>("due_at")? {
-            next.push((row.get("type")?, row.get("state")?, due_at.since(row.get("now")?)));
+/// The `on_finish` effects that saving these effects must enqueue.
+pub(crate) fn finish_notices(effects: &[(LockedEffect, &Policy)]) -> Result<Vec<NewEffect>> {
+    let notices = effects.iter().filter_map(|(effect, policy)| {
+        finish_notice(&effect.identity, effect.stored.state, &effect.progress, policy).transpose()
+    });
+    notices.collect()
+}
+
+pub(crate) async fn reschedule(db: &mut dyn Connection, which: Reschedule<'_>) -> Result<()> {
+    match which {
+        Reschedule::FirstInOrder(keys) => {
+            db.batch(&WAKE_NEXT, keys.iter().map(|key| params![key])).await.map(drop)
+        }
+        Reschedule::LeastTried { kind, despite_backoff } => {
+            db.run(&HASTEN_LEAST_TRIED, &params![kind, despite_backoff]).await
+        }
+        Reschedule::Delayed { kind } => db.run(&SKIP_WAITS, &params![kind]).await,
+    }
+}
+
+/// What saving these effects adds to the counters.
+fn counts<'a>(effects: impl Iterator<Item = &'a LockedEffect>) -> Amounts<&'a str> {
+    use EffectState::{Cancelled, Failed, Partial, Succeeded, Unknown};
+    let mut amounts = Amounts::new();
+    for LockedEffect { identity, stored, progress, attempts, .. } in effects {
+        let entered = |state| i64::from(progress.state == state) - i64::from(stored.state == state);
+        let outcomes = || attempts.iter().map(|(_, outcome)| outcome);
+        let resent =
+            progress.generation > stored.generation && matches!(stored.state, Succeeded | Partial | Unknown);
+        for (name, amount) in [
+            // Counted at the claim, so that a dead worker's call counts too.
+            (counters::CALLS, i64::from(progress.attempts - stored.attempts)),
+            (
+                counters::CALL_ERRORS,
+                outcomes().filter(|outcome| outcome.kind != OutcomeKind::Applied).count() as i64,
+            ),
+            (counters::CONFLICTS, outcomes().filter(|outcome| outcome.key_seen).count() as i64),
+            (counters::FAILURES, entered(Failed).max(0)),
+            (counters::RESENDS, resent.into()),
+            (counters::SUCCEEDED, entered(Succeeded)),
+            (counters::CANCELLED, entered(Cancelled)),
+        ] {
+            if amount != 0 {
+                *amounts.entry((name, &*identity.kind)).or_default() += amount;
+            }
         }
     }
-    Ok(next)
-}
-
-/// Makes the first effect under each of these ordering keys due, if it was waiting. Returns their types.
-pub(crate) async fn wake_next<'a>(
-    db: &'a mut dyn Connection,
-    keys: impl Iterator<Item = &'a String>,
-) -> Result<Vec<String>> {
-    db.batch(&WAKE_NEXT, keys.map(|key| params![key])).await?.iter().map(|row| row.get("type")).collect()
-}
-
-/// Up to `limit` ordering keys whose first effect is still waiting: it was put to wait just as the one
-/// before it closed.
-pub(crate) async fn stranded(db: &mut dyn Connection, limit: usize) -> Result<Vec<String>> {
-    if db.first(&ANY_WAITING, &[]).await?.is_none() {
-        return Ok(Vec::new());
-    }
-    db.all(&STRANDED, &params![limit]).await?.iter().map(|row| row.get("ordering_key")).collect()
-}
-
-pub(crate) async fn skip_waits(db: &mut dyn Connection, kind: &str) -> Result<()> {
-    db.run(&SKIP_WAITS, &params![kind]).await
-}
-
-fn locked(row: &Row, progress: Progress, blocked: bool) -> Result<Locked> {
-    let identity = Identity {
-        id: row.get("id")?,
-        key: row.get("key")?,
-        kind: row.get("type")?,
-        event_id: row.get("event_id")?,
-        recipient: row.get("recipient")?,
-        ordering_key: row.maybe("ordering_key")?,
-        payload: row.maybe("payload")?,
-        traceparent: row.maybe("traceparent")?,
-    };
-    Ok(Locked { blocked, ..Locked::new(Arc::new(identity), progress) })
-}
-
-/// The columns that both tables have.
-fn shared_progress(row: &Row, since: Time) -> Result<Progress> {
-    Ok(Progress {
-        state: row.get("state")?,
-        generation: row.get("generation")?,
-        attempts: row.get("attempts")?,
-        forced: row.get("forced")?,
-        last_error: row.maybe("last_error")?,
-        response: row.maybe("response")?,
-        ..Progress::new(since)
-    })
-}
-
-fn closed_progress(row: &Row) -> Result<Progress> {
-    let shared = shared_progress(row, row.get("finished_at")?)?;
-    Ok(Progress { due_at: None, cancel_asked: shared.state == EffectState::Cancelled, ..shared })
-}
-
-fn open_progress(row: &Row) -> Result<Progress> {
-    let frozen = row.maybe("provider_key")?.zip(row.maybe("request")?);
-    let keyed_at = row.maybe("keyed_at")?;
-    let doubt = row.maybe("doubt_attempt")?.zip(row.maybe("doubt_until")?);
-    let mut progress = Progress {
-        failures: row.get("failures")?,
-        due_at: row.maybe("due_at")?,
-        token: row.maybe("token")?,
-        sent_at: row.maybe("sent_at")?,
-        frozen: frozen.map(|(key, request)| Frozen { key, request, keyed_at }),
-        doubt: doubt.map(|(first_attempt, until)| Doubt { first_attempt, until }),
-        earlier_doubt: row.get("earlier_doubt")?,
-        cancel_asked: row.get("cancel_asked")?,
-        key_spent: row.get("key_spent")?,
-        ..shared_progress(row, row.get("waiting_since")?)?
-    };
-    if let (EffectState::Sending, Some(sent_at)) = (progress.state, progress.sent_at) {
-        progress.timeout = row.maybe::<Time>("doubt_until")?.unwrap_or(sent_at).since(sent_at);
-    }
-    // As in the view `open_effects`.
-    if progress.state == EffectState::Unknown && progress.doubt.is_none() && !progress.earlier_doubt {
-        progress.state = EffectState::Partial;
-    }
-    Ok(progress)
-}
-
-fn open_row(Locked { identity, progress, .. }: &Locked) -> [Value<'_>; 20] {
-    let (frozen, doubt) = (progress.frozen.as_ref(), progress.doubt);
-    let state = if progress.state == EffectState::Partial { EffectState::Unknown } else { progress.state };
-    // Version 1 selects every column, so a new one would break its prepared statements. It reads no doubt
-    // from `doubt_until` alone.
-    let call_ends =
-        progress.sent_at.filter(|_| state == EffectState::Sending).map(|at| at + progress.timeout);
-    params![
-        identity.id,
-        state.as_str(),
-        progress.generation,
-        progress.attempts,
-        progress.failures,
-        progress.due_at,
-        progress.waiting_since,
-        progress.token,
-        progress.sent_at,
-        frozen.map(|frozen| &frozen.key),
-        frozen.map(|frozen| &frozen.request),
-        frozen.and_then(|frozen| frozen.keyed_at),
-        doubt.map(|doubt| doubt.first_attempt),
-        doubt.map(|doubt| doubt.until).max(call_ends),
-        progress.earlier_doubt,
-        progress.forced,
-        progress.cancel_asked,
-        progress.key_spent,
-        progress.last_error.as_ref(),
-        progress.response.as_ref(),
-    ]
-}
-
-fn closed_row(Locked { identity, progress, .. }: &Locked) -> [Value<'_>; 8] {
-    let Progress { state, generation, attempts, forced, last_error, response, .. } = progress;
-    params![
-        identity.id,
-        &identity.kind,
-        state.as_str(),
-        *generation,
-        *attempts,
-        *forced,
-        last_error.as_ref(),
-        response.as_ref()
-    ]
-}
-
-fn attempt_rows(effect: &Locked) -> impl Iterator<Item = [Value<'_>; 8]> {
-    effect.attempts.iter().map(|(call, outcome)| {
-        let Outcome { verdict, key_seen, error, response, .. } = outcome;
-        params![
-            effect.identity.id,
-            call.attempt,
-            call.generation,
-            call.started_at,
-            verdict.as_str(),
-            *key_seen,
-            error.as_ref(),
-            response.as_ref()
-        ]
-    })
+    amounts
 }

@@ -1,6 +1,7 @@
-//! Values on their way into and out of either database.
+//! Values on their way into and out of a database.
 
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
@@ -20,7 +21,7 @@ pub(crate) enum Value<'a> {
 macro_rules! params {
     ($($value:expr),* $(,)?) => { [$($crate::store::sql::value::Value::from($value)),*] };
 }
-pub(super) use params;
+pub(in crate::store) use params;
 
 macro_rules! convert {
     ($($variant:ident: $source:ty = $convert:expr;)*) => {$(
@@ -75,6 +76,10 @@ impl Row {
     pub fn maybe<T: FromCell>(&self, column: &str) -> Result<Option<T>> {
         T::read(&*self.0, column)
     }
+
+    pub fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        serde_json::from_str(&self.get::<String>(column)?).map_err(Error::store)
+    }
 }
 
 pub(crate) trait FromCell: Sized {
@@ -103,4 +108,15 @@ read! {
     crate::model::effect::EffectState: text = |name| name.parse().ok();
     Bytes: blob = |blob| Some(blob.into());
     Digest: blob = |blob| blob.try_into().ok().map(Digest);
+}
+
+/// One row out of several parts.
+pub(crate) fn joined<'a, const WIDTH: usize>(parts: &[&[Value<'a>]]) -> [Value<'a>; WIDTH] {
+    let mut values = parts.iter().copied().flatten();
+    std::array::from_fn(|_| *values.next().expect("the parts fill the row"))
+}
+
+/// One column of every row.
+pub(crate) fn column<T: FromCell, All: FromIterator<T>>(rows: &[Row], name: &str) -> Result<All> {
+    rows.iter().map(|row| row.get(name)).collect()
 }

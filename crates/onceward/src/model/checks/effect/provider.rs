@@ -2,7 +2,7 @@
 
 use super::{Effects, KEY_TTL, LOOKUP_AFTER, TIMEOUT, Without};
 use crate::model::checks::{NOW, age, ago};
-use crate::model::effect::Verdict;
+use crate::model::effect::OutcomeKind;
 use crate::model::time::Time;
 
 /// What a request is for.
@@ -47,7 +47,13 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub fn receive(&mut self, model: &Effects, purpose: Purpose, claimed_at: Time, fate: Fate) -> Verdict {
+    pub fn receive(
+        &mut self,
+        model: &Effects,
+        purpose: Purpose,
+        claimed_at: Time,
+        fate: Fate,
+    ) -> OutcomeKind {
         let memory = if model.offer.has_keys() { self.memory_of(purpose.generation) } else { Memory::None };
         match (fate, memory) {
             (Fate::Done | Fate::DoneButUnanswered, Memory::None) => self.act(model, purpose),
@@ -55,11 +61,11 @@ impl Provider {
             _ => {}
         }
         match fate {
-            Fate::Done if memory != Memory::InUse => Verdict::Applied,
+            Fate::Done if memory != Memory::InUse => OutcomeKind::Applied,
             // These say nothing about earlier requests, even with the same key.
-            Fate::TurnedAway => Verdict::NotApplied,
-            Fate::Refused => Verdict::Refused,
-            _ => Verdict::Unknown,
+            Fate::TurnedAway => OutcomeKind::NotApplied,
+            Fate::Refused => OutcomeKind::Refused,
+            _ => OutcomeKind::Unknown,
         }
     }
 
@@ -81,10 +87,10 @@ impl Provider {
     }
 
     /// A lookup asks by key where there are keys, and otherwise for the effect as a whole.
-    pub fn look_up(&self, model: &Effects, generation: u32) -> Verdict {
+    pub fn look_up(&self, model: &Effects, generation: u32) -> OutcomeKind {
         let is_found =
             self.done.iter().any(|(done, _)| !model.offer.has_keys() || done.generation == generation);
-        if is_found { Verdict::Applied } else { Verdict::NotApplied }
+        if is_found { OutcomeKind::Applied } else { OutcomeKind::NotApplied }
     }
 
     pub fn times_done(&self, resend: u8) -> usize {

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::provider::{Fate, Provider, Purpose};
 use super::{Effects, LEASE, TIMEOUT, Without};
 use crate::model::checks::{NOW, TICK, age, ago};
-use crate::model::effect::{Call, Frozen, Outcome, Progress, Verdict};
+use crate::model::effect::{Call, Frozen, Outcome, OutcomeKind, Progress};
 use crate::model::time::Time;
 use crate::model::token::Token;
 
@@ -19,9 +19,9 @@ pub struct Worker {
 enum Phase {
     ToSend { resend: u8, is_repeat: bool, lease_until: Time },
     Unsent,
-    Sent(Verdict),
+    Sent(OutcomeKind),
     ToLookUp,
-    LookedUp(Verdict),
+    LookedUp(OutcomeKind),
 }
 
 /// A worker that takes no step is frozen, for however long.
@@ -96,7 +96,7 @@ impl Worker {
             )),
             (Move::GiveUpUnsent, _) => Phase::Unsent,
             (Move::LookUp, _) => Phase::LookedUp(provider.look_up(model, generation)),
-            (Move::LookUpInVain, _) => Phase::LookedUp(Verdict::Unknown),
+            (Move::LookUpInVain, _) => Phase::LookedUp(OutcomeKind::Unknown),
             (Move::Report, phase) => {
                 self.report(model, effect);
                 phase
@@ -110,7 +110,9 @@ impl Worker {
     /// Of a send that has ended, only an unknown one's start is read, so no other's must tell states apart.
     fn forget_start(&mut self) {
         match self.phase {
-            Phase::Sent(Verdict::Unknown) => self.call.started_at = self.call.started_at.max(ago(TIMEOUT)),
+            Phase::Sent(OutcomeKind::Unknown) => {
+                self.call.started_at = self.call.started_at.max(ago(TIMEOUT))
+            }
             Phase::Unsent | Phase::Sent(_) => self.call.started_at = Time(0),
             _ => {}
         }
@@ -121,28 +123,28 @@ impl Worker {
         if model.lacks(Without::Fence) {
             call.token = effect.token.unwrap_or(call.token);
         }
-        let outcome = |verdict| Outcome { verdict, ..Outcome::applied() };
+        let outcome = |kind| Outcome { kind, ..Outcome::applied() };
         match self.phase {
             Phase::Unsent if effect.token == Some(call.token) => {
-                effect.end_send(call, &outcome(Verdict::NotApplied), false, at);
+                effect.end_send(call, &outcome(OutcomeKind::NotApplied), false, at);
             }
-            Phase::Sent(verdict) if model.lacks(Without::WholeTimeout) => {
+            Phase::Sent(kind) if model.lacks(Without::WholeTimeout) => {
                 effect.sent_at = effect.sent_at.map(|_| ago(TIMEOUT));
-                effect.end_send(Call { started_at: ago(TIMEOUT), ..call }, &outcome(verdict), true, at);
+                effect.end_send(Call { started_at: ago(TIMEOUT), ..call }, &outcome(kind), true, at);
             }
-            Phase::Sent(verdict) => effect.end_send(call, &outcome(verdict), true, at),
-            Phase::LookedUp(verdict) => effect.end_lookup(call, &outcome(verdict), at),
+            Phase::Sent(kind) => effect.end_send(call, &outcome(kind), true, at),
+            Phase::LookedUp(kind) => effect.end_lookup(call, &outcome(kind), at),
             _ => {}
         }
     }
 
     pub fn has_found_it(&self) -> bool {
-        self.phase == Phase::LookedUp(Verdict::Applied)
+        self.phase == Phase::LookedUp(OutcomeKind::Applied)
     }
 
     /// When it began a lookup that may yet say "absent", which is believed only if that was late enough.
     pub fn asking_since(&self) -> Option<Time> {
-        matches!(self.phase, Phase::ToLookUp | Phase::LookedUp(Verdict::NotApplied))
+        matches!(self.phase, Phase::ToLookUp | Phase::LookedUp(OutcomeKind::NotApplied))
             .then_some(self.call.started_at)
     }
 
@@ -152,8 +154,10 @@ impl Worker {
                 age(lease_until, NOW);
                 age(&mut self.call.started_at, ago(TIMEOUT + TICK));
             }
-            Phase::ToLookUp | Phase::LookedUp(Verdict::NotApplied) => age(&mut self.call.started_at, Time(0)),
-            Phase::Sent(Verdict::Unknown) => age(&mut self.call.started_at, ago(TIMEOUT)),
+            Phase::ToLookUp | Phase::LookedUp(OutcomeKind::NotApplied) => {
+                age(&mut self.call.started_at, Time(0))
+            }
+            Phase::Sent(OutcomeKind::Unknown) => age(&mut self.call.started_at, ago(TIMEOUT)),
             Phase::Unsent | Phase::Sent(_) | Phase::LookedUp(_) => self.call.started_at = Time(0),
         }
     }

@@ -4,7 +4,7 @@ use super::store::{Body, Store, Write};
 use super::world::Upstream;
 use super::{Requests, Route, TIMEOUT, Without};
 use crate::model::checks::{NOW, TICK, age, ago};
-use crate::model::request::{Verdict, judge};
+use crate::model::request::{Decision, judge};
 use crate::model::time::Time;
 use crate::model::token::Token;
 
@@ -63,9 +63,9 @@ impl Node {
             return Some(Self { token, phase: Phase::Claimed(body, true) });
         };
         let phase = match judge(&claim, &record, model.policy()) {
-            Verdict::Replay(answer) => Phase::Replayed(body, Body::of_answer(&answer)),
-            Verdict::Evict => Phase::TakingOver(store.eviction()),
-            Verdict::LookUp => Phase::LookingUp(store.eviction()),
+            Decision::Replay(answer) => Phase::Replayed(body, Body::of_answer(&answer)),
+            Decision::Evict => Phase::TakingOver(store.eviction()),
+            Decision::LookUp => Phase::LookingUp(store.eviction()),
             _ => return None,
         };
         Some(Self { token: record.token, phase })

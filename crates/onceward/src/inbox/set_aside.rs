@@ -1,0 +1,79 @@
+//! Keeping an event that was not applied, for an operator.
+
+use super::error::Error;
+use super::event::Delivery;
+use crate::error::Result;
+use crate::model::intent::Intent;
+use crate::model::records::{EventState, Mark};
+use crate::model::text::{self, MAX_MESSAGE};
+use crate::store::operations::{NewEvent, Operations};
+
+pub(super) struct SetAside<'a> {
+    consumer: &'a str,
+    delivery: &'a Delivery,
+    event_id: Option<&'a str>,
+    pub state: EventState,
+    reason: String,
+    intent: Option<Intent>,
+    /// Whether a record that an operator has closed waits again.
+    pub reopens: bool,
+}
+
+impl<'a> SetAside<'a> {
+    pub fn new(
+        consumer: &'a str,
+        delivery: &'a Delivery,
+        event_id: Option<&'a str>,
+        state: EventState,
+        why: &str,
+    ) -> Self {
+        Self {
+            consumer,
+            delivery,
+            event_id,
+            state,
+            reason: text::storable(why, MAX_MESSAGE),
+            intent: None,
+            reopens: true,
+        }
+    }
+
+    /// For a delivery that is not the event that has `mark`. With its intent goes the reason why it has no plan, if so.
+    pub fn conflict(
+        consumer: &'a str,
+        delivery: &'a Delivery,
+        event_id: &'a str,
+        (intent, failure): (Intent, Option<Error>),
+        mark: &Mark,
+    ) -> Self {
+        let (what, when) = (if mark.refused { "refused" } else { "processed" }, mark.accepted_at);
+        let difference =
+            failure.map_or("would post or send something else".to_owned(), |error| format!("fails: {error}"));
+        let why = format!("an event with this id was {what} at {when}, and this one {difference}");
+        // An operator has dealt with a conflict that comes again. Showing it again could get it applied twice.
+        Self {
+            intent: Some(intent),
+            reopens: false,
+            ..Self::new(consumer, delivery, Some(event_id), EventState::Conflict, &why)
+        }
+    }
+
+    pub async fn write(&self, db: &mut dyn Operations) -> Result<()> {
+        let &Self {
+            consumer,
+            delivery: Delivery { headers, body, .. },
+            event_id,
+            state,
+            ref reason,
+            intent,
+            reopens,
+        } = self;
+        db.set_aside(&NewEvent { consumer, event_id, state, reason, headers, body, intent, reopens }).await
+    }
+
+    /// Call this after the commit.
+    pub fn log(&self) {
+        let Self { consumer, event_id, state, reason, .. } = self;
+        tracing::warn!(consumer, event_id, state = state.as_str(), reason, "an event was set aside");
+    }
+}

@@ -1,0 +1,130 @@
+//! Effects and providers, as operators read them.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::model::effect::EffectState;
+use crate::model::time::Time;
+
+/// An effect and where it stands.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EffectRecord {
+    /// Rises with each effect. Lists are in this order.
+    pub id: i64,
+    /// `type:event_id[:recipient]`.
+    pub key: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// The event that caused it.
+    pub event_id: String,
+    /// Empty if it has none.
+    pub recipient: String,
+    /// Effects that share this run one at a time.
+    pub ordering_key: Option<String>,
+    /// Where it stands.
+    pub state: EffectState,
+    /// Whether a call is under way, or an earlier one may have been applied.
+    pub in_doubt: bool,
+    /// The key that this generation went out under, with its namespace. `None` before that, and once it is done.
+    pub provider_key: Option<String>,
+    /// Starts at 1, and rises with each retry or forced resend.
+    pub generation: u32,
+    /// Calls made to the provider, in all generations.
+    pub attempts: u32,
+    /// What last went wrong.
+    pub last_error: Option<String>,
+    /// When it was enqueued.
+    pub created_at: Time,
+    /// When a worker will next look at it.
+    pub due_at: Option<Time>,
+    /// When it succeeded or was cancelled.
+    pub finished_at: Option<Time>,
+    /// `None` once retention has cleared it.
+    pub payload: Option<Box<RawValue>>,
+    /// The provider's last response.
+    pub response: Option<Box<RawValue>>,
+}
+
+/// One call to a provider.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AttemptRecord {
+    /// Starts at 1, and counts on across generations.
+    pub number: u32,
+    /// The generation whose key it carried.
+    pub generation: u32,
+    /// When it was claimed.
+    pub started_at: Time,
+    /// When its outcome was recorded.
+    pub finished_at: Time,
+    /// `applied`, `partial`, `not_applied`, `refused` or `unknown`.
+    pub outcome: String,
+    /// Whether the provider said that it had seen the key.
+    pub key_seen: bool,
+    /// What went wrong.
+    pub error: Option<String>,
+    /// The provider's response. Only the latest 8 MiB of an effect's responses are given.
+    pub response: Option<Box<RawValue>>,
+}
+
+/// Which effects to list. An absent field matches all.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EffectFilter {
+    /// In this state.
+    pub state: Option<EffectState>,
+    /// Only those that are [in doubt](EffectRecord::in_doubt), whatever their state.
+    pub in_doubt: bool,
+    /// Of this type.
+    pub kind: Option<String>,
+    /// Caused by this event.
+    pub event_id: Option<String>,
+    /// For this recipient.
+    pub recipient: Option<String>,
+    /// Of a type that this provider applies.
+    pub provider: Option<String>,
+    /// Enqueued within this long before now.
+    pub since: Option<Duration>,
+    /// Whose last error contains this text.
+    pub error: Option<String>,
+    /// List from the newest back, instead of from the oldest on.
+    pub newest_first: bool,
+}
+
+/// A provider that some worker has served.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProviderRecord {
+    /// Its name.
+    pub name: String,
+    /// The effect types that it applies.
+    pub types: Vec<String>,
+    /// Whether an operator has stopped all sends to it.
+    pub paused: bool,
+}
+
+/// Unfinished or failed effects of one provider that last met the same error.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ErrorGroup {
+    /// Their state.
+    pub state: EffectState,
+    /// The first 200 characters of the error.
+    pub error: String,
+    /// How many they are.
+    pub count: i64,
+    /// When the oldest was first due.
+    pub since: Time,
+}
+
+/// The unfinished effects of one type and state.
+pub(crate) struct OpenEffects {
+    pub kind: String,
+    pub state: EffectState,
+    pub count: i64,
+    pub waiting_since: Time,
+}

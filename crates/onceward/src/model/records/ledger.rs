@@ -1,0 +1,70 @@
+//! The ledger, as operators read it.
+
+use serde::Serialize;
+
+use crate::model::time::Time;
+
+/// An entry that moved a balance.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EntryRecord {
+    /// Rises with each entry of an account.
+    pub id: i64,
+    /// When it was appended.
+    pub created_at: Time,
+    /// Whose it is.
+    pub account: String,
+    /// What is counted.
+    pub unit: String,
+    /// Negative for a debit.
+    pub amount: i64,
+    /// `post`, `reversal` or `recompute`.
+    pub origin: String,
+    /// The type of a post, or of the post that a reversal undoes.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// The event id of that post.
+    pub event_id: Option<String>,
+    /// What a recompute was about.
+    pub subject: Option<String>,
+    /// The run of a recompute.
+    pub run: Option<i64>,
+}
+
+/// A balance beside the sum of its entries.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct BalanceCheck {
+    /// Whose it is.
+    pub account: String,
+    /// What is counted.
+    pub unit: String,
+    /// As stored.
+    pub balance: i64,
+    /// As the entries add up. It differs only if the tables were changed by hand.
+    pub sum: i64,
+}
+
+/// What a balance goes by, or a subject's total in it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LedgerName {
+    /// Whose it is.
+    pub account: String,
+    /// What is counted.
+    pub unit: String,
+    /// `None` for the balance itself.
+    pub subject: Option<String>,
+}
+
+/// What an account holds in one unit.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Balance {
+    /// The account.
+    pub account: String,
+    /// The unit.
+    pub unit: String,
+    /// The sum of its entries.
+    pub balance: i64,
+}

@@ -1,0 +1,21 @@
+//! What operators read, and the filters that they read it by.
+
+mod audit;
+pub(crate) mod counters;
+mod effects;
+mod events;
+mod ledger;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use audit::{AuditFilter, AuditRecord};
+pub(crate) use audit::{PAUSE, RESUME};
+pub(crate) use effects::OpenEffects;
+pub use effects::{AttemptRecord, EffectFilter, EffectRecord, ErrorGroup, ProviderRecord};
+pub(crate) use events::Mark;
+pub use events::{Arrival, EventFilter, EventRecord, EventState, KeptEvent, StuckConsumer};
+pub use ledger::{Balance, BalanceCheck, EntryRecord, LedgerName};
+
+/// For each subject, such as a broker's queue, the names that it goes by, such as its consumer's. See
+/// [`Admin::names`](crate::admin::Admin::names).
+pub type Names = BTreeMap<String, BTreeSet<String>>;

@@ -1,0 +1,11 @@
+//! What every store must do. `keys` runs on every key store, and the others on every database.
+//!
+//! To add a database, give it a line in `harness::on_databases`, in `keys`, and in `statements`.
+
+mod effects;
+mod events;
+mod harness;
+mod keys;
+mod ledger;
+mod statements;
+mod upkeep;

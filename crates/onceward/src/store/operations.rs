@@ -1,0 +1,169 @@
+//! Every write that Onceward makes to a database, as one trait.
+//!
+//! A database implements the operations that have no body here, because their rules depend on how it locks. The
+//! others are a fixed series of statements: `sql/` runs them, and the database supplies their text. What only
+//! reads is in `queries/`. The suite in `conformance/` holds every database to all three.
+
+use std::any::Any;
+use std::collections::HashSet;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::keys::contract::KeyWrite;
+use super::sql::connection::Connection;
+pub(crate) use super::sql::events::{Closing, MarkChange, NewEvent, NewMark};
+pub(crate) use super::sql::queue::{EffectSelection, LockedEffect, Reschedule};
+pub(crate) use super::sql::upkeep::Sweep;
+use super::sql::{effect_types, events, keys, queue, upkeep};
+use crate::error::Result;
+use crate::model::digest::Digest;
+use crate::model::effect::{Enqueued, NewEffect, Policy};
+use crate::model::ledger::{NewEntry, Posted, Recomputed, Refusals, Reversed, Total};
+use crate::model::operator::Operator;
+use crate::model::records::Names;
+use crate::model::request::{Change, RequestId};
+use crate::model::token::Token;
+
+/// Each operation runs in its caller's transaction. One on a batch gives a result for each member, in order, as if
+/// the members had come one at a time.
+#[async_trait]
+pub(crate) trait Operations: Any + Send {
+    /// The connection, for this module's own statements.
+    fn sql(&mut self) -> &mut dyn Connection;
+
+    // Request keys
+
+    /// Makes the claims and the completions among `writes`. Returns the tokens of the claims that won, and of the
+    /// completions whose key was still under their token.
+    async fn claim_and_complete(&mut self, writes: &[KeyWrite]) -> Result<HashSet<Token>>;
+
+    /// Whether the key was under `token`, in a state that allows the change.
+    async fn change_key(&mut self, id: &RequestId, token: Token, change: &Change) -> Result<bool> {
+        keys::change(self.sql(), id, token, change).await
+    }
+
+    /// The lock's fence number, or `None` if another token holds the lock.
+    async fn lock_resource(&mut self, name: Digest, token: Token, lease: Duration) -> Result<Option<i64>> {
+        keys::lock(self.sql(), name, token, lease).await
+    }
+
+    async fn unlock_resource(&mut self, name: Digest, token: Token) -> Result<()> {
+        keys::unlock(self.sql(), name, token).await
+    }
+
+    // Events
+
+    /// Marks events as processed, for ever or for `window`. Returns whether each is new, and counts the others as
+    /// duplicates. A duplicate that races the first delivery waits for that one's transaction.
+    async fn receive(
+        &mut self,
+        consumer: &str,
+        window: Option<Duration>,
+        marks: &[NewMark<'_>],
+    ) -> Result<Vec<bool>>;
+
+    async fn change_mark(&mut self, consumer: &str, event_id: &str, change: MarkChange) -> Result<()> {
+        events::change_mark(self.sql(), consumer, event_id, change).await
+    }
+
+    /// Keeps an event for an operator. It gets one record, however often it is delivered.
+    async fn set_aside(&mut self, event: &NewEvent<'_>) -> Result<()> {
+        events::set_aside(self.sql(), event).await
+    }
+
+    /// Whether any record was in a state that allows it.
+    async fn close_set_aside(&mut self, closing: Closing<'_>) -> Result<bool> {
+        events::close(self.sql(), closing).await
+    }
+
+    /// Records why `process` cannot consume, or with `None` that it can again.
+    async fn report_stuck(&mut self, process: Token, consumer: &str, reason: Option<&str>) -> Result<()> {
+        events::report_stuck(self.sql(), process, consumer, reason).await
+    }
+
+    // The ledger
+
+    /// Posts each group's entries together or not at all, and holds their accounts until the commit. If an entry is
+    /// refused or in conflict, the rest of its group get `None`. No two entries may have one type and event id.
+    async fn post(&mut self, groups: &[&[NewEntry]], refusals: Refusals) -> Result<Vec<Option<Posted>>>;
+
+    async fn reverse(&mut self, kind: &str, event_id: &str) -> Result<Reversed>;
+
+    async fn recompute(&mut self, total: &Total) -> Result<Recomputed>;
+
+    // Effects
+
+    /// Effects with one ordering key get rising ids in commit order. Duplicates are counted.
+    async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>>;
+
+    /// The first half of a worker's claim or report, and of an operator's action. The model then changes each
+    /// effect's progress, and [`save_effects`](Self::save_effects) writes it.
+    async fn lock_effects(&mut self, selection: EffectSelection<'_>) -> Result<Vec<LockedEffect>> {
+        queue::lock(self.sql(), selection).await
+    }
+
+    /// Saves what has changed, with the attempts, counters and `on_finish` effects that go with it. Returns the types
+    /// of the ordered effects that this has made due.
+    async fn save_effects(&mut self, effects: &[(LockedEffect, &Policy)]) -> Result<Vec<String>> {
+        let woken = queue::save(self.sql(), effects).await?;
+        let notices = queue::finish_notices(effects)?;
+        self.enqueue(&Vec::from_iter(&notices)).await.map(|_| woken)
+    }
+
+    /// Makes pending effects due now.
+    async fn reschedule(&mut self, which: Reschedule<'_>) -> Result<()> {
+        queue::reschedule(self.sql(), which).await
+    }
+
+    /// Records which provider applies a type, and under what policy. The type stays money, or paused, if it was.
+    async fn register_type(&mut self, kind: &str, provider: &str, policy: &Policy) -> Result<()> {
+        effect_types::register(self.sql(), kind, provider, policy).await
+    }
+
+    /// Whether the type was money until now.
+    async fn clear_money(&mut self, kind: &str) -> Result<bool> {
+        effect_types::clear_money(self.sql(), kind).await
+    }
+
+    async fn set_paused(&mut self, provider: &str, paused: bool) -> Result<()> {
+        effect_types::set_paused(self.sql(), provider, paused).await
+    }
+
+    // Upkeep
+
+    async fn audit(&mut self, by: &Operator, action: &str, target: &str, detail: &str) -> Result<()> {
+        upkeep::audit(self.sql(), by, action, target, detail).await
+    }
+
+    /// False if the stored names are no longer `old`.
+    async fn replace_names(&mut self, old: &Names, new: &Names) -> Result<bool> {
+        upkeep::replace_names(self.sql(), old, new).await
+    }
+
+    /// Removes up to `limit` things that are no longer needed, and returns how many.
+    async fn sweep(&mut self, what: Sweep<'_>, limit: usize) -> Result<usize> {
+        upkeep::sweep(self.sql(), what, limit).await
+    }
+}
+
+/// Batches of one.
+impl dyn Operations {
+    pub async fn receive_one(
+        &mut self,
+        consumer: &str,
+        window: Option<Duration>,
+        event_id: &str,
+    ) -> Result<bool> {
+        Ok(self.receive(consumer, window, &[NewMark { event_id, intent: None }]).await? == [true])
+    }
+
+    pub async fn post_one(&mut self, entry: &NewEntry) -> Result<Posted> {
+        let results = self.post(&[std::slice::from_ref(entry)], Refusals::Keep).await?;
+        Ok(results[0].expect("only another entry of its group can take an entry's result away"))
+    }
+
+    pub async fn enqueue_one(&mut self, effect: &NewEffect) -> Result<Enqueued> {
+        Ok(self.enqueue(&[effect]).await?[0])
+    }
+}

@@ -1,0 +1,69 @@
+-- name: FIND
+SELECT * FROM onceward.effect_records WHERE key = $1
+
+-- name: READ
+-- batch: effect
+SELECT e.* FROM batch CROSS JOIN onceward.effect_records AS e WHERE e.id = ANY (ARRAY[batch.effect])
+
+-- fragment: FILTER
+($3 IS NULL OR state = $3)
+    AND ($4 IS NULL OR type = $4)
+    AND ($5 IS NULL OR type IN (SELECT type FROM onceward.effect_types WHERE provider = $5))
+    AND ($6 IS NULL OR created_at >= onceward.now_ms() - $6)
+    AND ($7 IS NULL OR lower(last_error) LIKE lower($7) ESCAPE '\')
+    AND ($8 IS NULL OR event_id = $8)
+    AND ($9 IS NULL OR recipient = $9)
+    AND (NOT $10 OR in_doubt)
+
+-- name: LIST
+SELECT id FROM onceward.effect_records WHERE id > $1
+AND @FILTER ORDER BY id LIMIT $2
+
+-- name: LIST_BACK
+SELECT id FROM onceward.effect_records WHERE id < $1
+AND @FILTER ORDER BY id DESC LIMIT $2
+
+-- name: LIST_OPEN
+-- Led by the queue, and not by history.
+SELECT id FROM (
+    SELECT q.*, k.created_at, k.event_id, k.recipient
+    FROM onceward.open_effects AS q CROSS JOIN onceward.effect_keys AS k WHERE k.id = ANY (ARRAY[q.id])
+) AS e
+WHERE id > $1 AND @FILTER ORDER BY id LIMIT $2
+
+-- name: LIST_OPEN_BACK
+SELECT id FROM (
+    SELECT q.*, k.created_at, k.event_id, k.recipient
+    FROM onceward.open_effects AS q CROSS JOIN onceward.effect_keys AS k WHERE k.id = ANY (ARRAY[q.id])
+) AS e
+WHERE id < $1 AND @FILTER ORDER BY id DESC LIMIT $2
+
+-- name: LIST_CANCELLED
+SELECT id FROM (
+    SELECT r.*, false AS in_doubt, k.created_at, k.event_id, k.recipient
+    FROM onceward.effect_results AS r CROSS JOIN onceward.effect_keys AS k
+    WHERE k.id = ANY (ARRAY[r.id]) AND r.state = 'cancelled'
+) AS e
+WHERE id > $1 AND @FILTER ORDER BY id LIMIT $2
+
+-- name: LIST_CANCELLED_BACK
+SELECT id FROM (
+    SELECT r.*, false AS in_doubt, k.created_at, k.event_id, k.recipient
+    FROM onceward.effect_results AS r CROSS JOIN onceward.effect_keys AS k
+    WHERE k.id = ANY (ARRAY[r.id]) AND r.state = 'cancelled'
+) AS e
+WHERE id < $1 AND @FILTER ORDER BY id DESC LIMIT $2
+
+-- name: LIST_OF_EVENT
+-- The sums keep the planner from walking history in the order of ids.
+SELECT id FROM onceward.effect_records WHERE event_id = $8 AND id + 0 > $1
+AND @FILTER ORDER BY id + 0 LIMIT $2
+
+-- name: LIST_OF_EVENT_BACK
+SELECT id FROM onceward.effect_records WHERE event_id = $8 AND id + 0 < $1
+AND @FILTER ORDER BY id + 0 DESC LIMIT $2
+
+-- name: ATTEMPTS
+SELECT number, generation, started_at, finished_at, outcome, key_seen, error,
+    CASE WHEN sum(octet_length(response)) OVER (ORDER BY number DESC) <= $2 THEN response END AS response
+FROM onceward.effect_attempts WHERE effect_id = $1 ORDER BY number

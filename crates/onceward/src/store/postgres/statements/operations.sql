@@ -1,0 +1,42 @@
+-- name: MAX_CONNECTIONS
+-- A limit of -1 means none.
+SELECT least(
+    current_setting('max_connections')::bigint - current_setting('superuser_reserved_connections')::bigint,
+    (SELECT nullif(rolconnlimit, -1) FROM pg_catalog.pg_roles WHERE rolname = session_user),
+    (SELECT nullif(datconnlimit, -1) FROM pg_catalog.pg_database WHERE datname = current_database())
+) AS allowed
+
+-- name: REVERSE
+SELECT onceward.reverse($1, $2) AS result
+
+-- name: RECOMPUTE
+SELECT onceward.recompute($1, $2, $3, $4, $5) AS result
+
+-- name: CLAIM_AND_COMPLETE
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned, particulars, harmless, summary, lease, timeout, ttl, answer, void_after
+SELECT token
+FROM onceward.write_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17[1]) AS token
+
+-- name: RECEIVE_ALL
+-- batch: consumer, event_id, rules, writes, window_ms
+SELECT event_id FROM onceward.receive_all($1[1], $2, $3, $4, $5[1]) AS event_id
+
+-- name: POST
+SELECT onceward.post($1, $2, $3, $4, $5) AS result
+
+-- name: POST_ALL
+-- batch: group_start, type, event_id, account, unit, amount, keep_refusals
+SELECT result FROM unnest(onceward.post_all($1, $2, $3, $4, $5, $6, $7[1], look_first => true)) AS result
+
+-- name: ENQUEUE
+SELECT onceward.enqueue($1, $2, $3::jsonb, $4, $5, to_timestamp(greatest($6, onceward.now_ms() + $7) / 1000.0), $8)
+    AS result
+
+-- name: ENQUEUE_WITH_LOCK_TIMEOUT
+SELECT onceward.enqueue($1, $2, $3::jsonb, $4, $5, to_timestamp(greatest($6, onceward.now_ms() + $7) / 1000.0), $8)
+    AS result
+FROM set_config('lock_timeout', '100ms', true)
+
+-- name: ENQUEUE_ALL
+-- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, key
+SELECT result FROM unnest(onceward.enqueue_all($1, $2, $3::jsonb[], $4, $5, $6, $7, $8, $9)) AS result

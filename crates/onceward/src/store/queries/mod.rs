@@ -1,0 +1,10 @@
+//! What only reads. A query decides nothing and takes no lock, so every database shares this code, and supplies
+//! only the text of its statements.
+
+mod audit;
+mod effect_records;
+mod events;
+mod keys;
+mod ledger;
+mod overview;
+mod workers;

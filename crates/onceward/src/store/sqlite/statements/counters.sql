@@ -1,0 +1,35 @@
+-- name: COUNT
+-- batch: name, label, amount
+INSERT INTO onceward_tallies (name, label, amount) SELECT name, label, amount FROM batch
+
+-- name: TAKE
+DELETE FROM onceward_tallies
+WHERE id IN (SELECT id FROM onceward_tallies ORDER BY id LIMIT $1)
+RETURNING name, label, amount
+
+-- name: ADD_TO_TOTALS
+-- batch: name, label, amount
+INSERT INTO onceward_tally_totals AS t (name, label, total)
+SELECT name, label, amount FROM batch WHERE true
+ON CONFLICT (name, label) DO UPDATE SET total = t.total + excluded.total
+
+-- name: ADD_TO_MINUTE
+-- batch: name, amount
+INSERT INTO onceward_tally_minutes AS t (minute, name, total)
+SELECT @NOW / 60000 * 60000, name, amount FROM batch WHERE true
+ON CONFLICT (minute, name) DO UPDATE SET total = t.total + excluded.total
+
+-- name: FORGET_MINUTES
+DELETE FROM onceward_tally_minutes WHERE minute < @NOW - $1
+
+-- name: TOTALS
+SELECT name, label, CAST(sum(total) AS bigint) AS total
+FROM (
+    SELECT name, label, total FROM onceward_tally_totals
+    UNION ALL
+    SELECT name, label, amount FROM onceward_tallies
+) AS parts
+GROUP BY name, label
+
+-- name: MINUTES
+SELECT minute, name, total FROM onceward_tally_minutes WHERE minute > @NOW - $1 - 60000 ORDER BY minute

@@ -1,0 +1,33 @@
+-- name: OPEN_EFFECTS
+SELECT type, state, count(*) AS count, min(waiting_since) AS waiting_since
+FROM onceward_open_effects GROUP BY type, state
+
+-- name: ERRORS
+SELECT t.provider, q.state, substr(q.last_error, 1, 200) AS error, count(*) AS count, min(q.waiting_since) AS since
+FROM onceward_open_effects AS q JOIN onceward_effect_types AS t ON t.type = q.type
+WHERE q.last_error IS NOT NULL
+GROUP BY 1, 2, 3 ORDER BY 4 DESC LIMIT 100
+
+-- name: SET_ASIDE
+SELECT state, count(*) AS count FROM onceward_events_set_aside
+WHERE state IN ('rejected', 'refused', 'conflict') GROUP BY state
+
+-- name: ARRIVALS
+-- Hops from one consumer to the next along the primary key, which spares every event a second index.
+WITH RECURSIVE consumers(name) AS (
+    SELECT min(consumer) FROM onceward_event_marks
+    UNION ALL
+    SELECT (SELECT min(consumer) FROM onceward_event_marks WHERE consumer > name) FROM consumers WHERE name IS NOT NULL
+)
+SELECT m.* FROM consumers CROSS JOIN onceward_event_marks AS m WHERE m.consumer = name AND m.event_id = $1 LIMIT $2
+
+-- name: ENTRIES_OF_EVENT
+WITH RECURSIVE types(name) AS (
+    SELECT min(type) FROM onceward_entries
+    UNION ALL
+    SELECT (SELECT min(type) FROM onceward_entries WHERE type > name) FROM types WHERE name IS NOT NULL
+)
+SELECT e.* FROM types CROSS JOIN onceward_entries AS e WHERE e.type = name AND e.event_id = $1 AND NOT e.refused LIMIT $2
+
+-- name: BALANCES
+SELECT account, unit, balance FROM onceward_balances WHERE account = $1 ORDER BY unit LIMIT $2

@@ -1,11 +1,10 @@
 //! Crashing on purpose, for `scripts/drill boundaries`. Only debug builds have this module.
 
+use onceward_server::optional::WithOptional;
 use tracing::field::Field;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::layer::{Context, Layer};
-
-use crate::if_some::IfSome;
 
 const TARGET: &str = "onceward::boundary";
 
@@ -19,7 +18,7 @@ impl Failpoint {
 
     /// Lets boundaries through the log's filter.
     pub fn admit(&self, filter: EnvFilter) -> EnvFilter {
-        filter.if_some(self.0.as_ref().and(TARGET.parse().ok()), EnvFilter::add_directive)
+        filter.with_optional(self.0.as_ref().and(TARGET.parse().ok()), EnvFilter::add_directive)
     }
 }
 

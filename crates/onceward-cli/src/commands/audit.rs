@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use onceward::admin::{AuditFilter, AuditRecord, MAX_PAGE};
+use onceward_server::config::values::Span;
 
 use super::context::Context;
-use crate::config::values::Span;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {

@@ -5,7 +5,7 @@ use onceward::{Database, ErrorKind, KeyStore};
 use serde_json::json;
 
 use super::context::Context;
-use crate::service::Parts;
+use crate::node::Parts;
 use crate::terminal;
 
 pub async fn run(context: &Context) -> Result<()> {

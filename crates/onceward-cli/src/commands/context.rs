@@ -6,13 +6,15 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Args;
 use onceward::Database;
 use onceward::admin::{Admin, Operator};
+use onceward_server::admin::actions::results::Results;
+use onceward_server::config::Config;
+use onceward_server::config::values::{self, Secret};
+use onceward_server::usage::usage;
+use onceward_util::encoding;
 use serde::Serialize;
 
 use super::folder;
-use crate::config::Config;
-use crate::config::values::{self, Secret};
-use crate::operations::results::Results;
-use crate::{terminal, text, usage};
+use crate::terminal;
 
 pub const DEFAULT_CONFIG: &str = "onceward.toml";
 /// How many keys of a long list are shown to people. `--json` has them all.
@@ -173,7 +175,7 @@ impl Order {
 pub fn read_keys(file: &Path) -> Result<Vec<String>> {
     let bytes = values::read_file(file).map_err(usage)?;
     let text =
-        text::decode(&bytes).with_context(|| format!("cannot read {}", file.display())).map_err(usage)?;
+        encoding::decode(&bytes).with_context(|| format!("cannot read {}", file.display())).map_err(usage)?;
     Ok(text.split(['\r', '\n']).map(key_on_line).filter(|key| !key.is_empty()).collect())
 }
 

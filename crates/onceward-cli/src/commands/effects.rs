@@ -6,15 +6,16 @@ use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator};
 use onceward::outbox::EffectState;
+use onceward_server::admin::actions::Fact;
+use onceward_server::admin::actions::effects::{Action, Actor, Detail};
+use onceward_server::config::values::Span;
+use onceward_server::providers;
+use onceward_server::usage::usage;
 use serde_json::value::RawValue;
 
 use super::context::{Context, Order, not_empty, raw_json, read_keys};
-use crate::config::values::Span;
-use crate::operations::Fact;
-use crate::operations::effects::{Action, Actor, Detail};
 use crate::progress::Progress;
 use crate::terminal::{self, cell};
-use crate::{providers, usage};
 
 #[derive(Debug, Subcommand)]
 #[command(after_help = r#"Examples:

@@ -6,15 +6,15 @@ use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use onceward::ErrorKind;
 use onceward::admin::{Admin, EventFilter, EventRecord, EventState, MAX_PAGE};
+use onceward_server::admin::actions::events::{self, Acted, Detail};
+use onceward_server::admin::actions::exists;
+use onceward_server::config::values::Span;
+use onceward_server::consumers::Consumers;
+use onceward_server::names::{self, Stores};
+use onceward_server::usage::usage;
 
 use super::context::{Context, Order, not_empty, read_keys};
-use crate::config::values::Span;
-use crate::consumers::Consumers;
-use crate::names::{self, Stores};
-use crate::operations::events::{self, Acted, Detail};
-use crate::operations::exists;
 use crate::terminal::{self, cell};
-use crate::usage;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {

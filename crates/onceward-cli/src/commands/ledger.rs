@@ -3,8 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use onceward::Entry;
-use onceward::admin::Posting;
-use onceward::admin::{EntryRecord, MAX_PAGE};
+use onceward::admin::{EntryRecord, MAX_PAGE, Posting};
 use onceward::ledger::{DEFAULT_UNIT, Posted, Reversed};
 use serde_json::json;
 

@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 use onceward::Database;
+use onceward_server::config::Config;
 use serde_json::json;
 
 use super::context::{Context, DEFAULT_CONFIG};
-use crate::config::Config;
 use crate::terminal;
 
 #[derive(Debug, Args)]

@@ -22,11 +22,12 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use onceward_sandbox as sandbox;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::prelude::*;
 
 use self::context::Context;
-use crate::{sandbox, terminal};
+use crate::terminal;
 
 /// Make a retried request, a redelivered event and a repeated job take effect once.
 #[derive(Debug, Parser)]

@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use onceward_server::config::Config;
+use onceward_server::names::{Acceptance, Stores};
+use onceward_server::providers;
+use onceward_server::usage::usage;
 use serde_json::json;
 
 use super::context::{Context, Order};
 use super::serve;
-use crate::config::Config;
-use crate::names::{Acceptance, Stores};
-use crate::service::Parts;
-use crate::{providers, terminal, usage};
+use crate::node::Parts;
+use crate::terminal;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {

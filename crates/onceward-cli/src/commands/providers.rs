@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use onceward::admin::{Admin, ProviderRecord};
+use onceward_server::config::effects::Effect;
+use onceward_server::providers;
+use onceward_server::usage::usage;
 use serde::Serialize;
 use serde_json::json;
 
 use super::context::{Context, Order};
-use crate::config::effects::Effect;
-use crate::{providers, terminal, usage};
+use crate::terminal;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {

@@ -11,12 +11,13 @@ use http::{HeaderName, HeaderValue, Request, header};
 use onceward::Retry;
 use onceward::client::{Client, Conclusion, Sent};
 use onceward::transport::Incomplete;
+use onceward_server::config::values::{self, Span};
+use onceward_server::usage::usage;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::context::Context;
-use crate::config::values::{self, Span};
-use crate::{terminal, usage};
+use crate::terminal;
 
 const MAX_BODY: u64 = 256 * 1024 * 1024;
 

@@ -5,15 +5,16 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use onceward_server::config::Config;
+use onceward_server::config::gateway::Gateway;
+use onceward_server::config::values::Address;
+use onceward_server::listener::Limits;
+use onceward_server::usage::{Usage, usage};
 use serde::Serialize;
 
 use super::context::{Context, DEFAULT_CONFIG};
-use crate::config::Config;
-use crate::config::gateway::Gateway;
-use crate::config::values::Address;
-use crate::server::Limits;
-use crate::service::{Parts, Service};
-use crate::{Usage, terminal, usage};
+use crate::node::{Node, Parts};
+use crate::terminal;
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
@@ -51,21 +52,21 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     context.check_folder(&config)?;
     Limits::install(&config);
     let stop = stop_signal()?;
-    let service = Service::start(&config).await?;
+    let node = Node::start(&config).await?;
     if let Some(file) = config.sqlite_file() {
         tracing::info!("the database is {}", std::path::absolute(file)?.display());
     }
     tracing::info!("each port takes up to {} clients at a time", Limits::get().connections);
     let urls: BTreeMap<_, _> =
-        service.addresses.iter().map(|(name, address)| (*name, format!("http://{address}"))).collect();
-    let token_file = service.token_file.as_ref().map(|file| file.path.display().to_string());
-    // A service goes on whether or not anyone reads its output.
+        node.addresses.iter().map(|(name, address)| (*name, format!("http://{address}"))).collect();
+    let token_file = node.token_file.as_ref().map(|file| file.path.display().to_string());
+    // A node goes on whether or not anyone reads its output.
     let _ = context.print(&Started { urls: &urls, token_file: token_file.as_deref() }, || {
         urls.iter().try_for_each(|(name, url)| terminal::say(format_args!("{name} listening on {url}")))?;
         token_file.iter().try_for_each(|path| terminal::say(format_args!("the admin token is in {path}")))?;
         terminal::say("ready")
     });
-    service.run(stop).await
+    node.run(stop).await
 }
 
 pub fn config(context: &Context, options: &Options) -> Result<Config> {

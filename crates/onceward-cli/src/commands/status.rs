@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use onceward::admin::{Admin, Overview, TypeHealth};
+use onceward_server::admin::actions::status::{Level, Status, age};
 
 use super::context::Context;
-use crate::operations::status::{Level, Status, age};
 use crate::terminal::{self, cell};
 
 const ERRORS_SHOWN: usize = 5;

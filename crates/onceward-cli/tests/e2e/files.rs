@@ -95,14 +95,3 @@ async fn a_whole_number_is_one_id_however_it_is_spelled(world: World) {
     let again = Answer::to(post(node.url("admin", "/v1/ledger/entries")).body(entry)).await;
     assert_eq!(again.json(), json!({ "result": "duplicate", "balance": 4 }));
 }
-
-/// The library has no public name for its list, so the sources are compared.
-#[test]
-fn events_and_responses_leave_out_the_same_secret_headers() {
-    let [binary, library] = ["src/consumers/message.rs", "../onceward/src/outbox/http.rs"].map(|path| {
-        let source = std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        source.split("const SECRET_HEADERS").nth(1).unwrap().split("];").next().unwrap().to_owned()
-    });
-    assert!(binary.contains("password"));
-    assert_eq!(binary, library);
-}

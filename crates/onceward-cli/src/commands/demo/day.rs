@@ -7,10 +7,9 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use http::Request;
 use onceward::transport::Endpoint;
+use onceward_sandbox::{Action, Fault, Sandbox, Service, When};
+use onceward_server::optional::WithOptional;
 use serde_json::{Value, json};
-
-use crate::if_some::IfSome;
-use crate::sandbox::{Action, Fault, Sandbox, Service, When};
 
 pub const ORDERS: usize = 200;
 pub const STORY: &str =
@@ -114,7 +113,7 @@ impl Day {
 /// Posts until the answer is a success, as clients do.
 async fn post(endpoint: &Endpoint, path: &str, key: Option<&str>, body: Value) -> Result<()> {
     let request = Request::post(path).header("content-type", "application/json");
-    let request = request.if_some(key, |request, key| request.header("idempotency-key", key));
+    let request = request.with_optional(key, |request, key| request.header("idempotency-key", key));
     let request = request.body(Bytes::from(body.to_string()))?;
     for _ in 0..MAX_TRIES {
         let answer = endpoint.call(request.clone(), Duration::from_secs(10), 64 * 1024, || true).await;

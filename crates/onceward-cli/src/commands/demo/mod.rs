@@ -1,8 +1,8 @@
 //! `onceward demo`: one bad day, first without Onceward and then with it.
 
-mod bustle;
 mod day;
 mod tally;
+mod traffic;
 
 use std::time::Duration;
 
@@ -11,15 +11,15 @@ use clap::Args;
 use onceward::admin::{Admin, EffectFilter};
 use onceward::ledger::DEFAULT_UNIT;
 use onceward::outbox::EffectState;
+use onceward_sandbox::{self as sandbox, Sandbox};
+use onceward_server::config::Config;
 use serde_json::json;
 
 use self::day::{Day, Settlement};
 use self::tally::Tally;
 use super::context::Context;
 use super::serve::stop_signal;
-use crate::config::Config;
-use crate::sandbox::{self, Sandbox};
-use crate::service::Service;
+use crate::node::Node;
 use crate::terminal;
 
 const SETTLE_LIMIT: Duration = Duration::from_secs(60);
@@ -39,9 +39,9 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     let mut config =
         Config::parse("the demo's config", &config.replace("PROVIDER_URL", &sandbox.provider_url()))?;
     config.database = format!("sqlite://{}", folder.path().join("demo.db").display()).as_str().into();
-    let service = Service::start(&config).await?;
-    let url = |part: &str| format!("http://{}", service.addresses[part]);
-    let admin = Admin::new(&service.db);
+    let node = Node::start(&config).await?;
+    let url = |part: &str| format!("http://{}", node.addresses[part]);
+    let admin = Admin::new(&node.db);
 
     Day::new(&sandbox.shop_url(), Settlement::naive(&sandbox.provider_url())?)?.play(&sandbox).await?;
     let without = Tally::of(&sandbox.journal());
@@ -64,11 +64,11 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     ensure!(with == expected && ledger == expected.points, "with Onceward, something was duplicated or lost");
 
     if options.exit {
-        return service.run(async {}).await;
+        return node.run(async {}).await;
     }
     if !context.json {
         let database = config.database.expose();
-        let token = service.token_file.as_ref().context("the demo has no token")?;
+        let token = node.token_file.as_ref().context("the demo has no token")?;
         terminal::say(invitation(
             &url("gateway"),
             &url("intake"),
@@ -78,13 +78,12 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
             token.secret.expose(),
         ))?;
     }
-    let bustle = tokio::spawn(bustle::run(day, service.db.clone()));
-    service
-        .run(async {
-            stop.await;
-            bustle.abort();
-        })
-        .await
+    let traffic = tokio::spawn(traffic::run(day, node.db.clone()));
+    node.run(async {
+        stop.await;
+        traffic.abort();
+    })
+    .await
 }
 
 async fn settled(admin: &Admin) -> Result<()> {

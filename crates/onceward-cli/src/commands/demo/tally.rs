@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use onceward_sandbox::{Entry, Service};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::day::{ORDERS, amount};
-use crate::sandbox::{Entry, Service};
 use crate::terminal;
 
 #[derive(Debug, Default, Eq, PartialEq, Serialize)]

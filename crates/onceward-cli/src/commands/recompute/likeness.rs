@@ -1,9 +1,8 @@
 //! When two names are probably one name, typed or exported differently.
 
+use onceward_server::sheets::number::{self, Decimal};
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
-
-use super::number::{self, Decimal};
 
 /// A shorter word is one letter away from too many real ones, as `jun` is from `jul`.
 const SHORTEST_WORD_WITH_A_TYPO: usize = 5;

@@ -2,11 +2,6 @@
 
 mod likeness;
 mod near_misses;
-mod number;
-#[cfg(test)]
-mod properties;
-mod sheet;
-mod table;
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -16,12 +11,12 @@ use clap::Args;
 use encoding_rs::Encoding;
 use onceward::admin::{Admin, MAX_PAGE, Operator};
 use onceward::ledger::{DEFAULT_UNIT, Recomputed};
+use onceward_server::sheets::number::Decimal;
+use onceward_server::sheets::totals::{Reading, Row, encoding, listed};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use self::near_misses::NearMisses;
-use self::number::Decimal;
-use self::sheet::{Reading, Row};
 use super::context::Context;
 use crate::progress::Progress;
 use crate::terminal;
@@ -59,11 +54,6 @@ pub struct Options {
     /// Show each change, and make none
     #[arg(long)]
     dry_run: bool,
-}
-
-fn encoding(name: &str) -> Result<&'static Encoding> {
-    let label = if name.eq_ignore_ascii_case("cp949") { "windows-949" } else { name };
-    Encoding::for_label(label.as_bytes()).context("there is no such encoding")
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -137,7 +127,7 @@ async fn refuse_near_misses(admin: &Admin, rows: &[Row]) -> Result<()> {
         let Some(end) = page.pop() else { break };
         last = Some(end);
     }
-    let found = sheet::listed(near_misses.found());
+    let found = listed(near_misses.found());
     ensure!(
         found.is_empty(),
         "these rows would start new totals beside similar ones; fix them, or give --accept-near-misses:{found}"

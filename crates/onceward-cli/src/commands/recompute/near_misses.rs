@@ -4,10 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use onceward_server::sheets::totals::Row;
 use unicode_normalization::UnicodeNormalization;
 
 use super::likeness::{is_typo, numbers, outline, stem, unit_outline};
-use super::sheet::Row;
 
 /// A file's rows, and those of the ledger's names that are like theirs.
 pub struct NearMisses<'a> {

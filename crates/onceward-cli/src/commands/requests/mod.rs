@@ -1,16 +1,17 @@
 //! `onceward requests`.
 
 mod resolve;
+mod selection;
 
 use std::time::SystemTime;
 
-use anyhow::{Result, anyhow, bail};
-use clap::{Args, Subcommand};
-use onceward::admin::{Admin, MAX_PAGE, RequestFilter, RequestRecord, RequestState};
+use anyhow::Result;
+use clap::Subcommand;
+use onceward::admin::{Admin, MAX_PAGE, RequestRecord, RequestState};
+use onceward_server::admin::actions::requests::Among;
 
+use self::selection::{Selection, find, short};
 use super::context::Context;
-use crate::config::values::Span;
-use crate::operations::requests::{self, Among};
 use crate::terminal::{self, cell};
 
 #[derive(Debug, Subcommand)]
@@ -25,24 +26,6 @@ pub enum Command {
     },
     /// Record whether unknown requests ran
     Resolve(resolve::Options),
-}
-
-#[derive(Debug, Args)]
-pub struct Selection {
-    /// processing, completed or unknown
-    #[arg(long, value_parser = requests::state)]
-    state: Option<RequestState>,
-    /// Claimed within this long, such as 2h
-    #[arg(long, value_name = "DURATION")]
-    since: Option<Span>,
-}
-
-impl Selection {
-    fn filter(&self) -> RequestFilter {
-        let mut filter = RequestFilter::default();
-        (filter.state, filter.since) = (self.state, self.since.map(|since| since.0));
-        filter
-    }
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
@@ -64,28 +47,6 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     }
 }
 
-/// The one record with this key. Of several, only those in the `preferred` state count.
-async fn find(
-    admin: &Admin,
-    key: &str,
-    among: &Among,
-    preferred: Option<RequestState>,
-) -> Result<RequestRecord> {
-    let found = requests::find(admin, key, among, preferred).await?;
-    let choice = |request: &RequestRecord| {
-        format!("\n  --scope {:?} --caller {}  ({})", request.scope, short(request), request.request)
-    };
-    match &found[..] {
-        [] => bail!("there is no request with the key {key:?}"),
-        [only] => Ok(only.clone()),
-        several => Err(anyhow!(
-            "{} requests have this key; choose one:{}",
-            several.len(),
-            several.iter().take(20).map(choice).collect::<String>()
-        )),
-    }
-}
-
 const TITLES: [&str; 8] = ["KEY", "STATE", "REQUEST", "STATUS", "CREATED", "SCOPE", "CALLER", "ATTEMPT"];
 
 fn row(request: &RequestRecord) -> [String; 8] {
@@ -100,10 +61,6 @@ fn row(request: &RequestRecord) -> [String; 8] {
         short(request).into(),
         request.attempt.clone(),
     ]
-}
-
-fn short(request: &RequestRecord) -> &str {
-    &request.caller[..requests::CALLER_DIGITS]
 }
 
 fn show(request: &RequestRecord) -> Result<()> {

@@ -7,15 +7,16 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use onceward::admin::{Admin, Operator, RequestRecord, RequestResolution, RequestState};
+use onceward_server::admin::actions::Fact;
+use onceward_server::admin::actions::requests::{self, Among, Evidence, Resolved};
+use onceward_server::admin::actions::results::Results;
+use onceward_server::usage::usage;
 use serde_json::value::RawValue;
 
-use super::{Selection, find};
+use super::selection::{Selection, find};
 use crate::commands::context::{Context, Order, raw_json, read_keys};
-use crate::operations::Fact;
-use crate::operations::requests::{self, Among, Evidence, Resolved};
-use crate::operations::results::Results;
 use crate::progress::Progress;
-use crate::{terminal, usage};
+use crate::terminal;
 
 const MANY: [&str; 3] = ["keys_from", "state", "since"];
 const POLL_INTERVAL: Duration = Duration::from_millis(250);

@@ -1,0 +1,201 @@
+//! RabbitMQ.
+
+mod mend;
+mod transport;
+
+use std::fmt;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use futures_util::{TryStreamExt, future};
+use lapin::message::Delivery;
+use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions, QueueDeclareOptions};
+use lapin::protocol::{AMQPErrorKind, AMQPSoftError};
+use lapin::types::{AMQPValue, FieldTable};
+use lapin::uri::{AMQPScheme, AMQPUri};
+use lapin::{Channel, Connection, ErrorKind};
+use onceward_server::config::{sources, values};
+use onceward_server::consumers::{Configured, Message};
+use tokio_util::sync::CancellationToken;
+
+use self::mend::Flaws;
+use crate::calls::{LAG_INTERVAL, WouldLoseEvents, ask};
+use crate::storing::{batch_limit, store_messages};
+
+/// Messages that the broker sends ahead of our acknowledgements.
+const PREFETCH: u16 = 64;
+const DEFAULT_HEARTBEAT_SECONDS: u16 = 15;
+const REPLY_SUCCESS: u16 = 200;
+
+pub struct Amqp {
+    uri: AMQPUri,
+    queue: String,
+    authorities: Option<String>,
+}
+
+impl Amqp {
+    pub fn new(settings: &sources::Amqp) -> Result<Self> {
+        // The parser's message would repeat the password.
+        let mut uri: AMQPUri = settings
+            .url
+            .expose()
+            .parse()
+            .map_err(|_| anyhow!("url is not like amqp://user:password@host:5672/%2f"))?;
+        uri.query.heartbeat.get_or_insert(DEFAULT_HEARTBEAT_SECONDS);
+        ensure!((1..=255).contains(&settings.queue.len()), "a queue's name is 1 to 255 bytes long");
+        ensure!(
+            settings.ca_file.is_none() || uri.scheme == AMQPScheme::AMQPS,
+            "ca_file needs an amqps:// url"
+        );
+        let authorities = settings.ca_file.as_deref().map(values::read_file).transpose()?;
+        let authorities = authorities.map(String::from_utf8).transpose().context("ca_file is not PEM")?;
+        Ok(Self { uri, queue: settings.queue.clone(), authorities })
+    }
+
+    /// Fails as unfit if the queue is a stream. Only a stream takes a consumer with an offset.
+    pub async fn inspect(&self) -> Result<()> {
+        let (connection, _) = self.connect().await?;
+        let asking = async {
+            let channel = connection.create_channel().await?;
+            channel.basic_qos(1, BasicQosOptions::default()).await?;
+            let mut from_the_end = FieldTable::default();
+            from_the_end.insert("x-stream-offset".into(), AMQPValue::LongString("next".into()));
+            let queue = self.queue.as_str().into();
+            match channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), from_the_end).await
+            {
+                Err(error) if is_failed_precondition(&error) => Ok(false),
+                consuming => consuming.map(|_| true),
+            }
+        };
+        let is_stream = ask("consume from the queue", asking).await;
+        let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
+        match is_stream? {
+            true => Err(WouldLoseEvents(format!(
+                "the queue {} is a stream, which keeps no place for its consumer, so what is published during a \
+                 restart would be lost; bind a quorum queue to the same exchange, and consume from that",
+                self.queue
+            ))
+            .into()),
+            false => Ok(()),
+        }
+    }
+
+    pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
+        let connecting = async {
+            self.inspect().await?;
+            self.connect().await
+        };
+        let Some((connection, flaws)) = stop.run_until_cancelled(connecting).await.transpose()? else {
+            return Ok(());
+        };
+        let ended = stop.run_until_cancelled(self.take_deliveries(&connection, consumer, &flaws)).await;
+        // This gives back whatever was not acknowledged.
+        let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
+        ended.unwrap_or(Ok(()))
+    }
+
+    async fn connect(&self) -> Result<(Connection, Flaws)> {
+        let flaws = Flaws::default();
+        let connecting = transport::connect(self.uri.clone(), self.authorities.clone(), flaws.clone());
+        Ok((ask("connect to RabbitMQ", connecting).await?, flaws))
+    }
+
+    async fn take_deliveries(
+        &self,
+        connection: &Connection,
+        consumer: &Configured,
+        flaws: &Flaws,
+    ) -> Result<()> {
+        let channel = ask("open a channel", connection.create_channel()).await?;
+        ask("limit the prefetch", channel.basic_qos(PREFETCH, BasicQosOptions::default())).await?;
+        let subscribing = channel.basic_consume(
+            self.queue.as_str().into(),
+            "".into(),
+            BasicConsumeOptions::default(),
+            FieldTable::default(),
+        );
+        let deliveries = ask("consume from the queue", subscribing).await?;
+        tracing::info!(consumer = consumer.name(), queue = self.queue, "consuming");
+        consumer.health.link_is_up();
+
+        let concurrency = consumer.config().concurrency.unwrap_or(1);
+        let working = async {
+            // Half of the prefetch, so that the next run arrives while this one commits.
+            let runs = deliveries
+                .try_ready_chunks(batch_limit(consumer).min(usize::from(PREFETCH / 2)))
+                .map_err(|error| anyhow!(error.1));
+            runs.try_for_each_concurrent(concurrency, |run| finish(consumer, run, flaws)).await?;
+            bail!("the broker cancelled the subscription")
+        };
+        future::try_join(working, self.measure_lag(&channel, consumer)).await.map(|((), ())| ())
+    }
+
+    async fn measure_lag(&self, channel: &Channel, consumer: &Configured) -> Result<()> {
+        let look_only = QueueDeclareOptions { passive: true, ..QueueDeclareOptions::default() };
+        loop {
+            let declaring =
+                channel.queue_declare(self.queue.as_str().into(), look_only, FieldTable::default());
+            consumer
+                .health
+                .set_deliverable(ask("measure the queue", declaring).await?.message_count().into());
+            tokio::time::sleep(LAG_INTERVAL).await;
+        }
+    }
+}
+
+fn is_failed_precondition(error: &lapin::Error) -> bool {
+    let ErrorKind::ProtocolError(error) = error.kind() else { return false };
+    *error.kind() == AMQPErrorKind::Soft(AMQPSoftError::PRECONDITIONFAILED)
+}
+
+async fn finish(consumer: &Configured, run: Vec<Delivery>, flaws: &Flaws) -> Result<()> {
+    let read = |delivery: &Delivery| Message { flaw: flaws.take(delivery.delivery_tag), ..message(delivery) };
+    store_messages(consumer, run.iter().map(read).collect()).await;
+    let acks = run.iter().map(|delivery| delivery.acker.ack(BasicAckOptions::default()));
+    let sent = ask("acknowledge", future::try_join_all(acks)).await?;
+    ensure!(!sent.contains(&false), "the channel closed before an acknowledgement");
+    Ok(())
+}
+
+fn message(delivery: &Delivery) -> Message {
+    let properties = &delivery.properties;
+    let table = properties.headers().iter().flat_map(FieldTable::inner);
+    // The broker's count would make each redelivery look like another message.
+    let table = table.filter(|(name, _)| !matches!(name.as_str(), "x-delivery-count" | "x-acquired-count"));
+    let own = Vec::from_iter(table.filter_map(|(name, value)| Some((name.as_str(), text(value)?))));
+    let standard = [
+        ("content-type", properties.content_type().as_ref()),
+        ("content-encoding", properties.content_encoding().as_ref()),
+        ("message-id", properties.message_id().as_ref()),
+        ("correlation-id", properties.correlation_id().as_ref()),
+        ("amqp-routing-key", Some(&delivery.routing_key)),
+    ];
+    let standard = standard.into_iter().filter_map(|(name, value)| Some((name, value?.as_str().as_bytes())));
+    Message::received(
+        own.iter().map(|(name, value)| (*name, &value[..])).chain(standard),
+        delivery.data.clone().into(),
+    )
+}
+
+fn text(value: &AMQPValue) -> Option<Vec<u8>> {
+    let printed = |value: &dyn fmt::Display| Some(value.to_string().into_bytes());
+    match value {
+        AMQPValue::LongString(text) => Some(text.as_bytes().to_vec()),
+        AMQPValue::ShortString(text) => printed(text),
+        AMQPValue::Boolean(flag) => printed(flag),
+        AMQPValue::ShortShortInt(number) => printed(number),
+        AMQPValue::ShortShortUInt(number) => printed(number),
+        AMQPValue::ShortInt(number) => printed(number),
+        AMQPValue::ShortUInt(number) => printed(number),
+        AMQPValue::LongInt(number) => printed(number),
+        AMQPValue::LongUInt(number) => printed(number),
+        AMQPValue::LongLongInt(number) => printed(number),
+        AMQPValue::Timestamp(number) => printed(number),
+        _ => None,
+    }
+}
+
+impl fmt::Debug for Amqp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Amqp").field("queue", &self.queue).finish_non_exhaustive()
+    }
+}

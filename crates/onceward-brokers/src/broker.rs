@@ -1,0 +1,129 @@
+//! One consumer's connection to its broker: connecting again after every failure, and reporting its health.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use onceward::admin::Admin;
+use onceward_server::config::sources::Source;
+use onceward_server::consumers::{Configured, Consumers};
+use onceward_server::usage::usage;
+use tokio_util::sync::CancellationToken;
+
+use crate::calls::{BACKOFF, BROKER_TIMEOUT, WouldLoseEvents};
+#[cfg(feature = "kafka")]
+use crate::kafka;
+use crate::{amqp, nats};
+
+/// How long a start waits for a broker to say whether it is fit. One that is slower is asked again later.
+const INSPECTION_TIMEOUT: Duration = Duration::from_secs(3);
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A consumer's link to its broker. Making it checks the settings and connects to nothing.
+#[derive(Debug)]
+pub struct Broker {
+    consumer: Arc<Configured>,
+    client: Client,
+}
+
+#[derive(Debug)]
+enum Client {
+    #[cfg(feature = "kafka")]
+    Kafka(kafka::Kafka),
+    Nats(nats::Nats),
+    Amqp(amqp::Amqp),
+}
+
+impl Broker {
+    #[cfg_attr(not(feature = "kafka"), expect(unused_variables))]
+    pub fn all(consumers: &Consumers, lease: Duration, admin: &Admin) -> Result<Vec<Self>> {
+        let link = |consumer: &Arc<Configured>| {
+            let client = match &consumer.config().source {
+                Source::Http => return None,
+                #[cfg(feature = "kafka")]
+                Source::Kafka(settings) => kafka::Kafka::new(settings, admin).map(Client::Kafka),
+                #[cfg(not(feature = "kafka"))]
+                Source::Kafka(_) => Err(anyhow::anyhow!(
+                    "this build of Onceward has no Kafka client; add `--features kafka` to `cargo install`, or use a \
+                     release archive"
+                )),
+                Source::Nats(settings) => nats::Nats::new(settings, lease).map(Client::Nats),
+                Source::Amqp(settings) => amqp::Amqp::new(settings).map(Client::Amqp),
+            };
+            let client = client.with_context(|| format!("consumers.{}.source", consumer.name()));
+            Some(client.map(|client| Self { consumer: Arc::clone(consumer), client }))
+        };
+        consumers.all().filter_map(link).collect()
+    }
+
+    /// Fails if the broker answers, and is unfit.
+    pub async fn inspect(&self) -> Result<()> {
+        let inspecting = async {
+            match &self.client {
+                #[cfg(feature = "kafka")]
+                Client::Kafka(kafka) => kafka.inspect().await,
+                Client::Nats(nats) => nats.inspect().await,
+                Client::Amqp(amqp) => amqp.inspect().await,
+            }
+        };
+        match tokio::time::timeout(INSPECTION_TIMEOUT, inspecting).await {
+            Ok(Err(error)) if error.is::<WouldLoseEvents>() => {
+                Err(usage(error.context(format!("consumers.{}", self.consumer.name()))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Consumes until `stop`, connecting again after every failure. An event under way at the stop is
+    /// rolled back or left unacknowledged, and so comes again.
+    pub async fn run(self, stop: CancellationToken) {
+        self.consumer.health.link_is_down("the broker has not answered yet");
+        // A task of its own, since Kafka's client blocks this one at times.
+        let reporting = tokio::spawn(report(Arc::clone(&self.consumer), stop.clone()));
+        self.stay_connected(&stop).await;
+        let _ = reporting.await;
+    }
+
+    async fn stay_connected(&self, stop: &CancellationToken) {
+        let Self { consumer, client } = self;
+        let mut failures = 0;
+        while !stop.is_cancelled() {
+            let started = Instant::now();
+            let ended = match client {
+                #[cfg(feature = "kafka")]
+                Client::Kafka(kafka) => kafka.consume(consumer, stop).await,
+                Client::Nats(nats) => nats.consume(consumer, stop).await,
+                Client::Amqp(amqp) => amqp.consume(consumer, stop).await,
+            };
+            let Err(error) = ended else { return };
+            consumer.health.set_lag(None);
+            consumer.health.link_is_down(format_args!("{error:#}"));
+            tracing::warn!(consumer = consumer.name(), "cannot consume, and will connect again: {error:#}");
+            failures = if started.elapsed() > 2 * BROKER_TIMEOUT { 1 } else { failures + 1 };
+            stop.run_until_cancelled(tokio::time::sleep(BACKOFF.wait(failures))).await;
+        }
+    }
+}
+
+/// Logs the lag when it changes, and keeps any trouble in the database, where `status` finds it.
+async fn report(consumer: Arc<Configured>, stop: CancellationToken) {
+    let (mut logged, mut is_reported) = (None, false);
+    let reporting = async {
+        loop {
+            tokio::time::sleep(REPORT_INTERVAL).await;
+            let (lag, trouble) = (consumer.health.lag(), consumer.health.trouble());
+            if std::mem::replace(&mut logged, lag) != lag && lag.is_some() {
+                tracing::info!(consumer = consumer.name(), lag, "messages waiting");
+            }
+            is_reported |= trouble.is_some();
+            if is_reported && consumer.inbox.report_stuck(trouble.as_deref()).await.is_ok() {
+                is_reported = trouble.is_some();
+            }
+        }
+    };
+    stop.run_until_cancelled(reporting).await;
+    if is_reported {
+        // If this fails, the report runs out by itself.
+        let _ = tokio::time::timeout(REPORT_INTERVAL, consumer.inbox.report_stuck(None)).await;
+    }
+}

@@ -1,0 +1,159 @@
+//! Kafka, as a member of a consumer group.
+
+mod member;
+mod positions;
+mod queues;
+mod settings;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use onceward::admin::Admin;
+use onceward_server::config::sources::{self, Start};
+use onceward_server::consumers::{Configured, Message};
+use onceward_server::names;
+use rdkafka::Message as _;
+use rdkafka::consumer::Consumer;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::{BorrowedMessage, Headers};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use self::member::{Client, Member, News};
+use self::positions::{Gap, Offsets};
+use self::queues::Queues;
+use crate::calls::ask;
+
+#[derive(Debug)]
+pub struct Kafka {
+    settings: sources::Kafka,
+    admin: Admin,
+    /// The last session ended because the broker refused an offset.
+    was_refused: AtomicBool,
+}
+
+impl Kafka {
+    pub fn new(kafka: &sources::Kafka, admin: &Admin) -> Result<Self> {
+        settings::client_config(kafka)?;
+        Ok(Self { settings: kafka.clone(), admin: admin.clone(), was_refused: AtomicBool::new(false) })
+    }
+
+    /// Fixes what `latest` means before the node says that it is ready.
+    pub async fn inspect(&self) -> Result<()> {
+        self.starts().await.map(drop)
+    }
+
+    /// With `latest`, where each partition ended when the group first started. The broker cannot keep these:
+    /// a group's offsets expire, and a partition that is added later must be read from its first message.
+    async fn starts(&self) -> Result<Offsets> {
+        let mut starts = Offsets::new();
+        for topic in self.settings.topics.0.iter().filter(|_| self.settings.start == Start::Latest) {
+            let (config, name) = (settings::client_config(&self.settings)?, topic.clone());
+            let ends = on_a_thread(move || {
+                positions::ends(&config.create().map_err(settings::without_value)?, &name)
+            });
+            let subject =
+                format!("the start of the Kafka topic {topic} in the group {}", self.settings.group);
+            let ends = names::remember_once(&self.admin, &subject, ends).await;
+            starts.extend(positions::parsed(topic, &ends.context("cannot find where the topic ends")?)?);
+        }
+        Ok(starts)
+    }
+
+    pub async fn consume(&self, consumer: &Arc<Configured>, stop: &CancellationToken) -> Result<()> {
+        let Some(starts) = stop.run_until_cancelled(self.starts()).await.transpose()? else { return Ok(()) };
+        let (member, news) = Member::new(consumer, starts, self.was_refused.swap(false, Ordering::Relaxed));
+        let client: Client = settings::client_config(&self.settings)?
+            .create_with_context(member)
+            .map_err(settings::without_value)?;
+        client.subscribe(&Vec::from_iter(self.settings.topics.0.iter().map(String::as_str)))?;
+        let ended = stop.run_until_cancelled(self.work(&client, consumer, news)).await;
+
+        // Closing commits the stored offsets. It blocks, for long if the brokers are gone.
+        let closing = on_a_thread(move || {
+            drop(client);
+            Ok(())
+        });
+        if let Err(error) = ask("leave the group", closing).await {
+            tracing::warn!(consumer = consumer.name(), "{error}");
+        }
+        ended.unwrap_or(Ok(()))
+    }
+
+    async fn work(
+        &self,
+        client: &Client,
+        consumer: &Arc<Configured>,
+        mut news: mpsc::UnboundedReceiver<News>,
+    ) -> Result<()> {
+        let mut queues = Queues::new(client, consumer);
+        loop {
+            let polled = tokio::select! {
+                biased;
+                Some(news) = news.recv() => {
+                    apply_news(news, &mut queues)?;
+                    continue;
+                }
+                finished = queues.finish_one() => {
+                    finished?;
+                    continue;
+                }
+                polled = client.recv() => polled,
+            };
+            // One poll can take a partition away, give it back and bring its first message.
+            while let Ok(news) = news.try_recv() {
+                apply_news(news, &mut queues)?;
+            }
+            match polled {
+                Ok(record) => queues.push(
+                    (record.topic().to_owned(), record.partition()),
+                    record.offset(),
+                    message(&record),
+                )?,
+                Err(error @ KafkaError::MessageConsumptionFatal(_)) => bail!("{error}"),
+                // The error names no partition, so the next session looks at them all.
+                Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset)) => {
+                    self.was_refused.store(true, Ordering::Relaxed);
+                    bail!("the broker no longer has an offset that is to be read");
+                }
+                Err(error) => client.context().failed_to_read(&error),
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+}
+
+fn apply_news(news: News, queues: &mut Queues<'_>) -> Result<()> {
+    match news {
+        News::Revoked(partition) => queues.forget(&partition),
+        // It is set aside in the place of the last missing message, so no offset passes it unrecorded.
+        News::Gap(Gap { partition, next, description }) => {
+            queues.push(partition, next - 1, Message::notice(description))?;
+        }
+        News::Failed(error) => return Err(error),
+    }
+    Ok(())
+}
+
+/// Unlike a blocking task, this does not hold up the end of the process.
+async fn on_a_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let (done, result) = oneshot::channel();
+    std::thread::spawn(move || done.send(work()));
+    result.await?
+}
+
+fn message(record: &BorrowedMessage<'_>) -> Message {
+    let mut headers = Vec::new();
+    if let Some(own) = record.headers() {
+        // The crate panics on a name that is not UTF-8, and one message must not stop a partition.
+        let readable =
+            (0..own.count()).filter_map(|index| catch_unwind(AssertUnwindSafe(|| own.get(index))).ok());
+        headers.extend(readable.filter_map(|header| Some((header.key, header.value?))));
+    }
+    headers.push(("kafka-topic", record.topic().as_bytes()));
+    headers.extend(record.key().map(|key| ("kafka-key", key)));
+    Message::received(headers, Bytes::copy_from_slice(record.payload().unwrap_or_default()))
+}

@@ -1,0 +1,102 @@
+//! A queue for each partition, worked through in order.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use anyhow::Result;
+use onceward_server::consumers::{Configured, Message};
+use rdkafka::TopicPartitionList;
+use rdkafka::consumer::Consumer;
+use tokio::sync::Semaphore;
+use tokio::task::{AbortHandle, JoinSet};
+
+use super::member::Client;
+use super::positions::Partition;
+use crate::storing::{batch_limit, store_messages};
+
+/// A partition is paused at either of these, and resumed at half. Polling goes on meanwhile, which
+/// keeps us in the group through an outage of any length.
+const MAX_WAITING: usize = 1000;
+const MAX_WAITING_BYTES: usize = 4 * 1024 * 1024;
+const DEFAULT_CONCURRENCY: usize = 8;
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<(i64, Message)>,
+    bytes: usize,
+    working: Option<AbortHandle>,
+    is_paused: bool,
+}
+
+pub struct Queues<'a> {
+    client: &'a Client,
+    consumer: &'a Arc<Configured>,
+    queues: HashMap<Partition, Queue>,
+    tasks: JoinSet<(Partition, i64)>,
+    permits: Arc<Semaphore>,
+}
+
+impl<'a> Queues<'a> {
+    pub fn new(client: &'a Client, consumer: &'a Arc<Configured>) -> Self {
+        let permits = Arc::new(Semaphore::new(consumer.config().concurrency.unwrap_or(DEFAULT_CONCURRENCY)));
+        Self { client, consumer, queues: HashMap::new(), tasks: JoinSet::new(), permits }
+    }
+
+    pub fn push(&mut self, partition: Partition, offset: i64, message: Message) -> Result<()> {
+        let queue = self.queues.entry(partition.clone()).or_default();
+        queue.bytes += message.body.len();
+        queue.waiting.push_back((offset, message));
+        self.advance(partition)
+    }
+
+    /// Waits for a run of messages to be handled, stores its last offset and starts the next. Safe to cancel.
+    pub async fn finish_one(&mut self) -> Result<()> {
+        let (task, (partition, offset)) = match self.tasks.join_next_with_id().await {
+            None => std::future::pending().await,
+            Some(Err(error)) if error.is_cancelled() => return Ok(()),
+            Some(finished) => finished?,
+        };
+        // A task from before a rebalance has no say in the queue that the partition has now.
+        let queue = self.queues.get_mut(&partition);
+        if queue.and_then(|queue| queue.working.take_if(|working| working.id() == task)).is_none() {
+            return Ok(());
+        }
+        let mut next = TopicPartitionList::new();
+        next.add_partition_offset(&partition.0, partition.1, rdkafka::Offset::Offset(offset + 1))?;
+        if let Err(error) = self.client.store_offsets(&next) {
+            tracing::debug!(%error, "an offset was not stored, so its message will come again");
+        }
+        self.advance(partition)
+    }
+
+    /// Drops the work of a partition that is no longer ours. Its next owner starts at the committed offset.
+    pub fn forget(&mut self, partition: &Partition) {
+        if let Some(working) = self.queues.remove(partition).and_then(|queue| queue.working) {
+            working.abort();
+        }
+    }
+
+    fn advance(&mut self, partition: Partition) -> Result<()> {
+        let Some(queue) = self.queues.get_mut(&partition) else { return Ok(()) };
+        if queue.working.is_none() && !queue.waiting.is_empty() {
+            let (offsets, run): (Vec<i64>, Vec<Message>) =
+                queue.waiting.drain(..queue.waiting.len().min(batch_limit(self.consumer))).unzip();
+            queue.bytes -= run.iter().map(|message| message.body.len()).sum::<usize>();
+            let (consumer, permits, partition) =
+                (Arc::clone(self.consumer), Arc::clone(&self.permits), partition.clone());
+            queue.working = Some(self.tasks.spawn(async move {
+                let _permit = permits.acquire().await;
+                store_messages(&consumer, run).await;
+                (partition, offsets[offsets.len() - 1])
+            }));
+        }
+        let share = if queue.is_paused { 2 } else { 1 };
+        let is_full = queue.waiting.len() >= MAX_WAITING / share || queue.bytes >= MAX_WAITING_BYTES / share;
+        if std::mem::replace(&mut queue.is_paused, is_full) != is_full {
+            let mut list = TopicPartitionList::new();
+            list.add_partition(&partition.0, partition.1);
+            if is_full { self.client.pause(&list) } else { self.client.resume(&list) }?;
+        }
+        Ok(())
+    }
+}

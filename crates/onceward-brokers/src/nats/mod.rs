@@ -1,0 +1,294 @@
+//! NATS JetStream, through a durable pull consumer.
+
+mod filters;
+mod unreadable;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use async_nats::jetstream::consumer::{self, AckPolicy, PullConsumer, pull};
+use async_nats::jetstream::stream::RetentionPolicy;
+use async_nats::jetstream::{self, AckKind};
+use async_nats::{Client, ConnectOptions, Event, ServerAddr};
+use futures_util::{StreamExt, TryStreamExt, future, stream};
+use onceward_server::config::{sources, values};
+use onceward_server::consumers::{Configured, Message};
+use percent_encoding::percent_decode_str;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use self::filters::filters;
+use crate::calls::{LAG_INTERVAL, WouldLoseEvents, ask};
+use crate::storing::{MAX_BATCH, batch_limit, store_messages};
+
+/// Messages in hand at a time.
+const IN_HAND: usize = 2 * MAX_BATCH;
+/// How long one request waits at the server for a message.
+const IDLE_WAIT: Duration = Duration::from_secs(2);
+/// Describes a consumer whose filter came from our config, and not from its owner.
+const OURS: &str = "made by Onceward";
+
+#[derive(Debug)]
+pub struct Nats {
+    settings: sources::Nats,
+    /// The ack wait of a consumer that we create.
+    lease: Duration,
+    /// It outlasts a session, since a message that cannot be read may end that.
+    unreadable: unreadable::Watch,
+}
+
+struct Session {
+    client: Client,
+    source: PullConsumer,
+    dropped: CancellationToken,
+    /// What the stream deleted before it could be delivered, if that can be told.
+    gap: Option<String>,
+}
+
+struct Held {
+    delivery: jetstream::Message,
+    _room: OwnedSemaphorePermit,
+}
+
+/// The messages that have been fetched and not yet settled.
+#[derive(Default)]
+struct InHand(Mutex<BTreeMap<u64, Arc<Held>>>);
+
+impl InHand {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<Held>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// If this is lost, the worst that follows is a duplicate delivery.
+    async fn tell(&self, news: AckKind) {
+        let unfinished = Vec::from_iter(self.lock().values().cloned());
+        for held in unfinished {
+            let _ = held.delivery.ack_with(news).await;
+        }
+    }
+}
+
+impl Nats {
+    pub fn new(settings: &sources::Nats, lease: Duration) -> Result<Self> {
+        for name in [&settings.stream, &settings.consumer] {
+            let is_unfit = name.is_empty() || name.contains(|c: char| c.is_whitespace() || ".*>".contains(c));
+            ensure!(
+                !is_unfit,
+                "{name:?} cannot name a stream or a consumer: NATS allows no space, `.`, `*` or `>`"
+            );
+        }
+        for file in settings.ca_file.iter().chain(&settings.credentials_file) {
+            values::read_file(file)?;
+        }
+        let nats = Self { settings: settings.clone(), lease, unreadable: Default::default() };
+        nats.servers().map(|_| nats)
+    }
+
+    pub async fn inspect(&self) -> Result<()> {
+        self.subscribe().await.map(drop)
+    }
+
+    pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
+        let Some(session) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
+            return Ok(());
+        };
+        let Session { client, source, dropped, gap } = session;
+        tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
+        if let (None, taken @ [_, ..]) = (&self.settings.subject, &filters(&source.cached_info().config)[..])
+        {
+            tracing::warn!(
+                consumer = consumer.name(),
+                "it gets only {taken:?}, by a filter that the config does not name"
+            );
+        }
+        consumer.health.link_is_up();
+        let in_hand = InHand::default();
+        let working = async {
+            store_messages(consumer, Vec::from_iter(gap.map(Message::notice))).await;
+            self.unreadable.look(&client, source.cached_info(), consumer).await;
+            let both =
+                future::try_join(work(&source, consumer, &in_hand), self.watch(&client, &source, consumer));
+            dropped.run_until_cancelled(both).await.transpose()?;
+            bail!("the connection was dropped")
+        };
+        let ended = stop.run_until_cancelled(working).await;
+        // Another process can then have these at once, and not only after the ack wait.
+        let giving_back = async {
+            in_hand.tell(AckKind::Nak(None)).await;
+            client.flush().await
+        };
+        let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
+        ended.unwrap_or(Ok(()))
+    }
+
+    async fn watch(&self, client: &Client, source: &PullConsumer, consumer: &Configured) -> Result<()> {
+        let mut info = source.cached_info().clone();
+        loop {
+            consumer.health.set_deliverable(info.num_pending + info.num_ack_pending as u64);
+            tokio::time::sleep(LAG_INTERVAL).await;
+            info = ask("measure the consumer", source.get_info()).await?;
+            self.unreadable.look(client, &info, consumer).await;
+        }
+    }
+
+    fn servers(&self) -> Result<Vec<ServerAddr>> {
+        let servers =
+            self.settings.url.expose().split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>();
+        servers.map_err(|_| anyhow!("url is not like nats://user:password@host:4222"))
+    }
+
+    async fn connect(&self, dropped: CancellationToken) -> Result<Client> {
+        let (settings, servers) = (&self.settings, self.servers()?);
+        let mut options = ConnectOptions::new().name("onceward").event_callback(move |event| {
+            if event == Event::Disconnected {
+                dropped.cancel();
+            }
+            future::ready(())
+        });
+        // The client does not read credentials from the URL.
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        options = match (servers[0].username(), servers[0].password()) {
+            (Some(user), Some(password)) => options.user_and_password(decoded(user), decoded(password)),
+            (Some(token), None) => options.token(decoded(token)),
+            _ => options,
+        };
+        if let Some(token) = &settings.token {
+            options = options.token(token.expose().to_owned());
+        }
+        if let Some(file) = &settings.credentials_file {
+            options = options.credentials_file(file).await?;
+        }
+        if let Some(file) = &settings.ca_file {
+            options = options.add_root_certificates(file.clone()).require_tls(true);
+        }
+        ask("connect to NATS", options.connect(servers)).await
+    }
+
+    async fn subscribe(&self) -> Result<Session> {
+        let sources::Nats { stream, consumer: name, subject, .. } = &self.settings;
+        let dropped = CancellationToken::new();
+        let client = self.connect(dropped.clone()).await?;
+        let stream = ask("find the stream", jetstream::new(client.clone()).get_stream(stream)).await?;
+        let wanted = pull::Config {
+            durable_name: Some(name.clone()),
+            filter_subject: subject.clone().unwrap_or_default(),
+            description: Some(OURS.to_owned()),
+            ack_policy: AckPolicy::Explicit,
+            ack_wait: self.lease,
+            max_deliver: -1,
+            ..pull::Config::default()
+        };
+        let source = ask("open the consumer", stream.get_or_create_consumer(name, wanted)).await?;
+        match unfitness(&source.cached_info().config, subject.as_deref()) {
+            Some(why) => Err(WouldLoseEvents(format!("the JetStream consumer {name} {why}")).into()),
+            None => {
+                Ok(Session { gap: gap(stream.cached_info(), source.cached_info()), client, source, dropped })
+            }
+        }
+    }
+}
+
+/// With a filter, or in a stream that drops what has been read, a deleted message may never have been ours.
+fn gap(stream: &jetstream::stream::Info, source: &consumer::Info) -> Option<String> {
+    let (unread, first) = (source.delivered.stream_sequence + 1, stream.state.first_sequence);
+    let takes_all = filters(&source.config).is_empty() && stream.config.retention == RetentionPolicy::Limits;
+    (takes_all && source.delivered.consumer_sequence > 0 && unread < first).then(|| {
+        format!(
+            "NATS deleted the messages {unread} to {} of {} before they were read",
+            first - 1,
+            source.stream_name
+        )
+    })
+}
+
+fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String> {
+    let filters = filters(actual).join(" ");
+    let wanted = subject.or((actual.description.as_deref() == Some(OURS)).then_some(""));
+    if let Some(wanted) = wanted.filter(|wanted| *wanted != filters) {
+        return Some(format!(
+            "takes the subject {filters:?}, where this config says {wanted:?}; change the one or the other"
+        ));
+    }
+    match actual {
+        consumer::Config {
+            ack_policy: AckPolicy::Explicit, headers_only: false, max_deliver: ..=0, ..
+        } => None,
+        consumer::Config { headers_only: true, .. } => Some("delivers only headers".to_owned()),
+        consumer::Config { max_deliver: limit @ 1.., .. } => {
+            Some(format!("would drop an event after {limit} deliveries: set its max_deliver to -1"))
+        }
+        _ => Some("would lose events: its ack policy must be explicit".to_owned()),
+    }
+}
+
+/// Fetching goes on beside handling, so one stalled event holds back only its own run.
+async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) -> Result<()> {
+    let config = &source.cached_info().config;
+    let renewal = (config.backoff.iter().copied().fold(config.ack_wait, Duration::min) / 3)
+        .max(Duration::from_millis(10));
+    // Unbounded only in name: each message holds some of the room.
+    let (fetched, mut waiting) = mpsc::unbounded_channel();
+    let handling = stream::poll_fn(|cx| waiting.poll_recv(cx))
+        .ready_chunks(batch_limit(consumer))
+        .map(Ok)
+        .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |run| {
+            finish(consumer, in_hand, run)
+        });
+    // Messages that wait their turn are renewed too, or they would be delivered again meanwhile.
+    let renewing = async {
+        loop {
+            tokio::time::sleep(renewal).await;
+            in_hand.tell(AckKind::Progress).await;
+        }
+    };
+    tokio::select! {
+        failed = fetch(source, in_hand, fetched) => failed,
+        failed = handling => failed,
+        never = renewing => never,
+    }
+}
+
+async fn fetch(
+    source: &PullConsumer,
+    in_hand: &InHand,
+    fetched: mpsc::UnboundedSender<(u64, Arc<Held>)>,
+) -> Result<()> {
+    let limit = usize::try_from(source.cached_info().config.max_batch).ok().filter(|limit| *limit > 0);
+    let size = limit.unwrap_or(MAX_BATCH).min(MAX_BATCH);
+    let (room, mut number, mut is_idle) = (Arc::new(Semaphore::new(IN_HAND)), 0, false);
+    loop {
+        let mut reserved = Arc::clone(&room).acquire_many_owned(size as u32).await?;
+        let mut batch = match is_idle {
+            false => ask("fetch", source.fetch().max_messages(size).messages()).await?,
+            true => ask("fetch", source.batch().max_messages(1).expires(IDLE_WAIT).messages()).await?,
+        };
+        is_idle = true;
+        while let Some(delivery) = ask("fetch", async { batch.next().await.transpose() }).await? {
+            let _room =
+                reserved.split(1).ok_or_else(|| anyhow!("NATS sent more messages than were asked for"))?;
+            let held = Arc::new(Held { delivery, _room });
+            (number, is_idle) = (number + 1, false);
+            in_hand.lock().insert(number, Arc::clone(&held));
+            let _ = fetched.send((number, held));
+        }
+    }
+}
+
+async fn finish(consumer: &Configured, in_hand: &InHand, run: Vec<(u64, Arc<Held>)>) -> Result<()> {
+    store_messages(consumer, run.iter().map(|(_, held)| message(&held.delivery)).collect()).await;
+    for (number, held) in run {
+        in_hand.lock().remove(&number);
+        ask("acknowledge", held.delivery.ack()).await?;
+    }
+    Ok(())
+}
+
+fn message(delivery: &jetstream::Message) -> Message {
+    let mut headers = vec![("nats-subject", delivery.subject.as_bytes())];
+    for (name, values) in delivery.headers.iter().flat_map(|headers| headers.iter()) {
+        headers.extend(values.iter().map(|value| (name.as_ref(), value.as_str().as_bytes())));
+    }
+    Message::received(headers, delivery.payload.clone())
+}

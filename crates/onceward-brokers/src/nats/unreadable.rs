@@ -1,0 +1,101 @@
+//! Messages that the client cannot read.
+//!
+//! NATS passes on any bytes as a subject or a header. async-nats drops its connection at such a message, each time
+//! that it comes, or takes it for a status of the server's. So it is fetched as JSON, set aside and acknowledged.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use async_nats::jetstream::consumer::Info;
+use async_nats::jetstream::response::Response;
+use async_nats::jetstream::stream::RawMessage;
+use async_nats::{Client, HeaderName, jetstream};
+use base64::prelude::*;
+use onceward_server::consumers::{Configured, Message};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::calls::ask;
+use crate::storing::store_messages;
+
+/// How many messages are looked at in one go, from the oldest that is not acknowledged.
+const SEARCHED: usize = 512;
+
+#[derive(Deserialize)]
+struct Found {
+    message: RawMessage,
+}
+
+/// Searches once each time that the oldest unacknowledged message stays the same between two looks.
+#[derive(Debug, Default)]
+pub struct Watch(Mutex<Option<LastLook>>);
+
+#[derive(Clone, Copy, Debug)]
+struct LastLook {
+    /// Every message up to this sequence had been acknowledged.
+    floor: u64,
+    was_searched: bool,
+}
+
+impl Watch {
+    pub async fn look(&self, client: &Client, source: &Info, consumer: &Configured) {
+        let floor = (source.num_ack_pending > 0).then_some(source.ack_floor.stream_sequence);
+        let last_look = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let unmoved = last_look().filter(|last| Some(last.floor) == floor);
+        if unmoved.is_some_and(|last| !last.was_searched)
+            && let Err(error) = set_aside(client, source, consumer).await
+        {
+            tracing::warn!(
+                consumer = consumer.name(),
+                "cannot look for messages that cannot be read: {error:#}"
+            );
+        }
+        *last_look() = floor.map(|floor| LastLook { floor, was_searched: unmoved.is_some() });
+    }
+}
+
+async fn set_aside(client: &Client, source: &Info, consumer: &Configured) -> Result<()> {
+    let (context, stream) = (jetstream::new(client.clone()), &source.stream_name);
+    let filters = super::filters(&source.config);
+    for filter in if filters.is_empty() { vec![">"] } else { filters } {
+        let mut sequence = source.ack_floor.stream_sequence;
+        for _ in 0..SEARCHED {
+            let next = json!({ "seq": sequence + 1, "next_by_subj": filter });
+            let asking = context.request(format!("STREAM.MSG.GET.{stream}"), &next);
+            let Response::Ok(Found { message }) = ask("read the stream", asking).await? else { break };
+            sequence = message.sequence;
+            if sequence > source.delivered.stream_sequence {
+                break;
+            }
+            if let Some(flawed) = flawed(&message)? {
+                store_messages(consumer, vec![flawed]).await;
+                // A delivery's reply subject (ADR-15). The server goes by the stream's sequence alone.
+                let receipt = format!("$JS.ACK.{stream}.{}.1.{sequence}.0.0.0", source.name);
+                ask("acknowledge", client.request(receipt, "+ACK".into())).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What can be kept of the message, if the client cannot read it.
+fn flawed(raw: &RawMessage) -> Result<Option<Message>> {
+    let block = BASE64_STANDARD.decode(raw.headers.as_deref().unwrap_or_default())?;
+    let mut lines = block.split(|byte| *byte == b'\n');
+    let has_plain_start = matches!(lines.next().unwrap_or_default().trim_ascii(), b"" | b"NATS/1.0");
+    let headers = Vec::from_iter(lines.filter(|line| !line.trim_ascii().is_empty()).map(header));
+    let part = match !has_plain_start || headers.contains(&None) {
+        true => "a header",
+        // The server has put the replacement character for each byte that is not UTF-8.
+        false if raw.subject.contains(|c: char| c == '\u{fffd}' || c.is_whitespace()) => "its subject",
+        false => return Ok(None),
+    };
+    let headers = headers.into_iter().flatten().chain([("nats-subject", raw.subject.as_bytes())]);
+    let message = Message::received(headers, BASE64_STANDARD.decode(&raw.payload)?.into());
+    Ok(Some(Message { flaw: Some(format!("{part} is not valid UTF-8 or cannot be read")), ..message }))
+}
+
+fn header(line: &[u8]) -> Option<(&str, &[u8])> {
+    let (name, value) = str::from_utf8(line).ok()?.split_once(':')?;
+    name.parse::<HeaderName>().ok().map(|_| (name, value.trim().as_bytes()))
+}

@@ -1,0 +1,91 @@
+//! Lets a caller in doubt ask whether something was done.
+
+use std::sync::Arc;
+
+use percent_encoding::percent_decode_str;
+use serde::Serialize;
+
+use super::answer::off_runtime;
+use super::styles::{Endpoint, charge};
+use super::{Answer, Request};
+use crate::state::{CallResult, Entry, Reply, Service, World};
+
+#[derive(Serialize)]
+struct Found<'a> {
+    items: Vec<&'a Entry>,
+}
+
+/// `path` is the request's, less the style's prefix.
+pub async fn reply(world: &World, endpoint: Endpoint, path: &str, request: &Request) -> Reply<Answer> {
+    let Endpoint { service, style, .. } = endpoint;
+    let intent = request.intent(service, None);
+    let strike = {
+        let mut state = world.lock();
+        let strike = state
+            .faults
+            .strike(service, |fault| fault.lookups && fault.selects(|text| intent.mentions(text)));
+        let fault = strike.as_ref().map(|strike| &strike.fault);
+        let is_prevented = fault.is_some_and(|fault| fault.prevents_the_act());
+        let verdict = if is_prevented { CallResult::Fault } else { CallResult::Lookup };
+        state.lookups.record(&intent, verdict, fault);
+        strike
+    };
+
+    let answer = look_up(world, service, path, request);
+    match strike {
+        None => Reply::Now(answer.await),
+        Some(strike) if strike.fault.delays_the_act() => {
+            strike.pause().await;
+            Reply::Now(answer.await)
+        }
+        Some(strike) if strike.fault.prevents_the_act() => strike.spoil(None, |fault| style.failure(fault)),
+        Some(strike) => strike.spoil(Some(answer.await), |fault| style.failure(fault)),
+    }
+}
+
+async fn look_up(world: &World, service: Service, path: &str, request: &Request) -> Answer {
+    let in_path =
+        path.strip_prefix("/lookup/").map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+    // Empty text is in every entry, so a template that rendered nothing would always hear "found".
+    let given = |text: Option<String>| text.filter(|text| !text.is_empty());
+
+    match (service, given(in_path), given(request.param("contains"))) {
+        (Service::Shop, Some(key), _) => first_charge(world, &key),
+        (Service::Shop, None, _) => Answer::problem(400, "ask for /lookup/KEY"),
+        (_, Some(text), _) => {
+            search(world, move |entries| match operations_with(entries, &text).next() {
+                Some(entry) => Answer::json(200, entry),
+                None => Answer::problem(404, "nothing that was done contains that text"),
+            })
+            .await
+        }
+        (_, None, Some(text)) => {
+            search(world, move |entries| {
+                Answer::json(200, Found { items: operations_with(entries, &text).collect() })
+            })
+            .await
+        }
+        (_, None, None) => Answer::problem(400, "ask for /lookup/TEXT or /lookup?contains=TEXT"),
+    }
+}
+
+fn first_charge(world: &World, key: &str) -> Answer {
+    let found = world.lock().journal.first_charge(key);
+    match found {
+        Some((serial, entry)) => Answer::json(200, charge(serial, &entry.body)),
+        None => Answer::problem(404, "no charge was made under that key"),
+    }
+}
+
+async fn search(world: &World, answer: impl FnOnce(&[Arc<Entry>]) -> Answer + Send + 'static) -> Answer {
+    let entries = world.lock().journal.after(0);
+    off_runtime(move || answer(&entries)).await
+}
+
+/// Only the provider's own: the shop's charge for an order is no proof that its coupon was issued.
+fn operations_with<'a>(entries: &'a [Arc<Entry>], text: &str) -> impl Iterator<Item = &'a Entry> {
+    entries
+        .iter()
+        .map(Arc::as_ref)
+        .filter(move |entry| entry.service == Service::Provider && entry.mentions(text))
+}

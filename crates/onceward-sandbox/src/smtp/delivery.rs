@@ -1,0 +1,165 @@
+//! The course of a message: meet a fault, perhaps deliver, and reply.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use super::wire::{MAX_MESSAGE_BYTES, Wire};
+use crate::state::{CallResult, FULL, Intent, MAX_RECORDS, Reply, State, Strike, World, digest};
+use crate::{Fault, Service, When};
+
+/// Header fields copied to an entry's `headers`. Its body has them all.
+const MAX_HEADERS: usize = 100;
+
+/// The reply to a recipient whose address asks to be turned away.
+pub fn refusal(world: &World, recipient: &str) -> Option<&'static str> {
+    let mut state = world.lock();
+    let (verdict, reply) = if recipient.starts_with("refused") {
+        (CallResult::Invalid, "550 5.1.1 no such mailbox")
+    } else if (recipient.starts_with("later") || recipient.starts_with("toomany"))
+        && state.deferred.len() < MAX_RECORDS
+        && state.deferred.insert(digest([recipient]))
+    {
+        (
+            CallResult::Fault,
+            if recipient.starts_with("later") {
+                "450 4.2.0 try again later"
+            } else {
+                "552 too many recipients"
+            },
+        )
+    } else {
+        return None;
+    };
+    state.calls.record(&intent(recipient, ""), verdict, None);
+    Some(reply)
+}
+
+/// One message, from the DATA command on.
+pub struct Delivery<'a> {
+    world: &'a World,
+    recipients: Vec<String>,
+}
+
+impl<'a> Delivery<'a> {
+    pub fn new(world: &'a World, recipients: Vec<String>) -> Self {
+        Self { world, recipients }
+    }
+
+    /// A fault "before" strikes at the DATA command, where the sender can be sure that nothing was sent.
+    /// One that has to read the message waits for the final dot, like a fault "after".
+    pub async fn receive(self, wire: &mut Wire) -> io::Result<Reply<String>> {
+        let is_early = |fault: &Fault| fault.when == When::Before && fault.selects(|text| self.is_for(text));
+        let early = match self.strike(is_early) {
+            Some(strike) if strike.fault.prevents_the_act() => return Ok(self.prevent(strike)),
+            delay => delay,
+        };
+
+        wire.send("354 end the message with a dot on a line of its own").await?;
+        let Some(message) = wire.message().await? else {
+            self.arrive(&mut self.world.lock(), CallResult::Invalid, None);
+            return Ok(Reply::Now(format!("552 5.3.4 a message is at most {MAX_MESSAGE_BYTES} bytes")));
+        };
+        let strike = early.or_else(|| {
+            self.strike(|fault| {
+                !is_early(fault) && fault.selects(|text| self.is_for(text) || message.contains(text))
+            })
+        });
+        Ok(self.conclude(&message, strike).await)
+    }
+
+    async fn conclude(&self, message: &str, strike: Option<Strike>) -> Reply<String> {
+        let deliver_now = |fault| {
+            let mut state = self.world.lock();
+            let calls = self.arrive(&mut state, CallResult::Fault, fault);
+            self.deliver(&mut state, &calls, message)
+        };
+        match strike {
+            None => Reply::Now(deliver_now(None)),
+            Some(strike) if strike.fault.prevents_the_act() => self.prevent(strike),
+            Some(strike) if strike.fault.delays_the_act() => {
+                let calls = self.arrive(&mut self.world.lock(), CallResult::Fault, Some(&strike.fault));
+                match self.world.lock_after(&strike).await {
+                    Some(mut state) => Reply::Now(self.deliver(&mut state, &calls, message)),
+                    None => Reply::Close,
+                }
+            }
+            Some(strike) => {
+                let reply = deliver_now(Some(&strike.fault));
+                strike.spoil(Some(reply), failure)
+            }
+        }
+    }
+
+    fn is_for(&self, text: &str) -> bool {
+        self.recipients.iter().any(|recipient| path(recipient).contains(text))
+    }
+
+    fn strike(&self, matches: impl Fn(&Fault) -> bool) -> Option<Strike> {
+        self.world.lock().faults.strike(Service::Smtp, matches)
+    }
+
+    /// Lists a call for each recipient, and returns their numbers.
+    fn arrive(&self, state: &mut State, verdict: CallResult, fault: Option<&Fault>) -> Vec<usize> {
+        let intents = self.recipients.iter().map(|recipient| intent(recipient, ""));
+        intents.map(|intent| state.calls.record(&intent, verdict, fault)).collect()
+    }
+
+    fn prevent(&self, strike: Strike) -> Reply<String> {
+        self.arrive(&mut self.world.lock(), CallResult::Fault, Some(&strike.fault));
+        strike.spoil(None, failure)
+    }
+
+    /// Delivers to every recipient or to none, since SMTP has one reply for them all.
+    fn deliver(&self, state: &mut State, calls: &[usize], message: &str) -> String {
+        let (verdict, reply) = if state.is_full() {
+            (CallResult::Invalid, format!("452 4.3.1 {FULL}"))
+        } else {
+            let mut serial = 0;
+            for recipient in &self.recipients {
+                serial = state.journal.record(intent(recipient, message));
+            }
+            (CallResult::Acted, format!("250 2.0.0 queued as msg_{serial}"))
+        };
+        for &call in calls {
+            state.calls.settle(call, verdict);
+        }
+        reply
+    }
+}
+
+fn failure(fault: &Fault) -> String {
+    format!("{} a sandbox fault made this message fail", fault.status)
+}
+
+fn path(recipient: &str) -> String {
+    format!("mailto:{recipient}")
+}
+
+fn intent(recipient: &str, message: &str) -> Intent {
+    Intent {
+        service: Service::Smtp,
+        method: "DATA".to_owned(),
+        path: path(recipient),
+        key: None,
+        recipient: Some(recipient.to_owned()),
+        headers: headers(message),
+        body: message.to_owned(),
+    }
+}
+
+/// The message's header fields, unfolded but not decoded.
+fn headers(message: &str) -> BTreeMap<String, String> {
+    let mut fields: Vec<(String, String)> = Vec::new();
+    for line in message.lines().take_while(|line| !line.is_empty()) {
+        if line.starts_with([' ', '\t']) {
+            if let Some((_, value)) = fields.last_mut() {
+                value.push_str(line);
+            }
+        } else if fields.len() == MAX_HEADERS {
+            break;
+        } else if let Some((name, value)) = line.split_once(':') {
+            fields.push((name.to_ascii_lowercase(), value.trim_start().to_owned()));
+        }
+    }
+    fields.into_iter().collect()
+}

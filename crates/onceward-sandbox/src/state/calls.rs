@@ -1,0 +1,93 @@
+//! What was asked, whether or not it was done.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Intent, MAX_RECORDS, MAX_TEXT_BYTES, Service};
+use crate::{Action, Fault};
+
+/// What became of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallResult {
+    /// It is in the journal, even if a fault then spoiled its answer.
+    Acted,
+    /// Its key had been used, so nothing was done.
+    Replayed,
+    InFlight,
+    Mismatch,
+    Invalid,
+    /// A fault kept it from acting, or is still delaying it.
+    Fault,
+    /// It only read.
+    Lookup,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Call {
+    number: usize,
+    at: Timestamp,
+    service: Service,
+    method: String,
+    path: String,
+    key: Option<String>,
+    result: CallResult,
+    fault: Option<Action>,
+}
+
+impl Call {
+    fn text_bytes(&self) -> usize {
+        self.path.len() + self.key.as_ref().map_or(0, String::len)
+    }
+}
+
+/// The most recent calls. Unlike the journal it drops its oldest, which the numbers then show.
+#[derive(Debug, Default)]
+pub struct CallLog {
+    calls: VecDeque<Arc<Call>>,
+    dropped: usize,
+    text_bytes: usize,
+}
+
+impl CallLog {
+    /// Returns the call's number.
+    pub fn record(&mut self, intent: &Intent, result: CallResult, fault: Option<&Fault>) -> usize {
+        let number = self.dropped + self.calls.len() + 1;
+        let call = Call {
+            number,
+            at: Timestamp::now(),
+            service: intent.service,
+            method: intent.method.clone(),
+            path: intent.path.clone(),
+            key: intent.key.clone(),
+            result,
+            fault: fault.map(|fault| fault.action),
+        };
+        self.text_bytes += call.text_bytes();
+        self.calls.push_back(Arc::new(call));
+
+        while (self.calls.len() > MAX_RECORDS || self.text_bytes > MAX_TEXT_BYTES)
+            && let Some(oldest) = self.calls.pop_front()
+        {
+            self.text_bytes -= oldest.text_bytes();
+            self.dropped += 1;
+        }
+        number
+    }
+
+    /// Gives a call its final result. Calls are listed on arrival, so that a test can wait for one.
+    pub fn settle(&mut self, number: usize, result: CallResult) {
+        let index = number.checked_sub(self.dropped + 1);
+        if let Some(call) = index.and_then(|index| self.calls.get_mut(index)) {
+            Arc::make_mut(call).result = result;
+        }
+    }
+
+    /// The calls numbered above `number`.
+    pub fn after(&self, number: usize) -> Vec<Arc<Call>> {
+        self.calls.iter().skip(number.saturating_sub(self.dropped)).cloned().collect()
+    }
+}

@@ -1,0 +1,163 @@
+//! Showing an effect, and acting on one or many. Each effect commits alone, with its own row in the audit log.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use futures_util::{StreamExt, stream};
+use onceward::Worker;
+use onceward::admin::{
+    Admin, AttemptRecord, AuditRecord, EffectFilter, EffectRecord, EffectResolution, Operator,
+};
+use onceward::outbox::EffectState;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::Fact;
+use super::results::Results;
+
+const AT_ONCE: usize = 4;
+
+/// An effect with its attempts, and what operators have done to it.
+#[derive(Debug, Serialize)]
+pub struct Detail {
+    #[serde(flatten)]
+    pub effect: EffectRecord,
+    pub history: Vec<AttemptRecord>,
+    pub audit: Vec<AuditRecord>,
+}
+
+impl Detail {
+    pub async fn of(admin: &Admin, effect: EffectRecord) -> onceward::Result<Self> {
+        Ok(Self { history: admin.attempts(&effect).await?, audit: admin.audit_of(&effect).await?, effect })
+    }
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Retry,
+    Cancel,
+    Lookup(Worker),
+    /// With the last attempt that the operator saw, if they name it.
+    Resolve(EffectResolution, Option<u32>),
+    /// With the generation to repeat.
+    Resend(u32),
+}
+
+impl Action {
+    pub fn resolve(
+        fact: Fact,
+        response: Option<Box<RawValue>>,
+        as_of: Option<jiff::Timestamp>,
+        attempt: Option<u32>,
+    ) -> Result<Self> {
+        let resolution = match (fact, response, as_of) {
+            (Fact::Applied, response, None) => EffectResolution::Applied(response),
+            (Fact::NotApplied, None, None) => EffectResolution::NotApplied,
+            (Fact::NotApplied, None, Some(time)) => {
+                EffectResolution::NotAppliedAsOf(super::system_time(time).into())
+            }
+            (Fact::Applied, _, Some(_)) => bail!("an as-of time goes only with not-applied"),
+            (Fact::NotApplied, Some(_), _) => bail!("a response goes only with applied"),
+        };
+        Ok(Self::Resolve(resolution, attempt))
+    }
+}
+
+#[derive(Debug)]
+pub struct Actor {
+    admin: Admin,
+    action: Action,
+    by: Operator,
+    dry_run: bool,
+}
+
+impl Actor {
+    pub fn new(admin: &Admin, action: Action, by: Operator, dry_run: bool) -> Self {
+        Self { admin: admin.clone().dry_run(dry_run), action, by, dry_run }
+    }
+
+    pub async fn on(&self, key: &str) -> onceward::Result<EffectRecord> {
+        let Self { admin, by, .. } = self;
+        match &self.action {
+            Action::Retry => admin.retry_effect(key, by).await,
+            Action::Cancel => admin.cancel_effect(key, by).await,
+            Action::Resolve(resolution, None) => admin.resolve_effect(key, resolution.clone(), by).await,
+            Action::Resolve(resolution, Some(attempt)) => {
+                admin.resolve_attempt(key, *attempt, resolution.clone(), by).await
+            }
+            Action::Resend(generation) => admin.resend_effect(key, *generation, by).await,
+            Action::Lookup(worker) => {
+                if self.dry_run {
+                    worker.check_look_up(key).await?;
+                } else {
+                    worker.look_up(key, by).await?;
+                }
+                admin.effect(key).await
+            }
+        }
+    }
+
+    /// Fails if the action may only be ordered for one effect.
+    pub fn check_for_many(&self) -> Result<()> {
+        match self.action {
+            Action::Resolve(_, Some(_)) => bail!("an attempt can be named only for one effect"),
+            // The operator has not seen each of them, and some may have been tried since the records were read.
+            Action::Resolve(EffectResolution::NotApplied, _) => {
+                bail!(
+                    "to resolve many as not-applied, give an as-of time: when you read the provider's records"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `filter`, in the one state that the action is for. The broad actions must be told a state.
+    pub fn narrowed(&self, mut filter: EffectFilter) -> Result<EffectFilter> {
+        filter.newest_first = false;
+        filter.state = Some(match (filter.state, &self.action) {
+            (Some(state), _) => state,
+            (None, Action::Retry) => EffectState::Failed,
+            (None, Action::Lookup(_) | Action::Resolve(..)) => EffectState::Unknown,
+            (None, Action::Cancel | Action::Resend(_)) => {
+                bail!("to cancel or resend by filter, name the state")
+            }
+        });
+        Ok(filter)
+    }
+
+    /// Goes on past a refusal, and stops at an outage. What was done by then stays done.
+    ///
+    /// A provider's records list a partial effect too, so resolving one in bulk needs `state` to say partial.
+    pub async fn on_each(
+        &self,
+        mut keys: Vec<String>,
+        state: Option<EffectState>,
+        progress: impl Fn(),
+    ) -> onceward::Result<Results> {
+        // Twice in one list, a retry could act again on what the first had just let fail.
+        let mut seen = HashSet::new();
+        keys.retain(|key| seen.insert(key.clone()));
+        let spares_partial =
+            matches!(self.action, Action::Resolve(..)) && state != Some(EffectState::Partial);
+        let act = async |key: String| {
+            let acting = async {
+                if spares_partial && self.admin.effect(&key).await?.state == EffectState::Partial {
+                    return Ok(None);
+                }
+                self.on(&key).await.map(Some)
+            };
+            (acting.await, key)
+        };
+        let mut acted = stream::iter(keys).map(act).buffered(AT_ONCE);
+        let mut results = Results::default();
+        while let Some((result, key)) = acted.next().await {
+            match result {
+                Ok(None) => results
+                    .refuse(key, "it was applied only in part; see to the rest, then resolve it by itself"),
+                result => results.note(key, result)?,
+            }
+            progress();
+        }
+        Ok(results)
+    }
+}

@@ -1,0 +1,146 @@
+//! `/v1/effects`.
+
+use std::collections::BTreeMap;
+
+use axum::extract::{Path, State};
+use axum::routing::get;
+use axum::{Json, Router};
+use http::StatusCode;
+use onceward::admin::{EffectFilter, EffectRecord};
+use onceward::outbox::{self, Enqueued};
+use onceward::{Effect, ErrorKind};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::input::{Input, Query};
+use super::page::{self, Page, Paging, given};
+use super::state::Api;
+use crate::admin::actions::effects::Detail;
+use crate::admin::actions::{exists, system_time};
+use crate::listener::problem::Problem;
+use crate::optional::WithOptional;
+use crate::template::number::Id;
+
+pub(super) fn routes() -> Router<Api> {
+    Router::new().route("/v1/effects", get(list).post(enqueue)).route("/v1/effects/{key}", get(show))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewEffect {
+    r#type: String,
+    event_id: Id,
+    payload: Box<RawValue>,
+    recipient: Option<Id>,
+    ordering_key: Option<Id>,
+    not_before: Option<jiff::Timestamp>,
+}
+
+async fn enqueue(
+    State(api): State<Api>,
+    headers: http::HeaderMap,
+    Input(new): Input<NewEffect>,
+) -> Result<(StatusCode, Json<Value>), Problem> {
+    let effect = Effect::new(new.r#type, new.event_id.0)
+        .json(&new.payload)?
+        .with_optional(new.recipient.map(|id| id.0), Effect::recipient)
+        .with_optional(new.ordering_key.map(|id| id.0), Effect::ordering_key)
+        .with_optional(new.not_before.map(system_time), Effect::not_before)
+        .with_optional(headers.get("traceparent").and_then(|trace| trace.to_str().ok()), Effect::traceparent);
+    let key = effect.key();
+    let result = outbox::enqueue_alone(&api.db, effect).await?;
+    let status = match result {
+        Enqueued::Created => StatusCode::CREATED,
+        Enqueued::Duplicate => StatusCode::OK,
+        _ => StatusCode::CONFLICT,
+    };
+    Ok((status, Json(json!({ "result": result, "key": key }))))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Listing {
+    state: Option<String>,
+    in_doubt: Option<String>,
+    r#type: Option<String>,
+    event_id: Option<String>,
+    recipient: Option<String>,
+    provider: Option<String>,
+    error: Option<String>,
+    since: Option<String>,
+    order: Option<String>,
+    limit: Option<String>,
+    after: Option<String>,
+}
+
+impl Listing {
+    /// A script's unset variable must not widen an action to everything.
+    pub(super) fn filter_of_action(given: BTreeMap<String, String>) -> Result<EffectFilter, Problem> {
+        if given.iter().any(|(name, value)| value.is_empty() || name == "limit" || name == "after") {
+            return Err(Problem::invalid("An action's filter takes no empty value, and no limit or after."));
+        }
+        Self::deserialize(json!(given))
+            .map_err(|error| Problem::invalid(format!("filter: {error}")))?
+            .filter()
+    }
+
+    fn filter(self) -> Result<EffectFilter, Problem> {
+        let mut filter = EffectFilter::default();
+        filter.state = given(self.state).map(|state| state.parse()).transpose()?;
+        filter.in_doubt = match given(self.in_doubt).as_deref() {
+            None => false,
+            Some("true") => true,
+            Some(_) => return Err(Problem::invalid("in_doubt can only be true.")),
+        };
+        (filter.kind, filter.provider, filter.error) =
+            (given(self.r#type), given(self.provider), given(self.error));
+        (filter.event_id, filter.recipient) = (given(self.event_id), given(self.recipient));
+        (filter.since, filter.newest_first) = (page::since(self.since)?, page::is_newest_first(self.order)?);
+        Ok(filter)
+    }
+}
+
+async fn list(
+    State(api): State<Api>,
+    Query(mut listing): Query<Listing>,
+) -> Result<Json<Page<EffectRecord>>, Problem> {
+    let paging = Paging::new(listing.after.take(), listing.limit.take())?;
+    Ok(Json(page(&api, &listing.filter()?, paging).await?))
+}
+
+/// A page of large effects is short, and yet may not be the last.
+pub(super) async fn page(
+    api: &Api,
+    filter: &EffectFilter,
+    paging: Paging,
+) -> Result<Page<EffectRecord>, Problem> {
+    let mut page =
+        paging.page(api.admin.effects(filter, paging.after, paging.limit).await?, |effect| effect.id);
+    if let (None, Some(last)) = (&page.next, page.items.last())
+        && !api.admin.effects(filter, last.id, 1).await?.is_empty()
+    {
+        page.next = Some(last.id.to_string());
+    }
+    Ok(page)
+}
+
+/// A key has percent signs of its own, so it may be pasted into the path as it is.
+pub(super) async fn find(api: &Api, decoded_key: &str, uri: &http::Uri) -> Result<EffectRecord, Problem> {
+    let pasted_key = uri.path().split('/').nth(3).unwrap_or_default();
+    match api.admin.effect(decoded_key).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(api.admin.effect(pasted_key).await?),
+        Ok(_) if pasted_key != decoded_key && exists(api.admin.effect(pasted_key).await)? => {
+            Err(Problem::invalid("This could be either of two keys. Percent-encode it whole, colons too."))
+        }
+        found => Ok(found?),
+    }
+}
+
+async fn show(
+    State(api): State<Api>,
+    Path(key): Path<String>,
+    uri: http::Uri,
+) -> Result<Json<Detail>, Problem> {
+    Ok(Json(Detail::of(&api.admin, find(&api, &key, &uri).await?).await?))
+}

@@ -1,0 +1,117 @@
+//! Who may call the admin API, and what they may do.
+
+use std::sync::Arc;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use onceward::admin::Operator;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::token_file::TokenFile;
+use crate::config::admin::{Role, Token};
+use crate::config::values::Secret;
+use crate::listener::problem::Problem;
+
+/// These hold no data.
+const OPEN: [&str; 5] = ["/", "/assets/{name}", "/healthz", "/readyz", "/openapi.json"];
+/// The writes that an application makes. Any other needs an operator, so a new route starts closed.
+const FOR_APPS: [&str; 4] =
+    ["/v1/effects", "/v1/ledger/entries", "/v1/ledger/reverse", "/v1/ledger/recompute"];
+
+const HOW_TO_SIGN_IN: &str =
+    "Send a token as Authorization: Bearer …. If the config has none, `serve` keeps one in onceward.token.";
+
+/// Who is calling, in a request's extensions.
+#[derive(Clone, Debug, Serialize)]
+pub struct Session {
+    /// The token's name. The one in the token file has none, so whoever uses it gives their own.
+    name: Option<String>,
+    role: Role,
+}
+
+impl Session {
+    /// A token's name is the audited one, whatever the body claims.
+    pub fn operator(&self, claimed: Option<&str>, reason: Option<&str>) -> Result<Operator, Problem> {
+        Ok(Operator::new(self.name.as_deref().or(claimed).unwrap_or_default(), reason.unwrap_or_default())?)
+    }
+}
+
+/// The digest of each secret that is let in, and whose it is.
+#[derive(Debug)]
+pub struct Access(Vec<([u8; 32], Session)>);
+
+impl Access {
+    pub fn new(tokens: &[Token], file: Option<&TokenFile>) -> Self {
+        let entry = |secret: &Secret, name, role| (digest(secret.expose()), Session { name, role });
+        let named = tokens.iter().map(|token| entry(&token.secret, Some(token.name.clone()), token.role));
+        Self(named.chain(file.map(|file| entry(&file.secret, None, Role::Operator))).collect())
+    }
+
+    fn sign_in(&self, headers: &HeaderMap) -> Option<Session> {
+        let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        let given = scheme.eq_ignore_ascii_case("bearer").then(|| digest(secret))?;
+        // Digests have one length, so the comparison gives away nothing.
+        self.0.iter().find(|(known, _)| given.ct_eq(known).into()).map(|(_, session)| session.clone())
+    }
+}
+
+fn digest(secret: &str) -> [u8; 32] {
+    Sha256::digest(secret.trim()).into()
+}
+
+pub async fn admit(
+    State(access): State<Arc<Access>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    check_origin(request.headers())?;
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    if !OPEN.contains(&route) {
+        let session = access
+            .sign_in(request.headers())
+            .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "token_invalid", HOW_TO_SIGN_IN))?;
+        let (needed, name) = match *request.method() {
+            Method::GET | Method::HEAD => (Role::Viewer, "viewer"),
+            _ if FOR_APPS.contains(&route) => (Role::App, "app"),
+            _ => (Role::Operator, "operator"),
+        };
+        if session.role < needed {
+            return Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                "role_too_low",
+                format!("This needs a token with the role {name}."),
+            ));
+        }
+        request.extensions_mut().insert(session);
+    }
+    let mut response = next.run(request).await;
+    for (name, value) in [
+        ("cache-control", "no-store"),
+        ("x-content-type-options", "nosniff"),
+        ("cross-origin-resource-policy", "same-origin"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    Ok(response)
+}
+
+fn check_origin(headers: &HeaderMap) -> Result<(), Problem> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let host = text("host").unwrap_or("localhost");
+    // Behind a proxy that rewrites Host, only the browser knows that the origin is the same.
+    let same_origin = text("sec-fetch-site") == Some("same-origin")
+        || text("origin")
+            .is_none_or(|origin| origin.split_once("://").is_some_and(|(_, authority)| authority == host));
+    if same_origin {
+        return Ok(());
+    }
+    Err(Problem::new(
+        StatusCode::FORBIDDEN,
+        "origin_forbidden",
+        "The API takes no requests from other origins.",
+    ))
+}

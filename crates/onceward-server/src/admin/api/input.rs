@@ -1,0 +1,61 @@
+//! Bodies and query strings, whose mistakes are problems.
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::middleware::Next;
+use axum::response::Response;
+use http::StatusCode;
+use http::request::Parts;
+use http_body_util::BodyExt;
+use onceward_util::encoding;
+use serde::de::DeserializeOwned;
+
+use crate::listener::Limits;
+use crate::listener::body::Reader;
+use crate::listener::problem::Problem;
+
+/// A JSON body, whatever its `Content-Type` says.
+#[derive(Debug)]
+pub struct Input<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Input<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        // It has been read already, within its limits, by `body::buffer`.
+        let body = request.into_body().collect().await.map_err(Problem::invalid)?.to_bytes();
+        let json = encoding::decode(&body)
+            .map_err(|error| Problem::invalid(format!("The body cannot be read: {error}")))?;
+        serde_json::from_str(&json)
+            .map(Self)
+            .map_err(|error| Problem::invalid(format!("The body is not as expected: {error}")))
+    }
+}
+
+/// A query string.
+#[derive(Debug)]
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        query.map(|query| Self(query.0)).map_err(|error| Problem::invalid(error.body_text()))
+    }
+}
+
+const MAX_API_BODY: usize = 2 * 1024 * 1024;
+
+/// Reads the body for an admin route, and counts it until that has answered.
+pub(super) async fn buffer(request: Request, next: Next) -> Result<Response, Problem> {
+    let (mut head, body) = request.into_parts();
+    let mut reader = Reader::new(MAX_API_BODY, &Limits::get().admin);
+    let body = reader.read(body).await?;
+    let body = reader.decompress(&mut head.headers, body)?;
+    Ok(next.run(Request::from_parts(head, body.into())).await)
+}
+
+/// The status of an answer whose body gives a result. Many clients look no further than this.
+pub(super) fn ok_or_conflict(is_done: bool) -> StatusCode {
+    if is_done { StatusCode::OK } else { StatusCode::CONFLICT }
+}

@@ -1,0 +1,105 @@
+//! `/v1/requests`.
+
+use axum::extract::{Path, State};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use base64::prelude::*;
+use onceward::admin::{RequestFilter, RequestRecord, RequestState};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::guard::Session;
+use super::input::{Input, Query};
+use super::page::{self, Page, Paging, given};
+use super::state::Api;
+use crate::admin::actions::Fact;
+use crate::admin::actions::requests::{self, Among, Evidence, Resolved};
+use crate::listener::problem::Problem;
+
+pub(super) fn routes() -> Router<Api> {
+    Router::new()
+        .route("/v1/requests", get(list))
+        .route("/v1/requests/{key}", get(show))
+        .route("/v1/requests/{key}/resolve", post(resolve))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listing {
+    state: Option<String>,
+    since: Option<String>,
+    limit: Option<String>,
+    after: Option<String>,
+}
+
+async fn list(
+    State(api): State<Api>,
+    Query(listing): Query<Listing>,
+) -> Result<Json<Page<RequestRecord>>, Problem> {
+    let limit = Paging::new(None, listing.limit)?.limit;
+    let mut filter = RequestFilter::default();
+    filter.state =
+        given(listing.state).map(|state| requests::state(&state)).transpose().map_err(Problem::invalid)?;
+    filter.since = page::since(listing.since)?;
+    let cursor = given(listing.after).map(|after| BASE64_URL_SAFE_NO_PAD.decode(after).unwrap_or_default());
+    let items =
+        api.admin.requests(&filter, cursor.as_deref().map(String::from_utf8_lossy).as_deref(), limit).await?;
+    let next = items.get(limit - 1).map(|last| BASE64_URL_SAFE_NO_PAD.encode(last.cursor()));
+    Ok(Json(Page { items, next }))
+}
+
+async fn find(
+    api: &Api,
+    key: &str,
+    among: &Among,
+    preferred: Option<RequestState>,
+) -> Result<RequestRecord, Problem> {
+    match requests::find(&api.admin, key, among, preferred).await?.as_slice() {
+        [] => Err(Problem::not_found(format!("There is no request with the key {key:?}."))),
+        [only] => Ok(only.clone()),
+        _ => Err(Problem::invalid("Several requests have this key. Give its scope and caller.")),
+    }
+}
+
+async fn show(
+    State(api): State<Api>,
+    Path(key): Path<String>,
+    Query(among): Query<Among>,
+) -> Result<Json<RequestRecord>, Problem> {
+    Ok(Json(find(&api, &key, &among, None).await?))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Order {
+    r#as: Fact,
+    scope: Option<String>,
+    caller: Option<String>,
+    attempt: Option<String>,
+    as_of: Option<jiff::Timestamp>,
+    status: Option<u16>,
+    response: Option<Box<RawValue>>,
+    operator: Option<String>,
+    reason: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+async fn resolve(
+    State(api): State<Api>,
+    Extension(session): Extension<Session>,
+    Path(key): Path<String>,
+    Input(order): Input<Order>,
+) -> Result<Json<Resolved>, Problem> {
+    let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
+    let evidence = Evidence { attempt: order.attempt, as_of: order.as_of };
+    let resolution = requests::resolution(order.r#as, order.response, order.status, &evidence)
+        .map_err(Problem::invalid)?;
+    let among = Among { scope: order.scope, caller: order.caller };
+    let request = find(&api, &key, &among, Some(RequestState::Unknown)).await?;
+    if let Some(objection) = requests::objection(&api.admin, &request, &among, order.r#as, &evidence).await? {
+        return Err(Problem::refused(format!("{key}: {objection}")));
+    }
+    api.admin.dry_run(order.dry_run).resolve_request(&request, resolution, &by).await?;
+    Ok(Json(Resolved::new(request, order.r#as, order.dry_run)))
+}

@@ -1,0 +1,17 @@
+//! What the API's handlers work with.
+
+use onceward::admin::Admin;
+use onceward::{Database, Worker};
+
+use crate::admin::actions::metrics::Metrics;
+use crate::consumers::Consumers;
+
+#[derive(Clone, Debug)]
+pub(super) struct Api {
+    pub db: Database,
+    pub admin: Admin,
+    pub consumers: Consumers,
+    /// For lookups.
+    pub worker: Worker,
+    pub metrics: Metrics,
+}

@@ -1,0 +1,190 @@
+//! `[effects.TYPE]`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use http::Method;
+use onceward::OnUnknown;
+use serde::Deserialize;
+use toml::de::{DeTable, DeValue};
+
+use super::providers::{Encoding, Headers, Key, Provider, only_for_http};
+use super::values::{Span, Verb};
+use super::{credentials, mail};
+use crate::template::{Shape, Template, variables};
+
+/// What an effect's templates can read. Conditions also have `response`.
+const NAMES: [&str; 6] = ["type", "event_id", "recipient", "ordering_key", "key", "payload"];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Effect {
+    pub provider: String,
+    pub method: Option<Verb>,
+    pub path: Option<Template>,
+    #[serde(default)]
+    pub headers: Headers,
+    /// The payload if absent.
+    pub body: Option<Shape>,
+    pub encoding: Option<Encoding>,
+    #[serde(default)]
+    pub money: bool,
+    #[serde(default)]
+    pub retry: Retry,
+    pub lookup: Option<Lookup>,
+    #[serde(default)]
+    pub on_unknown: OnUnknown,
+    pub on_finish: Option<String>,
+    pub expires_after: Option<Span>,
+    pub applied_when: Option<Template>,
+    pub refused_when: Option<Template>,
+    pub retry_when: Option<Template>,
+    pub other_2xx: Option<Other2xx>,
+}
+
+/// What a 2xx means if `applied_when` is given, and no condition holds.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Other2xx {
+    Applied,
+    Refused,
+    Retry,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lookup {
+    pub method: Option<Verb>,
+    pub path: Template,
+    #[serde(default)]
+    pub headers: Headers,
+    pub body: Option<Shape>,
+    pub after: Option<Span>,
+    pub found: Template,
+    pub absent: Option<Template>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retry {
+    attempts: u32,
+    base: Span,
+    cap: Span,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { attempts: 12, base: Span(Duration::from_secs(1)), cap: Span(Duration::from_secs(10 * 60)) }
+    }
+}
+
+impl From<Retry> for onceward::Retry {
+    fn from(retry: Retry) -> Self {
+        Self::new(retry.attempts, retry.base.0, retry.cap.0)
+    }
+}
+
+impl Effect {
+    pub fn method(&self) -> Method {
+        self.method.clone().map_or(Method::POST, |verb| verb.0)
+    }
+
+    pub fn encoding(&self, provider: &Provider) -> Encoding {
+        self.encoding.or(provider.encoding).unwrap_or(provider.style().encoding)
+    }
+
+    /// The templates that make its requests, the lookup's included.
+    pub fn templates<'a>(&'a self, provider: &'a Provider) -> impl Iterator<Item = &'a Template> {
+        let lookup = self.lookup.iter();
+        let bodies = self.body.iter().chain(lookup.clone().flat_map(|lookup| &lookup.body));
+        let paths = self.path.iter().chain(lookup.clone().map(|lookup| &lookup.path));
+        let headers =
+            [&provider.headers, &self.headers].into_iter().chain(lookup.map(|lookup| &lookup.headers));
+        paths.chain(headers.flat_map(Headers::values)).chain(bodies.flat_map(Shape::templates))
+    }
+
+    /// `applied_when`, `refused_when` and `retry_when`.
+    pub fn conditions(&self) -> [Option<&Template>; 3] {
+        [&self.applied_when, &self.refused_when, &self.retry_when].map(Option::as_ref)
+    }
+
+    pub(super) fn check(&self, provider: &Provider) -> Result<()> {
+        let Retry { attempts, base, cap } = self.retry;
+        ensure!(attempts > 0, "retry.attempts must be at least 1");
+        ensure!(!base.0.is_zero() && !cap.0.is_zero(), "retry.base and retry.cap must be more than zero");
+        ensure!(
+            self.expires_after.is_none_or(|life| !life.0.is_zero()),
+            "expires_after must be more than zero"
+        );
+        self.templates(provider).try_for_each(|template| template.check_names(&NAMES))?;
+        credentials::forbid_in(self.path.as_ref(), self.body.as_ref())?;
+        let findings = self.lookup.iter().flat_map(|lookup| [Some(&lookup.found), lookup.absent.as_ref()]);
+        for condition in self.conditions().into_iter().chain(findings).flatten() {
+            condition.check_names(&[&NAMES[..], &["response"]].concat())?;
+            ensure!(condition.is_expression(), "{condition} is not a condition; write it as one {{{{ … }}}}");
+        }
+        ensure!(self.other_2xx.is_none() || self.applied_when.is_some(), "other_2xx goes with applied_when");
+        if provider.is_mail() { self.check_mail() } else { self.check_http(provider) }
+    }
+
+    fn check_mail(&self) -> Result<()> {
+        only_for_http([
+            ("method", self.method.is_some()),
+            ("path", self.path.is_some()),
+            ("encoding", self.encoding.is_some()),
+            ("lookup", self.lookup.is_some()),
+            ("applied_when", self.applied_when.is_some()),
+            ("refused_when", self.refused_when.is_some()),
+            ("retry_when", self.retry_when.is_some()),
+        ])?;
+        let Some(Shape::Table(members)) = &self.body else { return Ok(()) };
+        mail::check_fields(&Vec::from_iter(members.iter().map(|(name, _)| name.as_str()))).context("body")
+    }
+
+    fn check_http(&self, provider: &Provider) -> Result<()> {
+        let (encoding, has_body) = (self.encoding(provider), self.method() != Method::GET);
+        ensure!(has_body || self.body.is_none(), "a GET has no body");
+        ensure!(
+            self.applied_when.is_none() || self.other_2xx.is_some(),
+            "say what a 2xx means when applied_when does not hold: other_2xx = \"refused\", \"retry\" or \
+             \"unknown\"; or \"applied\", if applied_when only adds a case such as \"already issued\""
+        );
+        if let Some(Key::Json(_)) = provider.key() {
+            ensure!(has_body && encoding == Encoding::Json, "its provider takes the key in a JSON body");
+        }
+        match (&self.body, encoding) {
+            (Some(Shape::Template(_)), Encoding::Text | Encoding::Xml) => Ok(()),
+            (_, Encoding::Text | Encoding::Xml) if has_body => {
+                bail!("with this encoding, body must be a string")
+            }
+            (Some(Shape::Template(text)), _) if !text.is_expression() => {
+                bail!("write body as a table, so that its values are escaped; or set encoding = \"text\"")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Keeps `${NAME}` a name wherever it would become part of a stored request.
+pub(super) fn defer_variables(config: &mut DeTable<'_>) {
+    for (_, section) in
+        config.iter_mut().filter(|(name, _)| matches!(&**name.get_ref(), "providers" | "effects"))
+    {
+        let DeValue::Table(entries) = section.get_mut() else { continue };
+        entries.iter_mut().for_each(|(_, entry)| defer(entry.get_mut(), false));
+    }
+}
+
+fn defer(value: &mut DeValue<'_>, in_request: bool) {
+    match value {
+        DeValue::String(text) if in_request => {
+            *text = variables::defer(text, &|name| std::env::var(name).is_ok()).into();
+        }
+        DeValue::Array(items) => items.iter_mut().for_each(|item| defer(item.get_mut(), in_request)),
+        DeValue::Table(table) => table.iter_mut().for_each(|(name, member)| {
+            defer(member.get_mut(), in_request || matches!(&**name.get_ref(), "path" | "headers" | "body"));
+        }),
+        _ => {}
+    }
+}

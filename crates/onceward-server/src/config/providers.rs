@@ -1,0 +1,155 @@
+//! `[providers.NAME]`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::auth;
+use super::values::{Parsed, Secret, Span};
+use crate::from_text::deserialize_from_text;
+use crate::styles;
+use crate::styles::Style;
+pub use crate::styles::placement::{Encoding, Header, Key};
+use crate::template::Template;
+
+/// RFC 5321 asks for this wait after the final dot, because giving up there is what causes doubt.
+const SMTP_TIMEOUT: Duration = Duration::from_mins(10);
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provider {
+    pub url: Secret,
+    pub style: Option<Parsed<&'static Style>>,
+    pub key: Option<Key>,
+    pub key_ttl: Option<Span>,
+    pub encoding: Option<Encoding>,
+    #[serde(default)]
+    pub headers: Headers,
+    pub auth: Option<auth::Settings>,
+    /// While this stays the same, new credentials are a rotation and not another account.
+    pub account: Option<String>,
+    pub timeout: Option<Span>,
+    pub concurrency: Option<usize>,
+    pub rate: Option<Rate>,
+    #[serde(default)]
+    pub circuit: Circuit,
+    pub ca_file: Option<PathBuf>,
+    pub idle_timeout: Option<Span>,
+    pub starttls: Option<bool>,
+}
+
+pub type Headers = BTreeMap<Header, Template>;
+
+/// Such as `100/s` or `5/10m`.
+#[derive(Clone, Copy, Debug)]
+pub struct Rate {
+    pub calls: u32,
+    pub period: Duration,
+}
+
+impl FromStr for Rate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let rate = text.split_once('/').and_then(|(calls, period)| {
+            let Span(period) = period.parse().or_else(|_| format!("1{}", period.trim()).parse()).ok()?;
+            Some(Self { calls: calls.trim().parse().ok()?, period })
+        });
+        rate.filter(|rate| rate.calls > 0 && !rate.period.is_zero())
+            .ok_or_else(|| format!("{text:?} is not a rate such as \"100/s\" or \"5/10m\""))
+    }
+}
+
+deserialize_from_text!(Rate);
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Circuit {
+    pub failures: u32,
+    pub cooldown: Span,
+    /// A path that answers a GET with 2xx while the provider is up.
+    pub probe: Option<Secret>,
+}
+
+impl Default for Circuit {
+    fn default() -> Self {
+        Self { failures: 5, cooldown: Span(Duration::from_secs(1)), probe: None }
+    }
+}
+
+impl Provider {
+    pub fn is_mail(&self) -> bool {
+        ["smtp://", "smtps://"].iter().any(|scheme| self.url.expose().starts_with(scheme))
+    }
+
+    pub fn style(&self) -> &'static Style {
+        self.style.as_ref().map_or(&styles::PLAIN, |style| style.0)
+    }
+
+    pub fn key(&self) -> Option<Key> {
+        self.key.clone().or_else(self.style().key)
+    }
+
+    /// `None` if it has no keys.
+    pub fn key_ttl(&self) -> Option<Duration> {
+        self.key().map(|_| self.key_ttl.map_or(self.style().key_ttl, |ttl| ttl.0))
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+            .map_or(if self.is_mail() { SMTP_TIMEOUT } else { self.style().timeout }, |timeout| timeout.0)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(!self.timeout().is_zero(), "timeout must be more than zero");
+        ensure!((1..=4096).contains(&self.concurrency.unwrap_or(1)), "concurrency must be from 1 to 4096");
+        ensure!(
+            self.url.expose().contains("://"),
+            "url must start with http://, https://, smtp:// or smtps://"
+        );
+        if self.is_mail() {
+            return only_for_http([
+                ("style", self.style.is_some()),
+                ("key", self.key.is_some()),
+                ("key_ttl", self.key_ttl.is_some()),
+                ("account", self.account.is_some()),
+                ("encoding", self.encoding.is_some()),
+                ("idle_timeout", self.idle_timeout.is_some()),
+                ("circuit.probe", self.circuit.probe.is_some()),
+            ]);
+        }
+        ensure!(self.starttls.is_none(), "starttls is only for smtp://");
+        ensure!(self.key_ttl.is_none() || self.key().is_some(), "key_ttl needs a key or a style");
+        ensure!(
+            self.key.is_none() || self.key_ttl.is_some() || self.style.is_some(),
+            "key needs a key_ttl, such as \"24h\": how long the provider's docs say that it remembers a key"
+        );
+        ensure!(
+            self.account.as_ref().is_none_or(|name| (1..=255).contains(&name.len())),
+            "account is 1 to 255 bytes long"
+        );
+        match &self.key {
+            Some(Key::Json(pointer)) => ensure!(
+                pointer.starts_with('/') && !pointer.ends_with(['/', '*']),
+                "key.json must be a pointer such as \"/idempotency_key\""
+            ),
+            Some(Key::Param(name)) => ensure!(!name.is_empty(), "key.param is empty"),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Refuses the first of these settings that is given.
+pub(super) fn only_for_http<const N: usize>(settings: [(&str, bool); N]) -> Result<()> {
+    for (name, given) in settings {
+        ensure!(!given, "{name} is only for HTTP providers, not for mail");
+    }
+    Ok(())
+}
+
+pub const PROBE_TIMEOUT: Duration = Duration::from_secs(5);

@@ -1,0 +1,88 @@
+//! Which of an event's headers are kept. Any header may be a credential, so it is only those that are needed.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use super::identify::ID_HEADERS;
+use super::message::{ATTRIBUTE_PREFIXES, LEFT_OUT, Message};
+use crate::config::consumers::{Consumer, ITEM};
+
+/// What says how to read the body, where the event came from, or what it is part of.
+const PLAIN: [&str; 10] = [
+    "content-type",
+    "content-encoding",
+    "traceparent",
+    "correlation-id",
+    "kafka-topic",
+    "kafka-key",
+    "nats-subject",
+    "amqp-routing-key",
+    ITEM,
+    LEFT_OUT,
+];
+const PLAIN_PREFIXES: [&str; 2] = ["ce-", "x-github-"];
+const WHAT_HAS_IDS: [&str; 8] =
+    ["event", "message", "msg", "delivery", "webhook", "notification", "request", "transmission"];
+/// Words that credentials' names have, but harmless names too. Those of credentials alone never get this far.
+const DOUBTFUL: [&str; 8] = ["key", "sess", "jwt", "credential", "assertion", "pass", "sig", "code"];
+
+/// The headers that a consumer's templates read. `None` if they may read any.
+#[derive(Debug)]
+pub struct Needed(Option<BTreeSet<String>>);
+
+impl Needed {
+    pub fn by(config: &Consumer) -> Self {
+        let read = config.templates().map(|template| template.members_read("headers"));
+        Self(read.collect::<Option<Vec<_>>>().map(|names| names.into_iter().flatten().collect()))
+    }
+
+    /// `event` with the other headers left out, and a list of their names. An event whose id was not found
+    /// keeps what looks like one, for when the config has been put right.
+    pub fn of(&self, event: &Message, has_id: bool) -> Message {
+        let may_be_id = |name: &str| !has_id && names_an_id(name) && !may_be_secret(name);
+        let (kept, others): (Vec<_>, Vec<_>) =
+            event.headers.iter().partition(|(name, _)| is_plain(name) || self.has(name) || may_be_id(name));
+        let mut narrowed = Message::new(kept.into_iter().cloned(), event.body.clone());
+        if !others.is_empty() {
+            let names = Vec::from_iter(others.iter().map(|(name, _)| name.as_str()));
+            narrowed.headers.push((LEFT_OUT.to_owned(), names.join(" ")));
+        }
+        narrowed
+    }
+
+    /// Fails for an event that was kept under other rules. A `default` would otherwise hide what it lacks.
+    pub fn check(&self, event: &Message) -> Result<()> {
+        let lists = event.headers.iter().filter(|(name, _)| name == LEFT_OUT);
+        for name in lists.flat_map(|(_, names)| names.split(' ')) {
+            ensure!(
+                !self.has(name),
+                "its {name} header was not kept, as no template read it then; have it sent again"
+            );
+        }
+        Ok(())
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.0.as_ref().map_or_else(|| !may_be_secret(name), |names| names.contains(name))
+    }
+}
+
+/// Not every id will do: `X-Sid` and `X-Access-Id` are credentials.
+fn names_an_id(name: &str) -> bool {
+    let start = name.strip_suffix("id").unwrap_or_default().trim_end_matches(['-', '_']);
+    WHAT_HAS_IDS.iter().any(|thing| start.ends_with(thing))
+}
+
+fn is_plain(name: &str) -> bool {
+    PLAIN.contains(&name)
+        || ID_HEADERS.contains(&name)
+        || PLAIN_PREFIXES.iter().chain(&ATTRIBUTE_PREFIXES).any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether the header's value must stay out of sight, should it have been stored.
+pub fn may_be_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    onceward_util::headers::is_secret(&name)
+        || (!is_plain(&name) && DOUBTFUL.iter().any(|word| name.contains(word)))
+}

@@ -1,0 +1,188 @@
+//! Consumers that the config describes: each event becomes ledger entries and effects.
+
+pub mod forward;
+pub mod headers;
+mod health;
+mod identify;
+mod message;
+#[cfg(test)]
+mod properties;
+mod rules;
+pub mod signature;
+mod split;
+mod stored_names;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use onceward::admin::{EventRecord, KeptEvent, Operator};
+use onceward::inbox::{self, Delivery, Handled};
+use onceward::{Consumer, Database};
+
+use self::health::Health;
+pub use self::message::Message;
+use self::rules::Rules;
+use self::signature::Signer;
+pub use self::stored_names::StoredNames;
+use crate::config::{Config, consumers as config};
+
+/// Events of a batch that are in memory together, each with its own copy of the headers.
+const AT_A_TIME: usize = 256;
+
+#[derive(Clone, Debug)]
+pub struct Consumers(Arc<BTreeMap<String, Arc<Configured>>>);
+
+#[derive(Debug)]
+pub struct Configured {
+    name: String,
+    rules: Arc<Rules>,
+    pub inbox: Consumer,
+    pub signer: Option<Signer>,
+    pub health: Health,
+}
+
+/// What became of a message. All of it is durable.
+#[derive(Debug)]
+pub enum Receipt {
+    One(Handled),
+    Batch(Vec<Handled>),
+}
+
+impl Consumers {
+    pub fn new(config: &Config, db: &Database, stored: &StoredNames) -> Result<Self> {
+        let consumer = |(name, settings): (&String, _)| {
+            let rules = Rules::new(stored.of(name), settings, config);
+            let consumer = Configured::new(name, rules, db).with_context(|| format!("consumers.{name}"))?;
+            Ok((name.clone(), Arc::new(consumer)))
+        };
+        config.consumers.iter().map(consumer).collect::<Result<_>>().map(Arc::new).map(Self)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Configured>> {
+        self.0.values()
+    }
+
+    /// A consumer of a broker cannot be posted to.
+    pub fn on_http(&self, name: &str) -> Option<&Configured> {
+        self.0.get(name).map(Arc::as_ref).filter(|consumer| consumer.config().is_on_http())
+    }
+
+    pub fn of(&self, event: &EventRecord) -> Result<&Configured> {
+        let EventRecord { id, consumer, .. } = event;
+        self.all().find(|known| known.stored_name() == consumer).map(Arc::as_ref).with_context(|| {
+            format!("event {id} is of the consumer {consumer:?}, which is not in this config")
+        })
+    }
+}
+
+impl Configured {
+    fn new(name: &str, rules: Rules, db: &Database) -> Result<Self> {
+        let rules = Arc::new(rules);
+        let config = &rules.config;
+        let mut builder = Consumer::builder(db, &rules.consumer)
+            .prefix(config.prefix.clone().unwrap_or_default())
+            .rules(rules.version());
+        if let Some(window) = config.window {
+            builder = builder.window(window.0);
+        }
+        let followed = Arc::clone(&rules);
+        let unfit = |error| inbox::Error::reject(format_args!("{error:#}"));
+        let inbox = builder.build_planned(move |event| followed.plan(&event).map_err(unfit))?;
+        let signer = Signer::of(config)?;
+        Ok(Self { name: name.to_owned(), rules, inbox, signer, health: Health::default() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A consumer that was renamed keeps its first name in the database, and so in lists and metrics.
+    pub fn stored_name(&self) -> &str {
+        &self.rules.consumer
+    }
+
+    pub fn config(&self) -> &config::Consumer {
+        &self.rules.config
+    }
+
+    /// `Ok` is safe to acknowledge. After `Err`, part of a batch may have been processed.
+    pub async fn handle(&self, message: &Message) -> onceward::Result<Receipt> {
+        Ok(match split::batch(message, self.config().items.as_deref()) {
+            Ok(Some(batch)) => {
+                let (mut events, mut results) = (self.items(batch), Vec::new());
+                while events.len() > 0 {
+                    let some = Vec::from_iter(events.by_ref().take(AT_A_TIME));
+                    results.extend(self.handle_each(&some).await?);
+                }
+                Receipt::Batch(results)
+            }
+            Ok(None) => Receipt::One(self.inbox.handle(&self.identified(message)).await?),
+            Err(error) => Receipt::One(self.inbox.handle(&self.delivery(message, Err(error))).await?),
+        })
+    }
+
+    /// Reads the event afresh, under today's config. Of a batch, the result is that of its first item that failed.
+    /// With `as_id`, it is one event with that id.
+    pub async fn retry(
+        &self,
+        event: KeptEvent,
+        as_id: Option<&str>,
+        by: &Operator,
+    ) -> onceward::Result<Handled> {
+        let id = event.record.id;
+        let message = Message::new(event.headers, event.body);
+        let mut deliveries = match as_id {
+            Some(id) => vec![self.delivery(&message, Ok(id.to_owned()))],
+            None => self.deliveries(&message),
+        };
+        // The record is closed with the last item, so an interrupted batch can be retried again.
+        let last = deliveries
+            .pop()
+            .unwrap_or_else(|| self.delivery(&message, Err(anyhow::anyhow!("the batch is empty"))));
+        let results = self.handle_each(&deliveries).await?;
+        let last = self.inbox.retry_event(id, &last, by).await?;
+        Ok(results
+            .into_iter()
+            .find(|handled| matches!(handled, Handled::Rejected(_) | Handled::Refused | Handled::Conflict))
+            .unwrap_or(last))
+    }
+
+    async fn handle_each(&self, deliveries: &[Delivery]) -> onceward::Result<Vec<Handled>> {
+        let mut results = Vec::new();
+        while results.len() < deliveries.len() {
+            results.extend(self.inbox.handle_some(&deliveries[results.len()..]).await?);
+        }
+        Ok(results)
+    }
+
+    /// The events in a message.
+    pub fn deliveries(&self, message: &Message) -> Vec<Delivery> {
+        if let Some(flaw) = &message.flaw {
+            return vec![self.delivery(message, Err(anyhow::anyhow!("{flaw}")))];
+        }
+        match split::batch(message, self.config().items.as_deref()) {
+            Ok(Some(batch)) => self.items(batch).collect(),
+            Ok(None) => vec![self.identified(message)],
+            Err(error) => vec![self.delivery(message, Err(error))],
+        }
+    }
+
+    fn items(&self, batch: split::Batch) -> impl ExactSizeIterator<Item = Delivery> + Send {
+        let mut ids = identify::ItemIds::new(self.config());
+        batch.events().map(move |event| self.delivery(&event, ids.next(&event)))
+    }
+
+    fn identified(&self, event: &Message) -> Delivery {
+        self.delivery(event, identify::event_id(self.config(), event))
+    }
+
+    fn delivery(&self, event: &Message, id: Result<String>) -> Delivery {
+        self.rules.headers.of(event, id.is_ok()).delivery(id)
+    }
+}
+
+/// Why it was rejected, if it was.
+pub fn reason(handled: &Handled) -> Option<&str> {
+    if let Handled::Rejected(why) = handled { Some(why) } else { None }
+}

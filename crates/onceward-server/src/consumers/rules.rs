@@ -1,0 +1,187 @@
+//! What a configured consumer makes of an event.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use minijinja::Value;
+use onceward::inbox::Plan;
+use onceward::{Effect, Entry, Event};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::forward;
+use super::headers::Needed;
+use super::message::Message;
+use crate::config::{Config, consumers as config};
+use crate::optional::WithOptional;
+use crate::template::{Shape, Template, json, value_at};
+
+/// For a template that picks its fields in a way that cannot be told beforehand.
+const EVERY_FIELD: &str = "";
+
+#[derive(Debug)]
+pub struct Rules {
+    /// The name that its marks are stored under.
+    pub consumer: String,
+    pub config: config::Consumer,
+    pub headers: Needed,
+    /// By effect type, the fields that its request takes from the payload, such as `order.amount`.
+    sent_fields: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Rules {
+    pub fn new(stored_name: &str, config: &config::Consumer, whole: &Config) -> Self {
+        let sent_fields =
+            config.effects.iter().map(|rule| (rule.kind.clone(), sent_fields(&rule.kind, whole)));
+        Self {
+            consumer: stored_name.to_owned(),
+            config: config.clone(),
+            headers: Needed::by(config),
+            sent_fields: sent_fields.collect(),
+        }
+    }
+
+    /// All that decides what is compared of an event. Under another version, a known id is a plain duplicate.
+    pub fn version(&self) -> String {
+        let source =
+            |template: &Option<Template>| template.as_ref().map(|template| template.source().to_owned());
+        let entries = self.config.ledger.iter().map(|config::Entry { kind, when, account, amount, unit }| {
+            json!([kind, source(when), account.source(), amount.source(), source(unit)])
+        });
+        let effects = self.config.effects.iter().map(|rule| {
+            let payload =
+                spelt_out(rule).map_or_else(|| json!({ "sent": self.sent_fields[&rule.kind] }), as_written);
+            json!([
+                rule.kind,
+                source(&rule.when),
+                source(&rule.recipient),
+                payload,
+                source(&rule.ordering_key)
+            ])
+        });
+        json!([Vec::from_iter(entries), Vec::from_iter(effects), self.config.forward.is_some()]).to_string()
+    }
+
+    /// Senders change counters and times between resends, so what is passed on whole is not compared whole.
+    pub fn plan(&self, event: &Event<Bytes>) -> Result<Plan> {
+        let Self { consumer, config, headers, sent_fields } = self;
+        let message = Message::new(event.headers(), event.data().clone());
+        headers.check(&message)?;
+        let mut plan = Plan::default();
+        // What is only relayed need not be JSON.
+        if config.forward.is_none() || !config.ledger.is_empty() || !config.effects.is_empty() {
+            let opened = message.open()?;
+            let context = opened.context()?;
+            for rule in &config.ledger {
+                let entry =
+                    entry(rule, event.id(), &context).with_context(|| format!("entry {}", rule.kind))?;
+                plan = plan.with_optional(entry, Plan::post);
+            }
+            for rule in &config.effects {
+                let effect = effect(rule, event.id(), &opened.data, &context);
+                let Some(effect) = effect.with_context(|| format!("effect {}", rule.kind))? else { continue };
+                plan = match spelt_out(rule) {
+                    Some(_) => plan.enqueue(effect),
+                    None => {
+                        plan.enqueue_compared_by(effect, &values_of(&sent_fields[&rule.kind], &context)?)?
+                    }
+                };
+            }
+        }
+        if config.forward.is_some() {
+            plan = plan.enqueue_compared_by(forward::effect(consumer, event.id(), &message)?, &())?;
+        }
+        Ok(plan)
+    }
+}
+
+/// The rule's payload, unless that is the whole event.
+fn spelt_out(rule: &config::Effect) -> Option<&Shape> {
+    let is_whole =
+        |shape: &Shape| matches!(shape, Shape::Template(template) if is_only(template, &["{{event}}"]));
+    rule.payload.as_ref().filter(|shape| !is_whole(shape))
+}
+
+fn is_only(template: &Template, sources: &[&str]) -> bool {
+    sources.contains(&&*String::from_iter(template.source().split_whitespace()))
+}
+
+fn as_written(shape: &Shape) -> serde_json::Value {
+    match shape {
+        Shape::Fixed(value) => json!([value.to_string(), null]),
+        Shape::Template(template) => template.source().into(),
+        Shape::List(items) => items.iter().map(as_written).collect(),
+        Shape::Table(members) => {
+            members.iter().map(|(name, shape)| json!([name, as_written(shape)])).collect()
+        }
+    }
+}
+
+fn sent_fields(kind: &str, config: &Config) -> BTreeSet<String> {
+    let effect = config.effects.get(kind);
+    let templates =
+        effect.into_iter().flat_map(|effect| effect.templates(&config.providers[&effect.provider]));
+    let mut fields = BTreeSet::new();
+    for template in templates {
+        let paths = Vec::from_iter(
+            template.names().iter().filter_map(|name| Some(name.strip_prefix("payload.")?.to_owned())),
+        );
+        // Those in brackets, which have no path.
+        let Some(mut members) = template.members_read("payload") else {
+            if !is_only(template, &["{{payload}}", "{{payload|tojson}}"]) {
+                fields.insert(EVERY_FIELD.to_owned());
+            }
+            continue;
+        };
+        members.retain(|member| paths.iter().all(|path| path.split('.').next() != Some(member)));
+        fields.extend(paths.into_iter().chain(members));
+    }
+    fields
+}
+
+/// These fields of the event, with null for one that it lacks.
+fn values_of(fields: &BTreeSet<String>, context: &Value) -> Result<Box<RawValue>> {
+    let value = |field: &String| {
+        value_at(context, std::iter::once("event").chain(field.split_terminator('.')))
+            .unwrap_or(Value::from(()))
+    };
+    json::to_raw(&Vec::from_iter(fields.iter().map(value)).into())
+}
+
+fn applies(when: Option<&Template>, context: &Value) -> Result<bool> {
+    when.map_or(Ok(true), |when| when.holds(context)).context("when")
+}
+
+fn entry(rule: &config::Entry, event_id: &str, context: &Value) -> Result<Option<Entry>> {
+    if !applies(rule.when.as_ref(), context)? {
+        return Ok(None);
+    }
+    let account = rule.account.id(context).context("account")?;
+    let mut entry =
+        Entry::new(&rule.kind, event_id).amount(account, rule.amount.integer(context).context("amount")?);
+    if let Some(unit) = &rule.unit {
+        entry = entry.unit(unit.text(context).context("unit")?);
+    }
+    Ok(Some(entry))
+}
+
+fn effect(rule: &config::Effect, event_id: &str, data: &RawValue, context: &Value) -> Result<Option<Effect>> {
+    if !applies(rule.when.as_ref(), context)? {
+        return Ok(None);
+    }
+    let shaped = rule
+        .payload
+        .as_ref()
+        .map(|shape| json::to_raw(&shape.value(context)?))
+        .transpose()
+        .context("payload")?;
+    let mut effect = Effect::new(&rule.kind, event_id).json(shaped.as_deref().unwrap_or(data))?;
+    if let Some(recipient) = &rule.recipient {
+        effect = effect.recipient(recipient.id(context).context("recipient")?);
+    }
+    if let Some(key) = &rule.ordering_key {
+        effect = effect.ordering_key(key.id(context).context("ordering_key")?);
+    }
+    Ok(Some(effect.delay(rule.delay.map(|delay| delay.0).unwrap_or_default())))
+}

@@ -1,0 +1,64 @@
+//! Taking a batch apart. Each event keeps the bytes that it had in the batch.
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use onceward_util::json;
+use serde_json::value::RawValue;
+
+use super::message::{Message, STRUCTURED, read_json};
+use crate::config::consumers::ITEM;
+
+const CLOUD_EVENTS_BATCH: &str = "application/cloudevents-batch+json";
+const MAX_EVENTS: usize = 10_000;
+/// Every event gets a copy of its batch's headers.
+const MAX_COPIED_HEADERS: usize = 64 * 1024 * 1024;
+
+/// Events are made as they are needed, since with their headers they may be far larger than the body.
+#[derive(Debug)]
+pub struct Batch {
+    headers: Vec<(String, String)>,
+    bodies: Vec<Bytes>,
+}
+
+impl Batch {
+    pub fn events(self) -> impl ExactSizeIterator<Item = Message> {
+        self.bodies.into_iter().enumerate().map(move |(index, body)| {
+            let mark = (ITEM.to_owned(), index.to_string());
+            Message::new(self.headers.iter().cloned().chain([mark]), body)
+        })
+    }
+}
+
+/// The events of a CloudEvents batch, or of the list at the pointer `items`. `None` for one event.
+pub fn batch(message: &Message, items: Option<&str>) -> Result<Option<Batch>> {
+    if message.header(ITEM).is_some() {
+        return Ok(None);
+    }
+    if message.has_type(CLOUD_EVENTS_BATCH) {
+        ensure!(items.is_none(), "a consumer with items cannot take a CloudEvents batch");
+        let list = read_json(&message.body)?;
+        return parts(&list, message, STRUCTURED).context("the CloudEvents batch").map(Some);
+    }
+    let Some(pointer) = items else { return Ok(None) };
+    let opened = message.open()?;
+    let list = json::within(&opened.data, pointer)
+        .with_context(|| format!("the body has nothing at {pointer:?}"))?;
+    // Once the envelope is off, its attributes travel as headers that need no decoding.
+    let headers = opened.headers.iter().map(|(name, value)| match name.strip_prefix("ce-") {
+        Some(attribute) => (format!("ce_{attribute}"), value),
+        None => (name.clone(), value),
+    });
+    let whole = Message::new(headers, message.body.clone());
+    parts(list, &whole, "application/json").with_context(|| format!("items at {pointer:?}")).map(Some)
+}
+
+fn parts(list: &RawValue, whole: &Message, media_type: &str) -> Result<Batch> {
+    let items: Vec<&RawValue> = serde_json::from_str(list.get()).ok().context("it is not a list")?;
+    ensure!(items.len() <= MAX_EVENTS, "it has {} events; the limit is {MAX_EVENTS}", items.len());
+    let kept = whole.headers.iter().filter(|(name, _)| name != "content-length" && name != "content-type");
+    let headers = Vec::from_iter(kept.cloned().chain([("content-type".to_owned(), media_type.to_owned())]));
+    let size: usize =
+        headers.iter().map(|(name, value)| name.len() + value.len() + size_of::<(String, String)>()).sum();
+    ensure!(size * items.len() <= MAX_COPIED_HEADERS, "its headers are too large for so many events");
+    Ok(Batch { headers, bodies: items.iter().map(|item| item.get().to_owned().into()).collect() })
+}

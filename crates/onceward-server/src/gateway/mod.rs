@@ -1,0 +1,72 @@
+//! The gateway: the library's layer around a small reverse proxy.
+
+mod context;
+mod forwarding;
+mod identity;
+mod lookup;
+mod pattern;
+mod proxy;
+mod routes;
+mod settings;
+mod table;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::body::Body;
+use futures_util::TryFutureExt;
+use http::Request;
+use onceward::transport::Endpoint;
+use onceward::{IdempotencyLayer, KeyStore};
+use tower::ServiceExt;
+
+use self::forwarding::Forwarding;
+use self::routes::Routes;
+pub use self::table::Table;
+use crate::config::gateway::Gateway;
+use crate::config::values;
+use crate::listener::App;
+
+pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
+    let upstream = values::endpoint(&config.upstream, config.ca_file.as_deref(), config.idle_timeout);
+    let upstream = upstream.context("gateway.upstream")?;
+    anyhow::ensure!(upstream.url().query().is_none(), "gateway.upstream must not have a query");
+    let is_own_address =
+        upstream.url().authority().is_some_and(|address| *address == *config.listen.0.to_string());
+    anyhow::ensure!(
+        !is_own_address,
+        "the gateway would be its own upstream at {}; listen on another port",
+        config.listen.0
+    );
+    let forwarding = Forwarding {
+        // An HTTPS upstream is mostly a shared host, which goes by the name.
+        preserve_host: config.preserve_host.unwrap_or(upstream.url().scheme_str() == Some("http")),
+        trust_forwarded: config.trust_forwarded,
+    };
+    let routes = Arc::new(Routes::new(
+        config,
+        &IdempotencyLayer::new(keys).lease(lease).api(api(config)?),
+        &upstream,
+    )?);
+    Ok(App::new(tower::service_fn(move |mut request: Request<Body>| {
+        // Before the layer, so that it judges the very headers that the upstream will get.
+        forwarding.rewrite(&mut request);
+        routes.choose(&mut request).oneshot(request).map_ok(|response| response.map(Body::new))
+    })))
+}
+
+/// What is behind the gateway. This is stored.
+pub fn api(config: &Gateway) -> Result<String> {
+    config.api.clone().map_or_else(|| address(config), Ok)
+}
+
+/// The upstream's URL, the same however it is spelt.
+pub fn address(config: &Gateway) -> Result<String> {
+    let endpoint = Endpoint::new(&config.upstream)?;
+    let upstream = endpoint.url();
+    let host = upstream.host().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
+    let host = if matches!(&*host, "127.0.0.1" | "[::1]") { "localhost" } else { &host };
+    let port = upstream.port_u16().unwrap_or(if upstream.scheme_str() == Some("https") { 443 } else { 80 });
+    Ok(format!("{host}:{port}{}", upstream.path().trim_end_matches('/')))
+}

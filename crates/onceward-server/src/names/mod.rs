@@ -1,0 +1,87 @@
+//! The names that identity rests on, such as a consumer's name or a route's `caller`.
+//!
+//! Under a new one, what was done before would be done again. So the database remembers them, and a start
+//! that changes one is refused until an operator accepts that.
+
+mod accept;
+mod keys;
+mod review;
+mod stores;
+mod subject;
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, anyhow, bail};
+use onceward::admin::Admin;
+
+pub use self::accept::Acceptance;
+use self::review::{Change, Review};
+pub use self::stores::Stores;
+use self::subject::Subject;
+use crate::config::Config;
+use crate::consumers::StoredNames;
+use crate::usage::usage;
+
+/// How often a node reads the names afresh, when others that start with it keep changing them.
+const MAX_TRIES: usize = 100;
+
+/// Remembers the config's names for a node that starts, unless one of them is a change.
+pub async fn remember(config: &Config, stores: &Stores) -> Result<StoredNames> {
+    remember_some(config, stores, |_| true).await
+}
+
+/// Like [`remember`], for a command that only handles events.
+pub async fn remember_consumers(config: &Config, stores: &Stores) -> Result<StoredNames> {
+    remember_some(config, stores, |subject| matches!(subject, Subject::Events(_) | Subject::EventIds(_)))
+        .await
+}
+
+/// What `subject` was at first. If it is new, that is `first`, unless another node is quicker.
+pub async fn remember_once(
+    admin: &Admin,
+    subject: &str,
+    first: impl Future<Output = Result<BTreeSet<String>>>,
+) -> Result<BTreeSet<String>> {
+    if let Some(known) = admin.names().await?.remove(subject) {
+        return Ok(known);
+    }
+    let first = first.await?;
+    for _ in 0..MAX_TRIES {
+        let known = admin.names().await?;
+        let mut next = known.clone();
+        let kept = next.entry(subject.to_owned()).or_insert_with(|| first.clone()).clone();
+        if admin.remember_names(&known, &next).await? {
+            return Ok(kept);
+        }
+    }
+    bail!("other nodes keep changing the stored names")
+}
+
+async fn remember_some(
+    config: &Config,
+    stores: &Stores,
+    counts: fn(&Subject) -> bool,
+) -> Result<StoredNames> {
+    for _ in 0..MAX_TRIES {
+        let known = stores.database.names().await?;
+        let Review { stored, next, changes } = Review::of(config, &known, stores, counts).await?;
+        refuse(&changes)?;
+        if next == known || stores.database.remember_names(&known, &next).await? {
+            return Ok(stored);
+        }
+    }
+    bail!("other nodes keep changing the stored names; try again")
+}
+
+fn refuse(changes: &[Change]) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let lines: String =
+        changes.iter().map(|change| format!("\n  {change}, so {}", change.subject.danger())).collect();
+    Err(usage(anyhow!(
+        "this config changes what the database knows things by:{lines}\nChange it back, or run `onceward names \
+         accept --operator NAME --reason WHY` with this config. If another node is meant to go on with the old \
+         names, add --beside."
+    )))
+}

@@ -1,0 +1,69 @@
+//! A request as it is stored, and sent again unchanged.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use http::HeaderValue;
+use minijinja::Value;
+use serde::{Deserialize, Serialize};
+
+use crate::config::providers::{Encoding, Headers};
+use crate::providers::withheld;
+use crate::template::variables;
+
+/// A request with no secret in it: variables are still names, and other credentials are withheld. This is stored.
+#[derive(Deserialize, Serialize)]
+pub struct Rendered {
+    pub method: String,
+    /// Under the provider's URL.
+    pub path: String,
+    pub query: String,
+    pub headers: BTreeMap<String, String>,
+    pub encoding: Encoding,
+    pub body: String,
+    /// A digest of the address that it is meant for.
+    pub holder: String,
+    /// Whose it is at that address. Version 1 kept none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<Account>,
+    pub keyed: bool,
+    /// How many items of the body have a key. Version 1 needs it.
+    pub items: usize,
+}
+
+impl Rendered {
+    pub fn set_body(&mut self, body: String) {
+        let media_type = match self.encoding {
+            Encoding::Json => "application/json",
+            Encoding::Form | Encoding::AwsQuery => "application/x-www-form-urlencoded",
+            Encoding::Xml => "application/xml; charset=utf-8",
+            Encoding::Text => "text/plain; charset=utf-8",
+        };
+        self.headers.entry("content-type".to_owned()).or_insert_with(|| media_type.to_owned());
+        self.body = body;
+    }
+
+    pub fn add_headers(&mut self, headers: &Headers, context: &Value) -> Result<()> {
+        for (name, template) in headers {
+            let about = || format!("headers.{}", name.0);
+            let value = withheld::render(name, template, context)?;
+            ensure!(value.len() <= MAX_HEADER, "{}: it is over the limit of 8 KiB", about());
+            HeaderValue::try_from(variables::shown(&value)).with_context(about)?;
+            self.headers.insert(name.0.clone(), value);
+        }
+        Ok(())
+    }
+}
+
+/// This is stored.
+#[derive(Deserialize, PartialEq, Serialize)]
+pub struct Account {
+    pub(super) name: Option<String>,
+    /// Of its credentials and its variables' values: enough to see a change, too little to find them.
+    pub(super) digest: String,
+    /// Of those values that are not in a credential's header, and so may name an account.
+    pub(super) others: String,
+}
+
+/// Servers commonly refuse more.
+pub(super) const MAX_HEADER: usize = 8 * 1024;

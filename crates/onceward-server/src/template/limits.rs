@@ -1,0 +1,8 @@
+//! Limits on a template's work and output.
+
+pub(super) const MAX_OUTPUT: usize = 8 * 1024 * 1024;
+
+pub(super) const TOO_LARGE: &str = "it comes to more than the limit of 8 MiB";
+
+/// The most steps that one template may take. An instruction is one, and so are 64 bytes that it makes.
+pub(super) const FUEL: u64 = 1_000_000;

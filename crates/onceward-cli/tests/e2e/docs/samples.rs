@@ -56,3 +56,10 @@ async fn each_way_to_authenticate_is_valid() {
         }
     }
 }
+
+#[test]
+fn an_install_from_a_url_gets_the_sqlite_flags_of_a_checkout() {
+    let flags =
+        |page| read(page).split("LIBSQLITE3_FLAGS").nth(1).unwrap().split('"').nth(1).unwrap().to_owned();
+    assert_eq!(flags("docs/install.md"), flags(".cargo/config.toml"));
+}

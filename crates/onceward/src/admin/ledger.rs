@@ -64,7 +64,7 @@ impl Admin {
         let entry = entry.checked()?;
         let Movement { account, unit, amount } = &entry.movement;
         let mut session = self.write().await?;
-        let result = session.post_one(&entry).await?;
+        let result = session.post(&entry).await?;
         let balance = session.balance(account, unit).await?;
         let detail = format!("{amount} {unit} to {account}: {result}");
         self.commit(session, by, "ledger.post", &format!("{}:{}", entry.kind, entry.event_id), &detail)

@@ -9,7 +9,7 @@ use super::error::Error;
 use crate::error::Result;
 use crate::model::effect::{Effect, Enqueued, NewEffect};
 use crate::model::intent::{Intent, Reading};
-use crate::model::ledger::{Entry, NewEntry, Posted, Refusals};
+use crate::model::ledger::{Entry, NewEntry, Posted};
 use crate::store::operations::Operations;
 use crate::store::tx::{Transaction, Tx, operations};
 
@@ -48,7 +48,7 @@ impl Checked {
     /// event has written nothing. After a rejection, the transaction must be rolled back.
     pub async fn write_all(db: &mut dyn Operations, plans: &[&Self]) -> Result<Vec<Result<(), Error>>> {
         let groups = Vec::from_iter(plans.iter().map(|plan| &plan.entries[..]));
-        let posted = db.post(&groups, Refusals::Forget).await?;
+        let posted = db.post_groups(&groups).await?;
         let mut posted = &posted[..];
         let mut results = Vec::from_iter(
             plans

@@ -25,7 +25,7 @@ use crate::store::tx::{Transaction, operations};
 ///
 /// A refusal is remembered, so the entry is still refused when it comes again after a top-up.
 pub async fn post(tx: &mut impl Transaction, entry: Entry) -> Result<Posted> {
-    operations(tx).post_one(&entry.checked()?).await
+    operations(tx).post(&entry.checked()?).await
 }
 
 /// Undoes the entry with this type and event id, once, even if that takes the balance below zero.

@@ -111,14 +111,6 @@ pub(crate) struct StoredEntry {
     pub refused: bool,
 }
 
-/// Whether an entry that would overdraw its account is stored, so that it is still refused after a top-up.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Refusals {
-    Keep,
-    /// For a planned event, whose mark remembers the refusal until an operator retries it.
-    Forget,
-}
-
 /// What posting an entry did.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -19,7 +19,7 @@ use super::sql::{effect_types, events, keys, queue, upkeep};
 use crate::error::Result;
 use crate::model::digest::Digest;
 use crate::model::effect::{Enqueued, NewEffect, Policy};
-use crate::model::ledger::{NewEntry, Posted, Recomputed, Refusals, Reversed, Total};
+use crate::model::ledger::{NewEntry, Posted, Recomputed, Reversed, Total};
 use crate::model::operator::Operator;
 use crate::model::records::Names;
 use crate::model::request::{Change, RequestId};
@@ -84,9 +84,12 @@ pub(crate) trait Operations: Any + Send {
 
     // The ledger
 
-    /// Posts each group's entries together or not at all, and holds their accounts until the commit. If an entry is
-    /// refused or in conflict, the rest of its group get `None`. No two entries may have one type and event id.
-    async fn post(&mut self, groups: &[&[NewEntry]], refusals: Refusals) -> Result<Vec<Option<Posted>>>;
+    /// Holds the entry's account until the commit. A refusal is stored, so the entry is still refused after a top-up.
+    async fn post(&mut self, entry: &NewEntry) -> Result<Posted>;
+
+    /// Posts each group's entries together or not at all. If an entry is refused or in conflict, the rest of its group
+    /// get `None`, and nothing of the group is stored. No two entries may have one type and event id.
+    async fn post_groups(&mut self, groups: &[&[NewEntry]]) -> Result<Vec<Option<Posted>>>;
 
     async fn reverse(&mut self, kind: &str, event_id: &str) -> Result<Reversed>;
 
@@ -156,11 +159,6 @@ impl dyn Operations {
         event_id: &str,
     ) -> Result<bool> {
         Ok(self.receive(consumer, window, &[NewMark { event_id, intent: None }]).await? == [true])
-    }
-
-    pub async fn post_one(&mut self, entry: &NewEntry) -> Result<Posted> {
-        let results = self.post(&[std::slice::from_ref(entry)], Refusals::Keep).await?;
-        Ok(results[0].expect("only another entry of its group can take an entry's result away"))
     }
 
     pub async fn enqueue_one(&mut self, effect: &NewEffect) -> Result<Enqueued> {

@@ -8,12 +8,12 @@ use rand::{RngExt, SeedableRng};
 use super::harness::{Nodes, on_databases};
 use crate::error::ErrorKind;
 use crate::model::ledger::Posted::{Conflict, Duplicate, Posted, Refused};
-use crate::model::ledger::{self, Entry, NewEntry, Recomputed, Refusals, Reversed, Total};
+use crate::model::ledger::{self, Entry, NewEntry, Recomputed, Reversed, Total};
 use crate::store::engine::Purpose;
 
 on_databases!(
     a_batch_ends_as_its_groups_would_have_one_at_a_time,
-    a_refusal_outlasts_a_top_up_only_if_it_is_kept,
+    a_refusal_outlasts_a_top_up_unless_it_was_of_a_group,
     a_racing_debit_sees_the_balance_that_the_first_one_left,
     a_racing_entry_on_another_account_is_a_conflict,
     a_balance_never_overflows_even_within_a_batch,
@@ -26,7 +26,7 @@ fn entry(event_id: impl ToString, account: impl ToString, amount: i64) -> NewEnt
 }
 
 async fn post(nodes: &Nodes, entry: NewEntry) -> ledger::Posted {
-    nodes.write(async |db| db.post_one(&entry).await).await
+    nodes.write(async |db| db.post(&entry).await).await
 }
 
 async fn balance(nodes: &Nodes, account: &str) -> i64 {
@@ -82,7 +82,7 @@ async fn a_batch_ends_as_its_groups_would_have_one_at_a_time(nodes: Nodes) {
         }));
         let expected = Vec::from_iter(groups.iter().flat_map(|group| reference.post(group)));
         let groups = Vec::from_iter(groups.iter().map(Vec::as_slice));
-        assert_eq!(nodes.write(async |db| db.post(&groups, Refusals::Forget).await).await, expected);
+        assert_eq!(nodes.write(async |db| db.post_groups(&groups).await).await, expected);
         all.extend(expected);
     }
     assert!(
@@ -97,23 +97,21 @@ async fn a_batch_ends_as_its_groups_would_have_one_at_a_time(nodes: Nodes) {
     }
 }
 
-async fn a_refusal_outlasts_a_top_up_only_if_it_is_kept(nodes: Nodes) {
-    for (account, refusals, again) in
-        [("kept", Refusals::Keep, Refused), ("forgotten", Refusals::Forget, Posted)]
-    {
-        let groups = [[entry(account, account, -5)], [entry(format!("{account} top-up"), account, 9)]];
-        let results = nodes.write(async |db| db.post(&[&groups[0], &groups[1]], refusals).await).await;
-        assert_eq!(results, [Some(Refused), Some(Posted)]);
-        assert_eq!(nodes.read().await.entries(account, "points", 0, 10).await.unwrap().len(), 1);
-        assert_eq!(post(&nodes, entry(account, account, -5)).await, again);
-    }
+async fn a_refusal_outlasts_a_top_up_unless_it_was_of_a_group(nodes: Nodes) {
+    let (alone, in_group) = ([entry("alone", "ana", -5)], [entry("in a group", "ana", -5)]);
+    assert_eq!(nodes.write(async |db| db.post(&alone[0]).await).await, Refused);
+    let top_up = [entry("top-up", "ana", 20)];
+    let results = nodes.write(async |db| db.post_groups(&[&in_group, &top_up, &alone]).await).await;
+    assert_eq!(results, [Some(Refused), Some(Posted), Some(Refused)]);
+    assert_eq!(nodes.read().await.entries("ana", "points", 0, 10).await.unwrap().len(), 1);
+    assert_eq!(nodes.write(async |db| db.post(&in_group[0]).await).await, Posted);
 }
 
 async fn a_racing_debit_sees_the_balance_that_the_first_one_left(nodes: Nodes) {
     assert_eq!(post(&nodes, entry("top-up", "ana", 10)).await, Posted);
     let debits = nodes.race(
-        async |db| db.post_one(&entry("a", "ana", -7)).await,
-        async |db| db.post(&[&[entry("b", "ana", -7)], &[entry("c", "ana", -2)]], Refusals::Forget).await,
+        async |db| db.post(&entry("a", "ana", -7)).await,
+        async |db| db.post_groups(&[&[entry("b", "ana", -7)], &[entry("c", "ana", -2)]]).await,
     );
     assert_eq!(debits.await, (Posted, vec![Some(Refused), Some(Posted)]));
     assert_eq!(balance(&nodes, "ana").await, 1);
@@ -121,8 +119,8 @@ async fn a_racing_debit_sees_the_balance_that_the_first_one_left(nodes: Nodes) {
 
 async fn a_racing_entry_on_another_account_is_a_conflict(nodes: Nodes) {
     let posts = nodes.race(
-        async |db| db.post_one(&entry("a", "ana", 5)).await,
-        async |db| db.post_one(&entry("a", "bo", 5)).await,
+        async |db| db.post(&entry("a", "ana", 5)).await,
+        async |db| db.post(&entry("a", "bo", 5)).await,
     );
     assert_eq!(posts.await, (Posted, Conflict));
     assert_eq!([balance(&nodes, "ana").await, balance(&nodes, "bo").await], [5, 0]);
@@ -133,10 +131,7 @@ async fn a_balance_never_overflows_even_within_a_batch(nodes: Nodes) {
         assert_eq!(post(&nodes, entry("a", "ana", i64::MAX)).await, expected);
     }
     let mut session = nodes.dbs[0].session(Purpose::Write).await.unwrap();
-    let error = session
-        .post(&[&[entry("b", "ana", 1)], &[entry("c", "ana", -1)]], Refusals::Forget)
-        .await
-        .unwrap_err();
+    let error = session.post_groups(&[&[entry("b", "ana", 1)], &[entry("c", "ana", -1)]]).await.unwrap_err();
     assert_eq!(
         (error.kind(), &*error.to_string()),
         (ErrorKind::Invalid, "the balance would not fit in 64 bits")

@@ -35,6 +35,10 @@ impl Text {
     }
 }
 
+pub(super) fn text(statement: &Statement) -> &'static str {
+    &TEXTS[statement].sql
+}
+
 rows_of!(Postgres, PgRow);
 
 impl Connection for PgConnection {
@@ -43,7 +47,7 @@ impl Connection for PgConnection {
         statement: &'static Statement,
         params: &'a [Value<'a>],
     ) -> BoxFuture<'a, Result<Vec<Row>>> {
-        Box::pin(rows(bound(&TEXTS[statement].sql, params), self))
+        Box::pin(rows(bound(text(statement), params), self))
     }
 
     fn fetch_batch<'a>(

@@ -1,7 +1,6 @@
 //! PostgreSQL.
 //!
-//! The rules of receiving, posting and enqueueing are SQL functions in `schema/`. Batches and the public functions,
-//! which other languages call, share them.
+//! The rules of receiving, posting and enqueueing are SQL functions in `schema/`, which other languages call too.
 
 mod autocommit;
 pub(super) mod connection;

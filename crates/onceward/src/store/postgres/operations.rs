@@ -1,30 +1,32 @@
-//! PostgreSQL's own operations. Each is one call of a SQL function.
+//! PostgreSQL's own operations, which call the SQL functions in `schema/`.
 //!
-//! A batch of one goes through the public function, because an application's role may call no other.
+//! Those that run in a user's own transaction use only the public functions, since its role may call no others.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error as Unreadable, StrDeserializer};
-use sqlx::PgConnection;
+use sqlx::{PgConnection, Postgres};
 
+use super::connection;
 use crate::error::{Error, Result};
 use crate::model::effect::{Enqueued, NewEffect};
-use crate::model::ledger::{Movement, NewEntry, Posted, Recomputed, Refusals, Reversed, Total};
+use crate::model::ledger::{Movement, NewEntry, Posted, Recomputed, Reversed, Total};
 use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::store::keys::contract::KeyWrite;
 use crate::store::operations::{NewMark, Operations};
-use crate::store::sql::connection::Connection;
+use crate::store::sql::connection::{Connection, in_time};
 use crate::store::sql::effect_rows::new_row;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, Value, column, joined, params};
 use crate::store::sql::{events, keys};
+use crate::store::sqlx_driver::Classify;
 
 statements!("operations.sql": CLAIM_AND_COMPLETE, RECEIVE_ALL, POST, POST_ALL, REVERSE, RECOMPUTE);
-statements!("operations.sql": ENQUEUE, ENQUEUE_WITH_LOCK_TIMEOUT, ENQUEUE_ALL);
+statements!("operations.sql": LOCK_ORDERING_KEYS, ENQUEUE, ENQUEUE_WITH_LOCK_TIMEOUT);
 
 const NO_BLOB: Value<'static> = Value::Blob(None);
 
@@ -47,24 +49,36 @@ impl Operations for PgConnection {
         events::receive_by(&RECEIVE_ALL, self, consumer, window, marks).await
     }
 
-    async fn post(&mut self, groups: &[&[NewEntry]], refusals: Refusals) -> Result<Vec<Option<Posted>>> {
-        let keep_refusals = refusals == Refusals::Keep;
-        if let ([[entry]], true) = (groups, keep_refusals) {
-            let NewEntry { kind, event_id, movement: Movement { account, unit, amount } } = entry;
-            let row = self.sql().one(&POST, &params![kind, event_id, account, *amount, unit]).await?;
-            return Ok(vec![Some(result(&row)?)]);
+    async fn post(&mut self, entry: &NewEntry) -> Result<Posted> {
+        let NewEntry { kind, event_id, movement: Movement { account, unit, amount } } = entry;
+        result(&self.sql().one(&POST, &params![kind, event_id, account, *amount, unit]).await?)
+    }
+
+    async fn post_groups(&mut self, groups: &[&[NewEntry]]) -> Result<Vec<Option<Posted>>> {
+        let entries = Vec::from_iter(groups.iter().copied().flatten());
+        if entries.is_empty() {
+            return Ok(Vec::new());
         }
-        let mut rows = Vec::new();
+        let balances = Vec::from_iter(BTreeSet::from_iter(
+            entries.iter().map(|entry| entry.movement.account_and_unit()),
+        ));
+        let slot = |entry: &&NewEntry| {
+            balances.partition_point(|other| *other <= entry.movement.account_and_unit()) as i64
+        };
+        let mut group_starts = Vec::new();
         for group in groups {
-            let start = rows.len() + 1;
-            rows.extend(group.iter().map(
-                |NewEntry { kind, event_id, movement: Movement { account, unit, amount } }| {
-                    params![start, kind, event_id, account, unit, *amount, keep_refusals]
-                },
-            ));
+            group_starts.resize(group_starts.len() + group.len(), group_starts.len() as i64 + 1);
         }
-        let results = self.sql().batch(&POST_ALL, rows).await?;
-        results.iter().map(|row| row.maybe::<String>("result")?.as_deref().map(parsed).transpose()).collect()
+        let call = sqlx::query_scalar::<_, Option<String>>(connection::text(&POST_ALL))
+            .bind(Vec::from_iter(balances.iter().map(|(account, _)| *account)))
+            .bind(Vec::from_iter(balances.iter().map(|(_, unit)| *unit)))
+            .bind(group_starts)
+            .bind(Vec::from_iter(entries.iter().map(|entry| &*entry.kind)))
+            .bind(Vec::from_iter(entries.iter().map(|entry| &*entry.event_id)))
+            .bind(Vec::from_iter(entries.iter().map(slot)))
+            .bind(Vec::from_iter(entries.iter().map(|entry| entry.movement.amount)));
+        let results = in_time(async { call.fetch_all(self).await.map_err(Postgres::classify) }).await?;
+        results.iter().map(|result| result.as_deref().map(parsed).transpose()).collect()
     }
 
     async fn reverse(&mut self, kind: &str, event_id: &str) -> Result<Reversed> {
@@ -77,14 +91,13 @@ impl Operations for PgConnection {
     }
 
     async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>> {
-        let rows = match effects {
-            [effect] => self.sql().all(&ENQUEUE, &new_row(effect)).await?,
-            _ => {
-                let rows =
-                    effects.iter().map(|effect| joined::<9>(&[&new_row(effect), &params![&effect.key]]));
-                self.sql().batch(&ENQUEUE_ALL, rows).await?
-            }
-        };
+        let ordering_keys =
+            BTreeSet::from_iter(effects.iter().filter_map(|effect| effect.ordering_key.as_ref()));
+        if ordering_keys.len() > 1 {
+            // In sorted order, so that two batches cannot deadlock.
+            self.sql().batch(&LOCK_ORDERING_KEYS, ordering_keys.into_iter().map(|key| params![key])).await?;
+        }
+        let rows = self.sql().batch(&ENQUEUE, effects.iter().map(|effect| new_row(effect))).await?;
         rows.iter().map(result).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::error::Result;
 use crate::model::ledger::{
-    self, Movement, NewEntry, Posted, Recomputed, Refusals, Reversed, Step, StoredEntry, Total,
+    self, Movement, NewEntry, Posted, Recomputed, Reversed, Step, StoredEntry, Total,
 };
 use crate::store::operations::Operations;
 use crate::store::sql::connection::Connection;
@@ -17,6 +17,13 @@ statements!("operations.sql": OPEN_ACCOUNTS, TAKE_WRITE_LOCK, FIND_ENTRIES, APPE
 
 const POST: &str = "post";
 const REVERSAL: &str = "reversal";
+
+/// What becomes of an entry that would overdraw its account.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Refusals {
+    Store,
+    Drop,
+}
 
 pub(super) async fn post(
     db: &mut dyn Connection,
@@ -37,7 +44,7 @@ pub(super) async fn post(
     let results = ledger::judge_groups(groups, &stored, balances)?;
     let new = entries.iter().zip(&results).zip(&stored).filter(|(_, stored)| stored.is_none());
     let rows = new.filter_map(|((NewEntry { kind, event_id, movement }, result), _)| {
-        let refused = *result == Some(Posted::Refused) && refusals == Refusals::Keep;
+        let refused = *result == Some(Posted::Refused) && refusals == Refusals::Store;
         let Movement { account, unit, amount } = movement;
         (refused || *result == Some(Posted::Posted))
             .then(|| params![POST, kind, event_id, account, unit, *amount, refused])

@@ -6,11 +6,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::connection::Driver;
-use super::ledger;
+use super::ledger::{self, Refusals};
 use crate::error::Result;
 use crate::model::digest::Digest;
 use crate::model::effect::{Enqueued, NewEffect};
-use crate::model::ledger::{NewEntry, Posted, Recomputed, Refusals, Reversed, Total};
+use crate::model::ledger::{NewEntry, Posted, Recomputed, Reversed, Total};
 use crate::model::records::counters::{Amounts, DUPLICATE_EFFECTS, DUPLICATE_EVENTS};
 use crate::model::token::Token;
 use crate::store::keys::contract::KeyWrite;
@@ -48,8 +48,13 @@ impl<D: Driver> Operations for D {
         Ok(is_new)
     }
 
-    async fn post(&mut self, groups: &[&[NewEntry]], refusals: Refusals) -> Result<Vec<Option<Posted>>> {
-        ledger::post(self, groups, refusals).await
+    async fn post(&mut self, entry: &NewEntry) -> Result<Posted> {
+        let results = ledger::post(self, &[std::slice::from_ref(entry)], Refusals::Store).await?;
+        Ok(results[0].expect("only another entry of its group can take an entry's result away"))
+    }
+
+    async fn post_groups(&mut self, groups: &[&[NewEntry]]) -> Result<Vec<Option<Posted>>> {
+        ledger::post(self, groups, Refusals::Drop).await
     }
 
     async fn reverse(&mut self, kind: &str, event_id: &str) -> Result<Reversed> {

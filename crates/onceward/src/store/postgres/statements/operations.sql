@@ -25,18 +25,21 @@ SELECT event_id FROM onceward.receive_all($1[1], $2, $3, $4, $5[1]) AS event_id
 SELECT onceward.post($1, $2, $3, $4, $5) AS result
 
 -- name: POST_ALL
--- batch: group_start, type, event_id, account, unit, amount, keep_refusals
-SELECT result FROM unnest(onceward.post_all($1, $2, $3, $4, $5, $6, $7[1], look_first => true)) AS result
+SELECT result FROM unnest(onceward.post_all($1, $2, $3, $4, $5, $6, $7)) AS result
+
+-- name: LOCK_ORDERING_KEYS
+-- batch: ordering_key
+SELECT onceward.lock_ordering_key(ordering_key) IS NULL FROM batch
 
 -- name: ENQUEUE
-SELECT onceward.enqueue($1, $2, $3::jsonb, $4, $5, to_timestamp(greatest($6, onceward.now_ms() + $7) / 1000.0), $8)
-    AS result
+-- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent
+SELECT onceward.enqueue(
+    type, event_id, payload::jsonb, recipient, ordering_key,
+    to_timestamp(greatest(not_before, onceward.now_ms() + delay) / 1000.0), traceparent
+) AS result
+FROM batch
 
 -- name: ENQUEUE_WITH_LOCK_TIMEOUT
 SELECT onceward.enqueue($1, $2, $3::jsonb, $4, $5, to_timestamp(greatest($6, onceward.now_ms() + $7) / 1000.0), $8)
     AS result
 FROM set_config('lock_timeout', '100ms', true)
-
--- name: ENQUEUE_ALL
--- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, key
-SELECT result FROM unnest(onceward.enqueue_all($1, $2, $3::jsonb[], $4, $5, $6, $7, $8, $9)) AS result

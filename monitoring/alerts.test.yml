@@ -68,7 +68,7 @@ tests:
         alertname: OncewardConsumerBehind
         exp_alerts:
           - exp_labels: {consumer: shop, severity: warning}
-            exp_annotations: {summary: 5000 messages wait for shop}
+            exp_annotations: {summary: 5000 messages are waiting for the consumer shop}
   - interval: 1m
     input_series:
       - {series: 'onceward_events_set_aside{state="rejected",instance="a"}', values: 0+0x20 3+0x20}
@@ -89,7 +89,7 @@ tests:
         alertname: OncewardEventsConflict
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "2 events have the id of another, and were not applied"}
+            exp_annotations: {summary: "2 events reused the id of a different event, and were not applied"}
   - interval: 1m
     input_series:
       - {series: 'onceward_unknown_request_oldest_age_seconds{instance="a"}', values: 600+0x20 601+0x20}
@@ -131,7 +131,7 @@ tests:
         alertname: OncewardConsumerStuck
         exp_alerts:
           - exp_labels: {consumer: orders, severity: critical}
-            exp_annotations: {summary: A node cannot consume for orders}
+            exp_annotations: {summary: The consumer orders is stuck on at least one node}
   - interval: 1m
     input_series:
       - {series: 'onceward_ready{instance="a"}', values: 1+0x20 0+0x20}

@@ -49,13 +49,13 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} messages wait for {{ $labels.consumer }}"
+          summary: "{{ $value }} messages are waiting for the consumer {{ $labels.consumer }}"
       - alert: OncewardConsumerStuck
         expr: max by (consumer) (onceward_consumer_stuck) == 1
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "A node cannot consume for {{ $labels.consumer }}"
+          summary: "The consumer {{ $labels.consumer }} is stuck on at least one node"
       - alert: OncewardEventsRejected
         expr: max(onceward_events_set_aside{state="rejected"}) > 0
         for: 5m
@@ -67,7 +67,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} events have the id of another, and were not applied"
+          summary: "{{ $value }} events reused the id of a different event, and were not applied"
 
   - name: onceward-requests
     rules:

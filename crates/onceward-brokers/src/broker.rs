@@ -15,11 +15,11 @@ use crate::calls::{BACKOFF, BROKER_TIMEOUT, WouldLoseEvents};
 use crate::kafka;
 use crate::{amqp, nats};
 
-/// How long a start waits for a broker to say whether it is fit. One that is slower is asked again later.
+/// How long a starting node waits to check a broker's set-up. A slower broker is checked when consuming begins.
 const INSPECTION_TIMEOUT: Duration = Duration::from_secs(3);
 const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A consumer's link to its broker. Making it checks the settings and connects to nothing.
+/// A consumer's connection to its broker. Creating a `Broker` checks the settings, but does not connect.
 #[derive(Debug)]
 pub struct Broker {
     consumer: Arc<Configured>,
@@ -56,7 +56,7 @@ impl Broker {
         consumers.all().filter_map(link).collect()
     }
 
-    /// Fails if the broker answers, and is unfit.
+    /// Fails if the broker's set-up would lose events. A broker that cannot be reached is not an error here.
     pub async fn inspect(&self) -> Result<()> {
         let inspecting = async {
             match &self.client {
@@ -75,10 +75,10 @@ impl Broker {
     }
 
     /// Consumes until `stop`, connecting again after every failure. An event under way at the stop is
-    /// rolled back or left unacknowledged, and so comes again.
+    /// rolled back or left unacknowledged, and so is redelivered.
     pub async fn run(self, stop: CancellationToken) {
         self.consumer.health.link_is_down("the broker has not answered yet");
-        // A task of its own, since Kafka's client blocks this one at times.
+        // Reporting has its own task, since Kafka's client sometimes blocks the current task.
         let reporting = tokio::spawn(report(Arc::clone(&self.consumer), stop.clone()));
         self.stay_connected(&stop).await;
         let _ = reporting.await;
@@ -105,7 +105,7 @@ impl Broker {
     }
 }
 
-/// Logs the lag when it changes, and keeps any trouble in the database, where `status` finds it.
+/// Logs the lag when it changes, and stores why the consumer is stuck, if it is, for `onceward status` to show.
 async fn report(consumer: Arc<Configured>, stop: CancellationToken) {
     let (mut logged, mut is_reported) = (None, false);
     let reporting = async {
@@ -123,7 +123,7 @@ async fn report(consumer: Arc<Configured>, stop: CancellationToken) {
     };
     stop.run_until_cancelled(reporting).await;
     if is_reported {
-        // If this fails, the report runs out by itself.
+        // If this fails, the stored report expires by itself.
         let _ = tokio::time::timeout(REPORT_INTERVAL, consumer.inbox.report_stuck(None)).await;
     }
 }

@@ -1,4 +1,4 @@
-//! What every broker's client shares: time limits on its calls, and the error that no retry can mend.
+//! What every broker's client shares: time limits on its calls, and the error for a set-up that would lose events.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ impl std::fmt::Display for WouldLoseEvents {
 
 impl std::error::Error for WouldLoseEvents {}
 
-/// `doing` completes the words "cannot …".
+/// Awaits a call to the broker for up to [`BROKER_TIMEOUT`]. In an error, `doing` completes the words "cannot …".
 pub async fn ask<T, E>(doing: &str, call: impl IntoFuture<Output = Result<T, E>>) -> Result<T>
 where
     E: std::fmt::Display,

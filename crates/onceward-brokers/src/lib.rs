@@ -1,6 +1,6 @@
 //! Consuming from Kafka, NATS JetStream and RabbitMQ. A message is acknowledged only after its event's commit.
 //!
-//! The binary runs this; it has no stable interface.
+//! This crate is a part of the `onceward` binary, and has no stable interface.
 
 mod amqp;
 mod broker;

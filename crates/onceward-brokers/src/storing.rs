@@ -1,20 +1,20 @@
-//! Handing messages to their consumer, until they are safe to acknowledge.
+//! Passes messages to their consumer, and retries until they are stored and so safe to acknowledge.
 
 use onceward_server::consumers::{Configured, Message};
 
 use crate::calls::BACKOFF;
 
-/// The most messages that are settled together, of those that are waiting. Nothing waits for more.
+/// The most messages in one batch. A batch takes the messages that are waiting, and never waits to fill.
 pub const MAX_BATCH: usize = 128;
 
-/// How many messages to store_messages before acknowledging. With a window, an event that has committed must
-/// not wait for others: if it came again after its window, it would happen twice.
+/// How many messages to store before acknowledging. With a `window`, a committed event must be acknowledged at once: if
+/// it were redelivered after its window, it would take effect twice.
 pub fn batch_limit(consumer: &Configured) -> usize {
     if consumer.config().window.is_some() { 1 } else { MAX_BATCH }
 }
 
-/// Returns once the messages are safe to acknowledge. An outage is waited out here, with them in hand:
-/// giving them back would use up the broker's own limit on deliveries.
+/// Returns once the messages are safe to acknowledge. During a database outage this keeps the messages and retries:
+/// returning them would use up the broker's own limit on deliveries.
 pub async fn store_messages(consumer: &Configured, messages: Vec<Message>) {
     let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message));
     let (mut run, mut failures) = (Vec::new(), 0u32);

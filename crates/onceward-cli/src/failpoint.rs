@@ -16,7 +16,7 @@ impl Failpoint {
         Self(std::env::var("ONCEWARD_CRASH_AT").ok())
     }
 
-    /// Lets boundaries through the log's filter.
+    /// Lets the tracing events that mark boundaries through the log filter.
     pub fn admit(&self, filter: EnvFilter) -> EnvFilter {
         filter.with_optional(self.0.as_ref().and(TARGET.parse().ok()), EnvFilter::add_directive)
     }

@@ -9,8 +9,7 @@ use futures_util::future::try_join_all;
 use onceward::admin::Admin;
 use onceward::{Database, KeyStore, Worker};
 use onceward_brokers::Broker;
-use onceward_server::admin::api;
-use onceward_server::admin::api::{Access, TokenFile};
+use onceward_server::admin::api::{self, Access, TokenFile};
 use onceward_server::config::Config;
 use onceward_server::consumers::{Consumers, StoredNames, forward};
 use onceward_server::listener::{App, Port};
@@ -20,7 +19,7 @@ use onceward_server::{gateway, intake, providers};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-/// What a config describes, ready to run. Making it checks every setting and starts nothing.
+/// What a config describes, ready to run. Creating it checks every setting and starts nothing.
 pub struct Parts {
     gateway: Option<App>,
     consumers: Consumers,
@@ -47,7 +46,7 @@ impl Parts {
         parts().map_err(usage)
     }
 
-    /// Checks the config against a throw-away database, so that a bad one leaves no trace in the real.
+    /// Checks the config against a throw-away database, so that a bad config writes nothing to the real database.
     pub async fn check(config: &Config) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let db = Database::connect(&format!("sqlite://{}", folder.path().join("check.db").display())).await?;
@@ -70,7 +69,7 @@ pub struct Node {
 
 impl Node {
     pub async fn start(config: &Config) -> Result<Self> {
-        // Ports come first, so that a start that fails on one has written nothing.
+        // Open the ports first, so that nothing has been written if a port is in use.
         let gateway_address = config.gateway.as_ref().map(|gateway| gateway.listen.0);
         let intake_address = config.intake.as_ref().map(|intake| intake.listen.0);
         let shared =

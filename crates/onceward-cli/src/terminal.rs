@@ -1,4 +1,4 @@
-//! Output for people and for scripts. Users' text never reaches a terminal as control characters.
+//! Output for people and for scripts. Control characters in users' text are escaped before they reach a terminal.
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use serde::Serialize;
 /// The longest cell of a list, in characters. `show` and `--json` give the whole text.
 const MAX_CELL: usize = 120;
 
-/// Whoever read our output has stopped, as `head` does. That is no failure.
+/// The reader of standard output has closed it, as `head` does. This is not a failure.
 #[derive(Debug)]
 pub struct Closed;
 
@@ -35,6 +35,7 @@ pub fn say(text: impl Display) -> Result<()> {
     write(format!("{}\n", harmless_lines(&text.to_string())).as_bytes())
 }
 
+/// Prints `level: text` on standard error.
 pub fn complain(level: &str, text: &str) {
     let _ = writeln!(io::stderr(), "{level}: {}", harmless_lines(text));
 }
@@ -43,7 +44,7 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     write(format!("{}\n", serde_json::to_string(value)?).as_bytes())
 }
 
-/// Prints rows under their titles. The first column is never cut, as it is what commands take.
+/// Prints rows under their titles. The first column is never cut, because other commands take it as an argument.
 pub fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
     let cut = |(column, cell): (usize, &String)| match cell.char_indices().nth(MAX_CELL) {
         Some((end, _)) if column > 0 => format!("{}…", harmless(&cell[..end])),

@@ -1,4 +1,4 @@
-//! A fault, as its author describes it.
+//! The settings of a fault, as a test or `POST /_sandbox/faults` gives them.
 
 use std::time::Duration;
 
@@ -11,14 +11,14 @@ use super::Service;
 /// The longest that a hang or a delay holds a call.
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(10 * 60);
 
-/// Which side of the act a fault falls on.
+/// Whether a fault fires before or after the service acts on a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum When {
-    /// Nothing has been done yet, and only a delay lets it be done.
+    /// The service has not acted yet. It will act only if the fault is a delay.
     #[default]
     Before,
-    /// The act is in the journal, and only its answer suffers.
+    /// The service has acted and written its journal. The fault affects only the answer.
     After,
 }
 
@@ -36,7 +36,7 @@ pub enum Action {
     Delay,
 }
 
-/// Trouble for calls to come.
+/// A failure or a delay to inject into future calls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
@@ -47,21 +47,21 @@ pub struct Fault {
     /// The HTTP status or SMTP reply code of a failure.
     #[serde(default = "server_error")]
     pub status: u16,
-    /// The service's own code for the failure. With a 2xx status, it is a result that is no success.
+    /// The service's own code for the failure. With a 2xx status, the failure is reported in the body.
     pub code: Option<String>,
     /// The `Retry-After` of a failure, sent as written.
     pub retry_after: Option<String>,
     #[serde(default, with = "duration_text")]
     pub delay: Option<Duration>,
-    /// How many more calls it strikes; 0 is until it is cleared.
+    /// How many more times the fault fires; 0 means until it is cleared.
     #[serde(default = "one")]
     pub times: u64,
-    /// It strikes only each Nth call that it matches.
+    /// The fault fires only on every Nth call that it matches.
     #[serde(default = "one")]
     pub every: u64,
-    /// It matches only calls with this text in their path, key or body.
+    /// The fault matches only calls with this text in their path, key or body.
     pub contains: Option<String>,
-    /// It matches lookups as well as writes.
+    /// The fault matches lookups as well as writes.
     #[serde(default)]
     pub lookups: bool,
     /// The failure becomes the key's saved answer.
@@ -70,7 +70,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// A fault that strikes the service's next write, once.
+    /// A fault that fires on the service's next write, once.
     pub fn new(service: Service, when: When, action: Action) -> Self {
         Self {
             service,
@@ -88,7 +88,7 @@ impl Fault {
         }
     }
 
-    /// Reads a fault, refusing one that would not do what its author meant.
+    /// Parses a fault. Settings that are out of range or do not fit together are an error.
     pub(super) fn from_json(json: &[u8]) -> anyhow::Result<Self> {
         let fault: Self = serde_json::from_slice(json)?;
         let lowest_status = if fault.service == Service::Smtp { 400 } else { 200 };

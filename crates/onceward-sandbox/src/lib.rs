@@ -1,7 +1,7 @@
 //! A fake shop and fake providers that journal what they really did.
 //!
-//! The sandbox judges Onceward's tests and its demo, so it shares no code with the library or with the
-//! rest of the binary: a mistake made on both sides would otherwise cancel out.
+//! Onceward's tests and demo check their results against this journal, so the sandbox uses no other crate of
+//! Onceward's: a mistake made on both sides would otherwise cancel out.
 
 mod fault;
 mod http;

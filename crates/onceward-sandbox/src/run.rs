@@ -24,7 +24,7 @@ struct Urls {
 ///
 /// With `json`, the only output is one line with the URLs, so a parent process need not keep reading.
 pub async fn run(options: Options, json: bool) -> anyhow::Result<()> {
-    // Whoever has seen the first line may signal us at once.
+    // Listen for signals first: a parent process may send one as soon as it reads the first line.
     let stopped = stop_signal().context("cannot listen for signals")?;
     let sandbox = Sandbox::start(&options).await?;
     let urls = Urls { provider: sandbox.provider_url(), shop: sandbox.shop_url(), smtp: sandbox.smtp_url() };

@@ -1,9 +1,9 @@
-//! Making the broker's frames readable to the client.
+//! Removes from the broker's frames whatever the AMQP client could not parse.
 //!
-//! RabbitMQ passes on any bytes as a routing key, a property or a header's name. Both lapin and amqprs take
-//! those for UTF-8, and drop the connection if they are not. Each reconnection then counts as a delivery of
-//! every message in hand, until a quorum queue drops them all. So what cannot be read is cut out first.
-//! The same goes for headers that make a frame larger than was agreed.
+//! RabbitMQ passes on any bytes as a routing key, a property or a header's name. Both lapin and amqprs expect UTF-8
+//! there, and drop the connection at anything else. Each reconnection then counts as a delivery of every unacknowledged
+//! message, until a quorum queue drops them all. So unreadable fields are removed before the client sees them, as are
+//! headers that make a frame larger than the negotiated size.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,7 +15,7 @@ const METHOD: u8 = 1;
 const CONTENT_HEADER: u8 = 2;
 /// The class and method of `basic.deliver`.
 const DELIVER: [u8; 4] = [0, 60, 0, 60];
-/// Of `connection.tune`.
+/// The class and method of `connection.tune`.
 const TUNE: [u8; 4] = [0, 10, 0, 30];
 /// A frame's bytes besides its payload.
 const FRAMING: usize = 8;
@@ -27,7 +27,7 @@ enum Property {
     Bytes(usize),
 }
 
-/// In the order of their flags, from the highest bit down.
+/// A message's properties, in the order of their flags, from the highest bit down.
 #[rustfmt::skip]
 const PROPERTIES: [Property; 14] = {
     use Property::{Bytes, Headers, Text};
@@ -38,7 +38,7 @@ const PROPERTIES: [Property; 14] = {
     ]
 };
 
-/// What was cut out of each message of one connection, by its delivery tag.
+/// The fields that were removed from each message of one connection, by delivery tag.
 #[derive(Clone, Debug, Default)]
 pub struct Flaws(Arc<Mutex<BTreeMap<u64, Vec<&'static str>>>>);
 
@@ -55,7 +55,7 @@ impl Flaws {
 
 pub struct Mender {
     flaws: Flaws,
-    /// Of the message whose frames are arriving.
+    /// Identifies the message whose frames are arriving.
     delivery_tag: u64,
     cut: Vec<&'static str>,
     largest_frame: usize,
@@ -67,7 +67,7 @@ impl Mender {
         Self { flaws, delivery_tag: 0, cut: Vec::new(), largest_frame }
     }
 
-    /// What to pass on in place of a frame's payload, if it needs mending. That is never longer.
+    /// A replacement for a frame's payload, if fields had to be removed. It is never longer than the original.
     pub fn mend(&mut self, frame_type: u8, payload: &[u8]) -> Option<Vec<u8>> {
         self.cut.clear();
         let mended = match frame_type {
@@ -140,7 +140,7 @@ impl Mender {
     }
 }
 
-/// Takes a field that starts with its length, in so many bytes. The length is part of what is returned.
+/// Takes a field that starts with its length, which is `width` bytes wide. The result includes that prefix.
 fn sized<'a>(rest: &mut &'a [u8], width: usize) -> Option<&'a [u8]> {
     let length = rest.get(..width)?.get_uint(width);
     rest.split_off(..width.checked_add(length.try_into().ok()?)?)

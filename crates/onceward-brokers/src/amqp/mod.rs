@@ -51,7 +51,7 @@ impl Amqp {
         Ok(Self { uri, queue: settings.queue.clone(), authorities })
     }
 
-    /// Fails as unfit if the queue is a stream. Only a stream takes a consumer with an offset.
+    /// Fails with [`WouldLoseEvents`] if the queue is a stream. Only a stream accepts a consumer with an offset.
     pub async fn inspect(&self) -> Result<()> {
         let (connection, _) = self.connect().await?;
         let asking = async {
@@ -70,8 +70,9 @@ impl Amqp {
         let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
         match is_stream? {
             true => Err(WouldLoseEvents(format!(
-                "the queue {} is a stream, which keeps no place for its consumer, so what is published during a \
-                 restart would be lost; bind a quorum queue to the same exchange, and consume from that",
+                "the queue {} is a stream, which does not remember its consumer's position, so \
+                 messages published during a restart would be lost; bind a quorum queue to the same \
+                 exchange, and consume from that queue",
                 self.queue
             ))
             .into()),
@@ -88,7 +89,7 @@ impl Amqp {
             return Ok(());
         };
         let ended = stop.run_until_cancelled(self.take_deliveries(&connection, consumer, &flaws)).await;
-        // This gives back whatever was not acknowledged.
+        // Closing returns the unacknowledged messages to the queue.
         let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
         ended.unwrap_or(Ok(()))
     }
@@ -119,7 +120,7 @@ impl Amqp {
 
         let concurrency = consumer.config().concurrency.unwrap_or(1);
         let working = async {
-            // Half of the prefetch, so that the next run arrives while this one commits.
+            // Half of the prefetch, so that the next batch arrives while this one commits.
             let runs = deliveries
                 .try_ready_chunks(batch_limit(consumer).min(usize::from(PREFETCH / 2)))
                 .map_err(|error| anyhow!(error.1));
@@ -159,7 +160,7 @@ async fn finish(consumer: &Configured, run: Vec<Delivery>, flaws: &Flaws) -> Res
 fn message(delivery: &Delivery) -> Message {
     let properties = &delivery.properties;
     let table = properties.headers().iter().flat_map(FieldTable::inner);
-    // The broker's count would make each redelivery look like another message.
+    // The broker's delivery counts would make each redelivery look like a different message.
     let table = table.filter(|(name, _)| !matches!(name.as_str(), "x-delivery-count" | "x-acquired-count"));
     let own = Vec::from_iter(table.filter_map(|(name, value)| Some((name.as_str(), text(value)?))));
     let standard = [

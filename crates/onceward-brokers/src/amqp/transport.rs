@@ -1,6 +1,6 @@
 //! A connection whose incoming frames pass through the [`Mender`].
 //!
-//! lapin takes its socket's type from its runtime, so this is Tokio with another type of socket.
+//! lapin takes its socket's type from its runtime, so [`Piped`] wraps Tokio with an in-memory pipe as the socket.
 
 use std::io;
 use std::net::SocketAddr;
@@ -19,7 +19,7 @@ use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt, TokioAsyncReadCompat
 use super::mend::{Flaws, Mender};
 
 const BUFFER: usize = 128 * 1024;
-/// RabbitMQ's frames are at most 128 KiB, unless it is set up otherwise. This is its largest message.
+/// RabbitMQ's frames are at most 128 KiB, unless it is set up otherwise. This limit is its largest message.
 const MAX_FRAME: u32 = 512 * 1024 * 1024;
 
 pub async fn connect(uri: AMQPUri, authorities: Option<String>, flaws: Flaws) -> lapin::Result<Connection> {
@@ -35,7 +35,7 @@ pub async fn connect(uri: AMQPUri, authorities: Option<String>, flaws: Flaws) ->
         .await
 }
 
-/// Ends when either side does, which the other then sees as a closed connection.
+/// Copies bytes both ways until either side closes. The other side then sees a closed connection.
 async fn relay(
     broker: impl tokio::io::AsyncRead + tokio::io::AsyncWrite,
     client: DuplexStream,
@@ -93,7 +93,7 @@ impl Executor for Piped {
     }
 }
 
-/// It opens no sockets itself: [`connect`] does.
+/// This reactor opens no sockets: [`connect`] does.
 impl Reactor for Piped {
     type TcpStream = Compat<DuplexStream>;
     type Sleep = <Tokio as Reactor>::Sleep;

@@ -1,4 +1,4 @@
-//! What librdkafka tells a member of a group, during a poll.
+//! The callbacks that librdkafka runs during a poll: statistics, errors and rebalances.
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,11 +12,14 @@ use tokio::sync::mpsc;
 
 use super::positions::{self, Gap, Offsets, Partition};
 
-/// While a broker is down, librdkafka says so many times a second.
+/// While a broker is down, librdkafka reports the error many times a second.
 const WARNING_INTERVAL: Duration = Duration::from_secs(5);
-/// Joining a group takes seconds, and by default 45 if a member has died.
+/// Joining a group takes seconds, and by default 45 seconds if a member has died.
 const JOIN_GRACE: Duration = Duration::from_secs(60);
 
+pub(super) type Client = StreamConsumer<Member>;
+
+/// What a callback tells the polling loop.
 pub enum News {
     Revoked(Partition),
     Gap(Gap),
@@ -25,10 +28,10 @@ pub enum News {
 
 pub struct Member {
     consumer: Arc<Configured>,
-    /// Emptied after every poll.
+    /// The polling loop drains this channel after every poll.
     news: mpsc::UnboundedSender<News>,
     starts: Offsets,
-    /// The session before this one ended because the broker refused an offset.
+    /// The previous session ended because an offset was out of range.
     was_refused: bool,
     errors: Mutex<Errors>,
 }
@@ -37,11 +40,11 @@ pub struct Member {
 struct Errors {
     warned_at: Option<Instant>,
     last: Option<String>,
-    /// Since when it has lacked its group or a partition's leader.
+    /// Since when the member has been waiting to join its group, or for a partition's leader.
     waiting_since: Option<Instant>,
     /// Whether reading has failed since the last statistics.
     is_failing: bool,
-    /// A topic is missing or forbidden, which is said only once.
+    /// A topic is missing or forbidden, which librdkafka reports only once.
     lacks_a_topic: bool,
 }
 
@@ -58,7 +61,7 @@ impl Member {
         )
     }
 
-    /// An error in place of a message. librdkafka carries on by itself.
+    /// Records an error that a poll returned in place of a message. librdkafka recovers by itself.
     pub fn failed_to_read(&self, error: &KafkaError) {
         use RDKafkaErrorCode::{TopicAuthorizationFailed, UnknownTopic, UnknownTopicOrPartition};
 
@@ -124,7 +127,7 @@ impl ClientContext for Member {
         if errors.last.is_none() && errors.waiting_since.is_none_or(|since| since.elapsed() < JOIN_GRACE) {
             self.consumer.health.link_is_up();
         } else {
-            let why = errors.last.as_deref().unwrap_or("it waits for its group, or for a partition's leader");
+            let why = errors.last.as_deref().unwrap_or("waiting to join the group, or for a partition's leader");
             self.consumer.health.link_is_down(format_args!("Kafka: {why}"));
         }
         errors.is_failing = false;
@@ -146,7 +149,7 @@ impl ConsumerContext for Member {
                 if partitions.count() == 0 {
                     return;
                 }
-                // The client assigns this very list next, with the offsets that are now in it.
+                // The client assigns this same list next, so it starts at the offsets that `choose` writes into it.
                 match tokio::task::block_in_place(|| {
                     positions::choose(client, partitions, &self.starts, self.was_refused)
                 }) {
@@ -155,7 +158,7 @@ impl ConsumerContext for Member {
                 }
             }
             Rebalance::Revoke(partitions) => {
-                // A pause would outlast the assignment, and nothing would end it if the partition came back.
+                // A pause outlasts the assignment, so a partition that was assigned to us again would stay paused.
                 let _ = client.resume(partitions);
                 for partition in partitions.elements() {
                     self.tell(News::Revoked((partition.topic().to_owned(), partition.partition())));

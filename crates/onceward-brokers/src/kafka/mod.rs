@@ -31,7 +31,7 @@ use crate::calls::ask;
 pub struct Kafka {
     settings: sources::Kafka,
     admin: Admin,
-    /// The last session ended because the broker refused an offset.
+    /// The last session ended because an offset was out of range.
     was_refused: AtomicBool,
 }
 
@@ -41,13 +41,14 @@ impl Kafka {
         Ok(Self { settings: kafka.clone(), admin: admin.clone(), was_refused: AtomicBool::new(false) })
     }
 
-    /// Fixes what `latest` means before the node says that it is ready.
+    /// Stores the offsets that `start = "latest"` stands for, before the node reports that it is ready.
     pub async fn inspect(&self) -> Result<()> {
         self.starts().await.map(drop)
     }
 
-    /// With `latest`, where each partition ended when the group first started. The broker cannot keep these:
-    /// a group's offsets expire, and a partition that is added later must be read from its first message.
+    /// With `latest`, where each partition ended when the group first started. The database keeps these offsets,
+    /// because the broker cannot: a group's offsets expire, and a partition that is added later must be read from its
+    /// first message.
     async fn starts(&self) -> Result<Offsets> {
         let mut starts = Offsets::new();
         for topic in self.settings.topics.0.iter().filter(|_| self.settings.start == Start::Latest) {
@@ -72,7 +73,7 @@ impl Kafka {
         client.subscribe(&Vec::from_iter(self.settings.topics.0.iter().map(String::as_str)))?;
         let ended = stop.run_until_cancelled(self.work(&client, consumer, news)).await;
 
-        // Closing commits the stored offsets. It blocks, for long if the brokers are gone.
+        // Closing commits the stored offsets. It blocks, and for a long time if the brokers are down.
         let closing = on_a_thread(move || {
             drop(client);
             Ok(())
@@ -103,7 +104,7 @@ impl Kafka {
                 }
                 polled = client.recv() => polled,
             };
-            // One poll can take a partition away, give it back and bring its first message.
+            // One poll can revoke a partition, assign it again and return its first message.
             while let Ok(news) = news.try_recv() {
                 apply_news(news, &mut queues)?;
             }
@@ -114,7 +115,7 @@ impl Kafka {
                     message(&record),
                 )?,
                 Err(error @ KafkaError::MessageConsumptionFatal(_)) => bail!("{error}"),
-                // The error names no partition, so the next session looks at them all.
+                // The error names no partition, so the next session checks every partition.
                 Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset)) => {
                     self.was_refused.store(true, Ordering::Relaxed);
                     bail!("the broker no longer has an offset that is to be read");
@@ -129,7 +130,7 @@ impl Kafka {
 fn apply_news(news: News, queues: &mut Queues<'_>) -> Result<()> {
     match news {
         News::Revoked(partition) => queues.forget(&partition),
-        // It is set aside in the place of the last missing message, so no offset passes it unrecorded.
+        // The notice takes the last missing offset, so the group's offset passes the gap only once it is recorded.
         News::Gap(Gap { partition, next, description }) => {
             queues.push(partition, next - 1, Message::notice(description))?;
         }
@@ -138,7 +139,7 @@ fn apply_news(news: News, queues: &mut Queues<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Unlike a blocking task, this does not hold up the end of the process.
+/// Runs `work` on a detached thread which, unlike `spawn_blocking`, does not delay the exit of the process.
 async fn on_a_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     let (done, result) = oneshot::channel();
     std::thread::spawn(move || done.send(work()));
@@ -148,7 +149,7 @@ async fn on_a_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send 
 fn message(record: &BorrowedMessage<'_>) -> Message {
     let mut headers = Vec::new();
     if let Some(own) = record.headers() {
-        // The crate panics on a name that is not UTF-8, and one message must not stop a partition.
+        // rdkafka panics on a header name that is not UTF-8, and one message must not stop a partition.
         let readable =
             (0..own.count()).filter_map(|index| catch_unwind(AssertUnwindSafe(|| own.get(index))).ok());
         headers.extend(readable.filter_map(|header| Some((header.key, header.value?))));

@@ -1,5 +1,5 @@
-//! Where each partition is read from. Nothing that the broker still has is skipped, and what it no longer has
-//! is reported.
+//! Where each partition is read from. No message that the broker still has is skipped, and unread messages that it has
+//! lost are reported as a gap.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -9,20 +9,23 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{Offset, TopicPartitionList};
 
-/// For each call. They block.
+/// The time limit of each call to the broker. These calls block the thread.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A topic and a partition number.
+pub type Partition = (String, i32);
 
 pub type Offsets = BTreeMap<Partition, i64>;
 
 /// Messages that were never read, and that the broker no longer has.
 pub struct Gap {
     pub partition: Partition,
-    /// Where reading goes on.
+    /// The offset at which reading resumes.
     pub next: i64,
     pub description: String,
 }
 
-/// Where each partition of `topic` ends now, as `PARTITION:OFFSET`. A topic that is yet to be made has none.
+/// Where each partition of `topic` ends now, as `PARTITION:OFFSET`. Empty if the topic does not exist yet.
 pub fn ends(client: &BaseConsumer, topic: &str) -> Result<BTreeSet<String>> {
     let metadata = client.fetch_metadata(Some(topic), TIMEOUT)?;
     let found = metadata.topics().first().context("the broker did not describe the topic")?;
@@ -48,9 +51,11 @@ pub fn parsed(topic: &str, ends: &BTreeSet<String>) -> Result<Offsets> {
     ends.iter().map(parse).collect::<Option<_>>().context("the stored start of the topic cannot be read")
 }
 
-/// Gives each of `assigned` its offset: the group's, or else its entry in `starts`, or else its first.
+/// Sets where to read each assigned partition: at the group's offset, or else at its entry in `starts`, or else at its
+/// first message.
 ///
-/// An end is believed only if the broker `has_refused` an offset, since an open transaction holds it back.
+/// A partition's end is checked only if an offset `was_out_of_range`, since an open transaction makes the reported end
+/// too low.
 pub fn choose<C: ConsumerContext>(
     client: &BaseConsumer<C>,
     assigned: &TopicPartitionList,
@@ -72,7 +77,7 @@ pub fn choose<C: ConsumerContext>(
                 first - 1
             )),
             Some(end) if wanted > *end => Some(format!(
-                "{place} ends at the offset {end}, but was read up to {wanted}; it was cut short or made afresh, \
+                "{place} ends at the offset {end}, but was read up to {wanted}; it was truncated or recreated, \
                  so Kafka may have lost messages, and it is read again from {first}"
             )),
             _ => None,

@@ -14,8 +14,8 @@ use super::member::Client;
 use super::positions::Partition;
 use crate::storing::{batch_limit, store_messages};
 
-/// A partition is paused at either of these, and resumed at half. Polling goes on meanwhile, which
-/// keeps us in the group through an outage of any length.
+/// A partition is paused when its queue reaches either limit, and resumed below half of both. Polling continues
+/// meanwhile, which keeps this process in the group through an outage of any length.
 const MAX_WAITING: usize = 1000;
 const MAX_WAITING_BYTES: usize = 4 * 1024 * 1024;
 const DEFAULT_CONCURRENCY: usize = 8;
@@ -49,14 +49,14 @@ impl<'a> Queues<'a> {
         self.advance(partition)
     }
 
-    /// Waits for a run of messages to be handled, stores its last offset and starts the next. Safe to cancel.
+    /// Waits for a batch to be handled, stores its last offset and starts the next batch. Safe to cancel.
     pub async fn finish_one(&mut self) -> Result<()> {
         let (task, (partition, offset)) = match self.tasks.join_next_with_id().await {
             None => std::future::pending().await,
             Some(Err(error)) if error.is_cancelled() => return Ok(()),
             Some(finished) => finished?,
         };
-        // A task from before a rebalance has no say in the queue that the partition has now.
+        // Ignore a task from before a rebalance: the partition may have a new queue by now.
         let queue = self.queues.get_mut(&partition);
         if queue.and_then(|queue| queue.working.take_if(|working| working.id() == task)).is_none() {
             return Ok(());
@@ -64,7 +64,7 @@ impl<'a> Queues<'a> {
         let mut next = TopicPartitionList::new();
         next.add_partition_offset(&partition.0, partition.1, rdkafka::Offset::Offset(offset + 1))?;
         if let Err(error) = self.client.store_offsets(&next) {
-            tracing::debug!(%error, "an offset was not stored, so its message will come again");
+            tracing::debug!(%error, "an offset was not stored, so its message will be redelivered");
         }
         self.advance(partition)
     }

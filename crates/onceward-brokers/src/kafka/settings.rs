@@ -6,14 +6,14 @@ use onceward_server::config::values;
 use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 
-/// Only offsets that we have stored, after an event's commit, are ever committed. And the client never
-/// chooses where to go on, which it would do in silence: `positions` does.
+/// Properties that a config cannot change. The client commits only offsets that we stored after an event's commit. And
+/// it never resets an offset, which it would do silently: `positions` chooses where to read.
 const FIXED: [(&str, &str); 5] = [
     ("auto.offset.reset", "error"),
     ("enable.auto.offset.store", "false"),
     ("enable.auto.commit", "true"),
     ("enable.partition.eof", "false"),
-    // They tell the lag, and whether the link works.
+    // The statistics give the lag, and show whether the connection works.
     ("statistics.interval.ms", "1000"),
 ];
 const DEFAULTS: [(&str, &str); 5] = [
@@ -27,7 +27,7 @@ const MECHANISMS: [&str; 3] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"];
 
 pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
     ensure!(!kafka.group.is_empty(), "group is empty");
-    ensure!(kafka.cert_file.is_some() == kafka.key_file.is_some(), "cert_file and key_file go together");
+    ensure!(kafka.cert_file.is_some() == kafka.key_file.is_some(), "give both cert_file and key_file, or neither");
     let has_pattern = kafka.topics.0.iter().any(|topic| topic.starts_with('^'));
     ensure!(
         !has_pattern || kafka.start == Start::Earliest,
@@ -49,7 +49,7 @@ pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
         .set("security.protocol", protocol);
     if let Some(sasl) = &kafka.sasl {
         let mechanism = sasl.mechanism.to_ascii_uppercase();
-        ensure!(MECHANISMS.contains(&&*mechanism), "sasl.mechanism is one of {}", MECHANISMS.join(", "));
+        ensure!(MECHANISMS.contains(&&*mechanism), "sasl.mechanism must be one of {}", MECHANISMS.join(", "));
         config
             .set("sasl.mechanism", mechanism)
             .set("sasl.username", &sasl.username)
@@ -74,7 +74,7 @@ pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
             FIXED.iter().any(|(fixed, _)| fixed == name) || name.contains("auto.commit.enable");
         ensure!(
             !decides_commits,
-            "properties: {name} cannot be changed, or events could be lost or stall unseen"
+            "properties: {name} cannot be changed, or events could be lost or stall unnoticed"
         );
         config.set(name, value.expose());
     }
@@ -82,7 +82,7 @@ pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
     Ok(config)
 }
 
-/// The library's own message has the setting's value, which may be a password.
+/// Rewords rdkafka's error, whose message includes the setting's value, which may be a password.
 pub fn without_value(error: KafkaError) -> anyhow::Error {
     match error {
         KafkaError::ClientConfig(_, why, name, _) => anyhow!("properties: {name}: {why}"),

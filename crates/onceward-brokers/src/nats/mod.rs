@@ -23,11 +23,11 @@ use self::filters::filters;
 use crate::calls::{LAG_INTERVAL, WouldLoseEvents, ask};
 use crate::storing::{MAX_BATCH, batch_limit, store_messages};
 
-/// Messages in hand at a time.
+/// The most messages that are fetched and not yet acknowledged.
 const IN_HAND: usize = 2 * MAX_BATCH;
 /// How long one request waits at the server for a message.
 const IDLE_WAIT: Duration = Duration::from_secs(2);
-/// Describes a consumer whose filter came from our config, and not from its owner.
+/// The description of a JetStream consumer that we created, and whose filter therefore came from our config.
 const OURS: &str = "made by Onceward";
 
 #[derive(Debug)]
@@ -35,7 +35,7 @@ pub struct Nats {
     settings: sources::Nats,
     /// The ack wait of a consumer that we create.
     lease: Duration,
-    /// It outlasts a session, since a message that cannot be read may end that.
+    /// Kept across sessions, since an unreadable message may end a session.
     unreadable: unreadable::Watch,
 }
 
@@ -43,7 +43,7 @@ struct Session {
     client: Client,
     source: PullConsumer,
     dropped: CancellationToken,
-    /// What the stream deleted before it could be delivered, if that can be told.
+    /// Describes the messages that the stream deleted before delivering them, if that can be detected.
     gap: Option<String>,
 }
 
@@ -52,7 +52,7 @@ struct Held {
     _room: OwnedSemaphorePermit,
 }
 
-/// The messages that have been fetched and not yet settled.
+/// The messages that have been fetched and not yet acknowledged.
 #[derive(Default)]
 struct InHand(Mutex<BTreeMap<u64, Arc<Held>>>);
 
@@ -61,7 +61,7 @@ impl InHand {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// If this is lost, the worst that follows is a duplicate delivery.
+    /// Sends `kind` for every message. Errors are ignored: at worst, a message is delivered again.
     async fn tell(&self, news: AckKind) {
         let unfinished = Vec::from_iter(self.lock().values().cloned());
         for held in unfinished {
@@ -100,7 +100,7 @@ impl Nats {
         {
             tracing::warn!(
                 consumer = consumer.name(),
-                "it gets only {taken:?}, by a filter that the config does not name"
+                "the JetStream consumer gets only {taken:?}, by a filter that the config does not name"
             );
         }
         consumer.health.link_is_up();
@@ -114,7 +114,7 @@ impl Nats {
             bail!("the connection was dropped")
         };
         let ended = stop.run_until_cancelled(working).await;
-        // Another process can then have these at once, and not only after the ack wait.
+        // A NAK lets another process take these messages at once, and not only after the ack wait.
         let giving_back = async {
             in_hand.tell(AckKind::Nak(None)).await;
             client.flush().await
@@ -190,7 +190,8 @@ impl Nats {
     }
 }
 
-/// With a filter, or in a stream that drops what has been read, a deleted message may never have been ours.
+/// Describes the unread messages that the stream has deleted. `None` with a filter, or in a stream that drops messages
+/// once they are read: there, a deleted message may never have been meant for this consumer.
 fn gap(stream: &jetstream::stream::Info, source: &consumer::Info) -> Option<String> {
     let (unread, first) = (source.delivered.stream_sequence + 1, stream.state.first_sequence);
     let takes_all = filters(&source.config).is_empty() && stream.config.retention == RetentionPolicy::Limits;
@@ -203,12 +204,13 @@ fn gap(stream: &jetstream::stream::Info, source: &consumer::Info) -> Option<Stri
     })
 }
 
+/// Why an existing JetStream consumer would lose events, if it would.
 fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String> {
     let filters = filters(actual).join(" ");
     let wanted = subject.or((actual.description.as_deref() == Some(OURS)).then_some(""));
     if let Some(wanted) = wanted.filter(|wanted| *wanted != filters) {
         return Some(format!(
-            "takes the subject {filters:?}, where this config says {wanted:?}; change the one or the other"
+            "takes the subject {filters:?}, where this config says {wanted:?}; make the two agree"
         ));
     }
     match actual {
@@ -223,12 +225,12 @@ fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String>
     }
 }
 
-/// Fetching goes on beside handling, so one stalled event holds back only its own run.
+/// Fetches while it handles, so one stalled event holds back only its own batch.
 async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) -> Result<()> {
     let config = &source.cached_info().config;
     let renewal = (config.backoff.iter().copied().fold(config.ack_wait, Duration::min) / 3)
         .max(Duration::from_millis(10));
-    // Unbounded only in name: each message holds some of the room.
+    // The channel is bounded in practice, because each message holds a permit.
     let (fetched, mut waiting) = mpsc::unbounded_channel();
     let handling = stream::poll_fn(|cx| waiting.poll_recv(cx))
         .ready_chunks(batch_limit(consumer))
@@ -236,7 +238,7 @@ async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) ->
         .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |run| {
             finish(consumer, in_hand, run)
         });
-    // Messages that wait their turn are renewed too, or they would be delivered again meanwhile.
+    // The ack wait of queued messages is extended too, or they would be redelivered while they wait.
     let renewing = async {
         loop {
             tokio::time::sleep(renewal).await;

@@ -1,7 +1,8 @@
 //! Messages that the client cannot read.
 //!
-//! NATS passes on any bytes as a subject or a header. async-nats drops its connection at such a message, each time
-//! that it comes, or takes it for a status of the server's. So it is fetched as JSON, set aside and acknowledged.
+//! NATS passes on any bytes as a subject or a header. If it cannot parse them, async-nats drops its connection at every
+//! delivery of the message, or mistakes the message for a status from the server. So such a message is fetched as JSON,
+//! set aside and acknowledged.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -18,7 +19,7 @@ use serde_json::json;
 use crate::calls::ask;
 use crate::storing::store_messages;
 
-/// How many messages are looked at in one go, from the oldest that is not acknowledged.
+/// How many messages one search reads, starting at the oldest unacknowledged message.
 const SEARCHED: usize = 512;
 
 #[derive(Deserialize)]
@@ -26,7 +27,8 @@ struct Found {
     message: RawMessage,
 }
 
-/// Searches once each time that the oldest unacknowledged message stays the same between two looks.
+/// Searches for unreadable messages when the oldest unacknowledged message is the same at two checks in a row. It does
+/// not search again until that message changes.
 #[derive(Debug, Default)]
 pub struct Watch(Mutex<Option<LastLook>>);
 
@@ -47,7 +49,7 @@ impl Watch {
         {
             tracing::warn!(
                 consumer = consumer.name(),
-                "cannot look for messages that cannot be read: {error:#}"
+                "cannot search for unreadable messages: {error:#}"
             );
         }
         *last_look() = floor.map(|floor| LastLook { floor, was_searched: unmoved.is_some() });
@@ -69,7 +71,7 @@ async fn set_aside(client: &Client, source: &Info, consumer: &Configured) -> Res
             }
             if let Some(flawed) = flawed(&message)? {
                 store_messages(consumer, vec![flawed]).await;
-                // A delivery's reply subject (ADR-15). The server goes by the stream's sequence alone.
+                // A delivery's reply subject (ADR-15). Of its numbers, the server uses only the stream sequence.
                 let receipt = format!("$JS.ACK.{stream}.{}.1.{sequence}.0.0.0", source.name);
                 ask("acknowledge", client.request(receipt, "+ACK".into())).await?;
             }

@@ -8,7 +8,7 @@ use super::context::Context;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    /// Recorded within this long, such as 2h
+    /// Only actions recorded in the last DURATION, such as 2h
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
 }

@@ -19,8 +19,8 @@ pub async fn run(context: &Context) -> Result<()> {
         stores.push(Database::connect_without_migrating(url).await.map(|db| Some(KeyStore::from(&db))));
     }
     let mut hazards = config.hazards();
-    // As with the stores below, this may not be where the config will run.
-    hazards.extend(context.check_folder(&config).err().map(|doubt| format!("`serve` would refuse: {doubt}")));
+    // Only a warning, like the stores below: the config may be meant for another folder or machine.
+    hazards.extend(context.check_folder(&config).err().map(|doubt| format!("`serve` would not start: {doubt}")));
     for store in stores.into_iter().filter_map(Result::transpose) {
         match async { store?.hazards().await }.await {
             Ok(found) => hazards.extend(found),

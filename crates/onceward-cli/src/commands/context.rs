@@ -1,4 +1,4 @@
-//! What every command shares: the global flags, and the ways to the config and the stores.
+//! What every command shares: the global flags, loading the config, opening the stores and printing results.
 
 use std::path::{Path, PathBuf};
 
@@ -49,7 +49,7 @@ impl Context {
         self.config_file()
     }
 
-    /// The config, for a command that needs records to be there.
+    /// The config, for a command that needs an existing database.
     pub fn config_with_data(&self) -> Result<Config> {
         let config = self.config()?;
         self.check_folder(&config)?;
@@ -63,15 +63,15 @@ impl Context {
         Ok(config)
     }
 
-    /// Fails if the config's SQLite file may not be the one that its path leads to from here.
+    /// Fails if it is unclear which file the config's relative SQLite path means.
     pub fn check_folder(&self, config: &Config) -> Result<()> {
         let path = self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG));
         let file = config.sqlite_file().filter(|_| self.database.is_none());
         file.map_or(Ok(()), |file| folder::check(path, &file).map_err(usage))
     }
 
-    /// For a command that writes new records. It may come before the first `serve`, but only where the
-    /// config file leaves no doubt which database that will use.
+    /// For a command that writes new records. The command may create the database before the first `serve`, but only if
+    /// the config file leaves no doubt which database `serve` will use.
     pub async fn database_to_write(&self, config: &Config) -> Result<Database> {
         if self.database.is_none() && config.sqlite_file().is_none_or(|file| file.is_absolute()) {
             return Ok(config.open_or_create_database(|news| terminal::complain("note", news)).await?);
@@ -96,27 +96,27 @@ impl Context {
     /// Prints `record` as JSON, or else calls `for_people`.
     pub fn print(&self, record: &impl Serialize, for_people: impl FnOnce() -> Result<()>) -> Result<()> {
         let printed = if self.json { terminal::json(record) } else { for_people() };
-        // The exit status tells what was done, whether or not anyone still reads.
+        // The exit status must report the action's result, even if standard output is closed.
         printed.or_else(|error| if error.is::<terminal::Closed>() { Ok(()) } else { Err(error) })
     }
 
-    /// Prints what came of an action on many, and fails if any was refused.
+    /// Prints the results of an action on many records, and fails if it was not allowed for some.
     pub fn print_results(&self, results: &Results, dry_run: bool) -> Result<()> {
         let (done, refused) = (results.done.len(), results.refused.len());
         self.print(results, || {
             results.done.iter().take(if dry_run { KEYS_SHOWN } else { 0 }).try_for_each(terminal::say)?;
             for refusal in results.refused.iter().take(KEYS_SHOWN) {
-                terminal::say(format_args!("refused: {}", refusal.detail))?;
+                terminal::say(format_args!("not allowed: {}", refusal.detail))?;
             }
             if refused > KEYS_SHOWN || (dry_run && done > KEYS_SHOWN) {
                 terminal::say(format_args!("Only the first {KEYS_SHOWN} are shown. --json has them all."))?;
             }
             terminal::say(match dry_run {
-                true => format!("{done} would be done, and {refused} refused. Nothing was changed."),
-                false => format!("{done} done, {refused} refused. `onceward status` shows what is left."),
+                true => format!("{done} would be done, and {refused} not allowed. Nothing was changed."),
+                false => format!("{done} done, {refused} not allowed. `onceward status` shows what is left."),
             })
         })?;
-        ensure!(refused == 0, "refused {refused} of {}", done + refused);
+        ensure!(refused == 0, "the action was not allowed for {refused} of {}", done + refused);
         Ok(())
     }
 
@@ -165,7 +165,7 @@ impl Order {
         Operator::new(&self.operator, &self.reason)
     }
 
-    /// How a sentence about the result begins its verb.
+    /// The verb for a sentence about the result: "would be" in a dry run, and otherwise "is now".
     pub fn tense(&self) -> &'static str {
         if self.dry_run { "would be" } else { "is now" }
     }
@@ -191,7 +191,7 @@ pub fn raw_json(text: &str) -> serde_json::Result<Box<serde_json::value::RawValu
     serde_json::from_str(text)
 }
 
-/// A script's unset variable must not widen a filter.
+/// Makes an empty value an error, so that a script's unset variable cannot widen a filter.
 pub fn not_empty(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
 }

@@ -42,7 +42,7 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Send failed effects again, rendered afresh under a new key
+    /// Send failed effects again, rendered again and under a new key
     Retry(Ordered),
     /// Stop effects from being sent
     Cancel(Ordered),
@@ -50,18 +50,18 @@ pub enum Command {
     Resolve {
         #[command(flatten)]
         ordered: Ordered,
-        /// What the provider's records show. One that was not applied is sent again
+        /// What the provider's records show. An effect that was not applied is sent again
         #[arg(long = "as", value_name = "FACT")]
         fact: Fact,
         /// The provider's response, if it was applied
         #[arg(long, value_name = "JSON", value_parser = raw_json)]
         response: Option<Box<RawValue>>,
-        /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. An effect whose call
-        /// could be at work after that is refused. Needed to resolve many as not-applied
+        /// When you read the provider's records, such as 2026-03-01T09:30+09:00. An effect whose call could have been
+        /// running after that time is not resolved. Needed to resolve many as not-applied
         #[arg(long, value_name = "TIME")]
         as_of: Option<jiff::Timestamp>,
-        /// The last attempt that you checked, as `effects show` numbers it. Needed, or --as-of, for an effect
-        /// that was unknown before and has been sent since
+        /// The last attempt that you checked, as `effects show` numbers it. Give this or --as-of for an effect that was
+        /// unknown before and has been sent since
         #[arg(long, value_name = "N")]
         attempt: Option<u32>,
     },
@@ -69,11 +69,11 @@ pub enum Command {
     Resend {
         #[command(flatten)]
         ordered: Ordered,
-        /// The generation to repeat, so that ordering it twice sends once
+        /// The generation to repeat, so that running this command twice sends only once
         #[arg(long, value_name = "N", default_value_t = 1)]
         generation: u32,
     },
-    /// Make a type no longer money, which taking `money` out of a config does not do
+    /// Clear a type's `money` flag. Removing `money` from the config does not clear it
     ClearMoney {
         #[arg(value_name = "TYPE")]
         kind: String,
@@ -94,7 +94,7 @@ const FILTERS: [&str; 7] = ["state", "kind", "event_id", "recipient", "provider"
 
 #[derive(Debug, Args)]
 pub struct Target {
-    /// One effect. Or choose many, by filter or by --keys-from
+    /// The key of one effect. Or choose many, by filter or by --keys-from
     #[arg(conflicts_with_all = FILTERS, conflicts_with = "keys_from", required_unless_present_any = FILTERS.iter().chain(&["keys_from"]))]
     key: Option<String>,
     /// A file with a key on each line, as TYPE:EVENT_ID[:RECIPIENT]
@@ -117,10 +117,10 @@ pub struct Selection {
     recipient: Option<String>,
     #[arg(long, value_name = "NAME", value_parser = not_empty)]
     provider: Option<String>,
-    /// Enqueued within this long, such as 2h
+    /// Only effects enqueued in the last DURATION, such as 2h
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
-    /// Whose last error contains this
+    /// Only effects whose last error contains this text
     #[arg(long, value_name = "TEXT", value_parser = not_empty)]
     error: Option<String>,
 }
@@ -193,7 +193,7 @@ async fn on_many(
     let progress = Progress::new(keys.len(), "effects");
     let results = actor.on_each(keys, state, || progress.advance(1)).await;
     let results = results.map_err(|error| {
-        anyhow!("{error}; {} were dealt with first, which `onceward audit` lists", progress.done())
+        anyhow!("{error}; {} effects were handled before this error, and `onceward audit` lists them", progress.done())
     })?;
     drop(progress);
     context.print_results(&results, dry_run)

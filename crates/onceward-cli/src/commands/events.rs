@@ -20,15 +20,15 @@ use crate::terminal::{self, cell};
 pub enum Command {
     /// List the events that wait for an operator, oldest first
     List(Selection),
-    /// Show one event whole
+    /// Show one event, with its headers and body
     Show {
-        /// Its number in the list, or its event id
+        /// The event's number in `events list`, or its event id
         id: String,
         /// Print only its body, byte for byte
         #[arg(long)]
         body: bool,
     },
-    /// Put events through their consumer again, under today's config
+    /// Put events through their consumer again, under the current config
     Retry {
         #[command(flatten)]
         chosen: Chosen,
@@ -36,7 +36,7 @@ pub enum Command {
         #[arg(long, value_name = "ID", requires = "id", conflicts_with_all = ["selection", "keys_from"], value_parser = not_empty)]
         as_id: Option<String>,
     },
-    /// Record that events need nothing. They are kept, and leave the list
+    /// Record that events need no action. They are kept, but no longer listed by default
     Dismiss(Chosen),
 }
 
@@ -50,20 +50,20 @@ pub struct Selection {
     consumer: Option<String>,
     #[arg(long, value_name = "ID", value_parser = not_empty)]
     event_id: Option<String>,
-    /// Set aside within this long, such as 2h
+    /// Only events set aside in the last DURATION, such as 2h
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
-    /// Whose reason contains this
+    /// Only events whose reason contains this text
     #[arg(long, value_name = "TEXT", value_parser = not_empty)]
     error: Option<String>,
 }
 
 #[derive(Debug, Args)]
 pub struct Chosen {
-    /// Its number in the list, or its event id
+    /// The event's number in `events list`, or its event id
     #[arg(required_unless_present_any = ["selection", "keys_from"], conflicts_with_all = ["selection", "keys_from"])]
     id: Option<String>,
-    /// A file with one of those on each line
+    /// A file with a number or an event id on each line
     #[arg(long, value_name = "FILE", conflicts_with = "selection")]
     keys_from: Option<PathBuf>,
     #[command(flatten)]
@@ -124,13 +124,14 @@ async fn show(context: &Context, name: &str, only_body: bool) -> Result<()> {
     })
 }
 
-/// The record that `name` means: `#` and its number, or else its number or its event id, if only one fits.
+/// The number of the record that `name` means. `#7` is always a number. A plain name may be a number or an event id,
+/// and must match only one record.
 async fn number(admin: &Admin, name: &str) -> Result<i64> {
     if let Some(Ok(number)) = name.strip_prefix('#').map(str::parse) {
         return Ok(number);
     }
     let mut fitting = Vec::new();
-    // Those that need attention come first, and hide the same event's closed records.
+    // Records that need attention take precedence over the same event's dismissed or retried records.
     for state in [None, Some(EventState::Dismissed), Some(EventState::Retried)] {
         let mut filter = EventFilter::default();
         (filter.event_id, filter.state) = (Some(name.to_owned()), state);
@@ -150,7 +151,7 @@ async fn number(admin: &Admin, name: &str) -> Result<i64> {
     }
 }
 
-/// All are found before any is retried, since a retry can add to the list.
+/// The numbers of the chosen events. All are found before any is retried, since a retry can add to the list.
 async fn numbers(admin: &Admin, options: &Chosen) -> Result<Vec<i64>> {
     let mut numbers = Vec::new();
     if let Some(file) = &options.keys_from {
@@ -175,7 +176,7 @@ async fn retry(context: &Context, options: &Chosen, as_id: Option<&str>) -> Resu
     let db = config.open_database().await?;
     let stores = Stores::new(&db, (&db).into(), options.order.dry_run);
     let admin = &stores.database;
-    // It reads events as `serve` would, so it keeps to the same names.
+    // A retry handles events as `serve` would, so the config must pass the same check of remembered names.
     let stored = names::remember_consumers(&config, &stores).await?;
     let consumers = Consumers::new(&config, &db, &stored).map_err(usage)?;
     let mut results = Vec::new();
@@ -211,7 +212,7 @@ async fn dismiss(context: &Context, options: &Chosen) -> Result<()> {
 fn announced(context: &Context, acted: Acted) -> Acted {
     if !context.json {
         let reason = acted.reason.as_ref().map(|reason| format!(": {reason}"));
-        // The rest must go on, whether or not anyone still reads.
+        // The remaining events must be handled even if standard output is closed.
         let _ = terminal::say(format_args!(
             "event {}: {}{}",
             acted.id,

@@ -1,18 +1,18 @@
-//! Telling the wrong folder from the right one.
+//! Detects a command that would open the wrong SQLite file because of its working directory.
 //!
-//! A relative path to a SQLite file starts from the working directory. With a config from another folder,
-//! it may have been meant to start from there, and a second database would let every key run again.
+//! A relative path to a SQLite file starts from the working directory. If the config is in another folder, its author
+//! may have meant the path to start from that folder, and a second database would let every key run again.
 
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Result, bail};
 
-/// systemd sets it to the service's own folder, and so does our image.
+/// systemd sets this variable to the service's data folder, and so does our Docker image.
 const STATE_DIRECTORY: &str = "STATE_DIRECTORY";
 
-/// Fails if it is in doubt which file `database`, as written in `config`, stands for.
+/// Fails if it is unclear which file `database`, as written in `config`, stands for.
 pub fn check(config: &Path, database: &Path) -> Result<()> {
-    // A link counts as the file that it leads to, if the only database is beside that.
+    // If the config is a symlink, and the only database is beside its target, use the target's folder.
     let has_database = |target: &PathBuf| target.with_file_name(database).exists() && !database.exists();
     let config = config.canonicalize().ok().filter(has_database).map_or_else(|| absolute(config), Ok)?;
     let folder = config.parent().unwrap_or(&config);
@@ -32,7 +32,7 @@ pub fn check(config: &Path, database: &Path) -> Result<()> {
         (false, false) => format!("there is no database at {here}, nor at {beside}"),
     };
     bail!(
-        "{doubt}. {} is in another folder, so name the database there by its absolute path, \
+        "{doubt}. {} is in another folder, so give the database's absolute path in it, \
          as in database = \"sqlite://{beside}\"",
         config.display()
     )

@@ -45,7 +45,7 @@ pub enum Command {
 #[derive(Debug, Args)]
 pub struct Account {
     account: String,
-    /// What is counted
+    /// The unit that the balance is counted in
     #[arg(long, default_value = DEFAULT_UNIT)]
     unit: String,
 }
@@ -103,7 +103,7 @@ async fn post(context: &Context, entry: Identity, to: Account, amount: i64, orde
     })?;
     match result {
         Posted::Posted | Posted::Duplicate => Ok(()),
-        Posted::Refused => bail!("the balance is too low, or was when this entry first came"),
+        Posted::Refused => bail!("the balance is too low, or was when this entry was first tried"),
         _ => bail!("this type and event id were posted with another account, unit or amount"),
     }
 }

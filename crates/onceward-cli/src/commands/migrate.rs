@@ -13,7 +13,7 @@ use crate::terminal;
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// Print the SQL, for Flyway and the like, and connect to nothing. With no database named, it is PostgreSQL's
+    /// Print the SQL, for Flyway and the like, and connect to nothing. If no database is named, print PostgreSQL's SQL
     #[arg(long)]
     print: bool,
 }

@@ -1,4 +1,4 @@
-//! The command line. Each command has a file.
+//! The command line. Each command has its own module.
 
 mod audit;
 mod check;
@@ -60,17 +60,17 @@ enum LogFormat {
 enum Command {
     /// Show duplicates and faults, without Onceward and with it
     Demo(demo::Options),
-    /// Run what the config names, or a gateway in front of --upstream
+    /// Run what the config describes, or a gateway in front of --upstream
     Serve(serve::Options),
     /// Show what needs attention now, and the command that deals with it
     Status,
     /// Write a commented config to start from
     Init,
-    /// Validate the config and name its hazards
+    /// Validate the config, and warn about risky settings
     Check,
     /// Bring the database's schema up to date, or print it
     Migrate(migrate::Options),
-    /// List request keys, and settle unknown ones
+    /// List request keys, and resolve unknown ones
     #[command(subcommand)]
     Requests(requests::Command),
     /// List the events that were set aside, and retry them
@@ -85,7 +85,7 @@ enum Command {
     /// Read, correct and verify the ledger
     #[command(subcommand)]
     Ledger(ledger::Command),
-    /// List the names that identity rests on, and accept changes to them
+    /// List the settings by which retries are recognised, such as consumer names, and accept changes to them
     #[command(subcommand)]
     Names(names::Command),
     /// List who did what, when and why

@@ -17,12 +17,12 @@ use crate::terminal;
 pub enum Command {
     /// List the names that the database remembers
     List,
-    /// Accept the changes that `serve` has refused. Give it the same config or flags
+    /// Accept the changes that keep `serve` from starting. Use the same config or flags as for `serve`
     #[command(
         after_help = "Example:\n  onceward names accept --operator mina --reason \"renamed\" --dry-run"
     )]
     Accept {
-        /// Keep the old names too, since other nodes go on using them
+        /// Keep the old names too, for other nodes that still use them
         #[arg(long)]
         beside: bool,
         #[command(flatten)]
@@ -57,7 +57,7 @@ async fn accept(context: &Context, mut config: Config, beside: bool, order: &Ord
     let admin = &stores.database;
     let acceptance = Acceptance::prepare(&config, &stores, beside).await?;
     if !acceptance.told.is_empty() {
-        // Paused first, since a node with this config may start as soon as it is accepted.
+        // Pause the providers first, since a node with this config may start as soon as the change is accepted.
         config.effects.retain(|_, effect| !order.dry_run && acceptance.to_pause.contains(&effect.provider));
         providers::worker(&config, &db).map_err(usage)?.register().await?;
         for provider in admin.providers().await? {

@@ -20,7 +20,7 @@ pub enum Command {
     List,
     /// Stop every node from calling a provider
     Pause(Target),
-    /// Let calls to a provider go on
+    /// Let nodes call a paused provider again
     Resume(Target),
 }
 
@@ -50,7 +50,7 @@ fn state(paused: bool) -> &'static str {
     if paused { "paused" } else { "running" }
 }
 
-/// Those that workers have registered, and those that only the config has so far.
+/// Lists the providers that workers have registered, and those that are only in the config so far.
 async fn list(context: &Context) -> Result<()> {
     let config = context.config_with_data()?;
     let mut providers = BTreeMap::new();
@@ -76,7 +76,8 @@ async fn set_paused(context: &Context, Target { name, order }: Target, paused: b
         false => context.config_with_data()?.open_database().await?,
     };
     let admin = Admin::new(&db).dry_run(order.dry_run);
-    // So that a provider can be paused before its first worker starts. Other providers' rules stay as they are.
+    // Register a new provider, so that it can be paused before its first worker starts. Other providers' rules stay as
+    // they are.
     config.effects.retain(|_, effect| effect.provider == name);
     let is_new =
         !config.effects.is_empty() && admin.providers().await?.iter().all(|known| known.name != name);

@@ -44,16 +44,16 @@ pub struct Options {
     key: Option<String>,
     #[arg(long, value_name = "NAME", default_value = "Idempotency-Key")]
     key_header: HeaderName,
-    /// The most tries
+    /// The maximum number of tries
     #[arg(long, value_name = "N", default_value_t = 10)]
     attempts: u32,
-    /// The longest wait before the second try. It doubles after each, up to 20s
+    /// The longest wait before the second try. The limit doubles after each try, up to 20s
     #[arg(long, value_name = "DURATION", default_value = "500ms")]
     backoff: Span,
-    /// For one try
+    /// The time limit for one try
     #[arg(long, value_name = "DURATION", default_value = "30s")]
     timeout: Span,
-    /// For all tries and waits
+    /// The time limit for all tries and waits together
     #[arg(long, value_name = "DURATION", default_value = "60s")]
     deadline: Span,
     /// Also trust the certificate authorities in this PEM file
@@ -77,7 +77,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     let endpoint = values::endpoint(&options.url, options.ca_file.as_deref(), None).map_err(usage)?;
     let request = request(&options).map_err(usage)?;
     if !context.json {
-        // First, so that the key is known even if this process is killed.
+        // Print the key first, so that it is known even if this process is killed.
         terminal::complain(
             "key",
             &String::from_utf8_lossy(request.headers()[&options.key_header].as_bytes()),
@@ -89,7 +89,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
         .timeout(options.timeout.0)
         .deadline(options.deadline.0);
     let sent = client.send(request).await;
-    // The exit status must tell the truth about the call, whatever becomes of the output.
+    // The exit status must report the call's result, even if printing fails.
     let _ = context.print(&report(&sent)?, || print_body(&sent));
 
     let Sent { conclusion, reason, key, tries, .. } = sent;
@@ -131,7 +131,7 @@ fn request(options: &Options) -> Result<Request<Bytes>> {
     );
     let key = options.key.clone().unwrap_or_else(Client::new_key);
     ensure!(!key.trim().is_empty(), "--key is empty");
-    headers.entry(&options.key_header).or_insert(key.parse().context("--key does not fit in a header")?);
+    headers.entry(&options.key_header).or_insert(key.parse().context("--key is not a valid header value")?);
     Ok(request)
 }
 

@@ -27,10 +27,10 @@ pub struct Options {
     /// Where that gateway listens [default: 127.0.0.1:8080]
     #[arg(long, value_name = "ADDR", requires = "upstream")]
     listen: Option<Address>,
-    /// Whose key it is: header:NAME, cookie:NAME or none [default: the request's credentials]
+    /// Who a key belongs to: header:NAME, cookie:NAME or none [default: the request's credentials]
     #[arg(long, value_name = "SOURCE", requires = "upstream")]
     caller: Option<String>,
-    /// Keeps its keys apart from those of other gateways on the same database
+    /// Keep this gateway's keys apart from those of other gateways on the same database
     #[arg(long, value_name = "NAME", requires = "upstream")]
     scope: Option<String>,
 }
@@ -45,7 +45,7 @@ struct Started<'a> {
 
 pub async fn run(context: &Context, options: Options) -> Result<()> {
     let config = config(context, &options).map_err(usage)?;
-    // It needs a temporary folder. Where there is none, starting finds the same mistakes a little later.
+    // The check needs a temporary folder. If there is none, `Node::start` finds the same mistakes a little later.
     if let Some(mistake) = Parts::check(&config).await.err().filter(|error| error.is::<Usage>()) {
         return Err(mistake);
     }
@@ -60,7 +60,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     let urls: BTreeMap<_, _> =
         node.addresses.iter().map(|(name, address)| (*name, format!("http://{address}"))).collect();
     let token_file = node.token_file.as_ref().map(|file| file.path.display().to_string());
-    // A node goes on whether or not anyone reads its output.
+    // The node keeps running even if standard output is closed.
     let _ = context.print(&Started { urls: &urls, token_file: token_file.as_deref() }, || {
         urls.iter().try_for_each(|(name, url)| terminal::say(format_args!("{name} listening on {url}")))?;
         token_file.iter().try_for_each(|path| terminal::say(format_args!("the admin token is in {path}")))?;
@@ -89,7 +89,7 @@ pub fn config(context: &Context, options: &Options) -> Result<Config> {
     }
 }
 
-/// Completes at the first SIGINT or SIGTERM. A second one ends the process, which is as safe as a crash.
+/// Completes at the first SIGINT or SIGTERM. A second signal ends the process, which is as safe as a crash.
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     let mut signals = Signals::listen()?;
     Ok(async move {

@@ -46,7 +46,7 @@ pub async fn reply(world: &World, endpoint: Endpoint, path: &str, request: &Requ
 async fn look_up(world: &World, service: Service, path: &str, request: &Request) -> Answer {
     let in_path =
         path.strip_prefix("/lookup/").map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
-    // Empty text is in every entry, so a template that rendered nothing would always hear "found".
+    // Empty text is in every entry, so a template that rendered nothing would always get "found".
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
 
     match (service, given(in_path), given(request.param("contains"))) {
@@ -82,7 +82,7 @@ async fn search(world: &World, answer: impl FnOnce(&[Arc<Entry>]) -> Answer + Se
     off_runtime(move || answer(&entries)).await
 }
 
-/// Only the provider's own: the shop's charge for an order is no proof that its coupon was issued.
+/// Searches only the provider's entries: the shop's charge for an order is no proof that its coupon was issued.
 fn operations_with<'a>(entries: &'a [Arc<Entry>], text: &str) -> impl Iterator<Item = &'a Entry> {
     entries
         .iter()

@@ -32,17 +32,17 @@ const MAX_BODY_BYTES: usize = 32 << 20;
 /// Serves one connection. It has no idle timeout, since closing it could look like a fault.
 pub async fn serve(world: Arc<World>, service: Service, stream: TcpStream) {
     let handler = service_fn(|request| {
-        // hyper drops the future below when the caller hangs up. The act must survive that,
-        // while a hang need not.
+        // hyper drops the future below when the caller hangs up. The service must still act, so that part is spawned. A
+        // hang may end with the connection.
         let acting = world.spawn(receive(Arc::clone(&world), service, request));
         async move {
             let reply = acting.await?.unwrap_or(Reply::Close);
-            // An error makes hyper close the connection without a word.
+            // An error makes hyper close the connection without an answer.
             let answer = reply.when_due().await.ok_or(io::ErrorKind::ConnectionAborted)?;
             io::Result::Ok(answer.into_response())
         }
     });
-    // Broken connections are this server's trade, and not worth reporting.
+    // Faults break connections on purpose, so errors are not reported.
     let _ = http1::Builder::new()
         .max_buf_size(MAX_HEAD_BYTES)
         .serve_connection(TokioIo::new(stream), handler)
@@ -59,7 +59,7 @@ async fn receive(world: Arc<World>, service: Service, request: http::Request<Inc
             let detail = format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20);
             Reply::Now(Answer::problem(413, &detail))
         }
-        // Half a request asks for nothing.
+        // A request whose body broke off is neither acted on nor recorded.
         Err(_) => Reply::Close,
     }
 }

@@ -11,9 +11,9 @@ pub struct Operation<'a> {
     pub intent: Intent,
     request: &'a Request,
     style: &'static dyn Style,
-    /// Why the service would refuse it outright.
+    /// The service's error, if the request or its key is malformed.
     refusal: Option<Answer>,
-    /// Absent if it has no key, or none that the service will remember.
+    /// Absent if the operation has no key, or none that the service will remember.
     key: Option<Key>,
     holds_key: bool,
 }
@@ -70,7 +70,8 @@ impl<'a> Operation<'a> {
         }
     }
 
-    /// Acts, unless the key forbids it. Repeats will get `saved_failure`, if any, not the real answer.
+    /// Acts, unless the request is malformed or its key is taken. Repeats will get `saved_failure`, if any, not the
+    /// real answer.
     pub fn perform(self, state: &mut State, saved_failure: Option<&Answer>) -> (CallResult, Answer) {
         if let Some(refusal) = self.refusal {
             return (CallResult::Invalid, refusal);

@@ -59,7 +59,7 @@ impl Request {
         self.json().pointer(pointer)?.as_str()
     }
 
-    /// `curl -d` calls JSON a form, so the media type alone does not decide.
+    /// `curl -d` labels JSON as a form, so the media type alone does not decide.
     pub fn is_form(&self) -> bool {
         let media_type = self.header("content-type").unwrap_or_default().to_ascii_lowercase();
         media_type.starts_with("application/x-www-form-urlencoded") && self.json().is_null()
@@ -76,7 +76,7 @@ impl Request {
         self.params().find(|(found, _)| found == name).map(|(_, value)| value.into_owned())
     }
 
-    /// Tells a changed request from a repeat. The order of members and of parameters is no change.
+    /// Tells a changed request from a repeat. The order of JSON members and of parameters is ignored.
     pub fn fingerprint(&self) -> Digest {
         let mut params: Vec<_> = self.params().collect();
         params.sort_by(|(left, _), (right, _)| left.cmp(right));

@@ -1,4 +1,4 @@
-//! The course of a write: meet a fault, perhaps act, and answer.
+//! Handles a write request: checks for a fault, acts unless the fault prevents it, and answers.
 
 use super::operation::Operation;
 use super::styles::Endpoint;
@@ -56,7 +56,7 @@ impl Write<'_> {
         self.operations.iter().any(|operation| operation.intent.mentions(text))
     }
 
-    /// Lists the calls as stopped by a fault, which stands unless they are then performed.
+    /// Records each call with the result `fault`, which [`perform`](Self::perform) replaces if it runs.
     fn arrive(&mut self, state: &mut State, fault: Option<&Fault>) {
         for operation in &mut self.operations {
             self.calls.push(state.calls.record(&operation.intent, CallResult::Fault, fault));

@@ -1,4 +1,4 @@
-//! The course of a message: meet a fault, perhaps deliver, and reply.
+//! Handles a message: checks for a fault, delivers unless the fault prevents it, and replies.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -10,7 +10,7 @@ use crate::{Fault, Service, When};
 /// Header fields copied to an entry's `headers`. Its body has them all.
 const MAX_HEADERS: usize = 100;
 
-/// The reply to a recipient whose address asks to be turned away.
+/// The error reply for an address that starts with `refused` or, the first time only, `later` or `toomany`.
 pub fn refusal(world: &World, recipient: &str) -> Option<&'static str> {
     let mut state = world.lock();
     let (verdict, reply) = if recipient.starts_with("refused") {
@@ -45,8 +45,8 @@ impl<'a> Delivery<'a> {
         Self { world, recipients }
     }
 
-    /// A fault "before" strikes at the DATA command, where the sender can be sure that nothing was sent.
-    /// One that has to read the message waits for the final dot, like a fault "after".
+    /// A "before" fault fires at the DATA command, where the sender can be sure that nothing was sent.
+    /// If it matches on the message's text, it waits for the final dot, like an "after" fault.
     pub async fn receive(self, wire: &mut Wire) -> io::Result<Reply<String>> {
         let is_early = |fault: &Fault| fault.when == When::Before && fault.selects(|text| self.is_for(text));
         let early = match self.strike(is_early) {
@@ -98,7 +98,7 @@ impl<'a> Delivery<'a> {
         self.world.lock().faults.strike(Service::Smtp, matches)
     }
 
-    /// Lists a call for each recipient, and returns their numbers.
+    /// Records a call for each recipient, and returns their numbers.
     fn arrive(&self, state: &mut State, verdict: CallResult, fault: Option<&Fault>) -> Vec<usize> {
         let intents = self.recipients.iter().map(|recipient| intent(recipient, ""));
         intents.map(|intent| state.calls.record(&intent, verdict, fault)).collect()

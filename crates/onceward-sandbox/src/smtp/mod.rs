@@ -17,7 +17,7 @@ const MAX_RECIPIENTS: usize = 100;
 
 pub async fn serve(world: Arc<World>, stream: TcpStream) {
     let session = Session { world: &world, wire: Wire::new(stream), recipients: None };
-    // Broken connections are this server's trade, and not worth reporting.
+    // Faults break connections on purpose, so errors are not reported.
     let _ = session.run().await;
 }
 

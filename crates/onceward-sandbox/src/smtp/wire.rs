@@ -45,7 +45,7 @@ impl Wire {
         Ok((message.len() <= MAX_MESSAGE_BYTES).then(|| String::from_utf8_lossy(&message).into_owned()))
     }
 
-    /// A line with its ending. One that is too long ends the session.
+    /// A line with its ending. A line that is too long ends the session.
     async fn line(&mut self) -> io::Result<Vec<u8>> {
         let mut line = Vec::new();
         let length = (&mut self.0).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await?;

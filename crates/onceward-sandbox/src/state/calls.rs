@@ -1,4 +1,4 @@
-//! What was asked, whether or not it was done.
+//! The log of calls, whether or not they were acted on.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,16 +13,16 @@ use crate::{Action, Fault};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallResult {
-    /// It is in the journal, even if a fault then spoiled its answer.
+    /// The call is in the journal, even if a fault then changed or dropped its answer.
     Acted,
     /// Its key had been used, so nothing was done.
     Replayed,
     InFlight,
     Mismatch,
     Invalid,
-    /// A fault kept it from acting, or is still delaying it.
+    /// A fault prevented the call, or is still delaying it.
     Fault,
-    /// It only read.
+    /// The call only read.
     Lookup,
 }
 
@@ -44,7 +44,7 @@ impl Call {
     }
 }
 
-/// The most recent calls. Unlike the journal it drops its oldest, which the numbers then show.
+/// The most recent calls. Unlike the journal, this log drops its oldest records, and then no longer starts at 1.
 #[derive(Debug, Default)]
 pub struct CallLog {
     calls: VecDeque<Arc<Call>>,
@@ -78,7 +78,7 @@ impl CallLog {
         number
     }
 
-    /// Gives a call its final result. Calls are listed on arrival, so that a test can wait for one.
+    /// Gives a call its final result. Calls are recorded on arrival, so that a test can wait for one.
     pub fn settle(&mut self, number: usize, result: CallResult) {
         let index = number.checked_sub(self.dropped + 1);
         if let Some(call) = index.and_then(|index| self.calls.get_mut(index)) {

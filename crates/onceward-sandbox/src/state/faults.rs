@@ -1,4 +1,4 @@
-//! The faults that are waiting, and what one does to the call that it strikes.
+//! The faults that are waiting, and what a fault does to a call when it fires.
 
 use tokio_util::sync::CancellationToken;
 
@@ -40,8 +40,8 @@ impl Faults {
         *self = Self::new(self.was_reset.clone());
     }
 
-    /// Offers a call to each fault, oldest first. The first that is due takes it, and later ones do not
-    /// count it, so faults added one after another strike one after another.
+    /// Matches a call against each fault, oldest first, and fires the first that is due. Later faults do not count the
+    /// call, so faults fire in the order in which they were added.
     pub fn strike(&mut self, service: Service, matches: impl Fn(&Fault) -> bool) -> Option<Strike> {
         let due = self.waiting.iter_mut().position(|Waiting { fault, matched }| {
             if fault.service != service || !matches(fault) {
@@ -61,7 +61,7 @@ impl Faults {
     }
 }
 
-/// A fault that has taken a call.
+/// A fault that has fired on a call.
 #[derive(Debug)]
 pub struct Strike {
     pub fault: Fault,

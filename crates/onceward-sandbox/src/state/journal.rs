@@ -102,7 +102,8 @@ impl Journal {
         }
     }
 
-    /// Acts. Returns the act's serial, which counts from 1 within its service and makes its id.
+    /// Adds an entry, which is all that "acting" means here. Returns the entry's serial, which counts from 1 within its
+    /// service and is used in the answer's ids.
     pub fn record(&mut self, intent: Intent) -> u64 {
         self.text_bytes += intent.text_bytes();
         let serial = self.serials.entry(intent.service).or_default();
@@ -122,7 +123,7 @@ impl Journal {
         if let (Service::Shop, Some(key)) = (entry.service, &entry.key) {
             self.first_charges.entry(key.clone()).or_insert_with(|| (*serial, Arc::clone(&entry)));
         }
-        // It is no error that nobody is following.
+        // Sending fails if there is no follower, which is fine.
         let _ = self.followers.send(Arc::clone(&entry));
         self.entries.push(entry);
         *serial

@@ -10,7 +10,7 @@ use crate::http::Answer;
 
 pub type Digest = [u8; 32];
 
-/// A digest in which no part can run into the next.
+/// Hashes each part with its length, so that `["ab", "c"]` and `["a", "bc"]` differ.
 pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Digest {
     let mut hasher = Sha256::new();
     for part in parts {
@@ -23,7 +23,7 @@ pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Digest {
 /// What is known about one key.
 #[derive(Debug)]
 pub enum Slot {
-    /// The first call is still under way. Others get `refusal`.
+    /// The first call is still under way. Other calls get `refusal`.
     InFlight {
         fingerprint: Digest,
         refusal: Answer,
@@ -56,7 +56,7 @@ impl Keys {
         self.0.get(id).filter(|slot| !slot.is_forgotten())
     }
 
-    /// Takes a key that is free. Returns whether it was.
+    /// Takes the key if it is free, and returns whether it was.
     pub fn claim(&mut self, id: Digest, slot: Slot) -> bool {
         let is_free = self.get(&id).is_none();
         if is_free {

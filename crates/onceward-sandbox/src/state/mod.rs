@@ -30,7 +30,7 @@ const MAX_TEXT_BYTES: usize = 512 << 20;
 /// How far a follower of the journal may fall behind before it skips entries.
 const FOLLOWER_BACKLOG: usize = 1024;
 
-/// Says why nothing more is done. A judge that forgot old entries would hide duplicates.
+/// The error once the journal is full. Dropping old entries to make room would hide duplicates.
 pub const FULL: &str = "the sandbox is full; empty it with DELETE /_sandbox/journal";
 
 #[derive(Debug)]
@@ -50,7 +50,7 @@ pub struct State {
     pub lookups: CallLog,
     pub keys: Keys,
     pub faults: Faults,
-    /// The `later…` recipients that have been put off once.
+    /// The `later…` and `toomany…` recipients that have had their one error reply.
     pub deferred: HashSet<Digest>,
     was_reset: CancellationToken,
 }

@@ -5,7 +5,7 @@ use super::*;
 
 #[tokio::test]
 async fn a_retry_learns_what_the_fault_left_behind() {
-    // The fault; the status of the struck call and of its retry; the result of each; acts in all.
+    // The fault; the status of the first call and of its retry; the result of each; acts in all.
     for (when, action, saved, statuses, results, acts) in [
         ("before", "fail", false, [Some(500), Some(201)], ["fault", "acted"], 1),
         ("before", "drop", false, [None, Some(201)], ["fault", "acted"], 1),

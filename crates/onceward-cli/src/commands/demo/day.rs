@@ -1,4 +1,4 @@
-//! The bad day: what customers, the network, the broker and the provider do. Both runs get the same.
+//! The bad day: what customers, the network, the broker and the provider do. Both runs get the same traffic and faults.
 
 use std::time::Duration;
 

@@ -26,7 +26,7 @@ const SETTLE_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// Stop after the table, with status 1 if Onceward let through a duplicate or a loss
+    /// Stop after the table, with status 1 if anything was duplicated or lost with Onceward
     #[arg(long)]
     exit: bool,
 }
@@ -126,7 +126,7 @@ In another terminal, try:
   {read}/v1/effects/point:evt-order-paid-10042
   curl '{provider}/lookup?contains=evt-order-paid-10042'
 
-Commands reach this database with --database {database}
-Ctrl-C stops the demo and removes it."#,
+To use other commands on this database, add --database {database}
+Ctrl-C stops the demo and removes the database."#,
     )
 }

@@ -1,4 +1,4 @@
-//! What really happened, by the sandbox's journal.
+//! The demo's table: counts of what really happened, taken from the sandbox's journal.
 
 use std::collections::HashSet;
 

@@ -8,10 +8,10 @@ use onceward::{Database, Effect, outbox};
 use super::day::{Day, ORDERS};
 
 const PAUSE: Duration = Duration::from_millis(500);
-/// Over an hour's worth, and short of the event id that the demo invites people to try.
+/// Enough for over an hour, yet too few to reach order 10042, whose event the demo suggests sending by hand.
 const MORE_ORDERS: usize = 9_000;
 
-/// Every fifth order also sends a text, through a provider with no keys. Some of those end up unknown.
+/// Every fifth order also sends an SMS, through a provider with no keys. Some of these effects end up unknown.
 pub async fn run(day: Day, db: Database) -> Result<()> {
     for order in ORDERS + 1..=ORDERS + MORE_ORDERS {
         day.order(order).await?;

@@ -1,4 +1,4 @@
-//! When two names are probably one name, typed or exported differently.
+//! Decides whether two names are probably the same name, typed or exported differently.
 
 use onceward_server::sheets::number::{self, Decimal};
 use unicode_normalization::UnicodeNormalization;
@@ -7,8 +7,8 @@ use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 /// A shorter word is one letter away from too many real ones, as `jun` is from `jul`.
 const SHORTEST_WORD_WITH_A_TYPO: usize = 5;
 
-/// What is left without letter case, accents, width, spaces, punctuation and the zeros before a number.
-/// `Leave 2026` and `leave:02026` have one outline, and so do `007`, `7` and `7.0`.
+/// A name without its letter case, accents, character width, spaces, punctuation and leading zeros.
+/// `Leave 2026` and `leave:02026` have the same outline, and so do `007`, `7` and `7.0`.
 pub fn outline(name: &str) -> String {
     let as_number =
         [Decimal::Point, Decimal::Comma].into_iter().find_map(|mark| number::whole(name, Some(mark)).ok());
@@ -24,7 +24,7 @@ pub fn unit_outline(unit: &str) -> String {
     outline.strip_suffix('s').unwrap_or(&outline).to_owned()
 }
 
-/// The numbers in a name. Names with other numbers are never alike: `leave:2027` is no slip for `leave:2026`.
+/// The numbers in a name. Names with different numbers are never alike: `leave:2027` is not a typo for `leave:2026`.
 pub fn numbers(name: &str) -> String {
     words(name).into_iter().filter(|word| word.ends_with('.')).collect()
 }
@@ -34,12 +34,12 @@ pub fn stem(name: &str) -> String {
     words(name).into_iter().filter(|word| !word.ends_with('.')).collect()
 }
 
-/// Whether they differ in one word, by one letter that is added, dropped, changed or swapped with the next.
+/// Whether two names differ in one word, by one letter that is added, dropped, changed or swapped with the next.
 pub fn is_typo(a: &str, b: &str) -> bool {
     let (a, b) = (words(a), words(b));
     let mut differing = a.iter().zip(&b).filter(|(a, b)| a != b);
     let (Some((one, other)), None) = (differing.next(), differing.next()) else { return false };
-    // Where a letter is a syllable or a word, changing one gives another word.
+    // Only ASCII words count. In Korean or Chinese, changing one character gives another real word.
     let is_spelled = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
     a.len() == b.len()
         && is_spelled(one)
@@ -48,7 +48,7 @@ pub fn is_typo(a: &str, b: &str) -> bool {
         && strsim::osa_distance(one, other) == 1
 }
 
-/// Runs of letters, and numbers. A number ends in a full stop, so that `1-23` and `12-3` stay apart.
+/// Splits a name into words and numbers. A number ends in a full stop, so that `1-23` and `12-3` stay apart.
 fn words(name: &str) -> Vec<String> {
     let is_accent = |c: &char| ('\u{300}'..='\u{36f}').contains(c);
     let letters = Vec::from_iter(name.nfkd().filter(|c| !is_accent(c)).flat_map(char::to_lowercase));

@@ -22,7 +22,7 @@ use crate::progress::Progress;
 use crate::terminal;
 
 const MAX_FILE: u64 = 256 * 1024 * 1024;
-/// Rows in one transaction, which holds their accounts until it ends.
+/// Rows in one transaction, which locks their accounts until it ends.
 const CHUNK: usize = 200;
 
 #[derive(Debug, Args)]
@@ -30,7 +30,7 @@ pub struct Options {
     /// CSV or JSON Lines, with account, subject, total and optionally unit
     #[arg(long, value_name = "FILE")]
     file: PathBuf,
-    /// Higher than that of every earlier run. To go on after an interruption, give the same one
+    /// The run's number, higher than every earlier run's. To resume an interrupted run, give the same number
     #[arg(long, value_name = "N")]
     run: i64,
     /// The unit of rows that name none
@@ -39,10 +39,10 @@ pub struct Options {
     /// The file's encoding, such as cp949, if it is not UTF-8 and has no byte-order mark
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
-    /// The file's decimal mark, which settles what 1.200 and 1,200 mean
+    /// The file's decimal mark, which decides what 1.200 and 1,200 mean
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
-    /// Start new totals even under names that look like slips, such as 7 where there is 007
+    /// Start new totals even under names that look like typos, such as 7 where there is 007
     #[arg(long)]
     accept_near_misses: bool,
     /// Your name, for the audit log
@@ -111,7 +111,7 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
     ensure!(report.stale == 0, "{} rows have a later run than {run}, and stay as they are", report.stale);
     ensure!(
         report.conflict == 0,
-        "{} rows had another total in run {run}; give a higher --run",
+        "{} rows had a different total in run {run}; give a higher --run",
         report.conflict
     );
     Ok(())

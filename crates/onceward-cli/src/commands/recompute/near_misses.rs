@@ -1,6 +1,6 @@
 //! Rows that would start a new total where an existing one was probably meant.
 //!
-//! The ledger keeps names exactly, so `Leave:2026` would be added to `leave:2026` and not replace it.
+//! The ledger compares names exactly, so `Leave:2026` would be added to `leave:2026` and not replace it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::likeness::{is_typo, numbers, outline, stem, unit_outline};
 
-/// A file's rows, and those of the ledger's names that are like theirs.
+/// A file's rows, and the ledger's names that resemble the names in those rows.
 pub struct NearMisses<'a> {
     rows: &'a [Row],
     accounts: Spellings,
@@ -17,10 +17,10 @@ pub struct NearMisses<'a> {
     units: Spellings,
     /// Each subject and unit in the ledger, by its account and the numbers in the subject.
     totals: HashMap<(&'a str, String), BTreeSet<(String, String)>>,
-    /// The file's accounts, to borrow those keys from.
+    /// The file's accounts. The keys of `totals` borrow from these.
     listed_accounts: HashSet<&'a str>,
     listed_totals: HashSet<[&'a str; 3]>,
-    /// What the ledger, or a row that names its unit, counts each subject in, whatever its year or number.
+    /// The units that the ledger, or a row that names its unit, uses for each subject, by the subject's [`stem`].
     counted_in: HashMap<String, BTreeSet<String>>,
 }
 
@@ -45,7 +45,7 @@ impl<'a> NearMisses<'a> {
         }
     }
 
-    /// Takes note of one of the ledger's balances, or of a subject's total.
+    /// Records one of the ledger's balances, or a subject's total.
     pub fn learn(&mut self, account: &str, unit: &str, subject: Option<&str>) {
         self.accounts.learn(account);
         self.units.learn(unit);
@@ -84,11 +84,11 @@ impl<'a> NearMisses<'a> {
             .or_else(|| self.lacks_unit(row))
     }
 
-    /// Compares a new total with one that its account has.
+    /// Compares a new total with an existing total of the same account.
     fn beside(&self, row: &Row, subject: &str, unit: &str) -> Option<String> {
         let is_same_subject = outline(subject) == outline(&row.subject);
         let is_respelt = is_same_subject && unit_outline(unit) == unit_outline(&row.unit);
-        // A file that states both totals means them to be two.
+        // If the file lists both totals, they are meant to be separate.
         let is_replaced = || !self.listed_totals.contains(&[&*row.account, subject, unit]);
         (is_respelt || ((is_same_subject || is_typo(subject, &row.subject)) && is_replaced())).then(|| {
             format!(
@@ -102,7 +102,7 @@ impl<'a> NearMisses<'a> {
         let units = self.counted_in.get(&stem(&row.subject)).filter(|units| !units.contains(&row.unit))?;
         let usual = units.first()?;
         Some(format!(
-            "it names no unit and would count {}, but the likes of {:?} are counted in {usual}",
+            "the row names no unit and would count {}, but subjects like {:?} are counted in {usual}",
             row.unit, row.subject
         ))
     }
@@ -137,7 +137,7 @@ impl Spellings {
         }
     }
 
-    /// Says where another spelling came first, unless the ledger has this one too.
+    /// Says where another spelling came first, unless the ledger has this spelling too.
     fn other_than(&self, name: &str) -> Option<String> {
         let spellings = self.seen.get(&(self.outline)(name))?;
         let (other, place) = spellings.iter().min_by_key(|(other, place)| (**place, *other != name))?;

@@ -69,7 +69,7 @@ fn show(request: &RequestRecord) -> Result<()> {
     terminal::fields(names.into_iter().zip(row(request)).chain(times))?;
     if request.state == RequestState::Unknown && SystemTime::now() < SystemTime::from(request.deadline) {
         terminal::say(
-            "\nThe upstream may still be working on it. It cannot be released before its deadline.",
+            "\nThe upstream may still be working on this request. Its key cannot be released before the deadline.",
         )?;
     }
     Ok(())

@@ -27,7 +27,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
   onceward requests resolve order-7 --as applied --status 201 --response '{"id":"ch_1"}' --operator mina --reason "found it"
   onceward requests resolve --keys-from charged.txt --as applied --operator mina --reason "in the bank's export""#)]
 pub struct Options {
-    /// One request. Or choose many, by filter or by --keys-from
+    /// The key of one request. Or choose many, by filter or by --keys-from
     #[arg(conflicts_with_all = MANY, required_unless_present_any = MANY)]
     key: Option<String>,
     /// A file with a key on each line
@@ -37,7 +37,7 @@ pub struct Options {
     selection: Selection,
     #[command(flatten)]
     among: Among,
-    /// Whether it ran. If not, the next retry runs it
+    /// Whether the request ran. If not, the next retry runs it
     #[arg(long = "as", value_name = "FACT")]
     fact: Fact,
     /// The body that retries of one request get. With neither this nor --status, they get `already_done`
@@ -70,7 +70,7 @@ impl Options {
         ensure!(as_of.is_none_or(|time| time <= jiff::Timestamp::now()), "the as-of time is in the future");
         if self.key.is_none() {
             ensure!(attempt.is_none(), "--attempt is for one request");
-            // A retry may have run since the list was made, and be unknown in its turn.
+            // A retry may have run since the list was made, and have become unknown too.
             ensure!(
                 self.fact == Fact::Applied || as_of.is_some(),
                 "to resolve many as not-applied, give --as-of: when you read the upstream's records"
@@ -101,7 +101,7 @@ impl Options {
         })
     }
 
-    /// Each commits alone, with its own row in the audit log.
+    /// Each request is resolved in its own commit, with its own row in the audit log.
     async fn on_many(&self, admin: &Admin, by: &Operator) -> Result<Results> {
         let mut results = Results::default();
         let chosen = if let Some(file) = &self.keys_from {
@@ -118,12 +118,13 @@ impl Options {
             let done = results.done.len();
             results
                 .note(request.key, resolved)
-                .with_context(|| format!("stopped after {done}, which `onceward audit` lists"))?;
+                .with_context(|| format!("stopped after {done} requests, which `onceward audit` lists"))?;
         }
         Ok(results)
     }
 
-    /// A key must fit one record in any state: beside an unknown one, it may mean another caller's finished one.
+    /// The requests whose keys are in `file`. A key must match only one record, in any state: if it matched an unknown
+    /// request and another caller's finished request, the list could mean either.
     async fn named_in(
         &self,
         file: &Path,
@@ -145,12 +146,13 @@ impl Options {
             }
         }
         for request in named.extract_if(.., |_| is_anothers) {
-            results.refuse(request.key, "the list seems to be of another caller or scope; name those");
+            results.refuse(request.key, "the list seems to be of another caller or scope; give --caller or --scope");
         }
         Ok(named)
     }
 
-    /// Waits for a request that ran and is still running, which could otherwise be released with the rest later.
+    /// Finds a key's records, and waits if a request that the list says was applied is still running. If skipped, that
+    /// request could become unknown, and later be released along with those that did not run.
     async fn at_rest(&self, admin: &Admin, key: &str) -> Result<Vec<RequestRecord>> {
         let mut awaited = None;
         loop {

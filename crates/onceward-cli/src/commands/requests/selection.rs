@@ -3,8 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use onceward::admin::{Admin, RequestFilter, RequestRecord, RequestState};
-use onceward_server::admin::actions::requests;
-use onceward_server::admin::actions::requests::Among;
+use onceward_server::admin::actions::requests::{self, Among};
 use onceward_server::config::values::Span;
 
 #[derive(Debug, Args)]
@@ -12,7 +11,7 @@ pub struct Selection {
     /// processing, completed or unknown
     #[arg(long, value_parser = requests::state)]
     pub(super) state: Option<RequestState>,
-    /// Claimed within this long, such as 2h
+    /// Only requests claimed in the last DURATION, such as 2h
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
 }
@@ -25,7 +24,7 @@ impl Selection {
     }
 }
 
-/// The one record with this key. Of several, only those in the `preferred` state count.
+/// The one record with this key. If some records are in the `preferred` state, the others are ignored.
 pub(super) async fn find(
     admin: &Admin,
     key: &str,
@@ -47,6 +46,7 @@ pub(super) async fn find(
     }
 }
 
+/// The start of the caller's digest, as lists show it.
 pub(super) fn short(request: &RequestRecord) -> &str {
     &request.caller[..requests::CALLER_DIGITS]
 }

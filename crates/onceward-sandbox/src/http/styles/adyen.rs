@@ -14,7 +14,7 @@ impl Style for Adyen {
         request.header("idempotency-key")
     }
 
-    /// Editions of Adyen's documentation differ, so this is the shortest reported. The Payout API's has no key.
+    /// Editions of Adyen's documentation differ, so this is the shortest time reported. The Payout API takes no key.
     fn retention(&self, request: &Request) -> Option<Duration> {
         let is_payout = request.path().contains("/Payout/");
         (request.method() == "POST" && !is_payout).then_some(Duration::from_hours(7 * 24))

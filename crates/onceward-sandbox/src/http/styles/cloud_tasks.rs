@@ -17,7 +17,7 @@ impl Style for CloudTasks {
         request.text_at("/task/name").filter(|name| !name.is_empty()).map(str::to_owned)
     }
 
-    /// The shortest that is documented, for a task that ends at once.
+    /// The shortest documented time, for a task that ends at once.
     fn retention(&self, _: &Request) -> Option<Duration> {
         Some(Duration::from_hours(1))
     }
@@ -47,7 +47,7 @@ impl Style for CloudTasks {
     }
 
     fn duplicate(&self, saved: Answer) -> Answer {
-        // A saved failure may have created nothing, and "already exists" would then be a lie.
+        // A saved failure may have created nothing, and "already exists" would then be false.
         if saved.is_success() { already_exists() } else { saved }
     }
 

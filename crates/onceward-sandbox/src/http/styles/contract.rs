@@ -23,7 +23,7 @@ pub trait Style: Sync {
     /// An error in the service's own format.
     fn error(&self, status: u16, message: &str) -> Answer;
 
-    /// Refuses a malformed request or key, which leaves the key unused.
+    /// Returns an error answer for a malformed request or key. The key then stays unused.
     fn check(&self, _request: &Request, _key: Option<&str>) -> Result<(), Answer> {
         Ok(())
     }
@@ -38,13 +38,13 @@ pub trait Style: Sync {
         saved
     }
 
-    /// The answer while the key's first call is under way. Without one, whichever call is ready first
+    /// The answer while the key's first call is under way. With `None`, whichever call is ready first
     /// acts, and the other is its duplicate.
     fn in_flight(&self, _request: &Request) -> Option<Answer> {
         None
     }
 
-    /// The answer to a changed request. Without one, it is treated as a duplicate.
+    /// The answer to a changed request. With `None`, the request is treated as a duplicate.
     fn mismatch(&self) -> Option<Answer> {
         None
     }
@@ -54,12 +54,12 @@ pub trait Style: Sync {
         Ok(vec![request.clone()])
     }
 
-    /// Makes one answer from those to the items of [`split`](Self::split), which are in order.
+    /// Combines the answers to the items of [`split`](Self::split), which are in order.
     fn join(&self, _request: &Request, answers: Vec<Answer>) -> Answer {
         only(answers)
     }
 
-    /// An error with one of the service's own codes or, with a 2xx status, a result that is no success.
+    /// An error with one of the service's own codes or, with a 2xx status, a failure that is reported in the body.
     fn coded(&self, status: u16, code: &str) -> Answer {
         Answer::json(status, serde_json::json!({ "code": code }))
     }

@@ -30,7 +30,7 @@ impl Style for Ec2 {
         if action.is_empty() {
             return Err(coded_error(400, "MissingAction", "the form or query must have an Action"));
         }
-        // The action goes on to name an XML element.
+        // The action becomes the name of an XML element in the answer.
         if !action.starts_with(|first: char| first.is_ascii_alphabetic())
             || !action.bytes().all(|byte| byte.is_ascii_alphanumeric())
         {

@@ -14,7 +14,7 @@ pub struct Ietf;
 pub struct Bare;
 
 impl Style for Ietf {
-    /// The draft has a quoted string, and most clients send it bare.
+    /// The draft specifies a quoted string, but most clients send the key without quotes.
     fn key(&self, request: &Request) -> Option<String> {
         let key = request.header("idempotency-key")?;
         match key.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {

@@ -1,6 +1,6 @@
 //! Each service's contract for keys, and the path at which it is found.
 //!
-//! A style only describes. The decision to act is made once for all of them, in `operation`.
+//! A style only describes its service. `operation` decides whether to act, in the same way for every style.
 
 mod adyen;
 mod bigquery;
@@ -36,7 +36,7 @@ const STYLES: [(&str, &dyn Style); 11] = [
     ("/cloud-tasks", &cloud_tasks::CloudTasks),
 ];
 
-/// Who answers a request.
+/// The service and style that answer a request.
 #[derive(Clone, Copy)]
 pub struct Endpoint {
     pub service: Service,

@@ -1,4 +1,4 @@
-//! Resend: 409 means either "wait" or "never", and only the error's name tells which.
+//! Resend: 409 means either "in flight" or "a different request", and only the error's name tells which.
 
 use std::time::Duration;
 

@@ -28,7 +28,7 @@ impl Style for Shop {
     }
 }
 
-/// The charge made for a body. The media type is ignored, because `curl -d` calls JSON a form.
+/// The charge made for a body. The media type is ignored, because `curl -d` labels JSON as a form.
 pub fn charge(serial: u64, body: &str) -> Value {
     let fields = serde_json::from_str(body).unwrap_or_else(|_| form_fields(body));
     json!({

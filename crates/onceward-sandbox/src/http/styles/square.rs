@@ -18,7 +18,7 @@ impl Style for Square {
         request.text_at("/idempotency_key").map(str::to_owned)
     }
 
-    /// To complete or cancel a payment takes no key. In `/payments/cancel`, that member names the payment.
+    /// Completing or cancelling a payment takes no key. In `/payments/cancel`, `idempotency_key` names the payment.
     fn retention(&self, request: &Request) -> Option<Duration> {
         let is_on_a_payment = request.path().contains("/payments/") && request.method() == "POST";
         (!is_on_a_payment && request.method() != "DELETE").then_some(UNDOCUMENTED_RETENTION)

@@ -62,7 +62,7 @@ impl Style for Stripe {
     }
 
     fn duplicate(&self, saved: Answer) -> Answer {
-        // The same key will never change a saved error, and Stripe tells its SDKs so.
+        // A retry under the same key always gets the saved error, and Stripe tells its SDKs so.
         let should_retry = (!saved.is_success()).then_some("false");
         saved.with_header("idempotent-replayed", "true").with_header("stripe-should-retry", should_retry)
     }

@@ -37,7 +37,7 @@ enum Client {
 impl Broker {
     #[cfg_attr(not(feature = "kafka"), expect(unused_variables))]
     pub fn all(consumers: &Consumers, lease: Duration, admin: &Admin) -> Result<Vec<Self>> {
-        let link = |consumer: &Arc<Configured>| {
+        let broker = |consumer: &Arc<Configured>| {
             let client = match &consumer.config().source {
                 Source::Http => return None,
                 #[cfg(feature = "kafka")]
@@ -53,7 +53,7 @@ impl Broker {
             let client = client.with_context(|| format!("consumers.{}.source", consumer.name()));
             Some(client.map(|client| Self { consumer: Arc::clone(consumer), client }))
         };
-        consumers.all().filter_map(link).collect()
+        consumers.all().filter_map(broker).collect()
     }
 
     /// Fails if the broker's set-up would lose events. A broker that cannot be reached is not an error here.

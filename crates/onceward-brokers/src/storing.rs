@@ -17,17 +17,17 @@ pub fn batch_limit(consumer: &Configured) -> usize {
 /// returning them would use up the broker's own limit on deliveries.
 pub async fn store_messages(consumer: &Configured, messages: Vec<Message>) {
     let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message));
-    let (mut run, mut failures) = (Vec::new(), 0u32);
+    let (mut batch, mut failures) = (Vec::new(), 0u32);
     let storing = consumer.health.storing();
     loop {
         // A few at a time, since one message may hold thousands of events.
-        run.extend(deliveries.by_ref().take(MAX_BATCH - run.len()));
-        if run.is_empty() {
+        batch.extend(deliveries.by_ref().take(MAX_BATCH - batch.len()));
+        if batch.is_empty() {
             return;
         }
-        match consumer.inbox.handle_some(&run).await {
+        match consumer.inbox.handle_some(&batch).await {
             Ok(handled) => {
-                run.drain(..handled.len());
+                batch.drain(..handled.len());
                 failures = 0;
                 storing.advanced();
             }

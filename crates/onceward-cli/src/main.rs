@@ -24,7 +24,7 @@ async fn main() -> ExitCode {
     if error.is::<terminal::Closed>() {
         return ExitCode::SUCCESS;
     }
-    terminal::complain("error", &format!("{error:#}"));
+    terminal::eprint("error", &format!("{error:#}"));
     let invalid = error
         .downcast_ref::<onceward::Error>()
         .is_some_and(|error| error.kind() == onceward::ErrorKind::Invalid);

@@ -27,7 +27,7 @@ impl Progress {
         if self.bar.is_hidden() && self.bar.elapsed() >= self.next_line.get() {
             self.next_line.set(self.bar.elapsed() + LINE_EVERY);
             let total = self.bar.length().unwrap_or_default();
-            terminal::complain("progress", &format!("{} of {total} {}", self.done(), self.things));
+            terminal::eprint("progress", &format!("{} of {total} {}", self.done(), self.things));
         }
     }
 

@@ -32,12 +32,12 @@ pub fn write(bytes: &[u8]) -> Result<()> {
 
 /// Prints text, which may have several lines.
 pub fn say(text: impl Display) -> Result<()> {
-    write(format!("{}\n", harmless_lines(&text.to_string())).as_bytes())
+    write(format!("{}\n", escape_lines(&text.to_string())).as_bytes())
 }
 
 /// Prints `level: text` on standard error.
-pub fn complain(level: &str, text: &str) {
-    let _ = writeln!(io::stderr(), "{level}: {}", harmless_lines(text));
+pub fn eprint(level: &str, text: &str) {
+    let _ = writeln!(io::stderr(), "{level}: {}", escape_lines(text));
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
@@ -47,8 +47,8 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 /// Prints rows under their titles. The first column is never cut, because other commands take it as an argument.
 pub fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
     let cut = |(column, cell): (usize, &String)| match cell.char_indices().nth(MAX_CELL) {
-        Some((end, _)) if column > 0 => format!("{}…", harmless(&cell[..end])),
-        _ => harmless(cell),
+        Some((end, _)) if column > 0 => format!("{}…", escape(&cell[..end])),
+        _ => escape(cell),
     };
     let mut table = Table::new();
     table
@@ -61,7 +61,7 @@ pub fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [
 pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
     let mut table = Table::new();
     let shown = fields.into_iter().filter(|(_, value)| !value.is_empty());
-    table.add_rows(shown.map(|(name, value)| [name.to_owned(), harmless(&value)]));
+    table.add_rows(shown.map(|(name, value)| [name.to_owned(), escape(&value)]));
     print(table)
 }
 
@@ -76,11 +76,11 @@ fn print(mut table: Table) -> Result<()> {
     say(table.trim_fmt())
 }
 
-pub fn harmless_lines(text: &str) -> String {
-    text.split('\n').map(harmless).collect::<Vec<_>>().join("\n")
+pub fn escape_lines(text: &str) -> String {
+    text.split('\n').map(escape).collect::<Vec<_>>().join("\n")
 }
 
-fn harmless(text: &str) -> String {
+fn escape(text: &str) -> String {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().fold(String::new(), |mut shown, c| {
         if c.is_control() || reorders(c) {

@@ -62,8 +62,8 @@ impl Listener {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let places = Arc::new(Semaphore::new(MAX_CONNECTIONS.into()));
-        while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+        let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS.into()));
+        while let Ok(permit) = Arc::clone(&permits).acquire_owned().await {
             let Ok((stream, _)) = self.socket.accept().await else {
                 tokio::time::sleep(ACCEPT_BACKOFF).await;
                 continue;
@@ -73,7 +73,7 @@ impl Listener {
             let connection = handle(Arc::clone(&world), stream);
             world.spawn(async move {
                 connection.await;
-                drop(place);
+                drop(permit);
             });
         }
     }

@@ -1,6 +1,6 @@
 //! RabbitMQ.
 
-mod mend;
+mod sanitize;
 mod transport;
 
 use std::fmt;
@@ -17,7 +17,7 @@ use onceward_server::config::{sources, values};
 use onceward_server::consumers::{Configured, Message};
 use tokio_util::sync::CancellationToken;
 
-use self::mend::Flaws;
+use self::sanitize::Flaws;
 use crate::calls::{LAG_INTERVAL, WouldLoseEvents, ask};
 use crate::storing::{batch_limit, store_messages};
 
@@ -121,10 +121,10 @@ impl Amqp {
         let concurrency = consumer.config().concurrency.unwrap_or(1);
         let working = async {
             // Half of the prefetch, so that the next batch arrives while this one commits.
-            let runs = deliveries
+            let batches = deliveries
                 .try_ready_chunks(batch_limit(consumer).min(usize::from(PREFETCH / 2)))
                 .map_err(|error| anyhow!(error.1));
-            runs.try_for_each_concurrent(concurrency, |run| finish(consumer, run, flaws)).await?;
+            batches.try_for_each_concurrent(concurrency, |batch| finish(consumer, batch, flaws)).await?;
             bail!("the broker cancelled the subscription")
         };
         future::try_join(working, self.measure_lag(&channel, consumer)).await.map(|((), ())| ())
@@ -148,10 +148,10 @@ fn is_failed_precondition(error: &lapin::Error) -> bool {
     *error.kind() == AMQPErrorKind::Soft(AMQPSoftError::PRECONDITIONFAILED)
 }
 
-async fn finish(consumer: &Configured, run: Vec<Delivery>, flaws: &Flaws) -> Result<()> {
+async fn finish(consumer: &Configured, batch: Vec<Delivery>, flaws: &Flaws) -> Result<()> {
     let read = |delivery: &Delivery| Message { flaw: flaws.take(delivery.delivery_tag), ..message(delivery) };
-    store_messages(consumer, run.iter().map(read).collect()).await;
-    let acks = run.iter().map(|delivery| delivery.acker.ack(BasicAckOptions::default()));
+    store_messages(consumer, batch.iter().map(read).collect()).await;
+    let acks = batch.iter().map(|delivery| delivery.acker.ack(BasicAckOptions::default()));
     let sent = ask("acknowledge", future::try_join_all(acks)).await?;
     ensure!(!sent.contains(&false), "the channel closed before an acknowledgement");
     Ok(())

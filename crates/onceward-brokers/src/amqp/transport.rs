@@ -1,4 +1,4 @@
-//! A connection whose incoming frames pass through the [`Mender`].
+//! A connection whose incoming frames pass through the [`Sanitizer`].
 //!
 //! lapin takes its socket's type from its runtime, so [`Piped`] wraps Tokio with an in-memory pipe as the socket.
 
@@ -16,7 +16,7 @@ use lapin::{Connection, ConnectionProperties};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 
-use super::mend::{Flaws, Mender};
+use super::sanitize::{Flaws, Sanitizer};
 
 const BUFFER: usize = 128 * 1024;
 /// RabbitMQ's frames are at most 128 KiB, unless it is set up otherwise. This limit is its largest message.
@@ -28,7 +28,7 @@ pub async fn connect(uri: AMQPUri, authorities: Option<String>, flaws: Flaws) ->
             (OwnedTLSConfig { identity: None, cert_chain: authorities.clone() }, Runtime::tokio_current());
         let broker = uri.connect_with_config_async(tls.as_ref(), &tokio).await?;
         let (clients_end, our_end) = tokio::io::duplex(BUFFER);
-        tokio::spawn(relay(broker.compat(), our_end, Mender::new(flaws.clone(), uri.query.frame_max)));
+        tokio::spawn(relay(broker.compat(), our_end, Sanitizer::new(flaws.clone(), uri.query.frame_max)));
         Ok(AsyncTcpStream::Plain(clients_end.compat()))
     };
     Connection::connector(uri, Runtime::new(Piped(Tokio::current())), open, ConnectionProperties::default())
@@ -39,7 +39,7 @@ pub async fn connect(uri: AMQPUri, authorities: Option<String>, flaws: Flaws) ->
 async fn relay(
     broker: impl tokio::io::AsyncRead + tokio::io::AsyncWrite,
     client: DuplexStream,
-    mut mender: Mender,
+    mut sanitizer: Sanitizer,
 ) -> io::Result<()> {
     let ((from_broker, mut to_broker), (mut from_client, mut to_client)) =
         (tokio::io::split(broker), tokio::io::split(client));
@@ -55,7 +55,7 @@ async fn relay(
             }
             let mut payload = vec![0; size as usize];
             from_broker.read_exact(&mut payload).await?;
-            let payload = mender.mend(start[0], &payload).unwrap_or(payload);
+            let payload = sanitizer.sanitize(start[0], &payload).unwrap_or(payload);
             let (size, end) = ((payload.len() as u32).to_be_bytes(), [from_broker.read_u8().await?]);
             to_client.write_all(&[&start[..], &size, &payload, &end].concat()).await?;
         }

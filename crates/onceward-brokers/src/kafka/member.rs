@@ -20,7 +20,7 @@ const JOIN_GRACE: Duration = Duration::from_secs(60);
 pub(super) type Client = StreamConsumer<Member>;
 
 /// What a callback tells the polling loop.
-pub enum News {
+pub enum Notification {
     Revoked(Partition),
     Gap(Gap),
     Failed(anyhow::Error),
@@ -29,10 +29,10 @@ pub enum News {
 pub struct Member {
     consumer: Arc<Configured>,
     /// The polling loop drains this channel after every poll.
-    news: mpsc::UnboundedSender<News>,
+    notifications: mpsc::UnboundedSender<Notification>,
     starts: Offsets,
     /// The previous session ended because an offset was out of range.
-    was_refused: bool,
+    was_out_of_range: bool,
     errors: Mutex<Errors>,
 }
 
@@ -52,12 +52,18 @@ impl Member {
     pub fn new(
         consumer: &Arc<Configured>,
         starts: Offsets,
-        was_refused: bool,
-    ) -> (Self, mpsc::UnboundedReceiver<News>) {
-        let (news, hearing) = mpsc::unbounded_channel();
+        was_out_of_range: bool,
+    ) -> (Self, mpsc::UnboundedReceiver<Notification>) {
+        let (notifications, receiver) = mpsc::unbounded_channel();
         (
-            Self { consumer: Arc::clone(consumer), news, starts, was_refused, errors: Mutex::default() },
-            hearing,
+            Self {
+                consumer: Arc::clone(consumer),
+                notifications,
+                starts,
+                was_out_of_range,
+                errors: Mutex::default(),
+            },
+            receiver,
         )
     }
 
@@ -90,8 +96,8 @@ impl Member {
         self.errors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn tell(&self, news: News) {
-        let _closing = self.news.send(news);
+    fn notify(&self, notification: Notification) {
+        let _closing = self.notifications.send(notification);
     }
 }
 
@@ -127,7 +133,8 @@ impl ClientContext for Member {
         if errors.last.is_none() && errors.waiting_since.is_none_or(|since| since.elapsed() < JOIN_GRACE) {
             self.consumer.health.link_is_up();
         } else {
-            let why = errors.last.as_deref().unwrap_or("waiting to join the group, or for a partition's leader");
+            let why =
+                errors.last.as_deref().unwrap_or("waiting to join the group, or for a partition's leader");
             self.consumer.health.link_is_down(format_args!("Kafka: {why}"));
         }
         errors.is_failing = false;
@@ -151,17 +158,19 @@ impl ConsumerContext for Member {
                 }
                 // The client assigns this same list next, so it starts at the offsets that `choose` writes into it.
                 match tokio::task::block_in_place(|| {
-                    positions::choose(client, partitions, &self.starts, self.was_refused)
+                    positions::choose(client, partitions, &self.starts, self.was_out_of_range)
                 }) {
-                    Ok(gaps) => gaps.into_iter().for_each(|gap| self.tell(News::Gap(gap))),
-                    Err(error) => self.tell(News::Failed(error.context("cannot find where to read from"))),
+                    Ok(gaps) => gaps.into_iter().for_each(|gap| self.notify(Notification::Gap(gap))),
+                    Err(error) => {
+                        self.notify(Notification::Failed(error.context("cannot find where to read from")))
+                    }
                 }
             }
             Rebalance::Revoke(partitions) => {
                 // A pause outlasts the assignment, so a partition that was assigned to us again would stay paused.
                 let _ = client.resume(partitions);
                 for partition in partitions.elements() {
-                    self.tell(News::Revoked((partition.topic().to_owned(), partition.partition())));
+                    self.notify(Notification::Revoked((partition.topic().to_owned(), partition.partition())));
                 }
             }
             Rebalance::Error(error) => self.warn(error),
@@ -177,5 +186,3 @@ fn has_every_topic(client: &BaseConsumer<Member>) -> bool {
     let topics = client.subscription().unwrap_or_default();
     topics.elements().iter().all(|element| element.topic().starts_with('^') || exists(element.topic()))
 }
-
-pub(super) type Client = StreamConsumer<Member>;

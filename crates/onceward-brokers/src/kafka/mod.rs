@@ -22,7 +22,7 @@ use rdkafka::message::{BorrowedMessage, Headers};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use self::member::{Client, Member, News};
+use self::member::{Client, Member, Notification};
 use self::positions::{Gap, Offsets};
 use self::queues::Queues;
 use crate::calls::ask;
@@ -32,13 +32,13 @@ pub struct Kafka {
     settings: sources::Kafka,
     admin: Admin,
     /// The last session ended because an offset was out of range.
-    was_refused: AtomicBool,
+    was_out_of_range: AtomicBool,
 }
 
 impl Kafka {
     pub fn new(kafka: &sources::Kafka, admin: &Admin) -> Result<Self> {
         settings::client_config(kafka)?;
-        Ok(Self { settings: kafka.clone(), admin: admin.clone(), was_refused: AtomicBool::new(false) })
+        Ok(Self { settings: kafka.clone(), admin: admin.clone(), was_out_of_range: AtomicBool::new(false) })
     }
 
     /// Stores the offsets that `start = "latest"` stands for, before the node reports that it is ready.
@@ -66,12 +66,13 @@ impl Kafka {
 
     pub async fn consume(&self, consumer: &Arc<Configured>, stop: &CancellationToken) -> Result<()> {
         let Some(starts) = stop.run_until_cancelled(self.starts()).await.transpose()? else { return Ok(()) };
-        let (member, news) = Member::new(consumer, starts, self.was_refused.swap(false, Ordering::Relaxed));
+        let (member, notifications) =
+            Member::new(consumer, starts, self.was_out_of_range.swap(false, Ordering::Relaxed));
         let client: Client = settings::client_config(&self.settings)?
             .create_with_context(member)
             .map_err(settings::without_value)?;
         client.subscribe(&Vec::from_iter(self.settings.topics.0.iter().map(String::as_str)))?;
-        let ended = stop.run_until_cancelled(self.work(&client, consumer, news)).await;
+        let ended = stop.run_until_cancelled(self.work(&client, consumer, notifications)).await;
 
         // Closing commits the stored offsets. It blocks, and for a long time if the brokers are down.
         let closing = on_a_thread(move || {
@@ -88,14 +89,14 @@ impl Kafka {
         &self,
         client: &Client,
         consumer: &Arc<Configured>,
-        mut news: mpsc::UnboundedReceiver<News>,
+        mut notifications: mpsc::UnboundedReceiver<Notification>,
     ) -> Result<()> {
         let mut queues = Queues::new(client, consumer);
         loop {
             let polled = tokio::select! {
                 biased;
-                Some(news) = news.recv() => {
-                    apply_news(news, &mut queues)?;
+                Some(notification) = notifications.recv() => {
+                    apply_notification(notification, &mut queues)?;
                     continue;
                 }
                 finished = queues.finish_one() => {
@@ -105,8 +106,8 @@ impl Kafka {
                 polled = client.recv() => polled,
             };
             // One poll can revoke a partition, assign it again and return its first message.
-            while let Ok(news) = news.try_recv() {
-                apply_news(news, &mut queues)?;
+            while let Ok(notification) = notifications.try_recv() {
+                apply_notification(notification, &mut queues)?;
             }
             match polled {
                 Ok(record) => queues.push(
@@ -117,7 +118,7 @@ impl Kafka {
                 Err(error @ KafkaError::MessageConsumptionFatal(_)) => bail!("{error}"),
                 // The error names no partition, so the next session checks every partition.
                 Err(KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset)) => {
-                    self.was_refused.store(true, Ordering::Relaxed);
+                    self.was_out_of_range.store(true, Ordering::Relaxed);
                     bail!("the broker no longer has an offset that is to be read");
                 }
                 Err(error) => client.context().failed_to_read(&error),
@@ -127,14 +128,14 @@ impl Kafka {
     }
 }
 
-fn apply_news(news: News, queues: &mut Queues<'_>) -> Result<()> {
-    match news {
-        News::Revoked(partition) => queues.forget(&partition),
+fn apply_notification(notification: Notification, queues: &mut Queues<'_>) -> Result<()> {
+    match notification {
+        Notification::Revoked(partition) => queues.forget(&partition),
         // The notice takes the last missing offset, so the group's offset passes the gap only once it is recorded.
-        News::Gap(Gap { partition, next, description }) => {
+        Notification::Gap(Gap { partition, next, description }) => {
             queues.push(partition, next - 1, Message::notice(description))?;
         }
-        News::Failed(error) => return Err(error),
+        Notification::Failed(error) => return Err(error),
     }
     Ok(())
 }

@@ -60,11 +60,11 @@ pub fn choose<C: ConsumerContext>(
     client: &BaseConsumer<C>,
     assigned: &TopicPartitionList,
     starts: &Offsets,
-    has_refused: bool,
+    was_out_of_range: bool,
 ) -> Result<Vec<Gap>> {
     let committed = offsets(&client.committed_offsets(assigned.clone(), TIMEOUT)?)?;
     let firsts = edge(client, assigned, Offset::Beginning)?;
-    let ends = if has_refused { edge(client, assigned, Offset::End)? } else { Offsets::new() };
+    let ends = if was_out_of_range { edge(client, assigned, Offset::End)? } else { Offsets::new() };
     let mut gaps = Vec::new();
     for mut element in assigned.elements() {
         let partition = (element.topic().to_owned(), element.partition());
@@ -108,6 +108,3 @@ fn offsets(answer: &TopicPartitionList) -> Result<Offsets> {
     }
     Ok(offsets)
 }
-
-/// A topic and a number.
-pub type Partition = (String, i32);

@@ -79,14 +79,14 @@ impl<'a> Queues<'a> {
     fn advance(&mut self, partition: Partition) -> Result<()> {
         let Some(queue) = self.queues.get_mut(&partition) else { return Ok(()) };
         if queue.working.is_none() && !queue.waiting.is_empty() {
-            let (offsets, run): (Vec<i64>, Vec<Message>) =
+            let (offsets, batch): (Vec<i64>, Vec<Message>) =
                 queue.waiting.drain(..queue.waiting.len().min(batch_limit(self.consumer))).unzip();
-            queue.bytes -= run.iter().map(|message| message.body.len()).sum::<usize>();
+            queue.bytes -= batch.iter().map(|message| message.body.len()).sum::<usize>();
             let (consumer, permits, partition) =
                 (Arc::clone(self.consumer), Arc::clone(&self.permits), partition.clone());
             queue.working = Some(self.tasks.spawn(async move {
                 let _permit = permits.acquire().await;
-                store_messages(&consumer, run).await;
+                store_messages(&consumer, batch).await;
                 (partition, offsets[offsets.len() - 1])
             }));
         }

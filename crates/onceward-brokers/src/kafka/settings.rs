@@ -27,7 +27,10 @@ const MECHANISMS: [&str; 3] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"];
 
 pub fn client_config(kafka: &Kafka) -> Result<ClientConfig> {
     ensure!(!kafka.group.is_empty(), "group is empty");
-    ensure!(kafka.cert_file.is_some() == kafka.key_file.is_some(), "give both cert_file and key_file, or neither");
+    ensure!(
+        kafka.cert_file.is_some() == kafka.key_file.is_some(),
+        "give both cert_file and key_file, or neither"
+    );
     let has_pattern = kafka.topics.0.iter().any(|topic| topic.starts_with('^'));
     ensure!(
         !has_pattern || kafka.start == Start::Earliest,

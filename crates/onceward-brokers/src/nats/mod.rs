@@ -24,7 +24,7 @@ use crate::calls::{LAG_INTERVAL, WouldLoseEvents, ask};
 use crate::storing::{MAX_BATCH, batch_limit, store_messages};
 
 /// The most messages that are fetched and not yet acknowledged.
-const IN_HAND: usize = 2 * MAX_BATCH;
+const MAX_UNACKED: usize = 2 * MAX_BATCH;
 /// How long one request waits at the server for a message.
 const IDLE_WAIT: Duration = Duration::from_secs(2);
 /// The description of a JetStream consumer that we created, and whose filter therefore came from our config.
@@ -49,23 +49,23 @@ struct Session {
 
 struct Held {
     delivery: jetstream::Message,
-    _room: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// The messages that have been fetched and not yet acknowledged.
 #[derive(Default)]
-struct InHand(Mutex<BTreeMap<u64, Arc<Held>>>);
+struct Unacked(Mutex<BTreeMap<u64, Arc<Held>>>);
 
-impl InHand {
+impl Unacked {
     fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<Held>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Sends `kind` for every message. Errors are ignored: at worst, a message is delivered again.
-    async fn tell(&self, news: AckKind) {
+    async fn send_all(&self, kind: AckKind) {
         let unfinished = Vec::from_iter(self.lock().values().cloned());
         for held in unfinished {
-            let _ = held.delivery.ack_with(news).await;
+            let _ = held.delivery.ack_with(kind).await;
         }
     }
 }
@@ -73,9 +73,10 @@ impl InHand {
 impl Nats {
     pub fn new(settings: &sources::Nats, lease: Duration) -> Result<Self> {
         for name in [&settings.stream, &settings.consumer] {
-            let is_unfit = name.is_empty() || name.contains(|c: char| c.is_whitespace() || ".*>".contains(c));
+            let is_invalid =
+                name.is_empty() || name.contains(|c: char| c.is_whitespace() || ".*>".contains(c));
             ensure!(
-                !is_unfit,
+                !is_invalid,
                 "{name:?} cannot name a stream or a consumer: NATS allows no space, `.`, `*` or `>`"
             );
         }
@@ -104,19 +105,19 @@ impl Nats {
             );
         }
         consumer.health.link_is_up();
-        let in_hand = InHand::default();
+        let unacked = Unacked::default();
         let working = async {
             store_messages(consumer, Vec::from_iter(gap.map(Message::notice))).await;
             self.unreadable.look(&client, source.cached_info(), consumer).await;
             let both =
-                future::try_join(work(&source, consumer, &in_hand), self.watch(&client, &source, consumer));
+                future::try_join(work(&source, consumer, &unacked), self.watch(&client, &source, consumer));
             dropped.run_until_cancelled(both).await.transpose()?;
             bail!("the connection was dropped")
         };
         let ended = stop.run_until_cancelled(working).await;
         // A NAK lets another process take these messages at once, and not only after the ack wait.
         let giving_back = async {
-            in_hand.tell(AckKind::Nak(None)).await;
+            unacked.send_all(AckKind::Nak(None)).await;
             client.flush().await
         };
         let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
@@ -181,7 +182,7 @@ impl Nats {
             ..pull::Config::default()
         };
         let source = ask("open the consumer", stream.get_or_create_consumer(name, wanted)).await?;
-        match unfitness(&source.cached_info().config, subject.as_deref()) {
+        match misconfiguration(&source.cached_info().config, subject.as_deref()) {
             Some(why) => Err(WouldLoseEvents(format!("the JetStream consumer {name} {why}")).into()),
             None => {
                 Ok(Session { gap: gap(stream.cached_info(), source.cached_info()), client, source, dropped })
@@ -205,7 +206,7 @@ fn gap(stream: &jetstream::stream::Info, source: &consumer::Info) -> Option<Stri
 }
 
 /// Why an existing JetStream consumer would lose events, if it would.
-fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String> {
+fn misconfiguration(actual: &consumer::Config, subject: Option<&str>) -> Option<String> {
     let filters = filters(actual).join(" ");
     let wanted = subject.or((actual.description.as_deref() == Some(OURS)).then_some(""));
     if let Some(wanted) = wanted.filter(|wanted| *wanted != filters) {
@@ -226,7 +227,7 @@ fn unfitness(actual: &consumer::Config, subject: Option<&str>) -> Option<String>
 }
 
 /// Fetches while it handles, so one stalled event holds back only its own batch.
-async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) -> Result<()> {
+async fn work(source: &PullConsumer, consumer: &Configured, unacked: &Unacked) -> Result<()> {
     let config = &source.cached_info().config;
     let renewal = (config.backoff.iter().copied().fold(config.ack_wait, Duration::min) / 3)
         .max(Duration::from_millis(10));
@@ -235,18 +236,18 @@ async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) ->
     let handling = stream::poll_fn(|cx| waiting.poll_recv(cx))
         .ready_chunks(batch_limit(consumer))
         .map(Ok)
-        .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |run| {
-            finish(consumer, in_hand, run)
+        .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |batch| {
+            finish(consumer, unacked, batch)
         });
     // The ack wait of queued messages is extended too, or they would be redelivered while they wait.
     let renewing = async {
         loop {
             tokio::time::sleep(renewal).await;
-            in_hand.tell(AckKind::Progress).await;
+            unacked.send_all(AckKind::Progress).await;
         }
     };
     tokio::select! {
-        failed = fetch(source, in_hand, fetched) => failed,
+        failed = fetch(source, unacked, fetched) => failed,
         failed = handling => failed,
         never = renewing => never,
     }
@@ -254,34 +255,34 @@ async fn work(source: &PullConsumer, consumer: &Configured, in_hand: &InHand) ->
 
 async fn fetch(
     source: &PullConsumer,
-    in_hand: &InHand,
+    unacked: &Unacked,
     fetched: mpsc::UnboundedSender<(u64, Arc<Held>)>,
 ) -> Result<()> {
     let limit = usize::try_from(source.cached_info().config.max_batch).ok().filter(|limit| *limit > 0);
     let size = limit.unwrap_or(MAX_BATCH).min(MAX_BATCH);
-    let (room, mut number, mut is_idle) = (Arc::new(Semaphore::new(IN_HAND)), 0, false);
+    let (permits, mut number, mut is_idle) = (Arc::new(Semaphore::new(MAX_UNACKED)), 0, false);
     loop {
-        let mut reserved = Arc::clone(&room).acquire_many_owned(size as u32).await?;
+        let mut reserved = Arc::clone(&permits).acquire_many_owned(size as u32).await?;
         let mut batch = match is_idle {
             false => ask("fetch", source.fetch().max_messages(size).messages()).await?,
             true => ask("fetch", source.batch().max_messages(1).expires(IDLE_WAIT).messages()).await?,
         };
         is_idle = true;
         while let Some(delivery) = ask("fetch", async { batch.next().await.transpose() }).await? {
-            let _room =
+            let _permit =
                 reserved.split(1).ok_or_else(|| anyhow!("NATS sent more messages than were asked for"))?;
-            let held = Arc::new(Held { delivery, _room });
+            let held = Arc::new(Held { delivery, _permit });
             (number, is_idle) = (number + 1, false);
-            in_hand.lock().insert(number, Arc::clone(&held));
+            unacked.lock().insert(number, Arc::clone(&held));
             let _ = fetched.send((number, held));
         }
     }
 }
 
-async fn finish(consumer: &Configured, in_hand: &InHand, run: Vec<(u64, Arc<Held>)>) -> Result<()> {
-    store_messages(consumer, run.iter().map(|(_, held)| message(&held.delivery)).collect()).await;
-    for (number, held) in run {
-        in_hand.lock().remove(&number);
+async fn finish(consumer: &Configured, unacked: &Unacked, batch: Vec<(u64, Arc<Held>)>) -> Result<()> {
+    store_messages(consumer, batch.iter().map(|(_, held)| message(&held.delivery)).collect()).await;
+    for (number, held) in batch {
+        unacked.lock().remove(&number);
         ask("acknowledge", held.delivery.ack()).await?;
     }
     Ok(())

@@ -47,10 +47,7 @@ impl Watch {
         if unmoved.is_some_and(|last| !last.was_searched)
             && let Err(error) = set_aside(client, source, consumer).await
         {
-            tracing::warn!(
-                consumer = consumer.name(),
-                "cannot search for unreadable messages: {error:#}"
-            );
+            tracing::warn!(consumer = consumer.name(), "cannot search for unreadable messages: {error:#}");
         }
         *last_look() = floor.map(|floor| LastLook { floor, was_searched: unmoved.is_some() });
     }

@@ -20,7 +20,8 @@ pub async fn run(context: &Context) -> Result<()> {
     }
     let mut hazards = config.hazards();
     // Only a warning, like the stores below: the config may be meant for another folder or machine.
-    hazards.extend(context.check_folder(&config).err().map(|doubt| format!("`serve` would not start: {doubt}")));
+    hazards
+        .extend(context.check_folder(&config).err().map(|doubt| format!("`serve` would not start: {doubt}")));
     for store in stores.into_iter().filter_map(Result::transpose) {
         match async { store?.hazards().await }.await {
             Ok(found) => hazards.extend(found),

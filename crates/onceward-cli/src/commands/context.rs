@@ -74,7 +74,7 @@ impl Context {
     /// the config file leaves no doubt which database `serve` will use.
     pub async fn database_to_write(&self, config: &Config) -> Result<Database> {
         if self.database.is_none() && config.sqlite_file().is_none_or(|file| file.is_absolute()) {
-            return Ok(config.open_or_create_database(|news| terminal::complain("note", news)).await?);
+            return Ok(config.open_or_create_database(|note| terminal::eprint("note", note)).await?);
         }
         Ok(self.config_with_data()?.open_database().await?)
     }
@@ -148,7 +148,7 @@ impl Context {
 
 /// The flags of every operator action.
 #[derive(Debug, Args)]
-pub struct Order {
+pub struct OperatorFlags {
     /// Your name, for the audit log
     #[arg(long, value_name = "NAME")]
     operator: String,
@@ -160,7 +160,7 @@ pub struct Order {
     pub dry_run: bool,
 }
 
-impl Order {
+impl OperatorFlags {
     pub fn operator(&self) -> onceward::Result<Operator> {
         Operator::new(&self.operator, &self.reason)
     }

@@ -13,7 +13,7 @@ use onceward_server::providers;
 use onceward_server::usage::usage;
 use serde_json::value::RawValue;
 
-use super::context::{Context, Order, not_empty, raw_json, read_keys};
+use super::context::{Context, OperatorFlags, not_empty, raw_json, read_keys};
 use crate::progress::Progress;
 use crate::terminal::{self, cell};
 
@@ -43,13 +43,13 @@ pub enum Command {
         dry_run: bool,
     },
     /// Send failed effects again, rendered again and under a new key
-    Retry(Ordered),
+    Retry(ActionOptions),
     /// Stop effects from being sent
-    Cancel(Ordered),
+    Cancel(ActionOptions),
     /// Record whether unknown effects were applied, or that partial ones have been dealt with
     Resolve {
         #[command(flatten)]
-        ordered: Ordered,
+        options: ActionOptions,
         /// What the provider's records show. An effect that was not applied is sent again
         #[arg(long = "as", value_name = "FACT")]
         fact: Fact,
@@ -68,7 +68,7 @@ pub enum Command {
     /// Repeat effects that were applied, or may have been
     Resend {
         #[command(flatten)]
-        ordered: Ordered,
+        options: ActionOptions,
         /// The generation to repeat, so that running this command twice sends only once
         #[arg(long, value_name = "N", default_value_t = 1)]
         generation: u32,
@@ -78,16 +78,16 @@ pub enum Command {
         #[arg(value_name = "TYPE")]
         kind: String,
         #[command(flatten)]
-        order: Order,
+        flags: OperatorFlags,
     },
 }
 
 #[derive(Debug, Args)]
-pub struct Ordered {
+pub struct ActionOptions {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    order: Order,
+    flags: OperatorFlags,
 }
 
 const FILTERS: [&str; 7] = ["state", "kind", "event_id", "recipient", "provider", "since", "error"];
@@ -139,7 +139,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     let config = context.config_with_data()?;
     let db = config.open_database().await?;
     let admin = Admin::new(&db);
-    let (Ordered { target, order }, action) = match command {
+    let (ActionOptions { target, flags }, action) = match command {
         Command::List(selection) => return list(context, &admin, &selection.into()).await,
         Command::Show { key } => return show(context, &admin, &key).await,
         Command::Lookup { target, operator, reason, dry_run } => {
@@ -151,25 +151,25 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             actor.on(key).await?;
             return show(context, &admin, key).await;
         }
-        Command::ClearMoney { kind, order } => {
-            admin.dry_run(order.dry_run).clear_money(&kind, &order.operator()?).await?;
+        Command::ClearMoney { kind, flags } => {
+            admin.dry_run(flags.dry_run).clear_money(&kind, &flags.operator()?).await?;
             return context.print(&serde_json::json!({ "type": kind, "money": false }), || {
-                terminal::say(format_args!("{kind} {} a type like any other.", order.tense()))
+                terminal::say(format_args!("{kind} {} a type like any other.", flags.tense()))
             });
         }
-        Command::Retry(ordered) => (ordered, Action::Retry),
-        Command::Cancel(ordered) => (ordered, Action::Cancel),
-        Command::Resolve { ordered, fact, response, as_of, attempt } => {
-            (ordered, Action::resolve(fact, response, as_of, attempt).map_err(usage)?)
+        Command::Retry(options) => (options, Action::Retry),
+        Command::Cancel(options) => (options, Action::Cancel),
+        Command::Resolve { options, fact, response, as_of, attempt } => {
+            (options, Action::resolve(fact, response, as_of, attempt).map_err(usage)?)
         }
-        Command::Resend { ordered, generation } => (ordered, Action::Resend(generation)),
+        Command::Resend { options, generation } => (options, Action::Resend(generation)),
     };
-    let actor = Actor::new(&admin, action, order.operator()?, order.dry_run);
-    let Some(key) = &target.key else { return on_many(context, &admin, &actor, target, order.dry_run).await };
+    let actor = Actor::new(&admin, action, flags.operator()?, flags.dry_run);
+    let Some(key) = &target.key else { return on_many(context, &admin, &actor, target, flags.dry_run).await };
     let effect = actor.on(key).await?;
     let EffectRecord { state, generation, .. } = &effect;
     context.print(&effect, || {
-        terminal::say(format_args!("{key} {} {state}, at generation {generation}.", order.tense()))
+        terminal::say(format_args!("{key} {} {state}, at generation {generation}.", flags.tense()))
     })
 }
 
@@ -193,7 +193,10 @@ async fn on_many(
     let progress = Progress::new(keys.len(), "effects");
     let results = actor.on_each(keys, state, || progress.advance(1)).await;
     let results = results.map_err(|error| {
-        anyhow!("{error}; {} effects were handled before this error, and `onceward audit` lists them", progress.done())
+        anyhow!(
+            "{error}; {} effects were handled before this error, and `onceward audit` lists them",
+            progress.done()
+        )
     })?;
     drop(progress);
     context.print_results(&results, dry_run)

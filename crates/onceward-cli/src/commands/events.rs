@@ -13,7 +13,7 @@ use onceward_server::consumers::Consumers;
 use onceward_server::names::{self, Stores};
 use onceward_server::usage::usage;
 
-use super::context::{Context, Order, not_empty, read_keys};
+use super::context::{Context, OperatorFlags, not_empty, read_keys};
 use crate::terminal::{self, cell};
 
 #[derive(Debug, Subcommand)]
@@ -69,7 +69,7 @@ pub struct Chosen {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    order: Order,
+    flags: OperatorFlags,
 }
 
 impl Selection {
@@ -172,9 +172,9 @@ async fn numbers(admin: &Admin, options: &Chosen) -> Result<Vec<i64>> {
 }
 
 async fn retry(context: &Context, options: &Chosen, as_id: Option<&str>) -> Result<()> {
-    let (by, config) = (options.order.operator()?, context.config_with_data()?);
+    let (by, config) = (options.flags.operator()?, context.config_with_data()?);
     let db = config.open_database().await?;
-    let stores = Stores::new(&db, (&db).into(), options.order.dry_run);
+    let stores = Stores::new(&db, (&db).into(), options.flags.dry_run);
     let admin = &stores.database;
     // A retry handles events as `serve` would, so the config must pass the same check of remembered names.
     let stored = names::remember_consumers(&config, &stores).await?;
@@ -187,7 +187,7 @@ async fn retry(context: &Context, options: &Chosen, as_id: Option<&str>) -> Resu
             checked => checked?,
         }
         let acted =
-            events::retry(consumers.of(&event.record)?, event, as_id, &by, options.order.dry_run).await?;
+            events::retry(consumers.of(&event.record)?, event, as_id, &by, options.flags.dry_run).await?;
         results.push(announced(context, acted));
     }
     sum_up(context, options, &results)?;
@@ -198,10 +198,10 @@ async fn retry(context: &Context, options: &Chosen, as_id: Option<&str>) -> Resu
 }
 
 async fn dismiss(context: &Context, options: &Chosen) -> Result<()> {
-    let (by, admin) = (options.order.operator()?, context.existing_admin().await?);
+    let (by, admin) = (options.flags.operator()?, context.existing_admin().await?);
     let mut results = Vec::new();
     for id in numbers(&admin, options).await? {
-        match events::dismiss(&admin, id, &by, options.order.dry_run).await {
+        match events::dismiss(&admin, id, &by, options.flags.dry_run).await {
             Err(error) if error.kind() == ErrorKind::Refused && options.id.is_none() => {}
             acted => results.push(announced(context, acted?)),
         }

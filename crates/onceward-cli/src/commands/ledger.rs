@@ -7,7 +7,7 @@ use onceward::admin::{EntryRecord, MAX_PAGE, Posting};
 use onceward::ledger::{DEFAULT_UNIT, Posted, Reversed};
 use serde_json::json;
 
-use super::context::{Context, Order};
+use super::context::{Context, OperatorFlags};
 use super::recompute;
 use crate::terminal::{self, cell};
 
@@ -27,14 +27,14 @@ pub enum Command {
         #[arg(allow_negative_numbers = true)]
         amount: i64,
         #[command(flatten)]
-        order: Order,
+        flags: OperatorFlags,
     },
     /// Undo an entry, once
     Reverse {
         #[command(flatten)]
         entry: Identity,
         #[command(flatten)]
-        order: Order,
+        flags: OperatorFlags,
     },
     /// Set totals from a CSV or JSON Lines file, appending only the differences
     Recompute(recompute::Options),
@@ -66,8 +66,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             })
         }
         Command::Entries(of) => entries(context, &of).await,
-        Command::Post { entry, to, amount, order } => post(context, entry, to, amount, &order).await,
-        Command::Reverse { entry, order } => reverse(context, &entry, &order).await,
+        Command::Post { entry, to, amount, flags } => post(context, entry, to, amount, &flags).await,
+        Command::Reverse { entry, flags } => reverse(context, &entry, &flags).await,
         Command::Recompute(options) => recompute::run(context, &options).await,
         Command::Verify => verify(context).await,
     }
@@ -93,13 +93,19 @@ async fn entries(context: &Context, of: &Account) -> Result<()> {
     context.print_list(page, ["ID", "AT", "AMOUNT", "ORIGIN", "TYPE OR SUBJECT", "EVENT OR RUN"], row).await
 }
 
-async fn post(context: &Context, entry: Identity, to: Account, amount: i64, order: &Order) -> Result<()> {
-    let (by, Account { account, unit }) = (order.operator()?, to);
+async fn post(
+    context: &Context,
+    entry: Identity,
+    to: Account,
+    amount: i64,
+    flags: &OperatorFlags,
+) -> Result<()> {
+    let (by, Account { account, unit }) = (flags.operator()?, to);
     let entry = Entry::new(entry.kind, entry.event_id).amount(&account, amount).unit(&unit);
     let Posting { result, balance, .. } =
-        context.admin().await?.dry_run(order.dry_run).post(entry, &by).await?;
+        context.admin().await?.dry_run(flags.dry_run).post(entry, &by).await?;
     context.print(&json!({ "result": result, "balance": balance }), || {
-        terminal::say(format_args!("{result}: the balance of {account} {} {balance} {unit}", order.tense()))
+        terminal::say(format_args!("{result}: the balance of {account} {} {balance} {unit}", flags.tense()))
     })?;
     match result {
         Posted::Posted | Posted::Duplicate => Ok(()),
@@ -108,11 +114,15 @@ async fn post(context: &Context, entry: Identity, to: Account, amount: i64, orde
     }
 }
 
-async fn reverse(context: &Context, Identity { kind, event_id }: &Identity, order: &Order) -> Result<()> {
-    let by = order.operator()?;
-    let result = context.existing_admin().await?.dry_run(order.dry_run).reverse(kind, event_id, &by).await?;
+async fn reverse(
+    context: &Context,
+    Identity { kind, event_id }: &Identity,
+    flags: &OperatorFlags,
+) -> Result<()> {
+    let by = flags.operator()?;
+    let result = context.existing_admin().await?.dry_run(flags.dry_run).reverse(kind, event_id, &by).await?;
     context.print(&json!({ "result": result }), || match result {
-        Reversed::Posted => terminal::say(format_args!("posted: the entry {} reversed", order.tense())),
+        Reversed::Posted => terminal::say(format_args!("posted: the entry {} reversed", flags.tense())),
         other => terminal::say(other),
     })?;
     ensure!(

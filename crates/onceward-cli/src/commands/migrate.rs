@@ -25,7 +25,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
         let version = Database::migrations(url)?.len();
         context.check_folder(&config)?;
         let config = Config { migrate: true, ..config };
-        config.open_or_create_database(|news| terminal::complain("note", news)).await?.close().await;
+        config.open_or_create_database(|note| terminal::eprint("note", note)).await?.close().await;
         return context.print(&json!({ "version": version }), || {
             terminal::say(format_args!("The schema is at version {version}."))
         });

@@ -8,7 +8,7 @@ use onceward_server::providers;
 use onceward_server::usage::usage;
 use serde_json::json;
 
-use super::context::{Context, Order};
+use super::context::{Context, OperatorFlags};
 use super::serve;
 use crate::node::Parts;
 use crate::terminal;
@@ -26,7 +26,7 @@ pub enum Command {
         #[arg(long)]
         beside: bool,
         #[command(flatten)]
-        order: Order,
+        flags: OperatorFlags,
         #[command(flatten)]
         gateway: serve::Options,
     },
@@ -35,8 +35,8 @@ pub enum Command {
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::List => list(context).await,
-        Command::Accept { beside, order, gateway } => {
-            accept(context, serve::config(context, &gateway).map_err(usage)?, beside, &order).await
+        Command::Accept { beside, flags, gateway } => {
+            accept(context, serve::config(context, &gateway).map_err(usage)?, beside, &flags).await
         }
     }
 }
@@ -48,17 +48,17 @@ async fn list(context: &Context) -> Result<()> {
     context.print(&names, || terminal::table(["WHAT", "IS"], rows))
 }
 
-async fn accept(context: &Context, mut config: Config, beside: bool, order: &Order) -> Result<()> {
-    let by = order.operator()?;
+async fn accept(context: &Context, mut config: Config, beside: bool, flags: &OperatorFlags) -> Result<()> {
+    let by = flags.operator()?;
     Parts::check(&config).await?;
     context.check_folder(&config)?;
     let (db, keys) = config.open_stores().await?;
-    let stores = Stores::new(&db, keys, order.dry_run);
+    let stores = Stores::new(&db, keys, flags.dry_run);
     let admin = &stores.database;
     let acceptance = Acceptance::prepare(&config, &stores, beside).await?;
     if !acceptance.told.is_empty() {
         // Pause the providers first, since a node with this config may start as soon as the change is accepted.
-        config.effects.retain(|_, effect| !order.dry_run && acceptance.to_pause.contains(&effect.provider));
+        config.effects.retain(|_, effect| !flags.dry_run && acceptance.to_pause.contains(&effect.provider));
         providers::worker(&config, &db).map_err(usage)?.register().await?;
         for provider in admin.providers().await? {
             if !provider.paused && acceptance.to_pause.contains(&provider.name) {
@@ -70,7 +70,7 @@ async fn accept(context: &Context, mut config: Config, beside: bool, order: &Ord
     context.print(&json!({ "accepted": acceptance.told }), || match &acceptance.told[..] {
         [] => terminal::say("This config changes no name."),
         told => {
-            terminal::say(format_args!("This {} accepted:", order.tense()))?;
+            terminal::say(format_args!("This {} accepted:", flags.tense()))?;
             told.iter().try_for_each(|sentence| terminal::say(format_args!("  {sentence}")))
         }
     })

@@ -11,7 +11,7 @@ use onceward_server::usage::usage;
 use serde::Serialize;
 use serde_json::json;
 
-use super::context::{Context, Order};
+use super::context::{Context, OperatorFlags};
 use crate::terminal;
 
 #[derive(Debug, Subcommand)]
@@ -28,7 +28,7 @@ pub enum Command {
 pub struct Target {
     name: String,
     #[command(flatten)]
-    order: Order,
+    flags: OperatorFlags,
 }
 
 #[derive(Debug, Serialize)]
@@ -69,27 +69,27 @@ async fn list(context: &Context) -> Result<()> {
     context.print(&providers, || terminal::table(["NAME", "STATE", "TYPES"], providers.iter().map(row)))
 }
 
-async fn set_paused(context: &Context, Target { name, order }: Target, paused: bool) -> Result<()> {
-    let (by, mut config) = (order.operator()?, context.config()?);
+async fn set_paused(context: &Context, Target { name, flags }: Target, paused: bool) -> Result<()> {
+    let (by, mut config) = (flags.operator()?, context.config()?);
     let db = match paused {
         true => context.database_to_write(&config).await?,
         false => context.config_with_data()?.open_database().await?,
     };
-    let admin = Admin::new(&db).dry_run(order.dry_run);
+    let admin = Admin::new(&db).dry_run(flags.dry_run);
     // Register a new provider, so that it can be paused before its first worker starts. Other providers' rules stay as
     // they are.
     config.effects.retain(|_, effect| effect.provider == name);
     let is_new =
         !config.effects.is_empty() && admin.providers().await?.iter().all(|known| known.name != name);
-    if is_new && !order.dry_run {
+    if is_new && !flags.dry_run {
         providers::worker(&config, &db).map_err(usage)?.register().await?;
     }
     match paused {
-        _ if is_new && order.dry_run => {}
+        _ if is_new && flags.dry_run => {}
         true => admin.pause_provider(&name, &by).await?,
         false => admin.resume_provider(&name, &by).await?,
     }
     context.print(&json!({ "name": name, "paused": paused }), || {
-        terminal::say(format_args!("{name} {} {}.", order.tense(), state(paused)))
+        terminal::say(format_args!("{name} {} {}.", flags.tense(), state(paused)))
     })
 }

@@ -78,10 +78,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     let request = request(&options).map_err(usage)?;
     if !context.json {
         // Print the key first, so that it is known even if this process is killed.
-        terminal::complain(
-            "key",
-            &String::from_utf8_lossy(request.headers()[&options.key_header].as_bytes()),
-        );
+        terminal::eprint("key", &String::from_utf8_lossy(request.headers()[&options.key_header].as_bytes()));
     }
     let client = Client::new(endpoint)
         .key_header(options.key_header)
@@ -96,7 +93,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     let tries = format!("{tries} {}", if tries == 1 { "try" } else { "tries" });
     match conclusion {
         Conclusion::Done if context.json => {}
-        Conclusion::Done => terminal::complain("done", &format!("{reason} ({tries})")),
+        Conclusion::Done => terminal::eprint("done", &format!("{reason} ({tries})")),
         Conclusion::NotDone => bail!("not done: {reason} ({tries})"),
         Conclusion::Unknown => {
             bail!("unknown: {reason} ({tries}); it may have run, so repeat it only with --key {key:?}")
@@ -173,7 +170,7 @@ fn report(sent: &Sent) -> Result<Report<'_>> {
 fn print_body(sent: &Sent) -> Result<()> {
     let Some(response) = &sent.response else { return Ok(()) };
     if response.extensions().get::<Incomplete>().is_some() {
-        terminal::complain("warning", "the answer broke off, or is over 8 MiB");
+        terminal::eprint("warning", "the answer broke off, or is over 8 MiB");
     }
     if std::io::stdout().is_terminal() {
         return terminal::say(String::from_utf8_lossy(response.body()).trim_end());

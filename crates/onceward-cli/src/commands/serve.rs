@@ -76,7 +76,7 @@ pub fn config(context: &Context, options: &Options) -> Result<Config> {
         }
         (Some(upstream), None) => {
             if Path::new(DEFAULT_CONFIG).exists() {
-                terminal::complain("warning", &format!("with --upstream, {DEFAULT_CONFIG} is not read"));
+                terminal::eprint("warning", &format!("with --upstream, {DEFAULT_CONFIG} is not read"));
             }
             let Options { listen, caller, scope, .. } = options;
             let gateway = Gateway::from_flags(upstream, *listen, caller.as_deref(), scope.as_deref())?;

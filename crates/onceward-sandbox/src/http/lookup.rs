@@ -19,27 +19,26 @@ struct Found<'a> {
 pub async fn reply(world: &World, endpoint: Endpoint, path: &str, request: &Request) -> Reply<Answer> {
     let Endpoint { service, style, .. } = endpoint;
     let intent = request.intent(service, None);
-    let strike = {
+    let fired = {
         let mut state = world.lock();
-        let strike = state
-            .faults
-            .strike(service, |fault| fault.lookups && fault.selects(|text| intent.mentions(text)));
-        let fault = strike.as_ref().map(|strike| &strike.fault);
+        let fired =
+            state.faults.fire(service, |fault| fault.lookups && fault.selects(|text| intent.mentions(text)));
+        let fault = fired.as_ref().map(|fired| &fired.fault);
         let is_prevented = fault.is_some_and(|fault| fault.prevents_the_act());
-        let verdict = if is_prevented { CallResult::Fault } else { CallResult::Lookup };
-        state.lookups.record(&intent, verdict, fault);
-        strike
+        let result = if is_prevented { CallResult::Fault } else { CallResult::Lookup };
+        state.lookups.record(&intent, result, fault);
+        fired
     };
 
     let answer = look_up(world, service, path, request);
-    match strike {
+    match fired {
         None => Reply::Now(answer.await),
-        Some(strike) if strike.fault.delays_the_act() => {
-            strike.pause().await;
+        Some(fired) if fired.fault.delays_the_act() => {
+            fired.pause().await;
             Reply::Now(answer.await)
         }
-        Some(strike) if strike.fault.prevents_the_act() => strike.spoil(None, |fault| style.failure(fault)),
-        Some(strike) => strike.spoil(Some(answer.await), |fault| style.failure(fault)),
+        Some(fired) if fired.fault.prevents_the_act() => fired.into_reply(None, |fault| style.failure(fault)),
+        Some(fired) => fired.into_reply(Some(answer.await), |fault| style.failure(fault)),
     }
 }
 

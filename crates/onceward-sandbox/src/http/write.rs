@@ -6,6 +6,14 @@ use super::{Answer, Request};
 use crate::Fault;
 use crate::state::{CallResult, Reply, State, World};
 
+/// The operations of one write request, from its arrival until they are performed or abandoned.
+struct PendingWrite<'a> {
+    operations: Vec<Operation<'a>>,
+    /// Each operation's number in the list of calls.
+    calls: Vec<usize>,
+    saved_failure: Option<Answer>,
+}
+
 pub async fn reply(world: &World, endpoint: Endpoint, request: &Request) -> Reply<Answer> {
     let Endpoint { service, style, .. } = endpoint;
     let items = match style.split(request) {
@@ -17,25 +25,25 @@ pub async fn reply(world: &World, endpoint: Endpoint, request: &Request) -> Repl
         }
     };
     let operations = items.iter().map(|item| Operation::new(endpoint, item, world.key_ttl));
-    let mut write = Write { operations: operations.collect(), calls: Vec::new(), saved_failure: None };
+    let mut write = PendingWrite { operations: operations.collect(), calls: Vec::new(), saved_failure: None };
     let join = |answers| style.join(request, answers);
     let failure = |fault: &Fault| style.failure(fault);
 
     // Only a delay splits a write in two. Otherwise it all happens under one lock.
     let delay = {
         let mut state = world.lock();
-        let strike = state.faults.strike(service, |fault| fault.selects(|text| write.mentions(text)));
-        let fault = strike.as_ref().map(|strike| &strike.fault);
+        let fired = state.faults.fire(service, |fault| fault.selects(|text| write.mentions(text)));
+        let fault = fired.as_ref().map(|fired| &fired.fault);
         write.saved_failure = fault.filter(|fault| fault.saved).map(failure);
         write.arrive(&mut state, fault);
-        match strike {
+        match fired {
             None => return Reply::Now(join(write.perform(&mut state))),
-            Some(strike) if strike.fault.delays_the_act() => strike,
-            Some(strike) if strike.fault.prevents_the_act() => {
+            Some(fired) if fired.fault.delays_the_act() => fired,
+            Some(fired) if fired.fault.prevents_the_act() => {
                 write.abandon(&mut state);
-                return strike.spoil(None, failure);
+                return fired.into_reply(None, failure);
             }
-            Some(strike) => return strike.spoil(Some(join(write.perform(&mut state))), failure),
+            Some(fired) => return fired.into_reply(Some(join(write.perform(&mut state))), failure),
         }
     };
     match world.lock_after(&delay).await {
@@ -44,14 +52,7 @@ pub async fn reply(world: &World, endpoint: Endpoint, request: &Request) -> Repl
     }
 }
 
-struct Write<'a> {
-    operations: Vec<Operation<'a>>,
-    /// Each operation's number in the list of calls.
-    calls: Vec<usize>,
-    saved_failure: Option<Answer>,
-}
-
-impl Write<'_> {
+impl PendingWrite<'_> {
     fn mentions(&self, text: &str) -> bool {
         self.operations.iter().any(|operation| operation.intent.mentions(text))
     }
@@ -76,8 +77,8 @@ impl Write<'_> {
 
     fn perform(self, state: &mut State) -> Vec<Answer> {
         let answers = self.operations.into_iter().zip(self.calls).map(|(operation, call)| {
-            let (verdict, answer) = operation.perform(state, self.saved_failure.as_ref());
-            state.calls.settle(call, verdict);
+            let (result, answer) = operation.perform(state, self.saved_failure.as_ref());
+            state.calls.set_result(call, result);
             answer
         });
         answers.collect()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use super::wire::{MAX_MESSAGE_BYTES, Wire};
-use crate::state::{CallResult, FULL, Intent, MAX_RECORDS, Reply, State, Strike, World, digest};
+use crate::state::{CallResult, FULL, FiredFault, Intent, MAX_RECORDS, Reply, State, World, digest};
 use crate::{Fault, Service, When};
 
 /// Header fields copied to an entry's `headers`. Its body has them all.
@@ -13,7 +13,7 @@ const MAX_HEADERS: usize = 100;
 /// The error reply for an address that starts with `refused` or, the first time only, `later` or `toomany`.
 pub fn refusal(world: &World, recipient: &str) -> Option<&'static str> {
     let mut state = world.lock();
-    let (verdict, reply) = if recipient.starts_with("refused") {
+    let (result, reply) = if recipient.starts_with("refused") {
         (CallResult::Invalid, "550 5.1.1 no such mailbox")
     } else if (recipient.starts_with("later") || recipient.starts_with("toomany"))
         && state.deferred.len() < MAX_RECORDS
@@ -30,7 +30,7 @@ pub fn refusal(world: &World, recipient: &str) -> Option<&'static str> {
     } else {
         return None;
     };
-    state.calls.record(&intent(recipient, ""), verdict, None);
+    state.calls.record(&intent(recipient, ""), result, None);
     Some(reply)
 }
 
@@ -49,8 +49,8 @@ impl<'a> Delivery<'a> {
     /// If it matches on the message's text, it waits for the final dot, like an "after" fault.
     pub async fn receive(self, wire: &mut Wire) -> io::Result<Reply<String>> {
         let is_early = |fault: &Fault| fault.when == When::Before && fault.selects(|text| self.is_for(text));
-        let early = match self.strike(is_early) {
-            Some(strike) if strike.fault.prevents_the_act() => return Ok(self.prevent(strike)),
+        let early = match self.fire(is_early) {
+            Some(fired) if fired.fault.prevents_the_act() => return Ok(self.prevent(fired)),
             delay => delay,
         };
 
@@ -59,33 +59,33 @@ impl<'a> Delivery<'a> {
             self.arrive(&mut self.world.lock(), CallResult::Invalid, None);
             return Ok(Reply::Now(format!("552 5.3.4 a message is at most {MAX_MESSAGE_BYTES} bytes")));
         };
-        let strike = early.or_else(|| {
-            self.strike(|fault| {
+        let fired = early.or_else(|| {
+            self.fire(|fault| {
                 !is_early(fault) && fault.selects(|text| self.is_for(text) || message.contains(text))
             })
         });
-        Ok(self.conclude(&message, strike).await)
+        Ok(self.conclude(&message, fired).await)
     }
 
-    async fn conclude(&self, message: &str, strike: Option<Strike>) -> Reply<String> {
+    async fn conclude(&self, message: &str, fired: Option<FiredFault>) -> Reply<String> {
         let deliver_now = |fault| {
             let mut state = self.world.lock();
             let calls = self.arrive(&mut state, CallResult::Fault, fault);
             self.deliver(&mut state, &calls, message)
         };
-        match strike {
+        match fired {
             None => Reply::Now(deliver_now(None)),
-            Some(strike) if strike.fault.prevents_the_act() => self.prevent(strike),
-            Some(strike) if strike.fault.delays_the_act() => {
-                let calls = self.arrive(&mut self.world.lock(), CallResult::Fault, Some(&strike.fault));
-                match self.world.lock_after(&strike).await {
+            Some(fired) if fired.fault.prevents_the_act() => self.prevent(fired),
+            Some(fired) if fired.fault.delays_the_act() => {
+                let calls = self.arrive(&mut self.world.lock(), CallResult::Fault, Some(&fired.fault));
+                match self.world.lock_after(&fired).await {
                     Some(mut state) => Reply::Now(self.deliver(&mut state, &calls, message)),
                     None => Reply::Close,
                 }
             }
-            Some(strike) => {
-                let reply = deliver_now(Some(&strike.fault));
-                strike.spoil(Some(reply), failure)
+            Some(fired) => {
+                let reply = deliver_now(Some(&fired.fault));
+                fired.into_reply(Some(reply), failure)
             }
         }
     }
@@ -94,24 +94,24 @@ impl<'a> Delivery<'a> {
         self.recipients.iter().any(|recipient| path(recipient).contains(text))
     }
 
-    fn strike(&self, matches: impl Fn(&Fault) -> bool) -> Option<Strike> {
-        self.world.lock().faults.strike(Service::Smtp, matches)
+    fn fire(&self, matches: impl Fn(&Fault) -> bool) -> Option<FiredFault> {
+        self.world.lock().faults.fire(Service::Smtp, matches)
     }
 
     /// Records a call for each recipient, and returns their numbers.
-    fn arrive(&self, state: &mut State, verdict: CallResult, fault: Option<&Fault>) -> Vec<usize> {
+    fn arrive(&self, state: &mut State, result: CallResult, fault: Option<&Fault>) -> Vec<usize> {
         let intents = self.recipients.iter().map(|recipient| intent(recipient, ""));
-        intents.map(|intent| state.calls.record(&intent, verdict, fault)).collect()
+        intents.map(|intent| state.calls.record(&intent, result, fault)).collect()
     }
 
-    fn prevent(&self, strike: Strike) -> Reply<String> {
-        self.arrive(&mut self.world.lock(), CallResult::Fault, Some(&strike.fault));
-        strike.spoil(None, failure)
+    fn prevent(&self, fired: FiredFault) -> Reply<String> {
+        self.arrive(&mut self.world.lock(), CallResult::Fault, Some(&fired.fault));
+        fired.into_reply(None, failure)
     }
 
     /// Delivers to every recipient or to none, since SMTP has one reply for them all.
     fn deliver(&self, state: &mut State, calls: &[usize], message: &str) -> String {
-        let (verdict, reply) = if state.is_full() {
+        let (result, reply) = if state.is_full() {
             (CallResult::Invalid, format!("452 4.3.1 {FULL}"))
         } else {
             let mut serial = 0;
@@ -121,7 +121,7 @@ impl<'a> Delivery<'a> {
             (CallResult::Acted, format!("250 2.0.0 queued as msg_{serial}"))
         };
         for &call in calls {
-            state.calls.settle(call, verdict);
+            state.calls.set_result(call, result);
         }
         reply
     }

@@ -79,7 +79,7 @@ impl CallLog {
     }
 
     /// Gives a call its final result. Calls are recorded on arrival, so that a test can wait for one.
-    pub fn settle(&mut self, number: usize, result: CallResult) {
+    pub fn set_result(&mut self, number: usize, result: CallResult) {
         let index = number.checked_sub(self.dropped + 1);
         if let Some(call) = index.and_then(|index| self.calls.get_mut(index)) {
             Arc::make_mut(call).result = result;

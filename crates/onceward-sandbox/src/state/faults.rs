@@ -42,7 +42,7 @@ impl Faults {
 
     /// Matches a call against each fault, oldest first, and fires the first that is due. Later faults do not count the
     /// call, so faults fire in the order in which they were added.
-    pub fn strike(&mut self, service: Service, matches: impl Fn(&Fault) -> bool) -> Option<Strike> {
+    pub fn fire(&mut self, service: Service, matches: impl Fn(&Fault) -> bool) -> Option<FiredFault> {
         let due = self.waiting.iter_mut().position(|Waiting { fault, matched }| {
             if fault.service != service || !matches(fault) {
                 return false;
@@ -57,19 +57,19 @@ impl Faults {
             1 => drop(self.waiting.remove(due)),
             _ => self.waiting[due].fault.times -= 1,
         }
-        Some(Strike { fault, was_reset: self.was_reset.clone(), was_cleared: self.was_cleared.clone() })
+        Some(FiredFault { fault, was_reset: self.was_reset.clone(), was_cleared: self.was_cleared.clone() })
     }
 }
 
 /// A fault that has fired on a call.
 #[derive(Debug)]
-pub struct Strike {
+pub struct FiredFault {
     pub fault: Fault,
     was_reset: CancellationToken,
     was_cleared: CancellationToken,
 }
 
-impl Strike {
+impl FiredFault {
     /// Waits out a hang or a delay.
     pub async fn pause(&self) {
         let (length, interruption) = match self.fault.action {
@@ -85,7 +85,7 @@ impl Strike {
     }
 
     /// What the caller gets in place of `real`, which is `None` if the fault prevented the act.
-    pub fn spoil<A>(self, real: Option<A>, failure: impl FnOnce(&Fault) -> A) -> Reply<A> {
+    pub fn into_reply<A>(self, real: Option<A>, failure: impl FnOnce(&Fault) -> A) -> Reply<A> {
         match self.fault.action {
             Action::Fail => Reply::Now(failure(&self.fault)),
             Action::Drop => Reply::Close,
@@ -98,7 +98,7 @@ impl Strike {
 #[derive(Debug)]
 pub enum Reply<A> {
     Now(A),
-    Late(Box<Strike>, Option<A>),
+    Late(Box<FiredFault>, Option<A>),
     Close,
 }
 
@@ -107,9 +107,9 @@ impl<A> Reply<A> {
     pub async fn when_due(self) -> Option<A> {
         match self {
             Self::Now(answer) => Some(answer),
-            Self::Late(strike, answer) => {
-                strike.pause().await;
-                answer.filter(|_| !strike.was_reset())
+            Self::Late(fired, answer) => {
+                fired.pause().await;
+                answer.filter(|_| !fired.was_reset())
             }
             Self::Close => None,
         }

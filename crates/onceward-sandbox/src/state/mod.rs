@@ -17,7 +17,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use self::calls::{CallLog, CallResult};
-pub use self::faults::{Faults, MAX_FAULTS, Reply, Strike};
+pub use self::faults::{Faults, FiredFault, MAX_FAULTS, Reply};
 pub use self::journal::{Entry, Intent, Journal, Service};
 pub use self::keys::{Digest, Keys, Slot, digest};
 
@@ -72,10 +72,10 @@ impl World {
 
     /// Takes the lock again after a delay, unless the sandbox was reset meanwhile: a call left over from
     /// one test must not act in the next.
-    pub async fn lock_after(&self, strike: &Strike) -> Option<MutexGuard<'_, State>> {
-        strike.pause().await;
+    pub async fn lock_after(&self, fired: &FiredFault) -> Option<MutexGuard<'_, State>> {
+        fired.pause().await;
         let state = self.lock();
-        (!strike.was_reset()).then_some(state)
+        (!fired.was_reset()).then_some(state)
     }
 
     pub fn reset(&self) {

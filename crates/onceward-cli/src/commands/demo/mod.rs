@@ -1,7 +1,7 @@
 //! `onceward demo`: one bad day, first without Onceward and then with it.
 
+mod counts;
 mod day;
-mod tally;
 mod traffic;
 
 use std::time::Duration;
@@ -15,14 +15,14 @@ use onceward_sandbox::{self as sandbox, Sandbox};
 use onceward_server::config::Config;
 use serde_json::json;
 
+use self::counts::Counts;
 use self::day::{Day, Settlement};
-use self::tally::Tally;
 use super::context::Context;
 use super::serve::stop_signal;
 use crate::node::Node;
 use crate::terminal;
 
-const SETTLE_LIMIT: Duration = Duration::from_secs(60);
+const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Args)]
 pub struct Options {
@@ -44,21 +44,21 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     let admin = Admin::new(&node.db);
 
     Day::new(&sandbox.shop_url(), Settlement::naive(&sandbox.provider_url())?)?.play(&sandbox).await?;
-    let without = Tally::of(&sandbox.journal());
+    let without = Counts::of(&sandbox.journal());
     let day = Day::new(&url("gateway"), Settlement::intake(&url("intake"))?)?;
     day.play(&sandbox).await?;
     // If the worker never finishes, the table shows the loss.
-    tokio::time::timeout(SETTLE_LIMIT, settled(&admin)).await.unwrap_or(Ok(()))?;
-    let with = Tally::of(&sandbox.journal());
+    tokio::time::timeout(WORKER_TIMEOUT, all_succeeded(&admin)).await.unwrap_or(Ok(()))?;
+    let with = Counts::of(&sandbox.journal());
     let mut ledger = 0;
     for member in day::members() {
         ledger += admin.balance(&member, DEFAULT_UNIT).await?;
     }
 
-    let expected = Tally::expected();
+    let expected = Counts::expected();
     context.print(&json!({ "expected": expected, "without": without, "with": with, "ledger": ledger }), || {
         terminal::say(format_args!("{}\n", day::STORY))?;
-        tally::print(&expected, &without, &with)?;
+        counts::print(&expected, &without, &with)?;
         terminal::say(format_args!("\nCounted from the shop's and the provider's own journal. Onceward's ledger holds {ledger} points."))
     })?;
     ensure!(with == expected && ledger == expected.points, "with Onceward, something was duplicated or lost");
@@ -69,7 +69,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     if !context.json {
         let database = config.database.expose();
         let token = node.token_file.as_ref().context("the demo has no token")?;
-        terminal::say(invitation(
+        terminal::say(next_steps(
             &url("gateway"),
             &url("intake"),
             &url("admin"),
@@ -86,7 +86,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     .await
 }
 
-async fn settled(admin: &Admin) -> Result<()> {
+async fn all_succeeded(admin: &Admin) -> Result<()> {
     let mut succeeded = EffectFilter::default();
     succeeded.state = Some(EffectState::Succeeded);
     while admin.effects(&succeeded, 0, day::ORDERS).await?.len() < day::ORDERS {
@@ -95,7 +95,7 @@ async fn settled(admin: &Admin) -> Result<()> {
     Ok(())
 }
 
-fn invitation(
+fn next_steps(
     gateway: &str,
     intake: &str,
     admin: &str,

@@ -86,12 +86,12 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
     read.with_context(|| format!("cannot read {}", file.display()))?;
     ensure!(bytes.len() as u64 <= MAX_FILE, "{} is over the limit of 256MiB; split it", file.display());
     let reading = Reading { encoding: options.encoding, decimal: options.decimal, unit: &options.unit };
-    let refused = || format!("nothing was written, because of {}", file.display());
-    let rows = reading.rows(&bytes).with_context(refused)?;
+    let nothing_written = || format!("nothing was written, because of {}", file.display());
+    let rows = reading.rows(&bytes).with_context(nothing_written)?;
 
     let admin = context.admin().await?.dry_run(*dry_run);
     if !options.accept_near_misses {
-        refuse_near_misses(&admin, &rows).await.with_context(refused)?;
+        check_near_misses(&admin, &rows).await.with_context(nothing_written)?;
     }
     let name = file.file_name().unwrap_or_default().display();
     let source = format!("run {run} from {name} (sha256 {})", hex::encode(Sha256::digest(&bytes)));
@@ -117,7 +117,7 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
     Ok(())
 }
 
-async fn refuse_near_misses(admin: &Admin, rows: &[Row]) -> Result<()> {
+async fn check_near_misses(admin: &Admin, rows: &[Row]) -> Result<()> {
     let (mut near_misses, mut last) = (NearMisses::among(rows), None);
     loop {
         let mut page = admin.ledger_names(last.as_ref(), MAX_PAGE).await?;

@@ -71,15 +71,15 @@ impl<'a> NearMisses<'a> {
         if held.is_some_and(|held| held.contains(&(subject.clone(), unit.clone()))) {
             return None;
         }
-        let misspelt = [
+        let misspelled = [
             ("account", &self.accounts, account),
             ("subject", &self.subjects, subject),
             ("unit", &self.units, unit),
         ];
-        let misspelt = misspelt.into_iter().find_map(|(what, spellings, name)| {
+        let misspelled = misspelled.into_iter().find_map(|(what, spellings, name)| {
             Some(format!("the {what} {name:?} is new, but {}", spellings.other_than(name)?))
         });
-        misspelt
+        misspelled
             .or_else(|| held?.iter().find_map(|(subject, unit)| self.beside(row, subject, unit)))
             .or_else(|| self.lacks_unit(row))
     }
@@ -87,10 +87,10 @@ impl<'a> NearMisses<'a> {
     /// Compares a new total with an existing total of the same account.
     fn beside(&self, row: &Row, subject: &str, unit: &str) -> Option<String> {
         let is_same_subject = outline(subject) == outline(&row.subject);
-        let is_respelt = is_same_subject && unit_outline(unit) == unit_outline(&row.unit);
+        let is_respelled = is_same_subject && unit_outline(unit) == unit_outline(&row.unit);
         // If the file lists both totals, they are meant to be separate.
         let is_replaced = || !self.listed_totals.contains(&[&*row.account, subject, unit]);
-        (is_respelt || ((is_same_subject || is_typo(subject, &row.subject)) && is_replaced())).then(|| {
+        (is_respelled || ((is_same_subject || is_typo(subject, &row.subject)) && is_replaced())).then(|| {
             format!(
                 "{:?} in {} is new to {:?}, which has {subject:?} in {unit}",
                 row.subject, row.unit, row.account

@@ -43,7 +43,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             let request = find(&admin, &key, &among, None).await?;
             context.print(&request, || show(&request))
         }
-        Command::Resolve(options) => options.run(context, &admin.dry_run(options.order.dry_run)).await,
+        Command::Resolve(options) => options.run(context, &admin.dry_run(options.flags.dry_run)).await,
     }
 }
 

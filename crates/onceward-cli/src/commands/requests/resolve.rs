@@ -14,7 +14,7 @@ use onceward_server::usage::usage;
 use serde_json::value::RawValue;
 
 use super::selection::{Selection, find};
-use crate::commands::context::{Context, Order, raw_json, read_keys};
+use crate::commands::context::{Context, OperatorFlags, raw_json, read_keys};
 use crate::progress::Progress;
 use crate::terminal;
 
@@ -49,16 +49,16 @@ pub struct Options {
     #[command(flatten)]
     evidence: Evidence,
     #[command(flatten)]
-    pub(super) order: Order,
+    pub(super) flags: OperatorFlags,
 }
 
 impl Options {
     pub async fn run(&self, context: &Context, admin: &Admin) -> Result<()> {
         self.check().map_err(usage)?;
-        let by = self.order.operator()?;
+        let by = self.flags.operator()?;
         match &self.key {
             Some(key) => self.on_one(context, admin, key, &by).await,
-            None => context.print_results(&self.on_many(admin, &by).await?, self.order.dry_run),
+            None => context.print_results(&self.on_many(admin, &by).await?, self.flags.dry_run),
         }
     }
 
@@ -95,9 +95,9 @@ impl Options {
         admin.resolve_request(&request, self.resolution()?, by).await?;
         let meaning =
             if self.fact == Fact::Applied { "retries will not run it" } else { "the next retry runs it" };
-        let resolved = Resolved::new(request, self.fact, self.order.dry_run);
+        let resolved = Resolved::new(request, self.fact, self.flags.dry_run);
         context.print(&resolved, || {
-            terminal::say(format_args!("{key} {} {}: {meaning}.", self.order.tense(), resolved.state))
+            terminal::say(format_args!("{key} {} {}: {meaning}.", self.flags.tense(), resolved.state))
         })
     }
 
@@ -131,29 +131,32 @@ impl Options {
         admin: &Admin,
         results: &mut Results,
     ) -> Result<Vec<RequestRecord>> {
-        let (mut named, mut is_anothers) = (Vec::new(), false);
+        let (mut named, mut has_objection) = (Vec::new(), false);
         for key in BTreeSet::from_iter(read_keys(file)?) {
-            match &self.at_rest(admin, &key).await?[..] {
+            match &self.find_when_finished(admin, &key).await?[..] {
                 [] => results.refuse(key, "no request has this key"),
                 [only] => match self.objection(admin, only).await? {
                     None => named.push(only.clone()),
                     Some(objection) => {
-                        is_anothers = true;
+                        has_objection = true;
                         results.refuse(key, &objection);
                     }
                 },
                 _ => results.refuse(key, "several requests have this key; give --scope or --caller"),
             }
         }
-        for request in named.extract_if(.., |_| is_anothers) {
-            results.refuse(request.key, "the list seems to be of another caller or scope; give --caller or --scope");
+        for request in named.extract_if(.., |_| has_objection) {
+            results.refuse(
+                request.key,
+                "the list seems to be of another caller or scope; give --caller or --scope",
+            );
         }
         Ok(named)
     }
 
     /// Finds a key's records, and waits if a request that the list says was applied is still running. If skipped, that
     /// request could become unknown, and later be released along with those that did not run.
-    async fn at_rest(&self, admin: &Admin, key: &str) -> Result<Vec<RequestRecord>> {
+    async fn find_when_finished(&self, admin: &Admin, key: &str) -> Result<Vec<RequestRecord>> {
         let mut awaited = None;
         loop {
             let found = requests::find(admin, key, &self.among, None).await?;
@@ -164,7 +167,7 @@ impl Options {
                         && awaited.as_ref().is_none_or(|attempt| *attempt == only.attempt) =>
                 {
                     if awaited.replace(only.attempt.clone()).is_none() {
-                        terminal::complain(
+                        terminal::eprint(
                             "note",
                             &format!("waiting for {key}, which may run until {}", only.deadline),
                         );

@@ -53,7 +53,7 @@ impl Flaws {
     }
 }
 
-pub struct Mender {
+pub struct Sanitizer {
     flaws: Flaws,
     /// Identifies the message whose frames are arriving.
     delivery_tag: u64,
@@ -61,16 +61,16 @@ pub struct Mender {
     largest_frame: usize,
 }
 
-impl Mender {
+impl Sanitizer {
     pub fn new(flaws: Flaws, largest_frame: Option<u32>) -> Self {
         let largest_frame = largest_frame.filter(|size| *size > 0).map_or(usize::MAX, |size| size as usize);
         Self { flaws, delivery_tag: 0, cut: Vec::new(), largest_frame }
     }
 
     /// A replacement for a frame's payload, if fields had to be removed. It is never longer than the original.
-    pub fn mend(&mut self, frame_type: u8, payload: &[u8]) -> Option<Vec<u8>> {
+    pub fn sanitize(&mut self, frame_type: u8, payload: &[u8]) -> Option<Vec<u8>> {
         self.cut.clear();
-        let mended = match frame_type {
+        let sanitized = match frame_type {
             METHOD if payload.starts_with(&DELIVER) => self.delivery(payload),
             METHOD if payload.starts_with(&TUNE) => {
                 let offered = payload.get(6..10)?.get_u32() as usize;
@@ -80,10 +80,10 @@ impl Mender {
             CONTENT_HEADER => self.properties(payload),
             _ => None,
         };
-        let mended = mended.filter(|_| !self.cut.is_empty())?;
+        let sanitized = sanitized.filter(|_| !self.cut.is_empty())?;
         let mut flaws = self.flaws.0.lock().unwrap_or_else(PoisonError::into_inner);
         flaws.entry(self.delivery_tag).or_default().append(&mut self.cut);
-        Some(mended)
+        Some(sanitized)
     }
 
     fn delivery(&mut self, payload: &[u8]) -> Option<Vec<u8>> {
@@ -91,11 +91,11 @@ impl Mender {
         let _consumer_tag = sized(&mut rest, 1)?;
         self.delivery_tag = rest.try_get_u64().ok()?;
         let _redelivered = rest.try_get_u8().ok()?;
-        let mut mended = payload[..payload.len() - rest.len()].to_vec();
+        let mut sanitized = payload[..payload.len() - rest.len()].to_vec();
         for name in ["exchange", "routing key"] {
-            mended.extend(self.text(sized(&mut rest, 1)?, name).unwrap_or(&[0]));
+            sanitized.extend(self.text(sized(&mut rest, 1)?, name).unwrap_or(&[0]));
         }
-        Some(mended)
+        Some(sanitized)
     }
 
     fn properties(&mut self, mut rest: &[u8]) -> Option<Vec<u8>> {

@@ -11,7 +11,7 @@ use super::day::{ORDERS, amount};
 use crate::terminal;
 
 #[derive(Debug, Default, Eq, PartialEq, Serialize)]
-pub struct Tally {
+pub struct Counts {
     orders: i64,
     charges: i64,
     pub points: i64,
@@ -20,7 +20,7 @@ pub struct Tally {
     losses: i64,
 }
 
-impl Tally {
+impl Counts {
     pub fn expected() -> Self {
         let orders = ORDERS as i64;
         let points = (1..=ORDERS).map(|order| amount(order) / 100).sum();
@@ -28,35 +28,35 @@ impl Tally {
     }
 
     pub fn of(journal: &[Entry]) -> Self {
-        let (mut tally, mut orders, mut events) = (Self::default(), HashSet::new(), HashSet::new());
+        let (mut counts, mut orders, mut events) = (Self::default(), HashSet::new(), HashSet::new());
         for entry in journal {
             let body: Value = serde_json::from_str(&entry.body).unwrap_or_default();
             if entry.service == Service::Shop {
-                tally.charges += 1;
+                counts.charges += 1;
                 orders.insert(body["order"].to_string());
             } else {
-                tally.provider_effects += 1;
-                tally.points += body["points"].as_i64().unwrap_or(0);
+                counts.provider_effects += 1;
+                counts.points += body["points"].as_i64().unwrap_or(0);
                 events.insert(body["event"].to_string());
             }
         }
         let distinct = (orders.len() + events.len()) as i64;
-        let duplicates = tally.charges + tally.provider_effects - distinct;
-        Self { orders: orders.len() as i64, duplicates, losses: 2 * ORDERS as i64 - distinct, ..tally }
+        let duplicates = counts.charges + counts.provider_effects - distinct;
+        Self { orders: orders.len() as i64, duplicates, losses: 2 * ORDERS as i64 - distinct, ..counts }
     }
 }
 
-pub fn print(expected: &Tally, without: &Tally, with: &Tally) -> Result<()> {
+pub fn print(expected: &Counts, without: &Counts, with: &Counts) -> Result<()> {
     let titles = ["", "orders", "charges", "points", "provider effects", "duplicates", "losses"];
     let rows = [("Should be", expected), ("Without Onceward", without), ("With Onceward", with)];
     terminal::table(
         titles,
-        rows.map(|(name, tally)| {
-            let Tally { orders, charges, points, provider_effects, duplicates, losses } = tally;
-            let counts = [orders, charges, points, provider_effects, duplicates, losses];
+        rows.map(|(name, counts)| {
+            let Counts { orders, charges, points, provider_effects, duplicates, losses } = counts;
+            let values = [orders, charges, points, provider_effects, duplicates, losses];
             std::array::from_fn(|column| match column.checked_sub(1) {
                 None => name.to_owned(),
-                Some(count) => format!("{:>width$}", counts[count], width = titles[column].len()),
+                Some(count) => format!("{:>width$}", values[count], width = titles[column].len()),
             })
         }),
     )

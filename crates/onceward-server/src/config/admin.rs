@@ -24,7 +24,7 @@ pub struct Token {
     pub secret: Secret,
 }
 
-/// Each role may do what those before it may.
+/// Each role may also do everything that the roles above it in this list may.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {

@@ -1,5 +1,5 @@
-//! Consumer settings under which something would vanish: two different things would get one key, or two
-//! consumers would divide one stream of events.
+//! Checks for consumer settings that would silently lose work: two different entries or effects would get one key, or
+//! two consumers would divide one stream of events.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +31,7 @@ fn between_items(consumer: &Consumer) -> Result<()> {
     Ok(())
 }
 
-/// Rules whose clash depends on the event get past this, and such an event is rejected.
+/// A clash that depends on the event's content is not caught here. Such an event is rejected when it arrives.
 fn between_rules(consumer: &Consumer) -> Result<()> {
     let source = |template: &Option<Template>| template.as_ref().map(|template| template.source().to_owned());
     let go_together = |one: &Option<Template>, other: &Option<Template>| {

@@ -1,4 +1,4 @@
-//! `[connections]`, which holds for every port.
+//! `[connections]`, which applies to every port.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ impl Default for Connections {
     fn default() -> Self {
         Self {
             max: 16 * 1024,
-            // This also ends idle connections, so it is longer than load balancers keep theirs by default.
+            // This also closes idle connections, so it is longer than load balancers' default idle timeouts.
             head_timeout: Span(Duration::from_secs(75)),
             client_timeout: Span(Duration::from_secs(30)),
         }

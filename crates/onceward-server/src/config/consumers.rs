@@ -15,7 +15,7 @@ use super::verify::{HOW_TO_WRITE, Verify};
 use crate::from_text::deserialize_from_text;
 use crate::template::{Shape, Template};
 
-/// Marks one item of a batch, so that it is not split again when it is retried.
+/// The header that marks an event as one item of a batch, so that the event is not split again on a retry.
 pub const ITEM: &str = "onceward-item";
 
 /// A process has this many database connections for handlers.
@@ -53,7 +53,7 @@ pub struct Consumer {
     pub items: Option<String>,
     pub window: Option<Span>,
     pub prefix: Option<String>,
-    /// Another consumer whose ids mean the same events, as for one source that comes by two ways.
+    /// Another consumer whose ids mean the same events, as when one sender's events arrive by two routes.
     pub same_events_as: Option<String>,
     pub forward: Option<Secret>,
     pub forward_key_ttl: Option<Span>,
@@ -139,7 +139,7 @@ impl Consumer {
         id.into_iter().chain(entries).chain(effects)
     }
 
-    /// The types that its events' ids become part of, each with the word for its kind.
+    /// The types whose keys include this consumer's event ids, each paired with "entry" or "effect".
     pub fn types(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let entries = self.ledger.iter().map(|entry| ("entry", &entry.kind));
         entries.chain(self.effects.iter().map(|effect| ("effect", &effect.kind)))
@@ -176,7 +176,7 @@ impl Consumer {
     }
 }
 
-/// With a `default`, a header that is never there would go unnoticed.
+/// Checks that a template reads only what can exist. With a `default`, a header that is never there would go unnoticed.
 fn check_names(template: &Template) -> Result<()> {
     for header in template.members_read("headers").unwrap_or_default() {
         let lower = header.to_ascii_lowercase();

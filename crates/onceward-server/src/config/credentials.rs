@@ -1,7 +1,7 @@
 //! Finding credentials that are written into the config, and not named as `${NAME}`.
 //!
-//! A header that may hold one is left out of the stored request (see `providers/withheld.rs`). A path or a body must
-//! be stored to the byte, so a credential there is an error in the config.
+//! A header that may hold a credential is left out of the stored request (see `providers/withheld.rs`). A path or a
+//! body must be stored byte for byte, so a credential there is an error in the config.
 
 use anyhow::{Context, Result, ensure};
 
@@ -24,7 +24,7 @@ const SECRET_WORDS: [&str; 12] = [
     "privatekey",
     "credential",
 ];
-/// In a header's name, these are enough.
+/// Further words that suggest a credential, but only in a header's name.
 const SECRET_HEADER_WORDS: [&str; 7] = ["cookie", "key", "pass", "session", "signature", "jwt", "assertion"];
 /// The endings of the names of headers that hold no credential, whatever their values look like.
 const PLAIN_HEADERS: [&str; 14] = [
@@ -102,7 +102,7 @@ pub fn names_a_secret(name: &Header) -> bool {
     !is_plain(name) && SECRET_WORDS.iter().chain(&SECRET_HEADER_WORDS).any(|word| bare.contains(word))
 }
 
-/// An ordinary word does not, since it would then be redacted wherever an answer has it.
+/// An ordinary word must not count as a token, because it would then be redacted wherever an answer has it.
 fn looks_like_a_token(word: &str) -> bool {
     let word = word.trim_matches(|c: char| !c.is_alphanumeric());
     let is_word = word.chars().skip(1).all(char::is_lowercase) || word.chars().all(char::is_uppercase);

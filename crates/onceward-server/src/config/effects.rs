@@ -166,7 +166,7 @@ impl Effect {
     }
 }
 
-/// Keeps `${NAME}` a name wherever it would become part of a stored request.
+/// Leaves `${NAME}` unexpanded wherever its value would become part of a stored request.
 pub(super) fn defer_variables(config: &mut DeTable<'_>) {
     for (_, section) in
         config.iter_mut().filter(|(name, _)| matches!(&**name.get_ref(), "providers" | "effects"))

@@ -15,7 +15,7 @@ use crate::config::values::is_loopback;
 use crate::styles::Call;
 
 impl Config {
-    /// What is allowed, but may not be meant.
+    /// A warning for each setting that is allowed, but may be a mistake.
     pub fn hazards(&self) -> Vec<String> {
         let gateway = self.gateway.iter().flat_map(Gateway::hazards);
         let has_work = self.admin.is_some()
@@ -93,7 +93,7 @@ fn of_effect(config: &Config, provider: &Provider, effect: &Effect) -> impl Iter
     .filter_map(|(applies, hazard)| applies.then_some(hazard))
 }
 
-/// As far as the config shows. An action that is named in the body is known only when an effect is sent.
+/// Judged from the config alone. An action that is named in the body is known only when an effect is sent.
 fn has_keyless_endpoint(provider: &Provider, effect: &Effect) -> bool {
     let style = provider.style();
     let path = effect.path.as_ref().and_then(|path| path.source().split('?').next()).unwrap_or_default();

@@ -19,7 +19,7 @@ impl Config {
         Self::parse(&path.display().to_string(), &text)
     }
 
-    /// `name` is what errors call the text.
+    /// `name` identifies the text in errors, as a file's path does.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let config: Self = parse::toml(name, text, |variable| std::env::var(variable).ok()).map_err(usage)?;
         config.check().context(name.to_owned()).map_err(usage)?;

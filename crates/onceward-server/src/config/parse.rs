@@ -33,7 +33,7 @@ pub fn toml<T: DeserializeOwned>(
     let parse = || -> Result<T, Mistake> {
         let mut table = DeTable::parse(text)?;
         super::effects::defer_variables(table.get_mut());
-        // After parsing, so that a value can never be read as TOML.
+        // Variables are expanded after parsing, so that a variable's value can never be read as TOML.
         table.get_mut().iter_mut().try_for_each(|(_, value)| fill(value, &variable))?;
         Ok(T::deserialize(Deserializer::from(table))?)
     };
@@ -92,7 +92,7 @@ fn expand(mut text: &str, variable: Variables<'_>) -> Result<String, String> {
     Ok(expanded + text)
 }
 
-/// A message may quote a value that came from the environment, and that may be a secret.
+/// Replaces each variable's value in `message` with `${NAME}`, because the value may be a secret.
 fn with_names(mut message: String, text: &str, variable: Variables<'_>) -> String {
     let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
     for name in names.filter(|name| is_name(name)) {
@@ -105,7 +105,7 @@ fn with_names(mut message: String, text: &str, variable: Variables<'_>) -> Strin
     message
 }
 
-/// Serde's message in the config's words, with the likely spelling in place of every possible one.
+/// Rewords serde's message in the config's terms. For a likely typo, it suggests one name and does not list them all.
 fn reworded(message: &str) -> String {
     let message = message.trim().replacen("unknown field", "unknown setting", 1);
     let message = message.replacen("missing field", "missing setting", 1).replacen(
@@ -128,7 +128,7 @@ fn reworded(message: &str) -> String {
     }
 }
 
-/// What an editor or a chat window may have done to the line, which is hard to see.
+/// Advice on damage that is hard to see, which an editor or a chat window may have done to the line.
 fn hint(line: &str, message: &str) -> Option<&'static str> {
     if line.contains('\r') {
         Some("save the file with LF or CRLF line ends")
@@ -143,10 +143,10 @@ fn hint(line: &str, message: &str) -> Option<&'static str> {
     }
 }
 
-/// The line up to its value, if that may be a credential written in place.
+/// Cuts the line off before its value, if the value may be a credential.
 fn without_secrets(line: &str) -> String {
     let lower = line.to_ascii_lowercase();
-    // Some are stems, and some the tables that hold secrets, because the name itself may be the typo.
+    // The setting's own name may be the typo, so these include word stems and the tables that hold secrets.
     let words = ["secr", "pass", "token", "auth", "bearer", "api-key", "api_key", "jwt", "verify", "headers"];
     let sensitive =
         words.iter().any(|word| lower.contains(word)) || (line.contains("://") && line.contains('@'));

@@ -1,4 +1,4 @@
-//! Durations and sizes mean what they say, or are refused.
+//! A duration or a size is either read exactly or is an error.
 
 use std::time::Duration;
 

@@ -16,7 +16,7 @@ use crate::styles::Style;
 pub use crate::styles::placement::{Encoding, Header, Key};
 use crate::template::Template;
 
-/// RFC 5321 asks for this wait after the final dot, because giving up there is what causes doubt.
+/// RFC 5321 asks for this wait after a message's final dot, because giving up there leaves the mail in doubt.
 const SMTP_TIMEOUT: Duration = Duration::from_mins(10);
 
 #[derive(Debug, Deserialize)]
@@ -94,7 +94,7 @@ impl Provider {
         self.key.clone().or_else(self.style().key)
     }
 
-    /// `None` if it has no keys.
+    /// `None` if the provider takes no keys.
     pub fn key_ttl(&self) -> Option<Duration> {
         self.key().map(|_| self.key_ttl.map_or(self.style().key_ttl, |ttl| ttl.0))
     }
@@ -144,7 +144,7 @@ impl Provider {
     }
 }
 
-/// Refuses the first of these settings that is given.
+/// Fails on the first of these settings that is given.
 pub(super) fn only_for_http<const N: usize>(settings: [(&str, bool); N]) -> Result<()> {
     for (name, given) in settings {
         ensure!(!given, "{name} is only for HTTP providers, not for mail");

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::value::{SeqAccessDeserializer, StrDeserializer};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
-/// Never empty when it has been read.
+/// Never empty once deserialized.
 #[derive(Clone, Debug)]
 pub struct Several<T>(pub Vec<T>);
 

@@ -60,7 +60,7 @@ pub struct Nats {
     pub url: Secret,
     pub stream: String,
     pub consumer: String,
-    /// The filter of a consumer that Onceward creates. One that exists must have it.
+    /// The subject filter of a NATS consumer that Onceward creates. An existing consumer must have the same filter.
     pub subject: Option<String>,
     pub token: Option<Secret>,
     pub credentials_file: Option<PathBuf>,
@@ -76,7 +76,7 @@ pub struct Amqp {
 }
 
 impl Source {
-    /// What a broker would divide between the two, if anything.
+    /// The queue, topic or NATS consumer whose messages a broker would divide between the two sources, if any.
     pub fn shared_with(&self, other: &Self) -> Option<String> {
         match (self, other) {
             (Self::Nats(one), Self::Nats(other)) => {

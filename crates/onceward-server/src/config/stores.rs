@@ -1,4 +1,4 @@
-//! Opening the stores that a config names. A database is only created on purpose, and never in silence.
+//! Opening the stores that a config names. A database is created only on request, and its creation is announced.
 
 use std::path::PathBuf;
 
@@ -16,7 +16,7 @@ impl Config {
         (!path.is_empty() && !path.starts_with(':')).then(|| PathBuf::from(&*path))
     }
 
-    /// The database, which must be in use already.
+    /// Opens the database, which must already exist.
     pub async fn open_database(&self) -> Result<Database> {
         if self.migrate {
             Database::connect_existing(self.database.expose()).await
@@ -39,7 +39,8 @@ impl Config {
         Ok(db)
     }
 
-    /// The gateway's own store, if it does not use the database. It must be fit to take new keys.
+    /// The gateway's Redis key store, if it has one. Fails if that Redis could lose keys, unless `accept_lost_keys` is
+    /// set.
     pub async fn open_key_store(&self) -> Result<Option<KeyStore>> {
         self.open_redis(self.gateway.as_ref().is_some_and(|gateway| gateway.accept_lost_keys)).await
     }

@@ -1,4 +1,4 @@
-//! The kinds of value that settings have. Each is checked as it is read, so its error has a line.
+//! The kinds of value that settings have. Each is checked as it is read, so that an error can give the line number.
 
 use std::fmt::Display;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -38,7 +38,7 @@ impl FromStr for Span {
         if text.trim().parse::<f64>().is_ok() {
             return Err(format!("{text} needs a unit, as in \"{text}s\", \"{text}m\" or \"{text}h\""));
         }
-        // To humantime it is months, and to most people minutes.
+        // humantime reads `M` as months, but most people mean minutes.
         if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
             return Err(format!("in {text:?}, M could be minutes or months; write \"min\" or \"months\""));
         }
@@ -57,7 +57,7 @@ impl FromStr for Span {
 #[derive(Clone, Copy, Debug)]
 pub struct Size<const MAX: u64 = { 256 << 20 }>(pub usize);
 
-/// A size that many bodies share.
+/// A memory limit that many bodies share.
 pub type Memory = Size<{ 1 << 40 }>;
 
 impl<const MAX: u64> FromStr for Size<MAX> {
@@ -88,7 +88,7 @@ impl FromStr for Address {
     }
 }
 
-/// An HTTP method in any letter case. Only standard ones, because a misspelt one would protect nothing.
+/// An HTTP method in any letter case. Only standard methods are allowed, because a typo would protect nothing.
 #[derive(Clone, Debug)]
 pub struct Verb(pub Method);
 

@@ -16,7 +16,7 @@ pub(super) const HOW_TO_WRITE: &str = "write verify = { scheme = \"standard-webh
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct Verify {
     pub scheme: Scheme,
-    /// Any of them verifies, and the first signs.
+    /// A webhook may be signed with any of these. Forwarded events are signed with the first.
     pub secret: Option<Several<Secret>>,
     pub tolerance: Option<Span>,
 }

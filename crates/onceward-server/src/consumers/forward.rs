@@ -25,7 +25,7 @@ const MAX_BODY: usize = 700 * 1024;
 const MAX_ANSWER: usize = 4 * 1024;
 const FOR_EVER: Retry = Retry::new(u32::MAX, Duration::from_secs(1), Duration::from_secs(10 * 60));
 const RELAYED_PREFIXES: [&str; 3] = ["x-github-", "ce-", "content-type"];
-/// Some AMQP clients put a character set in `content-encoding`, which an HTTP server would refuse.
+/// Some AMQP clients put a character set in `content-encoding`, which an HTTP server would not accept.
 const HTTP_CODINGS: [&str; 5] = ["gzip", "x-gzip", "deflate", "br", "zstd"];
 const SHARED_IDS: [&str; 2] = ["ce-id", "x-github-delivery"];
 const ESCAPED_IN_ATTRIBUTES: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
@@ -87,7 +87,7 @@ pub fn worker(config: &Config, db: &Database, stored: &StoredNames) -> Result<Wo
 
 struct Forward {
     endpoint: Endpoint,
-    /// The same address as any HTTP provider, for what does not depend on the event.
+    /// A plain HTTP provider at the same URL, for the methods that do not depend on the event.
     plain: HttpProvider,
     signer: Option<Signer>,
     key_ttl: Option<Duration>,
@@ -144,7 +144,8 @@ impl Provider for Forward {
             Err(error) => return Outcome::refused(format_args!("this is not a forwarded event: {error:#}")),
         };
         match self.endpoint.call(request, attempt.timeout(), MAX_ANSWER, || attempt.holds_lease()).await {
-            // What would fail another effect is here a receiver that has yet to be fixed.
+            // These statuses would fail another effect. Here they mean that the receiver needs fixing, so the effect is
+            // retried.
             Ok(answer) if matches!(answer.status().as_u16(), 307 | 308 | 400..=408 | 410..=499) => {
                 Outcome::not_applied(format_args!("the receiver answered {}", answer.status()))
                     .http_response(&answer)

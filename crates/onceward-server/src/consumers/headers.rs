@@ -1,4 +1,4 @@
-//! Which of an event's headers are kept. Any header may be a credential, so it is only those that are needed.
+//! Which of an event's headers are stored. Any header may be a credential, so only the needed ones are kept.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use super::identify::ID_HEADERS;
 use super::message::{ATTRIBUTE_PREFIXES, LEFT_OUT, Message};
 use crate::config::consumers::{Consumer, ITEM};
 
-/// What says how to read the body, where the event came from, or what it is part of.
+/// Headers that say how to read the body, where the event came from, or what it is part of.
 const PLAIN: [&str; 10] = [
     "content-type",
     "content-encoding",
@@ -24,7 +24,8 @@ const PLAIN: [&str; 10] = [
 const PLAIN_PREFIXES: [&str; 2] = ["ce-", "x-github-"];
 const WHAT_HAS_IDS: [&str; 8] =
     ["event", "message", "msg", "delivery", "webhook", "notification", "request", "transmission"];
-/// Words that credentials' names have, but harmless names too. Those of credentials alone never get this far.
+/// Words found in the names of both credentials and harmless headers. `Message::received` has already dropped the
+/// headers that are surely credentials.
 const DOUBTFUL: [&str; 8] = ["key", "sess", "jwt", "credential", "assertion", "pass", "sig", "code"];
 
 /// The headers that a consumer's templates read. `None` if they may read any.
@@ -37,8 +38,8 @@ impl Needed {
         Self(read.collect::<Option<Vec<_>>>().map(|names| names.into_iter().flatten().collect()))
     }
 
-    /// `event` with the other headers left out, and a list of their names. An event whose id was not found
-    /// keeps what looks like one, for when the config has been put right.
+    /// `event` with only the needed headers, and a list of the names of the rest. If the event's id was not found,
+    /// headers that look like an id are kept too, for a retry after the config is fixed.
     pub fn of(&self, event: &Message, has_id: bool) -> Message {
         let may_be_id = |name: &str| !has_id && names_an_id(name) && !may_be_secret(name);
         let (kept, others): (Vec<_>, Vec<_>) =
@@ -51,7 +52,7 @@ impl Needed {
         narrowed
     }
 
-    /// Fails for an event that was kept under other rules. A `default` would otherwise hide what it lacks.
+    /// Fails if the event was stored without a header that a template now reads. A `default` would otherwise hide that.
     pub fn check(&self, event: &Message) -> Result<()> {
         let lists = event.headers.iter().filter(|(name, _)| name == LEFT_OUT);
         for name in lists.flat_map(|(_, names)| names.split(' ')) {
@@ -68,7 +69,7 @@ impl Needed {
     }
 }
 
-/// Not every id will do: `X-Sid` and `X-Access-Id` are credentials.
+/// Whether the header may hold an event's id. Ending in "id" is not enough: `X-Sid` and `X-Access-Id` are credentials.
 fn names_an_id(name: &str) -> bool {
     let start = name.strip_suffix("id").unwrap_or_default().trim_end_matches(['-', '_']);
     WHAT_HAS_IDS.iter().any(|thing| start.ends_with(thing))
@@ -80,7 +81,7 @@ fn is_plain(name: &str) -> bool {
         || PLAIN_PREFIXES.iter().chain(&ATTRIBUTE_PREFIXES).any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether the header's value must stay out of sight, should it have been stored.
+/// Whether the header's value must be hidden from view, even if it was stored.
 pub fn may_be_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     onceward_util::headers::is_secret(&name)

@@ -1,4 +1,4 @@
-//! How a consumer is getting on with its broker, in this process.
+//! The health of one consumer in this process: its broker connection, its backlog and its writes to the database.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// A link must be down this long to count, and up this long to count as mended.
+/// A connection counts as down after failing for this long, and as recovered after working for this long.
 const LINK_GRACE: Duration = Duration::from_secs(3);
 const STORE_GRACE: Duration = Duration::from_secs(5);
-/// Longer than a dead process keeps its messages from the others, by default.
+/// Longer than a broker, by default, waits before it redelivers a dead process's messages.
 const DELIVERY_GRACE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Default)]
@@ -19,16 +19,16 @@ pub struct Health(Mutex<State>);
 #[derive(Debug, Default)]
 struct State {
     lag: Option<u64>,
-    /// Since when the link has not worked for long, and why.
+    /// When the connection began to fail, and the latest error. A brief reconnection does not reset the time.
     down: Option<(Instant, String)>,
     up_since: Option<Instant>,
-    /// The runs that are being stored: when each last got anywhere, and its error since.
+    /// The batches that are being stored: when each last made progress, and its latest error since then.
     runs: BTreeMap<u64, (Instant, Option<String>)>,
     /// Since when messages have waited at the broker, with none taken by anyone.
     starved_since: Option<Instant>,
 }
 
-/// Messages on their way into the database.
+/// Tracks one batch of messages while it is being stored.
 #[derive(Debug)]
 pub struct Storing<'a> {
     health: &'a Health,
@@ -36,7 +36,7 @@ pub struct Storing<'a> {
 }
 
 impl Health {
-    /// Messages waiting. `None` while the broker has not said, which is not the same as none.
+    /// How many messages wait at the broker. `None` if the broker has not said, which is not the same as zero.
     pub fn lag(&self) -> Option<u64> {
         self.lock().lag
     }
@@ -72,7 +72,7 @@ impl Health {
         Storing { health: self, number }
     }
 
-    /// Why it is stuck, if it has been for long enough to tell someone.
+    /// Why the consumer is stuck, if it has been stuck for long enough to report.
     pub fn trouble(&self) -> Option<String> {
         let state = self.lock();
         let down_for = |since: Instant| state.up_since.unwrap_or_else(Instant::now).duration_since(since);

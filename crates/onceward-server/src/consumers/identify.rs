@@ -26,7 +26,8 @@ pub fn event_id(config: &Consumer, event: &Message) -> Result<String> {
 /// The ids of one batch's items.
 pub(super) struct ItemIds<'a> {
     config: &'a Consumer,
-    /// Kept if ids are partly the batch's own. Such an id is not the sender's word that two items are one.
+    /// The ids so far, tracked only if `event_id` reads headers. All items share the batch's headers, so two equal ids
+    /// then do not prove that the items are the same event.
     seen: Option<HashSet<String>>,
 }
 
@@ -50,7 +51,7 @@ fn templated_id(template: &Template, event: &Message) -> Result<String> {
     let id_of = |event: &Message| template.id(&event.open()?.context()?);
     let id = id_of(event)?;
     if let Some(place) = event.header(ITEM).filter(|_| template.reads("headers")) {
-        // An id that an empty item at another place would get too comes from the batch.
+        // If an empty item at another index would get the same id, then the id comes from the batch and not the item.
         let headers = event.headers.iter().cloned().chain([(ITEM.to_owned(), format!("{place}1"))]);
         let is_shared = id_of(&Message::new(headers, "{}".into())).is_ok_and(|other| other == id);
         ensure!(!is_shared, "{template} gives every event of this batch the same id; read it from the event");
@@ -58,7 +59,7 @@ fn templated_id(template: &Template, event: &Message) -> Result<String> {
     Ok(id)
 }
 
-/// What a signature covers comes first, so that a replay cannot pass for a new event by adding a header.
+/// Signed data is preferred, so that a replayed webhook cannot pass for a new event by adding a header.
 fn senders_id(scheme: Scheme, event: &Message) -> Result<String> {
     #[derive(Deserialize)]
     struct StripeEvent {

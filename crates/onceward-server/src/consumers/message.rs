@@ -1,4 +1,4 @@
-//! What a source hands over, and what is in it once any CloudEvents envelope is off.
+//! A message as a source delivers it, and its content once any CloudEvents envelope is removed.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +28,7 @@ pub(super) const ATTRIBUTE_PREFIXES: [&str; 3] = ["ce_", "cloudevents_", "cloude
 pub struct Message {
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
-    /// Why it must be set aside, whatever it holds.
+    /// Why the message must be set aside, whatever its content.
     pub flaw: Option<String>,
 }
 
@@ -40,7 +40,7 @@ pub struct Opened {
 }
 
 impl Message {
-    /// From outside. Values that are not UTF-8 are left out.
+    /// A message from a sender or a broker. Header values that are not UTF-8 are left out.
     pub fn received<'a>(headers: impl IntoIterator<Item = (&'a str, &'a [u8])>, body: Bytes) -> Self {
         let headers = headers.into_iter().filter_map(|(name, value)| {
             let name = name.to_ascii_lowercase();
@@ -53,7 +53,7 @@ impl Message {
         message
     }
 
-    /// Stands for events that a broker has lost. It is set aside, so that a person sees it.
+    /// A placeholder for events that a broker has lost. It is set aside, so that an operator sees it.
     pub fn notice(text: String) -> Self {
         Self { headers: Vec::new(), body: text.clone().into(), flaw: Some(text) }
     }

@@ -27,7 +27,7 @@ use self::signature::Signer;
 pub use self::stored_names::StoredNames;
 use crate::config::{Config, consumers as config};
 
-/// Events of a batch that are in memory together, each with its own copy of the headers.
+/// How many events of a batch are in memory together. Each has its own copy of the headers.
 const AT_A_TIME: usize = 256;
 
 #[derive(Clone, Debug)]
@@ -42,7 +42,7 @@ pub struct Configured {
     pub health: Health,
 }
 
-/// What became of a message. All of it is durable.
+/// What became of a message. Every result is already committed.
 #[derive(Debug)]
 pub enum Receipt {
     One(Handled),
@@ -63,7 +63,7 @@ impl Consumers {
         self.0.values()
     }
 
-    /// A consumer of a broker cannot be posted to.
+    /// The consumer of this name, if its source is HTTP. A broker's consumer cannot be posted to.
     pub fn on_http(&self, name: &str) -> Option<&Configured> {
         self.0.get(name).map(Arc::as_ref).filter(|consumer| consumer.config().is_on_http())
     }
@@ -122,8 +122,8 @@ impl Configured {
         })
     }
 
-    /// Reads the event afresh, under today's config. Of a batch, the result is that of its first item that failed.
-    /// With `as_id`, it is one event with that id.
+    /// Handles a set-aside event again, under the current config. For a batch, the result is that of the first item
+    /// that failed. With `as_id`, the body is handled as one event with that id.
     pub async fn retry(
         &self,
         event: KeptEvent,
@@ -136,7 +136,8 @@ impl Configured {
             Some(id) => vec![self.delivery(&message, Ok(id.to_owned()))],
             None => self.deliveries(&message),
         };
-        // The record is closed with the last item, so an interrupted batch can be retried again.
+        // The set-aside event is marked as retried only with the last item, so an interrupted batch can be retried
+        // again.
         let last = deliveries
             .pop()
             .unwrap_or_else(|| self.delivery(&message, Err(anyhow::anyhow!("the batch is empty"))));
@@ -182,7 +183,7 @@ impl Configured {
     }
 }
 
-/// Why it was rejected, if it was.
+/// Why the event was rejected, if it was.
 pub fn reason(handled: &Handled) -> Option<&str> {
     if let Handled::Rejected(why) = handled { Some(why) } else { None }
 }

@@ -1,4 +1,4 @@
-//! What a configured consumer makes of an event.
+//! Turning an event into the ledger entries and effects that a consumer's config describes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,12 +17,12 @@ use crate::config::{Config, consumers as config};
 use crate::optional::WithOptional;
 use crate::template::{Shape, Template, json, value_at};
 
-/// For a template that picks its fields in a way that cannot be told beforehand.
+/// Stands for the whole payload, when a template's source does not show which fields it reads.
 const EVERY_FIELD: &str = "";
 
 #[derive(Debug)]
 pub struct Rules {
-    /// The name that its marks are stored under.
+    /// The name that the consumer's marks are stored under.
     pub consumer: String,
     pub config: config::Consumer,
     pub headers: Needed,
@@ -42,7 +42,8 @@ impl Rules {
         }
     }
 
-    /// All that decides what is compared of an event. Under another version, a known id is a plain duplicate.
+    /// The settings that decide how a redelivery is compared with the first event. If they have changed since, a known
+    /// id is a duplicate and never a conflict.
     pub fn version(&self) -> String {
         let source =
             |template: &Option<Template>| template.as_ref().map(|template| template.source().to_owned());
@@ -63,13 +64,14 @@ impl Rules {
         json!([Vec::from_iter(entries), Vec::from_iter(effects), self.config.forward.is_some()]).to_string()
     }
 
-    /// Senders change counters and times between resends, so what is passed on whole is not compared whole.
+    /// The entries and effects for `event`. Senders change counters and times between resends, so an effect that
+    /// carries the whole event is compared only by the fields that its request reads.
     pub fn plan(&self, event: &Event<Bytes>) -> Result<Plan> {
         let Self { consumer, config, headers, sent_fields } = self;
         let message = Message::new(event.headers(), event.data().clone());
         headers.check(&message)?;
         let mut plan = Plan::default();
-        // What is only relayed need not be JSON.
+        // An event that is only forwarded need not be JSON.
         if config.forward.is_none() || !config.ledger.is_empty() || !config.effects.is_empty() {
             let opened = message.open()?;
             let context = opened.context()?;
@@ -127,7 +129,7 @@ fn sent_fields(kind: &str, config: &Config) -> BTreeSet<String> {
         let paths = Vec::from_iter(
             template.names().iter().filter_map(|name| Some(name.strip_prefix("payload.")?.to_owned())),
         );
-        // Those in brackets, which have no path.
+        // Members read as `payload['x']` are not in `names()`, so they are added here.
         let Some(mut members) = template.members_read("payload") else {
             if !is_only(template, &["{{payload}}", "{{payload|tojson}}"]) {
                 fields.insert(EVERY_FIELD.to_owned());

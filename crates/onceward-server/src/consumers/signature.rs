@@ -22,7 +22,7 @@ pub struct Signer {
     tolerance: Duration,
 }
 
-/// What a request says of itself.
+/// The id, timestamp and signatures that a request's headers carry, not yet verified.
 #[derive(Default)]
 struct Signed<'a> {
     id: &'a str,
@@ -75,7 +75,7 @@ impl Signer {
         Ok(())
     }
 
-    /// The headers that prove `body` under the first secret.
+    /// The headers that sign `body` with the first secret.
     pub fn sign(&self, id: &str, body: &[u8], now: i64) -> Vec<(&'static str, String)> {
         let now = now.to_string();
         let proof = self.proof(&self.keys[0], id, &now, body);
@@ -90,7 +90,7 @@ impl Signer {
     }
 
     fn claim<'a>(&self, headers: &'a HeaderMap) -> Result<Signed<'a>> {
-        // With two, the one that was verified might not be the one that is used.
+        // If a header came twice, the value that was verified might not be the value that is used.
         let header = |name: &str| match Vec::from_iter(headers.get_all(name))[..] {
             [value] => value.to_str().with_context(|| format!("its {name} header is not ASCII")),
             _ => bail!("it needs one {name} header"),

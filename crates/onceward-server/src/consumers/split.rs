@@ -43,7 +43,7 @@ pub fn batch(message: &Message, items: Option<&str>) -> Result<Option<Batch>> {
     let opened = message.open()?;
     let list = json::within(&opened.data, pointer)
         .with_context(|| format!("the body has nothing at {pointer:?}"))?;
-    // Once the envelope is off, its attributes travel as headers that need no decoding.
+    // With the envelope removed, its attributes become `ce_` headers, which are not percent-decoded.
     let headers = opened.headers.iter().map(|(name, value)| match name.strip_prefix("ce-") {
         Some(attribute) => (format!("ce_{attribute}"), value),
         None => (name.clone(), value),

@@ -1,4 +1,4 @@
-//! What a route's templates see of a request.
+//! The values that a route's templates can read from a request.
 
 use bytes::Bytes;
 use http::Request;

@@ -23,7 +23,7 @@ static HOP_BY_HOP: [HeaderName; 8] = [
 #[derive(Clone, Copy, Debug)]
 pub struct Forwarding {
     pub preserve_host: bool,
-    /// A proxy of the operator's own is in front, so its word on the host and scheme stands.
+    /// A trusted proxy is in front, so the host and scheme that it reports are kept.
     pub trust_forwarded: bool,
 }
 
@@ -72,7 +72,7 @@ fn with_hop(headers: &HeaderMap, peer: HeaderValue) -> Option<HeaderValue> {
 }
 
 pub fn remove_hop_by_hop(headers: &mut HeaderMap) {
-    // Most messages have none of them, or only this.
+    // Fast path: most messages have no hop-by-hop header, or only `Connection: keep-alive`.
     if headers.get_all(header::CONNECTION).iter().eq([HeaderValue::from_static("keep-alive")].iter()) {
         headers.remove(header::CONNECTION);
     }

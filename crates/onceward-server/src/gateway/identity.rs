@@ -1,6 +1,6 @@
-//! The settings that a request's record is found by, in words.
+//! A route's identity: a description of the settings that decide which stored key a request matches.
 //!
-//! They are stored. Only what is not the default is spelt out, so that a new setting changes no stored text.
+//! The description is stored. It omits settings at their defaults, so that adding a setting changes no stored text.
 
 use onceward::requests::Style;
 
@@ -8,7 +8,7 @@ use crate::config::gateway::{Caller, Key, Settings};
 
 pub const DEFAULTS: &str = "the defaults";
 
-/// Of a route with its `own` settings, in a gateway with the `shared` ones.
+/// The identity of a route with its `own` settings, in a gateway with the `shared` settings.
 pub fn of(own: &Settings<'_>, shared: &Settings<'_>) -> String {
     let style = own.style.or(shared.style).map(|style| style.0).filter(|style| *style != Style::default());
     // A route's style presets its key.

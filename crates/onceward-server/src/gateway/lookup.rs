@@ -44,8 +44,8 @@ async fn ask(
 ) -> Result<Lookup> {
     let context = context(&retry);
     let mut request = Request::get(config.path.path(upstream.url().path(), &context)?).body(Bytes::new())?;
-    // The retry's headers carry its credentials. Those about its body, or that could change what a
-    // GET answers, stay behind.
+    // The retry's headers are copied for their credentials, except headers that describe its body or could change the
+    // answer to a GET.
     let stays_behind =
         |name: &str| name.starts_with("content-") || name.starts_with("if-") || name == "range";
     let kept = retry

@@ -40,7 +40,7 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
         config.listen.0
     );
     let forwarding = Forwarding {
-        // An HTTPS upstream is mostly a shared host, which goes by the name.
+        // An HTTPS upstream is usually a shared server that routes by `Host`, so it needs its own name there.
         preserve_host: config.preserve_host.unwrap_or(upstream.url().scheme_str() == Some("http")),
         trust_forwarded: config.trust_forwarded,
     };
@@ -50,18 +50,18 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
         &upstream,
     )?);
     Ok(App::new(tower::service_fn(move |mut request: Request<Body>| {
-        // Before the layer, so that it judges the very headers that the upstream will get.
+        // This comes before the layer, so that the layer sees the same headers as the upstream.
         forwarding.rewrite(&mut request);
         routes.choose(&mut request).oneshot(request).map_ok(|response| response.map(Body::new))
     })))
 }
 
-/// What is behind the gateway. This is stored.
+/// The name of the API behind the gateway: `api`, or else the upstream's address. This is stored.
 pub fn api(config: &Gateway) -> Result<String> {
     config.api.clone().map_or_else(|| address(config), Ok)
 }
 
-/// The upstream's URL, the same however it is spelt.
+/// The upstream's host, port and path, normalised so that equivalent URLs give the same text.
 pub fn address(config: &Gateway) -> Result<String> {
     let endpoint = Endpoint::new(&config.upstream)?;
     let upstream = endpoint.url();

@@ -1,6 +1,6 @@
 //! A route's path, which matches every spelling that common servers read as that path.
 //!
-//! Otherwise another spelling could slip past `required` or a lock. The request is forwarded as it came.
+//! Otherwise another spelling could bypass `required` or a lock. The request is forwarded with its path unchanged.
 
 use anyhow::{Result, ensure};
 use percent_encoding::percent_decode_str;
@@ -61,11 +61,11 @@ impl Pattern {
 }
 
 impl Reading {
-    /// The most usual comes first. Most paths have only that one.
+    /// Every reading of `path`, the most common first. Most paths have only one.
     pub fn all_of(path: &str) -> Vec<Self> {
         let mut paths = vec![joined(resolved(segments(path)))];
         if path.contains(['.', ';', '%', '\\']) {
-            // Servlet containers drop a segment's parameters, WSGI decodes slashes, and IIS turns backslashes.
+            // Servlet containers drop `;` parameters, WSGI decodes `%2F`, and IIS reads a backslash as a slash.
             let decoded = percent_decode_str(path).decode_utf8_lossy();
             let bare = |segment: &str| segment.split(';').next().unwrap_or_default().to_owned();
             let lenient = joined(resolved(decoded.split(['/', '\\']).map(bare)));

@@ -25,8 +25,8 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn new(upstream: &Endpoint, timeout: Duration) -> Self {
-        // Connecting must give up before the route does, or "never sent" would end as unknown.
-        // A slow store may have used up to half of the timeout already.
+        // Connecting must time out before the route does, or a request that was never sent would end as unknown. A slow
+        // store may already have used up to half of the timeout.
         Self { upstream: Arc::new(upstream.clone()), connect_within: timeout / 3 }
     }
 

@@ -1,4 +1,4 @@
-//! The service of each route, and what its templates see.
+//! Building the service for each route, and checking the names that its templates read.
 
 use std::time::Duration;
 
@@ -25,7 +25,8 @@ pub struct Routes {
 
 struct Route {
     service: Idempotency<Proxy>,
-    /// For a method that only the gateway's own settings list. Its keys keep their scope and caller.
+    /// For a method that the gateway lists and this route does not: the gateway's settings, with this route's lock.
+    /// Keys keep the gateway's scope and caller.
     fallback_with_lock: Option<Idempotency<Proxy>>,
 }
 
@@ -33,7 +34,7 @@ impl Routes {
     pub fn new(config: &Gateway, base: &IdempotencyLayer, upstream: &Endpoint) -> Result<Self> {
         let mut defaults = config.settings();
         check_names(&defaults, "").context("gateway")?;
-        // A lookup is about one kind of request. Asked about another, it would say "absent".
+        // Routes do not inherit the gateway's lookup. Asked about another kind of request, it would say "absent".
         let unrouted_lookup = defaults.lookup.take();
         let service = |layer: &IdempotencyLayer, timeout| layer.layer(Proxy::new(upstream, timeout));
         let timeout = |own: &Settings<'_>| {
@@ -49,7 +50,7 @@ impl Routes {
         for route in &config.routes {
             let build = || -> Result<Route> {
                 let mut own = route.settings();
-                // A style presets the caller, but who the callers are is the deployment's to say.
+                // A style presets the caller, but the gateway's `caller` overrides that: it depends on the deployment.
                 own.caller = own.caller.or(defaults.caller);
                 check_names(&own, &route.path)?;
                 let layer = settings::apply(shared.clone(), &own, upstream, timeout(&own))?;
@@ -75,7 +76,7 @@ impl Routes {
     }
 }
 
-/// A name that can never be defined would refuse every request, so it is caught at the start.
+/// A name that can never be defined would make every request fail, so it is caught at startup.
 fn check_names(settings: &Settings<'_>, path: &str) -> Result<()> {
     let before_the_answer = settings.lock.into_iter().chain(settings.lookup.map(|lookup| &lookup.path));
     let conditions =

@@ -1,4 +1,4 @@
-//! Route settings, from the config's words to the layer's.
+//! Applying a route's settings from the config to the library's layer.
 
 use std::time::Duration;
 

@@ -8,7 +8,8 @@ use super::identity;
 use super::pattern::{Pattern, Reading};
 use crate::config::gateway::{Gateway, Route, Settings};
 
-/// [`names`](crate::names) stores it as JSON, to ask later what a key was found by: only ever add to it.
+/// The routes and their identities. [`names`](crate::names) stores this as JSON, to check later that a new config still
+/// finds the stored keys, so only ever add fields.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Table {
     methods: Vec<String>,
@@ -31,11 +32,11 @@ pub struct Choice {
     pub route: usize,
     /// The values of its `{name}` segments.
     pub parameters: Vec<(String, String)>,
-    /// Only the gateway's own settings list the method, so the route gives no more than its lock.
+    /// The gateway lists the method and the route does not, so only the route's lock applies.
     pub is_for_lock: bool,
 }
 
-/// That of a gateway with no settings.
+/// The table of a gateway with default settings.
 impl Default for Table {
     fn default() -> Self {
         Self {
@@ -107,13 +108,13 @@ impl Table {
         Some(Choice { route, parameters, is_for_lock: false })
     }
 
-    /// The settings that this request's record is found by.
+    /// The identity of the route that this request takes.
     pub fn identity(&self, method: &Method, path: &str) -> &str {
         let choice = self.choose(method, path).filter(|choice| !choice.is_for_lock);
         choice.map_or(&self.identity, |choice| &self.routes[choice.route].identity)
     }
 
-    /// Requests that between them take every route, each as `METHOD /path`.
+    /// Sample requests that together cover every route, each as `METHOD /path`.
     pub fn samples(&self) -> Vec<String> {
         let routes = self.routes.iter().map(|row| (row.path.sample(), &row.methods));
         let mut samples = Vec::new();

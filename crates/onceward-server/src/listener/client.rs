@@ -9,10 +9,11 @@ use http::{HeaderValue, Request, Response};
 use tokio::sync::OwnedSemaphorePermit;
 use tower::util::BoxCloneSyncService;
 
-/// Whatever answers requests. They carry their [`Client`] as an extension.
+/// A service that answers requests. Each request carries its [`Client`] as an extension.
 pub type App = BoxCloneSyncService<Request<Body>, Response<Body>, Infallible>;
 
-/// Who is on a connection. It holds the connection's place among those of its port, so a tunnel keeps it.
+/// The peer of a connection. It holds the connection's permit, so a WebSocket tunnel that keeps it still counts towards
+/// the port's limit.
 #[derive(Clone, Debug)]
 pub struct Client(Arc<(HeaderValue, OwnedSemaphorePermit)>);
 

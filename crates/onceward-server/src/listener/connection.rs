@@ -40,8 +40,8 @@ pub(super) async fn serve(stream: TcpStream, client: Client, app: App, stop: Can
     }
 }
 
-/// Closing with bytes unread resets the connection, and a client that was refused in the middle of its
-/// body would lose the answer that says why.
+/// Reads and discards what the client still sends. Closing with unread bytes resets the connection, and a client that
+/// got an error partway through its body would lose that answer.
 async fn linger(mut stream: Watched<TcpStream>) {
     let _ = stream.shutdown().await;
     let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;

@@ -9,13 +9,13 @@ use crate::config::Config;
 use crate::config::admin::Admin;
 use crate::config::consumers::Intake;
 
-/// Connections past the limit that are being told so. More wait their turn in the listen queue.
+/// How many connections over the limit may be getting their 503 at once. The rest wait in the listen queue.
 pub(super) const MAX_EXCESS_CONNECTIONS: usize = 32;
-/// For stores, brokers, name lookups and the runtime.
+/// File descriptors reserved for stores, brokers, DNS lookups and the runtime.
 const OWN_DESCRIPTORS: usize = 128;
 /// A worker's default `concurrency`.
 const CALLS_TO_A_PROVIDER: usize = 64;
-/// A port has this many connections, however few descriptors there are.
+/// A port allows at least this many connections, however few descriptors there are.
 const LEAST_CONNECTIONS: usize = 16;
 
 static LIMITS: OnceLock<Limits> = OnceLock::new();
@@ -31,7 +31,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Call it before any port is served. It also takes as many descriptors as the system allows.
+    /// Call this before any port is served. It also raises the open-file limit as far as the system allows.
     pub fn install(config: &Config) {
         LIMITS.get_or_init(|| Self::new(config));
     }
@@ -66,7 +66,7 @@ fn connections(config: &Config) -> usize {
     let spare = usize::try_from(descriptors)
         .unwrap_or(usize::MAX)
         .saturating_sub(OWN_DESCRIPTORS + calls + ports * MAX_EXCESS_CONNECTIONS);
-    // Each of the gateway's clients needs a second one, for the upstream.
+    // Each of the gateway's clients needs a second descriptor, for the upstream.
     let allowed = spare.checked_div(ports + has_gateway).unwrap_or(wanted).max(LEAST_CONNECTIONS);
     allowed.min(wanted)
 }

@@ -21,9 +21,9 @@ use super::limits::{Limits, MAX_EXCESS_CONNECTIONS};
 use super::problem::Problem;
 
 const LISTEN_QUEUE: u32 = 4096;
-/// How long such a connection has to ask, and to read the answer.
+/// How long a connection over the limit has to send its request and read the 503.
 const EXCESS_TIME_LIMIT: Duration = Duration::from_millis(500);
-/// How long open requests have after a stop. Keyed ones carry on after that, without their clients.
+/// How long open requests have to finish after a stop. Keyed requests carry on after that, without their clients.
 const DRAIN_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
@@ -57,7 +57,8 @@ impl Port {
                 let serve = |permit, app: &App| {
                     connection::serve(stream, Client::new(peer, permit), app.clone(), stop.child_token())
                 };
-                // A spent time slice must not pass for a want of permits.
+                // Without `unconstrained`, a task that had used up its tokio budget would look as if no permit were
+                // free.
                 let permit = tokio::task::coop::unconstrained(Arc::clone(&permits).acquire_owned());
                 tokio::select! {
                     biased;
@@ -79,7 +80,7 @@ impl Port {
         loop {
             match self.listener.accept().await {
                 Ok(accepted) => return accepted,
-                // Mostly a want of file descriptors, which passes as connections end.
+                // Usually the process is out of file descriptors, and recovers as connections close.
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
                     tokio::time::sleep(Duration::from_millis(100)).await;

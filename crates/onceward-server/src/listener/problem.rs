@@ -41,7 +41,7 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", detail)
     }
 
-    /// The cause goes to the log: it may name hosts that are no business of the sender's.
+    /// The cause goes only to the log, because it may name internal hosts.
     pub fn unavailable(error: impl std::fmt::Display) -> Self {
         tracing::warn!(%error, "the database is unavailable");
         Self::new(

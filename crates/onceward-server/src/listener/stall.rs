@@ -17,7 +17,7 @@ use tokio::time::Sleep;
 pub(super) struct Watched<T> {
     inner: T,
     limit: Duration,
-    /// Only while we wait, so a client that keeps up costs no timer.
+    /// Set only while waiting for the client, so a client that keeps up costs no timer.
     pause: Option<Pin<Box<Sleep>>>,
 }
 

@@ -1,4 +1,4 @@
-//! Accepting the changes that a start was refused for.
+//! Accepting the name changes that stop a node from starting.
 
 use std::collections::BTreeSet;
 
@@ -10,12 +10,12 @@ use super::stores::Stores;
 use super::subject::Subject;
 use crate::config::Config;
 
-/// An operator's word that the config's names are right.
+/// An operator's confirmation that the config's names are right.
 #[derive(Debug)]
 pub struct Acceptance {
     known: Names,
     next: Names,
-    /// What is accepted, a sentence each. Empty if the config changes nothing.
+    /// A sentence for each accepted change. Empty if the config changes nothing.
     pub told: Vec<String>,
     /// The new names of paused providers.
     pub to_pause: BTreeSet<String>,
@@ -68,7 +68,8 @@ impl Acceptance {
     }
 }
 
-/// Each consumer whose events all go to one other, which takes those of no third: its name, and that one's.
+/// The one-to-one renames, as (old name, new name): all of the old consumer's events go to the new consumer, which
+/// takes over from no other.
 fn renames(changes: &[Change]) -> Vec<(&String, &String)> {
     let moves = changes.iter().filter(|change| matches!(change.subject, Subject::Events(_)));
     let pairs = moves

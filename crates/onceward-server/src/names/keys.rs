@@ -1,4 +1,4 @@
-//! Whether other routes would still find the request keys that are stored.
+//! Whether changed routes would still find the stored request keys.
 
 use std::collections::BTreeSet;
 
@@ -9,26 +9,26 @@ use onceward::admin::{Admin, MAX_PAGE, RequestFilter, RequestRecord, RequestStat
 use crate::admin::actions::requests::{self, Among};
 use crate::gateway::Table;
 
-/// A record keeps only the start of a long path: 255 bytes, less any character that those would split.
+/// A stored request of this length may have been truncated: a record keeps 255 bytes, cut at a character boundary.
 const MAYBE_CUT: usize = 252;
 
-/// The requests that some stored keys are for.
+/// The requests of a set of stored keys.
 pub(super) struct Keys {
     /// Each as `METHOD /path`.
     requests: BTreeSet<String>,
-    /// False if there may be others, which could be for any route.
+    /// False if the list may be incomplete. The missing requests could be for any route.
     is_whole: bool,
 }
 
 impl Keys {
-    /// One page of all the keys, which is all that a start waits for.
+    /// The first page of stored keys. Reading more would delay startup.
     pub async fn some(admin: &Admin) -> Result<Self> {
         let page = admin.requests(&RequestFilter::default(), None, MAX_PAGE).await?;
         let is_whole = page.len() < MAX_PAGE;
         Ok(Self::of(page, is_whole))
     }
 
-    /// Those with no answer that `counts` takes. One that is running may yet become unknown.
+    /// The running and unknown keys that `counts` selects. A running request may yet become unknown.
     pub async fn open(admin: &Admin, counts: fn(&RequestRecord) -> bool) -> Result<Self> {
         let mut records = Vec::new();
         for state in [RequestState::Processing, RequestState::Unknown] {
@@ -49,7 +49,7 @@ impl Keys {
         self.requests.is_empty()
     }
 
-    /// Describes a request whose key the route table `new` would look for elsewhere than `old` did.
+    /// Describes a request whose key was stored under the route table `old`, and would not be found under `new`.
     pub fn moved(&self, old: &str, new: &str) -> Result<Option<String>> {
         let read = |table| serde_json::from_str::<Table>(table).context("cannot read the stored routes");
         let (old, new) = (read(old)?, read(new)?);

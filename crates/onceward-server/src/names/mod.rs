@@ -1,7 +1,8 @@
-//! The names that identity rests on, such as a consumer's name or a route's `caller`.
+//! The settings that stored records are looked up by, such as a consumer's name or a route's `caller`. Each is called a
+//! name.
 //!
-//! Under a new one, what was done before would be done again. So the database remembers them, and a start
-//! that changes one is refused until an operator accepts that.
+//! Under a new name, finished work would be done again. So the database remembers the names, and a node whose config
+//! changes one does not start until an operator accepts the change.
 
 mod accept;
 mod keys;
@@ -22,10 +23,10 @@ use crate::config::Config;
 use crate::consumers::StoredNames;
 use crate::usage::usage;
 
-/// How often a node reads the names afresh, when others that start with it keep changing them.
+/// How many times a node rereads the names, when other nodes that are starting keep changing them.
 const MAX_TRIES: usize = 100;
 
-/// Remembers the config's names for a node that starts, unless one of them is a change.
+/// Stores the config's names as a node starts. Fails if the config changes a stored name.
 pub async fn remember(config: &Config, stores: &Stores) -> Result<StoredNames> {
     remember_some(config, stores, |_| true).await
 }
@@ -36,7 +37,7 @@ pub async fn remember_consumers(config: &Config, stores: &Stores) -> Result<Stor
         .await
 }
 
-/// What `subject` was at first. If it is new, that is `first`, unless another node is quicker.
+/// The stored names of `subject`. If it has none, stores `first`, unless another node stores its own sooner.
 pub async fn remember_once(
     admin: &Admin,
     subject: &str,

@@ -1,4 +1,4 @@
-//! A config's names, held against those that the database remembers.
+//! Comparing a config's names with those that the database remembers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -18,17 +18,18 @@ pub(super) struct Review {
     pub stored: StoredNames,
     /// The remembered names, with the config's added.
     pub next: Names,
-    /// Those that could make something happen twice.
+    /// The changes that could make something happen twice.
     pub changes: Vec<Change>,
 }
 
-/// A subject has lost a name and gained another. Nodes may have different configs, so either alone is no change.
+/// A subject has lost one name and gained another. Nodes may have different configs, so a loss or a gain alone is not a
+/// change.
 #[derive(Debug)]
 pub(super) struct Change {
     pub subject: Subject,
     pub from: BTreeSet<String>,
     pub to: BTreeSet<String>,
-    /// For routes, a request that it would affect.
+    /// For routes, a request that the change would affect.
     example: Option<String>,
 }
 
@@ -49,7 +50,7 @@ impl Review {
                 Some(names) => names.clone(),
                 None => inherited(&subject, &given, config, known, stores).await?,
             };
-            // It is a known Redis if its URL or its process is known. Other URLs of it stay.
+            // A Redis is the same store if its URL or its process id is known. Its other URLs stay stored.
             let is_known_store = matches!(subject, Subject::KeyStore(_)) && !before.is_disjoint(&given.names);
             before.retain(|name| !(is_known_store && name.starts_with(subject::REDIS_PROCESS)));
             next.insert(subject.to_string(), &before | &given.names);
@@ -68,7 +69,7 @@ impl Review {
     }
 }
 
-/// The names that a subject has had before it is first remembered.
+/// The earlier names of a subject that has no stored names yet.
 async fn inherited(
     subject: &Subject,
     given: &subject::Given,
@@ -94,7 +95,7 @@ async fn inherited(
 }
 
 impl Change {
-    /// False if nothing that is stored rests on the old names.
+    /// False if no stored record depends on the old names.
     async fn weigh(&mut self, Stores { database, with_keys, .. }: &Stores) -> Result<bool> {
         Ok(match &self.subject {
             Subject::Events(_) | Subject::Renamed(_) => true,
@@ -106,7 +107,7 @@ impl Change {
                 .any(|provider| provider.paused && self.from.contains(&provider.name)),
             Subject::Routes(_) => {
                 let keys = Keys::some(with_keys).await?;
-                // Of tables that were accepted beside each other, it may take the place of any one.
+                // If several route tables were accepted with `--beside`, the new table may replace any one of them.
                 for old in self.from.clone() {
                     self.example = self.moved(&keys, &old)?;
                     if self.example.is_none() {
@@ -123,7 +124,7 @@ impl Change {
         })
     }
 
-    /// Whether keys with no answer would be left where no retry finds them.
+    /// Whether running or unknown keys would be left where no retry finds them.
     pub async fn strands_doubt(&self, stores: &Stores) -> Result<bool> {
         Ok(match &self.subject {
             Subject::Routes(_) => {

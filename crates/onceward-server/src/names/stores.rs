@@ -1,9 +1,9 @@
-//! The stores that hold what rests on a name.
+//! The stores whose records depend on names.
 
 use onceward::admin::Admin;
 use onceward::{Database, KeyStore};
 
-/// Where to look for what rests on a name.
+/// Where to check whether any record depends on a name.
 #[derive(Debug)]
 pub struct Stores {
     pub database: Admin,

@@ -1,4 +1,4 @@
-//! What has a name, and the names that a config gives.
+//! The subjects that have names, and the names that a config gives them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -17,18 +17,19 @@ pub(super) const ROUTES: &str = "the routes of ";
 pub(super) const REDIS_PROCESS: &str = "the Redis process ";
 pub(super) const IN_DATABASE: &str = "the database";
 
-/// Its text is stored, as are its names: never change how either is written.
+/// Something whose name is remembered. Its `Display` text is stored, as are its names: never change how either is
+/// written.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) enum Subject {
-    /// Who consumes the events that come from here, or that lead to this.
+    /// The consumer that reads this source, or that has this entry type, effect type or forward URL.
     Events(String),
     /// How this consumer finds an event's id.
     EventIds(String),
-    /// The first name of the consumer that now has this one.
+    /// The original name of the consumer that now has this name.
     Renamed(String),
     /// The provider at this URL.
     Provider(String),
-    /// The table of what this API's request keys are found by.
+    /// This API's route table, which decides how its request keys are found.
     Routes(String),
     /// Where this API's request keys are.
     KeyStore(String),
@@ -48,7 +49,7 @@ impl fmt::Display for Subject {
 }
 
 impl Subject {
-    /// What a change of its name leads to.
+    /// What would go wrong if the subject's name changed.
     pub fn danger(&self) -> &'static str {
         match self {
             Self::Events(_) | Self::EventIds(_) | Self::Renamed(_) => {
@@ -153,7 +154,8 @@ fn event_ids(consumer: &Consumer) -> String {
     consumer.items.as_ref().map_or(id.clone(), |items| format!("{id} of each item at {items:?}"))
 }
 
-/// A digest, since even a host may be a secret. A login and a query are left out, as they change with secrets.
+/// A digest of the URL, since even a host may be a secret. Credentials and the query are left out, because they change
+/// when secrets are rotated.
 fn disguised(url: &Secret) -> String {
     let url = url.expose().split('?').next().unwrap_or_default();
     let place = url.split_once("://").map_or(url, |(_, place)| place);

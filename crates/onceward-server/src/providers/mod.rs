@@ -35,7 +35,7 @@ pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
     Ok(builder.build()?)
 }
 
-/// The way to one provider, which all its effect types share.
+/// The client for one provider, which all its effect types share.
 enum Way {
     Http(Arc<http::Link>),
     Mail(Arc<smtp::Server>),

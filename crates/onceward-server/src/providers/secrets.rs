@@ -30,7 +30,7 @@ impl Variables {
         })
     }
 
-    /// The values of those that are named in any of these rendered texts.
+    /// The values of the variables that any of these rendered texts name.
     pub fn used_in<'a>(&'a self, marked: &'a [&String]) -> impl Iterator<Item = &'a str> {
         let used = self.0.iter().filter(|(name, _)| {
             let mark = format!("{MARK}{name}{MARK}");
@@ -57,7 +57,7 @@ pub fn html_escaped(text: &str) -> String {
     minijinja::HtmlEscape(text).to_string()
 }
 
-/// What a provider said, less the secrets that it echoed.
+/// A provider's answer, with the secrets that it echoed redacted.
 pub fn redacted<'a>(said: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
     // A credential such as "Token abc" may be echoed without its first word.
     let secrets =
@@ -74,7 +74,7 @@ pub fn redacted<'a>(said: &str, secrets: impl IntoIterator<Item = &'a str>) -> S
     spellings.fold(said.to_owned(), |said, secret| said.replace(&secret, &mask(&secret)))
 }
 
-/// Digits may be a JSON number, which has to stay one.
+/// A secret of only digits may be a JSON number, so it is masked with digits to keep the JSON valid.
 fn mask(secret: &str) -> String {
     if secret.bytes().all(|byte| byte.is_ascii_digit()) {
         "9".repeat(secret.len())

@@ -12,7 +12,8 @@ use crate::config::providers::{Header, Headers, Provider};
 use crate::template::Template;
 use crate::template::variables::MARK;
 
-/// Starts the name of a variable that no config can have. A version that does not know it sends nothing.
+/// The placeholder is a variable whose name starts with this, which no config can define. So a version that does not
+/// know about withheld headers sends nothing.
 const WITHHELD: &str = "a header withheld as ";
 
 /// Keeps those of an effect's headers that may hold a credential out of its stored request.
@@ -30,14 +31,15 @@ impl Withheld {
         Self { names: withheld.map(|(name, _)| name.0.clone()).collect(), headers }
     }
 
-    /// Puts a short digest in place of each one's value: enough to see a change, too little to find the value.
+    /// Replaces each withheld header's value with a digest: long enough to show a change, too short to reveal the
+    /// value.
     pub fn take_out(&self, rendered: &mut BTreeMap<String, String>) {
         for (_, value) in rendered.iter_mut().filter(|(name, _)| self.names.contains(name)) {
             *value = stand_in(value);
         }
     }
 
-    /// Undoes [`take_out`](Self::take_out) with today's values. One that the config no longer has is left out.
+    /// Undoes [`take_out`](Self::take_out) with the current values. A header that the config no longer has is left out.
     pub fn put_back(
         &self,
         stored: &mut BTreeMap<String, String>,
@@ -67,9 +69,9 @@ impl Withheld {
 /// How a withheld header differs from the first send's.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Change {
-    /// It is a credential by its name, and has a new value.
+    /// The header's name marks it as a credential, and it has a new value.
     Rotated,
-    /// It may name another account, or make this another request.
+    /// The new value may name another account, or make this a different request.
     Other,
 }
 

@@ -15,7 +15,7 @@ pub enum Decimal {
 /// Marks that only ever separate groups of digits.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
-/// `1,200` and `1.200` need `decimal` to say what they are.
+/// Parses a whole number. `1,200` and `1.200` are ambiguous, so they need `decimal`.
 pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let (sign, unsigned) = match bracketed.or(text.strip_prefix(['-', '−'])) {

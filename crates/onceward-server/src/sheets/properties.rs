@@ -1,4 +1,4 @@
-//! However a total or a sheet is written, it is read right or refused: never read as something else.
+//! However a total or a sheet is written, it is either read correctly or is an error. It is never misread.
 
 use proptest::collection::btree_map;
 use proptest::prelude::*;
@@ -8,7 +8,7 @@ use super::number::{Decimal, whole};
 use super::totals::Reading;
 use crate::seeded::seeded;
 
-/// What stands between groups, what before a fraction, and the option that says so.
+/// The group separator, the decimal mark, and the matching `--decimal`.
 const LOCALES: &[(&str, char, Decimal)] = &[
     ("", '.', Decimal::Point),
     (",", '.', Decimal::Point),

@@ -8,13 +8,13 @@ use serde_json::value::RawValue;
 
 use crate::template::number::Id;
 
-/// The last is optional.
+/// `unit` is optional.
 const COLUMNS: [&str; 4] = ["account", "subject", "total", "unit"];
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is looked for in this many lines.
 const MAX_TITLE_LINES: usize = 50;
 
-/// Put after the last row. No file has it.
+/// A sentinel line that is appended after the last row, to detect an unclosed quote. No file has it.
 const END: &str = "\u{ffff}";
 
 /// A row's line number, and its cells in the order of [`COLUMNS`].
@@ -73,7 +73,7 @@ fn places(names: &[&str]) -> Result<Option<[Option<usize>; 4]>> {
     if let Some(twice) = found.iter().position(|places| places.len() > 1) {
         bail!("there are two columns named {}", COLUMNS[twice]);
     }
-    // Ignoring it would put every total in the default unit.
+    // Ignoring a column named `units` would put every total in the default unit.
     ensure!(
         !names.iter().any(|name| bare(name).eq_ignore_ascii_case("units")),
         "rename the column units to unit"
@@ -146,7 +146,7 @@ pub fn is_digit_group(cell: &str) -> bool {
 }
 
 fn json_cells(line: &str) -> Result<[String; 4]> {
-    /// A struct, because serde then refuses a member that is given twice.
+    /// A struct, because serde then reports a member that is given twice.
     #[derive(Deserialize)]
     #[allow(dead_code)]
     struct Once<'a> {

@@ -1,4 +1,4 @@
-//! A file of totals, checked from end to end before any is used.
+//! A file of totals. Every row is checked before any is used.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -104,8 +104,8 @@ impl Reading<'_> {
     }
 }
 
-/// Whether the file shows that `15,000` is fifteen thousand: by commas between its cells or by a total such
-/// as `3.00`, and by no total such as `3,00`.
+/// Whether the file shows that `15,000` is fifteen thousand. It must have commas between its cells or a total such as
+/// `3.00`, and no total such as `3,00`.
 fn commas_group(table: &Table) -> bool {
     let totals = || table.lines.iter().filter_map(|(_, cells)| Some(&cells.as_ref().ok()?[2]));
     let rules_out = |mark| {

@@ -15,7 +15,8 @@ pub const STYLE: Style = Style {
     ..KEYED
 };
 
-/// Checkout, Transfers and the classic Payment API. The descriptions of Payout, Management and the rest have no key.
+/// Checkout, Transfers and the classic Payment API. The API descriptions of Payout, Management and the rest list no
+/// key.
 #[rustfmt::skip]
 const KEYED_ENDPOINTS: &[&str] = &[
     "payments", "payments/details", "payments/*/amountUpdates", "payments/*/cancels", "payments/*/captures",

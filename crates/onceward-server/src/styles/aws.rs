@@ -15,7 +15,7 @@ const FAILURE_LISTS: &[&str] = &[
     "failedFleetCancellationSet", "failedQueuedPurchaseDeletionSet", "fcaPolicyAssociationFailures",
     "fcaPolicyDisassociationFailures",
 ];
-/// Codes of any AWS service for a request that was turned away unread: for its pace, its time or our credentials.
+/// Codes that any AWS service gives without running the request: for throttling, clock skew or bad credentials.
 #[rustfmt::skip]
 const TURNED_AWAY: &[&str] = &[
     "Throttling", "ThrottlingException", "ThrottledException", "RequestThrottled", "RequestThrottledException",

@@ -27,22 +27,22 @@ pub struct Reply<'a> {
 /// What an answer says. The text is the service's own code or status, or a count.
 #[derive(Debug)]
 pub enum Meaning {
-    /// It was applied under this key before.
+    /// The effect was already applied under this key.
     Exists,
     /// The first request with this key is still running.
     InFlight,
     /// The key was used for another request.
     Mismatch,
-    /// Nothing was done, and for now nothing would be for any request.
+    /// Nothing was done, and the cause affects every request for now, as a rate limit does.
     Temporary(String),
-    /// Nothing was done, for a passing reason of this request's own.
+    /// Nothing was done, for a temporary reason that affects only this request.
     NotYet(String),
     /// A later attempt may work, but the service does not say that nothing was done.
     Doubtful(String),
     /// Nothing was done, and that is this request's fault and not an outage.
     Declined(String),
     Partial(String),
-    /// It has not happened, and still may. Asking again would get the same answer.
+    /// The effect has not happened yet, but still may. Sending it again would get the same answer.
     Undecided(String),
 }
 
@@ -107,7 +107,7 @@ impl<'a> Reply<'a> {
         self.answer.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 
-    /// Whether it is HTML, as from a proxy.
+    /// Whether the body is HTML, as from a proxy.
     pub fn is_a_page(&self) -> bool {
         self.answer.body().windows(5).any(|start| start.eq_ignore_ascii_case(b"<html"))
     }
@@ -142,7 +142,7 @@ impl Meaning {
         Some(Self::Undecided(code.to_owned()))
     }
 
-    /// For a batch of `all` items, of which `refused` certainly were not applied.
+    /// For a batch of `all` items, of which `declined` certainly were not applied.
     pub fn of_batch(refused: usize, all: usize, items: &str) -> Option<Self> {
         let count = format!("{refused} of {all} {items} were refused");
         (refused > 0).then_some(if refused < all { Self::Partial(count) } else { Self::Declined(count) })

@@ -58,7 +58,7 @@ fn error(reply: &Reply<'_>) -> Option<Meaning> {
         (reason @ ("backendError" | "internalError" | "timeout"), _) | (_, reason @ "CANCELLED") => {
             Meaning::doubtful(reason)
         }
-        // Of one table or queue. A fault of the whole project or of our token has a reason in its details.
+        // These concern one table or queue. An error about the whole project or our token has a reason in its details.
         (reason @ ("accessDenied" | "notImplemented"), _) => Meaning::declined(reason),
         ("", status @ "PERMISSION_DENIED") if !is_of_the_project(reply) => Meaning::declined(status),
         _ => None,

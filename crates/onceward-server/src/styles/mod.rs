@@ -20,7 +20,7 @@ use self::placement::{Encoding, Key};
 use self::style::UNDOCUMENTED;
 pub use self::style::{PLAIN, Quirk, Style};
 
-/// The draft leaves the time to each service, so the assumption is a short one.
+/// The IETF draft lets each service choose how long it keeps a key, so a short time is assumed.
 const IETF: Style = Style {
     name: "ietf",
     key_ttl: Duration::from_mins(5),

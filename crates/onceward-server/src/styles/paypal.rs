@@ -16,7 +16,7 @@ pub const STYLE: Style = Style {
     ..KEYED
 };
 
-/// Those whose OpenAPI description has `PayPal-Request-Id`. Invoices, disputes and tracking have none.
+/// The endpoints whose OpenAPI description has `PayPal-Request-Id`. Invoices, disputes and tracking have none.
 #[rustfmt::skip]
 const KEYED_ENDPOINTS: &[&str] = &[
     "checkout/orders", "checkout/orders/*/authorize", "checkout/orders/*/capture", "checkout/orders/*/pay",
@@ -33,7 +33,7 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
     }
     let has_failed = |status: &str| matches!(status, "DECLINED" | "DENIED" | "FAILED" | "denied" | "failed");
     let cancels = ["cancel", "void", "do-void"].iter().any(|last| call.ends_with(last));
-    // An order with a card is paid as it is made.
+    // An order with a card is paid when it is created.
     let pays = call.ends_with("capture") || call.ends_with("authorize") || call.body.contains(r#""card""#);
     for status in ["/status", "/state", "/batch_header/batch_status"].map(|pointer| reply.text(pointer)) {
         match status {

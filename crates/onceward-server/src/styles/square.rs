@@ -13,8 +13,8 @@ pub const STYLE: Style = Style {
     ..UNDOCUMENTED
 };
 
-/// Those whose OpenAPI description has a key of the request's own at the top of its body. In
-/// `payments/cancel` that member names the payment, and bulk endpoints have one in each entry.
+/// The endpoints whose OpenAPI description has the request's own `idempotency_key` at the top of the body. In
+/// `payments/cancel` that member names the payment, and bulk endpoints have a key in each entry.
 #[rustfmt::skip]
 const KEYED_POSTS: &[&str] = &[
     "bookings", "bookings/*/cancel", "cards", "catalog/batch-upsert", "catalog/object", "customers",

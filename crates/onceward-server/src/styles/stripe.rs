@@ -8,7 +8,7 @@ pub const STYLE: Style =
     Style { name: "stripe", encoding: Encoding::Form, success: Some(success), error, ..KEYED };
 
 fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
-    // An update gives the object back with whatever became of it earlier.
+    // An update returns the object with the status that earlier calls gave it, which says nothing about this call.
     if call.method != "POST" || call.ends_with(reply.text("/id")) {
         return None;
     }

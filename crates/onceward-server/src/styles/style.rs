@@ -16,7 +16,7 @@ pub struct Style {
     pub takes_key: fn(&Call<'_>) -> bool,
     /// A longer key is sent as a digest.
     pub longest: usize,
-    /// So is one with any other character.
+    /// A key with a character that this does not allow is also sent as a digest.
     pub allows: fn(&u8) -> bool,
     pub key_ttl: Duration,
     /// Why `key_ttl` is only an assumption, if it is.
@@ -27,18 +27,18 @@ pub struct Style {
     pub quirk: Option<Quirk>,
     /// Absent if every 2xx is applied, whatever its body.
     pub success: Option<ReadSuccess>,
-    /// Reads any other answer. `None` leaves it to the status.
+    /// Interprets an answer that is not a 2xx. With `None`, the status decides.
     pub error: fn(&Reply<'_>) -> Option<Meaning>,
 }
 
-/// Finds a failure inside a 2xx. `None` leaves it applied.
+/// Finds a failure inside a 2xx. `None` means that the effect was applied.
 pub(super) type ReadSuccess = fn(&Call<'_>, &Reply<'_>) -> Option<Meaning>;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Quirk {
     /// The key is a string of RFC 8941, in quotes.
     Quoted,
-    /// A key counts only together with the credentials that first sent it.
+    /// The service scopes each key to the credentials that first sent it.
     KeyPerCredential,
     /// The key is the last part of a resource name, whose start is in the request's path.
     TaskName,

@@ -44,12 +44,12 @@ fn error(reply: &Reply<'_>) -> Option<Meaning> {
         "INVALID_API_KEY" | "UNAUTHORIZED_KEY" | "INCORRECT_BASIC_AUTH_FORMAT" | "API_KEY_ACCESS_DENIED" => {
             Meaning::temporary(code)
         }
-        // One payment's pace, or one bank's hours.
+        // A rate limit on one payment, or one bank's opening hours.
         "FORBIDDEN_CONSECUTIVE_REQUEST"
         | "NOT_AVAILABLE_BANK"
         | "NOT_AVAILABLE_PAYMENT"
         | "MAINTAINED_METHOD" => Meaning::not_yet(code),
-        // Toss declines with 403, under dozens of codes that no list has whole.
+        // Toss declines with 403, under dozens of codes of which there is no complete list.
         _ if reply.status == 403 && !code.is_empty() => Meaning::declined(code),
         _ => None,
     }

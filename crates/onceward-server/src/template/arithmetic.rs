@@ -89,7 +89,7 @@ fn read(state: &State<'_, '_>, filter: &str, value: &Value) -> Result<Exact, Err
     }
 }
 
-/// The default stands in for null and for what is no number, but not for a missing value or a long one.
+/// The default replaces null and values that are not numbers, but not a missing value or a number over the digit limit.
 fn or_default(read: Result<Exact, Error>, value: &Value, default: Option<Value>) -> Result<Value, Error> {
     let is_too_long = |error: &Error| error.detail().is_some_and(|why| why.ends_with(TOO_LONG));
     match (read, default) {

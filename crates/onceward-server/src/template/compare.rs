@@ -1,7 +1,7 @@
 //! Equality, order and truth.
 //!
-//! Senders write numbers and booleans as text. So where reading text as what it spells would change an
-//! answer, there is no answer: the template must say which it means.
+//! Senders write numbers and booleans as text. So a comparison is an error if its result depends on whether the text is
+//! read as a number or a boolean: the template must say which it means.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -101,7 +101,7 @@ fn is_in(state: &State<'_, '_>, wanted: &Value, within: &Value) -> Result<bool, 
     Key::of(state, wanted)?.is_among(&items)
 }
 
-/// A value as it is compared. The derived order sorts any of them; [`Key::order`] says if it means anything.
+/// A value as it is compared. The derived order sorts any two keys; [`Key::order`] fails if that order is meaningless.
 #[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) enum Key {
     Null,

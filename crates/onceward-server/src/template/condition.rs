@@ -6,7 +6,7 @@ use minijinja::Value;
 use super::{Missing, Template};
 
 impl Template {
-    /// Fails if its value is anything but true or false. One that is not an expression must spell either.
+    /// Fails unless the value is true or false. A template that is not one expression must render as `true` or `false`.
     pub fn holds(&self, context: &Value) -> Result<bool> {
         if let Some(condition) = &self.0.condition {
             return Ok(self.evaluate(condition, context)?.is_true());
@@ -14,7 +14,8 @@ impl Template {
         self.text(context)?.trim().parse().map_err(|_| anyhow!(self.not_a_condition()))
     }
 
-    /// Fails if it is text such as `event.amount > 5`, which [`holds`](Self::holds) would always refuse.
+    /// Fails if the template is plain text such as `event.amount > 5`, on which [`holds`](Self::holds) would always
+    /// fail.
     pub fn check_condition(&self) -> Result<()> {
         let source = self.source().trim();
         let is_one_tag = source.starts_with("{{") && source.find("}}") == Some(source.len() - 2);

@@ -12,7 +12,7 @@ pub(super) static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(FUEL));
     environment.set_formatter(print::escaped);
-    // It prints the whole context, which would defeat `members_read`.
+    // `debug()` prints the whole context, which would defeat `members_read`.
     environment.remove_global("debug");
     arithmetic::install(&mut environment);
     compare::install(&mut environment);

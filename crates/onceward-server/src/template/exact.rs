@@ -49,7 +49,7 @@ pub(super) fn of(value: &Value) -> Option<Result<Exact, &'static str>> {
     }
 }
 
-/// Digits, with or without a sign, a point and an exponent. A comma could mean either of two things.
+/// Digits, with an optional sign, point and exponent. A comma is an error: it could mark decimals or thousands.
 pub(super) fn parse(text: &str) -> Result<Exact, &'static str> {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let text = text.trim();

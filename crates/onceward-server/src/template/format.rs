@@ -1,4 +1,4 @@
-//! The filters that make text of values, with every digit right.
+//! The filters that turn values into text without losing digits.
 
 use minijinja::value::{Kwargs, Rest, StringInput, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
@@ -15,7 +15,7 @@ use super::{arithmetic, exact, lists, operands, print};
 const DEFAULT_PLACES: u16 = 6;
 
 pub(super) fn install(environment: &mut Environment<'_>) {
-    // What takes the value fails on an undefined one itself, but allows an `if` with no `else`.
+    // An undefined value passes through. The next operation fails on it, unless it came from an `if` with no `else`.
     environment.add_filter("_printable", |value: &Value| {
         if value.is_undefined() { Ok(value.clone()) } else { printable(value.clone()) }
     });

@@ -115,7 +115,7 @@ fn write(value: &Value, layout: Layout, depth: usize, out: &mut String) -> Resul
         }
         _ => out.push_str(&layout.scalar(value)?),
     }
-    // A range is made only as it is read, which the template's fuel does not pay for.
+    // A range yields its items lazily, at no cost in fuel, so the size is checked here.
     ensure!(out.len() <= MAX_OUTPUT, TOO_LARGE);
     Ok(())
 }

@@ -48,7 +48,7 @@ fn key(state: &State<'_, '_>, value: &Value, named: &Kwargs) -> Result<Key, Erro
 }
 
 fn assert_all_used(named: &Kwargs) -> Result<(), Error> {
-    // An empty list has no key that would have asked for it.
+    // Marks `case_sensitive` as used. For an empty list, `key` never reads it.
     flag(named, "case_sensitive")?;
     named.assert_all_used()
 }
@@ -73,7 +73,7 @@ fn sum(
 /// A stable sort, which fails if two keys have no order. With `as_text`, any two texts have one.
 fn in_order<T>(mut keyed: Vec<(Key, T)>, reverse: bool, as_text: bool) -> Result<Vec<(Key, T)>, Error> {
     keyed.sort_by(|(a, _), (b, _)| if reverse { b.cmp(a) } else { a.cmp(b) });
-    // Each kind is in a run of its own by now, so a clash shows between neighbours.
+    // Sorting has grouped the keys by kind, so two keys with no order show up as neighbours.
     for pair in keyed.windows(2).filter(|pair| pair[0].0 != pair[1].0) {
         if !(as_text && pair[0].0.is_text() && pair[1].0.is_text()) {
             pair[0].0.order(&pair[1].0)?;
@@ -111,7 +111,7 @@ fn sorted(
     Ok(keyed.into_iter().map(|(_, item)| item).collect())
 }
 
-/// Of an empty list it is undefined, which `default` can stand in for.
+/// The first item. For an empty list the result is undefined, which `default` can replace.
 #[allow(clippy::unnecessary_wraps, reason = "it gives the filters' closures their error type")]
 fn first(items: Vec<Value>) -> Result<Value, Error> {
     Ok(items.into_iter().next().unwrap_or_default())
@@ -167,7 +167,7 @@ fn groupby(
     Ok(groups.collect())
 }
 
-/// A pair whose parts also go by name.
+/// One group of `groupby`: a pair whose parts can also be read by name.
 #[derive(Debug)]
 struct Group {
     grouper: Value,

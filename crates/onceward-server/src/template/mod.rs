@@ -1,5 +1,5 @@
-//! MiniJinja templates in the config: strict about names and kinds, exact with numbers, and escaped for where
-//! they land.
+//! MiniJinja templates in the config: strict about names and kinds, exact with numbers, and escaped for where their
+//! output goes.
 
 mod arithmetic;
 mod compare;
@@ -123,7 +123,7 @@ impl Template {
         self.render(TEXT, context)
     }
 
-    /// Text that names something, in which the numbers `1` and `1.0` are the same.
+    /// Text for use as an id, in which the numbers `1` and `1.0` are the same.
     pub fn id(&self, context: &Value) -> Result<String> {
         self.render(ID, context)
     }
@@ -143,7 +143,7 @@ impl Template {
         self.0.expression.is_some()
     }
 
-    /// A whole number, or text that is one's digits. A fraction is refused, never rounded.
+    /// A whole number, or the digits of one as text. A fraction is an error, and is never rounded.
     pub fn integer(&self, context: &Value) -> Result<i64> {
         let value = self.value(context)?;
         let text = printable(&value).map_err(|why| anyhow!("{self} is not a whole number: {why}"))?;

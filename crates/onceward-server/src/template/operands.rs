@@ -24,7 +24,7 @@ pub(super) fn operand(state: &State<'_, '_>, user: &str, value: &Value) -> Resul
     Ok(number)
 }
 
-/// A result as templates hold it. A whole one is an integer, however it came about.
+/// A result as a template value. A whole result is an integer, however it was computed.
 pub(super) fn value(number: Exact) -> Result<Value, Error> {
     let number = within_limit(number).map_err(invalid)?;
     Ok(match decimal_places(&number) {

@@ -1,4 +1,4 @@
-//! How a value is written into a template's text, which depends on where that text lands.
+//! How a value is written into a template's text, which depends on where that text is used.
 
 use minijinja::value::ValueKind;
 use minijinja::{Error, ErrorKind, HtmlEscape, Output, State, Value};
@@ -11,7 +11,7 @@ use super::{ALL_BUT_UNRESERVED, number};
 /// Stands for an empty value in a URL until we know whether it fell in the path or the query.
 pub(super) const EMPTY: char = '\u{1}';
 
-/// A template is loaded once under each of these names, which tells [`escaped`] where it lands.
+/// A template is loaded once under each of these names. The name tells [`escaped`] how to escape values.
 pub(super) const TEXT: &str = "text";
 pub(super) const ID: &str = "id";
 pub(super) const URL: &str = "url";
@@ -35,7 +35,7 @@ pub fn printable(value: &Value) -> Result<String, &'static str> {
     Ok(if value.kind() == ValueKind::Bool { value.is_true().to_string() } else { value.to_string() })
 }
 
-/// Printing null as "none" would give every event with a null id the same one.
+/// Fails for a value that must not be printed. Null printed as "none" would give all events with a null id the same id.
 pub(super) fn check(value: &Value) -> Result<(), &'static str> {
     match value.kind() {
         ValueKind::Undefined => Err("the value is not defined"),

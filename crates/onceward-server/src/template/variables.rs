@@ -1,11 +1,11 @@
-//! `${NAME}` that stays a name while a template is rendered and stored, so its value is never stored.
+//! `${NAME}` that stays unexpanded while a template is rendered and stored, so its value is never stored.
 //!
-//! The name stands between two NULs. No payload, event id or recipient can hold one, so none can ask
-//! for a variable.
+//! The name is marked by a NUL on each side. No payload, event id or recipient can hold a NUL, so none can refer to a
+//! variable.
 
 pub const MARK: char = '\0';
 
-/// Marks each variable that `is_set`, outside the template's tags. Reading the config deals with the rest.
+/// Marks each variable that `is_set`, outside the template's tags. The config parser handles the other variables.
 pub fn defer(mut source: &str, is_set: &dyn Fn(&str) -> bool) -> String {
     let mut marked = String::new();
     while let Some(first) = source.chars().next() {

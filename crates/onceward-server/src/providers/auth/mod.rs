@@ -67,7 +67,7 @@ impl Auth {
         Ok(Self { scheme, secrets })
     }
 
-    /// What tells the provider whose request it is. A signature for a receiver does not.
+    /// The bytes that identify the account to the provider. A webhook signature identifies none.
     pub fn identity(&self) -> Vec<u8> {
         match &self.scheme {
             Scheme::None | Scheme::Webhook(_) => Vec::new(),
@@ -77,12 +77,12 @@ impl Auth {
         }
     }
 
-    /// What a provider might echo, beside the token that [`sign`](Self::sign) returns.
+    /// The secrets that a provider might echo, besides the token that [`sign`](Self::sign) returns.
     pub fn secrets(&self) -> &[Secret] {
         &self.secrets
     }
 
-    /// Adds credentials to a finished request. Returns the access token, if it took one.
+    /// Adds credentials to a finished request. Returns the access token, if one was used.
     pub async fn sign(&self, request: &mut Request<Bytes>, key: &str) -> Result<Option<Secret>> {
         match &self.scheme {
             Scheme::None => {}
@@ -100,7 +100,7 @@ impl Auth {
         Ok(None)
     }
 
-    /// The provider has turned this access token down, so the next call fetches another.
+    /// Drops an access token that got a 401, so that the next call fetches another.
     pub fn forget(&self, token: &Secret) {
         if let Scheme::Token(tokens) = &self.scheme {
             tokens.forget(token);

@@ -22,19 +22,19 @@ use crate::providers::secrets::url_escaped;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ANSWER: usize = 64 * 1024;
-/// For a token that does not state its life.
+/// For a token with no `expires_in`.
 const DEFAULT_LIFE_SECONDS: u64 = 5 * 60;
 const MAX_LIFE_SECONDS: u64 = 24 * 60 * 60;
-/// How long a failure is shared, so that waiting calls do not each ask in turn.
+/// How long a failed fetch is cached, so that waiting calls do not each repeat it.
 const FAILURE_LIFE: Duration = Duration::from_secs(1);
 const GOOGLE_SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 
 pub struct Tokens {
     endpoint: Endpoint,
     grant: Grant,
-    /// Whom the tokens are for, which stays the same when a secret or a key is rotated.
+    /// Identifies the OAuth client. It stays the same when a secret or a key is rotated.
     pub client: String,
-    /// The last result, and until when it stands.
+    /// The last result, and when it expires.
     last: Mutex<Option<(Result<Secret, String>, Instant)>>,
 }
 
@@ -114,7 +114,7 @@ impl Tokens {
     }
 
     pub fn forget(&self, token: &Secret) {
-        // If it is locked, a new one is on its way, or the next 401 will come back here.
+        // If the lock is held, either a new token is being fetched, or the next 401 will call this again.
         if let Ok(mut last) = self.last.try_lock() {
             last.take_if(|(result, _)| result.as_ref().is_ok_and(|held| held.expose() == token.expose()));
         }

@@ -1,6 +1,6 @@
-//! Whether a request would now go to another address or account than before, which would not know its key.
+//! Detecting that a request would now go to another address or account, which would not know its key.
 //!
-//! New credentials may be a rotation or another account's. Only the config's `account` can say which.
+//! New credentials may be a rotation, or may belong to another account. Only the config's `account` can say which.
 
 use anyhow::Result;
 use onceward::Attempt;
@@ -18,7 +18,7 @@ use crate::styles::Quirk;
 pub(super) struct Restored {
     pub request: Rendered,
     changes: Vec<Change>,
-    /// The provider may take it for another request, or never have seen it.
+    /// The address or account may have changed, so the provider may not recognise the request.
     pub has_moved: bool,
 }
 
@@ -57,7 +57,7 @@ impl Http {
         Ok(Restored { request, changes, has_moved })
     }
 
-    /// The stored request, for today's address and account. `None` if it is that already.
+    /// The stored request, updated to the current address and account. `None` if nothing would change.
     pub(super) fn readdressed(&self, attempt: &Attempt) -> Option<Vec<u8>> {
         let Restored { mut request, changes, .. } = self.restore(attempt).ok()?;
         match changes.is_empty() {

@@ -20,7 +20,7 @@ pub fn render(shape: &Shape, encoding: Encoding, context: &Value) -> Result<Stri
 }
 
 pub fn encode(value: &Value, encoding: Encoding) -> Result<String> {
-    // Making JSON also checks the depth, and that every part is defined.
+    // Converting to JSON also checks the depth, and that every part is defined.
     let json = json::to_raw(value)?;
     if !matches!(encoding, Encoding::Form | Encoding::AwsQuery) {
         return Ok(json.get().to_owned());

@@ -1,4 +1,4 @@
-//! The way to one HTTP provider. Its URL, variables and credentials join a request here, at each call.
+//! The client for one HTTP provider. At each call it adds the URL, variables and credentials to a stored request.
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -28,16 +28,16 @@ pub struct Link {
     endpoint: Endpoint,
     auth: Auth,
     probe: Option<PathAndQuery>,
-    /// A digest of its address. Version 1 compares it too, so what goes into it cannot change.
+    /// A digest of the provider's address. Version 1 compares it too, so what goes into it cannot change.
     pub(super) key_holder: String,
-    /// A digest of whatever else may say whose requests these are. It is too long to store.
+    /// A digest of the credentials and the URL's query, which may identify the account. It is never stored whole.
     pub(super) identity: [u8; 32],
 }
 
 pub struct Answer {
-    /// As it came, to decide by.
+    /// The answer as received, which decides the outcome.
     pub whole: Response<Bytes>,
-    /// Without the secrets that it echoed, to store.
+    /// The answer with echoed secrets redacted, which is stored.
     pub kept: Response<Bytes>,
 }
 
@@ -76,7 +76,7 @@ impl Link {
         }
     }
 
-    /// Makes one call, which with the fetching of a token stays within the attempt's timeout.
+    /// Makes one call. The attempt's timeout covers both the call and fetching an access token.
     pub(super) async fn call(
         &self,
         rendered: &Rendered,
@@ -140,7 +140,8 @@ impl Link {
         Ok(request)
     }
 
-    /// It has no credentials, and stays off the provider's own path, where even a GET may act.
+    /// Whether the provider is up. The probe sends no credentials and avoids the URL's own path, where even a GET may
+    /// have an effect.
     pub(super) async fn probe(&self) -> bool {
         let request = self.probe.clone().map_or_else(|| Request::head("/"), Request::get);
         let Ok(request) = request.body(Bytes::new()) else { return false };

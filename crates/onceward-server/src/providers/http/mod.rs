@@ -38,7 +38,7 @@ impl Provider for Http {
                 "not sent again: the provider's address or account has changed, or a credential that may name it, so it may not know the key",
             );
         }
-        // Version 1 took every endpoint for one with keys.
+        // Version 1 assumed that every endpoint takes a key, so `rendered.keyed` may be wrong.
         if attempt.in_doubt()
             && self.effect.on_unknown != OnUnknown::Repeat
             && !self.has_keyed_endpoint(&rendered)

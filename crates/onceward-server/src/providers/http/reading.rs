@@ -98,7 +98,8 @@ impl Http {
             Meaning::Mismatch => Outcome::refused(said("the key was used for another request")).key_seen(),
             Meaning::Temporary(why) => Outcome::not_applied(said(&why)),
             Meaning::NotYet(why) => Outcome::not_applied(said(&why)).no_outage(),
-            // With no key, each further call of a real outage would need a person.
+            // Without a key the failure still counts as an outage: if it is one, each further call would leave another
+            // effect for an operator.
             Meaning::Doubtful(why) if request.keyed && !status.is_server_error() => {
                 Outcome::unknown(said(&why)).no_outage()
             }

@@ -21,9 +21,9 @@ pub struct Rendered {
     pub headers: BTreeMap<String, String>,
     pub encoding: Encoding,
     pub body: String,
-    /// A digest of the address that it is meant for.
+    /// A digest of the address that the request is meant for.
     pub holder: String,
-    /// Whose it is at that address. Version 1 kept none.
+    /// The account at that address. Version 1 stored none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<Account>,
     pub keyed: bool,
@@ -55,15 +55,15 @@ impl Rendered {
     }
 }
 
-/// This is stored.
+/// Identifies the provider account that a request was rendered for. This is stored.
 #[derive(Deserialize, PartialEq, Serialize)]
 pub struct Account {
     pub(super) name: Option<String>,
-    /// Of its credentials and its variables' values: enough to see a change, too little to find them.
+    /// A digest of the credentials and the variables' values: long enough to show a change, too short to reveal them.
     pub(super) digest: String,
-    /// Of those values that are not in a credential's header, and so may name an account.
+    /// A digest of only the values used outside credential headers, which may name an account.
     pub(super) others: String,
 }
 
-/// Servers commonly refuse more.
+/// Servers commonly do not accept a longer header.
 pub(super) const MAX_HEADER: usize = 8 * 1024;

@@ -14,7 +14,7 @@ use crate::providers::secrets::url_escaped;
 use crate::styles::{Call, Quirk};
 use crate::template::{Template, variables};
 
-/// Stands for the provider's own path, which may hold a secret, while an effect's is rendered.
+/// A placeholder for the path of the provider's URL, which may hold a secret, while an effect's path is rendered.
 const BASE: &str = "/base";
 
 impl Http {
@@ -62,7 +62,7 @@ impl Http {
         Call { method, path: self.link.under_base(path), query, headers, body }
     }
 
-    /// What a send and a lookup have in common.
+    /// The parts of a request that a send and a lookup have in common.
     pub(super) fn start(
         &self,
         method: &Method,
@@ -112,7 +112,7 @@ impl Http {
                 let mut items = 0;
                 let mut next_key = || {
                     items += 1;
-                    // No effect's key has a `#`, so an item's key is nobody else's.
+                    // No effect's key has a `#`, so an item's key cannot collide with another effect's.
                     let key = if items == 1 { key.to_owned() } else { format!("{key}#{items}") };
                     format!("{prefix}{}", self.style.fit(&key))
                 };

@@ -32,7 +32,7 @@ pub struct Http {
     pub(super) provider_headers: Headers,
     pub(super) withheld: Withheld,
     pub(super) variables: Variables,
-    /// What the config has in place in its headers, and an answer may echo.
+    /// Credentials written directly in the config's headers, which an answer may echo.
     pub(super) credentials: Vec<Secret>,
     /// Whether rendering a request needs the payload parsed.
     pub(super) reads_payload: bool,

@@ -16,16 +16,16 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::Server;
 use super::letter::Message;
 
-/// The longest that everything before a message may take. Giving up there causes no doubt.
+/// The time limit for connecting and sending the envelope. Giving up before the message leaves no doubt.
 const ENVELOPE_TIMEOUT: Duration = Duration::from_secs(30);
 const QUIT_TIMEOUT: Duration = Duration::from_millis(500);
-/// "Authentication required" is about us and not the mail, like HTTP's 401.
+/// "Authentication required" is about our credentials and not the mail, like HTTP's 401.
 const NEEDS_LOGIN: u16 = 530;
 
-/// Why a transaction gave its recipients nothing, or may not have.
+/// Why a transaction did not deliver the mail, or may not have.
 enum Failure {
     Outage(String),
-    /// A recipient cannot be taken just now.
+    /// The server cannot accept a recipient just now.
     Deferred(String),
     Refused(String),
     Unknown(String),
@@ -36,11 +36,11 @@ struct Delivery<'a> {
     message: &'a Message,
     attempt: &'a Attempt,
     deadline: Instant,
-    /// Those who have it.
+    /// The recipients for whom the server has accepted the message.
     accepted: Vec<&'a Address>,
-    /// Each address that the server will never take, with its reply.
+    /// Each address that the server declined permanently, with its reply.
     refused: BTreeMap<String, String>,
-    /// Those who are not in a transaction yet.
+    /// The recipients who are not in a transaction yet.
     waiting: &'a [Address],
 }
 
@@ -83,7 +83,7 @@ pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> O
 }
 
 impl<'a> Delivery<'a> {
-    /// Takes one transaction, or more if the server has a limit on recipients. Returns the last one's reply.
+    /// Runs one transaction, or several if the server limits the number of recipients. Returns the last reply.
     async fn run(&mut self) -> Result<Response, Failure> {
         let (server, mut limit) = (self.server, self.envelope_deadline());
         let silence = |_| Failure::Outage("not sent: the mail server did not answer in time".to_owned());
@@ -98,7 +98,7 @@ impl<'a> Delivery<'a> {
             let reply = self.send(&mut connection).await?;
             self.accepted.extend(recipients);
             if self.waiting.is_empty() {
-                // The mail is taken, whatever happens to the goodbye.
+                // The server has accepted the mail, so the result of QUIT does not matter.
                 let _ = timeout(QUIT_TIMEOUT, connection.quit()).await;
                 return Ok(reply);
             }
@@ -110,7 +110,7 @@ impl<'a> Delivery<'a> {
         self.deadline.min(Instant::now() + ENVELOPE_TIMEOUT)
     }
 
-    /// Leaves the server waiting for the message, and returns those whom it is for.
+    /// Sends MAIL, RCPT and DATA, and returns the recipients that the server accepted.
     async fn envelope(&mut self, connection: &mut AsyncSmtpConnection) -> Result<Vec<&'a Address>, Failure> {
         let Self { server, message, .. } = *self;
         let mut parameters = Vec::new();
@@ -133,7 +133,8 @@ impl<'a> Delivery<'a> {
                 Err(error) if is_final(&error) && !is_too_many(&error) => {
                     self.refused.insert(recipient.to_string(), server.describe(&error));
                 }
-                // None of these has it yet, so all can wait. Going on would lose this one, or repeat to the others.
+                // Nobody in this transaction has the mail yet, so all can wait for a retry. Going on would either lose
+                // this recipient or send the others a second copy.
                 Err(error)
                     if error.status().is_some_and(|code| matches!(code.into(), 450..=452 | 552_u16)) =>
                 {

@@ -17,7 +17,7 @@ use crate::providers::secrets::{Variables, html_escaped};
 use crate::providers::withheld;
 use crate::template::{Shape, printable};
 
-/// The least that RFC 5321 has a server take.
+/// RFC 5321 requires a server to accept at least this many recipients.
 const MAX_RECIPIENTS: usize = 100;
 /// With its header's name, this fits on the longest line that RFC 5322 allows.
 const MAX_LINE: usize = 900;

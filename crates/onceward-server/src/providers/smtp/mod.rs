@@ -1,4 +1,4 @@
-//! Mail over SMTP. It has no keys, so the line between "not sent" and "unknown" is the end of DATA.
+//! Mail over SMTP. SMTP has no keys, so a failure is "not sent" before the end of DATA, and "unknown" after it.
 
 mod delivery;
 #[cfg(test)]

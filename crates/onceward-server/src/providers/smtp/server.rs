@@ -52,7 +52,7 @@ impl Server {
             None if secure => Security::Tls(tls()?),
             Some(false) if login.is_some() && !local => bail!("a password needs TLS beyond loopback"),
             Some(false) => Security::None,
-            // A local relay often offers a certificate that nobody has signed.
+            // A local relay often offers a self-signed certificate.
             None if local && login.is_none() && provider.ca_file.is_none() => Security::None,
             None if local => Security::StartTlsIfOffered(tls()?),
             _ => Security::StartTls(tls()?),

@@ -14,11 +14,11 @@ const TEXT_FILTERS: [&str; 11] =
     ["capitalize", "e", "escape", "indent", "lower", "replace", "safe", "string", "title", "trim", "upper"];
 
 pub(super) fn is_function(name: &str) -> bool {
-    // A consumer's context has `sha256`; elsewhere, `Template::check_names` refuses it.
+    // A consumer's context has `sha256`; elsewhere, `Template::check_names` reports it.
     ["sha256", "loop", "caller"].contains(&name) || BASE.globals().any(|(global, _)| global == name)
 }
 
-/// `kind` is `filter` or `test`. Names that start with an underscore are ours alone.
+/// `kind` is `filter` or `test`. Names that start with an underscore are reserved for the rewriter.
 fn check_exists(kind: &str, name: &str) -> Result<(), String> {
     let exists = BASE.empty_state().perform_test(kind, &[Value::from(name)]).unwrap_or_default();
     if exists && !name.starts_with('_') { Ok(()) } else { Err(format!("there is no {kind} `{name}`")) }
@@ -137,7 +137,7 @@ impl Rewriter<'_> {
         Ok(format!("{}{applied}({})", self.value(left)?, self.value(right)?))
     }
 
-    /// One side of `~`. A long row of them stays flat, since the parser limits nesting.
+    /// One side of `~`. A long chain of `~` is written without brackets, since the parser limits nesting.
     fn joined(&mut self, side: &Expr<'_>) -> Written {
         Ok(match side {
             Expr::BinOp(row) if matches!(row.op, BinOpKind::Concat) => {
@@ -168,7 +168,7 @@ impl Rewriter<'_> {
         Ok(format!("({})", links.join(" and ")))
     }
 
-    /// In a `filter` or `set` block it has no input, and so starts with its bar.
+    /// In a `filter` or `set` block a filter has no input, so the text starts with `|`.
     fn filter(&mut self, Filter { name, expr, args }: &Filter<'_>) -> Written {
         check_exists("filter", name)?;
         let input = expr.as_ref().map_or(Ok(String::new()), |input| self.value(input))?;
@@ -217,7 +217,7 @@ impl Rewriter<'_> {
         Ok(format!("{}({})", self.value(&call.expr)?, self.arguments(&call.args, "")?))
     }
 
-    /// Each is followed by `guard` and a comma.
+    /// Each argument is followed by `guard` and a comma.
     fn arguments(&mut self, arguments: &[CallArg<'_>], guard: &str) -> Written {
         let written = arguments.iter().map(|argument| {
             Ok(match argument {

@@ -1,8 +1,9 @@
-//! Writing a template again, so that MiniJinja computes nothing itself.
+//! Rewriting a template, so that MiniJinja computes nothing itself.
 //!
-//! Its operators work in binary floating point, repeat and join text, and take any value for a condition.
-//! They cannot be replaced, but filters and tests can. So `{% if a * 2 > b %}` is parsed, and written again
-//! as `{% if a|_multiply(2) is gt(b) is _true %}`. On the way, what could never run is refused.
+//! MiniJinja's operators work in binary floating point, repeat and join text, and take any value for a condition. They
+//! cannot be replaced, but filters and tests can. So `{% if a * 2 > b %}` is parsed, and rewritten as
+//! `{% if a|_multiply(2) is gt(b) is _true %}`. Anything that could never run, such as an unknown filter, is an error
+//! here.
 
 mod expression;
 mod rewriter;

@@ -1,4 +1,4 @@
-//! Arithmetic, held against fractions of machine integers that share no code with it.
+//! Arithmetic, checked against an independent implementation that uses fractions of machine integers.
 
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -1,4 +1,4 @@
-//! A template that is written again still means what it did.
+//! A rewritten template means the same as the original.
 
 use super::*;
 

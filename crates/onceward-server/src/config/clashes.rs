@@ -58,7 +58,10 @@ fn with_its_twin(consumer: &Consumer, consumers: &BTreeMap<String, Consumer>) ->
     let Some(name) = &consumer.same_events_as else { return Ok(()) };
     let twin =
         consumers.get(name).with_context(|| format!("same_events_as: there is no [consumers.{name}]"))?;
-    ensure!(twin.same_events_as.is_none(), "same_events_as must name a consumer that has none itself");
+    ensure!(
+        twin.same_events_as.is_none(),
+        "same_events_as must name a consumer that has no same_events_as of its own"
+    );
     let prefix = |consumer: &Consumer| consumer.prefix.clone().unwrap_or_default();
     ensure!(
         prefix(consumer) == prefix(twin) && consumer.window.or(twin.window).is_none(),
@@ -73,7 +76,8 @@ fn between_consumers(
 ) -> Result<()> {
     if let Some(shared) = one.source.shared_with(&other.source) {
         bail!(
-            "consumers.{name} and consumers.{other_name} both name {shared}, so each would see only some of its events; give each its own"
+            "consumers.{name} and consumers.{other_name} both name {shared}, so each would see only some of \
+             its events; give each its own"
         );
     }
     let are_twins =
@@ -89,8 +93,8 @@ fn between_consumers(
     let are_apart = one.prefix.is_some() && other.prefix.is_some() && one.prefix != other.prefix;
     ensure!(
         are_twins || are_apart,
-        "consumers.{name} shares the {what} type {kind:?} with consumers.{other_name}, and both may get an event 1001; \
-         give each a prefix of its own (prefix = \"\" keeps the ids of one that is in use), or write \
+        "consumers.{name} shares the {what} type {kind:?} with consumers.{other_name}, and both may get events with the same id; \
+         give each a prefix of its own (prefix = \"\" keeps the ids of a consumer that is in use), or write \
          same_events_as = {name:?} in consumers.{other_name} if their ids mean the same events"
     );
     Ok(())

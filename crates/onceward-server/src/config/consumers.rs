@@ -148,8 +148,8 @@ impl Consumer {
     pub(super) fn check(&self) -> Result<()> {
         if self.is_on_http() {
             // Loopback is no exception: behind a proxy, every sender is local.
-            ensure!(self.verify.is_some(), "it verifies no sender; {HOW_TO_WRITE}");
-            ensure!(self.concurrency.is_none(), "concurrency is for a broker");
+            ensure!(self.verify.is_some(), "verify is missing; {HOW_TO_WRITE}");
+            ensure!(self.concurrency.is_none(), "concurrency is only for a broker source");
         } else {
             ensure!(self.verify.is_none(), "verify is for source = \"http\"");
         }

@@ -124,7 +124,7 @@ impl Effect {
             condition.check_names(&[&NAMES[..], &["response"]].concat())?;
             ensure!(condition.is_expression(), "{condition} is not a condition; write it as one {{{{ … }}}}");
         }
-        ensure!(self.other_2xx.is_none() || self.applied_when.is_some(), "other_2xx goes with applied_when");
+        ensure!(self.other_2xx.is_none() || self.applied_when.is_some(), "other_2xx needs applied_when");
         if provider.is_mail() { self.check_mail() } else { self.check_http(provider) }
     }
 

@@ -168,17 +168,25 @@ impl Gateway {
         let routes = self.routes.iter().map(|route| (format!("route {}", route.path), route.settings()));
         let mut hazards = Vec::new();
         if self.lookup.is_some() {
-            hazards.push("gateway.lookup is asked about every request that has no route; if it cannot find one kind, that kind runs twice".to_owned());
+            hazards.push(
+                "gateway.lookup is asked about every request that has no route; a kind of request that it \
+                 cannot find runs twice"
+                    .to_owned(),
+            );
         }
         for (name, settings) in std::iter::once(("gateway".to_owned(), self.settings())).chain(routes) {
             if settings.style.is_some_and(|style| style.0 == Style::Ec2)
                 && settings.caller.or(self.caller.as_ref()).is_none()
             {
-                hazards.push(format!("{name}: a SigV4 signature changes with each try, so retries will be refused until `caller` is set"));
+                hazards.push(format!(
+                    "{name}: a SigV4 signature changes with each try, so retries will get \
+                     an error until `caller` is set"
+                ));
             }
             if settings.trust_503 == Some(&true) {
                 hazards.push(format!(
-                    "{name}: trust_503 runs a request again after any 503, even a proxy's whose link broke in mid-request"
+                    "{name}: trust_503 runs a request again after any 503, even one from a proxy whose \
+                     connection broke mid-request"
                 ));
             }
             if settings.on_unknown == Some(&onceward::OnUnknown::Repeat) {

@@ -73,12 +73,12 @@ fn of_effect(config: &Config, provider: &Provider, effect: &Effect) -> impl Iter
     [
         (
             keyless && !repeats && effect.lookup.is_none(),
-            "has no key and no lookup, so one whose answer is lost waits as unknown for an operator",
+            "has no key and no lookup, so an effect whose answer is lost waits as unknown for an operator",
         ),
         (repeats, "is repeated when in doubt, so it may be applied twice"),
         (
             effect.lookup.as_ref().is_some_and(|lookup| lookup.absent.is_none()),
-            "has a lookup with no absent, so one that was not applied stays unknown",
+            "has a lookup with no absent, so an effect that was not applied stays unknown",
         ),
         (
             keyless && (effect.retry_when.is_some() || matches!(effect.other_2xx, Some(Other2xx::Retry))),
@@ -86,7 +86,7 @@ fn of_effect(config: &Config, provider: &Provider, effect: &Effect) -> impl Iter
         ),
         (
             effect.on_finish.as_ref().is_some_and(|kind| !config.effects.contains_key(kind)),
-            "has an on_finish type that this config does not send, so those wait for another worker",
+            "has an on_finish type that this config does not send, so those effects wait for another worker",
         ),
     ]
     .into_iter()
@@ -116,7 +116,7 @@ fn of_consumers(config: &Config) -> Vec<String> {
         );
         note(
             matches!(consumer.event_id, Some(EventId::Content)) && consumer.window.is_none(),
-            "takes two events with the same body for one, for ever; set a window",
+            "treats events with the same body as duplicates, however far apart; set a window",
         );
         note(
             consumer.forward_on_unknown == Some(OnUnknown::Repeat),

@@ -130,7 +130,7 @@ impl Provider {
         );
         ensure!(
             self.account.as_ref().is_none_or(|name| (1..=255).contains(&name.len())),
-            "account is 1 to 255 bytes long"
+            "account must be 1 to 255 bytes long"
         );
         match &self.key {
             Some(Key::Json(pointer)) => ensure!(

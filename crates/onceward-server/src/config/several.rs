@@ -19,7 +19,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Several<T> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("text, or a list with at least one")
+        f.write_str("text, or a list with at least one item")
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {

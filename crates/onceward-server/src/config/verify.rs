@@ -9,7 +9,9 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 use super::several::Several;
 use super::values::{Secret, Span};
 
-pub(super) const HOW_TO_WRITE: &str = "write verify = { scheme = \"standard-webhooks\", secret = \"${WEBHOOK_SECRET}\" } (or stripe, github or bearer), or verify = \"none\" to trust whoever reaches the intake, also through a proxy";
+pub(super) const HOW_TO_WRITE: &str = "write verify = { scheme = \"standard-webhooks\", secret = \
+    \"${WEBHOOK_SECRET}\" } (or stripe, github or bearer), or verify = \"none\" to trust whoever reaches the \
+    intake, also through a proxy";
 
 #[derive(Clone, Debug, Deserialize)]
 // Derives the table's form as an inherent function, for the visitor below.

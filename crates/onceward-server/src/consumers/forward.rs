@@ -137,7 +137,9 @@ impl Provider for Forward {
     async fn send(&self, attempt: &Attempt) -> Outcome {
         let rests_on_key = attempt.in_doubt() && self.on_unknown != OnUnknown::Repeat;
         if rests_on_key && !self.prepare(attempt).is_ok_and(|today| today.starts_with(attempt.prepared())) {
-            return Outcome::refused("not sent again: the URL has changed, so it may not know the key");
+            return Outcome::refused(
+                "not sent again: the URL has changed, so the receiver may not know the key",
+            );
         }
         let request = match self.request(attempt) {
             Ok(request) => request,

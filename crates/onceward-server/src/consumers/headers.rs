@@ -58,7 +58,8 @@ impl Needed {
         for name in lists.flat_map(|(_, names)| names.split(' ')) {
             ensure!(
                 !self.has(name),
-                "its {name} header was not kept, as no template read it then; have it sent again"
+                "its {name} header was not kept, because no template read it when the event arrived; \
+                 have the event sent again"
             );
         }
         Ok(())

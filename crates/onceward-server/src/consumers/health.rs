@@ -80,13 +80,13 @@ impl Health {
             return state.down.as_ref().map(|(_, why)| why.clone());
         }
         if let Some((_, error)) = state.runs.values().find(|(since, _)| since.elapsed() >= STORE_GRACE) {
-            let why = error
-                .as_deref()
-                .unwrap_or("the database has not answered; another transaction may hold its account");
+            let why = error.as_deref().unwrap_or(
+                "the database has not answered; another transaction may have locked the event's account",
+            );
             return Some(format!("cannot store an event: {why}"));
         }
         let is_starved = state.starved_since.is_some_and(|since| since.elapsed() >= DELIVERY_GRACE);
-        is_starved.then(|| "messages wait at the broker, and it delivers none".to_owned())
+        is_starved.then(|| "messages are waiting, but the broker delivers none".to_owned())
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

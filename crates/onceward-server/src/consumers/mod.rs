@@ -71,7 +71,7 @@ impl Consumers {
     pub fn of(&self, event: &EventRecord) -> Result<&Configured> {
         let EventRecord { id, consumer, .. } = event;
         self.all().find(|known| known.stored_name() == consumer).map(Arc::as_ref).with_context(|| {
-            format!("event {id} is of the consumer {consumer:?}, which is not in this config")
+            format!("event {id} belongs to the consumer {consumer:?}, which is not in this config")
         })
     }
 }

@@ -55,7 +55,9 @@ impl Proxy {
             Err(failure) => {
                 tracing::warn!(%failure, "the upstream gave no answer");
                 let problem = if failure.may_have_been_sent() {
-                    Problem::outcome_unknown("The link to the upstream broke after the request was sent.")
+                    Problem::outcome_unknown(
+                        "The connection to the upstream broke after the request was sent.",
+                    )
                 } else {
                     Problem::upstream_unreachable("The request was not sent. It is safe to retry.")
                 };

@@ -93,7 +93,7 @@ fn check_names(settings: &Settings<'_>, path: &str) -> Result<()> {
             let built_in = REQUEST_NAMES.contains(&root) || (sees_response && root == "response");
             ensure!(
                 !(in_path && built_in),
-                "in {template}, {root} could mean the path's parameter; give that another name"
+                "in {template}, {root} could mean the path's parameter; give the parameter another name"
             );
             ensure!(
                 in_path || built_in,

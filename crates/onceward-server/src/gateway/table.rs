@@ -74,7 +74,8 @@ impl Table {
         };
         ensure!(
             !self.routes.iter().any(hides_it),
-            "an earlier route takes its requests; put this one first, or drop it if only letter case tells them apart"
+            "an earlier route takes its requests; put this route first, or remove it if the two paths differ \
+             only in letter case"
         );
         self.routes.push(row);
         Ok(())

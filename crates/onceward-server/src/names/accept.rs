@@ -34,7 +34,7 @@ impl Acceptance {
                 if !is_used && !config.consumers.contains_key(old) && !admin.has_marks(new).await? {
                     renamed.insert(Subject::Renamed(new.clone()).to_string(), [old.clone()].into());
                     told.push(format!(
-                        "consumers.{new} goes on with the marks and effects of {old}, under that name"
+                        "consumers.{new} takes over the marks and effects of {old}, which stay stored as {old}"
                     ));
                 }
             }
@@ -48,7 +48,8 @@ impl Acceptance {
             }
             ensure!(
                 !change.strands_doubt(stores).await?,
-                "{change}, and some of those requests are running or unknown; let them end, and settle them first with `onceward requests resolve`"
+                "{change}, and some of those requests are running or unknown; let them end, and settle \
+                 them first with `onceward requests resolve`"
             );
             change.apply(&mut next);
             if matches!(change.subject, Subject::Provider(_)) {

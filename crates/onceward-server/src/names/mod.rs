@@ -81,8 +81,8 @@ fn refuse(changes: &[Change]) -> Result<()> {
     let lines: String =
         changes.iter().map(|change| format!("\n  {change}, so {}", change.subject.danger())).collect();
     Err(usage(anyhow!(
-        "this config changes what the database knows things by:{lines}\nChange it back, or run `onceward names \
-         accept --operator NAME --reason WHY` with this config. If another node is meant to go on with the old \
-         names, add --beside."
+        "this config changes names that stored records are looked up by:{lines}\nChange it back, or run \
+         `onceward names accept --operator NAME --reason WHY` with this config. If another node is meant to \
+         keep using the old names, add --beside."
     )))
 }

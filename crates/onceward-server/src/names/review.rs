@@ -169,8 +169,8 @@ fn stored_names(config: &Config, names: &Names) -> Result<StoredNames> {
     for name in config.consumers.keys() {
         if let Some(other) = users.insert(stored.of(name), name) {
             return Err(usage(anyhow!(
-                "consumers.{other} and consumers.{name} would share the marks of {:?}, since that was \
-                 renamed; give the new consumer a name that has never been used",
+                "consumers.{other} and consumers.{name} would share the marks of {:?}, since that consumer \
+                 was renamed; give the new consumer a name that has never been used",
                 stored.of(name)
             )));
         }

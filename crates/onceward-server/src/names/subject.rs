@@ -53,7 +53,7 @@ impl Subject {
     pub fn danger(&self) -> &'static str {
         match self {
             Self::Events(_) | Self::EventIds(_) | Self::Renamed(_) => {
-                "an event that comes again would be taken for new"
+                "a redelivered event would be handled as new"
             }
             Self::Provider(_) => "its pause would be lifted",
             Self::Routes(_) | Self::KeyStore(_) => "a retry would not find its key, and would run again",

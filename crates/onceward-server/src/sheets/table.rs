@@ -50,7 +50,8 @@ pub fn read(text: &str) -> Result<Table> {
     }
     ensure!(!text.trim_start().starts_with('['), "it is a JSON list; write one object on each line instead");
     bail!(
-        "none of its first {MAX_TITLE_LINES} lines is a CSV header with account, subject and total, and it is not JSON Lines"
+        "none of its first {MAX_TITLE_LINES} lines is a CSV header with account, subject and total, and it is not \
+         JSON Lines"
     )
 }
 

@@ -144,7 +144,7 @@ impl Meaning {
 
     /// For a batch of `all` items, of which `declined` certainly were not applied.
     pub fn of_batch(refused: usize, all: usize, items: &str) -> Option<Self> {
-        let count = format!("{refused} of {all} {items} were refused");
+        let count = format!("{refused} of {all} {items} were declined");
         (refused > 0).then_some(if refused < all { Self::Partial(count) } else { Self::Declined(count) })
     }
 }

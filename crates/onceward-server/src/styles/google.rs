@@ -13,7 +13,7 @@ pub const BIGQUERY: Style = Style {
     takes_key: |call| call.ends_with("insertAll"),
     longest: 128,
     key_ttl: Duration::from_mins(1),
-    caveat: Some("drops repeated rows only as best it can"),
+    caveat: Some("drops repeated rows only on a best-effort basis"),
     // So that a call that times out can be repeated twice within that minute.
     timeout: Duration::from_secs(15),
     success: Some(rows),
@@ -48,7 +48,7 @@ fn rows(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
     };
     match failed.iter().all(is_final) {
         true => Meaning::of_batch(failed.len(), all, "rows"),
-        false => Meaning::doubtful(&format!("{} of {all} rows may not have gone in", failed.len())),
+        false => Meaning::doubtful(&format!("{} of {all} rows may not have been inserted", failed.len())),
     }
 }
 

@@ -165,7 +165,7 @@ impl Key {
             (Self::Boolean(_), Self::Boolean(_)) | (Self::Number(_), Self::Number(_)) => Ok(self.cmp(other)),
             (Self::Text(a), Self::Text(b)) => match (exact::parse(a), exact::parse(b)) {
                 (Ok(x), Ok(y)) if x.cmp(&y) != a.cmp(b) => {
-                    Err(invalid(format!("two texts have another order as numbers; {SAY_WHICH}")))
+                    Err(invalid(format!("two texts sort differently as text and as numbers; {SAY_WHICH}")))
                 }
                 (Ok(_), Err(_)) | (Err(_), Ok(_)) => {
                     Err(invalid(format!("of two texts, only one is a number; {SAY_WHICH}")))

@@ -92,7 +92,7 @@ impl Link {
             request.headers_mut().entry("traceparent").or_insert(trace);
         }
         let signed = timeout_at(deadline, self.auth.sign(&mut request, attempt.key())).await;
-        let token = signed.context("no token came in time").flatten().map_err(not_sent)?;
+        let token = signed.context("timed out while getting an access token").flatten().map_err(not_sent)?;
 
         let time_left = deadline.saturating_duration_since(Instant::now());
         let whole = self.endpoint.call(request, time_left, MAX_BODY, may_send).await?;

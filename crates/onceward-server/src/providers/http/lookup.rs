@@ -37,7 +37,7 @@ impl Http {
         match judge(&lookup.found, lookup.absent.as_ref(), &context)? {
             Some(true) => Ok(Finding::found().http_response(&kept)),
             Some(false) if self.restore(attempt)?.has_moved => {
-                bail!("it was sent to another address or account, so this one cannot say that it is absent")
+                bail!("the effect was sent to another address or account, so \"absent\" proves nothing")
             }
             Some(false) => Ok(Finding::absent()),
             None => bail!("the provider answered {}, which is neither found nor absent", whole.status()),

@@ -35,7 +35,8 @@ impl Provider for Http {
         };
         if has_moved && attempt.in_doubt() {
             return Outcome::refused(
-                "not sent again: the provider's address or account has changed, or a credential that may name it, so it may not know the key",
+                "not sent again: the provider's address or account has changed, or a credential that may \
+                 identify the account, so the provider may not know the key",
             );
         }
         // Version 1 assumed that every endpoint takes a key, so `rendered.keyed` may be wrong.

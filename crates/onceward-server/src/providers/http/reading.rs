@@ -30,7 +30,9 @@ impl Http {
             condition.reads("response.body") || condition.names().iter().any(|name| name == "response")
         });
         if needs_body && answer.extensions().get::<Incomplete>().is_some() {
-            return Some(Outcome::unknown(said("but the body that decides broke off or is over 1 MiB")));
+            return Some(Outcome::unknown(said(
+                "but the body, which a condition reads, broke off or is over 1 MiB",
+            )));
         }
         let context =
             minijinja::context! { response => json::response(answer), ..self.context(attempt).ok()? };
@@ -52,7 +54,9 @@ impl Http {
                 Some(Outcome::applied().key_seen())
             }
             [true, false, false] => Some(Outcome::applied()),
-            [true, ..] => Some(Outcome::unknown(said("for which applied_when and its opposite both hold"))),
+            [true, ..] => Some(Outcome::unknown(said(
+                "for which both applied_when and refused_when or retry_when hold",
+            ))),
             [_, _, true] => Some(Outcome::not_applied(said("for which retry_when holds"))),
             [_, true, _] => Some(Outcome::refused(said("for which refused_when holds"))),
             _ if unreadable => Some(Outcome::unknown(said("with a body that the conditions cannot read"))),
@@ -60,7 +64,7 @@ impl Http {
                 Other2xx::Applied => None,
                 _ if answer.status() == StatusCode::MULTI_STATUS => None,
                 _ if lacks_the_field => {
-                    Some(Outcome::unknown(said("without what applied_when reads")).key_spent())
+                    Some(Outcome::unknown(said("without a field that applied_when reads")).key_spent())
                 }
                 Other2xx::Refused => Some(Outcome::refused(none_holds)),
                 Other2xx::Retry => Some(Outcome::not_applied(none_holds)),
@@ -107,7 +111,7 @@ impl Http {
             Meaning::Declined(why) => Outcome::refused(said(&why)),
             Meaning::Partial(why) => Outcome::partial(said(&why)),
             Meaning::Undecided(why) => {
-                Outcome::undecided(said(&format!("{why}, so it has not happened, and still may")))
+                Outcome::undecided(said(&format!("{why}, so the effect has not happened yet, but still may")))
             }
         })
     }

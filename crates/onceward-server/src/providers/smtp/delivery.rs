@@ -57,7 +57,8 @@ pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> O
     };
     let ended = delivery.run().await;
     let Delivery { accepted, refused, .. } = delivery;
-    let reached = format!("{} of {} recipients have it", accepted.len(), message.recipients.len());
+    let reached =
+        format!("the mail was sent to {} of {} recipients", accepted.len(), message.recipients.len());
     let outcome = match &ended {
         Ok(_) if refused.is_empty() => Outcome::applied(),
         Ok(_) => Outcome::partial(refusals(&refused)),
@@ -66,10 +67,10 @@ pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> O
         Err(Failure::Refused(why)) if accepted.is_empty() => return Outcome::refused(why),
         Err(Failure::Unknown(why)) if accepted.is_empty() => return Outcome::unknown(why),
         Err(Failure::Unknown(why)) => {
-            Outcome::partial(format_args!("{reached}, and others may have it too: {why}"))
+            Outcome::partial(format_args!("{reached}, and may have been sent to others: {why}"))
         }
         Err(Failure::Outage(why) | Failure::Deferred(why) | Failure::Refused(why)) => {
-            Outcome::partial(format_args!("{reached}, and the others do not: {why}"))
+            Outcome::partial(format_args!("{reached}, and not to the others: {why}"))
         }
     };
     let reply = ended.ok();
@@ -156,7 +157,7 @@ impl<'a> Delivery<'a> {
 
     async fn send(&self, connection: &mut AsyncSmtpConnection) -> Result<Response, Failure> {
         if !self.attempt.holds_lease() {
-            return Err(Failure::Outage("not sent: the right to send it ran out first".to_owned()));
+            return Err(Failure::Outage("not sent: the worker's lease ran out first".to_owned()));
         }
         Err(match timeout_at(self.deadline, connection.message(&self.message.bytes)).await {
             Ok(Ok(reply)) if (200..300).contains(&u16::from(reply.code())) => return Ok(reply),
@@ -192,5 +193,5 @@ fn declined(server: &Server, what: &str, error: &Error) -> String {
 
 fn refusals(refused: &BTreeMap<String, String>) -> String {
     let each = refused.iter().map(|(address, reply)| format!("{address}: {reply}"));
-    format!("the mail server refused {}", Vec::from_iter(each).join("; "))
+    format!("the mail server declined {}", Vec::from_iter(each).join("; "))
 }

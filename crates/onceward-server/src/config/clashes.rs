@@ -11,7 +11,8 @@ use crate::template::Template;
 pub(super) fn check(consumers: &BTreeMap<String, Consumer>) -> Result<()> {
     for (name, consumer) in consumers {
         let own = between_items(consumer).and_then(|()| between_rules(consumer));
-        own.and_then(|()| with_its_twin(consumer, consumers)).with_context(|| format!("consumers.{name}"))?;
+        own.and_then(|()| check_same_events_as(consumer, consumers))
+            .with_context(|| format!("consumers.{name}"))?;
     }
     pairs(&Vec::from_iter(consumers)).try_for_each(|(one, other)| between_consumers(*one, *other))
 }
@@ -54,7 +55,7 @@ fn between_rules(consumer: &Consumer) -> Result<()> {
     Ok(())
 }
 
-fn with_its_twin(consumer: &Consumer, consumers: &BTreeMap<String, Consumer>) -> Result<()> {
+fn check_same_events_as(consumer: &Consumer, consumers: &BTreeMap<String, Consumer>) -> Result<()> {
     let Some(name) = &consumer.same_events_as else { return Ok(()) };
     let twin =
         consumers.get(name).with_context(|| format!("same_events_as: there is no [consumers.{name}]"))?;

@@ -64,21 +64,21 @@ pub fn forbid_in(path: Option<&Template>, body: Option<&Shape>) -> Result<()> {
         // Google's and Azure's names for a credential in a URL.
         let is_short_name =
             matches!(name, "key" | "code" | "sig") && value.len() >= SHORTEST_TOKEN_OF_LETTERS;
-        refuse_value(name, value, is_short_name).context("path")?;
+        forbid_value(name, value, is_short_name).context("path")?;
     }
-    body.map_or(Ok(()), |body| refuse_in("", body).context("body"))
+    body.map_or(Ok(()), |body| forbid_in_shape("", body).context("body"))
 }
 
-fn refuse_in(name: &str, shape: &Shape) -> Result<()> {
+fn forbid_in_shape(name: &str, shape: &Shape) -> Result<()> {
     match shape {
-        Shape::Template(template) => refuse_value(name, template.source(), false),
-        Shape::List(items) => items.iter().try_for_each(|item| refuse_in(name, item)),
-        Shape::Table(members) => members.iter().try_for_each(|(name, member)| refuse_in(name, member)),
+        Shape::Template(template) => forbid_value(name, template.source(), false),
+        Shape::List(items) => items.iter().try_for_each(|item| forbid_in_shape(name, item)),
+        Shape::Table(members) => members.iter().try_for_each(|(name, member)| forbid_in_shape(name, member)),
         Shape::Fixed(_) => Ok(()),
     }
 }
 
-fn refuse_value(name: &str, value: &str, is_secret: bool) -> Result<()> {
+fn forbid_value(name: &str, value: &str, is_secret: bool) -> Result<()> {
     let bare = bare(name);
     let is_secret = is_secret || SECRET_WORDS.iter().any(|word| bare.ends_with(word));
     ensure!(

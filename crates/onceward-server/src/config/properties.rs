@@ -29,7 +29,7 @@ proptest! {
     }
 
     #[test]
-    fn one_with_no_unit_or_below_zero_or_too_large_is_refused(
+    fn a_value_with_no_unit_or_below_zero_or_too_large_is_an_error(
         text in r"[0-9]{1,9}(\.[0-9])?|(-[1-9]|[1-9][0-9]{25})(s|h|B|MiB)",
     ) {
         prop_assert!(text.parse::<Span>().is_err() && text.parse::<Size>().is_err());

@@ -19,6 +19,8 @@ use crate::template::Template;
 /// RFC 5321 asks for this wait after a message's final dot, because giving up there leaves the mail in doubt.
 const SMTP_TIMEOUT: Duration = Duration::from_mins(10);
 
+pub const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Provider {
@@ -151,5 +153,3 @@ pub(super) fn only_for_http<const N: usize>(settings: [(&str, bool); N]) -> Resu
     }
     Ok(())
 }
-
-pub const PROBE_TIMEOUT: Duration = Duration::from_secs(5);

@@ -26,7 +26,8 @@ const WHAT_HAS_IDS: [&str; 8] =
     ["event", "message", "msg", "delivery", "webhook", "notification", "request", "transmission"];
 /// Words found in the names of both credentials and harmless headers. `Message::received` has already dropped the
 /// headers that are surely credentials.
-const DOUBTFUL: [&str; 8] = ["key", "sess", "jwt", "credential", "assertion", "pass", "sig", "code"];
+const MAYBE_SECRET_WORDS: [&str; 8] =
+    ["key", "sess", "jwt", "credential", "assertion", "pass", "sig", "code"];
 
 /// The headers that a consumer's templates read. `None` if they may read any.
 #[derive(Debug)]
@@ -86,5 +87,5 @@ fn is_plain(name: &str) -> bool {
 pub fn may_be_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     onceward_util::headers::is_secret(&name)
-        || (!is_plain(&name) && DOUBTFUL.iter().any(|word| name.contains(word)))
+        || (!is_plain(&name) && MAYBE_SECRET_WORDS.iter().any(|word| name.contains(word)))
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 /// A connection counts as down after failing for this long, and as recovered after working for this long.
-const LINK_GRACE: Duration = Duration::from_secs(3);
+const CONNECTION_GRACE: Duration = Duration::from_secs(3);
 const STORE_GRACE: Duration = Duration::from_secs(5);
 /// Longer than a broker, by default, waits before it redelivers a dead process's messages.
 const DELIVERY_GRACE: Duration = Duration::from_secs(60);
@@ -23,7 +23,7 @@ struct State {
     down: Option<(Instant, String)>,
     up_since: Option<Instant>,
     /// The batches that are being stored: when each last made progress, and its latest error since then.
-    runs: BTreeMap<u64, (Instant, Option<String>)>,
+    batches: BTreeMap<u64, (Instant, Option<String>)>,
     /// Since when messages have waited at the broker, with none taken by anyone.
     starved_since: Option<Instant>,
 }
@@ -66,8 +66,8 @@ impl Health {
 
     pub fn storing(&self) -> Storing<'_> {
         let mut state = self.lock();
-        let number = state.runs.last_key_value().map_or(0, |(last, _)| last + 1);
-        state.runs.insert(number, (Instant::now(), None));
+        let number = state.batches.last_key_value().map_or(0, |(last, _)| last + 1);
+        state.batches.insert(number, (Instant::now(), None));
         state.starved_since = None;
         Storing { health: self, number }
     }
@@ -76,10 +76,10 @@ impl Health {
     pub fn trouble(&self) -> Option<String> {
         let state = self.lock();
         let down_for = |since: Instant| state.up_since.unwrap_or_else(Instant::now).duration_since(since);
-        if state.down_since().is_some_and(|since| down_for(since) >= LINK_GRACE) {
+        if state.down_since().is_some_and(|since| down_for(since) >= CONNECTION_GRACE) {
             return state.down.as_ref().map(|(_, why)| why.clone());
         }
-        if let Some((_, error)) = state.runs.values().find(|(since, _)| since.elapsed() >= STORE_GRACE) {
+        if let Some((_, error)) = state.batches.values().find(|(since, _)| since.elapsed() >= STORE_GRACE) {
             let why = error.as_deref().unwrap_or(
                 "the database has not answered; another transaction may have locked the event's account",
             );
@@ -96,24 +96,24 @@ impl Health {
 
 impl State {
     fn down_since(&self) -> Option<Instant> {
-        let is_mended = self.up_since.is_some_and(|since| since.elapsed() >= LINK_GRACE);
-        self.down.as_ref().filter(|_| !is_mended).map(|(since, _)| *since)
+        let has_recovered = self.up_since.is_some_and(|since| since.elapsed() >= CONNECTION_GRACE);
+        self.down.as_ref().filter(|_| !has_recovered).map(|(since, _)| *since)
     }
 }
 
 impl Storing<'_> {
     pub fn advanced(&self) {
-        self.health.lock().runs.insert(self.number, (Instant::now(), None));
+        self.health.lock().batches.insert(self.number, (Instant::now(), None));
     }
 
     pub fn failed(&self, error: impl Display) {
-        self.health.lock().runs.entry(self.number).and_modify(|(_, last)| *last = Some(error.to_string()));
+        self.health.lock().batches.entry(self.number).and_modify(|(_, last)| *last = Some(error.to_string()));
     }
 }
 
 impl Drop for Storing<'_> {
     fn drop(&mut self) {
-        self.health.lock().runs.remove(&self.number);
+        self.health.lock().batches.remove(&self.number);
     }
 }
 
@@ -126,7 +126,7 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     #[tokio::test(start_paused = true)]
-    async fn a_link_that_keeps_failing_is_trouble_and_one_slip_is_not() {
+    async fn a_connection_that_keeps_failing_is_trouble_and_one_failure_is_not() {
         let health = Health::default();
         let mut seen = Vec::new();
         for fails in [true, false, false, false, true, true, true, true, false, false, false] {

@@ -51,8 +51,8 @@ impl Rules {
             json!([kind, source(when), account.source(), amount.source(), source(unit)])
         });
         let effects = self.config.effects.iter().map(|rule| {
-            let payload =
-                spelt_out(rule).map_or_else(|| json!({ "sent": self.sent_fields[&rule.kind] }), as_written);
+            let payload = explicit_payload(rule)
+                .map_or_else(|| json!({ "sent": self.sent_fields[&rule.kind] }), as_written);
             json!([
                 rule.kind,
                 source(&rule.when),
@@ -83,7 +83,7 @@ impl Rules {
             for rule in &config.effects {
                 let effect = effect(rule, event.id(), &opened.data, &context);
                 let Some(effect) = effect.with_context(|| format!("effect {}", rule.kind))? else { continue };
-                plan = match spelt_out(rule) {
+                plan = match explicit_payload(rule) {
                     Some(_) => plan.enqueue(effect),
                     None => {
                         plan.enqueue_compared_by(effect, &values_of(&sent_fields[&rule.kind], &context)?)?
@@ -99,7 +99,7 @@ impl Rules {
 }
 
 /// The rule's payload, unless that is the whole event.
-fn spelt_out(rule: &config::Effect) -> Option<&Shape> {
+fn explicit_payload(rule: &config::Effect) -> Option<&Shape> {
     let is_whole =
         |shape: &Shape| matches!(shape, Shape::Template(template) if is_only(template, &["{{event}}"]));
     rule.payload.as_ref().filter(|shape| !is_whole(shape))

@@ -7,6 +7,13 @@ use onceward::requests::RequestKey;
 
 use crate::template::json;
 
+/// What a route's templates can read besides its path parameters.
+pub(super) const REQUEST_NAMES: [&str; 5] = ["key", "path", "query", "headers", "body"];
+
+/// The values of a route's `{name}` segments.
+#[derive(Clone, Debug)]
+pub(super) struct Parameters(pub Vec<(String, String)>);
+
 /// A request as its route's templates see it.
 pub fn context(request: &Request<Bytes>) -> Value {
     let form = |bytes| Value::from_pairs(form_urlencoded::parse(bytes).into_owned());
@@ -25,10 +32,3 @@ pub fn context(request: &Request<Bytes>) -> Value {
         named.chain(parameters.map(|(name, value)| (name.as_str(), Value::from(value.as_str())))),
     )
 }
-
-/// What a route's templates can read besides its path parameters.
-pub(super) const REQUEST_NAMES: [&str; 5] = ["key", "path", "query", "headers", "body"];
-
-/// The values of a route's `{name}` segments.
-#[derive(Clone, Debug)]
-pub(super) struct Parameters(pub Vec<(String, String)>);

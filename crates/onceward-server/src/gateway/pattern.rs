@@ -53,8 +53,8 @@ impl Pattern {
     pub fn find(&self, Reading { path, folded }: &Reading) -> Option<Vec<(String, String)>> {
         let parameter = |(name, value): (&str, &str)| {
             let start = value.as_ptr().addr() - folded.as_ptr().addr();
-            let spelt = &path[start..start + value.len()];
-            (name.to_owned(), percent_decode_str(spelt).decode_utf8_lossy().into_owned())
+            let original = &path[start..start + value.len()];
+            (name.to_owned(), percent_decode_str(original).decode_utf8_lossy().into_owned())
         };
         Some(self.router.at(folded).ok()?.params.iter().map(parameter).collect())
     }

@@ -80,7 +80,7 @@ fn bare(status: StatusCode) -> Response<Body> {
     response
 }
 
-async fn tunnel((client_side, _seat): (OnUpgrade, Option<Client>), upstream_side: OnUpgrade) {
+async fn tunnel((client_side, _permit): (OnUpgrade, Option<Client>), upstream_side: OnUpgrade) {
     if let Ok((client, upstream)) = tokio::try_join!(client_side, upstream_side) {
         let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(upstream)).await;
     }

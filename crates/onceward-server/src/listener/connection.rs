@@ -23,7 +23,7 @@ const LINGER_LIMIT: Duration = Duration::from_secs(2);
 pub(super) async fn serve(stream: TcpStream, client: Client, app: App, stop: CancellationToken) {
     let &Limits { head_timeout, client_timeout, .. } = Limits::get();
     let _ = stream.set_nodelay(true);
-    let _seat_while_lingering = client.clone();
+    let _permit_while_lingering = client.clone();
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(client.clone());
         app.clone().oneshot(request.map(|body| Body::new(Watched::new(body, client_timeout))))

@@ -47,7 +47,7 @@ impl Acceptance {
                 continue;
             }
             ensure!(
-                !change.strands_doubt(stores).await?,
+                !change.strands_open_keys(stores).await?,
                 "{change}, and some of those requests are running or unknown; let them end, and settle \
                  them first with `onceward requests resolve`"
             );

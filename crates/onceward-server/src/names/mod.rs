@@ -66,7 +66,7 @@ async fn remember_some(
     for _ in 0..MAX_TRIES {
         let known = stores.database.names().await?;
         let Review { stored, next, changes } = Review::of(config, &known, stores, counts).await?;
-        refuse(&changes)?;
+        forbid_changes(&changes)?;
         if next == known || stores.database.remember_names(&known, &next).await? {
             return Ok(stored);
         }
@@ -74,7 +74,7 @@ async fn remember_some(
     bail!("other nodes keep changing the stored names; try again")
 }
 
-fn refuse(changes: &[Change]) -> Result<()> {
+fn forbid_changes(changes: &[Change]) -> Result<()> {
     if changes.is_empty() {
         return Ok(());
     }

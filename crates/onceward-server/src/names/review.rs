@@ -59,7 +59,7 @@ impl Review {
             if is_known_store || change.from.is_empty() || change.to.is_empty() {
                 continue;
             }
-            if change.weigh(stores).await? {
+            if change.affects_records(stores).await? {
                 changes.push(change);
             } else {
                 change.apply(&mut next);
@@ -96,7 +96,7 @@ async fn inherited(
 
 impl Change {
     /// False if no stored record depends on the old names.
-    async fn weigh(&mut self, Stores { database, with_keys, .. }: &Stores) -> Result<bool> {
+    async fn affects_records(&mut self, Stores { database, with_keys, .. }: &Stores) -> Result<bool> {
         Ok(match &self.subject {
             Subject::Events(_) | Subject::Renamed(_) => true,
             Subject::EventIds(consumer) => database.has_marks(consumer).await?,
@@ -125,7 +125,7 @@ impl Change {
     }
 
     /// Whether running or unknown keys would be left where no retry finds them.
-    pub async fn strands_doubt(&self, stores: &Stores) -> Result<bool> {
+    pub async fn strands_open_keys(&self, stores: &Stores) -> Result<bool> {
         Ok(match &self.subject {
             Subject::Routes(_) => {
                 let keys = Keys::open(&stores.with_keys, |_| true).await?;

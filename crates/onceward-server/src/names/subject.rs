@@ -99,7 +99,7 @@ pub(super) fn all(
         }
     }
     for (name, provider) in &config.providers {
-        note(Subject::Provider(disguised(&provider.url)), None, name);
+        note(Subject::Provider(url_digest(&provider.url)), None, name);
     }
     if let Some(gateway) = &config.gateway {
         let (api, address) = (gateway::api(gateway)?, gateway::address(gateway)?);
@@ -121,7 +121,7 @@ fn key_store(redis: Option<&Secret>, process: Option<String>) -> Vec<String> {
     let last_segment = url.expose().split('?').next().and_then(|url| url.rsplit('/').next());
     let number = last_segment.and_then(|number| number.parse::<u32>().ok()).unwrap_or(0);
     let process = process.map(|id| format!("{REDIS_PROCESS}{id:.12}/{number}"));
-    [format!("Redis at {}", disguised(url))].into_iter().chain(process).collect()
+    [format!("Redis at {}", url_digest(url))].into_iter().chain(process).collect()
 }
 
 fn sources(source: &Source) -> Vec<String> {
@@ -139,7 +139,7 @@ fn sources(source: &Source) -> Vec<String> {
 /// An HTTP consumer's only source is its name, so a consumer is also known by what it does.
 fn works(consumer: &Consumer) -> impl Iterator<Item = String> {
     let types = consumer.types().map(|(what, kind)| format!("with the {what} type {kind}"));
-    types.chain(consumer.forward.iter().map(|url| format!("that forwards to {}", disguised(url))))
+    types.chain(consumer.forward.iter().map(|url| format!("that forwards to {}", url_digest(url))))
 }
 
 fn event_ids(consumer: &Consumer) -> String {
@@ -156,7 +156,7 @@ fn event_ids(consumer: &Consumer) -> String {
 
 /// A digest of the URL, since even a host may be a secret. Credentials and the query are left out, because they change
 /// when secrets are rotated.
-fn disguised(url: &Secret) -> String {
+fn url_digest(url: &Secret) -> String {
     let url = url.expose().split('?').next().unwrap_or_default();
     let place = url.split_once("://").map_or(url, |(_, place)| place);
     let (authority, path) = place.split_once('/').unwrap_or((place, ""));

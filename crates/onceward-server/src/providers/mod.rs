@@ -25,9 +25,9 @@ const LOOKUP_AFTER: Duration = Duration::from_secs(30);
 pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
     let mut builder = config.worker_builder(db);
     for (name, provider) in &config.providers {
-        let way = Way::new(provider).with_context(|| format!("providers.{name}"))?;
+        let transport = Transport::new(provider).with_context(|| format!("providers.{name}"))?;
         for (kind, effect) in config.effects.iter().filter(|(_, effect)| effect.provider == *name) {
-            let effect_type = way.effect_type(kind, provider, effect);
+            let effect_type = transport.effect_type(kind, provider, effect);
             let effect_type = effect_type.with_context(|| format!("effects.{kind}"))?;
             builder = builder.effect(with_rules(effect_type, provider, effect)).flow(name, flow(provider));
         }
@@ -35,23 +35,23 @@ pub fn worker(config: &Config, db: &Database) -> Result<Worker> {
     Ok(builder.build()?)
 }
 
-/// The client for one provider, which all its effect types share.
-enum Way {
-    Http(Arc<http::Link>),
+/// The HTTP client or mail server of one provider, which all its effect types share.
+enum Transport {
+    Http(Arc<http::Client>),
     Mail(Arc<smtp::Server>),
 }
 
-impl Way {
+impl Transport {
     fn new(provider: &Provider) -> Result<Self> {
         Ok(match provider.is_mail() {
             true => Self::Mail(smtp::Server::new(provider)?.into()),
-            false => Self::Http(http::Link::new(provider)?.into()),
+            false => Self::Http(http::Client::new(provider)?.into()),
         })
     }
 
     fn effect_type(&self, kind: &str, provider: &Provider, effect: &Effect) -> Result<EffectType> {
         Ok(match self {
-            Self::Http(link) => EffectType::new(kind, http::Http::new(link, provider, effect)),
+            Self::Http(client) => EffectType::new(kind, http::Http::new(client, provider, effect)),
             Self::Mail(server) => EffectType::new(kind, smtp::Mail::new(server, provider, effect)?),
         })
     }

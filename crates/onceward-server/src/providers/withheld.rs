@@ -23,6 +23,15 @@ pub struct Withheld {
     names: Vec<String>,
 }
 
+/// How a withheld header differs from the first send's.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Change {
+    /// The header's name marks it as a credential, and it has a new value.
+    Rotated,
+    /// The new value may name another account, or make this a different request.
+    Other,
+}
+
 impl Withheld {
     pub fn of(provider: &Provider, effect: &Effect) -> Self {
         let headers: Headers = provider.headers.clone().into_iter().chain(effect.headers.clone()).collect();
@@ -64,15 +73,6 @@ impl Withheld {
         }
         Ok(changes)
     }
-}
-
-/// How a withheld header differs from the first send's.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Change {
-    /// The header's name marks it as a credential, and it has a new value.
-    Rotated,
-    /// The new value may name another account, or make this a different request.
-    Other,
 }
 
 fn stand_in(value: &str) -> String {

@@ -51,7 +51,7 @@ proptest! {
     }
 
     #[test]
-    fn a_fraction_is_refused(total in totals(), (mark, point, decimal) in select(LOCALES), cents in 1..100u8) {
+    fn a_fraction_is_an_error(total in totals(), (mark, point, decimal) in select(LOCALES), cents in 1..100u8) {
         let text = format!("{}{point}{cents:02}", grouped(total, mark));
         prop_assert!(whole(&text, Some(decimal)).is_err() && whole(&text, None).is_err());
     }

@@ -142,7 +142,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn refuses_what_could_be_read_two_ways() {
+    fn what_could_be_read_two_ways_is_an_error() {
         for (text, cause) in [
             ("account;subject;total\na;s;1.200,00\nb;s;15,000", "line 3: the total: \"15,000\" could be"),
             ("account;subject;total\na;s;15,000", "--decimal"),

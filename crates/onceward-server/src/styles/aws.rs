@@ -17,7 +17,7 @@ const FAILURE_LISTS: &[&str] = &[
 ];
 /// Codes that any AWS service gives without running the request: for throttling, clock skew or bad credentials.
 #[rustfmt::skip]
-const TURNED_AWAY: &[&str] = &[
+const NOT_RUN_CODES: &[&str] = &[
     "Throttling", "ThrottlingException", "ThrottledException", "RequestThrottled", "RequestThrottledException",
     "RequestLimitExceeded", "TooManyRequestsException", "EC2ThrottledException", "KmsThrottled", "SlowDown",
     "RequestExpired", "RequestInTheFuture", "RequestTimeTooSkewed", "ExpiredToken", "ExpiredTokenException",
@@ -47,8 +47,8 @@ pub const SQS_FIFO: Style = Style {
     headers: &[("content-type", "application/x-amz-json-1.0"), ("x-amz-target", SEND_MESSAGE)],
     quirk: Some(Quirk::NoBatches),
     success: Some(|_, reply| {
-        let refused = reply.all("/Failed/*").len();
-        Meaning::of_batch(refused, refused + reply.all("/Successful/*").len(), "entries")
+        let declined = reply.all("/Failed/*").len();
+        Meaning::of_batch(declined, declined + reply.all("/Successful/*").len(), "entries")
     }),
     // The code follows the name of its service, as in `com.amazonaws.sqs#RequestThrottled`.
     error: |reply| error(reply.text("/__type").rsplit('#').next()?),
@@ -80,7 +80,7 @@ fn error(code: &str) -> Option<Meaning> {
         _ if code.starts_with("Concurrent") || code == "SnapshotCreationPerVolumeRateExceeded" => {
             Meaning::not_yet(code)
         }
-        _ if TURNED_AWAY.contains(&code) => Meaning::temporary(code),
+        _ if NOT_RUN_CODES.contains(&code) => Meaning::temporary(code),
         _ => None,
     }
 }

@@ -143,8 +143,8 @@ impl Meaning {
     }
 
     /// For a batch of `all` items, of which `declined` certainly were not applied.
-    pub fn of_batch(refused: usize, all: usize, items: &str) -> Option<Self> {
-        let count = format!("{refused} of {all} {items} were declined");
-        (refused > 0).then_some(if refused < all { Self::Partial(count) } else { Self::Declined(count) })
+    pub fn of_batch(declined: usize, all: usize, items: &str) -> Option<Self> {
+        let count = format!("{declined} of {all} {items} were declined");
+        (declined > 0).then_some(if declined < all { Self::Partial(count) } else { Self::Declined(count) })
     }
 }

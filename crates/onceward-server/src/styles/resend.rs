@@ -14,8 +14,8 @@ pub const STYLE: Style = Style {
 
 /// With `x-batch-validation: permissive`, a batch sends what it can.
 fn success(_: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
-    let refused = reply.all("/errors/*").len();
-    Meaning::of_batch(refused, refused + reply.all("/data/*").len(), "mails")
+    let declined = reply.all("/errors/*").len();
+    Meaning::of_batch(declined, declined + reply.all("/data/*").len(), "mails")
 }
 
 fn error(reply: &Reply<'_>) -> Option<Meaning> {

@@ -55,8 +55,8 @@ fn success(call: &Call<'_>, reply: &Reply<'_>) -> Option<Meaning> {
         return Some(if has_results { Meaning::Partial(code) } else { Meaning::Declined(code) });
     }
     let entries = ["/responses/*", "/team_members/*", "/values/*"].map(|pointer| reply.all(pointer)).concat();
-    let refused = entries.iter().filter(|entry| entry.pointer("/errors/0").is_some()).count();
-    Meaning::of_batch(refused, entries.len(), "entries")
+    let declined = entries.iter().filter(|entry| entry.pointer("/errors/0").is_some()).count();
+    Meaning::of_batch(declined, entries.len(), "entries")
 }
 
 fn error(reply: &Reply<'_>) -> Option<Meaning> {

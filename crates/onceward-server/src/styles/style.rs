@@ -5,8 +5,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use super::exchange::{Call, Meaning, Reply};
-use super::placement;
-use super::placement::{Encoding, Key};
+use super::placement::{self, Encoding, Key};
 
 #[derive(Debug)]
 pub struct Style {
@@ -63,13 +62,10 @@ pub const PLAIN: Style = Style {
     error: |_| None,
 };
 
-pub(super) fn header(name: &str) -> Option<Key> {
-    Some(Key::Header(placement::Header(name.to_owned())))
-}
-
-pub(super) fn json(pointer: &str) -> Option<Key> {
-    Some(Key::Json(pointer.to_owned()))
-}
+pub(super) const KEYED: Style =
+    Style { key: || header("idempotency-key"), key_ttl: Duration::from_hours(24), caveat: None, ..PLAIN };
+pub(super) const UNDOCUMENTED: Style =
+    Style { key_ttl: Duration::from_hours(1), caveat: PLAIN.caveat, ..KEYED };
 
 impl Style {
     /// The key as this service takes it. Services remember these, so the spelling can never change.
@@ -83,7 +79,10 @@ impl Style {
     }
 }
 
-pub(super) const KEYED: Style =
-    Style { key: || header("idempotency-key"), key_ttl: Duration::from_hours(24), caveat: None, ..PLAIN };
-pub(super) const UNDOCUMENTED: Style =
-    Style { key_ttl: Duration::from_hours(1), caveat: PLAIN.caveat, ..KEYED };
+pub(super) fn header(name: &str) -> Option<Key> {
+    Some(Key::Header(placement::Header(name.to_owned())))
+}
+
+pub(super) fn json(pointer: &str) -> Option<Key> {
+    Some(Key::Json(pointer.to_owned()))
+}

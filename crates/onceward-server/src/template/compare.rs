@@ -20,17 +20,17 @@ const SAY_WHICH: &str =
     "read them with `| number`, or give `sort`, `min` or `max` order='number' or order='text'";
 
 pub(super) fn install(environment: &mut Environment<'_>) {
-    type Verdict = fn(Ordering) -> bool;
-    let orders: [(&[&str], Verdict); 4] = [
+    type OrderTest = fn(Ordering) -> bool;
+    let orders: [(&[&str], OrderTest); 4] = [
         (&["<", "lt", "lessthan"], Ordering::is_lt),
         (&["<=", "le"], Ordering::is_le),
         (&[">", "gt", "greaterthan"], Ordering::is_gt),
         (&[">=", "ge"], Ordering::is_ge),
     ];
-    for (names, verdict) in orders {
+    for (names, holds) in orders {
         for name in names {
             environment.add_test(*name, move |state: &State<'_, '_>, a: &Value, b: &Value| {
-                Key::of(state, a)?.order(&Key::of(state, b)?).map(verdict)
+                Key::of(state, a)?.order(&Key::of(state, b)?).map(holds)
             });
         }
     }
@@ -80,12 +80,12 @@ fn equal(state: &State<'_, '_>, a: &Value, b: &Value) -> Result<bool, Error> {
 /// `container[key]`. A `default` must not stand in for `rates["2"]` because the event said 2.
 fn item(container: &Value, key: &Value) -> Result<Value, Error> {
     let found = container.get_item(key)?;
-    let respelt = match key.as_str() {
+    let other_kind = match key.as_str() {
         Some(text) => text.parse::<i64>().ok().map(Value::from),
         None => key.as_i64().map(|number| number.to_string().into()),
     };
     let is_there = |key: Value| container.get_item(&key).is_ok_and(|found| !found.is_undefined());
-    if found.is_undefined() && respelt.is_some_and(is_there) {
+    if found.is_undefined() && other_kind.is_some_and(is_there) {
         return Err(invalid("the item's key is of another kind; read the key with `| number` or `| string`"));
     }
     Ok(found)

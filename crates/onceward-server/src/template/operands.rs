@@ -6,8 +6,10 @@ use num_traits::{One, Zero};
 
 use super::exact::{Endless, Exact, fixed, of, within_limit};
 use super::kind::{invalid, is_list, needs};
-use super::number;
-use super::number::LongNumber;
+use super::number::{self, LongNumber};
+
+/// A long number is slow to compute with, so it costs a step for every so many bits.
+const BITS_PER_STEP: u64 = 16;
 
 /// A list's items, or an object's names.
 pub(super) fn items(state: &State<'_, '_>, user: &str, list: &Value) -> Result<Vec<Value>, Error> {
@@ -36,9 +38,6 @@ pub(super) fn value(number: Exact) -> Result<Value, Error> {
         None => Value::from_object(Endless(number)),
     })
 }
-
-/// A long number is slow to compute with, so it costs a step for every so many bits.
-const BITS_PER_STEP: u64 = 16;
 
 /// A decimal ends if its denominator is made of twos and fives.
 fn decimal_places(number: &Exact) -> Option<u16> {

@@ -1,7 +1,7 @@
 //! Header values that hold a credential.
 
 use anyhow::{Context, Result};
-use base64::prelude::{BASE64_STANDARD, *};
+use base64::prelude::*;
 use http::HeaderValue;
 
 pub(super) fn basic(username: &str, password: &str) -> String {

@@ -35,7 +35,7 @@ impl Http {
         };
         Account {
             name: self.account.clone(),
-            digest: digest(&self.link.identity, true),
+            digest: digest(&self.client.identity, true),
             others: digest(&[], false),
         }
     }
@@ -53,7 +53,7 @@ impl Http {
                 Some((_, first)) => first.digest == today.digest && changes.is_empty(),
                 None => changes.is_empty(),
             };
-        let has_moved = !is_same_account || request.holder != self.link.key_holder;
+        let has_moved = !is_same_account || request.holder != self.client.key_holder;
         Ok(Restored { request, changes, has_moved })
     }
 
@@ -65,7 +65,7 @@ impl Http {
             false => self.withheld.take_out(&mut request.headers),
         }
         (request.holder, request.account) =
-            (self.link.key_holder.clone(), Some(self.account_of(&request, attempt)));
+            (self.client.key_holder.clone(), Some(self.account_of(&request, attempt)));
         stored::store(Ok(request)).ok().filter(|bytes| bytes != attempt.prepared())
     }
 }

@@ -7,7 +7,7 @@ use onceward::outbox::Finding;
 use onceward::transport::Incomplete;
 
 use super::body;
-use super::link::Answer;
+use super::client::Answer;
 use super::settings::Http;
 use crate::config::providers::Encoding;
 use crate::template::{json, judge, variables};

@@ -2,9 +2,9 @@
 
 mod account;
 mod body;
+mod client;
 #[cfg(test)]
 mod golden;
-mod link;
 mod lookup;
 mod reading;
 mod rendered;
@@ -18,7 +18,7 @@ use onceward::outbox::Finding;
 use onceward::{Attempt, OnUnknown, Outcome, Provider};
 
 use self::account::Restored;
-pub use self::link::Link;
+pub use self::client::Client;
 use self::rendered::Rendered;
 pub use self::settings::Http;
 use super::stored;
@@ -69,6 +69,6 @@ impl Provider for Http {
     }
 
     async fn probe(&self) -> bool {
-        self.link.probe().await
+        self.client.probe().await
     }
 }

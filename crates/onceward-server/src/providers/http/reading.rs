@@ -5,7 +5,7 @@ use http::{Response, StatusCode};
 use onceward::transport::Incomplete;
 use onceward::{Attempt, Outcome};
 
-use super::link::Answer;
+use super::client::Answer;
 use super::rendered::Rendered;
 use super::settings::Http;
 use crate::config::effects::Other2xx;

@@ -11,6 +11,9 @@ use crate::config::providers::{Encoding, Headers};
 use crate::providers::withheld;
 use crate::template::variables;
 
+/// Servers commonly do not accept a longer header.
+pub(super) const MAX_HEADER: usize = 8 * 1024;
+
 /// A request with no secret in it: variables are still names, and other credentials are withheld. This is stored.
 #[derive(Deserialize, Serialize)]
 pub struct Rendered {
@@ -29,6 +32,16 @@ pub struct Rendered {
     pub keyed: bool,
     /// How many items of the body have a key. Version 1 needs it.
     pub items: usize,
+}
+
+/// Identifies the provider account that a request was rendered for. This is stored.
+#[derive(Deserialize, PartialEq, Serialize)]
+pub struct Account {
+    pub(super) name: Option<String>,
+    /// A digest of the credentials and the variables' values: long enough to show a change, too short to reveal them.
+    pub(super) digest: String,
+    /// A digest of only the values used outside credential headers, which may name an account.
+    pub(super) others: String,
 }
 
 impl Rendered {
@@ -54,16 +67,3 @@ impl Rendered {
         Ok(())
     }
 }
-
-/// Identifies the provider account that a request was rendered for. This is stored.
-#[derive(Deserialize, PartialEq, Serialize)]
-pub struct Account {
-    pub(super) name: Option<String>,
-    /// A digest of the credentials and the variables' values: long enough to show a change, too short to reveal them.
-    pub(super) digest: String,
-    /// A digest of only the values used outside credential headers, which may name an account.
-    pub(super) others: String,
-}
-
-/// Servers commonly do not accept a longer header.
-pub(super) const MAX_HEADER: usize = 8 * 1024;

@@ -59,7 +59,7 @@ impl Http {
 
     pub(super) fn call_of<'a>(&self, request: &'a Rendered) -> Call<'a> {
         let Rendered { method, path, query, headers, body, .. } = request;
-        Call { method, path: self.link.under_base(path), query, headers, body }
+        Call { method, path: self.client.under_base(path), query, headers, body }
     }
 
     /// The parts of a request that a send and a lookup have in common.
@@ -81,7 +81,7 @@ impl Http {
             headers: headers.collect(),
             encoding: self.encoding,
             body: String::new(),
-            holder: self.link.key_holder.clone(),
+            holder: self.client.key_holder.clone(),
             account: None,
             keyed: false,
             items: 0,
@@ -127,7 +127,7 @@ impl Http {
     fn key_prefix(&self, request: &Rendered) -> Result<String> {
         match self.style.quirk {
             Some(Quirk::TaskName) => {
-                let path = self.link.under_base(&request.path);
+                let path = self.client.under_base(&request.path);
                 let tasks = path
                     .find("projects/")
                     .map(|start| &path[start..])

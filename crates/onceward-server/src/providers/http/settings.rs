@@ -8,7 +8,7 @@ use minijinja::Value;
 use onceward::Attempt;
 use onceward::transport::Failure;
 
-use super::link::{Answer, Link};
+use super::client::{Answer, Client};
 use super::rendered::Rendered;
 use crate::config::effects::Effect;
 use crate::config::providers::{Encoding, Headers, Key};
@@ -20,7 +20,7 @@ use crate::providers::withheld::Withheld;
 use crate::styles::Style;
 
 pub struct Http {
-    pub(super) link: Arc<Link>,
+    pub(super) client: Arc<Client>,
     pub(super) effect: Effect,
     pub(super) style: &'static Style,
     pub(super) key: Option<Key>,
@@ -39,12 +39,12 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(link: &Arc<Link>, provider: &providers::Provider, effect: &Effect) -> Self {
+    pub fn new(client: &Arc<Client>, provider: &providers::Provider, effect: &Effect) -> Self {
         let lookup_headers = effect.lookup.iter().flat_map(|lookup| &lookup.headers);
         let headers = provider.headers.iter().chain(&effect.headers).chain(lookup_headers);
         let credentials = headers.flat_map(|(name, template)| credentials::in_header(name, template));
         Self {
-            link: Arc::clone(link),
+            client: Arc::clone(client),
             effect: effect.clone(),
             style: provider.style(),
             key: provider.key(),
@@ -67,7 +67,7 @@ impl Http {
         attempt: &Attempt,
         may_send: impl Fn() -> bool + Sync,
     ) -> Result<Answer, Failure> {
-        self.link.call(request, &self.variables, &self.credentials, attempt, may_send).await
+        self.client.call(request, &self.variables, &self.credentials, attempt, may_send).await
     }
 
     pub(super) fn context(&self, attempt: &Attempt) -> Result<Value> {

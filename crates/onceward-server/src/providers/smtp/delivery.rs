@@ -27,7 +27,7 @@ enum Failure {
     Outage(String),
     /// The server cannot accept a recipient just now.
     Deferred(String),
-    Refused(String),
+    Declined(String),
     Unknown(String),
 }
 
@@ -64,12 +64,12 @@ pub async fn deliver(server: &Server, message: &Message, attempt: &Attempt) -> O
         Ok(_) => Outcome::partial(refusals(&refused)),
         Err(Failure::Outage(why)) if accepted.is_empty() => return Outcome::not_applied(why),
         Err(Failure::Deferred(why)) if accepted.is_empty() => return Outcome::not_applied(why).no_outage(),
-        Err(Failure::Refused(why)) if accepted.is_empty() => return Outcome::refused(why),
+        Err(Failure::Declined(why)) if accepted.is_empty() => return Outcome::refused(why),
         Err(Failure::Unknown(why)) if accepted.is_empty() => return Outcome::unknown(why),
         Err(Failure::Unknown(why)) => {
             Outcome::partial(format_args!("{reached}, and may have been sent to others: {why}"))
         }
-        Err(Failure::Outage(why) | Failure::Deferred(why) | Failure::Refused(why)) => {
+        Err(Failure::Outage(why) | Failure::Deferred(why) | Failure::Declined(why)) => {
             Outcome::partial(format_args!("{reached}, and not to the others: {why}"))
         }
     };
@@ -119,7 +119,7 @@ impl<'a> Delivery<'a> {
         if !message.bytes.is_ascii() || addresses.any(|address| !address.to_string().is_ascii()) {
             if !connection.server_info().supports_feature(Extension::SmtpUtfEight) {
                 let why = "an address or a header is not ASCII, and the server lacks SMTPUTF8";
-                return Err(Failure::Refused(why.to_owned()));
+                return Err(Failure::Declined(why.to_owned()));
             }
             parameters.push(MailParameter::SmtpUtfEight);
         }
@@ -146,7 +146,7 @@ impl<'a> Delivery<'a> {
             self.waiting = rest;
         }
         if taken.is_empty() {
-            return Err(Failure::Refused(refusals(&self.refused)));
+            return Err(Failure::Declined(refusals(&self.refused)));
         }
         match connection.command(Data).await {
             Ok(reply) if reply.has_code(354) => Ok(taken),
@@ -184,7 +184,7 @@ fn is_too_many(error: &Error) -> bool {
 
 fn not_taken(server: &Server, what: &str, error: &Error) -> Failure {
     let why = declined(server, what, error);
-    if is_final(error) { Failure::Refused(why) } else { Failure::Outage(why) }
+    if is_final(error) { Failure::Declined(why) } else { Failure::Outage(why) }
 }
 
 fn declined(server: &Server, what: &str, error: &Error) -> String {

@@ -39,7 +39,7 @@ fn a_missing_field_is_named() {
 }
 
 #[test]
-fn a_fraction_is_refused() {
+fn a_fraction_is_an_error() {
     assert_eq!(with("{{ event.n / 100 }}", Template::integer), Ok(120));
     assert_eq!(with("-{{ event.n }}", Template::integer), Ok(-12000));
     for source in ["{{ event.n / 7 }}", "{{ event.long }}", "{{ event.nothing }}", "{{ true }}"] {

@@ -51,7 +51,7 @@ fn values_stay_escaped_in_what_is_joined_or_formatted() {
 }
 
 #[test]
-fn what_could_never_run_is_refused_when_it_is_read() {
+fn what_could_never_run_is_an_error_when_it_is_read() {
     for (source, cause) in [
         ("{{ a | rond }}", "no filter `rond`"),
         ("{% if false %}{{ [a | rond] }}{% endif %}", "no filter `rond`"),

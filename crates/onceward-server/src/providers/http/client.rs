@@ -24,7 +24,7 @@ const MAX_BODY: usize = 1024 * 1024;
 /// A part of the provider's URL that is this long is taken for a token.
 const SHORTEST_URL_TOKEN: usize = 20;
 
-pub struct Link {
+pub struct Client {
     endpoint: Endpoint,
     auth: Auth,
     probe: Option<PathAndQuery>,
@@ -41,7 +41,7 @@ pub struct Answer {
     pub kept: Response<Bytes>,
 }
 
-impl Link {
+impl Client {
     pub fn new(provider: &Provider) -> Result<Self> {
         let ca_file = provider.ca_file.as_deref();
         let endpoint =

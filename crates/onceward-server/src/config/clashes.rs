@@ -94,9 +94,9 @@ fn between_consumers(
     let are_apart = one.prefix.is_some() && other.prefix.is_some() && one.prefix != other.prefix;
     ensure!(
         are_twins || are_apart,
-        "consumers.{name} shares the {what} type {kind:?} with consumers.{other_name}, and both may get events with the same id; \
-         give each a prefix of its own (prefix = \"\" keeps the ids of a consumer that is in use), or write \
-         same_events_as = {name:?} in consumers.{other_name} if their ids mean the same events"
+        "consumers.{name} shares the {what} type {kind:?} with consumers.{other_name}, and both may get events \
+         with the same id; give each a prefix of its own (prefix = \"\" keeps the ids of a consumer that is in \
+         use), or write same_events_as = {name:?} in consumers.{other_name} if their ids mean the same events"
     );
     Ok(())
 }

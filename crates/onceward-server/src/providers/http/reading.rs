@@ -55,7 +55,7 @@ impl Http {
             }
             [true, false, false] => Some(Outcome::applied()),
             [true, ..] => Some(Outcome::unknown(said(
-                "for which both applied_when and refused_when or retry_when hold",
+                "for which applied_when holds, but so does refused_when or retry_when",
             ))),
             [_, _, true] => Some(Outcome::not_applied(said("for which retry_when holds"))),
             [_, true, _] => Some(Outcome::refused(said("for which refused_when holds"))),

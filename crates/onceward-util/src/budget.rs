@@ -1,4 +1,4 @@
-//! The memory that requests and answers may take while they are held whole.
+//! A limit on the memory that buffered request and answer bodies use.
 
 use std::sync::Arc;
 
@@ -16,11 +16,11 @@ pub struct Budget {
     /// A permit is one KiB.
     room: Arc<Semaphore>,
     total: usize,
-    /// Lets one answer at a time go over, so that answers that are half read cannot block each other.
+    /// Lets one answer at a time exceed the budget, so that half-read answers cannot deadlock while waiting for room.
     overdraft: Arc<Semaphore>,
 }
 
-/// One body's part of the budget, which goes back when this is dropped.
+/// One body's part of the budget, which is released when this value is dropped.
 #[derive(Debug, Default)]
 pub struct Share {
     room: Option<OwnedSemaphorePermit>,
@@ -33,8 +33,8 @@ impl Budget {
         Self { room: Arc::new(Semaphore::new(total)), total, overdraft: Arc::new(Semaphore::new(1)) }
     }
 
-    /// Whether there is room to start reading a body of this size. Nothing is reserved: room is taken as bytes
-    /// arrive, so that a sender cannot hold any with only a `Content-Length`.
+    /// Whether there is room to start reading a body of this size. Nothing is reserved: room is taken as bytes arrive,
+    /// so that a sender cannot use up the budget just by announcing a `Content-Length`.
     pub fn admits(&self, size: usize) -> bool {
         self.room.available_permits() >= self.cost(size)
     }
@@ -47,8 +47,8 @@ impl Budget {
         }
     }
 
-    /// Like [`cover`](Self::cover), but it waits for room. Meanwhile all freed room comes here, so no large body is
-    /// admitted.
+    /// Like [`cover`](Self::cover), but it waits for room. Freed room goes to the waiter first, so no new large body is
+    /// admitted meanwhile.
     pub async fn wait_to_cover(&self, share: &mut Share, size: usize) {
         if share.overdraft.is_some() || self.cover(share, size) {
             return;
@@ -90,7 +90,8 @@ impl Share {
         self.tie_to_all()(bytes)
     }
 
-    /// Like [`tie_to`](Self::tie_to), for several copies of one body. The share goes back when all are dropped.
+    /// Like [`tie_to`](Self::tie_to), for several copies of one body. The share is released when every copy has been
+    /// dropped.
     pub fn tie_to_all(self) -> impl Fn(Bytes) -> Bytes {
         let share = (self.room.is_some() || self.overdraft.is_some()).then(|| Arc::new(self));
         move |bytes| match &share {

@@ -1,4 +1,4 @@
-//! Turning files and bodies into text. Nothing else decodes, and nothing guesses.
+//! Decoding files and bodies into text. All decoding happens here, and the encoding is never guessed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -20,12 +20,12 @@ impl fmt::Display for NotText {
 
 impl std::error::Error for NotText {}
 
-/// UTF-8, or the UTF-16 that a byte-order mark announces, as a Windows shell writes. The mark is dropped.
+/// Decodes UTF-8, or UTF-16 if there is a byte-order mark for it, as Windows shells write. The mark is dropped.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
     decode_as(bytes, UTF_8)
 }
 
-/// Like [`decode`], where bytes that have no mark are in the encoding `unmarked`.
+/// Like [`decode`], but text with no byte-order mark is read in the encoding `unmarked`.
 pub fn decode_as<'a>(bytes: &'a [u8], unmarked: &'static Encoding) -> Result<Cow<'a, str>, NotText> {
     match unmarked.decode(bytes) {
         (text, _, false) => Ok(text),

@@ -12,7 +12,7 @@ const CLIENTS: usize = 1000;
 /// Time moves in ticks of this length.
 const TICK: Duration = Duration::from_millis(100);
 const OUTAGE_TICKS: u32 = 100;
-/// Once it is back, the server takes this many requests in a tick and turns the rest away.
+/// After the outage, the server serves this many requests in a tick, and the rest fail.
 const CAPACITY: usize = 50;
 
 /// The defaults of `onceward::client::Client`.

@@ -25,14 +25,14 @@ pub enum ErrorKind {
     NotFound,
     /// The record's state does not allow the action.
     Refused,
-    /// The store is down, busy or full. A write may have committed; it is safe to repeat.
+    /// The store is down, busy or full. A write may have committed; the call is safe to repeat.
     Unavailable,
-    /// The store rejected a statement, or holds something that this version cannot read.
+    /// A statement failed in the store, or the store holds something that this version cannot read.
     Store,
 }
 
 impl Error {
-    /// What a caller can do about it.
+    /// What a caller can do about the error.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
@@ -80,7 +80,7 @@ impl Error {
         Self { answered: true, ..self }
     }
 
-    /// Marks a transaction that gave way to another one, and was rolled back.
+    /// Marks a transaction that was rolled back because it conflicted with another transaction.
     pub(crate) fn contended(self) -> Self {
         Self { contended: true, ..self }
     }

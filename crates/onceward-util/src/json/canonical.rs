@@ -1,4 +1,4 @@
-//! One spelling for each JSON value.
+//! Canonical JSON: one way to write each value.
 //!
 //! RFC 8785 would do, but it rounds numbers to doubles, which makes two 64-bit ids equal.
 
@@ -15,7 +15,7 @@ pub fn canonical(text: &[u8]) -> Option<Vec<u8>> {
     respelt(text, |number| number)
 }
 
-/// Like [`canonical`], with the zeros that end a fraction dropped, so that `5.0` is `5`.
+/// Like [`canonical`], with a fraction's trailing zeros dropped, so that `5.0` is `5`.
 pub fn canonical_by_value(text: &[u8]) -> Option<Vec<u8>> {
     respelt(text, |number| match number.contains('.') && !number.contains(['e', 'E']) {
         true => number.trim_end_matches('0').trim_end_matches('.'),
@@ -66,7 +66,7 @@ impl Writer<'_> {
             members.extend(is_object.then_some((name_start, name_end, self.out.len())));
         }
         let out = &mut self.out;
-        // Stable, because parsers disagree on which of two equal names counts.
+        // The sort is stable, because parsers disagree on which of two members with the same name wins.
         members.sort_by_key(|(start, name_end, _)| &out[*start..*name_end]);
         if !members.is_sorted() {
             let sorted = Vec::from_iter(members.iter().map(|(start, _, end)| &out[*start..*end])).concat();

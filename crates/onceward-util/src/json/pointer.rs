@@ -9,7 +9,7 @@ pub fn at_pointer<'a>(text: &'a [u8], pointer: &str) -> Option<&'a RawValue> {
     within(serde_json::from_slice(text).ok()?, pointer)
 }
 
-/// Like [`at_pointer`], in JSON that has been checked. Of two members with one name, the last counts.
+/// Like [`at_pointer`], for JSON that is known to be valid. If two members have the same name, the last wins.
 pub fn within<'a>(root: &'a RawValue, pointer: &str) -> Option<&'a RawValue> {
     pointer.split('/').skip(1).try_fold(root, |value, step| {
         if value.get().starts_with('[') {

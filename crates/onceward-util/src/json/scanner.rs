@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-/// Its caller knows the grammar: [`peek`](Self::peek) says which kind of token is next, and another method takes it.
-/// Commas and colons are skipped like white space, since the JSON is known to be valid.
+/// A tokenizer that leaves the grammar to its caller: [`peek`](Self::peek) says which kind of token is next, and
+/// another method takes it. Commas and colons are skipped like white space, since the JSON is known to be valid.
 #[derive(Debug)]
 pub struct Scanner<'a> {
     rest: &'a str,
@@ -38,7 +38,8 @@ impl<'a> Scanner<'a> {
         is_closing || next.is_none()
     }
 
-    /// Takes a string, and unescapes it. It is borrowed only if it has no escapes. Half a surrogate pair is an error.
+    /// Takes a string, and unescapes it. The result is borrowed only if it has no escapes. Half a surrogate pair is an
+    /// error.
     #[inline]
     pub fn string(&mut self) -> serde_json::Result<Cow<'a, str>> {
         let len = self.rest.bytes().skip(1).take_while(|byte| !matches!(byte, b'"' | b'\\')).count();

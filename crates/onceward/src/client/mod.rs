@@ -1,4 +1,4 @@
-//! The caller's side: one key for all the tries of a call, and an honest result.
+//! An HTTP client that sends every try of a call under one key, and reports done, not done or unknown.
 //!
 //! ```no_run
 //! use onceward::client::{Client, Conclusion};
@@ -33,11 +33,11 @@ use crate::transport::Endpoint;
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {
-    /// It did.
+    /// The call took effect.
     Done,
-    /// It certainly did not. Another call, under any key, is safe.
+    /// The call certainly did not take effect. Another call, under any key, is safe.
     NotDone,
-    /// It may have. Only a call under the same key is safe.
+    /// The call may have taken effect. Only a call under the same key is safe.
     Unknown,
 }
 
@@ -46,7 +46,7 @@ pub enum Conclusion {
 #[must_use]
 #[non_exhaustive]
 pub struct Sent {
-    /// Whether it took effect.
+    /// Whether the call took effect.
     pub conclusion: Conclusion,
     /// How the last try went, in words.
     pub reason: String,
@@ -60,7 +60,7 @@ pub struct Sent {
 
 /// Sends requests under a key, and retries them with exponential backoff and full jitter.
 ///
-/// The server must honour the key. If it does not, every retry is a duplicate.
+/// The server must honour the key. Otherwise every retry is a duplicate.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Client {
@@ -73,7 +73,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// For the server at `endpoint`.
+    /// A client for the server at `endpoint`.
     pub fn new(endpoint: Endpoint) -> Self {
         Self {
             endpoint,
@@ -131,9 +131,9 @@ impl Client {
             let timeout = self.timeout.min(deadline - Instant::now());
             let result = self.endpoint.call(request.clone(), timeout, self.max_response, || true).await;
             let Reading { meaning, try_again, reason } = reading::read(&result, self.max_response);
-            // Doubt is sticky: a later try that did nothing says nothing about an earlier one.
+            // Doubt stays: a later try that did nothing does not prove that an earlier try did nothing.
             doubt |= matches!(meaning, Meaning::MaybeDone | Meaning::Done);
-            // The jitter comes on top, or all who were told the same time would return together.
+            // Jitter is added to `Retry-After`, or all clients that got the same value would retry together.
             let resume_at = try_again.map(|at_least| Instant::now() + at_least + self.retry.wait(tries));
             if let Some(resume_at) = resume_at.filter(|at| tries < self.retry.attempts && *at < deadline) {
                 tracing::debug!(key, tries, reason, "trying again");

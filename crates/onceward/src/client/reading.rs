@@ -1,4 +1,4 @@
-//! What one try says about a call, and whether another is worth making.
+//! What one try says about a call, and whether another try is worth making.
 
 use std::time::{Duration, SystemTime};
 
@@ -15,13 +15,13 @@ pub(super) enum Meaning {
     MaybeDone,
     /// This try did nothing.
     NotRun,
-    /// The key's saved answer is a refusal, which speaks for every try.
+    /// The key's saved answer is a 4xx, which shows that no try took effect.
     KeyRefused,
 }
 
 pub(super) struct Reading {
     pub meaning: Meaning,
-    /// The least wait before another try, if one could end differently.
+    /// The least wait before another try, if another try could end differently.
     pub try_again: Option<Duration>,
     pub reason: String,
 }
@@ -48,12 +48,12 @@ pub(super) fn read(result: &Result<Response<Bytes>, Failure>, max_response: usiz
         (400..=499, _) if replayed => (Meaning::KeyRefused, false),
         (409, Some("already_done")) => (Meaning::Done, false),
         (409, Some("credential_changed")) => (Meaning::MaybeDone, false),
-        // Most APIs say "the key is in use" with a 409, and cannot be told from those that mean no.
+        // Most APIs answer 409 while the key is in use, and that looks the same as a 409 that is final.
         (409, _) => (Meaning::MaybeDone, true),
         (400..=499, _) => (Meaning::NotRun, false),
         (_, Some("outcome_unknown")) => (Meaning::MaybeDone, retry_after.is_some()),
         (500.., _) => (Meaning::MaybeDone, !replayed),
-        // Redirects among them: handlers redirect after acting too.
+        // This includes redirects, because a handler may redirect after it has acted.
         _ => (Meaning::MaybeDone, false),
     };
     let try_again = status::flag(headers, "stripe-should-retry").unwrap_or(worth_retrying);

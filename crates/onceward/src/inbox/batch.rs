@@ -31,10 +31,10 @@ pub(super) struct Batcher {
     group: GroupCommit<EventCommitter>,
 }
 
-/// What became of a run.
+/// The result of a run.
 pub(super) enum Reply {
     Committed(Vec<Handled>),
-    /// Nothing was written. The deliveries at these places each need a transaction of their own.
+    /// Nothing was written. The deliveries at these indexes each need a transaction of their own.
     TakeAlone(Vec<usize>),
 }
 
@@ -72,7 +72,7 @@ impl Batcher {
 }
 
 impl PlannedEvent {
-    /// Even an event with small payloads counts for 1/256 of a batch, because each one holds locks.
+    /// An event counts as at least 1/256 of a batch, however small its payloads, because it holds locks.
     fn weight(&self) -> usize {
         let payloads: usize = self.plan.effects.iter().map(|effect| effect.payload.len()).sum();
         payloads.max(MAX_BATCH_BYTES / MAX_RUN)
@@ -92,7 +92,8 @@ impl Committer for EventCommitter {
         run.iter().map(PlannedEvent::weight).sum()
     }
 
-    /// A run that has an event to take alone leaves the batch, and the other runs are written again.
+    /// If an event needs a transaction of its own, its whole run leaves the batch, and the other runs are written
+    /// again.
     async fn commit(&mut self, runs: &[Vec<PlannedEvent>]) -> Result<Vec<Reply>> {
         let mut replies = Vec::from_iter(runs.iter().map(|_| None));
         while replies.iter().any(Option::is_none) {
@@ -124,7 +125,7 @@ impl EventCommitter {
         let handled = match self.write(session.operations_mut(), events, &mut set_aside).await {
             Ok(Reply::Committed(handled)) => handled,
             Ok(take_alone) => return Ok(take_alone),
-            // Such as a long wait for a lock, which does not say whose it was.
+            // An error such as a lock timeout does not say which event caused it.
             Err(error) => {
                 tracing::debug!(consumer = self.consumer, %error, "taking a batch one event at a time");
                 return Ok(Reply::TakeAlone((0..events.len()).collect()));
@@ -141,7 +142,8 @@ impl EventCommitter {
         Ok(Reply::Committed(handled))
     }
 
-    /// An event that must be rejected is taken alone, because its mark and entries would have to be undone.
+    /// An event that must be rejected needs a transaction of its own, because its mark and entries would have to be
+    /// undone.
     async fn write<'a>(
         &'a self,
         db: &mut dyn Operations,
@@ -204,7 +206,7 @@ impl EventCommitter {
     }
 }
 
-/// The places of new events that post an entry with the type and event id of an earlier event's.
+/// The indexes of the new events that post an entry with the same type and event id as an earlier event in the batch.
 fn sharing_an_entry(events: &[&PlannedEvent], new: &[usize]) -> Vec<usize> {
     let mut seen = HashSet::new();
     let mut is_first = |place: usize| {

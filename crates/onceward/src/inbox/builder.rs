@@ -29,7 +29,7 @@ use crate::store::tx::{DatabaseKind, Tx, TxHandle};
 pub struct ConsumerBuilder(Settings);
 
 impl Consumer {
-    /// `name` is stored with every event that it processes. Under a new name, all events are new.
+    /// `name` is stored with every event that the consumer processes. Under a new name, all events are new.
     pub fn builder(db: &Database, name: impl Into<String>) -> ConsumerBuilder {
         let retry = Retry::new(5, Duration::from_millis(100), Duration::from_secs(5));
         ConsumerBuilder(Settings {
@@ -45,7 +45,7 @@ impl Consumer {
 }
 
 impl ConsumerBuilder {
-    /// How a failing handler is tried again before its event is rejected. All of it happens within
+    /// How a failing handler is tried again before its event is rejected. All attempts happen within one call of
     /// [`Consumer::handle`]. The default is 5 attempts, from 100 ms to 5 seconds apart.
     pub fn retry(self, retry: Retry) -> Self {
         Self(Settings { retry, ..self.0 })
@@ -62,19 +62,19 @@ impl ConsumerBuilder {
         Self(Settings { window: Some(bounded(window).max(Duration::from_millis(1))), ..self.0 })
     }
 
-    /// Starts [`Event::id`] with this and a dot. Consumers that share a type of effect or entry need
-    /// one each, since two sources may both have an event 1001. Letters, digits, `_` and `-`.
+    /// Starts [`Event::id`] with `prefix` and a dot. Consumers that share a type of effect or entry each need their own
+    /// prefix, since two sources may both have an event 1001. A prefix may contain letters, digits, `_` and `-`.
     pub fn prefix(self, prefix: impl Into<String>) -> Self {
         Self(Settings { prefix: prefix.into(), ..self.0 })
     }
 
-    /// Names the rules of a [planned](Self::build_planned) consumer. Change it when they would make another
-    /// plan of the same event: an id that was marked under other rules is a duplicate, whatever its plan.
+    /// Sets the version of a [planned](Self::build_planned) consumer's rules. Change it when the rules would give the
+    /// same event a different plan. An id that was marked under another version is a duplicate, whatever its plan.
     pub fn rules(self, version: impl Into<String>) -> Self {
         Self(Settings { rules: version.into(), ..self.0 })
     }
 
-    /// For events whose body is JSON.
+    /// Builds a consumer for events whose body is JSON.
     ///
     /// Fails if the name is empty or over 100 bytes, or if the handler is for the other database.
     pub fn build<DB, T, Fut>(
@@ -107,12 +107,12 @@ impl ConsumerBuilder {
         self.finish(None, handler, |body| Ok(body.clone()))
     }
 
-    /// For a handler that only works out an event's ledger entries and effects.
+    /// Builds a consumer whose handler only works out an event's ledger entries and effects.
     ///
-    /// Events that arrive together then share one transaction, which is several times as fast, unless
-    /// there is a [`window`](Self::window). `planner` may be called again for an event, and for a
-    /// duplicate, so it must do nothing else. A known id with another plan is a [conflict](super::Handled::Conflict).
-    /// Call this inside a Tokio runtime.
+    /// Events that arrive together then share one transaction, which is several times as fast, unless there is a
+    /// [`window`](Self::window). `planner` may be called again for an event, and for a duplicate, so it must have no
+    /// side effects. A known id with a different plan is a [conflict](super::Handled::Conflict). Call this inside a
+    /// Tokio runtime.
     ///
     /// ```
     /// use onceward::inbox::{Delivery, Handled, Plan};

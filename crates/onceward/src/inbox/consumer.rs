@@ -27,7 +27,7 @@ pub struct Consumer {
     handler: Arc<Handler>,
     planner: Option<Arc<Planner>>,
     batcher: Option<Arc<Batcher>>,
-    /// Tells its reports of being stuck from those of other processes.
+    /// Tells this consumer's `report_stuck` reports apart from those of other processes.
     reporter: Token,
 }
 
@@ -39,14 +39,14 @@ impl Consumer {
         Self { settings: Arc::new(settings), handler, planner, batcher, reporter: Token::random() }
     }
 
-    /// Acknowledge the delivery on `Ok`. On `Err` the store is at fault and not the event: leave it
-    /// unacknowledged, or hand it in again.
+    /// Acknowledge the delivery on `Ok`. `Err` is the store's fault and not the event's: leave the delivery
+    /// unacknowledged, or call this again.
     pub async fn handle(&self, delivery: &Delivery) -> Result<Handled> {
         Ok(self.handle_some(std::slice::from_ref(delivery)).await?.remove(0))
     }
 
-    /// Handles the first of `deliveries` and, in order, some more that can share its commit. Returns a
-    /// result for each of those: acknowledge them, and call this again with the rest. On `Err`, acknowledge none.
+    /// Handles the first of `deliveries` and, in order, some more that can share its commit. Returns a result for each
+    /// delivery that it handled: acknowledge those, and call this again with the rest. On `Err`, acknowledge none.
     ///
     /// Only the events of a [planned](super::ConsumerBuilder::build_planned) consumer share commits.
     pub async fn handle_some(&self, deliveries: &[Delivery]) -> Result<Vec<Handled>> {
@@ -61,11 +61,11 @@ impl Consumer {
         Ok(handled)
     }
 
-    /// Handles the set-aside event numbered `record` again, and audits that. Make `delivery`
-    /// from what [`Admin::event`](crate::admin::Admin::event) kept of it.
+    /// Handles the set-aside event numbered `record` again, and records the retry in the audit log. Build `delivery`
+    /// from what [`Admin::event`](crate::admin::Admin::event) returns for the record.
     ///
-    /// A refusal is decided afresh. An event that has been processed meanwhile is a duplicate. A conflict
-    /// stays one, unless `delivery` has a new id.
+    /// A refused event is decided again. An event that has been processed meanwhile is a duplicate. A conflict is still
+    /// a conflict, unless `delivery` has a new id.
     pub async fn retry_event(&self, record: i64, delivery: &Delivery, by: &Operator) -> Result<Handled> {
         let state = self.settings.db.session(Purpose::Read).await?.event(record).await?.record.state;
         self.processor(delivery, Some(OperatorRetry { record, state, by })).run().await
@@ -96,7 +96,8 @@ impl Consumer {
 
     /// Handles the start of `deliveries`, in order. What has been added to `handled` is committed, even after an error.
     async fn handle_run(&self, deliveries: &[Delivery], handled: &mut Vec<Handled>) -> Result<()> {
-        // The places of deliveries that a batch could not take. Those between them still share commits.
+        // The indexes of deliveries that need a transaction of their own. The deliveries between them still share
+        // commits.
         let mut alone = BTreeSet::new();
         while handled.len() < deliveries.len() && (handled.is_empty() || !alone.is_empty()) {
             let next = handled.len();

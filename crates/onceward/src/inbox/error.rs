@@ -6,8 +6,8 @@ use crate::error::ErrorKind;
 
 /// Why a handler did not process its event. All its writes are undone.
 ///
-/// `?` turns any error into one that is retried. Onceward's and sqlx's own errors are told apart:
-/// an outage uses none of the event's attempts, and an invalid argument rejects it at once.
+/// `?` turns any error into one that is retried. Onceward's and sqlx's own errors are told apart: an outage uses none
+/// of the event's attempts, and an invalid argument rejects the event at once.
 #[derive(Debug)]
 pub struct Error(pub(super) Cause);
 
@@ -20,7 +20,7 @@ pub(super) enum Cause {
 }
 
 impl Error {
-    /// It may work next time. When its attempts are used up, the event is rejected.
+    /// The handler may succeed next time. When the event's attempts are used up, the event is rejected.
     pub fn retry(why: impl fmt::Display) -> Self {
         Self(Cause::Failed(why.to_string()))
     }
@@ -31,8 +31,7 @@ impl Error {
         Self(Cause::Rejected(why.to_string()))
     }
 
-    /// The event is sound, and the answer is no. It is kept whole, and stays refused when it is
-    /// delivered again.
+    /// The event is valid, but your rules say no to it. It is kept whole, and stays refused when it is delivered again.
     pub fn refuse(why: impl fmt::Display) -> Self {
         Self(Cause::Refused(why.to_string()))
     }

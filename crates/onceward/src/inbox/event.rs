@@ -14,8 +14,8 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// `id` is the producer's, the same in every delivery. One over 500 bytes is stored as its start
-    /// and a digest of the whole.
+    /// `id` comes from the producer, and is the same in every delivery. An id of over 500 bytes is stored as its start
+    /// plus a digest of the whole id.
     pub fn new(id: impl Into<String>, body: impl Into<Bytes>) -> Self {
         Self { id: Ok(id.into()), headers: Arc::default(), body: body.into() }
     }
@@ -51,17 +51,17 @@ pub struct Event<T> {
 }
 
 impl<T> Event<T> {
-    /// The id to give its ledger entries and effects.
+    /// The id to give the event's ledger entries and effects.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// Its body.
+    /// The event's body.
     pub fn data(&self) -> &T {
         &self.data
     }
 
-    /// The names and values of its headers.
+    /// The names and values of the event's headers.
     pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
         self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }

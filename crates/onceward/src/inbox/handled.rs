@@ -2,7 +2,7 @@
 
 use crate::model::records::Mark;
 
-/// What became of a delivery. Each of these is durable, and safe to acknowledge.
+/// What became of a delivery. Every result is durable, and safe to acknowledge.
 #[derive(Clone, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum Handled {
@@ -14,12 +14,13 @@ pub enum Handled {
     Refused,
     /// The event cannot be processed, for this reason, and is kept for an operator.
     Rejected(String),
-    /// An earlier event had this id and another [`Plan`](super::Plan). This one is not applied, and is kept for an operator.
+    /// An earlier event had this id and a different [`Plan`](super::Plan). This event is not applied, and is kept for
+    /// an operator.
     Conflict,
 }
 
 impl Handled {
-    /// For a delivery of an event that has been handled before.
+    /// The result for a delivery of an event that has been handled before.
     pub(super) fn for_repeat(mark: Option<&Mark>) -> Self {
         if mark.is_some_and(|mark| mark.refused) { Self::Refused } else { Self::Duplicate }
     }

@@ -1,27 +1,27 @@
-//! Event ids as they are stored. Providers remember these, so their spelling can never change.
+//! Event ids as they are stored. Providers remember these, so their format can never change.
 
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::text::{self, MAX_EVENT_ID, MAX_NAME};
 use crate::model::time::Time;
 
-/// What stays readable of an id that is too long to store.
+/// How many bytes are kept from the start of an id that is too long to store.
 const HEAD: usize = 400;
 
-/// The producer's id, which may have any length.
+/// The id to store in the mark. `id` is the producer's, and may have any length.
 pub(super) fn of_mark(id: &str) -> Result<String> {
     text::check("event id", id, usize::MAX)?;
     Ok(fitted(id.to_owned()))
 }
 
-/// `[prefix.]id[@accepted_at]`.
+/// The id for the event's entries and effects: `[prefix.]id[@accepted_at]`.
 pub(super) fn of_effects(prefix: &str, id: &str, accepted_at: Option<Time>) -> String {
     let dot = if prefix.is_empty() { "" } else { "." };
     let time = accepted_at.map(|time| format!("@{}", time.0)).unwrap_or_default();
     fitted(format!("{prefix}{dot}{id}{time}"))
 }
 
-/// A prefix has no dot, so no two prefixes can give one id.
+/// A prefix has no dot, so no two prefixes can give the same id.
 pub(super) fn check_prefix(prefix: &str) -> Result<()> {
     if prefix.len() > MAX_NAME || !prefix.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-') {
         return Err(Error::invalid(format_args!(

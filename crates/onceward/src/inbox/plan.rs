@@ -15,10 +15,10 @@ use crate::store::tx::{Transaction, Tx, operations};
 
 /// The ledger entries and effects that an event leads to. All of them are written, or none.
 ///
-/// An entry that would overdraw its account refuses the event. An entry or an effect that exists
-/// with other contents rejects it, and so do two with one key. A later event with the same id and another
-/// plan is a [conflict](super::Handled::Conflict).
-/// See [`ConsumerBuilder::build_planned`](super::ConsumerBuilder::build_planned).
+/// If an entry would overdraw its account, the event is refused. The event is rejected if an entry or an effect already
+/// exists with other contents, or if two in the plan have the same key. A later event with the same id and a different
+/// plan is a [conflict](super::Handled::Conflict). See
+/// [`ConsumerBuilder::build_planned`](super::ConsumerBuilder::build_planned).
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Plan {
@@ -28,7 +28,7 @@ pub struct Plan {
     compared: Vec<Option<String>>,
 }
 
-/// A plan that every store can hold.
+/// A plan that has been checked against the limits of every store.
 pub(super) struct Checked {
     pub entries: Vec<NewEntry>,
     pub effects: Vec<NewEffect>,
@@ -94,8 +94,8 @@ impl Plan {
         self
     }
 
-    /// Adds an effect whose payload may differ between deliveries of one event, as when it holds a time or a
-    /// count of tries. Only another `part`, or another key, then makes a delivery a conflict.
+    /// Adds an effect whose payload may differ between deliveries of one event, as when it holds a time or a count of
+    /// tries. A delivery is then a conflict only if `part` or the effect's key differs.
     pub fn enqueue_compared_by<T: Serialize + ?Sized>(mut self, effect: Effect, part: &T) -> Result<Self> {
         let part = serde_json::to_string(part).map_err(|error| {
             crate::Error::invalid(format_args!("the part to compare is not JSON: {error}"))
@@ -109,7 +109,7 @@ impl Plan {
         let entries: Vec<_> = self.entries.into_iter().map(Entry::checked).collect::<Result<_>>()?;
         let effects = self.effects.into_iter().map(|effect| effect.or_traceparent(traceparent).checked());
         let effects: Vec<_> = effects.collect::<Result<_>>()?;
-        // The second of two with one key would be taken for a repeat of the first, and vanish.
+        // If two had the same key, the second would count as a duplicate and be silently dropped.
         if let Some((kind, _)) = repeated(entries.iter().map(|entry| (&entry.kind, &entry.event_id))) {
             return Err(crate::Error::invalid(format_args!(
                 "the event posts the type {kind:?} twice; give each entry a type of its own"
@@ -123,7 +123,7 @@ impl Plan {
         Ok(Checked { entries, effects, compared: self.compared })
     }
 
-    /// Writes it in a transaction that the caller rolls back after an error.
+    /// Writes the plan in a transaction that the caller rolls back after an error.
     pub(super) async fn write(self, mut tx: Tx) -> Result<(), Error> {
         let plan = self.checked(traceparent(&tx))?;
         Checked::write_all(operations(&mut tx), &[&plan]).await?.remove(0)

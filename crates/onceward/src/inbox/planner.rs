@@ -1,4 +1,4 @@
-//! A planned consumer's rules, and what they make of a delivery.
+//! Running a planned consumer's rules on a delivery.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -17,7 +17,7 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    /// What `delivery` would do, and the plan for it if its rules give one.
+    /// The intent of `delivery`, and its plan if the rules give one.
     pub fn read(&self, effects_id: &str, delivery: &Delivery) -> (Intent, Result<Checked, Error>) {
         let event = delivery.event(effects_id, delivery.body.clone());
         let plan = catch_unwind(AssertUnwindSafe(|| (self.rules)(event)))

@@ -22,7 +22,7 @@ use crate::store::operations::{Closing, MarkChange};
 use crate::store::tx::TxHandle;
 
 pub(super) type Handling = BoxFuture<'static, Result<(), Error>>;
-/// A user's handler without its types. It takes the id for the event's entries and effects.
+/// A user's handler, type-erased. The `&str` is the id for the event's entries and effects.
 pub(super) type Handler = dyn Fn(&TxHandle, &str, &Delivery) -> Result<Handling, Error> + Send + Sync;
 
 pub(super) struct Processor<'a> {
@@ -45,7 +45,7 @@ impl Processor<'_> {
     pub async fn run(&self) -> Result<Handled> {
         match self.planner {
             Some(_) => self.settings.db.retry_contended(|| self.run_in(Purpose::Short)).await,
-            // A handler's own SQL gets the database's own isolation level, and its waits for locks.
+            // A handler's own SQL runs with the database's default isolation level and lock timeout.
             None => self.run_in(Purpose::Handler).await,
         }
     }
@@ -99,7 +99,7 @@ impl Processor<'_> {
             return Err(Error::retry("the handler returned Ok after its transaction was rolled back"));
         }
         if window.is_some() {
-            // Once the mark expires, nothing else would stop an operator's retry from doing it again.
+            // Once the mark expires, nothing else would stop an operator's retry from applying the event again.
             session
                 .close_set_aside(Closing::Superseded {
                     consumer: name,
@@ -115,7 +115,7 @@ impl Processor<'_> {
         Ok(Handled::Processed)
     }
 
-    /// Adds to a new mark what its event would do, and returns the id for its entries and effects.
+    /// Stores the event's intent in its new mark, if it is planned. Returns the id for its entries and effects.
     async fn stamp(&self, session: &mut Box<dyn Session>, id: &str) -> Result<String> {
         let Settings { name, window, .. } = self.settings;
         let accepted_at = match window {
@@ -151,7 +151,7 @@ impl Processor<'_> {
         let is_conflict = match self.operator_retry.map(|retry| retry.state) {
             // A change of rules does not make a known conflict a duplicate.
             Some(EventState::Conflict) => true,
-            // The sender has since put the rejected event right.
+            // The sender has since delivered a corrected version of the rejected event.
             Some(_) if plan.is_err() => false,
             _ => intent.contradicts(mark.intent),
         };
@@ -161,7 +161,7 @@ impl Processor<'_> {
 
     async fn refuse(&self, id: &str, why: &str) -> Result<Handled> {
         let mut session = self.begin(Purpose::Write).await?;
-        // The handler's transaction is gone, so another delivery may have got in first.
+        // The handler's transaction is gone, so another delivery may have marked the event meanwhile.
         if !self.receive(&mut session, id).await? {
             return self.repeat(session, id).await;
         }

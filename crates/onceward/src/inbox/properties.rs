@@ -1,4 +1,4 @@
-//! Event ids: how they are stored, and that no two become one.
+//! Event ids: how they are stored, and that different ids stay different.
 
 use proptest::prelude::*;
 

@@ -15,7 +15,7 @@ pub(super) struct SetAside<'a> {
     pub state: EventState,
     reason: String,
     intent: Option<Intent>,
-    /// Whether a record that an operator has closed waits again.
+    /// Whether to reopen the event's record if an operator has already closed it.
     pub reopens: bool,
 }
 
@@ -38,7 +38,7 @@ impl<'a> SetAside<'a> {
         }
     }
 
-    /// For a delivery that is not the event that has `mark`. With its intent goes the reason why it has no plan, if so.
+    /// A delivery whose id has `mark`, but which is a different event. `failure` is why it has no plan, if it has none.
     pub fn conflict(
         consumer: &'a str,
         delivery: &'a Delivery,
@@ -50,7 +50,7 @@ impl<'a> SetAside<'a> {
         let difference =
             failure.map_or("would post or send something else".to_owned(), |error| format!("fails: {error}"));
         let why = format!("an event with this id was {what} at {when}, and this one {difference}");
-        // An operator has dealt with a conflict that comes again. Showing it again could get it applied twice.
+        // A closed conflict stays closed when it is redelivered. Otherwise an operator could apply it twice.
         Self {
             intent: Some(intent),
             reopens: false,

@@ -34,8 +34,8 @@ pub async fn reverse(tx: &mut impl Transaction, kind: &str, event_id: &str) -> R
     operations(tx).reverse(kind, event_id).await
 }
 
-/// Appends whatever makes the entries of the subject add up to `total`, even if that takes the
-/// balance below zero. A job that uses this can be run again, with a corrected formula too.
+/// Appends the difference that makes the entries of the subject add up to `total`, even if that takes the balance below
+/// zero. A job that uses this can be run again, with a corrected formula too.
 pub async fn recompute(tx: &mut impl Transaction, total: Total) -> Result<Recomputed> {
     total.check()?;
     operations(tx).recompute(&total).await

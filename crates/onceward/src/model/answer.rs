@@ -1,7 +1,7 @@
 //! The saved answer to a request, and its stored encoding.
 //!
-//! Version 1, big-endian: the version (1 byte), whether the body was kept (1), the status (2), the
-//! number of headers (4), each header's name and value behind their lengths (4), then the body.
+//! Version 1, big-endian: the version (1 byte), whether the body was kept (1), the status (2), the number of headers
+//! (4), each header's name and value each preceded by its length (4), then the body.
 
 use bytes::{Buf, BufMut, Bytes};
 use http::StatusCode;
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 
 const VERSION: u8 = 1;
 
-/// Headers that belong to one connection, one transfer or one session, and so to no replay.
+/// Headers that belong to one connection, transfer or session, and so must not be replayed.
 const NOT_SAVED: [HeaderName; 9] = [
     header::CONNECTION,
     header::CONTENT_LENGTH,
@@ -28,7 +28,7 @@ const NOT_SAVED: [HeaderName; 9] = [
 pub(crate) struct Answer {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    /// `None` if it was too large to save.
+    /// `None` if the body was too large to save.
     pub body: Option<Bytes>,
 }
 

@@ -19,7 +19,7 @@ impl Digest {
         fielded.finish()
     }
 
-    /// Digests of two versions may differ though they are of the same thing.
+    /// Digests of different versions may differ even for the same input.
     pub fn version(self) -> u8 {
         self.0[0]
     }
@@ -33,7 +33,7 @@ impl fmt::Display for Digest {
     }
 }
 
-/// Hashes fields behind their lengths, so that no two sequences give the same input.
+/// Hashes each field with a length prefix, so that no two sequences give the same input.
 #[derive(Default)]
 pub(crate) struct Fields(Sha256);
 

@@ -1,11 +1,12 @@
-//! What an event would do, kept with its mark, so that another event with its id is not taken for a repeat.
+//! An event's intent: a digest of what it would write. It is stored with the mark, so that a different event with the
+//! same id is not mistaken for a repeat.
 
 use super::digest::{Digest, Fields};
 use super::effect::NewEffect;
 use super::ledger::NewEntry;
 
-/// Two digests of 64 bits, since every mark has them. To change how either is made, change `PURPOSE`:
-/// older marks are then under other rules.
+/// Two digests, of only 64 bits because every mark stores them. If you change how either is made, change `PURPOSE` too,
+/// so that older marks count as made under other rules.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct Intent {
     pub rules: i64,
@@ -14,17 +15,17 @@ pub(crate) struct Intent {
 
 const PURPOSE: &str = "intent 1";
 
-/// The rules that an event is read by.
+/// What an intent depends on beside the event: the version of the consumer's rules, and the id for its effects.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reading<'a> {
     pub version: &'a str,
-    /// With a window this has the time in it, so what an expired mark leaves behind matches nothing.
+    /// With a window, this includes the time of acceptance, so an intent from an expired mark matches nothing.
     pub effects_id: &'a str,
 }
 
 impl Reading<'_> {
-    /// The intent of an event with these writes, in any order. With each effect goes the part of its
-    /// payload that counts.
+    /// The intent of an event with these writes, in any order. Each effect comes with the part of its payload that is
+    /// compared.
     pub fn writing<'a>(
         self,
         entries: &[NewEntry],
@@ -47,7 +48,7 @@ impl Reading<'_> {
         self.intent(Digest::of("refused", &[]))
     }
 
-    /// The intent of an event that its rules fail on. Only its bytes say what it is.
+    /// The intent of an event that its rules fail on. It has no plan, so its body identifies it.
     pub fn failing_on(self, body: &[u8]) -> Intent {
         self.intent(Digest::of("unreadable", &[body]))
     }
@@ -59,8 +60,8 @@ impl Reading<'_> {
 }
 
 impl Intent {
-    /// Whether an event with this intent cannot be the one that was marked. Under other rules, or with a
-    /// mark that has no intent, the same event may well come out differently.
+    /// Whether an event with this intent must be different from the event that was marked. False if the mark has no
+    /// intent, or if the rules have changed, since the same event may then write something else.
     pub fn contradicts(self, marked: Option<Self>) -> bool {
         marked.is_some_and(|marked| marked.rules == self.rules && marked.writes != self.writes)
     }

@@ -1,6 +1,6 @@
 //! Ledger entries, and whether one may be posted, reversed or recomputed.
 //!
-//! A database may make these decisions in functions of its own. The store's conformance suite holds it to them.
+//! A database may make these decisions in functions of its own. The store's conformance suite checks that they agree.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -171,7 +171,7 @@ pub(crate) fn judge_groups<'a>(
     Ok(results)
 }
 
-/// For an entry whose type and event id have been used.
+/// The result for an entry whose type and event id have been used.
 fn judge_repeat(new: &Movement, first: &StoredEntry) -> Posted {
     match (*new == first.movement, first.refused) {
         (false, _) => Posted::Conflict,
@@ -180,7 +180,7 @@ fn judge_repeat(new: &Movement, first: &StoredEntry) -> Posted {
     }
 }
 
-/// For an entry that comes for the first time.
+/// The result for an entry that has not been seen before.
 fn judge_new(amount: i64, balance: i64) -> Result<Posted> {
     if amount < 0 && balance.checked_add(amount).is_none_or(|next| next < 0) {
         return Ok(Posted::Refused);
@@ -238,8 +238,8 @@ impl Total {
         Self { unit: unit.into(), ..self }
     }
 
-    /// Fails if a name is empty or too long, as recomputing would. A job can so check all its totals
-    /// before it writes one.
+    /// Fails if a name is empty or too long, as recomputing would. With this, a job can check all its totals before it
+    /// writes any.
     pub fn check(&self) -> Result<()> {
         text::check("subject", &self.subject, MAX_ID)?;
         check_account(&self.account, &self.unit)
@@ -265,7 +265,7 @@ pub enum Recomputed {
 #[derive(Debug)]
 pub(crate) enum Step {
     Stop(Recomputed),
-    /// Record the run, even with no difference, so that an earlier one cannot undo it.
+    /// Record the run, even with no difference, so that an earlier run cannot undo it.
     Advance {
         difference: i64,
     },

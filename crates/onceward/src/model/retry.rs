@@ -4,8 +4,8 @@ use std::time::Duration;
 
 /// How often to try, and how long to wait in between.
 ///
-/// The wait after the *n*th failure is drawn evenly from zero to `base` × 2ⁿ⁻¹, or to `cap` if that
-/// is less. The draw keeps callers that failed together from returning together.
+/// The wait after the *n*th failure is drawn evenly from zero to `base` × 2ⁿ⁻¹, or to `cap` if that is less. The
+/// randomness keeps callers that failed together from retrying together.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Retry {
     pub(crate) attempts: u32,
@@ -14,7 +14,7 @@ pub struct Retry {
 }
 
 impl Retry {
-    /// At most `attempts` tries in all. There is always a first one.
+    /// At most `attempts` tries in all. The first try is always made.
     pub const fn new(attempts: u32, base: Duration, cap: Duration) -> Self {
         Self { attempts, base, cap }
     }

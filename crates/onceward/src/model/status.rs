@@ -1,4 +1,4 @@
-//! What an HTTP answer says about whether the request ran. Every part reads it the same way.
+//! What an HTTP answer says about whether the request ran. The layer, the client and providers all use these rules.
 
 use std::borrow::Cow;
 use std::num::IntErrorKind;
@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use http::header::{DATE, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, StatusCode};
 
-/// With the value `true`, a service's word that it did nothing.
+/// With the value `true`, a service's promise that it did nothing.
 pub(crate) const RELEASE: HeaderName = HeaderName::from_static("onceward-release");
 
 /// The longest `Retry-After` that is obeyed.
@@ -16,7 +16,7 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
 /// The answers that are a service's promise that it did nothing.
 #[derive(Clone)]
 pub(crate) struct NotRun {
-    /// Those that it gives only before it starts on a request. 503 counts only with `Retry-After`.
+    /// The statuses that the service gives only before it starts on a request. 503 counts only with `Retry-After`.
     pub statuses: Cow<'static, [StatusCode]>,
     /// Whether every 503 counts, even a bare one.
     pub trusts_503: bool,
@@ -47,9 +47,9 @@ impl NotRun {
     }
 }
 
-/// Whether an answer that makes no such promise may be a proxy's word that it does not know what happened.
+/// Whether a status that is not in `NotRun` may come from a proxy that does not know whether the request ran.
 ///
-/// Envoy answers a bare 503 when its link breaks in mid-request. The statuses past the last registered
+/// Envoy answers a bare 503 when its upstream connection breaks in mid-request. The statuses past the last registered
 /// one are proxies' own, such as Cloudflare's 520 and 524.
 pub(crate) fn says_doubt(status: StatusCode) -> bool {
     matches!(status.as_u16(), 502..=504 | 512..=599)

@@ -1,4 +1,4 @@
-//! Limits on the text that identifies things. PostgreSQL's functions check the same ones.
+//! Limits on the text that identifies things. PostgreSQL's functions check the same limits.
 
 use crate::error::{Error, Result};
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Serialize, Serializer};
 
-/// The longest duration that a setting can have. Longer ones are cut to it, so sums never overflow.
+/// The longest duration that a setting can have. Longer durations are capped at this, so sums never overflow.
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 /// A moment on the store's clock, to the millisecond. Displays and serializes as RFC 3339.

@@ -1,6 +1,6 @@
-//! W3C Trace Context, as far as passing it on goes.
+//! Just enough of W3C Trace Context to pass a `traceparent` on.
 
-/// `text` if it is a version 00 `traceparent`. The standard says to ignore one that is not.
+/// `text` if it is a version 00 `traceparent`. The standard says to ignore an invalid value.
 pub(crate) fn traceparent(text: &str) -> Option<String> {
     let fields = Vec::from_iter(text.trim().split('-'));
     let is_hex = |field: &&str| field.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));

@@ -36,14 +36,14 @@ pub struct HttpProvider {
 }
 
 impl HttpProvider {
-    /// For a service with no keys, until [`keyed`](Self::keyed) says otherwise.
+    /// A provider for a service that takes no keys, until [`keyed`](Self::keyed) says otherwise.
     pub fn new(endpoint: Endpoint) -> Self {
         let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         Self { endpoint, headers, key: None }
     }
 
-    /// The service takes a key in `header`, and remembers it for `ttl`. A key of over 255 bytes goes as
-    /// its SHA-256, in hexadecimal.
+    /// The service takes a key in `header`, and remembers it for `ttl`. A key of over 255 bytes is sent as its SHA-256,
+    /// in hexadecimal.
     pub fn keyed(self, header: HeaderName, ttl: Duration) -> Self {
         Self { key: Some((header, ttl)), ..self }
     }
@@ -55,14 +55,15 @@ impl HttpProvider {
         self
     }
 
-    /// Where it sends, as a digest, since a path may hold a token. This is stored.
+    /// The URL's host and path. This is stored, so it is a digest: a path may hold a token.
     fn address(&self) -> digest::Digest {
         let url = self.endpoint.url();
         let host = url.authority().map_or("", |host| host.as_str());
         digest::Digest::of("address", &[host.as_bytes(), url.path().as_bytes()])
     }
 
-    /// Its headers and query, which may hold credentials: enough to see a change, too little to find them.
+    /// A 4-byte digest of the headers and query, which may hold credentials. That is enough to detect a change, and too
+    /// short to reveal them.
     fn account(&self) -> [u8; 4] {
         let mut parts =
             Vec::from_iter(self.headers.iter().map(|(name, value)| [name.as_ref(), value.as_bytes()]));
@@ -72,7 +73,7 @@ impl HttpProvider {
         [a, b, c, d]
     }
 
-    /// Version 1 stored only the address.
+    /// The address followed by the account. Version 1 stored only the address.
     fn destination(&self) -> Vec<u8> {
         [&self.address().0[..], &self.account()].concat()
     }
@@ -139,7 +140,7 @@ impl Outcome {
     /// | applied | 2xx |
     /// | partial | 207 |
     /// | not applied | never sent; 401, 403, 408, 425, 429; 503 with `Retry-After`; `Onceward-Release: true` |
-    /// | refused | other 4xx, 307, 308 |
+    /// | declined (`refused`) | other 4xx, 307, 308 |
     /// | unknown | no answer after sending; other 5xx and 3xx; 409 if the request was `keyed`, as it may mean "key in use" |
     pub fn from_http(result: &Result<Response<Bytes>, Failure>, keyed: bool) -> Self {
         let answer = match result {
@@ -160,9 +161,9 @@ impl Outcome {
         outcome.http_response(answer)
     }
 
-    /// Keeps `answer` as the response, `{status, headers, body}`, without headers that may hold
-    /// secrets. Also takes its `Retry-After`. One that is marked `Idempotent-Replayed: true` is
-    /// [`replayed`](Self::replayed), and is all that its key will ever get.
+    /// Keeps `answer` as the response, `{status, headers, body}`, without headers that may hold secrets. Also takes its
+    /// `Retry-After`. An answer with `Idempotent-Replayed: true` is [`replayed`](Self::replayed), and no later send
+    /// under its key can get a different answer.
     pub fn http_response(mut self, answer: &Response<Bytes>) -> Self {
         #[derive(Serialize)]
         struct Kept<'a, Body> {

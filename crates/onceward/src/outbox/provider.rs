@@ -16,7 +16,7 @@ use crate::model::effect::{Finding, Identity, Outcome};
 /// Only [`send`](Self::send) is required. The defaults describe a service with no keys and no
 /// lookup, to which an effect in doubt is never sent again.
 pub trait Provider: Send + Sync + 'static {
-    /// Makes one call, and never repeats it. A panic, or outlasting the timeout, counts as unknown.
+    /// Makes one call, and never repeats it. A panic, or exceeding the timeout, counts as unknown.
     fn send(&self, attempt: &Attempt) -> impl Future<Output = Outcome> + Send;
 
     /// How long the service remembers [`Attempt::key`], if `send` passes it on. An effect in doubt is
@@ -28,22 +28,23 @@ pub trait Provider: Send + Sync + 'static {
     /// Renders the request before a generation's first send. The bytes are stored, and every attempt
     /// gets them from [`Attempt::prepared`], so a deploy cannot change the request under its key.
     ///
-    /// They must hold no secret, and making them must not block. An `Err` fails the effect.
+    /// The bytes must hold no secret, and this method must not block. An `Err` fails the effect.
     fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String> {
         let _ = attempt;
         Ok(Vec::new())
     }
 
-    /// Whether the service takes a key with the request that [`prepare`](Self::prepare) has just made. Some
-    /// do so on only some endpoints. If not, the effect is treated as if there were no [`key_ttl`](Self::key_ttl).
+    /// Whether the service takes a key with the request that [`prepare`](Self::prepare) has just made. Some services
+    /// take keys only on some endpoints. If this is false, the effect is treated as if there were no
+    /// [`key_ttl`](Self::key_ttl).
     fn takes_key(&self, attempt: &Attempt) -> bool {
         let _ = attempt;
         true
     }
 
-    /// New bytes to store in place of [`Attempt::prepared`], if those name another address or account than the
-    /// one that this send will go to. It is asked only while nothing is in doubt, so the bytes always name the
-    /// one that may know the key.
+    /// New bytes to store in place of [`Attempt::prepared`], if the stored bytes name a different address or account
+    /// from the one that this send will use. This is called only while no send is in doubt, so the stored bytes always
+    /// name the address and account that may know the key.
     fn readdress(&self, attempt: &Attempt) -> Option<Vec<u8>> {
         let _ = attempt;
         None
@@ -56,14 +57,14 @@ pub trait Provider: Send + Sync + 'static {
         async { Finding::inconclusive("this provider has no lookup") }
     }
 
-    /// A harmless check that the service is up. While the circuit of a provider with no keys is open,
-    /// this must pass before an effect is risked on it, or else half an hour must go by.
+    /// A harmless check that the service is up. While the circuit of a provider with no keys is open, a trial effect is
+    /// sent only after this passes, or after half an hour.
     fn probe(&self) -> impl Future<Output = bool> + Send {
         async { true }
     }
 }
 
-/// [`Provider`] without its type.
+/// [`Provider`], type-erased.
 pub(super) trait AnyProvider: Send + Sync {
     fn send<'a>(&'a self, attempt: &'a Attempt) -> BoxFuture<'a, Outcome>;
     fn prepare(&self, attempt: &Attempt) -> Result<Vec<u8>, String>;
@@ -109,13 +110,13 @@ pub struct Attempt {
     pub(super) prepared: Bytes,
     pub(super) timeout: Duration,
     pub(super) lease: Lease,
-    /// For a repeat. The key window leaves one timeout for it, however long the lease is.
+    /// The deadline for writing a repeat. The key window allows one timeout for that, however long the lease is.
     pub(super) write_by: Option<Instant>,
 }
 
 impl Attempt {
-    /// The key to give the provider: the effect's key, behind the namespace, and with `~2`, `~3` …
-    /// for later generations. It is the same for every attempt of a generation.
+    /// The key to give the provider: the effect's key, prefixed with the namespace, and with `~2`, `~3` … for later
+    /// generations. It is the same for every attempt of a generation.
     pub fn key(&self) -> &str {
         &self.key
     }
@@ -196,8 +197,8 @@ impl fmt::Debug for Attempt {
     }
 }
 
-/// When a claim runs out on the local clock. It is counted from before the store was asked, so it
-/// never outlasts the store's own.
+/// When a claim runs out on the local clock. The time is counted from before the store was asked, so the lease never
+/// ends later here than in the store.
 #[derive(Clone, Debug)]
 pub(super) struct Lease(Arc<Mutex<Instant>>);
 

@@ -1,4 +1,4 @@
-//! Claiming a key, and dealing with whoever had it first.
+//! Claiming a key, and deciding what to do if the key already has a record.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -21,13 +21,13 @@ use crate::model::request::{Change, Claim, Decision, judge};
 use crate::model::token::Token;
 use crate::transport::Body;
 
-/// How often one request may remove or settle another's record before it gives up as in flight.
+/// How many times one request may remove or settle another's record before it gives up with `in_flight`.
 const MAX_TAKEOVERS: usize = 8;
 /// When to suggest another retry after a lookup that proved nothing.
 const LOOKUP_AGAIN: Duration = Duration::from_secs(4);
 
 pub(super) enum Admission {
-    /// With when the winning claim was made.
+    /// Holds the time at which the winning claim was made.
     Run(Instant),
     Replay(Response<Body>),
 }
@@ -84,7 +84,7 @@ pub(super) async fn admit(
             Decision::LookUp => Box::pin(look_up(route, request)).await?.unwrap_or(eviction),
             other => return Err(problem_for(route, &other)),
         };
-        // Whether or not this wins, the next claim finds out how things stand.
+        // Whether or not this change applies, the next claim reads the current state.
         route
             .store
             .keys

@@ -11,8 +11,8 @@ use crate::transport::{Body, BoxError};
 /// Reads an answer, up to `limit`, and encodes it for the store. The answer counts against the budget until both the
 /// store and the client have had it.
 ///
-/// Its request has run, so the answer is never dropped for lack of room. It waits for room for up to half the time
-/// until `deadline`, and is then read over the budget.
+/// The request has already run, so the answer is never dropped for lack of room. It waits for room for up to half the
+/// time until `deadline`, and is then read over the budget.
 pub(super) async fn read(
     budget: &Budget,
     head: &Parts,

@@ -1,4 +1,4 @@
-//! Whose key it is. Two callers may use one key, and neither sees the other's answer.
+//! Identifying a request's caller. Two callers may use the same key, and neither sees the other's answer.
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,10 +22,10 @@ type Identify = dyn Fn(&Request<Bytes>) -> Result<Vec<u8>, Problem> + Send + Syn
 
 /// How to tell who made a request. Only a digest of the identity is stored.
 ///
-/// By default any header or cookie may be a credential, unless it is known not to be, as those of
-/// tracing, proxies and analytics are. Credentials get refreshed between retries, so the same key and
-/// request under other ones is neither run nor replayed: it gets `credential_changed`. Name a stable
-/// identity to avoid that. You must name one if no header shows the user, as with a client certificate.
+/// By default any header or cookie may be a credential, unless it is known not to be, like those of tracing, proxies
+/// and analytics. Credentials get refreshed between retries, so the same key and request with other credentials is
+/// neither run nor replayed: it gets `credential_changed`. Name a stable identity to avoid that. You must name one if
+/// no header shows the user, as with a client certificate.
 #[derive(Clone, Default)]
 pub struct Caller(Kind);
 
@@ -45,13 +45,13 @@ pub(super) struct Identity {
     pub basis: Basis,
     /// The digest that version 1 made, if that differs.
     pub former: Option<Digest>,
-    /// Whom its token was meant for. One meant for another service must fetch no replay.
+    /// The token's audience. A token that was meant for another service must not get a replay.
     pub audience: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum Basis {
-    /// The route says how to know its callers, so this stays the same between retries.
+    /// The route has a `caller` setting, so the identity stays the same between retries.
     Name,
     Credentials,
     ApiKey,

@@ -1,8 +1,8 @@
 //! A request's claim: what identifies its record, and what decides who may get its replay.
 //!
-//! The identity is the key, the scope and the caller. A request with another identity has a record of its
-//! own, and may run. So whatever might merely differ between two tries is among the particulars instead,
-//! where a difference can only refuse.
+//! The identity is the key, the scope and the caller. A request with another identity has a record of its own, and may
+//! run. So anything that might differ between two tries of one request goes in the particulars instead. A difference
+//! there gets an error, and never a second run.
 
 use bytes::Bytes;
 use http::header::{COOKIE, HOST};
@@ -53,7 +53,8 @@ pub(super) fn of(route: &Route, request: &Request<Bytes>, key: String) -> Result
     })
 }
 
-/// Every header that may be a credential. Once the caller is named, only those that choose an account.
+/// A digest of every header that may be a credential. If the route names its callers, only the headers that choose an
+/// account count.
 fn headers(route: &Route, request: &Request<Bytes>, caller: &Identity) -> Digest {
     let counts = |name: &&HeaderName| match caller.basis {
         Basis::Name => ON_BEHALF_OF.contains(name),

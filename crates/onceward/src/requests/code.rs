@@ -23,7 +23,7 @@ pub(super) enum Code {
 }
 
 impl Code {
-    /// Its status, name and title.
+    /// The problem's status, name and title.
     pub fn describe(self) -> (u16, &'static str, &'static str) {
         match self {
             Self::KeyMissing => (400, "key_missing", "The idempotency key is missing"),
@@ -56,7 +56,7 @@ impl Code {
         self.describe().1
     }
 
-    /// Whether this request did not run, and the same one may later.
+    /// Whether this request did not run, and a retry of it may run later.
     pub fn is_not_run(self) -> bool {
         matches!(
             self,

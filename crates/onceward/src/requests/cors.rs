@@ -1,4 +1,4 @@
-//! Letting a page of another origin read our own problems.
+//! Letting a page of another origin read the problems (error answers) that Onceward gives.
 //!
 //! A browser sends the key's header to another origin only once the API has allowed that origin in a
 //! preflight. So a request that has the header comes from an origin that the API allows, and we need no list of origins.
@@ -7,12 +7,12 @@ use http::header::{self, HeaderMap, HeaderValue};
 
 use super::key::Place;
 
-/// What a page may read beside the body. With credentials, `*` would not do.
+/// The headers that a page may read. `*` does not work for requests with credentials.
 const EXPOSED: HeaderValue = HeaderValue::from_static(
     "retry-after, www-authenticate, onceward-release, stripe-should-retry, transient-error",
 );
 
-/// The origin that the API has allowed, if the request shows that it has.
+/// The origin that the API has allowed, if the request proves that a preflight passed.
 pub(super) struct AllowedOrigin(Option<HeaderValue>);
 
 impl AllowedOrigin {
@@ -29,14 +29,15 @@ impl AllowedOrigin {
     pub fn add_headers(self, problem: &mut HeaderMap) {
         let Some(origin) = self.0 else { return };
         problem.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-        // A page that sends its cookies passed the preflight only if the API allows those too.
+        // A page that sends its cookies passed the preflight only if the API allows credentials too.
         problem.insert(header::ACCESS_CONTROL_ALLOW_CREDENTIALS, HeaderValue::from_static("true"));
         problem.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, EXPOSED);
         problem.append(header::VARY, HeaderValue::from_static("origin"));
     }
 }
 
-/// Not so for the Fetch standard's safelist, or for what a browser adds by itself.
+/// Whether a header causes a preflight. Those on the Fetch standard's safelist, and those that a browser adds by
+/// itself, do not.
 fn needs_preflight(name: &str) -> bool {
     let is_the_browsers =
         matches!(name, "authorization" | "cookie" | "host" | "origin" | "range" | "referer" | "user-agent");

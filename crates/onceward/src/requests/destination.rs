@@ -8,8 +8,8 @@ use http::{HeaderName, Request};
 const FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
 const FORWARDED_PROTO: HeaderName = HeaderName::from_static("x-forwarded-proto");
 
-/// Each `host[:port]` that it was addressed to, by the client or by a proxy on its way. Proxies copy `Host`
-/// into the other headers, so ignoring it ignores them too.
+/// Each `host[:port]` that the request was addressed to, by the client or by a proxy on its way. Proxies copy `Host`
+/// into the other headers, so if `Host` is ignored, they are ignored too.
 pub(super) fn authorities<'a, B>(
     request: &'a Request<B>,
     ignored: &'a [HeaderName],
@@ -21,7 +21,8 @@ pub(super) fn authorities<'a, B>(
         .chain(forwarded(request, "host").filter(move |_| heeds(&FORWARDED)))
 }
 
-/// The name in `authority`. An address, `localhost` and a port name a node, and not what it serves.
+/// The host name in `authority`, without the port. `None` for an IP address or `localhost`. Like a port, those identify
+/// a node and not the API that it serves.
 pub(super) fn host_name(authority: &str) -> Option<String> {
     let host = authority.split(':').next().unwrap_or_default().trim_end_matches('.');
     let is_address = host.starts_with('[') || host.parse::<IpAddr>().is_ok();
@@ -35,7 +36,7 @@ pub(super) fn is_secure<B>(request: &Request<B>) -> bool {
     schemes.next().or(request.uri().scheme_str()).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https"))
 }
 
-/// The path that the client sent. A nested axum router takes the start off the request's own.
+/// The path that the client sent. A nested axum router strips its prefix from the request's URI.
 pub(super) fn whole_path<B>(request: &Request<B>) -> &str {
     #[cfg(feature = "axum08")]
     if let Some(original) = request.extensions().get::<axum::extract::OriginalUri>() {
@@ -44,7 +45,7 @@ pub(super) fn whole_path<B>(request: &Request<B>) -> &str {
     request.uri().path()
 }
 
-/// What has been taken off the start of the path.
+/// The prefix that a nested router has stripped from the path.
 pub(super) fn mount<B>(request: &Request<B>) -> &str {
     let whole = whole_path(request);
     whole.strip_suffix(request.uri().path()).unwrap_or(whole)

@@ -1,6 +1,6 @@
 //! Forms and query strings, as bytes.
 //!
-//! The usual parsers decode to UTF-8 with replacement, under which two EUC-KR names come out equal.
+//! The usual parsers decode to UTF-8 with replacement, which can make two different EUC-KR names equal.
 
 use std::borrow::Cow;
 

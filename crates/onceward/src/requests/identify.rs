@@ -22,14 +22,14 @@ use crate::transport::{Body, BoxError};
 
 pub(super) const FENCE: HeaderName = HeaderName::from_static("onceward-fence");
 
-/// Parsing a larger body on the runtime's threads could hold up other requests' leases.
+/// Parsing a larger body on the runtime's threads could delay the renewal of other requests' leases.
 const MAX_INLINE_BODY: usize = 64 * 1024;
-/// How many of those are parsed at a time.
+/// How many large bodies are parsed at a time.
 static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
 
 #[expect(clippy::large_enum_variant, reason = "boxing would cost unkeyed traffic an allocation")]
 pub(super) enum Identified {
-    /// It streams through untouched.
+    /// The request streams through untouched.
     Unguarded(Request<Body>),
     Guarded(Box<Guarded>),
 }
@@ -43,7 +43,7 @@ pub(super) struct Guarded {
 }
 
 pub(super) async fn identify(route: &Arc<Route>, mut request: Request<Body>) -> Result<Identified, Problem> {
-    // Only this layer may say what the fence is.
+    // A client must not be able to set the fence header.
     request.headers_mut().remove(FENCE);
     let listed = route.methods.contains(request.method());
     let may_have_key = match route.key {

@@ -1,8 +1,9 @@
-//! Headers and cookies that are known not to say who is asking. Any other may be a credential.
+//! Headers and cookies that are known not to identify the caller. Any other header or cookie may be a credential.
 //!
-//! A missing name only refuses a retry, while a wrong one gives away an answer. So families that have
-//! a credential among them, such as `x-forwarded-user` and `cf-access-jwt-assertion`, are listed by name.
-//! The cookies are part of the stored format: they decide a record's identity.
+//! A name that is missing here only makes a retry get an error, but a credential that is listed here leaks an answer to
+//! another caller. So where a family of headers includes a credential, such as `x-forwarded-user` or
+//! `cf-access-jwt-assertion`, its other members are listed one by one. The list of cookies is part of the stored
+//! format, because it decides a record's identity.
 
 /// `name` is in lower case.
 pub(super) fn is_header(name: &str) -> bool {
@@ -62,7 +63,7 @@ fn is_about_the_client(name: &str) -> bool {
         || name.ends_with("-user-agent")
 }
 
-/// Those that name a host count towards the destination instead.
+/// Proxy headers that name a host are compared as part of the destination instead.
 fn is_a_proxys(name: &str) -> bool {
     matches!(
         name,
@@ -159,14 +160,14 @@ fn is_about_the_try(name: &str) -> bool {
         )
 }
 
-/// Those of analytics and of load balancers. `cookie` is `name=value`.
+/// Whether a cookie is from analytics or a load balancer. `cookie` is `name=value`.
 pub(super) fn is_cookie(cookie: &[u8]) -> bool {
     let name = cookie.split(|byte| *byte == b'=').next().and_then(|name| str::from_utf8(name).ok());
     name.is_some_and(|name| is_analytics(name) || is_a_balancers(name))
 }
 
 fn is_analytics(name: &str) -> bool {
-    // Google's end in a property's id. Rails would call a session `_ga_session`.
+    // Google's cookie names end in an upper-case property id. `_ga_session` could be a Rails session.
     let is_googles =
         |start: &&str| name.strip_prefix(start).is_some_and(|id| !id.contains(char::is_lowercase));
     matches!(
@@ -230,7 +231,7 @@ fn starts_with_any(name: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| name.starts_with(start))
 }
 
-/// `date` fits `date` and `x-amz-date`, but not `x-mandate`.
+/// The ending `date` matches `date` and `x-amz-date`, but not `x-mandate`.
 fn ends_with_any_words(name: &str, endings: &[&str]) -> bool {
     let mut starts = endings.iter().filter_map(|ending| name.strip_suffix(ending));
     starts.any(|start| start.is_empty() || start.ends_with('-'))

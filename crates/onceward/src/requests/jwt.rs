@@ -23,7 +23,7 @@ use crate::model::digest::Digest;
 /// allowed a minute's leeway. Only algorithms of the key's own family are accepted.
 #[derive(Clone)]
 pub struct Jwt {
-    /// Each with its id, if it has one.
+    /// Each key with its id, if it has one.
     keys: Arc<[(Option<String>, DecodingKey)]>,
     claim: String,
     issuer: Option<String>,

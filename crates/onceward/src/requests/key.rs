@@ -11,7 +11,7 @@ use super::problem::Problem;
 use super::style::KeyIn;
 use super::{fingerprint, form};
 
-/// Either stands in for the other.
+/// A route that expects either of these headers accepts the other too.
 static SYNONYMS: [HeaderName; 2] =
     [HeaderName::from_static("idempotency-key"), HeaderName::from_static("x-idempotency-key")];
 
@@ -27,8 +27,7 @@ pub(super) enum Place {
 }
 
 impl KeySource {
-    /// In this header, bare or as a quoted string. `Idempotency-Key` and `X-Idempotency-Key` each stand
-    /// in for the other.
+    /// In this header, bare or as a quoted string. `Idempotency-Key` and `X-Idempotency-Key` are interchangeable.
     pub fn header(name: HeaderName) -> Self {
         Self(Place::Header(name))
     }
@@ -69,14 +68,15 @@ impl Place {
         matches!(self, Self::Header(own) if own == name)
     }
 
-    /// The header that has the key, if one has.
+    /// The header that carries the key, if any.
     pub fn header_in(&self, headers: &HeaderMap) -> Option<&HeaderName> {
         let Self::Header(own) = self else { return None };
         let synonyms = SYNONYMS.iter().filter(|_| SYNONYMS.contains(own));
         std::iter::once(own).chain(synonyms).find(|name| headers.contains_key(*name))
     }
 
-    /// Whether the head alone suggests that the body should be read. A file that is uploaded has no key.
+    /// Whether the request's head suggests that it has a key, so that its body should be read. A file upload has no key
+    /// in its body.
     pub fn is_likely_in<B>(&self, request: &Request<B>) -> bool {
         let is_structured = || {
             let (media_type, _) = fingerprint::media_type(request.headers());
@@ -111,7 +111,7 @@ impl Place {
                 {
                     return Err(invalid("cannot be read from a compressed body"));
                 }
-                // What is not text is not JSON, and so has no key.
+                // A body that is not text is not JSON, and so has no key.
                 let body = encoding::decode(request.body()).unwrap_or_default();
                 match json::at_pointer(body.as_bytes(), pointer).filter(|value| value.get() != "null") {
                     Some(value) => {

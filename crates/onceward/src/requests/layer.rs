@@ -99,8 +99,8 @@ impl IdempotencyLayer {
         Self(Route { methods: methods.into_iter().collect(), ..self.0 })
     }
 
-    /// Keeps these keys apart from those of layers with another scope. By default all share one.
-    /// A scope of over 100 bytes is stored as its digest.
+    /// Keeps these keys apart from those of layers with another scope. By default all layers share one scope. A scope
+    /// of over 100 bytes is stored as its digest.
     pub fn scope(self, scope: &str) -> Self {
         let fits = scope.len() <= text::MAX_NAME && !scope.contains('\0');
         let scope =
@@ -118,19 +118,19 @@ impl IdempotencyLayer {
         Self(Route { required, ..self.0 })
     }
 
-    /// How to tell whose key it is. See [`Caller`] for the default.
+    /// How to tell which caller a key belongs to. See [`Caller`] for the default.
     pub fn caller(self, caller: Caller) -> Self {
         Self(Route { caller, ..self.0 })
     }
 
-    /// Headers that may change between tries and say nothing of who is asking, beside the well-known ones.
-    /// With `Host` among them, all host names are one API's.
+    /// Headers that may change between tries and do not identify the caller, beside the well-known ones. If `Host` is
+    /// among them, all host names count as the same API.
     pub fn ignore_headers(self, names: impl IntoIterator<Item = HeaderName>) -> Self {
         Self(Route { ignored_headers: names.into_iter().collect(), ..self.0 })
     }
 
-    /// Names the service under the layer. A key that was used under another name is refused, where one
-    /// in another [`scope`](Self::scope) would run.
+    /// Names the service under the layer. A request whose key was used under another name gets `credential_changed` and
+    /// is not run. A request in another [`scope`](Self::scope) would run.
     pub fn api(self, name: impl Into<String>) -> Self {
         Self(Route { api: name.into(), ..self.0 })
     }
@@ -165,8 +165,8 @@ impl IdempotencyLayer {
 
     /// Settles an unknown request by asking whether it ran.
     ///
-    /// `look_up` is given a retry, no sooner than `after` past the first attempt's deadline. If the
-    /// work can still land later than that, "absent" will be believed and it will be done twice.
+    /// `look_up` is given a retry, no sooner than `after` past the first attempt's deadline. If the work can still
+    /// happen later than that, "absent" will be believed and it will be done twice.
     pub fn lookup<Fut>(
         mut self,
         after: Duration,
@@ -182,9 +182,9 @@ impl IdempotencyLayer {
 
     /// Lets one request at a time, keyed or not, touch the resource that `name` gives.
     ///
-    /// Names are shared by every layer on the store. Spellings such as `account:7` and `Account:07` are
-    /// one name. The service gets a number that grows with each holder in `Onceward-Fence`. A request that
-    /// ends unknown keeps its lock until its `timeout`. If `name` fails, the request gets a 400 with that text.
+    /// Names are shared by every layer on the store. Spellings such as `account:7` and `Account:07` are one name. In
+    /// `Onceward-Fence`, the service gets a number that grows with each holder of the lock. A request that ends unknown
+    /// keeps its lock until its `timeout`. If `name` fails, the request gets a 400 with that text.
     pub fn lock(
         self,
         name: impl Fn(&Request<Bytes>) -> Result<String, String> + Send + Sync + 'static,
@@ -201,7 +201,7 @@ impl IdempotencyLayer {
     /// The statuses that mean "I did nothing", and so release the key. The default is 401, 403, 408,
     /// 425, 429 and 503. A 503 counts only with `Retry-After`, and `Onceward-Release: true` always does.
     ///
-    /// A status that the service, or a proxy before it, can give after acting must not be here.
+    /// Do not list a status that the service, or a proxy in front of it, can give after the service has acted.
     pub fn not_run(self, statuses: impl IntoIterator<Item = StatusCode>) -> Self {
         Self(Route {
             not_run: NotRun { statuses: statuses.into_iter().collect(), ..self.0.not_run },
@@ -209,8 +209,8 @@ impl IdempotencyLayer {
         })
     }
 
-    /// Declares that every 503 means "I did nothing". By default one without `Retry-After` leaves the key
-    /// unknown, because some proxies give it when their link breaks in mid-request.
+    /// Declares that every 503 means "I did nothing". By default a 503 without `Retry-After` leaves the key unknown,
+    /// because some proxies give it when their upstream connection breaks in mid-request.
     pub fn trust_503(self, trusts_503: bool) -> Self {
         Self(Route { not_run: NotRun { trusts_503, ..self.0.not_run }, ..self.0 })
     }
@@ -248,8 +248,8 @@ impl IdempotencyLayer {
         Self(Route { permits: Arc::new(Semaphore::new(requests.min(Semaphore::MAX_PERMITS))), ..self.0 })
     }
 
-    /// How many bytes the bodies that this layer and its later clones hold may come to. A request that
-    /// does not fit gets `overloaded`. Bodies of up to 16 KiB are not counted. The default is 256 MiB.
+    /// The most bytes of bodies that this layer and its later clones may hold at once. A request that does not fit gets
+    /// `overloaded`. Bodies of up to 16 KiB are not counted. The default is 256 MiB.
     pub fn max_buffered(self, bytes: usize) -> Self {
         Self(Route { budget: Budget::new(bytes), ..self.0 })
     }

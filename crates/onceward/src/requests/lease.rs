@@ -18,9 +18,9 @@ use crate::model::request::{Change, Claim};
 use crate::model::retry::Retry;
 use crate::model::token::Token;
 
-/// How a write that the store did not take is repeated: for about an hour. Then its key stays unknown.
+/// A failed write to the store is retried for about an hour. After that, its key stays unknown.
 const BACKGROUND_RETRY: Retry = Retry::new(15_000, Duration::from_millis(50), Duration::from_millis(500));
-/// How often a waiting request looks again. Looking works across nodes, with nothing to subscribe to.
+/// How often a waiting request polls the store. Polling works across nodes, and needs no subscription.
 const POLL: Retry = Retry::new(u32::MAX, Duration::from_millis(8), Duration::from_millis(100));
 
 #[derive(Clone)]
@@ -93,7 +93,7 @@ impl KeyLease {
             None if claimed_at.elapsed() < *lease.min(timeout) / 4 => {
                 return Ok((None, claimed_at + *timeout));
             }
-            // The store was so slow that another node may have taken the key for unknown, and settled it.
+            // The store was so slow that another node may have seen the key as unknown, and settled it.
             None => (None, Instant::now()),
         };
         let asked_at = Instant::now();
@@ -101,7 +101,7 @@ impl KeyLease {
         if !self.write(StoreCall::Change(start)).await.map_err(Problem::store_unavailable)? {
             return Err(Problem::new(Code::InFlight, "A retry took this key over while it waited."));
         }
-        // In a transaction, the fenced write at its end makes a lapsed lease safe.
+        // In a transaction, the fenced write at its end makes an expired lease safe.
         if (asked_at.elapsed() >= *lease && transactions.is_none()) || since.elapsed() >= *timeout / 2 {
             return Err(Problem::store_unavailable(Error::unavailable(
                 "the key store answered after the lease or half the timeout had run out, so the request was not run",
@@ -110,8 +110,8 @@ impl KeyLease {
         Ok((fence, since + *timeout))
     }
 
-    /// The lock's fence, and when it was asked for. Its lease is the whole timeout, so that if this
-    /// process dies, the lock outlasts whatever it set going.
+    /// Takes the lock. Returns its fence, and when it was asked for. The lock's lease is the whole timeout, so that if
+    /// this process dies, the lock outlasts any work that the request started.
     async fn lock(&self, lock: Lock) -> Result<(i64, Instant), Problem> {
         let mut polling = Polling::new(self.route.wait);
         loop {
@@ -128,7 +128,8 @@ impl KeyLease {
         }
     }
 
-    /// A name that it already holds is renewed, so that all of them last from this try.
+    /// Tries to lock every name. A name that this request already holds is renewed, so that all their leases start from
+    /// this try.
     async fn try_lock(&self, lock: Lock) -> Result<Option<i64>> {
         let mut fence = None;
         for name in lock.names() {
@@ -140,10 +141,10 @@ impl KeyLease {
         Ok(fence)
     }
 
-    /// Records the ending. If the store does not take it, the client still gets its answer.
+    /// Records how the request ended. If the write fails, the client still gets its answer.
     pub async fn finish(&self, ending: Ending, lock: Option<Lock>) {
         let unlock = lock.filter(|_| !matches!(ending, Ending::Unknown));
-        // The last first, so that whoever gets the first finds the rest free.
+        // Unlock in reverse order, so that whoever gets the first name finds the rest free.
         let unlock = unlock.into_iter().flat_map(|lock| lock.names().rev()).map(StoreCall::Unlock);
         let change = match ending {
             Ending::Answered(answer) => Some(Change::Complete { answer }),

@@ -1,6 +1,7 @@
-//! A lock's names. Spellings that a service may read as one resource take one lock.
+//! A lock's names. Names are folded (normalised), so that spellings which a service may read as the same resource take
+//! the same lock.
 //!
-//! Folding two resources into one only makes a request wait, so the folding errs that way.
+//! Folding two resources into one only makes a request wait, so when unsure, the code folds.
 
 use std::iter;
 
@@ -9,7 +10,7 @@ use crate::model::digest::Digest;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lock {
     folded: Digest,
-    /// The name as it was given, if that differs. A node of version 1 on the same store takes only this one.
+    /// The name as it was given, if folding changed it. A node of version 1 on the same store locks only this name.
     spelt: Option<Digest>,
 }
 
@@ -20,7 +21,7 @@ impl Lock {
         Self { folded: digest(&folded), spelt: (folded != name).then(|| digest(name)) }
     }
 
-    /// In the order in which they are taken. The last gives the fence.
+    /// The names in the order in which they are locked. The fence comes from the last name.
     pub fn names(self) -> impl DoubleEndedIterator<Item = Digest> + Send {
         self.spelt.into_iter().chain(iter::once(self.folded))
     }
@@ -39,12 +40,12 @@ fn fold(name: &str) -> String {
 }
 
 fn fold_part(part: &str) -> String {
-    // Servlet containers drop a segment's parameters, and Rails its format.
+    // Servlet containers drop a segment's parameters, and Rails drops its format suffix.
     let part = part.split(';').next().unwrap_or_default();
     let part = [".json", ".xml", ".html"].iter().find_map(|format| part.strip_suffix(format)).unwrap_or(part);
     let bare = part.replace(['-', '{', '}'], "");
     if bare.len() == 32 && bare.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-        // A UUID's usual spelling, so that it takes one name and not two.
+        // Fold to a UUID's usual spelling, so that a UUID written that way locks one name and not two.
         return [&bare[..8], &bare[8..12], &bare[12..16], &bare[16..20], &bare[20..]].join("-");
     }
     let number = whole_number(part).or_else(|| number_before_a_word(part));
@@ -68,7 +69,7 @@ fn whole_number(text: &str) -> Option<i64> {
     in_radix.or_else(|| text.parse().ok().filter(is_whole).map(|number| number as i64))
 }
 
-/// In every run of digits: `account-007` is `account-7`.
+/// Strips the zeros from every run of digits: `account-007` is `account-7`.
 fn without_leading_zeros(text: &str) -> String {
     let (mut kept, mut rest) = (String::with_capacity(text.len()), text.chars().peekable());
     while let Some(next) = rest.next() {

@@ -1,4 +1,4 @@
-//! Choices that a route's settings take.
+//! Types that a route's settings use.
 
 use bytes::Bytes;
 use http::Response;
@@ -20,9 +20,9 @@ pub enum InFlight {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Lookup {
-    /// It ran, and this becomes its saved answer.
+    /// The request ran, and this becomes its saved answer.
     Found(Response<Bytes>),
-    /// It certainly did not run, so the retry does.
+    /// The request certainly did not run, so the retry runs.
     Absent,
     /// Nothing is proved, and the request stays unknown.
     Inconclusive,

@@ -16,7 +16,7 @@ use super::run::{self, Ending, Handler, Ran};
 use crate::boundary;
 use crate::transport::Body;
 
-/// Answers from memory, if it can. That takes no store, and leaves nothing to finish.
+/// Answers from this process's cache of completed keys, if possible. That needs no call to the store, and no cleanup.
 pub(super) fn recall(route: &Route, guarded: &Guarded) -> Option<Response<Body>> {
     let (claim, started) = (guarded.claim.as_ref()?, Instant::now());
     let answer = admit::recall(route, claim, &guarded.request)?;

@@ -14,9 +14,8 @@ use crate::transport::Body;
 
 /// An RFC 9457 problem with a `code`.
 ///
-/// A service under the layer, such as a proxy, answers with one to say that it could not reach its
-/// own upstream or does not know what happened there. The layer acts on that, and gives the problem
-/// in its route's [`Style`].
+/// A service under the layer, such as a proxy, answers with a problem to say that it could not reach its own upstream
+/// or does not know what happened there. The layer acts on that, and gives the problem in its route's [`Style`].
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub(super) code: Code,
@@ -30,7 +29,7 @@ impl Problem {
         Self::new(Code::UpstreamUnreachable, detail)
     }
 
-    /// 502: it may have run, so the key becomes unknown.
+    /// 502: the request may have run, so the key becomes unknown.
     pub fn outcome_unknown(detail: impl fmt::Display) -> Self {
         Self::new(Code::OutcomeUnknown, detail)
     }
@@ -59,7 +58,7 @@ impl Problem {
         Self::new(Code::Overloaded, "The request was not run. Retry it with the same key.")
     }
 
-    /// The cause goes to the log: it may name hosts that are no business of the client's.
+    /// The cause is logged and not returned, because it may name hosts that the client must not see.
     pub(super) fn store_unavailable(error: crate::Error) -> Self {
         tracing::warn!(%error, "the key store is unavailable");
         Self::new(Code::StoreUnavailable, "The request was not run. Retry it with the same key.")

@@ -1,4 +1,4 @@
-//! A key is read the same wherever it is and however it is spelt.
+//! A key is read the same wherever it is and however it is encoded.
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;

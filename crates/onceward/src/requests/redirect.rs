@@ -1,8 +1,8 @@
 //! Following a saved redirect: the same request, under the same key, to its `Location`.
 //!
-//! The redirect stays saved, because handlers redirect after acting too. The request that follows it
-//! gets a record of its own, under an alias of the caller that is made from its path and query. So it runs
-//! once, and a retry finds that record whether or not the redirect's is still there.
+//! The redirect stays saved, because handlers redirect after acting too. The request that follows it gets a record of
+//! its own, under an alias of the caller that is made from its path and query. So that request runs once, and a retry
+//! finds its record even after the redirect's record has gone.
 
 use bytes::Bytes;
 use http::Request;
@@ -36,11 +36,11 @@ fn alias_at(caller: Digest, path: &str, query: Option<&str>) -> Digest {
     Digest::of("redirected", &[&caller.0, &path, &query])
 }
 
-/// Whether `record` has a redirect, and `claim` is that request again but for where it is sent.
+/// Whether `record` has a redirect, and `claim` is the same request sent to a different place.
 pub(super) fn may_follow(claim: &Claim, record: &Record) -> bool {
     let keeps_the_request = match record.answer.as_deref().and_then(answer::status) {
         Some(307 | 308) => true,
-        // After these, browsers turn only a POST into a GET.
+        // After a 301 or 302, browsers change a POST to a GET, and keep every other method.
         Some(301 | 302) => !record.summary.starts_with("POST "),
         _ => false,
     };
@@ -56,7 +56,8 @@ pub(super) fn may_follow(claim: &Claim, record: &Record) -> bool {
         && record.particulars.is_some_and(is_moved)
 }
 
-/// The claim to make in place of `claim`, if `request` follows the redirect in `first` or one after it.
+/// The claim to make in place of `claim`, if `request` follows the redirect in `first` or a later redirect in its
+/// chain.
 pub(super) async fn follow(
     route: &Route,
     claim: &Claim,
@@ -77,7 +78,8 @@ pub(super) async fn follow(
             ..hop.id.clone()
         };
         if id.caller == alias && is_at_its_host(route, request, claim, &hop, &location) {
-            // Sent on to another host with the same path, it would be the first request's twin.
+            // After a redirect to the same path on another host, the claim would otherwise lose to the first request as
+            // its twin.
             let by_credential = claim.by_credential && claim.fingerprint != first.fingerprint;
             return Ok(Some(Claim { id, by_credential, aliases: Aliases::default(), ..claim.clone() }));
         }
@@ -87,7 +89,7 @@ pub(super) async fn follow(
     Ok(None)
 }
 
-/// Where `hop` sends a request that has the headers, method and body of this one.
+/// The target of the redirect in `hop`, if `request` has the same headers, method and body as that hop's request.
 fn location(hop: &Record, claim: &Claim, request: &Request<Bytes>) -> Option<Url> {
     let (theirs, ours) = (hop.particulars.filter(|_| may_follow(claim, hop))?, &claim.particulars);
     let saved = answer::decode(hop.answer.clone()?).ok()?;

@@ -50,7 +50,7 @@ pub(super) fn replay(route: &Route, saved: Bytes, request: &HeaderMap) -> Result
             body = plain.into();
             headers.remove(CONTENT_ENCODING);
         }
-        // What cannot be decoded is given as the first client got it.
+        // A body that cannot be decoded is returned as the first client got it.
         Some(Err(_)) | None => {}
     }
 

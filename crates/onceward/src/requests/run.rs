@@ -21,7 +21,7 @@ use crate::store::database::Database;
 use crate::store::engine::Purpose;
 use crate::transport::Body;
 
-/// The service under the layer. `None` is its error.
+/// The service under the layer. It returns `None` if the service returned an error.
 pub(super) type Handler = Box<dyn FnOnce(Request<Body>) -> BoxFuture<'static, Option<Response<Body>>> + Send>;
 
 pub(super) struct Ran {
@@ -31,7 +31,7 @@ pub(super) struct Ran {
 
 /// What becomes of the key.
 pub(super) enum Ending {
-    /// With the answer to save.
+    /// Holds the answer to save.
     Answered(Bytes),
     /// The answer was saved in the handler's transaction.
     Committed,
@@ -134,7 +134,7 @@ pub(super) async fn in_transaction(
     }
 }
 
-/// The service's answer, with its encoding for the store unless it says that nothing was run.
+/// The service's answer, with its encoding for the store unless the answer says that nothing was run.
 async fn call(
     route: &Route,
     handler: Handler,
@@ -153,7 +153,8 @@ async fn call(
         let mut saved = None;
         if !route.not_run.includes(head.status, &head.headers) {
             let broke_off = |error| Problem::outcome_unknown(format_args!("The answer broke off: {error}"));
-            // Room may be held by writes that are waiting for this very transaction.
+            // A transaction does not wait for the budget, which may be held by writes that are waiting for this
+            // transaction.
             let wait_until = if route.transactions.is_some() { Instant::now() } else { deadline };
             let reading = answers::read(&route.budget, &head, &mut body, route.max_response, wait_until);
             saved = Some(reading.await.map_err(broke_off)?);

@@ -39,7 +39,7 @@ where
     }
 
     fn call(&mut self, request: Request<RequestBody>) -> Self::Future {
-        // The one that was polled is the one that is ready.
+        // Only the service that was polled is ready, so take that one and leave the clone.
         let unready = self.inner.clone();
         let mut inner = std::mem::replace(&mut self.inner, unready);
         let route = Arc::clone(&self.route);
@@ -67,7 +67,7 @@ where
             let handler: Handler = Box::new(move |request| {
                 Box::pin(async move { Some(inner.call(request).await.ok()?.map(Body::new)) })
             });
-            // A client that hangs up cancels nothing.
+            // The request keeps running if the client disconnects.
             Ok(route
                 .store
                 .background

@@ -42,7 +42,7 @@ pub(super) enum KeyIn {
     Param(&'static str),
 }
 
-/// A further rule for the key, and how to say it.
+/// A further rule for the key, and its wording in an error.
 type KeyRule = (fn(&str) -> bool, &'static str);
 
 pub(super) struct Contract {
@@ -55,7 +55,7 @@ pub(super) struct Contract {
     pub in_flight: InFlight,
     pub on_mismatch: OnMismatch,
     pub on_duplicate: OnDuplicate,
-    /// Its clients have an API key, which identifies them in place of their cookies.
+    /// The API's clients have an API key, which identifies them in place of their cookies.
     pub has_api_key: bool,
     /// The method and URL are part of a key's identity.
     pub scope_by_url: bool,
@@ -64,7 +64,7 @@ pub(super) struct Contract {
     /// A header that tells the client whether to retry.
     pub retry_header: Option<&'static str>,
     pub media_type: &'static str,
-    /// Bodies may use `$status`, `$code`, `$CODE`, `$title` and `$detail`, which brings its own quotes.
+    /// Bodies may use `$status`, `$code`, `$CODE`, `$title` and `$detail`, which is quoted already.
     pub any_error: &'static str,
     pub errors: &'static [(&'static [Code], u16, &'static str)],
 }
@@ -261,7 +261,7 @@ static CONTRACTS: [Contract; 9] = [
                 400,
                 r#"{"error":{"code":400,"message":$detail,"status":"INVALID_ARGUMENT"}}"#,
             ),
-            // Google's clients read any 409 as "already exists", which these are not.
+            // Google's clients read any 409 as "already exists", which is wrong for these codes.
             (
                 &[Code::ResourceLocked],
                 503,

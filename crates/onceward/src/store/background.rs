@@ -10,10 +10,11 @@ use tokio::task::{JoinError, JoinHandle};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// How long closing waits for requests and their final writes. What is left then becomes unknown.
+/// How long closing waits for requests and their final writes. Requests that are still running after that become
+/// unknown.
 const DRAIN_LIMIT: Duration = Duration::from_secs(60);
 
-/// Work that closing waits for, and services that it stops.
+/// Background tasks. Closing waits for each *work* task, and stops each *service* task.
 #[derive(Debug, Default)]
 pub(crate) struct Background {
     work: TaskTracker,
@@ -21,7 +22,7 @@ pub(crate) struct Background {
 }
 
 impl Background {
-    /// Runs `work` to its end, whoever stops waiting for it.
+    /// Runs `work` to its end, even if the caller stops waiting for it.
     pub fn work<F>(&self, work: F) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
@@ -29,7 +30,7 @@ impl Background {
         self.work.spawn(work)
     }
 
-    /// Like [`work`](Self::work), but it gets a task of its own only if its caller stops waiting.
+    /// Like [`work`](Self::work), but `work` gets a task of its own only if its caller stops waiting.
     pub fn work_in_place<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
@@ -68,7 +69,7 @@ impl<T: Send> Future for InPlace<T> {
     type Output = T;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        // Taken out, so that work which panics is not carried on.
+        // Take the future out, so that `Drop` does not spawn it again after a panic.
         let Some(mut work) = self.0.take() else { return Poll::Pending };
         let polled = work.as_mut().poll(cx);
         self.0 = polled.is_pending().then_some(work);
@@ -86,7 +87,7 @@ impl<T: Send> Drop for InPlace<T> {
     }
 }
 
-/// Runs `work`, on a thread that may block if it `blocks`. `None` if the runtime is shutting down.
+/// Runs `work`. If `blocks`, it runs on a thread that may block. `None` if the runtime is shutting down.
 pub(super) async fn where_it_may_block<T: Send + 'static>(
     blocks: bool,
     work: impl Future<Output = T> + Send + 'static,
@@ -94,7 +95,7 @@ pub(super) async fn where_it_may_block<T: Send + 'static>(
     if !blocks {
         return Some(work.await);
     }
-    // A blocking task cannot be aborted, and work that nobody awaits must stop as it would in place.
+    // A blocking task cannot be aborted, so cancel `work` when this future is dropped, as happens when it runs inline.
     let (runtime, dropped) = (Handle::current(), CancellationToken::new());
     let _guard = dropped.clone().drop_guard();
     let working = tokio::task::spawn_blocking(move || runtime.block_on(dropped.run_until_cancelled(work)));

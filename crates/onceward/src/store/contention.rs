@@ -1,7 +1,7 @@
 //! Waiting for a row that another transaction holds, without keeping a connection from everyone else.
 //!
-//! A short transaction gives up on a lock after a moment. It is then tried again, but only a few such
-//! transactions have a connection at a time, so work on other rows always finds one.
+//! A short transaction gives up on a lock after a moment. It is then tried again, but only a few such retries may hold
+//! a connection at a time, so work on other rows can always get a connection.
 
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
@@ -12,12 +12,12 @@ use crate::error::Result;
 pub(super) struct Contention(Semaphore);
 
 impl Contention {
-    /// For a pool of so many connections.
+    /// `connections` is the size of the pool.
     pub fn new(connections: u32) -> Self {
         Self(Semaphore::new((connections as usize / 4).max(1)))
     }
 
-    /// Repeats `attempt` while it gives way to other transactions, for as long as a statement may take.
+    /// Repeats `attempt` while it fails on conflicts with other transactions, for as long as a statement may take.
     pub async fn retry<T, Fut>(&self, attempt: impl Fn() -> Fut) -> Result<T>
     where
         Fut: Future<Output = Result<T>>,

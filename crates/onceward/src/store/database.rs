@@ -91,8 +91,8 @@ impl Database {
         self.sessions.ready().await.map(drop)
     }
 
-    /// The SQL of each migration, oldest first, for a migration tool of your own. Only the scheme of
-    /// `url` is read. Run each once, in a transaction; released ones never change.
+    /// The SQL of each migration, oldest first, for a migration tool of your own. Only the scheme of `url` is read. Run
+    /// each once, in a transaction; released migrations never change.
     pub fn migrations(url: &str) -> Result<&'static [&'static str]> {
         engines::migrations(url)
     }
@@ -110,7 +110,7 @@ impl Database {
 
     /// Like [`transaction`](Self::transaction), for `work` that only calls Onceward, and may be run again.
     ///
-    /// It is READ COMMITTED, whatever the database's default. While another transaction holds an account
+    /// The transaction is READ COMMITTED, whatever the database's default. While another transaction holds an account
     /// or a key that it needs, it waits for up to 15 seconds without keeping a connection from other work.
     pub async fn short_transaction<T, Fut>(&self, work: impl Fn(Tx) -> Fut) -> Result<T>
     where
@@ -181,7 +181,7 @@ impl Database {
         check_kind::<DB>(self.sessions.features().name)
     }
 
-    /// Repeats a [`Purpose::Short`] transaction for as long as it gives way to other transactions.
+    /// Repeats a [`Purpose::Short`] transaction while it fails on conflicts with other transactions.
     pub(crate) async fn retry_contended<T, Fut>(&self, attempt: impl Fn() -> Fut) -> Result<T>
     where
         Fut: Future<Output = Result<T>>,

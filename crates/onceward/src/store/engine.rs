@@ -17,7 +17,7 @@ use crate::model::token::Token;
 pub(crate) enum Purpose {
     /// Queries, outside a transaction.
     Read,
-    /// Like `Read`, for one page of a list. It follows an index in order, whatever the statistics say.
+    /// Like `Read`, for one page of a list. The query follows an index in order, whatever the statistics say.
     List,
     /// A short transaction of Onceward's own.
     Write,
@@ -36,11 +36,11 @@ pub(crate) enum Purpose {
 /// What does not change while a database is open.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Features {
-    /// As in `Tx<Postgres>`.
+    /// The database's name, as in `Tx<Postgres>`.
     pub name: &'static str,
     /// The script of each migration, oldest first.
     pub migrations: &'static [&'static str],
-    /// How many transactions it can give to users' handlers at a time.
+    /// How many transactions the database can give to users' handlers at a time.
     pub max_handlers: u32,
     /// Whether two transactions can write at the same time.
     pub has_parallel_writers: bool,
@@ -51,7 +51,7 @@ pub(crate) struct Features {
 /// The result of [`Engine::claim_and_complete_at_once`].
 pub(crate) enum AtOnce {
     NotTried,
-    /// The writes may have committed, but can no longer start to. Repeat them in a transaction.
+    /// The writes may have committed, but can no longer begin to commit. Repeat them in a transaction.
     Failed,
     /// As from [`Operations::claim_and_complete`], and committed.
     Written(HashSet<Token>),

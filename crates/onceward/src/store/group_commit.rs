@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::background::{Background, where_it_may_block};
 use crate::error::{Error, Result};
 
-/// Writes that may wait for a commit. More fail as unavailable.
+/// The most writes that may wait for a commit. Further writes fail as unavailable.
 const MAX_WAITING: usize = 32 * 1024;
 const MAX_BATCH: usize = 512;
 /// A batch takes no more members once it holds this many bytes.
@@ -91,7 +91,7 @@ impl<C: Committer> Group<C> {
         self
     }
 
-    /// What its caller no longer waits for is dropped, so that the queue holds only what callers' limits allow.
+    /// Skips writes whose callers have stopped waiting, so that the callers' own limits also bound the queue.
     fn next_waiting(&mut self) -> Option<Waiting<C>> {
         std::iter::from_fn(|| self.waiting.try_recv().ok()).find(|(_, waiter)| !waiter.is_closed())
     }
@@ -101,7 +101,8 @@ impl<C: Committer> Group<C> {
         let replies = match self.attempt(&writes).await {
             Ok(replies) => replies.into_iter().map(Ok).collect(),
             Err(error) if error.is_unavailable() => {
-                // Those behind have waited out this outage too, and should not each sit through another.
+                // The queued writes have already waited through this outage, so fail them now instead of making each
+                // wait again.
                 for _ in 0..self.waiting.len() {
                     let Some((_, waiter)) = self.next_waiting() else { break };
                     let _ = waiter.send(Err(error.clone().unwritten()));
@@ -109,7 +110,7 @@ impl<C: Committer> Group<C> {
                 writes.iter().map(|_| Err(error.clone())).collect()
             }
             Err(error) if writes.len() == 1 => vec![Err(error)],
-            // Some member is at fault, and must fail alone.
+            // One of the writes caused the error. Commit each separately, so that only that write fails.
             Err(_) => {
                 let mut replies = Vec::with_capacity(writes.len());
                 for write in writes.chunks(1) {
@@ -139,7 +140,7 @@ mod tests {
 
     use super::*;
 
-    /// Doubles numbers, is down for 0, refuses 13, panics at 17, and notes the size of each commit.
+    /// Doubles numbers, is down for 0, fails on 13, panics at 17, and notes the size of each commit.
     struct Doubler(Arc<Mutex<Vec<usize>>>);
 
     impl Committer for Doubler {

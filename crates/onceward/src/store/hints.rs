@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::broadcast;
 
-/// A worker that has missed more than these looks for itself.
+/// A worker that has missed more hints than this queries the database instead.
 const MAX_UNREAD: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ impl Hints {
 }
 
 impl Listener {
-    /// Several that have come together count as one [`Hint::Anything`].
+    /// Several hints that arrive together count as one [`Hint::Anything`].
     pub async fn next(&mut self) -> Hint {
         match self.0.recv().await {
             Ok(hint) if self.0.is_empty() => hint,

@@ -1,7 +1,7 @@
 //! Bringing the schema up to date.
 //!
-//! Migrations only add, so old and new nodes can share a database. Each records the oldest version
-//! that can still use the result; a node older than that refuses to start.
+//! Migrations only add, so old and new nodes can share a database. Each records the oldest version that can still use
+//! the result; a node older than that does not start.
 
 use super::engine::{Engine, Purpose};
 use super::sql::connection::Connection;
@@ -28,7 +28,7 @@ pub(crate) enum Migrate {
 }
 
 impl Migrate {
-    /// Fails unless it may bring the schema up to date. `is_new` says that there is none yet.
+    /// Fails unless this mode allows changing the schema. `is_new` means that there is no schema yet.
     pub(super) fn permit(self, is_new: bool) -> Result<()> {
         match self {
             Self::Upgrade if is_new => Err(Error::not_found(

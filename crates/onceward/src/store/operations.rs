@@ -1,8 +1,8 @@
 //! Every write that Onceward makes to a database, as one trait.
 //!
-//! A database implements the operations that have no body here, because their rules depend on how it locks. The
-//! others are a fixed series of statements: `sql/` runs them, and the database supplies their text. What only
-//! reads is in `queries/`. The suite in `conformance/` holds every database to all three.
+//! A database implements the operations that have no body here, because their rules depend on how it locks. The others
+//! are a fixed series of statements: `sql/` runs them, and the database supplies their text. Reads are in `queries/`.
+//! The suite in `conformance/` tests all three parts on every database.
 
 use std::any::Any;
 use std::collections::HashSet;
@@ -25,8 +25,8 @@ use crate::model::records::Names;
 use crate::model::request::{Change, RequestId};
 use crate::model::token::Token;
 
-/// Each operation runs in its caller's transaction. One on a batch gives a result for each member, in order, as if
-/// the members had come one at a time.
+/// Each operation runs in its caller's transaction. An operation on a batch gives a result for each member, in order,
+/// as if the members had come one at a time.
 #[async_trait]
 pub(crate) trait Operations: Any + Send {
     /// The connection, for this module's own statements.
@@ -55,7 +55,7 @@ pub(crate) trait Operations: Any + Send {
     // Events
 
     /// Marks events as processed, for ever or for `window`. Returns whether each is new, and counts the others as
-    /// duplicates. A duplicate that races the first delivery waits for that one's transaction.
+    /// duplicates. A duplicate that races the first delivery waits for that delivery's transaction.
     async fn receive(
         &mut self,
         consumer: &str,
@@ -72,7 +72,7 @@ pub(crate) trait Operations: Any + Send {
         events::set_aside(self.sql(), event).await
     }
 
-    /// Whether any record was in a state that allows it.
+    /// Closes set-aside events. Returns whether any record was in a state that allows closing.
     async fn close_set_aside(&mut self, closing: Closing<'_>) -> Result<bool> {
         events::close(self.sql(), closing).await
     }
@@ -119,12 +119,13 @@ pub(crate) trait Operations: Any + Send {
         queue::reschedule(self.sql(), which).await
     }
 
-    /// Records which provider applies a type, and under what policy. The type stays money, or paused, if it was.
+    /// Records which provider applies a type, and under what policy. A type that is marked as money stays so, and a
+    /// paused type stays paused.
     async fn register_type(&mut self, kind: &str, provider: &str, policy: &Policy) -> Result<()> {
         effect_types::register(self.sql(), kind, provider, policy).await
     }
 
-    /// Whether the type was money until now.
+    /// Clears the type's money mark. Returns whether it had one.
     async fn clear_money(&mut self, kind: &str) -> Result<bool> {
         effect_types::clear_money(self.sql(), kind).await
     }

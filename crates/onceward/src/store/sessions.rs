@@ -21,7 +21,7 @@ impl Sessions {
         self.engine.features()
     }
 
-    /// The engine, for what needs no schema.
+    /// The engine, for work that needs no schema.
     pub fn engine(&self) -> &dyn Engine {
         &*self.engine
     }

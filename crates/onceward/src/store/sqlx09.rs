@@ -13,8 +13,8 @@ macro_rules! expose {
     ($feature:literal, $database:ty, $connection:ty, $folder:ident) => {
         #[cfg(feature = $feature)]
         const _: () = {
-            /// Uses your database. Onceward's own writes go over a few connections of its own,
-            /// made with the pool's connect options, so that a busy pool cannot delay a lease.
+            /// Uses your database. Onceward makes its own writes over a few separate connections, made with the pool's
+            /// connect options, so that a busy pool cannot delay a lease.
             impl From<sqlx::Pool<$database>> for Database {
                 fn from(pool: sqlx::Pool<$database>) -> Self {
                     Self::over(super::$folder::engine::beside(pool), Migrate::Apply)

@@ -10,7 +10,7 @@ use crate::error::Result;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 const SHRINK_INTERVAL: Duration = Duration::from_secs(2);
-/// Rows in one transaction. A database with one writer keeps requests waiting for that long.
+/// Rows in one transaction. A database with one writer keeps requests waiting until that transaction ends.
 const CHUNK: usize = 1000;
 
 pub(super) async fn run(sessions: Arc<Sessions>) {

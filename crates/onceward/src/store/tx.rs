@@ -1,4 +1,4 @@
-//! Transactions that are lent to users' handlers, and users' own.
+//! Transactions that are lent to users' handlers, and users' own transactions.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -25,7 +25,7 @@ pub(super) mod sealed {
     pub trait Erase {
         fn erase(&mut self) -> Erased<'_>;
 
-        /// That of the request or event that the transaction is for.
+        /// The `traceparent` of the request or event that the transaction is for.
         fn traceparent(&self) -> Option<&str> {
             None
         }

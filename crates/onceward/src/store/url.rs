@@ -6,7 +6,7 @@ pub(crate) fn redacted(url: &str) -> String {
         return "the given URL".to_owned();
     };
     let place = rest.rsplit_once('@').map_or(rest, |(_, place)| place);
-    // An `@` may also have been inside the query, in which case what follows it is no host.
+    // An `@` may also have been inside the query, in which case the text after it is part of the query, and not a host.
     if rest[..rest.len() - place.len()].contains('?') {
         return format!("{scheme}://…");
     }

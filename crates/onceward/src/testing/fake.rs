@@ -1,4 +1,4 @@
-//! A provider that notes its calls and answers as told.
+//! A provider that records its calls, and returns the outcomes that a test has queued.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::outbox::{Attempt, Outcome, Provider};
 
-/// Calls nobody. Clones share their calls and their outcomes.
+/// A provider that makes no outside call. Clones share their calls and their outcomes.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct FakeProvider {
@@ -31,7 +31,7 @@ pub struct Call {
 }
 
 impl FakeProvider {
-    /// One with no keys, which applies everything.
+    /// A fake provider that takes no keys, and applies every effect.
     pub fn new() -> Self {
         Self::default()
     }

@@ -66,7 +66,7 @@ impl Body {
         self.read = replace(std::mem::take(&mut self.read));
     }
 
-    /// Breaks the body off if it is still coming at `deadline`.
+    /// Makes the body fail if it is still streaming at `deadline`.
     pub(crate) fn end_by(&mut self, deadline: Instant) {
         self.deadline = self.rest.is_some().then(|| Box::pin(tokio::time::sleep_until(deadline)));
     }

@@ -20,8 +20,8 @@ use super::{Body, BoxError, tls};
 use crate::error::{Error, Result};
 use crate::model::time::bounded;
 
-/// A server that closes an idle connection just as we write looks like one that crashed mid-request.
-/// Few close as early as this.
+/// A server that closes an idle connection just as we write looks like one that crashed mid-request. Few servers close
+/// idle connections as early as this.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -56,7 +56,7 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// An extension of a response from [`Endpoint::call`] whose body broke off, timed out or was cut.
+/// An extension of a response from [`Endpoint::call`] whose body ended early, timed out or was over the limit.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Incomplete;
@@ -116,7 +116,7 @@ impl Endpoint {
         Self { pool: Pool::new(bounded(timeout)), ..self }
     }
 
-    /// The URL that it was made with.
+    /// The URL that the endpoint was made with.
     pub fn url(&self) -> &Uri {
         &self.url
     }

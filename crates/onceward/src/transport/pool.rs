@@ -19,7 +19,7 @@ pub(super) struct Pool {
 
 #[derive(Debug, Default)]
 struct Idle {
-    /// With when each expires, oldest first.
+    /// Each connection with its expiry time, oldest first.
     connections: VecDeque<(SendRequest<Body>, Instant)>,
     reaping: bool,
 }

@@ -33,13 +33,13 @@ fn age(time: &mut Time, oldest: Time) {
     *time = Time(time.0 - millis(TICK)).max(oldest);
 }
 
-/// As good as a random token, since nobody remembers it.
+/// The lowest token that no actor holds, which behaves like a random token.
 fn unused_token(in_use: impl IntoIterator<Item = Token>) -> Token {
     let in_use = Vec::from_iter(in_use);
     (1..).map(Token).find(|token| !in_use.contains(token)).unwrap()
 }
 
-/// Visits every state. Each `always` must hold in all of them, and each `sometimes` in one.
+/// Visits every state. Each `always` must hold in all of them, and each `sometimes` in at least one.
 fn assert_sound<M>(model: M)
 where
     M: Model<State: Clone + Debug + Hash + PartialEq + Send + Sync, Action: Clone + Debug + PartialEq>,

@@ -9,18 +9,18 @@ pub(crate) enum Action {
     Retry,
     Cancel,
     ResolveApplied(Outcome),
-    /// With when the provider's records were read, if not just now.
+    /// `as_of` is when the provider's records were read. `None` means now.
     ResolveNotApplied {
         as_of: Option<Time>,
     },
-    /// Names the generation that it repeats, so that ordering it twice sends once.
+    /// Names the generation that it repeats, so that giving the same order twice sends only once.
     Resend {
         generation: u32,
     },
 }
 
 impl Action {
-    /// Its name in the audit log.
+    /// The action's name in the audit log.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Retry => "effects.retry",
@@ -54,8 +54,9 @@ impl Progress {
                 self.state = Succeeded;
                 self.response = outcome.response.clone().or(self.response.take());
             }
-            // The provider's records may show a call before its answer comes. Left out, it could be taken for
-            // absent later. But of a forced resend, they may show the earlier generation.
+            // The provider's records may show a call before its answer arrives. If that were ignored, the call could
+            // later be resolved as absent. A forced resend is excluded, because the records may show its earlier
+            // generation.
             (Action::ResolveApplied(outcome), Sending | Pending)
                 if !self.forced && (state == Sending || self.doubt.is_some()) =>
             {

@@ -1,4 +1,4 @@
-//! Effect keys. Providers remember these, so their spelling can never change.
+//! Effect keys. Providers remember these, so their format can never change.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -16,7 +16,7 @@ pub(crate) fn effect_key(kind: &str, event_id: &str, recipient: &str) -> String 
     }
 }
 
-/// `[namespace:]key[~generation]`. A `~` in a part is escaped, so no key passes for a generation.
+/// `[namespace:]key[~generation]`. A `~` in a part is escaped, so no key can look like it has a generation suffix.
 pub(crate) fn provider_key(namespace: Option<&str>, key: &str, generation: u32) -> String {
     let prefix = namespace.map(|name| format!("{}:", part(name))).unwrap_or_default();
     match generation {

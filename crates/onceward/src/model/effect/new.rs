@@ -56,23 +56,23 @@ impl Effect {
         Self { recipient: recipient.into(), ..self }
     }
 
-    /// Effects with one ordering key run one at a time, in commit order. One that is unknown or
-    /// failed holds back the rest.
+    /// Effects with the same ordering key run one at a time, in commit order. An unknown or failed effect blocks the
+    /// later ones.
     pub fn ordering_key(self, key: impl Into<String>) -> Self {
         Self { ordering_key: Some(key.into()), ..self }
     }
 
-    /// Holds the effect until the store's clock reads `time`.
+    /// Delays the effect until the store's clock reads `time`.
     pub fn not_before(self, time: SystemTime) -> Self {
         Self { not_before: Some(time.into()), ..self }
     }
 
-    /// Holds the effect for this long after it is enqueued.
+    /// Delays the effect for this long after it is enqueued.
     pub fn delay(self, delay: Duration) -> Self {
         Self { delay, ..self }
     }
 
-    /// The W3C `traceparent` to pass to the provider. One that is not valid is ignored.
+    /// The W3C `traceparent` to pass to the provider. An invalid value is ignored.
     ///
     /// In a [`Tx`](crate::Tx), the default is that of the request or event being handled.
     pub fn traceparent(self, traceparent: &str) -> Self {
@@ -84,7 +84,7 @@ impl Effect {
         self
     }
 
-    /// The key that operators know it by: `type:event_id[:recipient]`, each part percent-encoded.
+    /// The key that operators know the effect by: `type:event_id[:recipient]`, each part percent-encoded.
     pub fn key(&self) -> String {
         effect_key(&self.kind, &self.event_id, &self.recipient)
     }
@@ -126,7 +126,7 @@ impl Effect {
     }
 }
 
-/// An effect that every store can hold.
+/// An effect that has been checked against the limits of every store.
 #[derive(Debug)]
 pub(crate) struct NewEffect {
     pub key: String,
@@ -141,15 +141,15 @@ pub(crate) struct NewEffect {
     pub traceparent: Option<String>,
 }
 
-/// What enqueueing an effect did. None of these harms the caller's transaction.
+/// What enqueueing an effect did. None of these results aborts the caller's transaction.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Enqueued {
     /// The effect is new.
     Created,
-    /// It was enqueued before, with the same payload.
+    /// The effect was enqueued before, with the same payload.
     Duplicate,
-    /// It was enqueued before with another payload, which stays.
+    /// The effect was enqueued before with a different payload. The stored payload is kept.
     Conflict,
 }

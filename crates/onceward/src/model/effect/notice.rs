@@ -20,7 +20,7 @@ struct Payload<'a> {
     error: Option<&'a str>,
 }
 
-/// The notice that is due now that the effect has gone from the state `before` to `progress`.
+/// The `on_finish` effect to enqueue, if any, now that the effect has gone from the state `before` to `progress`.
 pub(crate) fn finish_notice(
     identity: &Identity,
     before: EffectState,

@@ -9,7 +9,7 @@ use crate::model::text::{self, MAX_MESSAGE};
 
 /// The most of a provider's response that is stored.
 const MAX_RESPONSE: usize = 256 * 1024;
-/// PostgreSQL refuses more than 16,383 after the point.
+/// PostgreSQL cannot store a number with more than 16,383 digits after the point.
 const MAX_DIGITS: usize = 16_000;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -35,7 +35,7 @@ impl OutcomeKind {
 
 /// How one attempt ended.
 ///
-/// This is not a `Result`, so that `?` cannot round doubt away. If you are not sure, it is
+/// This is not a `Result`, so that `?` cannot turn an unknown outcome into a failure. If you are not sure, return
 /// [`unknown`](Self::unknown).
 #[derive(Clone, Debug)]
 #[must_use]
@@ -47,7 +47,7 @@ pub struct Outcome {
     pub(crate) key_seen: bool,
     pub(crate) key_spent: bool,
     pub(crate) is_replay: bool,
-    /// A lookup would take what the provider has for the effect, done.
+    /// A lookup would mistake the provider's record under this key for proof that the effect was applied.
     pub(crate) is_beyond_lookups: bool,
     pub(crate) provider_is_well: bool,
 }
@@ -71,12 +71,13 @@ impl Outcome {
         }
     }
 
-    /// The provider did it, now or under the same key before.
+    /// The provider applied the effect, now or under the same key before.
     pub fn applied() -> Self {
         Self::new(OutcomeKind::Applied, None)
     }
 
-    /// The provider did part of it, and refused the rest. The effect is not sent again, and waits for an operator.
+    /// The provider applied part of the effect, and declined the rest. The effect is not sent again, and waits for an
+    /// operator.
     pub fn partial(why: impl Display) -> Self {
         Self::new(OutcomeKind::Partial, Some(why.to_string()))
     }
@@ -86,18 +87,18 @@ impl Outcome {
         Self::new(OutcomeKind::NotApplied, Some(why.to_string()))
     }
 
-    /// The provider certainly did nothing, and would refuse again.
+    /// The provider declined the effect: it certainly did nothing, and would decline again.
     pub fn refused(why: impl Display) -> Self {
         Self::new(OutcomeKind::Refused, Some(why.to_string()))
     }
 
-    /// The provider may have done it.
+    /// The provider may have applied the effect.
     pub fn unknown(why: impl Display) -> Self {
         Self::new(OutcomeKind::Unknown, Some(why.to_string()))
     }
 
-    /// The provider has it, and has not decided, as with a payment that waits for its payer. It is neither sent
-    /// again nor looked up, and waits as unknown for an operator.
+    /// The provider has the request but has not decided, as with a payment that waits for its payer. The effect is
+    /// neither sent again nor looked up, and waits as unknown for an operator.
     pub fn undecided(why: impl Display) -> Self {
         Self { is_beyond_lookups: true, ..Self::unknown(why) }.key_spent()
     }
@@ -128,7 +129,7 @@ impl Outcome {
         Self { key_seen: true, ..self }
     }
 
-    /// The provider will only ever replay this error for the key, so sending it again is no use.
+    /// The provider will only ever replay this error for the key, so sending the effect again is no use.
     pub fn key_spent(self) -> Self {
         Self { key_spent: true, ..self.no_outage() }
     }
@@ -139,7 +140,7 @@ impl Outcome {
         Self { is_replay: true, ..self.key_seen().no_outage() }
     }
 
-    /// What this proves, given whether an earlier send under the key may have reached the provider.
+    /// What this outcome proves, given whether an earlier send under the key may have reached the provider.
     pub(crate) fn weighed(self, was_in_doubt: bool) -> Self {
         if !self.is_replay || was_in_doubt || self.proves_nothing_done() {
             return self;
@@ -160,12 +161,12 @@ impl Outcome {
 pub struct Finding(pub(crate) Outcome);
 
 impl Finding {
-    /// The provider has it.
+    /// The provider has the effect.
     pub fn found() -> Self {
         Self(Outcome::applied())
     }
 
-    /// The provider says that it does not have it. An error or an unclear answer is
+    /// The provider says that it does not have the effect. An error or an unclear answer is
     /// [`inconclusive`](Self::inconclusive), never this.
     pub fn absent() -> Self {
         Self(Outcome::not_applied("the lookup showed that it was not applied"))
@@ -201,7 +202,7 @@ fn storable_response<T: Serialize + ?Sized>(response: &T) -> String {
     serde_json::json!({ "truncated": text::storable(&json, MAX_RESPONSE) }).to_string()
 }
 
-/// Short and shallow, with no `\u` and no exponent: most responses, which are spared a closer look.
+/// Whether `json` is short and shallow, with no `\u` and no exponent. Most responses are, and skip the slower checks.
 fn is_plain(json: &str) -> bool {
     let is_odd = |pair: &[u8]| matches!(pair, br"\u" | [b'0'..=b'9', b'e' | b'E']);
     json.len() <= MAX_DIGITS
@@ -209,7 +210,7 @@ fn is_plain(json: &str) -> bool {
         && !json.as_bytes().windows(2).any(is_odd)
 }
 
-/// PostgreSQL writes out each number of a payload in full, so `1e999999` is a million digits to it.
+/// PostgreSQL writes out each number of a payload in full, so `1e999999` becomes a million digits.
 fn fits_written_out(json: &str) -> bool {
     let unescaped = json.replace(r"\\", "").replace(r#"\""#, "");
     let outside_strings = unescaped.split('"').step_by(2);

@@ -56,8 +56,9 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// For how long after the first send a repeat is sure to meet the provider's memory of the key.
-    /// A tenth is set aside for the provider's clock, and the timeout for the call itself.
+    /// How long after the first send a repeat is sure to arrive while the provider still remembers the key: `key_ttl`,
+    /// less a tenth for the provider's clock, less the call's timeout. With 1 hour and 30 seconds, that is 53.5
+    /// minutes.
     pub fn key_window(&self) -> Option<Duration> {
         self.key_ttl.map(|ttl| (ttl - ttl / 10).saturating_sub(self.timeout))
     }

@@ -16,19 +16,19 @@ use crate::model::token::Token;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EffectState {
-    /// Waiting for its turn.
+    /// Waiting to be sent.
     Pending,
     /// A worker is calling the provider.
     Sending,
-    /// It was applied.
+    /// The effect was applied.
     Succeeded,
-    /// It was not applied, and will not be unless an operator retries it.
+    /// The effect was not applied, and will not be unless an operator retries it.
     Failed,
-    /// It was not applied, and is no longer wanted.
+    /// The effect was not applied, and is no longer wanted.
     Cancelled,
-    /// It may have been applied. A lookup or an operator settles it.
+    /// The effect may have been applied. A lookup or an operator settles it.
     Unknown,
-    /// Part of it was applied, and the rest was refused. It waits for an operator.
+    /// The provider applied part of the effect, and declined the rest. The effect waits for an operator.
     Partial,
 }
 
@@ -43,7 +43,7 @@ impl EffectState {
         Self::Partial,
     ];
 
-    /// Its name in the database, the API and the command line.
+    /// The state's name in the database, the API and the command line.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "pending",
@@ -56,12 +56,12 @@ impl EffectState {
         }
     }
 
-    /// Whether nobody has to do anything more about it.
+    /// Whether nobody has to do anything more about the effect.
     pub(crate) fn is_closed(self) -> bool {
         matches!(self, Self::Succeeded | Self::Cancelled)
     }
 
-    /// Whether it is an outcome that `on_finish` reports.
+    /// Whether `on_finish` reports this state.
     pub(crate) fn is_finished(self) -> bool {
         self.is_closed() || matches!(self, Self::Failed | Self::Partial)
     }
@@ -114,20 +114,20 @@ pub(crate) struct Progress {
     pub attempts: u32,
     /// Calls of this generation that count against the retry policy.
     pub failures: u32,
-    /// When a worker should next look: to send if pending, to recover if sending, to look up if
-    /// unknown. A pending effect without one is waiting behind its ordering key.
+    /// When a worker should next act: send if pending, recover if sending, look up if unknown. A pending effect with no
+    /// due time is waiting for an earlier effect with its ordering key.
     pub due_at: Option<Time>,
     /// When this generation was first due.
     pub waiting_since: Time,
     /// The claim whose report is awaited.
     pub token: Option<Token>,
     pub sent_at: Option<Time>,
-    /// Of the send that is under way. The worker that takes it over may have a shorter one.
+    /// The timeout of the send that is under way. A worker that takes the effect over may have a shorter timeout.
     pub timeout: Duration,
     pub frozen: Option<Frozen>,
     pub doubt: Option<Doubt>,
-    /// Something that no lookup can settle may have applied it: an earlier generation, someone else's
-    /// request under its key, or one that the provider has and has not decided.
+    /// The effect may have been applied in a way that no lookup can settle: by an earlier generation, by someone else's
+    /// request under its key, or by a request that the provider has not yet decided.
     pub earlier_doubt: bool,
     /// An operator has ordered a repeat.
     pub forced: bool,
@@ -138,12 +138,12 @@ pub(crate) struct Progress {
     pub response: Option<String>,
 }
 
-/// What a generation's first send fixes for all the others.
+/// The key and request of a generation's first send, which its later sends reuse.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(crate) struct Frozen {
     pub key: String,
     pub request: Bytes,
-    /// When the provider's memory of the key began. `None` if it had no keys then.
+    /// When the provider may first have seen the key. `None` if the provider took no keys then.
     pub keyed_at: Option<Time>,
 }
 
@@ -152,7 +152,7 @@ pub(crate) struct Frozen {
 pub(crate) struct Doubt {
     /// The number of the first such attempt.
     pub first_attempt: u32,
-    /// When the last such attempt was over, and its timeout too.
+    /// When the last such attempt ended, or when its timeout ran out if that is later.
     pub until: Time,
 }
 

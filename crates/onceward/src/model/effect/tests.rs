@@ -1,4 +1,4 @@
-//! Stories told to the decision functions, in virtual time.
+//! Scenarios for the decision functions, in virtual time.
 
 use std::time::Duration;
 

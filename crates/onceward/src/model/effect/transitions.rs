@@ -1,4 +1,4 @@
-//! What workers decide. The rule behind all of it: doubt is sticky, and only proof removes it.
+//! The state changes that workers make. Once an effect is in doubt, only proof removes the doubt.
 
 use std::time::Duration;
 
@@ -33,9 +33,9 @@ pub(crate) struct Call {
 pub(crate) enum Due {
     Send,
     LookUp,
-    /// The lease of this call ran out, and it has been taken as unknown.
+    /// The lease of this call ran out, so its outcome now counts as unknown.
     Lapsed(Call, Outcome),
-    /// Nothing but save it.
+    /// No call is needed. The worker only saves the effect.
     Stopped,
 }
 
@@ -90,7 +90,7 @@ impl Progress {
         self.call(token, at.now)
     }
 
-    /// Puts a pending effect to wait, unscheduled, until those before it under its ordering key close.
+    /// Unschedules a pending effect until the earlier effects with its ordering key have closed.
     pub fn wait_for_earlier_effect(&mut self) {
         self.due_at = None;
     }
@@ -127,7 +127,7 @@ impl Progress {
         } else if outcome.kind == OutcomeKind::Unknown {
             self.doubt_late(call, at);
         } else if awaited && self.doubt.is_some_and(|doubt| doubt.first_attempt == call.attempt) {
-            // The only doubt was this call's silence, and now it has spoken.
+            // The only doubt came from this call's missing report, which has now arrived.
             self.doubt = None;
             self.after_failure(outcome, false, at);
         }
@@ -153,7 +153,7 @@ impl Progress {
         if finding.kind == OutcomeKind::Unknown {
             self.last_error.clone_from(&finding.error);
         }
-        // Waiting a quarter of the time that has passed backs off with no counter to store.
+        // Waiting a quarter of the time since `settled_at` gives a backoff with no counter to store.
         let wait = (at.now.since(settled_at) / 4).clamp(LOOKUP_WAIT.0, LOOKUP_WAIT.1);
         self.due_at = Some(settled_at.max(at.now + wait));
     }
@@ -164,8 +164,8 @@ impl Progress {
         Some(self.in_flight_until(policy)? + lookup.after)
     }
 
-    /// Until when a call that is in doubt may still be at work. A broken link does not stop a provider, so
-    /// each call gets its whole timeout.
+    /// Until when the provider may still be working on a call that is in doubt. A broken connection does not stop a
+    /// provider, so each call gets its whole timeout.
     pub fn in_flight_until(&self, policy: &Policy) -> Option<Time> {
         // Version 1 did not count the timeout into `until`.
         self.doubt.map(|doubt| doubt.until).map(|until| match self.sent_at {
@@ -217,13 +217,13 @@ impl Progress {
         }
         let backoff = at.policy.retry.wait_for(self.failures, at.jitter);
         let next = at.now + backoff.max(outcome.retry_after.unwrap_or_default());
-        // Come due when the window closes at the latest, so that the doubt shows without delay.
+        // Be due by the end of the key window at the latest, so that the effect then shows as unknown without delay.
         let closes = self.doubt.and(self.window_end(at.policy)).filter(|end| at.now < *end);
         self.state = EffectState::Pending;
         self.due_at = Some(closes.map_or(next, |end| next.min(end)));
     }
 
-    /// It was taken for applied before its only call was answered, and the answer says otherwise.
+    /// The effect was recorded as applied before its only call was answered, and the answer says that it was not.
     fn contradict(&mut self, outcome: &Outcome, at: Moment<'_>) {
         let answer = outcome.error.as_deref().unwrap_or_default();
         self.earlier_doubt = true;
@@ -231,7 +231,8 @@ impl Progress {
         self.stop(&format!("it was taken for applied, but then {answer}"), at);
     }
 
-    /// A call that had been written off may have reached the provider after all, even after a lookup.
+    /// Handles a late unknown outcome: a call that workers had given up on may have reached the provider, even after a
+    /// lookup.
     fn doubt_late(&mut self, call: Call, at: Moment<'_>) {
         let same_key = call.generation == self.generation;
         if same_key {
@@ -243,7 +244,7 @@ impl Progress {
             EffectState::Sending => {}
             EffectState::Pending if same_key => {}
             _ => {
-                // Whatever a lookup under way reports, it began too early.
+                // A lookup that is under way began too early, so its result must be ignored.
                 self.token = None;
                 self.give_up(at);
             }
@@ -268,7 +269,7 @@ impl Progress {
         Some(self.frozen.as_ref()?.keyed_at? + policy.key_window()?)
     }
 
-    /// Whether an operator has ordered a repeat since `call`, which then says nothing about it.
+    /// Whether an operator has forced a resend since `call`. If so, `call` says nothing about the current generation.
     fn is_repeat_of(&self, call: Call) -> bool {
         self.forced && call.generation != self.generation
     }

@@ -1,4 +1,4 @@
-//! A request key's record, and what a request that finds one must do.
+//! A request key's record, and what a request must do when its key already has a record.
 //!
 //! ```text
 //! (none) ─claim─► processing ─answer─► completed ─ttl─► (none)
@@ -6,8 +6,8 @@
 //!                   └─ the lease ran out ─► unknown ─► completed | (none)
 //! ```
 //!
-//! No state is stored: it follows from the answer, the lease and the store's clock. So a dead
-//! holder's key becomes unknown with nobody having to notice.
+//! No state is stored: it follows from the answer, the lease and the store's clock. So when the process that holds a
+//! key dies, the key becomes unknown without any further write.
 
 mod particulars;
 
@@ -29,18 +29,18 @@ pub(crate) struct RequestId {
     pub caller: Digest,
 }
 
-/// A request's bid for a key.
+/// A request's attempt to take a key.
 #[derive(Clone, Debug)]
 pub(crate) struct Claim {
     pub id: RequestId,
     pub token: Token,
     pub fingerprint: Digest,
-    /// The caller is a digest of credentials, which may be refreshed between retries. The claim
-    /// then also loses to another caller's record of the same key and fingerprint.
+    /// The caller is a digest of credentials, which may be refreshed between retries. The claim then also loses to a
+    /// *twin*: another caller's record with the same key and fingerprint.
     pub by_credential: bool,
     pub aliases: Aliases,
     pub particulars: Particulars,
-    /// The holder's death would leave nothing behind: it is in a transaction, or has yet to start.
+    /// A crash of the holder would leave no work done, because the request runs in a transaction or has not started.
     pub harmless: bool,
     /// Method and path, for operators.
     pub summary: String,
@@ -49,21 +49,22 @@ pub(crate) struct Claim {
     pub ttl: Duration,
 }
 
-/// Where else in its key and scope a request may be on record. A claim loses to those records too.
+/// Other records with the same key and scope that may belong to this request. A claim loses to those records too.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Aliases {
-    /// The caller under which it is on record if it came by a redirect. That record can outlive the
-    /// redirect's own.
+    /// The caller that the request is stored under if it followed a redirect. That record can outlive the redirect's
+    /// own record.
     pub redirected: Option<Digest>,
-    /// The caller as version 1 saw it, which counted every cookie.
+    /// The caller as version 1 computed it, from every cookie.
     pub former: Option<Digest>,
-    /// Version 1 did not count this caller as a credential. So the claim loses to any record of its
-    /// fingerprint that has no particulars; on Redis, only while that has no answer.
+    /// Version 1 did not treat this caller as a credential, so its records are not found as twins. Instead the claim
+    /// loses to any record with its fingerprint and no particulars. On Redis, that holds only while the record has no
+    /// answer.
     pub untwinned: bool,
 }
 
 impl Claim {
-    /// Whether `record` is under this caller's name, and not a twin.
+    /// Whether `record` belongs to this caller or one of its aliases, and so is not a twin.
     pub fn owns(&self, record: &Record) -> bool {
         [Some(self.id.caller), self.aliases.redirected, self.aliases.former].contains(&Some(record.id.caller))
     }
@@ -76,7 +77,7 @@ pub(crate) struct Record {
     pub token: Token,
     pub fingerprint: Digest,
     pub by_credential: bool,
-    /// Version 1 kept none, so its records go to whoever has their identity.
+    /// `None` in a record from version 1. Such a record is matched by its id, with no check of particulars.
     pub particulars: Option<Particulars>,
     pub harmless: bool,
     pub summary: String,
@@ -102,8 +103,8 @@ pub(crate) enum Change {
     Release,
     /// The holder cannot know whether it ran.
     Abandon,
-    /// Someone else removes a record that has expired, or whose lease has run out. `deadline` is
-    /// the one that they read: a holder that has started since has moved it, and may have run.
+    /// Someone else removes a record that has expired, or whose lease has run out. `deadline` is the value that they
+    /// read. If it has changed, the holder has started since and may have run, so the record stays.
     Evict { deadline: Time },
     /// Someone else supplies the answer to an unknown request, and fences its holder out.
     Settle { answer: Bytes, token: Token },
@@ -123,7 +124,7 @@ pub enum RequestState {
 }
 
 impl RequestState {
-    /// Its name in the API and the command line.
+    /// The state's name in the API and the command line.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Processing => "processing",
@@ -171,10 +172,10 @@ pub enum OnDuplicate {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum OnUnknown {
-    /// Leave it to a lookup or an operator.
+    /// Leave the work to a lookup or an operator.
     #[default]
     Hold,
-    /// Do it again. Only for work that refreshes a value instead of adding to it.
+    /// Do the work again. Only for work that refreshes a value instead of adding to it.
     Repeat,
 }
 
@@ -187,7 +188,7 @@ pub(crate) struct Policy {
     pub lookup_after: Option<Duration>,
 }
 
-/// What a request does about the record that beat its claim.
+/// What a request does about the record that its claim lost to.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub(crate) enum Decision {
     /// Remove the record and claim again.
@@ -199,7 +200,7 @@ pub(crate) enum Decision {
     CredentialChanged,
     DestinationChanged,
     AlreadyDone,
-    /// With the time until the lookup may run, if there is one.
+    /// Holds the time until the lookup may run, if there is one.
     Unknown(Option<Duration>),
 }
 
@@ -210,7 +211,7 @@ pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Decision 
     }
     let changed = record.fingerprint != claim.fingerprint;
     if changed && policy.on_mismatch == OnMismatch::Reject {
-        // "Use a new key" would make it run twice if it only looks changed to this version.
+        // A fingerprint of another version may differ for the same request. "Use a new key" would then run it twice.
         let is_certain = record.fingerprint.version() == claim.fingerprint.version();
         return if is_certain { Decision::KeyReused } else { Decision::Unknown(None) };
     }
@@ -229,7 +230,7 @@ pub(crate) fn judge(claim: &Claim, record: &Record, policy: Policy) -> Decision 
             OnDuplicate::Reject if !super::answer::is_error(answer) => Decision::AlreadyDone,
             _ => Decision::Replay(answer.clone()),
         },
-        // Both ways out go by the retry's contents, so they must be the first request's.
+        // A repeat or a lookup would use this retry's contents, so they must be the same as the first request's.
         _ if changed => Decision::Unknown(None),
         _ if policy.on_unknown == OnUnknown::Repeat => Decision::Evict,
         _ => match policy.lookup_after.map(|after| record.deadline + after) {

@@ -1,6 +1,6 @@
-//! What a record knows of its request beyond its identity and its fingerprint.
+//! A request's *particulars*: digests that its record stores beside its id and its fingerprint.
 //!
-//! None of it makes another record: a request that differs only here is neither run nor replayed.
+//! Particulars are not part of the record's id. A request that differs only in them is neither run nor replayed.
 //!
 //! Version 1: the version (1 byte), whether it came over TLS (1), then 12 bytes of each digest, in the
 //! order of [`Part`]. A later version may add to the end.
@@ -14,11 +14,11 @@ const LEN: usize = HEAD + 4 * PART;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Part {
-    /// The headers that may say who is asking.
+    /// The headers that may identify the caller.
     Headers,
-    /// The host that was asked, and the API behind it.
+    /// The requested host, and the API behind it.
     Site,
-    /// The start of the path, where a router has taken that off.
+    /// The start of the path, if a nested router has stripped it.
     Mount,
     /// The method and the body, which a redirect keeps.
     Content,
@@ -55,7 +55,7 @@ impl Particulars {
         self.0[start..start + PART] == other.0[start..start + PART]
     }
 
-    /// Whether both requests were sent to one place.
+    /// Whether both requests were sent to the same site and mount.
     pub fn share_destination(&self, other: &Self) -> bool {
         self.agree_on(other, Part::Site) && self.agree_on(other, Part::Mount)
     }

@@ -18,48 +18,49 @@ use crate::store::operations::{EffectSelection, LockedEffect, Operations, Resche
 /// The most effects of one type that a batch recovers without calling the provider.
 pub(super) const RECOVERY_BATCH: usize = 256;
 const WORTH_DIVIDING: usize = 16;
-/// A type that shares a provider may have this many calls for each slot that it leaves free. Of 64 slots, a
-/// type whose calls all hang gets 48, a second such type 12, and the rest can still be served.
+/// A type that shares a provider may have this many calls for each slot that it leaves free. With 64 slots, a type
+/// whose calls all hang gets 48, and a second such type gets 12, which leaves 4 for the other types.
 const CALLS_PER_FREE_SLOT: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Batch<'a> {
     pub reports: &'a [Report],
     pub renewals: Vec<&'a ClaimedCall>,
-    /// In the order to serve them.
+    /// The types and states to claim effects from, in the order to serve them.
     pub wanted: Vec<Demand<'a>>,
-    /// Types whose doubtful effects may have outlived their keys while nothing could be sent.
+    /// Types whose effects in doubt may have passed their key window while an open circuit stopped all sends.
     pub stalled: &'a [Arc<EffectType>],
     /// How many calls may start, and how many of those may be sends.
     pub calls: usize,
     pub sends: usize,
     /// The provider's free slots, if several types share them.
     pub shared_slots: Option<usize>,
-    /// Of those, how many are kept for types that have no call under way.
+    /// How many of the shared slots are kept for types that have no call under way.
     pub kept_slots: usize,
-    /// A trial may be of an effect that is waiting out its backoff.
+    /// An operator has resumed the provider, so a trial may use an effect that is still in its backoff.
     pub is_resumed: bool,
 }
 
-/// The effects of one type and state.
+/// A request to claim effects of one type and state.
 pub(super) struct Demand<'a> {
     pub effect_type: &'a Arc<EffectType>,
     pub state: EffectState,
-    /// If not, they are wanted only if this batch's records wake one.
+    /// If false, effects are claimed only if recording this batch's reports unblocks an ordered effect of the type.
     pub is_due: bool,
     /// The type's calls that are under way.
     pub running: usize,
-    /// How many sends its circuits allow.
+    /// How many sends the type's circuits allow.
     pub sends: usize,
-    /// A send is an open circuit's trial.
+    /// A circuit is open, so a send would be its trial.
     pub is_trial: bool,
 }
 
-/// What a batch did. It is filled as the batch goes, because after an error it may all have committed.
+/// What a batch did. It is filled in as the batch runs, because the claims may have committed even if the batch returns
+/// an error.
 #[derive(Default)]
 pub(super) struct Claimed {
     pub jobs: Vec<Job>,
-    /// The entries of `due` that have nothing more.
+    /// The types and states that have no more effects due.
     pub exhausted: Vec<(String, EffectState)>,
 }
 
@@ -71,7 +72,7 @@ impl Batch<'_> {
             && self.stalled.is_empty()
     }
 
-    /// How many of `wanted` may be locked, once `jobs` have been claimed.
+    /// How many effects of `wanted` may be locked, once `jobs` have been claimed.
     pub fn limit(&self, wanted: &Demand<'_>, jobs: &[Job]) -> usize {
         let fair_share = self.shared_slots.map_or(usize::MAX, |free| {
             let own = jobs.iter().filter(|job| Arc::ptr_eq(&job.claim.effect_type, wanted.effect_type));
@@ -105,8 +106,8 @@ impl Batch<'_> {
         recorded.and(jobs)
     }
 
-    /// Some databases can record on one connection while they claim on another. That costs a second commit, and
-    /// the claim would miss what the records unblock, or take for dead a call that is being recorded.
+    /// Some databases can record on one connection while they claim on another. That costs a second commit, and is
+    /// avoided if the claim could miss an effect that a report unblocks, or recover a call that is being recorded.
     fn is_worth_dividing(&self, shared: &Shared) -> bool {
         shared.db.has_parallel_writers()
             && self.reports.len() >= WORTH_DIVIDING
@@ -198,7 +199,7 @@ impl Batch<'_> {
                 continue;
             }
             if wanted.is_trial && state == EffectState::Pending {
-                // The longest due are those that opened the circuit, and they may be what is wrong.
+                // The effects that have been due longest opened the circuit and may be the cause, so try another.
                 db.reschedule(Reschedule::LeastTried {
                     kind: &effect_type.kind,
                     despite_backoff: self.is_resumed,

@@ -8,7 +8,8 @@ use super::settings::Flow;
 use crate::model::effect::OutcomeKind;
 
 const MAX_COOLDOWN: Duration = Duration::from_secs(30);
-/// After a trial that left an effect with no key in doubt. Each costs a lookup or a person's time.
+/// The longest cooldown after a trial that left a keyless effect in doubt. Each such trial costs a lookup or an
+/// operator's time.
 const MAX_COOLDOWN_AFTER_DOUBT: Duration = Duration::from_secs(30 * 60);
 /// A probe can be wrong, and must not stop a healthy provider for ever.
 const MAX_WAIT_FOR_PROBE: Duration = Duration::from_secs(30 * 60);
@@ -24,9 +25,10 @@ pub(super) struct Circuit {
 #[derive(Debug)]
 enum State {
     Closed {
-        /// Rises by one with each success, so a provider that has just come back is not stampeded.
+        /// The most sends at a time. It rises by one with each success, so a provider that has just recovered is not
+        /// flooded.
         limit: usize,
-        /// The first subject of the present run of failures, and the run's length.
+        /// The subject of the first failure in the current series of failures, and the length of the series.
         failing: Option<(i64, u32)>,
     },
     Open(Open),
@@ -34,7 +36,7 @@ enum State {
 
 #[derive(Debug)]
 struct Open {
-    /// When it opened, or an operator last asked for a trial.
+    /// When the circuit opened, or an operator last asked for a trial.
     since: Instant,
     cooldown: Duration,
     /// `None` while the trial is under way.
@@ -47,7 +49,8 @@ struct Open {
 /// How a send ended, as far as the provider's health goes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sample {
-    /// What failed, or worked. Failures of only one subject never open a circuit.
+    /// The effect's id or, for a provider's own circuit, the type's number. Failures of a single subject never open a
+    /// circuit.
     pub subject: i64,
     pub kind: OutcomeKind,
     pub provider_is_well: bool,
@@ -83,7 +86,7 @@ impl Circuit {
         open.trial_at.take().is_some()
     }
 
-    /// Whether a probe is due, which is then taken as started.
+    /// Whether a probe is due. If so, it is marked as started.
     pub fn start_probe(&mut self, now: Instant) -> bool {
         let State::Open(open) = &mut self.state else { return false };
         self.probes && open.probe_at.take_if(|at| *at <= now).is_some()
@@ -92,14 +95,14 @@ impl Circuit {
     pub fn end_probe(&mut self, up: bool, now: Instant) {
         let State::Open(open) = &mut self.state else { return };
         if up && open.last_probe == Some(false) {
-            // It was seen to come back, which is worth a trial at once.
+            // The provider has just come back up, so start a trial at once.
             open.trial_at = open.trial_at.map(|_| now);
         }
         open.last_probe = Some(up);
         open.probe_at = Some(now + self.flow.circuit_cooldown);
     }
 
-    /// Lets a trial go at once, with no probe, if that was asked for since the circuit opened.
+    /// Allows a trial at once, with no probe, if `asked_at` is after the circuit opened. Returns whether it did.
     pub fn allow_trial(&mut self, asked_at: Instant, now: Instant) -> bool {
         let State::Open(open) = &mut self.state else { return false };
         let is_new = open.since < asked_at && open.trial_at.is_some();
@@ -127,7 +130,7 @@ impl Circuit {
             State::Closed { failing, .. } => {
                 let (first, failures) = failing.get_or_insert((sample.subject, 0));
                 *failures += 1;
-                // One effect, or one type, that keeps failing says more about itself than about the provider.
+                // If only one effect or one type keeps failing, the fault is probably its own and not the provider's.
                 if circuit_failures > 0 && *failures >= circuit_failures && *first != sample.subject {
                     let (cooldown, probe_at) = (circuit_cooldown, Some(now + circuit_cooldown));
                     self.state = State::Open(Open {

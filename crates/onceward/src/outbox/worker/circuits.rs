@@ -15,7 +15,7 @@ use crate::model::effect::Outcome;
 
 pub(super) struct Circuits {
     whole: Circuit,
-    /// Each with a number, by which `whole` tells the types apart.
+    /// Each type's circuit, with a number by which `whole` tells the types apart.
     by_type: HashMap<String, (i64, Circuit)>,
 }
 
@@ -51,8 +51,8 @@ impl Circuits {
         if self.whole.is_open() { self.whole.allowance(0, now) } else { usize::MAX }
     }
 
-    /// How many more sends of a type may start. Each type starts slowly by itself, so that a call that hangs
-    /// holds back only its own.
+    /// How many more sends of a type may start. Each type ramps up separately, so that a call that hangs holds back
+    /// only its own type.
     pub fn allowance_for(&self, kind: &str, sending: usize, now: Instant) -> usize {
         self.whole.allowance(sending, now).min(self.by_type[kind].1.allowance(sending, now))
     }
@@ -78,7 +78,7 @@ impl Circuits {
         }
     }
 
-    /// Whether a probe is due, which is then taken as started.
+    /// Whether a probe is due. If so, it is marked as started.
     pub fn start_probe(&mut self, now: Instant) -> bool {
         self.all().map(|circuit| circuit.start_probe(now)).filter(|is_due| *is_due).count() > 0
     }

@@ -1,4 +1,5 @@
-//! The loop that serves one provider. Each has its own, so a slow one holds back no other.
+//! The loop that serves one provider. Each provider has its own dispatcher, so a slow provider does not delay the
+//! others.
 
 use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
@@ -22,7 +23,8 @@ use crate::model::effect::{EffectState, OutcomeKind};
 use crate::model::token::Token;
 use crate::store::engine::Purpose;
 
-/// How often, while a circuit is open, it looks for an operator's resume and for doubt that has outlived its key.
+/// While a circuit is open, how often the dispatcher checks for an operator's resume, and for effects in doubt whose
+/// key window has ended.
 const STALL_INTERVAL: Duration = Duration::from_secs(1);
 /// Fewer calls than this are not worth dividing between two commits.
 const SMALLEST_SHARE: usize = 32;
@@ -41,7 +43,7 @@ pub(super) struct Dispatcher {
     /// Calls that have ended, until they are recorded.
     reports: Vec<Report>,
     due: Schedule,
-    /// An operator has asked for a trial, so an effect that is waiting out its backoff may be it.
+    /// An operator has asked for a trial, so the trial may use an effect that is still in its backoff.
     is_resumed: bool,
     renew_at: Instant,
     stall_check_at: Instant,
@@ -134,7 +136,8 @@ impl Dispatcher {
         self.running.is_empty() && self.reports.is_empty()
     }
 
-    /// Runs one batch as the database's batch work, which must own the dispatcher. `None` if the runtime is stopping.
+    /// Runs one batch inside `Database::batch_work`, which may move it to another thread and so must own the
+    /// dispatcher. `None` if the runtime is stopping.
     async fn step(mut self, may_claim: bool) -> Option<(Self, Result<bool>)> {
         let shared = Arc::clone(&self.shared);
         shared
@@ -167,7 +170,7 @@ impl Dispatcher {
         let mut claimed = Claimed::default();
         let has_work = !batch.is_empty();
         if has_work && let Err(error) = batch.run(&self.shared, Purpose::Batch, &mut claimed).await {
-            // The claims may have committed. Saying that they were never sent spares them the doubt.
+            // The claims may have committed. Reporting them as never sent keeps their effects out of doubt.
             let unsent = |job: Job| job.claim.unsent("the database did not confirm the claim");
             self.reports.extend(claimed.jobs.into_iter().map(unsent));
             self.due.clear();
@@ -203,7 +206,7 @@ impl Dispatcher {
     fn plan(&self, now: Instant, may_claim: bool, renewing: bool, checking: bool) -> Batch<'_> {
         let claims = || self.running.values().map(|(claim, _)| claim);
         let free = self.concurrency - self.running.len();
-        // Half at a time, so that one half is at the provider while the other is at the database.
+        // Claim half the slots at a time, so that one half can call the provider while the other is being committed.
         let share = (self.concurrency / 2).max(SMALLEST_SHARE);
         let calls = if may_claim { self.rate.allowance(now).min(share).min(free) } else { 0 };
         let is_shared = self.types.len() > 1;
@@ -218,7 +221,7 @@ impl Dispatcher {
             kept_slots: if is_shared { self.idle_types().min(self.concurrency / 2) } else { 0 },
             is_resumed: self.is_resumed,
         };
-        // An ordered effect that has ended may let the next one go in this very batch.
+        // An ordered effect that has ended may unblock the next effect in this same batch.
         let unblocks = self.reports.iter().any(|report| report.claim.ordered);
         for state in [EffectState::Sending, EffectState::Unknown, EffectState::Pending] {
             let first = batch.wanted.len();
@@ -285,7 +288,8 @@ impl Dispatcher {
                 let gauge = metrics::gauge!("onceward_circuit_open", "provider" => provider.clone());
                 gauge.set(u8::from(self.circuits.any_is_open()));
             }
-            // What may have been applied with no key counts all the same, or repeats would have no bound.
+            // While the circuit is open, failures use no attempts. An unknown outcome with no key still does, or
+            // repeats would be unlimited.
             report.counts &= !is_open || (outcome.kind == OutcomeKind::Unknown && !claim.keyed);
         }
         self.reports.push(report);

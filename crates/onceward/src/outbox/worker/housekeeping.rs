@@ -1,4 +1,4 @@
-//! A worker's chores that belong to no provider.
+//! A worker's periodic tasks that belong to no provider: clearing old payloads, and waking stranded ordered effects.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -11,7 +11,8 @@ use crate::store::engine::Purpose;
 use crate::store::operations::{Reschedule, Sweep};
 
 const INTERVAL: Duration = Duration::from_secs(2);
-/// The search for stranded effects reads every ordered one, so it rests this many times as long as it took.
+/// The search for stranded effects reads every ordered effect. So the next search waits this many times as long as the
+/// last one took: 2 seconds after a search of 10 ms.
 const SEARCH_REST: u32 = 200;
 /// Effects cleared or woken in one transaction.
 const CHUNK: usize = 500;

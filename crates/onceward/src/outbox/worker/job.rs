@@ -19,7 +19,7 @@ use crate::model::token::Token;
 use crate::outbox::provider::{Attempt, Lease};
 use crate::store::operations::LockedEffect;
 
-/// Time past the timeout for a provider to report in which phase it ran out.
+/// Extra time after the timeout, so that a provider can report whether it timed out before or after sending.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// What a claimed call does.
@@ -55,15 +55,15 @@ pub(super) struct Report {
     pub outcome: Outcome,
     /// The provider was not called, and the claim may never have been written.
     pub unsent: bool,
-    /// A failure uses up an attempt.
+    /// Whether a failure uses up an attempt.
     pub counts: bool,
-    /// If a send was applied, the effect as its claim left it.
+    /// If a send was applied, the effect as it was stored by its claim.
     pub applied: Option<(Arc<Identity>, Progress)>,
 }
 
 impl Job {
-    /// Claims `effect` for a call of this kind, with a lease counted from `asked_at`. `None` if its request
-    /// cannot be rendered, which ends it.
+    /// Claims `effect` for a call of this kind, with a lease counted from `asked_at`. `None` if its request cannot be
+    /// rendered, in which case the effect is stopped.
     pub fn claim(
         shared: &Shared,
         effect_type: &Arc<EffectType>,
@@ -112,7 +112,7 @@ impl Job {
         })
     }
 
-    /// Calls the provider. Whatever it does, there is a report.
+    /// Calls the provider. Always returns a report, even if the provider panics or hangs.
     pub async fn run(self) -> Report {
         let Self { claim, attempt, claimed } = self;
         if !attempt.holds_lease() {
@@ -143,7 +143,7 @@ impl Job {
     }
 }
 
-/// What this send, and every later one of its generation, goes out as.
+/// The key and request for this send, and for every later send of its generation.
 fn freeze(
     effect_type: &EffectType,
     attempt: &mut Attempt,

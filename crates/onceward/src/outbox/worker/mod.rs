@@ -1,7 +1,7 @@
 //! The worker.
 //!
-//! `sending` is durable before a call, and no transaction is open during one. Each provider has a
-//! `dispatcher`. It records ended calls and claims new ones in a `batch`, and runs each claimed call as a `job`.
+//! `sending` is durable before a call, and no transaction is open during one. Each provider has a `dispatcher`. The
+//! dispatcher records ended calls and claims new ones in a `batch`, and runs each claimed call as a `job`.
 
 mod batch;
 mod circuit;
@@ -115,7 +115,7 @@ impl WorkerBuilder {
 pub struct Worker(Arc<Shared>);
 
 impl Worker {
-    /// Starts on a worker for the effects in `db`.
+    /// Starts building a worker for the effects in `db`.
     pub fn builder(db: &Database) -> WorkerBuilder {
         WorkerBuilder(Shared {
             db: db.clone(),
@@ -129,8 +129,8 @@ impl Worker {
 
     /// Works until `shutdown` completes, then lets the calls under way end and records them.
     ///
-    /// Outages are waited out. It fails only if the database refuses the worker, as for a newer schema.
-    /// Dropping this future instead is as safe as a crash, and puts those calls in doubt.
+    /// Outages are waited out. This fails only if the worker cannot register for another reason, such as a newer
+    /// schema. Dropping this future instead is as safe as a crash, and puts those calls in doubt.
     pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<()> {
         let mut shutdown = pin!(shutdown);
         while let Err(error) = self.register().await {
@@ -171,10 +171,10 @@ impl Worker {
         }
     }
 
-    /// Stores each type's provider and rules, which operators' actions then obey. Running does this.
+    /// Stores each type's provider and rules, which operators' actions then obey. Running the worker calls this.
     pub async fn register(&self) -> Result<()> {
         let mut types: Vec<_> = self.0.types.iter().collect();
-        // In one order, so that workers that start together cannot deadlock.
+        // Sorted, so that workers that start together cannot deadlock.
         types.sort_by_key(|effect_type| &effect_type.kind);
         let mut session = self.0.db.session(Purpose::Write).await?;
         for effect_type in types {
@@ -232,7 +232,7 @@ impl Worker {
         effect_type.ok_or_else(|| refuse("its type has no lookup that could settle it"))
     }
 
-    /// Makes every pending effect of its types due now.
+    /// Makes every pending effect of this worker's types due now.
     pub(crate) async fn skip_waits(&self) -> Result<()> {
         let mut session = self.0.db.session(Purpose::Write).await?;
         for effect_type in &self.0.types {

@@ -1,13 +1,13 @@
 //! Pacing calls to a provider.
 //!
-//! A worker claims only what can start at once, so it must know how many calls are free before it
-//! spends any. The usual limiters only grant or refuse.
+//! A worker claims only what can start at once, so it must know how many calls are free before it spends any. The usual
+//! rate limiters only say yes or no to a call.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// Unused time that may be caught up on, so that a fast rate survives the length of a commit.
+/// How much unused time is saved up, so that a high rate is not lost while a commit is under way.
 const BURST: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]

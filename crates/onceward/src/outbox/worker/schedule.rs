@@ -18,20 +18,20 @@ use crate::store::hints::Hint;
 
 /// How soon an effect that another process enqueued is noticed.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// How the database is tried again. A stopping worker gives up after these attempts, about 20 seconds.
+/// The backoff while the database is down. A stopping worker gives up after these attempts, about 20 seconds.
 pub(super) const OUTAGE: Retry = Retry::new(40, Duration::from_millis(50), Duration::from_secs(1));
 
 /// When each type and state next has an effect due.
 pub(super) type Schedule = HashMap<(String, EffectState), Instant>;
 
-/// Adds `news`, keeping the earlier of two times. One that is too early only costs a look.
+/// Adds `news`, keeping the earlier of two times. A time that is too early only costs a query.
 pub(super) fn merge(schedule: &mut Schedule, news: Schedule) {
     for (entry, at) in news {
         schedule.entry(entry).and_modify(|known| *known = at.min(*known)).or_insert(at);
     }
 }
 
-/// What a dispatcher has been told, and has yet to read.
+/// Schedule updates that a dispatcher has not yet read.
 #[derive(Default)]
 pub(super) struct Mailbox {
     unread: Mutex<Schedule>,
@@ -68,7 +68,7 @@ pub(super) async fn read(shared: &Shared) -> Result<HashMap<&str, Schedule>> {
     Ok(schedules)
 }
 
-/// Keeps each provider's dispatcher told. One with nothing to do is not woken.
+/// Sends each dispatcher its schedule. A dispatcher with nothing to do is not woken.
 pub(super) async fn poll(shared: &Shared, dispatchers: HashMap<String, Arc<Mailbox>>) -> Infallible {
     if dispatchers.is_empty() {
         return std::future::pending().await;
@@ -80,7 +80,7 @@ pub(super) async fn poll(shared: &Shared, dispatchers: HashMap<String, Arc<Mailb
                 failures = 0;
                 schedules.into_iter().for_each(|(name, schedule)| dispatchers[name].send(schedule));
                 let next_poll = Instant::now() + POLL_INTERVAL;
-                // A hint that names its type spares a statement.
+                // A hint that names its type saves a query.
                 while let Ok(Hint::Enqueued(kind)) = timeout_at(next_poll, hints.next()).await {
                     if let Some(effect_type) = shared.effect_type(&kind) {
                         let entry = (effect_type.kind.clone(), EffectState::Pending);

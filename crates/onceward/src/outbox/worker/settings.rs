@@ -49,16 +49,16 @@ impl EffectType {
         self
     }
 
-    /// Settles unknown effects with [`Provider::look_up`], `after` this long has passed since the
-    /// doubtful call. If the provider can take longer to show it, it will be applied twice.
+    /// Settles unknown effects with [`Provider::look_up`], once `after` has passed since the call that is in doubt. If
+    /// the provider can take longer than that to show the call, the effect will be applied twice.
     ///
-    /// This kind of lookup cannot send generations apart, so it does not settle a forced resend.
+    /// This kind of lookup cannot tell generations apart, so it does not settle a forced resend.
     pub fn lookup(mut self, after: Duration) -> Self {
         self.policy.lookup = Some(LookupRule { after, by_key: false });
         self
     }
 
-    /// Like [`lookup`](Self::lookup), for one that asks by [`Attempt::key`](crate::Attempt::key).
+    /// Like [`lookup`](Self::lookup), for a lookup that asks by [`Attempt::key`](crate::Attempt::key).
     pub fn lookup_by_key(mut self, after: Duration) -> Self {
         self.policy.lookup = Some(LookupRule { after, by_key: true });
         self
@@ -83,9 +83,8 @@ impl EffectType {
         self
     }
 
-    /// When an effect succeeds, fails or is cancelled, enqueues one of the type `kind` in the same
-    /// transaction. Its payload has `key`, `type`, `event_id`, `recipient`, `state`, `generation`,
-    /// `response` and `error`.
+    /// When an effect succeeds, fails or is cancelled, enqueues an effect of the type `kind` in the same transaction.
+    /// Its payload has `key`, `type`, `event_id`, `recipient`, `state`, `generation`, `response` and `error`.
     pub fn on_finish(mut self, kind: impl Into<String>) -> Self {
         self.policy.on_finish = Some(kind.into());
         self
@@ -113,7 +112,7 @@ impl fmt::Debug for EffectType {
     }
 }
 
-/// How hard one worker may press one provider. Each process counts for itself.
+/// Limits on one worker's calls to one provider. Each process applies them separately.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Flow {

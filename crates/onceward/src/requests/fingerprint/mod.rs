@@ -1,8 +1,8 @@
 //! What makes two requests the same: method, path, query, media type and body.
 //!
-//! A client may spell a retry differently, so a body is compared by meaning where its media type
-//! allows. Whatever does not parse, or is past a limit, is compared as bytes. That can refuse a
-//! respelt retry, but never takes two different requests for one.
+//! A client may serialize a retry differently, so a body is compared by meaning where its media type allows. A body
+//! that does not parse, or is past a limit, is compared as bytes. Such a retry may then count as changed, but two
+//! different requests never count as the same.
 
 #[cfg(test)]
 mod tests;
@@ -26,7 +26,7 @@ pub(super) fn of(request: &Request<Bytes>) -> Digest {
     with_content(request).0
 }
 
-/// The fingerprint, and a digest of the same but for the path and the query.
+/// The fingerprint, and a second digest that leaves out the path and the query.
 pub(super) fn with_content(request: &Request<Bytes>) -> (Digest, Digest) {
     let (essence, parameters) = media_type(request.headers());
     let body = request.body();
@@ -70,7 +70,7 @@ fn form_digest(form: &[u8]) -> Option<Digest> {
     if pairs.len() > MAX_FORM_FIELDS {
         return None;
     }
-    // Stable: the values of one name are a list, whose order counts.
+    // The sort is stable, because the values of one name are a list whose order matters.
     pairs.sort_by(|a, b| a.0.cmp(&b.0));
     let mut fields = Fields::default();
     fields.push("form");
@@ -89,7 +89,7 @@ fn multipart_digest(parameters: &str, body: &Bytes) -> Option<Digest> {
     let mut fields = Fields::default();
     fields.push("multipart");
     for _ in 0..=MAX_PARTS {
-        // The whole body is at hand, so nothing waits.
+        // The whole body is in memory, so nothing waits.
         let Some(part) = parts.next_field().now_or_never()?.ok()? else { return Some(fields.finish()) };
         let mut headers: Vec<_> = part.headers().iter().collect();
         headers.sort_by_key(|(name, _)| name.as_str());

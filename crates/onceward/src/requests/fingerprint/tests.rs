@@ -1,4 +1,4 @@
-//! Respelling a body keeps its fingerprint, and changing any value does not.
+//! Serializing a body differently keeps its fingerprint, and changing any value does not.
 
 use std::collections::BTreeMap;
 
@@ -53,7 +53,7 @@ fn json() -> impl Strategy<Value = Json> {
 }
 
 impl Json {
-    /// With members in any order, any white space, and any character escaped or not.
+    /// Writes the value with members in any order, any white space, and any character escaped or not.
     fn spell(&self, rng: &mut StdRng) -> String {
         let spelt = match self {
             Self::Literal(literal) => literal.clone(),
@@ -106,7 +106,7 @@ fn changed(mut form: Form, which: Index, byte: u8) -> Form {
     form
 }
 
-/// With names in any order, and any byte escaped or not.
+/// Writes the form with names in any order, and any byte escaped or not.
 fn spell_form(form: &Form, seed: u64) -> String {
     let rng = &mut StdRng::seed_from_u64(seed);
     let mut names = Vec::from_iter(form);

@@ -10,13 +10,13 @@ use crate::model::digest::Digest;
 use crate::model::request::{Change, Claim, Record, RequestId, RequestState};
 use crate::model::token::Token;
 
-/// Which records to list. Only those that still count are listed, with only the start of their answers.
+/// Which records to list. Only records that still have a state are listed, with only the start of their answers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {
     pub key: Option<String>,
     pub state: Option<RequestState>,
     pub since: Option<Duration>,
-    /// Lists are in the order of their ids, and start after this one.
+    /// Lists are in the order of their ids, and start after this id.
     pub after: Option<RequestId>,
     pub limit: usize,
 }
@@ -30,7 +30,7 @@ pub(crate) enum KeyWrite {
 
 pub(crate) enum KeyReply {
     Done,
-    /// A change was fenced out, or a claim neither won nor met a record.
+    /// A change did not apply, or a claim did not win and found no record that it lost to.
     Missed,
     Rival(Box<Record>),
 }
@@ -47,7 +47,7 @@ impl KeyWrite {
         if let Self::Claim(claim) = self { Some(claim) } else { None }
     }
 
-    /// The size of its answer, beside which the rest is small.
+    /// The size of the write's answer. The rest of a write is negligible.
     pub fn bytes(&self) -> usize {
         match self {
             Self::Change(.., Change::Complete { answer } | Change::Settle { answer, .. }) => answer.len(),
@@ -58,7 +58,7 @@ impl KeyWrite {
 
 /// Every method is atomic, is durable when it returns, and can be repeated with the same result.
 pub(crate) trait Keys: Send + Sync {
-    /// `None` if the claim won. Otherwise the record that beat it: the caller's own if there is one.
+    /// `None` if the claim won. Otherwise the record that it lost to: the caller's own record, if there is one.
     fn claim(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<Option<Record>>>;
 
     fn read<'a>(&'a self, id: &'a RequestId) -> BoxFuture<'a, Result<Option<Record>>>;
@@ -69,7 +69,7 @@ pub(crate) trait Keys: Send + Sync {
     /// Whether the record was under `token`, in a state that allows the change.
     fn change(&self, id: RequestId, token: Token, change: Change) -> BoxFuture<'_, Result<bool>>;
 
-    /// The lock's fence number, which grows with every holder, or `None` if another holds it.
+    /// The lock's fence number, which grows with every holder, or `None` if another token holds the lock.
     fn lock(&self, name: Digest, token: Token, lease: Duration) -> BoxFuture<'_, Result<Option<i64>>>;
 
     fn unlock(&self, name: Digest, token: Token) -> BoxFuture<'_, Result<()>>;

@@ -20,7 +20,7 @@ use crate::store::group_commit::{Committer, GroupCommit};
 use crate::store::operations::Operations;
 use crate::store::sessions::Sessions;
 
-/// How often a claim is made again when the record that beat it is gone before it can be read.
+/// How many times a claim is tried when the record that it lost to is gone before it can be read.
 const CLAIM_ROUNDS: usize = 16;
 
 pub(in crate::store) struct KeysInDatabase {
@@ -55,7 +55,7 @@ impl Keys for KeysInDatabase {
 
     fn withdraw(&self, claim: Arc<Claim>) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            // A delete would miss an insert whose COMMIT is on its way; another insert waits for it.
+            // A delete would miss an insert that is still committing. A second insert waits for that commit.
             if self.claim(Arc::new(Claim { harmless: true, ..(*claim).clone() })).await?.is_none() {
                 self.change(claim.id.clone(), claim.token, Change::Release).await?;
             }
@@ -142,7 +142,7 @@ impl Committer for KeyCommitter {
     }
 }
 
-/// Reads the records that beat the losing claims, and makes the changes other than completions.
+/// Reads the records that the losing claims lost to, and makes the changes other than completions.
 async fn finish(
     db: &mut dyn Operations,
     writes: &[KeyWrite],

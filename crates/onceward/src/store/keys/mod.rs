@@ -30,12 +30,12 @@ impl KeyStore {
         Self { keys: Arc::new(keys), background, recent: Arc::default() }
     }
 
-    /// The key's record, if this process has seen lately that it is completed.
+    /// The key's record, if this process has recently seen that it is completed.
     pub(crate) fn recall(&self, id: &RequestId) -> Option<Arc<Record>> {
         self.recent.get(id)
     }
 
-    /// [`Keys::claim`]. A completed record that it meets is kept for [`recall`](Self::recall).
+    /// [`Keys::claim`]. If the claim loses to a completed record, that record is cached for [`recall`](Self::recall).
     pub(crate) async fn claim(&self, claim: &Arc<Claim>) -> Result<Option<Arc<Record>>> {
         let asked_at = Instant::now();
         let rival = self.keys.claim(Arc::clone(claim)).await?.map(Arc::new);
@@ -53,8 +53,9 @@ impl KeyStore {
     /// `rediss` in place of `redis` means TLS. Sentinels with a password of their own take
     /// `?sentinel_password=…`.
     ///
-    /// A key that the server loses runs again. So this fails with [`Invalid`](crate::ErrorKind::Invalid) if it
-    /// shows other settings than `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`.
+    /// If the server loses a key, a retry runs the request again. So this fails with
+    /// [`Invalid`](crate::ErrorKind::Invalid) if the server reports settings other than `appendonly yes`,
+    /// `appendfsync always` and `maxmemory-policy noeviction`.
     #[cfg(feature = "redis")]
     pub async fn redis(url: &str) -> Result<Self> {
         Self::open_redis(url, false).await

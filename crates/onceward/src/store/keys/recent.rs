@@ -1,6 +1,6 @@
 //! Completed records that retries have asked for, kept in memory for the next retry.
 //!
-//! Nothing changes a completed record until it expires, so no node has to tell another anything.
+//! Nothing changes a completed record until it expires, so the cache needs no invalidation between nodes.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ const MAX_RECORD_BYTES: usize = 64 * 1024;
 /// The cache sizes its shards by this guess. Each shard must have room for the largest record.
 const EXPECTED_RECORDS: usize = 512;
 
-/// Each record with when it expires.
+/// Each record is cached with its expiry time.
 #[derive(Debug)]
 pub(crate) struct Recent(Cache<RequestId, (Arc<Record>, Instant), BySize>);
 

@@ -1,8 +1,8 @@
 //! Writing to PostgreSQL in one round trip, with no transaction around the statement.
 //!
-//! Such a statement commits even if its sender has given up on it, and a claim that landed after its
-//! withdrawal would strand the key. So each carries a time after which it must fail, and a sender that
-//! hears nothing waits for that time to pass.
+//! Such a statement commits even if its sender has given up on it, and a claim that committed after being withdrawn
+//! would block its key. So each statement carries a deadline after which it must fail, and a sender that gets no reply
+//! waits until that deadline has passed.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ const READ_CLOCK_EVERY: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Autocommit {
-    /// Kept from one statement to the next, since the pool spends round trips on each loan.
+    /// Kept from one statement to the next, since each checkout from the pool costs round trips.
     held: Option<Box<dyn Session>>,
     /// The store's clock showed at least this time at that instant.
     clock: Option<(Time, Instant)>,
@@ -48,7 +48,7 @@ impl Autocommit {
         Ok(Call { session, void_after: time + (void_by - read_at), void_by })
     }
 
-    /// `None` if the statement failed. It may have committed, but can no longer start to.
+    /// `None` if the statement failed. It may have committed, but can no longer begin to commit.
     pub async fn finish<T>(&mut self, call: Call, result: Result<T>) -> Option<T> {
         let error = match result {
             Ok(done) => {

@@ -29,15 +29,14 @@ pub(in crate::store) const MIGRATIONS: &[&str] = &[
 
 /// The parameter of the URL that limits a process's connections.
 const POOL_SIZE: &str = "pool_size";
-/// Two for our own work, since a group commit keeps one, and one for users' handlers.
+/// Two connections for Onceward's own work, since a group commit may keep one, and one connection for users' handlers.
 const LEAST_POOL_SIZE: u32 = 3;
 const USUAL_POOL_SIZE: u32 = 24;
 
-/// Our statements rely on READ COMMITTED, whatever the database's default. Their plans are cached,
-/// and one made while a table was empty would go on scanning it when it is large. A frozen process
-/// must not hold row locks for long. A commit must be on disk when it returns, as it is with every
-/// `synchronous_commit` but `off`; `durability.sql` sees to the transactions that we do not begin.
-/// All is LOCAL, so nothing leaks through a connection pooler.
+/// Our statements rely on READ COMMITTED, whatever the database's default. Their plans are cached, and a plan made
+/// while a table was empty would go on scanning it when it is large. A frozen process must not hold row locks for long.
+/// A commit must be on disk when it returns, as it is with every `synchronous_commit` but `off`; `durability.sql`
+/// covers the transactions that we do not begin. Every setting is LOCAL, so nothing leaks through a connection pooler.
 macro_rules! begin_own {
     ($($more:literal)?) => {
         concat!(
@@ -49,7 +48,7 @@ macro_rules! begin_own {
     };
 }
 const BEGIN_OWN: &str = begin_own!();
-/// Well under `deadlock_timeout`, so that in a deadlock it is mostly our transaction that gives way.
+/// Well under `deadlock_timeout`, so that in a deadlock it is usually our transaction that fails.
 const BEGIN_WITH_LOCK_TIMEOUT: &str = begin_own!("; SET LOCAL lock_timeout = '250ms'");
 const BEGIN_SHORT: &str = begin_own!("; SET LOCAL lock_timeout = '100ms'");
 const BEGIN_LIST: &str =
@@ -64,7 +63,7 @@ struct Pools {
 
 pub(in crate::store) async fn connect(url: &str) -> Result<Box<dyn Engine>> {
     let (options, size) = parse(url)?;
-    // Outside the pools, which would keep trying, and report a timeout in place of the cause.
+    // Connect outside the pools, which would keep trying, and report a timeout in place of the cause.
     let mut first = in_time(async { options.connect().await.map_err(Postgres::classify) }).await?;
     let allowed = first.sql().one(&MAX_CONNECTIONS, &[]).await?.get::<u32>("allowed")?;
     in_time(pooler::check(&mut first, &options)).await?;
@@ -96,7 +95,7 @@ fn parse(url: &str) -> Result<(PgConnectOptions, Option<u32>)> {
         let size = size.parse().ok().filter(|size| (LEAST_POOL_SIZE..=1000).contains(size));
         size.ok_or_else(|| Error::invalid(format_args!("{POOL_SIZE} must be from {LEAST_POOL_SIZE} to 1000")))
     });
-    // PgBouncer refuses a client that sets `extra_float_digits`.
+    // PgBouncer does not accept a client that sets `extra_float_digits`.
     let options = PgConnectOptions::from_url(&url).map_err(Postgres::classify)?.extra_float_digits(None);
     Ok((options.disable_statement_logging(), size.transpose()?))
 }
@@ -135,7 +134,7 @@ impl Engine for Pools {
         let mut autocommit = self.autocommit.lock().await;
         let mut call = autocommit.start(&self.own).await.map_err(Error::unwritten)?;
         let written = operations::claim_and_complete(call.session.sql(), writes, Some(call.void_after)).await;
-        // It may fail when the database's default isolation is above READ COMMITTED.
+        // The statement may fail when the database's default isolation is above READ COMMITTED.
         Ok(autocommit.finish(call, written).await.map_or(AtOnce::Failed, AtOnce::Written))
     }
 

@@ -1,4 +1,4 @@
-//! A pool that heals after a failover, and gives back the connections that it no longer needs.
+//! A pool that recovers after a failover, and gives back the connections that it no longer needs.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -20,9 +20,9 @@ const MAX_ASKS: usize = 5;
 
 pub(super) struct Pool {
     pool: PgPool,
-    /// A user's pool is only borrowed from.
+    /// False for a user's pool, which Onceward never shrinks or closes.
     is_ours: bool,
-    /// The most connections that were in use at once, since it last shrank.
+    /// The most connections that were in use at once, since the pool last shrank.
     peak: AtomicU32,
 }
 
@@ -33,7 +33,7 @@ impl Pool {
             .acquire_timeout(ACQUIRE_LIMIT)
             // A full pooler lets a client in, and keeps it waiting at its first statement.
             .after_connect(|connection, _| Box::pin(async { connection.execute("SELECT").await.map(drop) }))
-            // A connection that has just worked is spared the round trip.
+            // A connection that has just worked is not pinged.
             .test_before_acquire(false)
             .before_acquire(|connection, meta| {
                 Box::pin(async move {
@@ -62,8 +62,8 @@ impl Pool {
         Ok(Box::new(in_time(self.borrow(|| self.pool.begin_with(statement))).await?))
     }
 
-    /// Once sqlx has set about a new connection it waits for that one, even if the server is full and
-    /// others have come back meanwhile. So a slow ask is joined by another, and the first answer counts.
+    /// Once sqlx has started to open a connection it waits for that connection, even if the server is full and other
+    /// connections have become idle. So a slow attempt is joined by another, and the first to finish wins.
     async fn borrow<T, Fut>(&self, ask: impl Fn() -> Fut) -> Result<T>
     where
         Fut: Future<Output = sqlx::Result<T>>,
@@ -95,8 +95,8 @@ impl Pool {
     }
 }
 
-/// A connection that was made to a standby, or while the database was read-only, stays read-only. And the
-/// pool's own check has no time limit, so a link that died silently would keep its place.
+/// A connection that was made to a standby, or while the database was read-only, stays read-only. And the pool's own
+/// check has no time limit, so a connection that died silently would keep its slot.
 async fn is_worth_keeping(connection: &mut PgConnection) -> sqlx::Result<bool> {
     let asking = async {
         let is_writable =

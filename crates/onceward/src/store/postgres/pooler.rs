@@ -1,7 +1,7 @@
 //! Finding out whether a connection pooler keeps each client's prepared statements apart.
 //!
-//! Before version 1.21, PgBouncer in transaction mode does not. A client could then run another's
-//! statement in place of its own, since both go by one name.
+//! Before version 1.21, PgBouncer in transaction mode does not. A client could then run another client's statement in
+//! place of its own, since both have the same name.
 
 use std::time::Duration;
 
@@ -14,8 +14,9 @@ use crate::store::sqlx_driver::Classify;
 /// A full server or pooler may have no second connection to give.
 const TIME_LIMIT: Duration = Duration::from_secs(1);
 
-/// `first` must have prepared a statement. Such a pooler lends its server connection to a second client,
-/// whose first statement then has a name that is taken, or moves `first` to one that lacks the statement.
+/// `first` must have prepared a statement. A faulty pooler then causes one of two errors. It gives `first`'s server
+/// connection to a second client, whose statement name is already taken there. Or it moves `first` to a server
+/// connection that lacks the statement.
 pub(super) async fn check(first: &mut PgConnection, options: &PgConnectOptions) -> Result<()> {
     let crossing = async {
         let Ok(mut second) = options.connect().await else { return Ok(()) };

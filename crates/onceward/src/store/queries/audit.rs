@@ -27,12 +27,12 @@ impl dyn Operations {
         self.sql().all(&LIST_OF_EFFECT, &params![key, limit]).await?.iter().map(entry).collect()
     }
 
-    /// The last time that this was done to `target`.
+    /// The most recent `action` on `target`.
     pub async fn latest_action(&mut self, action: &str, target: &str) -> Result<Option<AuditRecord>> {
         Ok(self.recent_actions(action, target, 1).await?.pop())
     }
 
-    /// The last `limit` times, newest first.
+    /// The last `limit` records of `action` on `target`, newest first.
     pub async fn recent_actions(
         &mut self,
         action: &str,

@@ -12,7 +12,7 @@ use crate::store::sql::value::{Row, column, params};
 statements!("effect_records.sql": FIND, READ, ATTEMPTS, LIST_CANCELLED, LIST_CANCELLED_BACK);
 statements!("effect_records.sql": LIST, LIST_BACK, LIST_OPEN, LIST_OPEN_BACK, LIST_OF_EVENT, LIST_OF_EVENT_BACK);
 
-/// A page ends once it holds this much of payloads and responses.
+/// A page ends once it holds this many bytes of payloads and responses.
 const MAX_PAGE_BYTES: usize = 8 * 1024 * 1024;
 /// A record's size is known only once it is read, and may be nearly 2 MiB.
 const READ_AT_A_TIME: usize = 16;

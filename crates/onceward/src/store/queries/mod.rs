@@ -1,5 +1,5 @@
-//! What only reads. A query decides nothing and takes no lock, so every database shares this code, and supplies
-//! only the text of its statements.
+//! Read-only queries. A query decides nothing and takes no lock, so every database shares this code, and supplies only
+//! the text of its statements.
 
 mod audit;
 mod effect_records;

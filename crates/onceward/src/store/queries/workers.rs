@@ -56,7 +56,7 @@ impl dyn Operations {
         Ok(next)
     }
 
-    /// Up to `limit` ordering keys whose first effect is still waiting: it was put to wait just as the one
+    /// Up to `limit` ordering keys whose first effect is still unscheduled, because it began to wait just as the effect
     /// before it closed.
     pub async fn stranded_ordering_keys(&mut self, limit: usize) -> Result<Vec<String>> {
         if self.sql().first(&ANY_WAITING, &[]).await?.is_none() {

@@ -25,7 +25,7 @@ static BATCH: LazyLock<Script> = LazyLock::new(|| {
 });
 
 pub(super) enum Batched {
-    /// A record that cannot be read fails only the claim that met it.
+    /// A record that cannot be read fails only the claim that found it.
     Replied(Result<KeyReply>),
     /// The write must be made again alone.
     Returned(Box<KeyWrite>),
@@ -42,12 +42,13 @@ impl Committer for Batcher {
     }
 
     async fn commit(&mut self, writes: &[KeyWrite]) -> Result<Vec<Self::Reply>> {
-        // A full Redis refuses only a script's first write, so no deletion may come before the claims.
+        // A full Redis checks its memory only at a script's first write, so no deletion may come before the claims.
         let mut ordered = Vec::from_iter(writes.iter().enumerate());
         ordered.sort_by_key(|(_, write)| matches!(write, KeyWrite::Change(..)));
         let sent = Vec::from_iter(ordered.iter().map(|(_, write)| *write));
         let replies = match run(&self.0, &sent).await {
-            // Redis is full, or wants one slot in a script. Alone, some or all of these will work.
+            // Redis is full, or allows only one slot in a script. Some or all of these writes will work when sent
+            // alone.
             Err(refusal) if !refusal.may_still_run() => Vec::new(),
             replies => replies?,
         };
@@ -87,7 +88,7 @@ fn add_claim(script: &mut ScriptInvocation<'_>, claim: &Claim) -> Result<()> {
     if *by_credential {
         script.key(names.twin(id, *fingerprint));
     }
-    // Redis refuses a time to live of 0.
+    // A time to live of 0 is an error in Redis.
     let spans = (millis(*lease), millis(*timeout), millis(*ttl).max(1));
     let rivals = (callers.count(), by_credential, aliases.untwinned);
     script.arg(("claim", rivals, token.0, harmless, spans, record::about(claim)?));

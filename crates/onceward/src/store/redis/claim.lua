@@ -1,4 +1,5 @@
--- A record of this very request that version 1 made with no twin. Only those with no answer have an index.
+-- Finds a record of this same request that version 1 made without a twin key. Only unanswered records have an index, so
+-- only they are found.
 local function untwinned_rival(record, open, about)
   local start, ours = string.match(record, '^.*:'), nil
   for _, name in ipairs(redis.call('SMEMBERS', open)) do
@@ -14,14 +15,14 @@ local function untwinned_rival(record, open, about)
   end
 end
 
--- Returns DONE, the record that beat the claim, or MISSED if it was withdrawn.
--- `twin` is nil unless the caller is a credential.
+-- Returns DONE, the record that the claim lost to, or MISSED if the claim was withdrawn. `twin` is nil unless the
+-- caller is a credential.
 local function claim(record, open, withdrawn, aliases, twin, untwinned, token, harmless, lease, timeout, ttl, about)
   -- One call settles the usual case, a key that nobody has seen.
   if redis.call('EXISTS', record, withdrawn, twin or record, unpack(aliases)) > 0 then
     local stored = redis.call('GET', record)
     if stored then
-      -- One that cannot be parsed is of a newer version, or damaged. Either way the key is not free.
+      -- A record that cannot be parsed is from a newer version, or damaged. Either way the key is not free.
       return parse(stored) == token and DONE or stored
     end
     for _, alias in ipairs(aliases) do
@@ -49,7 +50,7 @@ local function claim(record, open, withdrawn, aliases, twin, untwinned, token, h
     redis.call('SET', record, stored)
   end
   if harmless == '1' then
-    -- Until it starts, it can never become unknown, so it need not be kept or found.
+    -- A harmless claim cannot become unknown until it starts, so it may expire, and needs no entry in the index.
     redis.call('PEXPIRE', record, digits(lease + ttl))
     redis.call('PEXPIRE', twin or record, digits(lease + ttl))
   else

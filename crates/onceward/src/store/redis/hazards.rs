@@ -14,9 +14,9 @@ const HOW_TO_ACCEPT: &str = "Change that, or accept it with `accept_lost_keys = 
 
 #[derive(Debug, Default)]
 pub(super) struct Hazards {
-    /// Settings that are seen to lose keys, and have a safe value.
+    /// Settings that the server shows, that can lose keys, and that have a safe value.
     unsafe_settings: BTreeSet<String>,
-    /// What cannot be seen, or has no safe value.
+    /// Settings that the server hides, and risks that no setting removes.
     warnings: BTreeSet<String>,
 }
 
@@ -80,8 +80,8 @@ pub(super) fn field<'a>(info: &'a str, name: &str) -> Option<&'a str> {
     info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
 }
 
-/// A server that forbids the command shows nothing. One that does not answer is an error, so that a slow
-/// moment cannot let it pass.
+/// A server that forbids the command shows nothing. No answer at all is an error, so that an unsafe server cannot pass
+/// the check by being slow.
 pub(super) async fn if_allowed<T: FromRedisValue + Default>(
     link: &Link,
     command: &Cmd,

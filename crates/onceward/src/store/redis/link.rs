@@ -1,4 +1,4 @@
-//! A connection to Redis that heals itself.
+//! A connection to Redis that reconnects by itself.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +21,7 @@ pub(super) struct Link {
 }
 
 enum Connection {
-    /// With the server's address.
+    /// Holds the server's address.
     Single(MultiplexedConnection, String),
     Cluster(ClusterConnection),
 }
@@ -82,7 +82,7 @@ impl Link {
         }
     }
 
-    /// Tries once more on a fresh connection, which every script is safe against.
+    /// Runs `work`, and once more on a new connection if the first was stale. Every script is safe to run twice.
     async fn run<T, Fut>(&self, work: impl Fn(Arc<Connection>) -> Fut) -> Result<T>
     where
         Fut: Future<Output = RedisResult<T>>,
@@ -145,7 +145,7 @@ fn classify(error: &RedisError) -> Error {
     match error.code() {
         // Something else is using one of our names, and waiting will not help.
         Some("WRONGTYPE") => Error::store(message).answered(),
-        // A script that finds its work done writes nothing, so no earlier try did it either.
+        // Out of memory means that this try had to write, so no earlier try can have done the work either.
         Some("OOM") => Error::unavailable(message).answered().unwritten(),
         Some(_) => Error::unavailable(message).answered(),
         None => Error::unavailable(message),

@@ -6,7 +6,7 @@ if holder ~= token then
   if lease == 0 or (holder and tonumber(lease_until) > now) then
     return false
   end
-  -- From the clock, so that it still grows after the lock expired or a failover lost it.
+  -- The fence follows the clock, so that it still grows after the lock expired or a failover lost it.
   fence = math.max((fence or 0) + 1, now * 1000)
 end
 redis.call('HSET', lock, 'token', token, 'fence', digits(fence), 'lease_until', now + lease)

@@ -50,7 +50,7 @@ pub(super) struct RedisKeys {
 
 impl RedisKeys {
     pub async fn connect(url: &str, accept_lost_keys: bool, background: &Background) -> Result<Self> {
-        // With two providers linked in and none chosen, rustls would panic.
+        // With two crypto providers linked in and none chosen, rustls would panic.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let target = Target::parse(url)?;
         let is_cluster = matches!(target, Target::Cluster(_));
@@ -84,7 +84,7 @@ impl RedisKeys {
         stored.map(|stored| record::decode(stored.into(), Time(now))).transpose()
     }
 
-    /// Adds the named records to `page`, which keeps only the first that `selection` wants.
+    /// Adds the named records to `page`, which keeps only the first `limit` records that match `selection`.
     async fn collect(
         &self,
         names: Vec<String>,
@@ -181,7 +181,7 @@ impl Keys for RedisKeys {
     }
 
     fn ping(&self) -> BoxFuture<'_, Result<()>> {
-        // A write that changes nothing. A replica refuses it, as does a server that is full or cannot save.
+        // A write that changes nothing. It fails on a replica, and on a server that is full or cannot save.
         Box::pin(async { self.link.command(redis::cmd("SET").arg((names::NEVER_SET, "", "XX")), None).await })
     }
 

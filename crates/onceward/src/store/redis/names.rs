@@ -31,7 +31,7 @@ impl Names {
         self.name(b'r', &identify("record", id, caller))
     }
 
-    /// A pattern for this key's records, in every scope and of every caller. Other keys' may match too.
+    /// A pattern for this key's records, in every scope and of every caller. Other keys' records may match too.
     pub fn records(&self) -> Vec<u8> {
         [&self.name(b'r', &[])[..], b"*"].concat()
     }
@@ -41,7 +41,7 @@ impl Names {
         self.name(b't', &identify("twin", id, fingerprint))
     }
 
-    /// Turns away a claim that arrives after its maker withdrew it.
+    /// A marker that blocks a claim which arrives after its sender withdrew it.
     pub fn withdrawn(&self, token: Token) -> Vec<u8> {
         self.name(b'w', &token.0.to_be_bytes())
     }

@@ -1,6 +1,6 @@
 //! Writes to counters.
 //!
-//! Counting appends a row, so transactions never wait for a shared one. The sweeper folds the rows into totals, and
+//! Counting appends a row, so transactions never wait for a shared row. The sweeper folds the rows into totals, and
 //! into a day's worth of minutes for charts.
 
 use std::collections::BTreeMap;

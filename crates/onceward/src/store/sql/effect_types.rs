@@ -8,7 +8,7 @@ use crate::model::effect::Policy;
 
 statements!("effects.sql": REGISTER, UNREGISTER, SET_PAUSED);
 
-/// Triggers keep the type as money, and paused, if it was.
+/// Triggers keep the type's money mark and its pause.
 pub(crate) async fn register(
     db: &mut dyn Connection,
     kind: &str,
@@ -19,7 +19,7 @@ pub(crate) async fn register(
     db.run(&REGISTER, &params![kind, provider, &policy]).await
 }
 
-/// The row is deleted and inserted again, since on an update the trigger would keep the type as money.
+/// The row is deleted and inserted again, since on an update the trigger would keep the money mark.
 pub(crate) async fn clear_money(db: &mut dyn Connection, kind: &str) -> Result<bool> {
     let row = db.first(&UNREGISTER, &params![kind]).await?;
     let row = row.ok_or_else(|| Error::not_found(format_args!("no worker has served the type {kind:?}")))?;

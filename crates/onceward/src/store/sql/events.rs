@@ -17,7 +17,7 @@ use crate::model::token::Token;
 statements!("events.sql": STAMP, MARK_REFUSED, FORGET_REFUSAL, REPORT_STUCK, FORGET_STUCK);
 statements!("events.sql": SET_ASIDE, MARK_RETRIED, DISMISS, SUPERSEDE);
 
-/// A process that has not renewed its report for this long is taken to have died.
+/// A process that has not renewed its report for this long is assumed to be dead.
 pub(crate) const STUCK_REPORT_LIFE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug)]
@@ -42,9 +42,9 @@ pub(crate) struct NewEvent<'a> {
     pub reason: &'a str,
     pub headers: &'a [(String, String)],
     pub body: &'a Bytes,
-    /// What a conflict would do. It is known by this, since its bytes may change between deliveries.
+    /// Set for a conflict, which is identified by its intent because its bytes may change between deliveries.
     pub intent: Option<Intent>,
-    /// Whether a record that an operator has closed waits again.
+    /// Whether to reopen the event's record if an operator has already closed it.
     pub reopens: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Locking and saving effects, for workers and operators.
 //!
-//! An effect that still needs a worker or a person is in `effect_queue`, which stays small. One that has succeeded
-//! or was cancelled moves to `effect_results`.
+//! An effect that still needs a worker or a person is in `effect_queue`, which stays small. An effect that has
+//! succeeded or was cancelled moves to `effect_results`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, DEQUEU
 statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT);
 statements!("queue.sql": WAKE_NEXT, HASTEN_LEAST_TRIED, SKIP_WAITS);
 
-/// How often an effect is looked for again when it moves between the two tables during the search.
+/// How many times an effect is looked for, in case it moves between the two tables during the search.
 const LOCK_ROUNDS: usize = 4;
 
 /// An effect that no other transaction can change until this one ends.
@@ -34,7 +34,7 @@ pub(crate) struct LockedEffect {
     /// Attempts to record along with it.
     pub attempts: Vec<(Call, Outcome)>,
     stored: Progress,
-    /// Its row has left the queue already.
+    /// The effect's row has left the queue already.
     dequeued: bool,
 }
 
@@ -70,8 +70,8 @@ pub(crate) enum EffectSelection<'a> {
     PastKeyWindow { kind: &'a str, window: Duration, limit: usize },
     /// These effects, in any state. It waits for their locks.
     Ids(Vec<i64>),
-    /// Effects that the provider has applied, as their claims left them. Those that are still under that claim are
-    /// returned without being read again, and must be saved as succeeded.
+    /// Effects that the provider has applied, with the progress that their claims stored. Effects that are still under
+    /// that claim are returned without being read again, and must be saved as succeeded.
     ///
     /// This is safe because any change to the generation, the attempts or `forced` also changes the token.
     Applied(BTreeMap<i64, (&'a Arc<Identity>, &'a Progress)>),
@@ -81,8 +81,8 @@ pub(crate) enum EffectSelection<'a> {
 pub(crate) enum Reschedule<'a> {
     /// The first effect under each ordering key, if it was waiting for the one before it.
     FirstInOrder(&'a [String]),
-    /// The newest of a type's least tried effects that could be sent now, which goes to the front. With
-    /// `despite_backoff`, that may be one that has been sent before and is not yet due again.
+    /// Moves one effect to the front of the queue: of the type's effects that could be sent now, the newest with the
+    /// fewest attempts. With `despite_backoff`, effects that are in their backoff count too.
     LeastTried { kind: &'a str, despite_backoff: bool },
     /// Every effect of a type that is waiting out a delay or a backoff.
     Delayed { kind: &'a str },

@@ -27,7 +27,7 @@ pub(super) trait Driver: Connection {}
 impl Driver for SqliteConnection {}
 
 struct Text {
-    /// For a batch statement, one for each size of chunk.
+    /// A batch statement has one text for each size of chunk.
     sql: Vec<String>,
     batch_width: usize,
 }
@@ -50,7 +50,7 @@ pub(super) fn text(statement: &Statement) -> &'static str {
     &TEXTS[statement].sql[0]
 }
 
-/// Divides a batch's cells into chunks, each with the text that takes so many rows.
+/// Divides a batch's cells into chunks, each with the text for that number of rows.
 pub(super) fn chunks<'a, 'v>(
     statement: &Statement,
     mut cells: &'a [Value<'v>],

@@ -50,7 +50,8 @@ pub(in crate::store) async fn connect(url: &str, migrate: Migrate) -> Result<Box
     let may_create = matches!(migrate, Migrate::Apply);
     let options = durable(options.create_if_missing(may_create).disable_statement_logging());
     let mut first = first_connection(&options).await?;
-    // A file that lacks our tables, and may not be given them, is somebody else's. Its mode stays as it is.
+    // A file that lacks our tables, and that we may not create them in, belongs to someone else. Its mode stays as it
+    // is.
     let ours = sqlx::query_scalar::<_, String>(OUR_FILE).bind(may_create).fetch_optional(&mut first).await;
     #[cfg(unix)]
     if let Some(file) = ours.map_err(Sqlite::classify)? {
@@ -76,7 +77,8 @@ fn durable(options: SqliteConnectOptions) -> SqliteConnectOptions {
         .statement_cache_capacity(PREPARED_STATEMENTS)
 }
 
-/// Switching a new file to WAL does not wait for other processes that are doing the same.
+/// Retries while the file is locked, because switching a new file to WAL does not wait for other processes that are
+/// doing the same.
 async fn first_connection(options: &SqliteConnectOptions) -> Result<SqliteConnection> {
     let deadline = Instant::now() + BUSY_LIMIT;
     loop {
@@ -125,7 +127,7 @@ impl Engine for Pools {
         let file: String =
             sqlx::query_scalar(FILE).fetch_one(&self.readers).await.map_err(Sqlite::classify)?;
         if std::fs::metadata(format!("{file}-wal")).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
-            // Copying the log takes long, and this way blocks no writer.
+            // Copying the log takes long, and a passive checkpoint blocks no writer.
             self.readers.execute("PRAGMA wal_checkpoint(PASSIVE)").await.map_err(Sqlite::classify)?;
             self.writer.truncate_log().await?;
         }

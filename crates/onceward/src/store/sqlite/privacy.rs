@@ -16,11 +16,11 @@ static CREATING: Mutex<()> = Mutex::new(());
 /// Creates the file if it is missing. SQLite gives its WAL and shared memory the same mode.
 pub(super) fn create(file: &Path) {
     let _alone = CREATING.lock();
-    // If this fails, the file is there already, or SQLite will say why it cannot be.
+    // If this fails, the file is there already, or SQLite will say why it cannot be created.
     drop(OpenOptions::new().write(true).create_new(true).mode(PRIVATE).open(file));
 }
 
-/// Closes files that are open to every user. One that its owner shares only with a group stays so.
+/// Makes the files private if every user has access to them. A file that is shared only with a group is left as it is.
 pub(super) fn restrict(file: &str) {
     for path in ["", "-wal", "-shm"].map(|suffix| format!("{file}{suffix}")) {
         let restricted = std::fs::metadata(&path).and_then(|metadata| {

@@ -7,7 +7,7 @@ pub(super) const BEGIN: &str = "BEGIN IMMEDIATE";
 /// The longest wait for the writer, whether this process or another has it.
 pub(super) const BUSY_LIMIT: Duration = Duration::from_secs(10);
 
-/// How often a writer looks whether another process has finished. SQLite's own waits grow to 100 ms.
+/// How often a writer checks whether another process has finished. SQLite's own waits grow to 100 ms.
 pub(super) const BUSY_POLL: Duration = Duration::from_millis(1);
 
 /// Four times the size that the write-ahead log reaches between checkpoints.

@@ -118,7 +118,7 @@ impl State {
     }
 }
 
-/// Notes when it is released, by a commit or by a rollback.
+/// Notes the time at which the write lock is released, by a commit or by a rollback.
 struct WriteLock(OwnedMutexGuard<State>);
 
 impl Drop for WriteLock {

@@ -42,16 +42,16 @@ impl Offer {
     }
 }
 
-/// What a negative control takes out: a guard of ours, or an assumption.
+/// What a negative control removes: a guard of ours, or an assumption.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 enum Without {
-    /// A report counts as that of the present claim.
+    /// Any report is accepted as if it came from the current claim.
     Fence,
-    /// Each send forgets the doubt of those before it.
+    /// Each send clears the doubt that earlier sends left.
     StickyDoubt,
-    /// Workers take the provider's memory to be endless.
+    /// Workers assume that the provider never forgets a key.
     KeyWindow,
-    /// A call whose link has broken is taken to be over, though its timeout is not.
+    /// A call counts as over when its connection breaks, even though its timeout has not passed.
     WholeTimeout,
     /// A worker freezes between its last lease check and its write.
     LeaseAtTheWrite,
@@ -89,7 +89,7 @@ impl Effects {
         self.without == Some(guard)
     }
 
-    /// With no jitter an effect is due at once, and a worker may take it up at any later time.
+    /// With no jitter an effect is due at once, and a worker may claim it at any later time.
     fn moment(&self) -> Moment<'_> {
         Moment { policy: &self.policy, now: NOW, jitter: 0.0 }
     }

@@ -1,4 +1,4 @@
-//! The provider, whose journal is the truth.
+//! The simulated provider. Its journal records what really happened.
 
 use super::{Effects, KEY_TTL, LOOKUP_AFTER, TIMEOUT, Without};
 use crate::model::checks::{NOW, age, ago};
@@ -8,7 +8,7 @@ use crate::model::time::Time;
 /// What a request is for.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct Purpose {
-    /// It stands for the key.
+    /// Stands for the key, since each generation has its own.
     pub generation: u32,
     /// How many forced resends had been ordered. Each allows the effect to happen once more.
     pub resend: u8,
@@ -19,7 +19,7 @@ pub struct Purpose {
 pub enum Fate {
     Done,
     DoneButUnanswered,
-    /// The link breaks, and the provider may still do it until the call's timeout and `after` have passed.
+    /// The connection breaks. The provider may still act until the call's timeout and `after` have passed.
     Lingers,
     Lost,
     TurnedAway,
@@ -40,9 +40,9 @@ pub enum Memory {
 
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct Provider {
-    /// With when, while it is remembered.
+    /// The applied requests, each with its time for as long as the provider remembers its key.
     done: Vec<(Purpose, Option<Time>)>,
-    /// With when its call was claimed.
+    /// The requests that may still be applied, each with the time at which its call was claimed.
     pub lingering: Vec<(Purpose, Time)>,
 }
 
@@ -62,7 +62,7 @@ impl Provider {
         }
         match fate {
             Fate::Done if memory != Memory::InUse => OutcomeKind::Applied,
-            // These say nothing about earlier requests, even with the same key.
+            // These two outcomes say nothing about earlier requests, even with the same key.
             Fate::TurnedAway => OutcomeKind::NotApplied,
             Fate::Refused => OutcomeKind::Refused,
             _ => OutcomeKind::Unknown,

@@ -1,4 +1,4 @@
-//! A worker with a call in hand. It puts the decisions together as `outbox/worker/{turn,job}.rs` do.
+//! A worker that has claimed a call. It combines the decisions as `outbox/worker/{batch,job}.rs` do.
 
 use bytes::Bytes;
 
@@ -24,7 +24,7 @@ enum Phase {
     LookedUp(OutcomeKind),
 }
 
-/// A worker that takes no step is frozen, for however long.
+/// A worker's next step. Taking no step models a freeze of any length.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Move {
     Renew,
@@ -32,9 +32,9 @@ pub enum Move {
     GiveUpUnsent,
     LookUp,
     LookUpInVain,
-    /// It keeps the report, and may make it again, as after a lost COMMIT reply.
+    /// The worker keeps the report, and may make it again, as after a lost COMMIT reply.
     Report,
-    /// It crashes, or has finished.
+    /// The worker crashes, or has finished.
     Vanish,
 }
 
@@ -107,7 +107,8 @@ impl Worker {
         Some(self)
     }
 
-    /// Of a send that has ended, only an unknown one's start is read, so no other's must tell states apart.
+    /// After a send has ended, its start time is read only if its outcome is unknown. Other start times are cleared, so
+    /// that they do not add states.
     fn forget_start(&mut self) {
         match self.phase {
             Phase::Sent(OutcomeKind::Unknown) => {
@@ -142,7 +143,8 @@ impl Worker {
         self.phase == Phase::LookedUp(OutcomeKind::Applied)
     }
 
-    /// When it began a lookup that may yet say "absent", which is believed only if that was late enough.
+    /// The start time of a lookup that may still report "absent". That report is believed only if the lookup started
+    /// late enough.
     pub fn asking_since(&self) -> Option<Time> {
         matches!(self.phase, Phase::ToLookUp | Phase::LookedUp(OutcomeKind::NotApplied))
             .then_some(self.call.started_at)

@@ -1,4 +1,4 @@
-//! The stored effect and everyone around it, and the steps that can come next.
+//! The stored effect and all the actors, and the steps that can come next.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::model::token::Token;
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct World {
     pub effect: Progress,
-    /// Those that have a call in hand.
+    /// The workers that have claimed a call.
     pub workers: Vec<Worker>,
     pub provider: Provider,
     orders: u8,
@@ -23,7 +23,7 @@ pub struct World {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Step {
     Tick,
-    /// Some worker takes up the effect, which is due: to send, to look up, or to recover.
+    /// A worker claims the due effect: to send, to look up, or to recover.
     TakeUp,
     Worker(usize, Move),
     ProviderFinishes(usize),
@@ -35,7 +35,7 @@ pub enum Order {
     Retry,
     Cancel,
     Resend,
-    /// Whichever way is true.
+    /// Resolves the effect according to what really happened.
     Resolve,
     LookUpNow,
 }
@@ -52,7 +52,7 @@ impl World {
         }
     }
 
-    /// Since the last forced resend, which is what a state describes.
+    /// Whether the provider has acted since the last forced resend. The effect's state describes only that period.
     pub fn has_happened(&self) -> bool {
         self.provider.times_done(self.resends) > 0
     }
@@ -63,7 +63,8 @@ impl World {
     }
 
     pub fn steps(&self, model: &Effects, steps: &mut Vec<Step>) {
-        // A lookup's age has no floor, so it is bounded: by its lease, after which it has been replaced.
+        // A lookup's start time never stops ageing, so time may pass only until its lease ends and it would be
+        // replaced.
         if self.workers.iter().filter_map(Worker::asking_since).all(|since| since > ago(TIMEOUT + LEASE)) {
             steps.push(Step::Tick);
         }

@@ -23,21 +23,21 @@ const ONCE: &str = "it never runs twice";
 enum Route {
     Plain,
     WithLookup,
-    /// Its claim is harmless until it has the lock and starts.
+    /// A claim is harmless until its request has the lock and starts.
     WithLock,
     Transactional,
 }
 
-/// What a negative control takes out: a guard of ours, or an assumption.
+/// What a negative control removes: a guard of ours, or an assumption.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 enum Without {
     /// The store applies a change under any token.
     Fence,
     /// A claim is a read and then a write.
     UniqueKey,
-    /// A request that may have run gives its key back.
+    /// A request that may have run releases its key.
     StickyDoubt,
-    /// A node freezes between its last look at its deadline and its write.
+    /// A node freezes between its last check of its deadline and its write.
     DeadlineAtTheWrite,
     /// A record is evicted although its holder has started since it was read.
     FreshEviction,

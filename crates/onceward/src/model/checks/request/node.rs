@@ -1,4 +1,4 @@
-//! A node with a request in hand. It puts the decisions together as `requests/{admit,hold,run}.rs` do.
+//! A node that is serving a request. It combines the decisions as `requests/{admit,lease,run}.rs` do.
 
 use super::store::{Body, Store, Write};
 use super::world::Upstream;
@@ -10,35 +10,35 @@ use crate::model::token::Token;
 
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct Node {
-    /// What its next write goes under: its own token, or that of the record that beat it.
+    /// The token for the node's next write: its own, or that of the record that its claim lost to.
     pub token: Token,
     phase: Phase,
 }
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 enum Phase {
-    /// Only without a unique key: it has seen that the key is free.
+    /// Only without a unique key: the node has seen that the key is free.
     ToInsert(Body),
-    /// With whether that was only just now.
+    /// The flag is true until the first tick after the claim.
     Claimed(Body, bool),
-    /// With its deadline.
+    /// Holds the request's deadline.
     Running(Body, Time),
     Ending(Write),
-    /// With the write to make if the request is absent.
+    /// Holds the write to make if the request is absent.
     LookingUp(Write),
     TakingOver(Write),
-    /// What it asked, and what was answered.
+    /// The request that the client sent, and the request whose answer was replayed.
     Replayed(Body, Body),
 }
 
-/// A node that takes no step is frozen, for however long.
+/// A node's next step. Taking no step models a freeze of any length.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Move {
     Renew,
-    /// Whatever comes next. It keeps its last write, and may repeat it, as after a lost reply.
+    /// The next step of the current phase. The node keeps its last write, and may repeat it, as after a lost reply.
     GoOn,
     Call(Fate),
-    /// It crashes, or has finished. The client may retry.
+    /// The node crashes, or has finished. The client may retry.
     Vanish,
 }
 
@@ -46,13 +46,13 @@ pub enum Move {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Fate {
     Answered,
-    /// The link breaks, and the upstream may run it now, a little later, or never.
+    /// The connection breaks, and the upstream may run the request now, a little later, or never.
     Lingers,
     NotRun,
 }
 
 impl Node {
-    /// A request arrives and claims the key. `None` if it is refused.
+    /// A request arrives and claims the key. `None` if the request gets an error at once.
     pub fn admit(model: &Requests, store: &mut Store, body: Body, token: Token) -> Option<Self> {
         let claim = body.claim(model, token);
         let Some(record) = store.record() else {
@@ -136,7 +136,7 @@ impl Node {
     ) -> Write {
         match (fate, model.route) {
             (Fate::NotRun, _) | (Fate::Lingers, Route::Transactional) => Write::Release,
-            // The work commits only with its answer. Its node may not hear that it did.
+            // The work commits only with its answer. The node may not learn that the commit succeeded.
             (Fate::Answered, Route::Transactional) => {
                 upstream.ran.extend(store.write(model, self.token, Write::Complete(body)).then_some(body));
                 Write::Release
@@ -152,8 +152,7 @@ impl Node {
         }
     }
 
-    /// Whether it could call the upstream without asking the store again. A transaction has no need
-    /// of a deadline.
+    /// Whether the node could call the upstream without asking the store again. A transaction needs no deadline.
     pub fn may_yet_call(&self, model: &Requests) -> bool {
         let is_unbounded = model.route == Route::Transactional || model.lacks(Without::DeadlineAtTheWrite);
         match self.phase {

@@ -1,4 +1,4 @@
-//! A key store with one key. `store/keys/conformance.rs` holds the real ones to the same rules.
+//! A key store with one key. The suite in `store/conformance/` checks the real stores against the same rules.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::model::request::{Aliases, Claim, Particulars, Record, RequestId, Requ
 use crate::model::time::Time;
 use crate::model::token::Token;
 
-/// Two requests that use the one key. Each stands for its fingerprint, and for its answer too.
+/// Two requests that use the same key. Each stands for its fingerprint, and for its answer too.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub enum Body {
     First,
@@ -60,7 +60,7 @@ pub enum Write {
     Complete(Body),
     Release,
     Abandon,
-    /// With whether the holder had started when the record was read.
+    /// The flag says whether the holder had started when the record was read.
     Evict(bool),
     Settle(Body, Token),
 }

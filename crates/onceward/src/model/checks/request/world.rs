@@ -1,4 +1,4 @@
-//! The key and everyone around it, and the steps that can come next.
+//! The key and all the actors, and the steps that can come next.
 
 use super::Requests;
 use super::node::{Move, Node};
@@ -6,7 +6,7 @@ use super::store::{Body, Store, Write};
 use crate::model::checks::unused_token;
 use crate::model::request::RequestState;
 
-/// The truth.
+/// What really ran, and what may still run.
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct Upstream {
     pub ran: Vec<Body>,
@@ -22,7 +22,7 @@ impl Upstream {
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct World {
     pub store: Store,
-    /// Those that have a request in hand.
+    /// The nodes that are serving a request.
     pub nodes: Vec<Node>,
     pub upstream: Upstream,
 }
@@ -33,7 +33,7 @@ pub enum Step {
     Arrive(Body),
     Node(usize, Move),
     UpstreamFinishes,
-    /// Whichever way is true.
+    /// Resolves the key according to what really happened.
     OperatorResolves,
 }
 
@@ -49,7 +49,7 @@ impl World {
         if !self.upstream.lingering.is_empty() {
             steps.push(Step::UpstreamFinishes);
         }
-        // "It did not run" is true only once it no longer can.
+        // An operator may resolve a request as "did not run" only when it can no longer run.
         let may_yet_run =
             !self.upstream.lingering.is_empty() || self.nodes.iter().any(|node| node.may_yet_call(model));
         if self.store.state() == Some(RequestState::Unknown) && !(self.upstream.ran.is_empty() && may_yet_run)

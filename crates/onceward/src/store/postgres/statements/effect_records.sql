@@ -24,7 +24,7 @@ SELECT id FROM onceward.effect_records WHERE id < $1
 AND @FILTER ORDER BY id DESC LIMIT $2
 
 -- name: LIST_OPEN
--- Led by the queue, and not by history.
+-- Starts from the queue, which is small, and not from the history of all effects.
 SELECT id FROM (
     SELECT q.*, k.created_at, k.event_id, k.recipient
     FROM onceward.open_effects AS q CROSS JOIN onceward.effect_keys AS k WHERE k.id = ANY (ARRAY[q.id])
@@ -55,7 +55,7 @@ SELECT id FROM (
 WHERE id < $1 AND @FILTER ORDER BY id DESC LIMIT $2
 
 -- name: LIST_OF_EVENT
--- The sums keep the planner from walking history in the order of ids.
+-- The `+ 0` keeps the planner from scanning all effects in the order of their ids.
 SELECT id FROM onceward.effect_records WHERE event_id = $8 AND id + 0 > $1
 AND @FILTER ORDER BY id + 0 LIMIT $2
 

@@ -38,7 +38,7 @@ WHERE id = $1 AND state IN ('rejected', 'refused', 'conflict')
 RETURNING id
 
 -- name: SUPERSEDE
--- A conflict is another event with the same id, so only its own body closes it.
+-- A conflict is a different event with the same id, so only a delivery with the same body closes it.
 UPDATE onceward.events_set_aside SET state = 'retried'
 WHERE event_id = $2 AND consumer = $1 AND state <> 'retried' AND (state <> 'conflict' OR body = $3)
 RETURNING id

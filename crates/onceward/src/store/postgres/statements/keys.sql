@@ -1,6 +1,6 @@
 -- name: RIVALS
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned
--- The lowest rank counts. The limit leaves the planner no other way than probes for each loser, in this order.
+-- The rival with the lowest rank wins. The LIMIT forces the planner to probe the indexes for each loser, in this order.
 SELECT batch.token AS loser, rival.* FROM batch CROSS JOIN LATERAL (
     SELECT 0::bigint AS rank, r.* FROM onceward.request_records AS r
     WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller
@@ -71,7 +71,7 @@ WHERE ctid = ANY (ARRAY(
 RETURNING 1
 
 -- name: SWEEP_HARMLESS
--- What a holder left when it died in a transaction, or while it waited for a lock.
+-- Removes the claims of holders that died in a transaction, or while they waited for a lock.
 DELETE FROM onceward.request_keys
 WHERE expires_at IS NULL AND harmless AND lease_until <= onceward.now_ms() AND token IN (
     SELECT token FROM onceward.request_keys
@@ -110,8 +110,8 @@ SELECT 'PostgreSQL runs with fsync = off, so a power cut can lose what was ackno
 WHERE current_setting('fsync') = 'off'
 
 -- name: LOCK
--- A fence keeps up with the clock, in microseconds, so that it still grows after its row was swept, and
--- when one resource is locked now by one spelling of its name and now by another.
+-- A fence is at least the clock's time in microseconds. So it still grows after its row was swept, and when a resource
+-- is locked under different spellings of its name.
 INSERT INTO onceward.locks AS l (name, token, fence, lease_until)
 VALUES ($1, $2, onceward.now_ms() * 1000, onceward.now_ms() + $3)
 ON CONFLICT (name) DO UPDATE

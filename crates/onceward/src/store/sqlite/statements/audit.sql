@@ -14,5 +14,5 @@ ORDER BY id DESC LIMIT $2
 SELECT * FROM onceward_audit WHERE target = $1 AND action = $2 ORDER BY id DESC LIMIT $3
 
 -- name: LIST_OF_EFFECT
--- A ledger entry's target can be spelt like an effect's key.
+-- A ledger entry's target can look like an effect's key.
 SELECT * FROM onceward_audit WHERE target = $1 AND action LIKE 'effects.%' ORDER BY id LIMIT $2

@@ -7,7 +7,7 @@ CAST(round(unixepoch('subsec') * 1000) AS INTEGER)
 SELECT @NOW AS now
 
 -- name: IS_READ_ONLY
--- BEGIN IMMEDIATE has failed if it is.
+-- BEGIN IMMEDIATE would already have failed on a read-only database.
 SELECT false AS read_only
 
 -- name: HAS_SCHEMA

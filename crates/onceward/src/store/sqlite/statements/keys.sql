@@ -64,7 +64,7 @@ WHERE rowid IN (SELECT rowid FROM onceward_request_keys WHERE expires_at <= @NOW
 RETURNING 1
 
 -- name: SWEEP_HARMLESS
--- What a holder left when it died in a transaction, or while it waited for a lock.
+-- Removes the claims of holders that died in a transaction, or while they waited for a lock.
 DELETE FROM onceward_request_keys
 WHERE expires_at IS NULL AND harmless AND lease_until <= @NOW AND token IN (
     SELECT token FROM onceward_request_keys
@@ -103,8 +103,8 @@ ORDER BY key, scope, caller LIMIT $5
 SELECT '' AS hazard WHERE false
 
 -- name: LOCK
--- A fence keeps up with the clock, in microseconds, so that it still grows after its row was swept, and
--- when one resource is locked now by one spelling of its name and now by another.
+-- A fence is at least the clock's time in microseconds. So it still grows after its row was swept, and when a resource
+-- is locked under different spellings of its name.
 INSERT INTO onceward_locks AS l (name, token, fence, lease_until)
 VALUES ($1, $2, @NOW * 1000, @NOW + $3)
 ON CONFLICT (name) DO UPDATE

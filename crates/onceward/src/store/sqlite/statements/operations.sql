@@ -11,7 +11,8 @@ ON CONFLICT DO UPDATE SET run = excluded.run, total = excluded.total
 
 -- name: CLAIM
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned, particulars, harmless, summary, lease, timeout, ttl
--- A trigger skips a row that has a twin, which is how `credential_changed` is decided atomically.
+-- A trigger skips a row that has a twin (another caller's record of the same key and request), which is how
+-- `credential_changed` is decided atomically.
 INSERT INTO onceward_request_keys (
     key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary, ttl,
     created_at, lease_until, deadline

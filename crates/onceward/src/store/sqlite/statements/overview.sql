@@ -13,7 +13,7 @@ SELECT state, count(*) AS count FROM onceward_events_set_aside
 WHERE state IN ('rejected', 'refused', 'conflict') GROUP BY state
 
 -- name: ARRIVALS
--- Hops from one consumer to the next along the primary key, which spares every event a second index.
+-- Hops from one consumer to the next along the primary key, so that marks need no second index.
 WITH RECURSIVE consumers(name) AS (
     SELECT min(consumer) FROM onceward_event_marks
     UNION ALL

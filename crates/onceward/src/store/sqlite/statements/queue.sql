@@ -2,7 +2,7 @@
 SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload,
     q.ordering_key IS NOT NULL AND (
         EXISTS (SELECT 1 FROM onceward_effect_queue AS o WHERE o.ordering_key = q.ordering_key AND o.id < q.id)
-        -- A forced resend returns to the queue ahead of one that may be on its way.
+        -- A forced resend returns to the queue ahead of a later effect, which may already be sending.
         OR (q.forced AND EXISTS (
             SELECT 1 FROM onceward_effect_queue AS o WHERE o.ordering_key = q.ordering_key AND o.state = 'sending'
         ))
@@ -100,7 +100,7 @@ SELECT id, type, ordering_key, @NOW FROM onceward_effect_keys WHERE id IN (SELEC
 
 -- name: SAVE_ATTEMPT
 -- batch: effect_id, number, generation, started_at, outcome, key_seen, error, response
--- A late report replaces the row that recovery wrote for its silence.
+-- A late report replaces the row that recovery wrote when the call's lease ran out.
 INSERT INTO onceward_effect_attempts
     (effect_id, number, generation, started_at, outcome, key_seen, error, response, finished_at)
 SELECT effect_id, number, generation, started_at, outcome, key_seen, error, response, @NOW

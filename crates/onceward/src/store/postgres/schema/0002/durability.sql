@@ -1,5 +1,5 @@
--- This migration alters tables that running nodes are writing to. It takes all their locks or none, and
--- waits for less than deadlock_timeout, so that it is never their transactions that give way.
+-- This migration alters tables that running nodes are writing to. It takes all their locks or none, and waits for less
+-- than deadlock_timeout, so that the nodes' transactions are never the ones aborted.
 DO $$
 DECLARE
     usual text := current_setting('lock_timeout');

@@ -1,4 +1,4 @@
--- Digests of what the event did, and of the rules that it was read by.
+-- Digests of what the event did, and of the version of the consumer's rules.
 ALTER TABLE onceward.event_marks ADD COLUMN rules bigint, ADD COLUMN writes bigint;
 
 -- Marks events as processed, for ever or for `window_ms`. Returns the ids that were new, and counts the others.
@@ -34,7 +34,8 @@ BEGIN
     IF keep_for <= interval '0' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'keep_for must be longer than zero';
     END IF;
-    -- Under SET CONSTRAINTS ALL IMMEDIATE the trigger below fires in the INSERT, and must not take that for the commit.
+    -- Under SET CONSTRAINTS ALL IMMEDIATE the trigger below fires in the INSERT, and must not mistake that for the
+    -- commit.
     PERFORM set_config('onceward.received_in', '', true);
     PERFORM onceward.receive_all(consumer, ARRAY[event_id], NULL, NULL, ceil(date_part('epoch', keep_for) * 1000)::bigint);
     first_time := FOUND;
@@ -42,15 +43,15 @@ BEGIN
     RETURN first_time;
 END $$;
 
--- Runs at the commit. A COMMIT of the caller's is a statement with a time of its own, unless it came in one text
--- with the others.
+-- Runs at the commit, and fails if the statement that called receive was the whole transaction. A caller's own COMMIT
+-- has its own statement_timestamp(), unless it was sent in one query string with the other statements.
 CREATE FUNCTION onceward.refuse_lone_mark() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('onceward.received_in', true) IS DISTINCT FROM extract(epoch FROM statement_timestamp())::text THEN
         RETURN NULL;
     END IF;
-    -- Once is enough, however many marks there are.
+    -- One check is enough, however many marks there are.
     PERFORM set_config('onceward.received_in', '', true);
     IF coalesce(current_query(), '') !~* '^\s*(begin|start)\M|(\mcommit(\s+\w+)?|;\s*end)[\s;]*$' AND NOT EXISTS (
         SELECT FROM pg_locks AS held JOIN pg_class AS relation ON relation.oid = held.relation
@@ -66,7 +67,7 @@ END $$;
 CREATE CONSTRAINT TRIGGER not_alone AFTER INSERT OR UPDATE OF accepted_at ON onceward.event_marks
     DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.rules IS NULL) EXECUTE FUNCTION onceward.refuse_lone_mark();
 
--- A process renews its row for as long as it cannot consume.
+-- Each process renews its row for as long as it cannot consume.
 CREATE TABLE onceward.stuck_consumers (
     process  bigint PRIMARY KEY,
     since    bigint NOT NULL,

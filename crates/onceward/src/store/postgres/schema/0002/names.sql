@@ -1,11 +1,12 @@
--- One row: a JSON object of the names that identity rests on.
+-- One row: a JSON object of the configured names that stored records are identified by.
 CREATE TABLE onceward.names (
     id    bigint PRIMARY KEY CHECK (id = 1),
     names text NOT NULL
 );
 INSERT INTO onceward.names VALUES (1, '{}');
 
--- Every worker stores its own rules as it starts. This is a trigger so that one of any version keeps to it.
+-- Every worker stores its own policy as it starts. This trigger keeps a type's money mark and its pause, whatever the
+-- worker's version.
 CREATE FUNCTION onceward.keep_money_and_pause() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,5 +1,6 @@
 
--- An effect that was applied in part is stored as unknown with no doubt, so that version 1 holds it for a person too.
+-- An effect that was applied in part is stored as unknown with no doubt, so that version 1 also leaves it for an
+-- operator.
 CREATE VIEW onceward.open_effects AS
 SELECT id, type, waiting_since, due_at, generation, attempts, provider_key, last_error, response,
     CASE WHEN state = 'unknown' AND doubt_until IS NULL AND NOT earlier_doubt THEN 'partial' ELSE state END AS state,
@@ -22,8 +23,8 @@ SELECT id, key, type, event_id, recipient, ordering_key, state, generation, atte
     to_timestamp(finished_at / 1000.0) AS finished_at, payload::jsonb AS payload, response::json AS response
 FROM onceward.effect_records;
 
--- A row locks its key from its insert until the commit, which deletes it. Unlike advisory locks, of which
--- the server has a few thousand, these have no limit.
+-- Inserting a row locks its key until the commit, when a trigger deletes the row. Unlike advisory locks, of which the
+-- server has a few thousand, these locks have no limit.
 CREATE UNLOGGED TABLE onceward.ordering_locks (
     key text COLLATE "C" PRIMARY KEY
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);

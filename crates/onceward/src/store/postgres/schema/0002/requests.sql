@@ -10,8 +10,8 @@ SELECT *, onceward.now_ms() AS now, CASE
 END AS state
 FROM onceward.request_keys;
 
--- One group commit, as a function so that it needs no BEGIN to fix its plans. The arrays are the columns
--- of a batch: a row with no answer is a claim, and any other a completion. Returns the tokens that counted.
+-- One group commit, as a function so that its planner settings need no BEGIN. The arrays are the columns of a batch: a
+-- row with no answer is a claim, and any other a completion. Returns the tokens of the writes that applied.
 CREATE FUNCTION onceward.write_requests(
     text[], text[], bytea[], bigint[], bytea[], boolean[], bytea[], bytea[], boolean[],
     bytea[], boolean[], text[], bigint[], bigint[], bigint[], bytea[], void_after bigint
@@ -20,8 +20,8 @@ SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan 
 DECLARE
     now bigint := onceward.now_ms();
 BEGIN
-    -- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
-    -- Each alias is a scalar subquery, which the planner can only run as a probe, and only if it is needed.
+    -- Either unique index may block a row, which is how `credential_changed` is decided atomically. Each alias is a
+    -- scalar subquery, which the planner can only run as an index probe, and only if it is needed.
     RETURN QUERY INSERT INTO onceward.request_keys (
         key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary, ttl,
         created_at, lease_until, deadline
@@ -49,7 +49,7 @@ BEGIN
         ) IS NULL)
     ON CONFLICT DO NOTHING
     RETURNING token;
-    -- By then the sender may have withdrawn these claims, and would not know that they landed.
+    -- After void_after the sender may have withdrawn these claims, and would not know that they were written.
     IF date_part('epoch', clock_timestamp()) * 1000 > void_after THEN
         RAISE query_canceled USING MESSAGE = 'the claims came too late';
     END IF;

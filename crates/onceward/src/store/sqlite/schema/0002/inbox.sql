@@ -1,8 +1,8 @@
--- Digests of what the event did, and of the rules that it was read by.
+-- Digests of what the event did, and of the version of the consumer's rules.
 ALTER TABLE onceward_event_marks ADD COLUMN rules INTEGER;
 ALTER TABLE onceward_event_marks ADD COLUMN writes INTEGER;
 
--- A process renews its row for as long as it cannot consume.
+-- Each process renews its row for as long as it cannot consume.
 CREATE TABLE onceward_stuck_consumers (
     process  INTEGER PRIMARY KEY,
     since    INTEGER NOT NULL,

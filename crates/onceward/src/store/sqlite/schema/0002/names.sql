@@ -1,11 +1,12 @@
--- One row: a JSON object of the names that identity rests on.
+-- One row: a JSON object of the configured names that stored records are identified by.
 CREATE TABLE onceward_names (
     id    INTEGER PRIMARY KEY CHECK (id = 1),
     names TEXT NOT NULL
 ) STRICT;
 INSERT INTO onceward_names VALUES (1, '{}');
 
--- Every worker stores its own rules as it starts. These are triggers so that one of any version keeps to them.
+-- Every worker stores its own policy as it starts. These triggers keep a type's money mark and its pause, whatever the
+-- worker's version.
 CREATE TRIGGER onceward_keep_money AFTER UPDATE ON onceward_effect_types
 WHEN old.policy ->> 'money' AND (new.policy ->> 'money') IS NOT true
 BEGIN

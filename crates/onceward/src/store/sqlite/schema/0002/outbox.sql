@@ -1,4 +1,5 @@
--- An effect that was applied in part is stored as unknown with no doubt, so that version 1 holds it for a person too.
+-- An effect that was applied in part is stored as unknown with no doubt, so that version 1 also leaves it for an
+-- operator.
 CREATE VIEW onceward_open_effects AS
 SELECT id, type, waiting_since, due_at, generation, attempts, provider_key, last_error, response,
     CASE WHEN state = 'unknown' AND doubt_until IS NULL AND NOT earlier_doubt THEN 'partial' ELSE state END AS state,

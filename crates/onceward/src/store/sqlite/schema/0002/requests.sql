@@ -9,7 +9,7 @@ SELECT *, CAST(round(unixepoch('subsec') * 1000) AS INTEGER) AS now, CASE
 END AS state
 FROM onceward_request_keys;
 
--- Its `*` would take in the new column, and a running version 1 remembers where each column was.
+-- The old view's `*` would include the new column, and a running version 1 remembers each column's position.
 DROP VIEW onceward_request_states;
 CREATE VIEW onceward_request_states AS
 SELECT token, ttl, created_at, lease_until, deadline, expires_at, by_credential, harmless, crowded,

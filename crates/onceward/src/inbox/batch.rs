@@ -127,7 +127,7 @@ impl EventCommitter {
             Ok(take_alone) => return Ok(take_alone),
             // An error such as a lock timeout does not say which event caused it.
             Err(error) => {
-                tracing::debug!(consumer = self.consumer, %error, "taking a batch one event at a time");
+                tracing::debug!(consumer = self.consumer, %error, "the batch failed; handling its events one at a time");
                 return Ok(Reply::TakeAlone((0..events.len()).collect()));
             }
         };

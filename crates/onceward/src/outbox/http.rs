@@ -100,7 +100,7 @@ impl Provider for HttpProvider {
         let first = attempt.prepared();
         if attempt.in_doubt() && (first.is_empty() || !self.destination().starts_with(first)) {
             return Outcome::refused(
-                "not sent again: the URL or a header has changed, so it may not know the key",
+                "not sent again: the URL or a header has changed, so the provider may not know the key",
             );
         }
         let mut request = self.request(Method::POST, attempt.payload().to_owned().into());

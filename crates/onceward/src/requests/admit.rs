@@ -121,16 +121,16 @@ fn problem_for(route: &Route, decision: &Decision) -> Problem {
         ),
         Decision::CredentialChanged => Problem::new(
             Code::CredentialChanged,
-            "This key came before with other credentials, for another account, or with other headers that may \
-             be credentials, so this request was neither run nor replayed. To tell users apart, and to let a \
-             retry survive a refreshed token, set `caller` on the route. List a header that changes between \
-             tries and names no user in `ignore_headers`.",
+            "This key was first used with other credentials, for another account, or with other headers \
+             that may be credentials, so this request was neither run nor replayed. To tell users apart, \
+             and to let a retry survive a refreshed token, set `caller` on the route. If a header changes \
+             between tries and does not identify the user, list it in `ignore_headers`.",
         ),
         Decision::DestinationChanged => Problem::new(
             Code::CredentialChanged,
-            "This key came before for another host or API, so this request was neither run nor replayed. Give \
-             separate APIs each their own `scope`. If it is one API, give its nodes the same `api`, and list \
-             Host in `ignore_headers` if it has several names.",
+            "This key was first used for another host or API, so this request was neither run nor \
+             replayed. Give each API its own `scope`. If both are the same API, give its nodes the same \
+             `api`, and list Host in `ignore_headers` if the API has several host names.",
         ),
         Decision::AlreadyDone => {
             Problem::new(Code::AlreadyDone, "A request with this key has been processed.")

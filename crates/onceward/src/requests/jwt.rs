@@ -137,7 +137,7 @@ impl Jwt {
             validation.set_issuer(&[issuer]);
             validation.required_spec_claims.insert("iss".to_owned());
         }
-        let mut verified = Err("no configured key fits it".to_owned());
+        let mut verified = Err("no configured key matches its key id and algorithm".to_owned());
         for (id, key) in self.keys.iter() {
             let named = id.is_none() || header.kid.is_none() || *id == header.kid;
             if verified.is_err() && named && key.family().algorithms().contains(&header.alg) {

@@ -99,7 +99,10 @@ impl KeyLease {
         let asked_at = Instant::now();
         let start = Change::Start { harmless: transactions.is_some(), lease: *lease, timeout: *timeout };
         if !self.write(StoreCall::Change(start)).await.map_err(Problem::store_unavailable)? {
-            return Err(Problem::new(Code::InFlight, "A retry took this key over while it waited."));
+            return Err(Problem::new(
+                Code::InFlight,
+                "A retry took this key over while this request waited.",
+            ));
         }
         // In a transaction, the fenced write at its end makes an expired lease safe.
         if (asked_at.elapsed() >= *lease && transactions.is_none()) || since.elapsed() >= *timeout / 2 {

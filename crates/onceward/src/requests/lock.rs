@@ -107,7 +107,7 @@ mod tests {
             "account:0",
             "account:70",
             "account:100:-7",
-            "permit:a10",
+            "seat:a10",
             "account:9007199254740993",
             "계좌:7",
         ] {

@@ -55,7 +55,10 @@ pub(super) fn replay(route: &Route, saved: Bytes, request: &HeaderMap) -> Result
     }
 
     let no_room = || {
-        Problem::new(Code::Overloaded, "There is no room for its saved answer now. Retry with the same key.")
+        Problem::new(
+            Code::Overloaded,
+            "There is not enough memory to replay the saved answer now. Retry with the same key.",
+        )
     };
     let body = route.budget.hold(body).ok_or_else(no_room)?;
     Ok(replayed(status, headers, body))

@@ -90,7 +90,7 @@ pub(super) async fn in_transaction(
         Err(_) => {
             return undone(Problem::new(
                 Code::HandlerFailed,
-                "It panicked or timed out, and its work was undone.",
+                "The handler panicked or timed out, and its work was undone.",
             ));
         }
     };
@@ -128,7 +128,7 @@ pub(super) async fn in_transaction(
             tracing::error!(%error, "the handler answered with success, but its transaction cannot commit");
             undone(Problem::new(
                 Code::HandlerFailed,
-                "Its transaction could not commit, and its work was undone.",
+                "The handler's transaction could not commit, and its work was undone.",
             ))
         }
     }
@@ -164,9 +164,10 @@ async fn call(
     };
     match timeout_at(deadline, AssertUnwindSafe(exchange).catch_unwind()).await {
         Ok(Ok(answered)) => answered,
-        Ok(Err(_panic)) => {
-            Err(Problem::new(Code::HandlerFailed, "It panicked, and may have done part of its work."))
-        }
+        Ok(Err(_panic)) => Err(Problem::new(
+            Code::HandlerFailed,
+            "The handler panicked, and may have done part of its work.",
+        )),
         Err(_) => {
             Err(Problem::outcome_unknown(format_args!("There was no answer within {:?}.", route.timeout)))
         }

@@ -167,7 +167,7 @@ impl Endpoint {
                 None => (self.connect(connect_within.min(CONNECT_TIMEOUT)).await?, false),
             };
             if !may_send() {
-                return Err(Failure::not_sent("the right to send it ran out first"));
+                return Err(Failure::not_sent("the time allowed for sending the request ran out"));
             }
             let answer = connection.try_send_request(request);
             let answer = match deadline {
@@ -188,7 +188,7 @@ impl Endpoint {
                     }
                     None => {
                         return Err(Failure::maybe_sent(format!(
-                            "the link to {} broke: {}",
+                            "the connection to {} broke: {}",
                             self.origin(),
                             error.error()
                         )));

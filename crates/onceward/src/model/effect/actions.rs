@@ -77,7 +77,8 @@ impl Progress {
             }
             (Action::ResolveNotApplied { .. }, Partial) => {
                 return refuse(
-                    "sending it again would repeat that part; see to the rest, then resolve it as applied",
+                    "it was applied in part, and sending it again would repeat that part; \
+                     deal with the rest, then resolve it as applied",
                 );
             }
             (Action::ResolveApplied(_) | Action::ResolveNotApplied { .. }, _) => {

@@ -145,8 +145,8 @@ impl Outcome {
         if !self.is_replay || was_in_doubt || self.proves_nothing_done() {
             return self;
         }
-        let why = "the provider already had this key: perhaps from another environment, which a `namespace` would \
-            keep apart, from before a restore, or from an attempt that was taken for not applied";
+        let why = "the provider already had this key. It may be from another environment (a `namespace` \
+                   keeps those apart), from before a restore, or from an attempt that was recorded as not applied";
         Self { response: self.response, ..Self::undecided(why).key_seen() }
     }
 

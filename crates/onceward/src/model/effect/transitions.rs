@@ -228,7 +228,7 @@ impl Progress {
         let answer = outcome.error.as_deref().unwrap_or_default();
         self.earlier_doubt = true;
         self.response.clone_from(&outcome.response);
-        self.stop(&format!("it was taken for applied, but then {answer}"), at);
+        self.stop(&format!("it was recorded as applied, but then {answer}"), at);
     }
 
     /// Handles a late unknown outcome: a call that workers had given up on may have reached the provider, even after a

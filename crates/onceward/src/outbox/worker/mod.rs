@@ -98,7 +98,7 @@ impl WorkerBuilder {
                 |kind: &&String| types.iter().find(|next| next.kind == **kind)?.policy.on_finish.as_ref();
             let mut chain = std::iter::successors(effect_type.policy.on_finish.as_ref(), next);
             if chain.nth(types.len()).is_some() {
-                return Err(about(Error::invalid("its on_finish goes round in a circle")));
+                return Err(about(Error::invalid("its chain of on_finish types has a cycle")));
             }
         }
         if let Some(name) =

@@ -9,7 +9,7 @@ use redis::{Cmd, FromRedisValue};
 use super::link::{Link, Master};
 use crate::error::{Error, Result};
 
-const HOW_TO_ACCEPT: &str = "Change that, or accept it with `accept_lost_keys = true` in [gateway] \
+const HOW_TO_ACCEPT: &str = "Change the settings, or accept the risk with `accept_lost_keys = true` in [gateway] \
     (in Rust, `KeyStore::redis_accepting_lost_keys`)";
 
 #[derive(Debug, Default)]
@@ -37,7 +37,9 @@ impl Hazards {
             return Ok(());
         }
         let causes = Vec::from_iter(self.unsafe_settings).join(". ");
-        Err(Error::invalid(format_args!("a key that it loses would run again. {causes}. {HOW_TO_ACCEPT}")))
+        Err(Error::invalid(format_args!(
+            "if Redis lost a key, its request would run again. {causes}. {HOW_TO_ACCEPT}"
+        )))
     }
 
     pub fn all(self) -> Vec<String> {

@@ -65,7 +65,11 @@ impl Target {
                 let own_login = match query.strip_prefix("sentinel_password=") {
                     Some(password) => format!(":{password}@"),
                     None if query.is_empty() => String::new(),
-                    None => return Err(Error::invalid("the only parameter is sentinel_password")),
+                    None => {
+                        return Err(Error::invalid(
+                            "the only parameter that the URL may have is sentinel_password",
+                        ));
+                    }
                 };
                 let sentinel = Mutex::new(Sentinel::build(nodes(&own_login, "")?).map_err(Error::invalid)?);
                 let name = percent_decode_str(name).decode_utf8_lossy().into_owned();

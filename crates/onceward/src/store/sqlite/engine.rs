@@ -37,7 +37,7 @@ struct Pools {
 pub(in crate::store) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Engine>> {
     let path = url.trim_start_matches("sqlite:").trim_start_matches("//");
     if path.is_empty() || path.starts_with(":memory:") || path.contains("mode=memory") {
-        return Err(Error::invalid("name a file: a database in memory would forget every key"));
+        return Err(Error::invalid("the URL must name a file: a database in memory would forget every key"));
     }
     let options = url.parse::<SqliteConnectOptions>().map_err(Sqlite::classify)?;
     let name = options.get_filename().to_string_lossy().into_owned();

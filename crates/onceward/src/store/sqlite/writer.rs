@@ -86,7 +86,7 @@ impl Writer {
 
     async fn lock(&self) -> Result<OwnedMutexGuard<State>> {
         let state = tokio::time::timeout(BUSY_LIMIT, Arc::clone(&self.state).lock_owned()).await;
-        state.map_err(|_| Error::unavailable("the database's one writer stayed busy"))
+        state.map_err(|_| Error::unavailable("timed out waiting for SQLite's write lock"))
     }
 
     async fn begin_pooled(&self, state: OwnedMutexGuard<State>) -> Result<Box<dyn Session>> {

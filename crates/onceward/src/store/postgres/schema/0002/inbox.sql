@@ -60,7 +60,7 @@ BEGIN
     ) THEN
         RAISE no_active_sql_transaction USING MESSAGE =
             'onceward.receive was the whole transaction, so a crash before your own writes would lose the event. '
-            'Nothing was marked. Turn autocommit off, or put it and your writes between BEGIN and COMMIT';
+            'Nothing was marked. Turn autocommit off, or put onceward.receive and your writes between BEGIN and COMMIT';
     END IF;
     RETURN NULL;
 END $$;

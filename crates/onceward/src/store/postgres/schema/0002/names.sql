@@ -13,7 +13,7 @@ BEGIN
     IF OLD.policy::jsonb @> '{"money": true}' AND NOT NEW.policy::jsonb @> '{"money": true}' THEN
         IF NEW.policy::jsonb @> '{"on_unknown": "repeat"}' THEN
             RAISE invalid_parameter_value USING MESSAGE =
-                'it is stored as money, which is never repeated in doubt; `onceward effects clear-money` clears that';
+                'it is marked as money, so it cannot be repeated when in doubt; `onceward effects clear-money` removes the mark';
         END IF;
         NEW.policy := jsonb_set(NEW.policy::jsonb, '{money}', 'true')::text;
     END IF;
@@ -22,7 +22,7 @@ BEGIN
     THEN
         IF EXISTS (SELECT FROM onceward.effect_types WHERE provider = NEW.provider) THEN
             RAISE invalid_parameter_value USING MESSAGE =
-                'it would move from a paused provider to one that is running; resume the one, or pause the other';
+                'it would move from a paused provider to a running one; resume the old provider, or pause the new provider';
         END IF;
         INSERT INTO onceward.providers VALUES (NEW.provider, true) ON CONFLICT (name) DO UPDATE SET paused = true;
         INSERT INTO onceward.audit (at, operator, action, target, reason, detail) VALUES (onceward.now_ms(), 'onceward',

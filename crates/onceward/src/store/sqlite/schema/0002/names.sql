@@ -10,7 +10,7 @@ INSERT INTO onceward_names VALUES (1, '{}');
 CREATE TRIGGER onceward_keep_money AFTER UPDATE ON onceward_effect_types
 WHEN old.policy ->> 'money' AND (new.policy ->> 'money') IS NOT true
 BEGIN
-    SELECT RAISE(ABORT, 'it is stored as money, which is never repeated in doubt; `onceward effects clear-money` clears that')
+    SELECT RAISE(ABORT, 'it is marked as money, so it cannot be repeated when in doubt; `onceward effects clear-money` removes the mark')
     WHERE new.policy ->> 'on_unknown' = 'repeat';
     UPDATE onceward_effect_types SET policy = json_set(policy, '$.money', json('true')) WHERE type = new.type;
 END;
@@ -19,7 +19,7 @@ CREATE TRIGGER onceward_keep_pause BEFORE UPDATE ON onceward_effect_types
 WHEN EXISTS (SELECT 1 FROM onceward_providers WHERE name = old.provider AND paused)
     AND NOT EXISTS (SELECT 1 FROM onceward_providers WHERE name = new.provider AND paused)
 BEGIN
-    SELECT RAISE(ABORT, 'it would move from a paused provider to one that is running; resume the one, or pause the other')
+    SELECT RAISE(ABORT, 'it would move from a paused provider to a running one; resume the old provider, or pause the new provider')
     WHERE EXISTS (SELECT 1 FROM onceward_effect_types WHERE provider = new.provider);
     INSERT INTO onceward_providers VALUES (new.provider, true) ON CONFLICT (name) DO UPDATE SET paused = true;
     INSERT INTO onceward_audit (at, operator, action, target, reason, detail)

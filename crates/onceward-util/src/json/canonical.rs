@@ -12,18 +12,18 @@ pub const MAX_DEPTH: usize = 64;
 /// `text` with members sorted, white space dropped, strings re-escaped and numbers left as written.
 /// `None` if it is not JSON or is nested deeper than [`MAX_DEPTH`].
 pub fn canonical(text: &[u8]) -> Option<Vec<u8>> {
-    respelt(text, |number| number)
+    canonical_with(text, |number| number)
 }
 
 /// Like [`canonical`], with a fraction's trailing zeros dropped, so that `5.0` is `5`.
 pub fn canonical_by_value(text: &[u8]) -> Option<Vec<u8>> {
-    respelt(text, |number| match number.contains('.') && !number.contains(['e', 'E']) {
+    canonical_with(text, |number| match number.contains('.') && !number.contains(['e', 'E']) {
         true => number.trim_end_matches('0').trim_end_matches('.'),
         false => number,
     })
 }
 
-fn respelt(text: &[u8], spell_number: fn(&str) -> &str) -> Option<Vec<u8>> {
+fn canonical_with(text: &[u8], spell_number: fn(&str) -> &str) -> Option<Vec<u8>> {
     let scanner = Scanner::new(serde_json::from_slice(text).ok()?);
     let mut writer = Writer { scanner, spell_number, out: Vec::with_capacity(text.len()) };
     writer.value(MAX_DEPTH)?;
@@ -106,8 +106,8 @@ mod tests {
 
     #[test]
     fn by_value_drops_only_zeros_that_say_nothing() {
-        let spelt = canonical_by_value(br#"[50, 5.0, 0.50, 1.0e10, "5.0"]"#).unwrap();
-        assert_eq!(spelt, br#"[50,5,0.5,1.0e10,"5.0"]"#);
+        let written = canonical_by_value(br#"[50, 5.0, 0.50, 1.0e10, "5.0"]"#).unwrap();
+        assert_eq!(written, br#"[50,5,0.5,1.0e10,"5.0"]"#);
     }
 
     #[test]

@@ -142,7 +142,7 @@ impl Client {
             }
             let conclusion = match meaning {
                 Meaning::Done => Conclusion::Done,
-                Meaning::KeyRefused => Conclusion::NotDone,
+                Meaning::SavedClientError => Conclusion::NotDone,
                 _ if doubt => Conclusion::Unknown,
                 _ => Conclusion::NotDone,
             };

@@ -16,7 +16,7 @@ pub(super) enum Meaning {
     /// This try did nothing.
     NotRun,
     /// The key's saved answer is a 4xx, which shows that no try took effect.
-    KeyRefused,
+    SavedClientError,
 }
 
 pub(super) struct Reading {
@@ -45,7 +45,7 @@ pub(super) fn read(result: &Result<Response<Bytes>, Failure>, max_response: usiz
         _ if status::NotRun::USUAL.includes(code, headers) => (Meaning::NotRun, true),
         (202, Some("in_flight")) => (Meaning::MaybeDone, true),
         (200..=299, _) => (Meaning::Done, broke_off),
-        (400..=499, _) if replayed => (Meaning::KeyRefused, false),
+        (400..=499, _) if replayed => (Meaning::SavedClientError, false),
         (409, Some("already_done")) => (Meaning::Done, false),
         (409, Some("credential_changed")) => (Meaning::MaybeDone, false),
         // Most APIs answer 409 while the key is in use, and that looks the same as a 409 that is final.
@@ -64,7 +64,7 @@ pub(super) fn read(result: &Result<Response<Bytes>, Failure>, max_response: usiz
 
 #[cfg(test)]
 mod tests {
-    use super::Meaning::{Done, KeyRefused, MaybeDone, NotRun};
+    use super::Meaning::{Done, MaybeDone, NotRun, SavedClientError};
     use super::*;
 
     #[test]
@@ -77,7 +77,7 @@ mod tests {
             (303, none, "", MaybeDone, None),
             (307, none, "", MaybeDone, None),
             (400, none, "", NotRun, None),
-            (400, replayed, "", KeyRefused, None),
+            (400, replayed, "", SavedClientError, None),
             (401, none, "", NotRun, None),
             (409, ("retry-after", "2"), "in_flight", MaybeDone, Some(2)),
             (409, ("onceward-release", "true"), "resource_locked", NotRun, Some(0)),

@@ -39,7 +39,7 @@ impl AllowedOrigin {
 /// Whether a header causes a preflight. Those on the Fetch standard's safelist, and those that a browser adds by
 /// itself, do not.
 fn needs_preflight(name: &str) -> bool {
-    let is_the_browsers =
+    let is_set_by_browser =
         matches!(name, "authorization" | "cookie" | "host" | "origin" | "range" | "referer" | "user-agent");
-    !is_the_browsers && !["accept", "content-", "sec-"].iter().any(|start| name.starts_with(start))
+    !is_set_by_browser && !["accept", "content-", "sec-"].iter().any(|start| name.starts_with(start))
 }

@@ -9,7 +9,7 @@
 pub(super) fn is_header(name: &str) -> bool {
     is_about_the_message(name)
         || is_about_the_client(name)
-        || is_a_proxys(name)
+        || is_from_a_proxy(name)
         || is_tracing(name)
         || is_about_the_try(name)
 }
@@ -64,7 +64,7 @@ fn is_about_the_client(name: &str) -> bool {
 }
 
 /// Proxy headers that name a host are compared as part of the destination instead.
-fn is_a_proxys(name: &str) -> bool {
+fn is_from_a_proxy(name: &str) -> bool {
     matches!(
         name,
         "akamai-grn"
@@ -163,12 +163,12 @@ fn is_about_the_try(name: &str) -> bool {
 /// Whether a cookie is from analytics or a load balancer. `cookie` is `name=value`.
 pub(super) fn is_cookie(cookie: &[u8]) -> bool {
     let name = cookie.split(|byte| *byte == b'=').next().and_then(|name| str::from_utf8(name).ok());
-    name.is_some_and(|name| is_analytics(name) || is_a_balancers(name))
+    name.is_some_and(|name| is_analytics(name) || is_from_a_load_balancer(name))
 }
 
 fn is_analytics(name: &str) -> bool {
     // Google's cookie names end in an upper-case property id. `_ga_session` could be a Rails session.
-    let is_googles =
+    let is_from_google =
         |start: &&str| name.strip_prefix(start).is_some_and(|id| !id.contains(char::is_lowercase));
     matches!(
         name,
@@ -195,14 +195,14 @@ fn is_analytics(name: &str) -> bool {
             | "rxvt"
             | "s_cc"
             | "s_sq"
-    ) || ["_dc_gtm_", "_ga_", "_gac_", "_gat_", "_gat_gtag_"].iter().any(is_googles)
+    ) || ["_dc_gtm_", "_ga_", "_gac_", "_gat_", "_gat_gtag_"].iter().any(is_from_google)
         || starts_with_any(name, &["__utm", "AMP_", "_gcl_", "_hjSession", "_pk_id.", "_pk_ref.", "_pk_ses."])
         || name.ends_with("_mixpanel")
         || name.ends_with("_posthog")
 }
 
 /// Not `AWSELBAuthSessionCookie`, which is a login.
-fn is_a_balancers(name: &str) -> bool {
+fn is_from_a_load_balancer(name: &str) -> bool {
     matches!(
         name,
         "__cf_bm"

@@ -11,19 +11,19 @@ use crate::model::digest::Digest;
 pub(super) struct Lock {
     folded: Digest,
     /// The name as it was given, if folding changed it. A node of version 1 on the same store locks only this name.
-    spelt: Option<Digest>,
+    as_given: Option<Digest>,
 }
 
 impl Lock {
     pub fn named(name: &str) -> Self {
         let digest = |name: &str| Digest::of("lock", &[name.as_bytes()]);
         let folded = fold(name);
-        Self { folded: digest(&folded), spelt: (folded != name).then(|| digest(name)) }
+        Self { folded: digest(&folded), as_given: (folded != name).then(|| digest(name)) }
     }
 
     /// The names in the order in which they are locked. The fence comes from the last name.
     pub fn names(self) -> impl DoubleEndedIterator<Item = Digest> + Send {
-        self.spelt.into_iter().chain(iter::once(self.folded))
+        self.as_given.into_iter().chain(iter::once(self.folded))
     }
 }
 

@@ -49,7 +49,7 @@ pub struct Outcome {
     pub(crate) is_replay: bool,
     /// A lookup would mistake the provider's record under this key for proof that the effect was applied.
     pub(crate) is_beyond_lookups: bool,
-    pub(crate) provider_is_well: bool,
+    pub(crate) provider_is_healthy: bool,
 }
 
 impl Outcome {
@@ -64,7 +64,7 @@ impl Outcome {
             key_spent: false,
             is_replay: false,
             is_beyond_lookups: false,
-            provider_is_well: matches!(
+            provider_is_healthy: matches!(
                 kind,
                 OutcomeKind::Applied | OutcomeKind::Partial | OutcomeKind::Refused
             ),
@@ -105,7 +105,7 @@ impl Outcome {
 
     /// The failure is this effect's alone, so it does not count towards opening a circuit.
     pub fn no_outage(self) -> Self {
-        Self { provider_is_well: true, ..self }
+        Self { provider_is_healthy: true, ..self }
     }
 
     /// Keeps the provider's response with the attempt, as JSON. Past 256 KiB, only the start of that

@@ -17,7 +17,7 @@ use crate::store::operations::{EffectSelection, LockedEffect, Operations, Resche
 
 /// The most effects of one type that a batch recovers without calling the provider.
 pub(super) const RECOVERY_BATCH: usize = 256;
-const WORTH_DIVIDING: usize = 16;
+const MIN_REPORTS_TO_DIVIDE: usize = 16;
 /// A type that shares a provider may have this many calls for each slot that it leaves free. With 64 slots, a type
 /// whose calls all hang gets 48, and a second such type gets 12, which leaves 4 for the other types.
 const CALLS_PER_FREE_SLOT: usize = 3;
@@ -110,7 +110,7 @@ impl Batch<'_> {
     /// avoided if the claim could miss an effect that a report unblocks, or recover a call that is being recorded.
     fn is_worth_dividing(&self, shared: &Shared) -> bool {
         shared.db.has_parallel_writers()
-            && self.reports.len() >= WORTH_DIVIDING
+            && self.reports.len() >= MIN_REPORTS_TO_DIVIDE
             && !self.wanted.is_empty()
             && self.wanted.iter().all(|wanted| wanted.state != EffectState::Sending)
             && self.reports.iter().all(|report| report.applied.is_some() && !report.claim.ordered)

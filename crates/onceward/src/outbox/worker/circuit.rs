@@ -53,7 +53,7 @@ pub(super) struct Sample {
     /// circuit.
     pub subject: i64,
     pub kind: OutcomeKind,
-    pub provider_is_well: bool,
+    pub provider_is_healthy: bool,
     pub keyed: bool,
     pub trial: bool,
     pub retry_after: Option<Duration>,
@@ -121,10 +121,10 @@ impl Circuit {
         let asked_for = sample.retry_after.unwrap_or_default().min(MAX_COOLDOWN);
         let trial_after = |cooldown: Duration| Some(now + cooldown.max(asked_for));
         match &mut self.state {
-            State::Closed { limit, failing } if sample.provider_is_well => {
+            State::Closed { limit, failing } if sample.provider_is_healthy => {
                 (*limit, *failing) = (concurrency.min(*limit + 1), None)
             }
-            State::Open(_) if sample.provider_is_well => {
+            State::Open(_) if sample.provider_is_healthy => {
                 self.state = State::Closed { limit: 1, failing: None }
             }
             State::Closed { failing, .. } => {
@@ -165,7 +165,7 @@ mod tests {
         Sample {
             subject,
             kind,
-            provider_is_well: kind == OutcomeKind::Applied,
+            provider_is_healthy: kind == OutcomeKind::Applied,
             keyed: false,
             trial,
             retry_after: None,

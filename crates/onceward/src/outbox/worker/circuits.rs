@@ -64,13 +64,14 @@ impl Circuits {
 
     pub fn end_send(&mut self, Report { claim, outcome, unsent, .. }: &Report, trial: Trial, now: Instant) {
         let Some((number, own)) = self.by_type.get_mut(&claim.effect_type.kind) else { return };
-        let (&Outcome { kind, provider_is_well, retry_after, .. }, keyed) = (outcome, claim.keyed);
+        let (&Outcome { kind, provider_is_healthy, retry_after, .. }, keyed) = (outcome, claim.keyed);
         let was_down = self.whole.is_open();
         for (circuit, subject, trial) in
             [(own, claim.effect, trial.of_type), (&mut self.whole, *number, trial.of_whole)]
         {
             if trial || !unsent {
-                circuit.end_send(Sample { subject, kind, provider_is_well, keyed, trial, retry_after }, now);
+                circuit
+                    .end_send(Sample { subject, kind, provider_is_healthy, keyed, trial, retry_after }, now);
             }
         }
         if was_down && !self.whole.is_open() {

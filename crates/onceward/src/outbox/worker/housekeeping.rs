@@ -13,7 +13,7 @@ use crate::store::operations::{Reschedule, Sweep};
 const INTERVAL: Duration = Duration::from_secs(2);
 /// The search for stranded effects reads every ordered effect. So the next search waits this many times as long as the
 /// last one took: 2 seconds after a search of 10 ms.
-const SEARCH_REST: u32 = 200;
+const SEARCH_PAUSE_FACTOR: u32 = 200;
 /// Effects cleared or woken in one transaction.
 const CHUNK: usize = 500;
 
@@ -24,7 +24,7 @@ pub(super) async fn run(shared: &Shared) -> Infallible {
         let chores = async {
             clear_old(shared).await?;
             if search_at <= Instant::now() {
-                search_at = Instant::now() + wake_stranded(shared).await? * SEARCH_REST;
+                search_at = Instant::now() + wake_stranded(shared).await? * SEARCH_PAUSE_FACTOR;
             }
             Result::<()>::Ok(())
         };

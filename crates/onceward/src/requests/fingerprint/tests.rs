@@ -55,7 +55,7 @@ fn json() -> impl Strategy<Value = Json> {
 impl Json {
     /// Writes the value with members in any order, any white space, and any character escaped or not.
     fn spell(&self, rng: &mut StdRng) -> String {
-        let spelt = match self {
+        let written = match self {
             Self::Literal(literal) => literal.clone(),
             Self::Text(text) => {
                 let spell = |c: char| match c < ' ' || "\"\\".contains(c) || rng.random() {
@@ -77,7 +77,7 @@ impl Json {
             }
         };
         let mut space = || ["", " ", "\r\n\t"][rng.random_range(0..3)];
-        format!("{}{spelt}{}", space(), space())
+        format!("{}{written}{}", space(), space())
     }
 
     fn leaves(&mut self) -> Vec<&mut Self> {

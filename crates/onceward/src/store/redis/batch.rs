@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use redis::{Script, ScriptInvocation, Value};
 
-use super::link::Link;
+use super::connection::ManagedConnection;
 use super::names::Names;
 use super::record;
 use crate::error::Result;
@@ -31,7 +31,7 @@ pub(super) enum Batched {
     Returned(Box<KeyWrite>),
 }
 
-pub(super) struct Batcher(pub Arc<Link>);
+pub(super) struct Batcher(pub Arc<ManagedConnection>);
 
 impl Committer for Batcher {
     type Member = KeyWrite;
@@ -61,11 +61,11 @@ impl Committer for Batcher {
     }
 }
 
-pub(super) async fn run_alone(link: &Link, write: &KeyWrite) -> Result<KeyReply> {
-    run(link, &[write]).await?.remove(0)
+pub(super) async fn run_alone(connection: &ManagedConnection, write: &KeyWrite) -> Result<KeyReply> {
+    run(connection, &[write]).await?.remove(0)
 }
 
-async fn run(link: &Link, writes: &[&KeyWrite]) -> Result<Vec<Result<KeyReply>>> {
+async fn run(connection: &ManagedConnection, writes: &[&KeyWrite]) -> Result<Vec<Result<KeyReply>>> {
     let mut script = BATCH.prepare_invoke();
     for write in writes {
         match write {
@@ -73,7 +73,7 @@ async fn run(link: &Link, writes: &[&KeyWrite]) -> Result<Vec<Result<KeyReply>>>
             KeyWrite::Change(id, token, change) => add_change(&mut script, id, *token, change),
         }
     }
-    let (now, replies): (i64, Vec<Value>) = link.script(&script).await?;
+    let (now, replies): (i64, Vec<Value>) = connection.script(&script).await?;
     Ok(replies.into_iter().map(|value| reply(value, Time(now))).collect())
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use redis::{Cmd, FromRedisValue};
 
-use super::link::{Link, Master};
+use super::connection::{ManagedConnection, Master};
 use crate::error::{Error, Result};
 
 const HOW_TO_ACCEPT: &str = "Change the settings, or accept the risk with `accept_lost_keys = true` in [gateway] \
@@ -21,18 +21,18 @@ pub(super) struct Hazards {
 }
 
 impl Hazards {
-    pub async fn of_every_master(link: &Link) -> Result<Self> {
+    pub async fn of_every_master(connection: &ManagedConnection) -> Result<Self> {
         let mut hazards = Self::default();
-        for master in link.masters().await? {
-            let info: String = if_allowed(link, &redis::cmd("INFO"), master).await?;
+        for master in connection.masters().await? {
+            let info: String = if_allowed(connection, &redis::cmd("INFO"), master).await?;
             let fsync = redis::cmd("CONFIG").arg("GET").arg("appendfsync").clone();
-            let fsync: Vec<String> = if_allowed(link, &fsync, master).await?;
+            let fsync: Vec<String> = if_allowed(connection, &fsync, master).await?;
             hazards.judge(&info, fsync.last().map(String::as_str));
         }
         Ok(hazards)
     }
 
-    pub fn refuse_unsafe_settings(self) -> Result<()> {
+    pub fn require_safe_settings(self) -> Result<()> {
         if self.unsafe_settings.is_empty() {
             return Ok(());
         }
@@ -85,11 +85,11 @@ pub(super) fn field<'a>(info: &'a str, name: &str) -> Option<&'a str> {
 /// A server that forbids the command shows nothing. No answer at all is an error, so that an unsafe server cannot pass
 /// the check by being slow.
 pub(super) async fn if_allowed<T: FromRedisValue + Default>(
-    link: &Link,
+    connection: &ManagedConnection,
     command: &Cmd,
     master: Master,
 ) -> Result<T> {
-    let reply = link.command(command, Some(master)).await;
+    let reply = connection.command(command, Some(master)).await;
     reply.or_else(|error| if error.may_still_run() { Err(error) } else { Ok(T::default()) })
 }
 

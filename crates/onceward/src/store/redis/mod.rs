@@ -3,8 +3,8 @@
 //! The client may send a command again, so each write is safe to run twice.
 
 mod batch;
+mod connection;
 mod hazards;
-mod link;
 mod names;
 mod record;
 mod target;
@@ -17,8 +17,8 @@ use futures_util::future::{BoxFuture, try_join_all};
 use redis::Script;
 
 use self::batch::{Batched, Batcher};
+use self::connection::ManagedConnection;
 use self::hazards::Hazards;
-use self::link::Link;
 use self::names::Names;
 use self::target::Target;
 use super::background::Background;
@@ -43,7 +43,7 @@ const WITHDRAWN_SECONDS: u32 = 60 * 60;
 const SCAN_STEP: usize = 1000;
 
 pub(super) struct RedisKeys {
-    link: Arc<Link>,
+    connection: Arc<ManagedConnection>,
     /// `None` in a cluster, where a script may touch one slot, and a slow node must not hold up the others.
     group: Option<GroupCommit<Batcher>>,
 }
@@ -54,33 +54,36 @@ impl RedisKeys {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         let target = Target::parse(url)?;
         let is_cluster = matches!(target, Target::Cluster(_));
-        let link = Arc::new(Link::new(target));
-        link.command::<()>(&redis::cmd("PING"), None).await?;
+        let connection = Arc::new(ManagedConnection::new(target));
+        connection.command::<()>(&redis::cmd("PING"), None).await?;
         if !accept_lost_keys {
-            Hazards::of_every_master(&link).await?.refuse_unsafe_settings()?;
+            Hazards::of_every_master(&connection).await?.require_safe_settings()?;
         }
-        background.service(Arc::clone(&link).follow_sentinels());
-        let group = (!is_cluster).then(|| GroupCommit::start(Batcher(Arc::clone(&link)), false, background));
-        Ok(Self { link, group })
+        background.service(Arc::clone(&connection).follow_sentinels());
+        let group =
+            (!is_cluster).then(|| GroupCommit::start(Batcher(Arc::clone(&connection)), false, background));
+        Ok(Self { connection, group })
     }
 
     async fn write(&self, write: KeyWrite) -> Result<KeyReply> {
-        let Some(group) = &self.group else { return Box::pin(batch::run_alone(&self.link, &write)).await };
+        let Some(group) = &self.group else {
+            return Box::pin(batch::run_alone(&self.connection, &write)).await;
+        };
         match group.submit(write).await? {
             Batched::Replied(reply) => reply,
             // Unless Redis says otherwise, the batch may have got as far as this write.
-            Batched::Returned(write) => Box::pin(batch::run_alone(&self.link, &write))
+            Batched::Returned(write) => Box::pin(batch::run_alone(&self.connection, &write))
                 .await
                 .map_err(|error| if error.may_still_run() { error.perhaps_written() } else { error }),
         }
     }
 
     async fn set_lock(&self, name: Digest, token: Token, lease: i64) -> Result<Option<i64>> {
-        self.link.script(LOCK.key(names::lock(name)).arg(token.0).arg(lease)).await
+        self.connection.script(LOCK.key(names::lock(name)).arg(token.0).arg(lease)).await
     }
 
     async fn read_named(&self, script: &Script, name: &[u8]) -> Result<Option<Record>> {
-        let (now, stored): (i64, Option<Vec<u8>>) = self.link.script(&script.key(name)).await?;
+        let (now, stored): (i64, Option<Vec<u8>>) = self.connection.script(&script.key(name)).await?;
         stored.map(|stored| record::decode(stored.into(), Time(now))).transpose()
     }
 
@@ -131,7 +134,7 @@ impl Keys for RedisKeys {
         Box::pin(async move {
             let mut bar = redis::cmd("SETEX");
             bar.arg(Names::of(&claim.id.key).withdrawn(claim.token)).arg(WITHDRAWN_SECONDS).arg(1);
-            self.link.command::<()>(&bar, None).await?;
+            self.connection.command::<()>(&bar, None).await?;
             self.change(claim.id.clone(), claim.token, Change::Release).await.map(drop)
         })
     }
@@ -159,19 +162,19 @@ impl Keys for RedisKeys {
             {
                 for shard in 0..=u8::MAX {
                     let open =
-                        self.link.command(redis::cmd("SMEMBERS").arg(names::open(shard)), None).await?;
+                        self.connection.command(redis::cmd("SMEMBERS").arg(names::open(shard)), None).await?;
                     self.collect(open, selection, &mut page).await?;
                 }
                 return Ok(page.into_values().collect());
             }
             let pattern =
                 selection.key.as_ref().map_or(names::ALL_RECORDS.into(), |key| Names::of(key).records());
-            for master in self.link.masters().await? {
+            for master in self.connection.masters().await? {
                 let mut cursor = Some(0u64);
                 while let Some(from) = cursor {
                     let mut scan = redis::cmd("SCAN");
                     scan.arg((from, "MATCH", &pattern, "COUNT", SCAN_STEP));
-                    let (next, names) = self.link.command(&scan, Some(master)).await?;
+                    let (next, names) = self.connection.command(&scan, Some(master)).await?;
                     self.collect(names, selection, &mut page).await?;
                     cursor = Some(next).filter(|next| *next != 0);
                 }
@@ -182,14 +185,16 @@ impl Keys for RedisKeys {
 
     fn ping(&self) -> BoxFuture<'_, Result<()>> {
         // A write that changes nothing. It fails on a replica, and on a server that is full or cannot save.
-        Box::pin(async { self.link.command(redis::cmd("SET").arg((names::NEVER_SET, "", "XX")), None).await })
+        Box::pin(async {
+            self.connection.command(redis::cmd("SET").arg((names::NEVER_SET, "", "XX")), None).await
+        })
     }
 
     fn process_id(&self) -> BoxFuture<'_, Result<Option<String>>> {
         Box::pin(async {
             let mut ids = Vec::new();
-            for master in self.link.masters().await? {
-                let info: String = hazards::if_allowed(&self.link, &redis::cmd("INFO"), master).await?;
+            for master in self.connection.masters().await? {
+                let info: String = hazards::if_allowed(&self.connection, &redis::cmd("INFO"), master).await?;
                 ids.extend(hazards::field(&info, "run_id").map(str::to_owned));
             }
             Ok(ids.into_iter().min())
@@ -197,6 +202,6 @@ impl Keys for RedisKeys {
     }
 
     fn hazards(&self) -> BoxFuture<'_, Result<Vec<String>>> {
-        Box::pin(async { Ok(Hazards::of_every_master(&self.link).await?.all()) })
+        Box::pin(async { Ok(Hazards::of_every_master(&self.connection).await?.all()) })
     }
 }

@@ -23,12 +23,12 @@ pub enum Fate {
     Lingers,
     Lost,
     TurnedAway,
-    Refused,
+    Declined,
 }
 
 impl Fate {
     pub const ALL: [Self; 6] =
-        [Self::Done, Self::DoneButUnanswered, Self::Lingers, Self::Lost, Self::TurnedAway, Self::Refused];
+        [Self::Done, Self::DoneButUnanswered, Self::Lingers, Self::Lost, Self::TurnedAway, Self::Declined];
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -64,7 +64,7 @@ impl Provider {
             Fate::Done if memory != Memory::InUse => OutcomeKind::Applied,
             // These two outcomes say nothing about earlier requests, even with the same key.
             Fate::TurnedAway => OutcomeKind::NotApplied,
-            Fate::Refused => OutcomeKind::Refused,
+            Fate::Declined => OutcomeKind::Refused,
             _ => OutcomeKind::Unknown,
         }
     }

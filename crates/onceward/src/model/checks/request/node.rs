@@ -1,6 +1,6 @@
 //! A node that is serving a request. It combines the decisions as `requests/{admit,lease,run}.rs` do.
 
-use super::store::{Body, Store, Write};
+use super::store::{Body, KeyChange, Store};
 use super::world::Upstream;
 use super::{Requests, Route, TIMEOUT, Without};
 use crate::model::checks::{NOW, TICK, age, ago};
@@ -23,10 +23,10 @@ enum Phase {
     Claimed(Body, bool),
     /// Holds the request's deadline.
     Running(Body, Time),
-    Ending(Write),
+    Ending(KeyChange),
     /// Holds the write to make if the request is absent.
-    LookingUp(Write),
-    TakingOver(Write),
+    LookingUp(KeyChange),
+    TakingOver(KeyChange),
     /// The request that the client sent, and the request whose answer was replayed.
     Replayed(Body, Body),
 }
@@ -97,7 +97,7 @@ impl Node {
         let phase = match (step, self.phase) {
             (Move::Vanish, _) => return None,
             (Move::Renew, phase) => {
-                store.write(model, token, Write::Renew);
+                store.write(model, token, KeyChange::Renew);
                 phase
             }
             (Move::Call(fate), Phase::Running(body, _)) => {
@@ -109,14 +109,14 @@ impl Node {
             }
             (_, Phase::Claimed(body, is_fresh)) => {
                 let starts_at_once = is_fresh && model.route != Route::WithLock;
-                match starts_at_once || store.write(model, token, Write::Start) {
+                match starts_at_once || store.write(model, token, KeyChange::Start) {
                     true => Phase::Running(body, NOW + TIMEOUT),
-                    false => Phase::Ending(Write::Release),
+                    false => Phase::Ending(KeyChange::Release),
                 }
             }
-            (_, Phase::LookingUp(eviction)) => {
-                Phase::TakingOver(upstream.ran.first().map_or(eviction, |ran| Write::Settle(*ran, unused)))
-            }
+            (_, Phase::LookingUp(eviction)) => Phase::TakingOver(
+                upstream.ran.first().map_or(eviction, |ran| KeyChange::Settle(*ran, unused)),
+            ),
             (_, phase @ (Phase::Ending(write) | Phase::TakingOver(write))) => {
                 store.write(model, token, write);
                 phase
@@ -133,21 +133,23 @@ impl Node {
         (store, upstream): (&mut Store, &mut Upstream),
         body: Body,
         fate: Fate,
-    ) -> Write {
+    ) -> KeyChange {
         match (fate, model.route) {
-            (Fate::NotRun, _) | (Fate::Lingers, Route::Transactional) => Write::Release,
+            (Fate::NotRun, _) | (Fate::Lingers, Route::Transactional) => KeyChange::Release,
             // The work commits only with its answer. The node may not learn that the commit succeeded.
             (Fate::Answered, Route::Transactional) => {
-                upstream.ran.extend(store.write(model, self.token, Write::Complete(body)).then_some(body));
-                Write::Release
+                upstream
+                    .ran
+                    .extend(store.write(model, self.token, KeyChange::Complete(body)).then_some(body));
+                KeyChange::Release
             }
             (Fate::Answered, _) => {
                 upstream.ran.push(body);
-                Write::Complete(body)
+                KeyChange::Complete(body)
             }
             (Fate::Lingers, _) => {
                 upstream.lingering.push(body);
-                if model.lacks(Without::StickyDoubt) { Write::Release } else { Write::Abandon }
+                if model.lacks(Without::StickyDoubt) { KeyChange::Release } else { KeyChange::Abandon }
             }
         }
     }
@@ -176,7 +178,7 @@ impl Node {
     }
 
     pub fn tokens(&self) -> [Token; 2] {
-        let Phase::TakingOver(Write::Settle(_, next)) = self.phase else { return [self.token; 2] };
+        let Phase::TakingOver(KeyChange::Settle(_, next)) = self.phase else { return [self.token; 2] };
         [self.token, next]
     }
 

@@ -54,7 +54,7 @@ fn id() -> RequestId {
 
 /// A [`Change`](crate::model::request::Change), small enough to be part of a state.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-pub enum Write {
+pub enum KeyChange {
     Renew,
     Start,
     Complete(Body),
@@ -87,27 +87,27 @@ impl Store {
     }
 
     /// Whether the record was under `token`, in a state that allows the write.
-    pub fn write(&mut self, model: &Requests, token: Token, write: Write) -> bool {
+    pub fn write(&mut self, model: &Requests, token: Token, write: KeyChange) -> bool {
         let is_ours = |row: &&mut Row| row.token == token || model.lacks(Without::Fence);
         let Some(row) = self.0.as_mut().filter(is_ours) else { return false };
         let has_lapsed = row.lease_until <= NOW;
         match write {
-            Write::Complete(answer) => row.answer = Some(answer),
+            KeyChange::Complete(answer) => row.answer = Some(answer),
             _ if row.answer.is_some() => return false,
-            Write::Renew => row.lease_until = NOW + LEASE,
-            Write::Start => {
+            KeyChange::Renew => row.lease_until = NOW + LEASE,
+            KeyChange::Start => {
                 (row.lease_until, row.deadline) = (NOW + LEASE, NOW + TIMEOUT);
                 (row.harmless, row.started) = (model.route == Route::Transactional, true);
             }
-            Write::Release => self.0 = None,
-            Write::Abandon => row.lease_until = NOW,
-            Write::Evict(started)
+            KeyChange::Release => self.0 = None,
+            KeyChange::Abandon => row.lease_until = NOW,
+            KeyChange::Evict(started)
                 if has_lapsed && (started == row.started || model.lacks(Without::FreshEviction)) =>
             {
                 self.0 = None;
             }
-            Write::Settle(answer, token) if has_lapsed => (row.answer, row.token) = (Some(answer), token),
-            Write::Evict(_) | Write::Settle(..) => return false,
+            KeyChange::Settle(answer, token) if has_lapsed => (row.answer, row.token) = (Some(answer), token),
+            KeyChange::Evict(_) | KeyChange::Settle(..) => return false,
         }
         true
     }
@@ -143,8 +143,8 @@ impl Store {
     }
 
     /// The eviction of the record as it is now.
-    pub fn eviction(&self) -> Write {
-        Write::Evict(self.0.as_ref().is_some_and(|row| row.started))
+    pub fn eviction(&self) -> KeyChange {
+        KeyChange::Evict(self.0.as_ref().is_some_and(|row| row.started))
     }
 
     pub fn tick(&mut self) {

@@ -2,7 +2,7 @@
 
 use super::Requests;
 use super::node::{Move, Node};
-use super::store::{Body, Store, Write};
+use super::store::{Body, KeyChange, Store};
 use crate::model::checks::unused_token;
 use crate::model::request::RequestState;
 
@@ -75,7 +75,8 @@ impl World {
             }
             Step::UpstreamFinishes => upstream.ran.push(upstream.lingering.remove(0)),
             Step::OperatorResolves => {
-                let write = upstream.ran.first().map_or(store.eviction(), |ran| Write::Settle(*ran, unused));
+                let write =
+                    upstream.ran.first().map_or(store.eviction(), |ran| KeyChange::Settle(*ran, unused));
                 store.write(model, store.token().unwrap(), write);
             }
         }

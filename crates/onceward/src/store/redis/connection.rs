@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 /// A demoted master takes writes for some seconds, so the sentinels are asked this often.
 const SENTINEL_INTERVAL: Duration = Duration::from_millis(250);
 
-pub(super) struct Link {
+pub(super) struct ManagedConnection {
     target: Target,
     current: Mutex<Option<Arc<Connection>>>,
 }
@@ -30,7 +30,7 @@ enum Connection {
 #[derive(Clone, Copy)]
 pub(super) struct Master(u16);
 
-impl Link {
+impl ManagedConnection {
     pub fn new(target: Target) -> Self {
         Self { target, current: Mutex::default() }
     }

@@ -77,7 +77,7 @@ impl Broker {
     /// Consumes until `stop`, connecting again after every failure. An event under way at the stop is
     /// rolled back or left unacknowledged, and so is redelivered.
     pub async fn run(self, stop: CancellationToken) {
-        self.consumer.health.link_is_down("the broker has not answered yet");
+        self.consumer.health.connection_is_down("the broker has not answered yet");
         // Reporting has its own task, since Kafka's client sometimes blocks the current task.
         let reporting = tokio::spawn(report(Arc::clone(&self.consumer), stop.clone()));
         self.stay_connected(&stop).await;
@@ -97,7 +97,7 @@ impl Broker {
             };
             let Err(error) = ended else { return };
             consumer.health.set_lag(None);
-            consumer.health.link_is_down(format_args!("{error:#}"));
+            consumer.health.connection_is_down(format_args!("{error:#}"));
             tracing::warn!(consumer = consumer.name(), "cannot consume, and will connect again: {error:#}");
             failures = if started.elapsed() > 2 * BROKER_TIMEOUT { 1 } else { failures + 1 };
             stop.run_until_cancelled(tokio::time::sleep(BACKOFF.wait(failures))).await;

@@ -116,7 +116,7 @@ impl Amqp {
         );
         let deliveries = ask("consume from the queue", subscribing).await?;
         tracing::info!(consumer = consumer.name(), queue = self.queue, "consuming");
-        consumer.health.link_is_up();
+        consumer.health.connection_is_up();
 
         let concurrency = consumer.config().concurrency.unwrap_or(1);
         let working = async {

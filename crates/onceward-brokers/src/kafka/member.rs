@@ -131,11 +131,11 @@ impl ClientContext for Member {
             errors.waiting_since.get_or_insert_with(Instant::now);
         }
         if errors.last.is_none() && errors.waiting_since.is_none_or(|since| since.elapsed() < JOIN_GRACE) {
-            self.consumer.health.link_is_up();
+            self.consumer.health.connection_is_up();
         } else {
             let why =
                 errors.last.as_deref().unwrap_or("waiting to join the group, or for a partition's leader");
-            self.consumer.health.link_is_down(format_args!("Kafka: {why}"));
+            self.consumer.health.connection_is_down(format_args!("Kafka: {why}"));
         }
         errors.is_failing = false;
     }

@@ -104,7 +104,7 @@ impl Nats {
                 "the JetStream consumer gets only {taken:?}, by a filter that the config does not name"
             );
         }
-        consumer.health.link_is_up();
+        consumer.health.connection_is_up();
         let unacked = Unacked::default();
         let working = async {
             store_messages(consumer, Vec::from_iter(gap.map(Message::notice))).await;

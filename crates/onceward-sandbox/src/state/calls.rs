@@ -6,7 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Intent, MAX_RECORDS, MAX_TEXT_BYTES, Service};
+use super::limits::{MAX_RECORDS, MAX_TEXT_BYTES};
+use super::{Intent, Service};
 use crate::{Action, Fault};
 
 /// What became of a call.

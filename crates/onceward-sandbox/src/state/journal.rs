@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
-use super::{MAX_RECORDS, MAX_TEXT_BYTES};
+use super::limits::{MAX_RECORDS, MAX_TEXT_BYTES};
 
 /// One of the sandbox's three ports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

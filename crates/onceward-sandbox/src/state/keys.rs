@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use sha2::{Digest as _, Sha256};
 
-use super::MAX_RECORDS;
+use super::limits::MAX_RECORDS;
 use crate::http::Answer;
 
 pub type Digest = [u8; 32];

@@ -7,6 +7,7 @@ mod calls;
 mod faults;
 mod journal;
 mod keys;
+mod limits;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,12 +21,7 @@ pub use self::calls::{CallLog, CallResult};
 pub use self::faults::{Faults, FiredFault, MAX_FAULTS, Reply};
 pub use self::journal::{Entry, Intent, Journal, Service};
 pub use self::keys::{Digest, Keys, Slot, digest};
-
-/// The most records in any one list: journal entries, calls, keys and so on.
-pub const MAX_RECORDS: usize = 1_000_000;
-
-/// The most text in any one list.
-const MAX_TEXT_BYTES: usize = 512 << 20;
+pub use self::limits::MAX_RECORDS;
 
 /// How far a follower of the journal may fall behind before it skips entries.
 const FOLLOWER_BACKLOG: usize = 1024;

@@ -57,7 +57,7 @@ async fn a_fault_chooses_its_calls() {
 }
 
 #[tokio::test]
-async fn faults_strike_in_the_order_they_were_added() {
+async fn faults_fire_in_the_order_they_were_added() {
     let sandbox = start().await;
     sandbox.post_fault(json!({"service": "shop", "action": "fail", "status": 429, "retry_after": "7"})).await;
     sandbox.post_fault(json!({"service": "shop", "action": "fail", "status": 503, "times": 3})).await;

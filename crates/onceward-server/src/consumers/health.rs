@@ -53,14 +53,14 @@ impl Health {
         state.starved_since = (!is_shrinking).then(|| state.starved_since.unwrap_or_else(Instant::now));
     }
 
-    pub fn link_is_down(&self, why: impl Display) {
+    pub fn connection_is_down(&self, why: impl Display) {
         let mut state = self.lock();
         let since = state.down_since().unwrap_or_else(Instant::now);
         (state.down, state.up_since) = (Some((since, why.to_string())), None);
         state.starved_since = None;
     }
 
-    pub fn link_is_up(&self) {
+    pub fn connection_is_up(&self) {
         self.lock().up_since.get_or_insert_with(Instant::now);
     }
 
@@ -131,9 +131,9 @@ mod tests {
         let mut seen = Vec::new();
         for fails in [true, false, false, false, true, true, true, true, false, false, false] {
             if fails {
-                health.link_is_down("reset");
+                health.connection_is_down("reset");
             }
-            health.link_is_up();
+            health.connection_is_up();
             advance(SECOND).await;
             seen.push(health.trouble().is_some());
         }

@@ -92,6 +92,6 @@ async fn a_second_transaction_with_no_reply_is_not_called_a_refusal(world: World
     fault(&world, "drop", "after", json!({ "service": "smtp", "every": 2 })).await;
     enqueue(&node, "it", "e1", letter(json!(["a@x.test", "toomany@x.test"]))).await;
     let effect = reaches(&node, "it:e1", "partial").await;
-    assert!(effect["last_error"].as_str().unwrap().contains("others may have it too"), "{effect}");
+    assert!(effect["last_error"].as_str().unwrap().contains("may have been sent to others"), "{effect}");
     assert_eq!(world.sandbox.done().await, 2);
 }

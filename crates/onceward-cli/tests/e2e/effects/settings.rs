@@ -19,7 +19,7 @@ async fn a_bad_setting_is_named(world: World) {
         (with(""), "retry_when = 'response.status == 500'", "is not a condition"),
         (with(""), r#"body = '{"a": "{{ payload.a }}"}'"#, "write body as a table"),
         (with(""), "money = true\non_unknown = 'repeat'", "moves money"),
-        (with(""), "on_finish = 'it'", "circle"),
+        (with(""), "on_finish = 'it'", "cycle"),
         ("url = '$SMTP'".into(), "path = '/x'", "only for HTTP"),
         ("url = '$SMTP'".into(), "body = { from = 'a', to = 'b', text = 'c' }", "subject is missing"),
         ("url = 'smtp://u:p@mail.invalid'\nstarttls = false".into(), "", "needs TLS"),

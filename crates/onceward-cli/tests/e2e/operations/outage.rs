@@ -6,7 +6,7 @@ use crate::support::{after_the_timeout, on_stores};
 on_stores!([sqlite, postgres]: an_outage_is_put_right_with_no_duplicate, one_search_tells_an_events_story);
 
 async fn an_outage_is_put_right_with_no_duplicate(world: World) {
-    // With no circuit, so that every fault strikes whatever the timing.
+    // With no circuit, so that every fault fires whatever the timing.
     world.configure(&CONFIG.replace("/bare\"", "/bare\"\ncircuit = { failures = 0 }\ntimeout = '2s'"));
     for (contains, when, status) in
         [("acted", "after", 500), ("dropped", "before", 500), ("refused", "before", 400)]

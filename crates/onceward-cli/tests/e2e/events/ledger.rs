@@ -113,10 +113,10 @@ async fn a_near_miss_is_refused_by_line(world: World) {
             "account,subject,total\nana,leave:2026,16".to_owned(),
             r#"line 2: "leave:2026" in points is new to "ana""#,
         ),
-        ("account,subject,total\nbo,leave:2026,16".to_owned(), "line 2: it names no unit"),
-        ("account,subject,total\nana,leave:2027,16".to_owned(), "line 2: it names no unit"),
+        ("account,subject,total\nbo,leave:2026,16".to_owned(), "line 2: the row names no unit"),
+        ("account,subject,total\nana,leave:2027,16".to_owned(), "line 2: the row names no unit"),
         (format!("{HEADER}Jose\u{301},bonus,16,points"), "in another Unicode form"),
-        (format!("{HEADER}bo,sick,1,days\nchul,sick,1,"), "line 3: it names no unit"),
+        (format!("{HEADER}bo,sick,1,days\nchul,sick,1,"), "line 3: the row names no unit"),
         (format!("{HEADER}ana,leave:2026,16,hours"), "in hours is new"),
         (format!("{HEADER}ana,leave:2027,16,Day"), r#"the ledger has "days""#),
         (

@@ -46,10 +46,11 @@
 //! | `redis` | Redis and Valkey as a [`KeyStore`] |
 //! | `sqlx09` | your own sqlx 0.9 pools and transactions, and your own SQL in a [`Tx`] |
 //! | `axum08` | transactional mode for axum 0.8 handlers |
+//! | `utoipa6` | OpenAPI schemas (utoipa 6's `ToSchema`) for the records and results that the admin API returns |
 //! | `http-client` | the retrying client, the HTTP provider and their transport |
 //! | `jwt` | callers named by a verified token |
 //!
-//! Without `sqlx09` and `axum08`, the only other crates in the API are `http`, `http-body`, `bytes`,
+//! Without `sqlx09`, `axum08` and `utoipa6`, the only other crates in the API are `http`, `http-body`, `bytes`,
 //! `tower`, `serde` and `serde_json`. Everything runs on Tokio.
 
 #![warn(missing_docs)]

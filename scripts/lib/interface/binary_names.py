@@ -1,11 +1,14 @@
 """Lists the names that users of the binary depend on."""
 
 import json
+import os
 import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+from urllib.request import ProxyHandler, build_opener
 
 SQL_FUNCTIONS = ("receive", "enqueue", "post", "reverse", "recompute", "balance", "grant_access")
 SQL_VIEWS = ("effects", "ledger_entries", "audit_log")
@@ -64,16 +67,36 @@ def complaint(binary: Path, path: tuple[str, ...], value: str) -> str:
     return ask(binary, "check", config=f"{path[0]} = {value}").partition("\n")[0]
 
 
-def routes() -> Iterator[str]:
-    """The tests hold this document to the router."""
-    document = json.loads(Path("crates/onceward-cli/src/api/openapi.json").read_bytes())
-    shared = document["components"].get("parameters", {})
-    for path, methods in sorted(document["paths"].items()):
+def openapi_document(binary: Path) -> Any:
+    """Starts a node with a temporary database on a free port, and reads its document."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "onceward.toml").write_text('[admin]\nlisten = "127.0.0.1:0"\n')
+        # ONCEWARD_ variables could point the node at a real config or database.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("ONCEWARD_")}
+        with subprocess.Popen(
+            [binary, "serve", "--json"],
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as node:
+            try:
+                started = node.stdout and node.stdout.readline()
+                if not started:
+                    raise SystemExit(f"error: the node did not start: {node.communicate()[1]}")
+                url = json.loads(started)["admin"] + "/openapi.json"
+                with build_opener(ProxyHandler({})).open(url, timeout=30) as answer:
+                    return json.load(answer)
+            finally:
+                node.kill()
+
+
+def routes(binary: Path) -> Iterator[str]:
+    for path, methods in sorted(openapi_document(binary)["paths"].items()):
         for method, operation in sorted(methods.items()):
             yield f"{method.upper()} {path}"
             for parameter in operation.get("parameters", []):
-                if "$ref" in parameter:
-                    parameter = shared[parameter["$ref"].rpartition("/")[2]]
                 choices = parameter["schema"].get("enum", [])
                 yield f"  {parameter['name']} {'|'.join(choices)}".rstrip()
 

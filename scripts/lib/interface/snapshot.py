@@ -32,7 +32,7 @@ def describe_binary(binary: Path) -> dict[str, Iterable[str]]:
     return {
         "commands": binary_names.commands(binary),
         "settings": binary_names.settings(binary),
-        "routes": binary_names.routes(),
+        "routes": binary_names.routes(binary),
         "metrics": binary_names.metrics(),
         "sql": binary_names.sql(binary),
     }

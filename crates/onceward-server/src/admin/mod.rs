@@ -4,4 +4,5 @@
 
 pub mod actions;
 pub mod api;
+mod choices;
 mod console;

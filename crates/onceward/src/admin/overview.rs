@@ -17,6 +17,7 @@ const MAX_COUNTED_REQUESTS: usize = 10_000;
 
 /// Everything in the database that an operator watches.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Overview {
     /// The database's time.
@@ -39,12 +40,14 @@ pub struct Overview {
 
 /// One effect type: how many are in each state, then counts that only rise.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct TypeHealth {
     /// The type.
     #[serde(rename = "type")]
     pub kind: String,
     /// `None` if no worker has ever served it.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub provider: Option<String>,
     /// Whether a lookup can settle its unknown effects.
     pub has_lookup: bool,
@@ -78,12 +81,14 @@ pub struct TypeHealth {
 
 /// One provider, over all its types.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ProviderHealth {
     /// Its name, its types and whether it is paused.
     #[serde(flatten)]
     pub provider: ProviderRecord,
     /// Who paused it, when and why. `None` while it runs.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub pause: Option<AuditRecord>,
     /// Effects that are pending or sending.
     pub waiting: i64,
@@ -97,6 +102,7 @@ pub struct ProviderHealth {
 
 /// What happened in one minute, over all types.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Minute {
     /// Its start.

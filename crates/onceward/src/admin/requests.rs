@@ -30,6 +30,7 @@ pub struct RequestFilter {
 
 /// A request's key, and where it stands.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Request))]
 #[non_exhaustive]
 pub struct RequestRecord {
     /// The key that the client made.
@@ -45,12 +46,14 @@ pub struct RequestRecord {
     /// Its method and path.
     pub request: String,
     /// The status of its saved answer.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub status: Option<u16>,
     /// When it was claimed.
     pub created_at: Time,
     /// When its holder stopped, or will stop, waiting for the upstream.
     pub deadline: Time,
     /// When it will be forgotten. An unknown key never is.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub expires_at: Option<Time>,
     #[serde(skip)]
     by_credential: bool,

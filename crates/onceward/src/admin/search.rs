@@ -17,6 +17,7 @@ const MAX_QUERY: usize = 2500;
 
 /// What a search found, up to 100 of each kind.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct SearchResults {
     /// Consumers' marks on an event with this id.

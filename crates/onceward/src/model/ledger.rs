@@ -113,6 +113,7 @@ pub(crate) struct StoredEntry {
 
 /// What posting an entry did.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[must_use = "the entry may have been refused"]
 #[non_exhaustive]
@@ -198,6 +199,7 @@ fn too_large(what: &str) -> Error {
 
 /// What reversing an entry did.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[must_use = "the entry may be missing"]
 #[non_exhaustive]
@@ -248,6 +250,7 @@ impl Total {
 
 /// What recomputing a total did.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[must_use = "the total may have been stale or in conflict"]
 #[non_exhaustive]

@@ -11,6 +11,7 @@ const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 /// A moment on the store's clock, to the millisecond. Displays and serializes as RFC 3339.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(value_type = String, format = DateTime))]
 pub struct Time(pub(crate) i64);
 
 impl Time {

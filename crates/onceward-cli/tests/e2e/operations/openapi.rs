@@ -1,4 +1,4 @@
-//! The OpenAPI document, held against the server.
+//! The OpenAPI document, checked against the server.
 
 use std::collections::BTreeSet;
 
@@ -6,13 +6,29 @@ use super::*;
 use crate::support::on_stores;
 
 on_stores!([sqlite, postgres]: every_operation_answers_as_documented);
-on_stores!([sqlite]: every_route_is_documented, lists_come_in_pages);
+on_stores!([sqlite]: every_route_is_documented, every_reference_has_its_schema, lists_come_in_pages);
+
+/// `schema` without `$ref`, and without the `allOf` of a flattened struct or the `oneOf` of an `Option`.
+fn simplified(schema: &Value, value: &Value, document: &Value) -> Value {
+    if let Some(reference) = schema["$ref"].as_str() {
+        return simplified(document.pointer(&reference[1..]).unwrap(), value, document);
+    }
+    if let Some(choices) = schema["oneOf"].as_array() {
+        let choice = choices.iter().find(|choice| (choice["type"] == "null") == value.is_null());
+        return simplified(choice.unwrap(), value, document);
+    }
+    let Some(parts) = schema["allOf"].as_array() else { return schema.clone() };
+    let (mut required, mut properties) = (Vec::new(), serde_json::Map::new());
+    for part in parts.iter().map(|part| simplified(part, value, document)) {
+        required.extend(part["required"].as_array().cloned().unwrap_or_default());
+        properties.extend(part["properties"].as_object().unwrap().clone());
+    }
+    json!({ "type": "object", "required": required, "properties": properties })
+}
 
 /// Stricter than JSON Schema in one way: a member that is not documented is a mistake too.
 fn check(value: &Value, schema: &Value, document: &Value, place: &str) {
-    if let Some(reference) = schema["$ref"].as_str() {
-        return check(value, document.pointer(&reference[1..]).unwrap(), document, place);
-    }
+    let schema = &simplified(schema, value, document);
     let is = |kind: &Value| match kind.as_str().unwrap() {
         "null" => value.is_null(),
         "boolean" => value.is_boolean(),
@@ -97,11 +113,22 @@ async fn every_route_is_documented(world: World) {
     world.configure(CONFIG);
     let document = read(&world.serve().await, "/openapi.json").await.json();
     let mut routes = BTreeSet::new();
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/api")).unwrap() {
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../onceward-server/src/admin/api")).unwrap() {
         let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
-        routes.extend(source.split(".route(").skip(1).map(|rest| rest.split('"').nth(1).unwrap().to_owned()));
+        // A plain `.route(` would serve a path without documenting it.
+        let starts = [".route(", ", path = ", "  path = "].into_iter().flat_map(|word| source.split(word).skip(1));
+        routes.extend(starts.map(|rest| rest.split('"').nth(1).unwrap().to_owned()));
     }
     assert_eq!(routes, document["paths"].as_object().unwrap().keys().cloned().collect());
+}
+
+async fn every_reference_has_its_schema(world: World) {
+    world.configure(CONFIG);
+    let document = read(&world.serve().await, "/openapi.json").await.json();
+    for rest in document.to_string().split(r##""$ref":"#"##).skip(1) {
+        let pointer = rest.split('"').next().unwrap();
+        assert!(document.pointer(pointer).is_some(), "{pointer} is missing");
+    }
 }
 
 async fn lists_come_in_pages(world: World) {

@@ -11,6 +11,7 @@ use onceward::admin::{
 use onceward::outbox::EffectState;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use utoipa::ToSchema;
 
 use super::Fact;
 use super::results::Results;
@@ -18,7 +19,8 @@ use super::results::Results;
 const AT_ONCE: usize = 4;
 
 /// An effect with its attempts, and what operators have done to it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = EffectDetail)]
 pub struct Detail {
     #[serde(flatten)]
     pub effect: EffectRecord,

@@ -4,18 +4,24 @@ use anyhow::{Result, ensure};
 use base64::prelude::*;
 use onceward::admin::{Admin, EventRecord, EventState, KeptEvent, Operator};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::consumers::{Configured, headers, reason};
 
 /// An event with what arrived.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = EventDetail)]
 pub struct Detail {
     #[serde(flatten)]
     pub record: EventRecord,
+    /// Pairs of name and value.
+    #[schema(value_type = Vec<Vec<String>>)]
     pub headers: Vec<(String, String)>,
     /// Null if it is not UTF-8.
+    #[schema(required)]
     pub body: Option<String>,
     /// Null if it is.
+    #[schema(required)]
     pub body_base64: Option<String>,
 }
 
@@ -35,10 +41,12 @@ impl From<KeptEvent> for Detail {
 }
 
 /// What an operator's action on an event did.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = EventActionResult)]
 pub struct Acted {
     pub id: i64,
     pub result: &'static str,
+    #[schema(required)]
     pub reason: Option<String>,
 }
 

@@ -10,7 +10,7 @@ pub mod status;
 use std::time::{Duration, SystemTime};
 
 /// What an operator has found out.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {
     Applied,

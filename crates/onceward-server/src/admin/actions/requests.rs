@@ -8,14 +8,17 @@ use onceward::admin::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
 
 use super::Fact;
+use crate::admin::choices::ResolvedState;
 
 /// How much of a caller's digest is shown to people, and is enough to name it.
 pub const CALLER_DIGITS: usize = 12;
 
 /// Chooses among requests that share a key.
-#[derive(Debug, Default, clap::Args, Deserialize)]
+#[derive(Debug, Default, clap::Args, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct Among {
     /// Needed if the key is in several scopes
@@ -26,9 +29,10 @@ pub struct Among {
     pub caller: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Resolved {
     pub key: String,
+    #[schema(value_type = ResolvedState)]
     pub state: &'static str,
     dry_run: bool,
 }

@@ -2,14 +2,15 @@
 
 use onceward::ErrorKind;
 use serde::Serialize;
+use utoipa::ToSchema;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, ToSchema)]
 pub struct Results {
     pub done: Vec<String>,
     pub refused: Vec<Refusal>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Refusal {
     pub key: String,
     pub detail: String,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use onceward::admin::{Admin, AuditRecord, Overview, StuckConsumer, TypeHealth, UnknownRequests};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 /// An effect that has waited this long is worth a look.
 const BACKLOG_AFTER: Duration = Duration::from_mins(5);
@@ -11,7 +12,7 @@ const BACKLOG_AFTER: Duration = Duration::from_mins(5);
 const READY_WITHIN: Duration = Duration::from_secs(2);
 const ORDER: &str = "--operator NAME --reason TEXT";
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Status {
     pub attention: Vec<Attention>,
     #[serde(flatten)]
@@ -20,17 +21,18 @@ pub struct Status {
     oldest_unknown_request_age_seconds: f64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Attention {
     pub level: Level,
     kind: &'static str,
+    #[schema(required)]
     subject: Option<String>,
     count: i64,
     pub message: String,
     pub command: String,
 }
 
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     Critical,

@@ -3,47 +3,62 @@
 use std::collections::BTreeMap;
 
 use axum::extract::{Path, State};
-use axum::routing::post;
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
+use onceward::Time;
 use onceward::admin::{EffectRecord, MAX_PAGE};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::effects::{self, Listing};
 use super::guard::Session;
-use super::input::Input;
+use super::input::{Input, PlainOrder};
 use super::page::Paging;
 use super::state::Api;
 use crate::admin::actions::Fact;
 use crate::admin::actions::effects::{Action, Actor};
 use crate::admin::actions::results::Results;
+use crate::admin::choices::{EffectAction, ProviderAction};
 use crate::listener::problem::Problem;
 
 /// Effects in one call by filter, so that each call is short and a client can show progress.
 const STEP: usize = 100;
 
-pub(super) fn routes() -> Router<Api> {
-    Router::new()
-        .route("/v1/effects/{key}/{action}", post(on_one))
-        .route("/v1/effects/actions/{action}", post(on_many))
-        .route("/v1/providers/{name}/{action}", post(on_provider))
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::default().routes(routes!(on_one)).routes(routes!(on_many)).routes(routes!(on_provider))
 }
 
-#[derive(Deserialize)]
+/// An operator's action on one effect or on many.
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = EffectOrder)]
 pub(super) struct Order {
+    /// Needed with the token in onceward.token; any other token's name is used.
     operator: Option<String>,
+    #[schema(value_type = String)]
     reason: Option<String>,
     #[serde(default)]
     dry_run: bool,
     r#as: Option<Fact>,
+    #[schema(value_type = Option<Value>)]
     response: Option<Box<RawValue>>,
+    /// With not-applied: when the provider's records were read. Needed to resolve many effects that way. Not allowed
+    /// for an effect whose call could still have been running after that time.
+    #[schema(value_type = Option<Time>)]
     as_of: Option<jiff::Timestamp>,
+    /// For one effect only: the last attempt that was checked. The action is not allowed if there has been another.
+    /// This or `as_of` is needed for an effect that was resolved before.
     attempt: Option<u32>,
+    /// With resend: the generation to repeat. The default is 1.
     generation: Option<u32>,
+    /// For many effects: their keys. Give either this or `filter`.
     keys: Option<Vec<String>>,
+    /// For many effects: which to act on.
+    #[schema(value_type = Option<Listing>)]
     filter: Option<BTreeMap<String, String>>,
+    /// With `filter`: the `next` of the previous answer.
     after: Option<String>,
 }
 
@@ -66,6 +81,20 @@ impl Order {
     }
 }
 
+/// Act on one effect
+#[utoipa::path(
+    post,
+    path = "/v1/effects/{key}/{action}",
+    params(
+        ("key" = String, Path, example = "sms:evt-1"),
+        ("action" = inline(EffectAction), Path, example = "resolve"),
+    ),
+    request_body(
+        content = Order,
+        example = json!({ "reason": "checked with the provider", "as": "applied", "dry_run": true })
+    ),
+    responses((status = 200, body = EffectRecord)),
+)]
 async fn on_one(
     State(api): State<Api>,
     Extension(session): Extension<Session>,
@@ -77,13 +106,30 @@ async fn on_one(
     Ok(Json(actor.on(&effects::find(&api, &key, &uri).await?.key).await?))
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = BulkResult)]
 struct Step {
     #[serde(flatten)]
     results: Results,
+    /// The `after` of the next call, if the filter may match more effects.
+    #[schema(required)]
     next: Option<String>,
 }
 
+/// Act on up to 1,000 keys, or on the next 100 effects that a filter matches
+#[utoipa::path(
+    post,
+    path = "/v1/effects/actions/{action}",
+    params(("action" = inline(EffectAction), Path, example = "resolve")),
+    request_body(
+        content = Order,
+        example = json!({
+            "reason": "checked with the provider", "as": "applied", "keys": ["sms:evt-1", "sms:evt-9"],
+            "dry_run": true
+        })
+    ),
+    responses((status = 200, body = Step)),
+)]
 async fn on_many(
     State(api): State<Api>,
     Extension(session): Extension<Session>,
@@ -106,12 +152,29 @@ async fn on_many(
     Ok(Json(Step { results: actor.on_each(keys, state, || {}).await?, next }))
 }
 
+#[derive(Serialize, ToSchema)]
+struct PauseState {
+    name: String,
+    paused: bool,
+}
+
+/// Pause or resume a provider, on every node
+#[utoipa::path(
+    post,
+    path = "/v1/providers/{name}/{action}",
+    params(
+        ("name" = String, Path, example = "texts"),
+        ("action" = inline(ProviderAction), Path, example = "pause"),
+    ),
+    request_body(content = PlainOrder, example = json!({ "reason": "checked with the provider" })),
+    responses((status = 200, body = PauseState)),
+)]
 async fn on_provider(
     State(api): State<Api>,
     Extension(session): Extension<Session>,
     Path((name, action)): Path<(String, String)>,
     Input(order): Input<Order>,
-) -> Result<Json<Value>, Problem> {
+) -> Result<Json<PauseState>, Problem> {
     let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
     let admin = api.admin.dry_run(order.dry_run);
     match &*action {
@@ -119,5 +182,5 @@ async fn on_provider(
         "resume" => admin.resume_provider(&name, &by).await?,
         _ => return Err(Problem::not_found("The actions are pause and resume.")),
     }
-    Ok(Json(json!({ "name": name, "paused": action == "pause" })))
+    Ok(Json(PauseState { name, paused: action == "pause" }))
 }

@@ -3,45 +3,70 @@
 use std::collections::BTreeMap;
 
 use axum::extract::{Path, State};
-use axum::routing::get;
-use axum::{Json, Router};
+use axum::Json;
 use http::StatusCode;
 use onceward::admin::{EffectFilter, EffectRecord};
-use onceward::outbox::{self, Enqueued};
-use onceward::{Effect, ErrorKind};
-use serde::Deserialize;
+use onceward::outbox::{self, EffectState, Enqueued};
+use onceward::{Effect, ErrorKind, Time};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::json;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::input::{Input, Query};
 use super::page::{self, Page, Paging, given};
 use super::state::Api;
 use crate::admin::actions::effects::Detail;
 use crate::admin::actions::{exists, system_time};
+use crate::admin::choices::{ListOrder, OnlyTrue};
 use crate::listener::problem::Problem;
 use crate::optional::WithOptional;
 use crate::template::number::Id;
 
-pub(super) fn routes() -> Router<Api> {
-    Router::new().route("/v1/effects", get(list).post(enqueue)).route("/v1/effects/{key}", get(show))
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::default().routes(routes!(list, enqueue)).routes(routes!(show))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewEffect {
     r#type: String,
     event_id: Id,
+    #[schema(value_type = Value)]
     payload: Box<RawValue>,
     recipient: Option<Id>,
     ordering_key: Option<Id>,
+    #[schema(value_type = Option<Time>)]
     not_before: Option<jiff::Timestamp>,
 }
 
+#[derive(Serialize, ToSchema)]
+struct EnqueueResult {
+    key: String,
+    result: Enqueued,
+}
+
+/// Enqueue an effect
+#[utoipa::path(
+    post,
+    path = "/v1/effects",
+    request_body(
+        content = NewEffect,
+        example = json!({ "type": "coupon", "event_id": "evt-2", "payload": { "member": "user-100" } })
+    ),
+    responses(
+        (status = 200, body = EnqueueResult, description = "Enqueued before with the same payload"),
+        (status = 201, body = EnqueueResult, description = "Created"),
+        (status = 409, body = EnqueueResult, description = "Enqueued before with another payload"),
+    ),
+)]
 async fn enqueue(
     State(api): State<Api>,
     headers: http::HeaderMap,
     Input(new): Input<NewEffect>,
-) -> Result<(StatusCode, Json<Value>), Problem> {
+) -> Result<(StatusCode, Json<EnqueueResult>), Problem> {
     let effect = Effect::new(new.r#type, new.event_id.0)
         .json(&new.payload)?
         .with_optional(new.recipient.map(|id| id.0), Effect::recipient)
@@ -55,13 +80,19 @@ async fn enqueue(
         Enqueued::Duplicate => StatusCode::OK,
         _ => StatusCode::CONFLICT,
     };
-    Ok((status, Json(json!({ "result": result, "key": key }))))
+    Ok((status, Json(EnqueueResult { key, result })))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[schema(as = EffectFilter)]
 pub(super) struct Listing {
+    #[param(inline, value_type = Option<EffectState>)]
+    #[schema(value_type = Option<EffectState>)]
     state: Option<String>,
+    #[param(inline, value_type = Option<OnlyTrue>)]
+    #[schema(inline, value_type = Option<OnlyTrue>)]
     in_doubt: Option<String>,
     r#type: Option<String>,
     event_id: Option<String>,
@@ -69,8 +100,13 @@ pub(super) struct Listing {
     provider: Option<String>,
     error: Option<String>,
     since: Option<String>,
+    #[param(inline, value_type = Option<ListOrder>)]
+    #[schema(ignore)]
     order: Option<String>,
+    #[param(value_type = Option<u64>)]
+    #[schema(ignore)]
     limit: Option<String>,
+    #[schema(ignore)]
     after: Option<String>,
 }
 
@@ -101,6 +137,8 @@ impl Listing {
     }
 }
 
+/// List effects
+#[utoipa::path(get, path = "/v1/effects", params(Listing), responses(Page<EffectRecord>))]
 async fn list(
     State(api): State<Api>,
     Query(mut listing): Query<Listing>,
@@ -137,6 +175,13 @@ pub(super) async fn find(api: &Api, decoded_key: &str, uri: &http::Uri) -> Resul
     }
 }
 
+/// One effect, with its attempts and the actions on it
+#[utoipa::path(
+    get,
+    path = "/v1/effects/{key}",
+    params(("key" = String, Path, example = "sms:evt-1")),
+    responses((status = 200, body = Detail)),
+)]
 async fn show(
     State(api): State<Api>,
     Path(key): Path<String>,

@@ -1,39 +1,43 @@
 //! `/v1/events`.
 
 use axum::extract::{Path, State};
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use http::StatusCode;
 use onceward::admin::{EventFilter, EventRecord, KeptEvent};
 use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::guard::Session;
-use super::input::{Input, Query, ok_or_conflict};
+use super::input::{Input, PlainOrder, Query, ok_or_conflict};
 use super::page::{self, Page, Paging, given};
 use super::state::Api;
 use crate::admin::actions::events::{self, Acted, Detail};
+use crate::admin::choices::EventStateFilter;
 use crate::listener::problem::Problem;
 
-pub(super) fn routes() -> Router<Api> {
-    Router::new()
-        .route("/v1/events", get(list))
-        .route("/v1/events/{id}", get(show))
-        .route("/v1/events/{id}/retry", post(retry))
-        .route("/v1/events/{id}/dismiss", post(dismiss))
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::default().routes(routes!(list)).routes(routes!(show)).routes(routes!(retry)).routes(routes!(dismiss))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 struct Listing {
+    #[param(inline, value_type = Option<EventStateFilter>)]
     state: Option<String>,
     consumer: Option<String>,
     event_id: Option<String>,
     since: Option<String>,
     error: Option<String>,
+    #[param(value_type = Option<u64>)]
     limit: Option<String>,
     after: Option<String>,
 }
 
+/// List the events that were set aside
+#[utoipa::path(get, path = "/v1/events", params(Listing), responses(Page<EventRecord>))]
 async fn list(
     State(api): State<Api>,
     Query(listing): Query<Listing>,
@@ -53,29 +57,46 @@ async fn find(api: &Api, id: &str) -> Result<KeptEvent, Problem> {
     Ok(api.admin.event(id).await?)
 }
 
+/// One set-aside event, with its headers and body
+#[utoipa::path(
+    get,
+    path = "/v1/events/{id}",
+    params(("id" = String, Path, example = "1")),
+    responses((status = 200, body = Detail)),
+)]
 async fn show(State(api): State<Api>, Path(id): Path<String>) -> Result<Json<Detail>, Problem> {
     Ok(Json(find(&api, &id).await?.into()))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Order {
-    operator: Option<String>,
-    reason: Option<String>,
-    #[serde(default)]
-    dry_run: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[schema(as = EventRetry)]
 struct Retry {
+    /// Needed with the token in onceward.token; any other token's name is used.
     operator: Option<String>,
+    #[schema(value_type = String)]
     reason: Option<String>,
+    /// Only for a conflict: handles it as a new event with this id.
     as_id: Option<String>,
     #[serde(default)]
     dry_run: bool,
 }
 
+/// Handle a set-aside event again
+#[utoipa::path(
+    post,
+    path = "/v1/events/{id}/retry",
+    params(("id" = String, Path, example = "1")),
+    request_body(content = Retry, example = json!({ "reason": "checked with the provider" })),
+    responses(
+        (status = 200, body = Acted),
+        (
+            status = 409,
+            body = Acted,
+            description = "The event was set aside again. If it has been retried already, the body is a problem"
+        ),
+    ),
+)]
 async fn retry(
     State(api): State<Api>,
     Extension(session): Extension<Session>,
@@ -90,11 +111,19 @@ async fn retry(
     Ok((ok_or_conflict(matches!(acted.result, "processed" | "duplicate" | "would_retry")), Json(acted)))
 }
 
+/// Record that a set-aside event needs no action
+#[utoipa::path(
+    post,
+    path = "/v1/events/{id}/dismiss",
+    params(("id" = String, Path, example = "1")),
+    request_body(content = PlainOrder, example = json!({ "reason": "checked with the provider" })),
+    responses((status = 200, body = Acted)),
+)]
 async fn dismiss(
     State(api): State<Api>,
     Extension(session): Extension<Session>,
     Path(id): Path<String>,
-    Input(order): Input<Order>,
+    Input(order): Input<PlainOrder>,
 ) -> Result<Json<Acted>, Problem> {
     let by = session.operator(order.operator.as_deref(), order.reason.as_deref())?;
     let id = find(&api, &id).await?.record.id;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 use onceward::admin::Operator;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
+use utoipa::ToSchema;
 
 use super::token_file::TokenFile;
+use crate::admin::choices;
 use crate::config::admin::{Role, Token};
 use crate::config::values::Secret;
 use crate::listener::problem::Problem;
@@ -26,10 +28,12 @@ const HOW_TO_SIGN_IN: &str =
     "Send a token as Authorization: Bearer …. If the config has none, `serve` keeps one in onceward.token.";
 
 /// Who is calling, in a request's extensions.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Session {
     /// The token's name. The one in the token file has none, so whoever uses it gives their own.
+    #[schema(required)]
     name: Option<String>,
+    #[schema(value_type = choices::Role)]
     role: Role,
 }
 
@@ -63,6 +67,16 @@ fn digest(secret: &str) -> [u8; 32] {
     Sha256::digest(secret.trim()).into()
 }
 
+/// The role that a route needs, and that role's name. `None` if the route needs no token.
+pub(super) fn least_role(method: &str, route: &str) -> Option<(Role, &'static str)> {
+    match method {
+        _ if OPEN.contains(&route) => None,
+        "GET" | "HEAD" => Some((Role::Viewer, "viewer")),
+        _ if FOR_APPS.contains(&route) => Some((Role::App, "app")),
+        _ => Some((Role::Operator, "operator")),
+    }
+}
+
 pub async fn admit(
     State(access): State<Arc<Access>>,
     mut request: Request,
@@ -70,15 +84,10 @@ pub async fn admit(
 ) -> Result<Response, Problem> {
     check_origin(request.headers())?;
     let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    if !OPEN.contains(&route) {
+    if let Some((needed, name)) = least_role(request.method().as_str(), route) {
         let session = access
             .sign_in(request.headers())
             .ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "token_invalid", HOW_TO_SIGN_IN))?;
-        let (needed, name) = match *request.method() {
-            Method::GET | Method::HEAD => (Role::Viewer, "viewer"),
-            _ if FOR_APPS.contains(&route) => (Role::App, "app"),
-            _ => (Role::Operator, "operator"),
-        };
         if session.role < needed {
             return Err(Problem::new(
                 StatusCode::FORBIDDEN,

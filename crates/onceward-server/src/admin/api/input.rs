@@ -7,11 +7,16 @@ use http::StatusCode;
 use http::request::Parts;
 use http_body_util::BodyExt;
 use onceward_util::encoding;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use utoipa::openapi::schema::SchemaType;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::listener::Limits;
 use crate::listener::body::Reader;
 use crate::listener::problem::Problem;
+use crate::template::number::Id;
 
 /// A JSON body, whatever its `Content-Type` says.
 #[derive(Debug)]
@@ -41,6 +46,26 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
         query.map(|query| Self(query.0)).map_err(|error| Problem::invalid(error.body_text()))
+    }
+}
+
+/// An operator's action that takes no options of its own.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PlainOrder {
+    /// Needed with the token in onceward.token; any other token's name is used.
+    pub operator: Option<String>,
+    #[schema(value_type = String)]
+    pub reason: Option<String>,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl ToSchema for Id {}
+
+impl PartialSchema for Id {
+    fn schema() -> RefOr<Schema> {
+        ObjectBuilder::new().schema_type(SchemaType::from_iter([Type::String, Type::Number])).into()
     }
 }
 

@@ -1,14 +1,15 @@
 //! `/v1/ledger`.
 
 use axum::extract::{Path, State};
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::Json;
 use http::StatusCode;
-use onceward::admin::EntryRecord;
+use onceward::admin::{Balance, EntryRecord};
 use onceward::ledger::{self, DEFAULT_UNIT, Posted, Recomputed, Reversed, Total};
-use onceward::{Entry, Tx};
+use onceward::Entry;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::input::{Input, Query, ok_or_conflict};
 use super::page::{Page, Paging, given};
@@ -16,19 +17,14 @@ use super::state::Api;
 use crate::listener::problem::Problem;
 use crate::template::number::Id;
 
-/// A refusal is committed too, and has the same body as a success.
-type Verdict = Result<(StatusCode, Json<Value>), Problem>;
+/// A 409 has the same body as a 200, and its transaction commits too.
+type Answer<T> = Result<(StatusCode, Json<T>), Problem>;
 
-pub(super) fn routes() -> Router<Api> {
-    Router::new()
-        .route("/v1/ledger/entries", post(post_entry))
-        .route("/v1/ledger/accounts/{account}", get(balance))
-        .route("/v1/ledger/accounts/{account}/entries", get(entries))
-        .route("/v1/ledger/reverse", post(reverse))
-        .route("/v1/ledger/recompute", post(recompute))
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::default().routes(routes!(post_entry)).routes(routes!(balance)).routes(routes!(entries)).routes(routes!(reverse)).routes(routes!(recompute))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewEntry {
     r#type: String,
@@ -38,34 +34,77 @@ struct NewEntry {
     unit: Option<String>,
 }
 
-async fn post_entry(State(api): State<Api>, Input(new): Input<NewEntry>) -> Verdict {
+#[derive(Serialize, ToSchema)]
+struct PostResult {
+    balance: i64,
+    result: Posted,
+}
+
+/// Post an entry
+#[utoipa::path(
+    post,
+    path = "/v1/ledger/entries",
+    request_body(
+        content = NewEntry,
+        example = json!({ "type": "point", "event_id": "evt-3", "account": "user-100", "amount": 120 })
+    ),
+    responses(
+        (status = 200, body = PostResult, description = "`posted` or `duplicate`"),
+        (
+            status = 409,
+            body = PostResult,
+            description = "`conflict`: posted before with other values. `refused`: it would overdraw the account"
+        ),
+    ),
+)]
+async fn post_entry(State(api): State<Api>, Input(new): Input<NewEntry>) -> Answer<PostResult> {
     let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
     let entry = &Entry::new(&new.r#type, &new.event_id.0).amount(account, new.amount).unit(unit);
     let posting = api.db.short_transaction(|mut tx| async move {
         let result = ledger::post(&mut tx, entry.clone()).await?;
         let status = ok_or_conflict(matches!(result, Posted::Posted | Posted::Duplicate));
-        Ok((status, with_balance(result, &mut tx, account, unit).await?))
+        let balance = ledger::balance(&mut tx, account, unit).await?;
+        Ok((status, Json(PostResult { balance, result })))
     });
     Ok(posting.await?)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Reversal {
     r#type: String,
     event_id: Id,
 }
 
-async fn reverse(State(api): State<Api>, Input(of): Input<Reversal>) -> Verdict {
+#[derive(Serialize, ToSchema)]
+struct ReverseResult {
+    result: Reversed,
+}
+
+/// Undo an entry, once
+#[utoipa::path(
+    post,
+    path = "/v1/ledger/reverse",
+    request_body(content = Reversal, example = json!({ "type": "point", "event_id": "evt-3" })),
+    responses(
+        (status = 200, body = ReverseResult, description = "`posted` or `duplicate`"),
+        (
+            status = 409,
+            body = ReverseResult,
+            description = "`missing`: there is no such entry, or it was refused"
+        ),
+    ),
+)]
+async fn reverse(State(api): State<Api>, Input(of): Input<Reversal>) -> Answer<ReverseResult> {
     let (kind, event_id) = (&of.r#type, &of.event_id.0);
     let reversing =
         api.db.short_transaction(|mut tx| async move { ledger::reverse(&mut tx, kind, event_id).await });
     let result = reversing.await?;
     let status = ok_or_conflict(matches!(result, Reversed::Posted | Reversed::Duplicate));
-    Ok((status, Json(json!({ "result": result }))))
+    Ok((status, Json(ReverseResult { result })))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewTotal {
     account: Id,
@@ -75,34 +114,58 @@ struct NewTotal {
     unit: Option<String>,
 }
 
-async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Verdict {
+#[derive(Serialize, ToSchema)]
+struct RecomputeResult {
+    balance: i64,
+    result: Recomputed,
+}
+
+/// Set a subject's total, as of a run
+#[utoipa::path(
+    post,
+    path = "/v1/ledger/recompute",
+    request_body(
+        content = NewTotal,
+        example = json!({ "account": "user-100", "subject": "leave:2026", "run": 7, "total": 120 })
+    ),
+    responses(
+        (status = 200, body = RecomputeResult, description = "`posted` or `unchanged`"),
+        (
+            status = 409,
+            body = RecomputeResult,
+            description = "`stale`: the subject has a later run. `conflict`: it has another total in this run"
+        ),
+    ),
+)]
+async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Answer<RecomputeResult> {
     let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
     let total = &Total::new(account, &new.subject.0, new.run, new.total).unit(unit);
     let recomputing = api.db.short_transaction(|mut tx| async move {
         let result = ledger::recompute(&mut tx, total.clone()).await?;
         let status = ok_or_conflict(matches!(result, Recomputed::Posted | Recomputed::Unchanged));
-        Ok((status, with_balance(result, &mut tx, account, unit).await?))
+        let balance = ledger::balance(&mut tx, account, unit).await?;
+        Ok((status, Json(RecomputeResult { balance, result })))
     });
     Ok(recomputing.await?)
 }
 
-async fn with_balance(
-    result: impl Serialize,
-    tx: &mut Tx,
-    account: &str,
-    unit: &str,
-) -> onceward::Result<Json<Value>> {
-    Ok(Json(json!({ "result": result, "balance": ledger::balance(tx, account, unit).await? })))
-}
-
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 struct Listing {
     unit: Option<String>,
+    #[param(value_type = Option<u64>)]
     limit: Option<String>,
     after: Option<String>,
 }
 
+/// An account's entries
+#[utoipa::path(
+    get,
+    path = "/v1/ledger/accounts/{account}/entries",
+    params(("account" = String, Path, example = "user-100"), Listing),
+    responses(Page<EntryRecord>),
+)]
 async fn entries(
     State(api): State<Api>,
     Path(account): Path<String>,
@@ -114,17 +177,34 @@ async fn entries(
     Ok(Json(paging.page(items, |entry| entry.id)))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 struct InUnit {
     unit: Option<String>,
 }
 
+/// The same JSON as [`Balance`], which only the library can construct.
+#[derive(Serialize)]
+struct AccountBalance {
+    account: String,
+    balance: i64,
+    unit: String,
+}
+
+/// A balance
+#[utoipa::path(
+    get,
+    path = "/v1/ledger/accounts/{account}",
+    params(("account" = String, Path, example = "user-100"), InUnit),
+    responses((status = 200, body = Balance)),
+)]
 async fn balance(
     State(api): State<Api>,
     Path(account): Path<String>,
     Query(query): Query<InUnit>,
-) -> Result<Json<Value>, Problem> {
-    let unit = query.unit.as_deref().filter(|unit| !unit.is_empty()).unwrap_or(DEFAULT_UNIT);
-    Ok(Json(json!({ "account": account, "unit": unit, "balance": api.admin.balance(&account, unit).await? })))
+) -> Result<Json<AccountBalance>, Problem> {
+    let unit = given(query.unit).unwrap_or_else(|| DEFAULT_UNIT.to_owned());
+    let balance = api.admin.balance(&account, &unit).await?;
+    Ok(Json(AccountBalance { account, balance, unit }))
 }

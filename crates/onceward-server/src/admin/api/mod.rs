@@ -1,4 +1,7 @@
-//! The admin API. `openapi.json` describes it, and a test holds the two together.
+//! The admin API.
+//!
+//! A handler's `#[utoipa::path]` both routes it and describes it in `/openapi.json`. The doc comments of handlers, and
+//! of the types that they take and return, are published there too.
 
 mod actions;
 mod effects;
@@ -6,6 +9,7 @@ mod events;
 mod guard;
 mod input;
 mod ledger;
+mod openapi;
 mod overview;
 mod page;
 mod requests;
@@ -14,11 +18,10 @@ mod token_file;
 
 use std::sync::Arc;
 
-use axum::routing::get;
-use axum::{Router, middleware};
-use http::header::CONTENT_TYPE;
+use axum::middleware;
 use onceward::admin::Admin;
 use onceward::{Database, KeyStore, Worker};
+use utoipa_axum::router::OpenApiRouter;
 
 pub use self::guard::Access;
 use self::state::Api;
@@ -30,25 +33,25 @@ use crate::listener::App;
 use crate::listener::problem::Problem;
 
 pub fn app(access: Access, db: &Database, keys: &KeyStore, consumers: &Consumers, worker: &Worker) -> App {
+    let (router, description) = OpenApiRouter::default()
+        .merge(actions::routes())
+        .merge(effects::routes())
+        .merge(events::routes())
+        .merge(ledger::routes())
+        .merge(openapi::routes())
+        .merge(overview::routes())
+        .merge(requests::routes())
+        .split_for_parts();
     let api = Api {
         db: db.clone(),
         admin: Admin::new(db).key_store(keys),
         consumers: consumers.clone(),
         worker: worker.clone(),
         metrics: Metrics::install(consumers),
+        document: openapi::document(&description),
     };
-    let router = Router::new()
-        .merge(actions::routes())
-        .merge(effects::routes())
-        .merge(events::routes())
-        .merge(ledger::routes())
-        .merge(overview::routes())
-        .merge(requests::routes())
+    let router = router
         .merge(console::routes())
-        .route(
-            "/openapi.json",
-            get(async || ([(CONTENT_TYPE, "application/json")], include_str!("openapi.json"))),
-        )
         .fallback(async || Problem::not_found("There is no such route."))
         .layer(middleware::from_fn(input::buffer))
         .layer(middleware::from_fn_with_state(Arc::new(access), guard::admit))

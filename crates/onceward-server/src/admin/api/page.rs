@@ -1,20 +1,36 @@
 //! Lists, a page at a time.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use onceward::admin::MAX_PAGE;
 use serde::Serialize;
+use utoipa::openapi::{Content, RefOr, Response, ResponseBuilder};
+use utoipa::{IntoResponses, PartialSchema, ToSchema};
 
 use crate::config::values::Span;
 use crate::listener::problem::Problem;
 
 const DEFAULT_LIMIT: u64 = 100;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// The `after` of the next page, if there may be one.
+    #[schema(required)]
     pub next: Option<String>,
+}
+
+/// For `responses(Page<T>)`. This refers to the schema of `T`, where `body = Page<T>` would copy it. utoipa collects
+/// no schemas from here, so another route's body must have a `T` in it.
+impl<T> IntoResponses for Page<T>
+where
+    Self: PartialSchema,
+{
+    fn responses() -> BTreeMap<String, RefOr<Response>> {
+        let page = ResponseBuilder::new().content("application/json", Content::new(Some(Self::schema())));
+        BTreeMap::from([("200".to_owned(), page.build().into())])
+    }
 }
 
 /// The part of a list that a query asks for.

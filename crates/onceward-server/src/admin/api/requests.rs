@@ -1,12 +1,15 @@
 //! `/v1/requests`.
 
 use axum::extract::{Path, State};
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use base64::prelude::*;
+use onceward::Time;
 use onceward::admin::{RequestFilter, RequestRecord, RequestState};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::guard::Session;
 use super::input::{Input, Query};
@@ -16,22 +19,24 @@ use crate::admin::actions::Fact;
 use crate::admin::actions::requests::{self, Among, Evidence, Resolved};
 use crate::listener::problem::Problem;
 
-pub(super) fn routes() -> Router<Api> {
-    Router::new()
-        .route("/v1/requests", get(list))
-        .route("/v1/requests/{key}", get(show))
-        .route("/v1/requests/{key}/resolve", post(resolve))
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::default().routes(routes!(list)).routes(routes!(show)).routes(routes!(resolve))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
 struct Listing {
+    #[param(inline, value_type = Option<RequestState>)]
     state: Option<String>,
     since: Option<String>,
+    #[param(value_type = Option<u64>)]
     limit: Option<String>,
     after: Option<String>,
 }
 
+/// List request keys
+#[utoipa::path(get, path = "/v1/requests", params(Listing), responses(Page<RequestRecord>))]
 async fn list(
     State(api): State<Api>,
     Query(listing): Query<Listing>,
@@ -61,6 +66,13 @@ async fn find(
     }
 }
 
+/// One request key
+#[utoipa::path(
+    get,
+    path = "/v1/requests/{key}",
+    params(("key" = String, Path, example = "order-1"), Among),
+    responses((status = 200, body = RequestRecord)),
+)]
 async fn show(
     State(api): State<Api>,
     Path(key): Path<String>,
@@ -69,22 +81,41 @@ async fn show(
     Ok(Json(find(&api, &key, &among, None).await?))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = RequestOrder)]
 struct Order {
     r#as: Fact,
     scope: Option<String>,
     caller: Option<String>,
+    /// The record's `attempt` when it was checked. The action is not allowed if the request has run again since. This
+    /// or `as_of` is needed to release a key again.
     attempt: Option<String>,
+    /// With not-applied: when the upstream's records were read. Not allowed if the request's deadline is later.
+    #[schema(value_type = Option<Time>)]
     as_of: Option<jiff::Timestamp>,
     status: Option<u16>,
+    #[schema(value_type = Option<Value>)]
     response: Option<Box<RawValue>>,
+    /// Needed with the token in onceward.token; any other token's name is used.
     operator: Option<String>,
+    #[schema(value_type = String)]
     reason: Option<String>,
     #[serde(default)]
     dry_run: bool,
 }
 
+/// Record whether an unknown request ran
+#[utoipa::path(
+    post,
+    path = "/v1/requests/{key}/resolve",
+    params(("key" = String, Path, example = "order-1")),
+    request_body(
+        content = Order,
+        example = json!({ "reason": "checked with the provider", "as": "applied" })
+    ),
+    responses((status = 200, body = Resolved)),
+)]
 async fn resolve(
     State(api): State<Api>,
     Extension(session): Extension<Session>,

@@ -1,5 +1,6 @@
 //! What the API's handlers work with.
 
+use bytes::Bytes;
 use onceward::admin::Admin;
 use onceward::{Database, Worker};
 
@@ -14,4 +15,6 @@ pub(super) struct Api {
     /// For lookups.
     pub worker: Worker,
     pub metrics: Metrics,
+    /// The OpenAPI document, as JSON.
+    pub document: Bytes,
 }

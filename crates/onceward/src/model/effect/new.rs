@@ -143,6 +143,7 @@ pub(crate) struct NewEffect {
 
 /// What enqueueing an effect did. None of these results aborts the caller's transaction.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Enqueued {

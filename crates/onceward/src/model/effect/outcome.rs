@@ -13,6 +13,7 @@ const MAX_RESPONSE: usize = 256 * 1024;
 const MAX_DIGITS: usize = 16_000;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(rename_all = "snake_case"))]
 pub(crate) enum OutcomeKind {
     Applied,
     Partial,

@@ -13,6 +13,7 @@ use crate::model::token::Token;
 
 /// Where an effect stands.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EffectState {

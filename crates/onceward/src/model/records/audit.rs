@@ -12,6 +12,7 @@ pub(crate) const RESUME: &str = "providers.resume";
 
 /// Who did what, when and why.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = AuditEntry))]
 #[non_exhaustive]
 pub struct AuditRecord {
     /// Rises with each entry.

@@ -10,6 +10,7 @@ use crate::model::time::Time;
 
 /// An effect and where it stands.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Effect))]
 #[non_exhaustive]
 pub struct EffectRecord {
     /// Rises with each effect. Lists are in this order.
@@ -24,33 +25,41 @@ pub struct EffectRecord {
     /// Empty if it has none.
     pub recipient: String,
     /// Effects that share this run one at a time.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub ordering_key: Option<String>,
     /// Where it stands.
     pub state: EffectState,
     /// Whether a call is under way, or an earlier one may have been applied.
     pub in_doubt: bool,
     /// The key that this generation went out under, with its namespace. `None` before that, and once it is done.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub provider_key: Option<String>,
     /// Starts at 1, and rises with each retry or forced resend.
     pub generation: u32,
     /// Calls made to the provider, in all generations.
     pub attempts: u32,
     /// What last went wrong.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub last_error: Option<String>,
     /// When it was enqueued.
     pub created_at: Time,
     /// When a worker will next look at it.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub due_at: Option<Time>,
     /// When it succeeded or was cancelled.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub finished_at: Option<Time>,
     /// `None` once retention has cleared it.
+    #[cfg_attr(feature = "utoipa6", schema(value_type = Value))]
     pub payload: Option<Box<RawValue>>,
     /// The provider's last response.
+    #[cfg_attr(feature = "utoipa6", schema(value_type = Value))]
     pub response: Option<Box<RawValue>>,
 }
 
 /// One call to a provider.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Attempt))]
 #[non_exhaustive]
 pub struct AttemptRecord {
     /// Starts at 1, and counts on across generations.
@@ -62,12 +71,15 @@ pub struct AttemptRecord {
     /// When its outcome was recorded.
     pub finished_at: Time,
     /// `applied`, `partial`, `not_applied`, `refused` or `unknown`.
+    #[cfg_attr(feature = "utoipa6", schema(value_type = crate::model::effect::OutcomeKind))]
     pub outcome: String,
     /// Whether the provider said that it had seen the key.
     pub key_seen: bool,
     /// What went wrong.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub error: Option<String>,
     /// The provider's response. Only the latest 8 MiB of an effect's responses are given.
+    #[cfg_attr(feature = "utoipa6", schema(value_type = Value))]
     pub response: Option<Box<RawValue>>,
 }
 
@@ -97,6 +109,7 @@ pub struct EffectFilter {
 
 /// A provider that some worker has served.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Provider))]
 #[non_exhaustive]
 pub struct ProviderRecord {
     /// Its name.
@@ -109,6 +122,7 @@ pub struct ProviderRecord {
 
 /// Unfinished or failed effects of one provider that last met the same error.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ErrorGroup {
     /// Their state.

@@ -11,6 +11,7 @@ use crate::model::time::Time;
 
 /// Why an event is kept.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventState {
@@ -54,6 +55,7 @@ impl std::str::FromStr for EventState {
 
 /// An event that was set aside.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Event))]
 #[non_exhaustive]
 pub struct EventRecord {
     /// The number that operators know it by.
@@ -61,6 +63,7 @@ pub struct EventRecord {
     /// Who could not process it.
     pub consumer: String,
     /// The producer's id, if one was found.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub event_id: Option<String>,
     /// Why it is kept.
     pub state: EventState,
@@ -102,6 +105,7 @@ pub struct EventFilter {
 
 /// A consumer's mark on an event.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Arrival {
     /// Who handled it.
@@ -116,6 +120,7 @@ pub struct Arrival {
 
 /// A consumer that some process cannot get on with.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct StuckConsumer {
     /// Its name.

@@ -6,6 +6,7 @@ use crate::model::time::Time;
 
 /// An entry that moved a balance.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Entry))]
 #[non_exhaustive]
 pub struct EntryRecord {
     /// Rises with each entry of an account.
@@ -22,12 +23,16 @@ pub struct EntryRecord {
     pub origin: String,
     /// The type of a post, or of the post that a reversal undoes.
     #[serde(rename = "type")]
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub kind: Option<String>,
     /// The event id of that post.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub event_id: Option<String>,
     /// What a recompute was about.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub subject: Option<String>,
     /// The run of a recompute.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
     pub run: Option<i64>,
 }
 
@@ -59,6 +64,7 @@ pub struct LedgerName {
 
 /// What an account holds in one unit.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Balance {
     /// The account.

@@ -1,7 +1,6 @@
 """Lists the names that users of the binary depend on."""
 
 import json
-import os
 import re
 import subprocess
 import tempfile
@@ -71,12 +70,9 @@ def openapi_document(binary: Path) -> Any:
     """Starts a node with a temporary database on a free port, and reads its document."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "onceward.toml").write_text('[admin]\nlisten = "127.0.0.1:0"\n')
-        # ONCEWARD_ variables could point the node at a real config or database.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("ONCEWARD_")}
         with subprocess.Popen(
             [binary, "serve", "--json"],
             cwd=folder,
-            env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -4,10 +4,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ESLint } from "eslint";
-import { parse, stringify } from "../../src/console/assets/json.js";
-import { match } from "../../src/console/assets/match.js";
+import { parse, stringify } from "../../../onceward-server/src/admin/console/assets/json.js";
+import { match } from "../../../onceward-server/src/admin/console/assets/match.js";
 
-const assets = join(import.meta.dirname, "../../src/console/assets");
+const assets = join(import.meta.dirname, "../../../onceward-server/src/admin/console/assets");
 
 // `eslint .` cannot reach outside this folder.
 test("the modules pass eslint", async () => {

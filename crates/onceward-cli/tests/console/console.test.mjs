@@ -44,7 +44,7 @@ const sees = (page, text) => page.getByText(text).first().waitFor();
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 
 /** @type {(page: Page, reason: string) => Promise<void>} */
-async function vouch(page, reason) {
+async function confirmWith(page, reason) {
   await page.getByLabel("Reason").fill(reason);
   await page.getByRole("checkbox").check();
 }
@@ -65,7 +65,7 @@ async function unknown(type, id, when) {
   await onceward.reaches(`${type}:${id}`, "unknown");
 }
 
-/** Waits until the calls so far cannot be at work, by a clock that shows whole seconds. */
+/** Waits until the calls so far cannot still be running, by a clock that shows whole seconds. */
 const pastTheTimeout = () => sleep(TIMEOUT_MS + 1000);
 
 /** Now, as a time field takes it. */
@@ -161,7 +161,7 @@ scenario("a conflict is applied under a new id, once", async (open) => {
   await page.getByRole("row", { name: "reused" }).getByRole("link").first().click();
   await button(page, "Apply under a new id").click();
   await page.getByRole("textbox", { name: "New id" }).fill("reused-2");
-  await vouch(page, "their export has two orders");
+  await confirmWith(page, "their export has two orders");
   await page.getByLabel("Reason").press("Enter");
   await sees(page, "Handled the event as reused-2: processed.");
   await button(page, "Apply under a new id").waitFor({ state: "detached" });
@@ -173,7 +173,7 @@ scenario("resolving as applied sends nothing, and keeps the response's digits", 
   const page = await open("effects/sms%3Alost-answer");
   await button(page, "Mark applied").click();
   await page.getByLabel("response (JSON").fill("{oops");
-  await vouch(page, "it is in their dashboard");
+  await confirmWith(page, "it is in their dashboard");
   await page.getByLabel("Reason").press("Enter");
   await sees(page, "not valid JSON");
   await page.getByLabel("response (JSON").fill('{"id": 18446744073709551615}');
@@ -189,11 +189,11 @@ scenario("a pasted list and then the rest settle a queue, with no duplicate", as
   await unknown("parcel", "box-2", "after");
   await unknown("parcel", "box-3", "before");
   const page = await open("unknown?type=parcel");
-  await button(page, "Paste what it did").click();
-  await page.getByLabel("What the provider did").fill('parcel:box-1\n"box-2",\nstaging:parcel:box-3\n');
+  await button(page, "Paste applied list").click();
+  await page.getByLabel("Effects that the provider applied").fill('parcel:box-1\n"box-2",\nstaging:parcel:box-3\n');
   await sees(page, "The list names 2 of 3 effects in doubt");
   await sees(page, "1 line matched no effect in doubt");
-  await vouch(page, "their export");
+  await confirmWith(page, "their export");
   await button(page, "Mark applied (2)").click();
   await sees(page, "parcel · 1");
 
@@ -205,7 +205,7 @@ scenario("a pasted list and then the rest settle a queue, with no duplicate", as
   await sees(page, "This applies to 1 effect");
   // This one happened, and nobody has checked it: the action must leave it alone.
   await unknown("parcel", "box-4", "after");
-  await vouch(page, "not in their export");
+  await confirmWith(page, "not in their export");
   await button(page, "Mark not applied (1)").click();
   await sees(page, "Marked not applied: 1 of 1 effect.");
   await onceward.reaches("parcel:box-3", "succeeded");
@@ -216,22 +216,22 @@ scenario("a pasted list and then the rest settle a queue, with no duplicate", as
 scenario("a pasted list covers calls that hung as it was opened, so the rest does not send them again", async (open) => {
   await unknown("letter", "page-0", "before");
   const page = await open("unknown?type=letter");
-  await button(page, "Paste what it did").waitFor();
+  await button(page, "Paste applied list").waitFor();
   await onceward.fault({ action: "hang", when: "after", contains: "page-1" });
   await onceward.api("effects", { type: "letter", event_id: "page-1", payload: { id: "page-1" } });
   await onceward.reaches("letter:page-1", "sending");
-  await button(page, "Paste what it did").click();
+  await button(page, "Paste applied list").click();
   await sees(page, "The list names 0 of 2");
   await onceward.reaches("letter:page-1", "unknown");
-  await page.getByLabel("What the provider did").fill("letter:page-1");
-  await vouch(page, "their export");
+  await page.getByLabel("Effects that the provider applied").fill("letter:page-1");
+  await confirmWith(page, "their export");
   await button(page, "Mark applied (1)").click();
   await sees(page, "Marked applied");
 
   await button(page, "All the rest").click();
   await pastTheTimeout();
   await readRecordsNow(page);
-  await vouch(page, "not in their export");
+  await confirmWith(page, "not in their export");
   await button(page, "Mark not applied (1)").click();
   await onceward.reaches("letter:page-0", "succeeded");
   for (const id of ["page-0", "page-1"]) assert.equal((await onceward.journal(id)).length, 1, id);
@@ -249,7 +249,7 @@ scenario("a request's old row does not release its later attempt", async (open) 
   await button(page, "Mark not applied").click();
   await onceward.api("requests/stale-row/resolve", { as: "not-applied", reason: "not in the shop" });
   await lose("after");
-  await vouch(page, "not in the shop either");
+  await confirmWith(page, "not in the shop either");
   await page.getByLabel("Reason").press("Enter");
   await page.getByRole("dialog").getByRole("alert").getByText("attempt").waitFor();
   assert.equal((await onceward.api("requests/stale-row")).state, "unknown");
@@ -271,7 +271,7 @@ scenario("an effect that is unknown again is left out of the rest, and settled o
 
   await page.getByRole("link", { name: "sms:twice-lost" }).click();
   await button(page, "Mark not applied").click();
-  await vouch(page, "not in today's export either");
+  await confirmWith(page, "not in today's export either");
   await page.getByLabel("Reason").press("Enter");
   await onceward.reaches("sms:twice-lost", "succeeded");
   assert.equal((await onceward.journal("twice-lost")).length, 1);
@@ -281,7 +281,7 @@ scenario("a resend that is submitted twice is sent once", async (open) => {
   await succeeded("receipt", "again");
   const page = await open("effects/receipt%3Aagain");
   await button(page, "Force resend").click();
-  await vouch(page, "the customer lost it");
+  await confirmWith(page, "the customer lost it");
 
   // The first order arrives and its answer is lost, so the operator submits it again.
   await page.route("**/resend", (route) => route.fetch().then(() => route.abort()), { times: 1 });
@@ -308,7 +308,7 @@ scenario("markup in a payload, an answer and a reason shows as text", async (ope
   await page.getByRole("region", { name: "Payload" }).getByText(markup("payload")).waitFor();
   await page.getByRole("region", { name: "Last response" }).getByText(markup("answer")).waitFor();
   await button(page, "Force resend").click();
-  await vouch(page, markup("reason"));
+  await confirmWith(page, markup("reason"));
   await page.getByLabel("Reason").press("Enter");
   await sees(page, markup("reason"));
   assert.equal(await page.locator("#injected").count(), 0);

@@ -13,16 +13,17 @@ use crate::store::engine::Purpose;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum EffectResolution {
-    /// The provider applied it. With its response, if that is known. This also closes a partial effect, and
-    /// one that is still being sent or retried in doubt.
+    /// The provider applied the effect. The value is the provider's response, if that is known. This also resolves a
+    /// partial effect, and an effect in doubt that is still being sent or retried.
     Applied(Option<Box<RawValue>>),
-    /// The provider did not. It is sent again, unless it was cancelled or its attempts are spent.
+    /// The provider did not apply the effect. It is sent again, unless it was cancelled or has no attempts left.
     ///
-    /// Refused until the timeout of its last call has passed. Also refused for an effect that was in
-    /// doubt before and has been sent since, unless the [attempt is named](Admin::resolve_attempt), so that
-    /// repeating it sends nothing more.
+    /// Not allowed until the timeout of the effect's last call has passed. Also not allowed for an effect that was in
+    /// doubt before and has been sent since, unless the [attempt is named](Admin::resolve_attempt). So repeating
+    /// the same resolution sends nothing more.
     NotApplied,
-    /// The provider's records at this time show that it did not. Refused if an attempt, or its timeout, has ended since.
+    /// The provider's records at this time show that the effect was not applied. Not allowed if an attempt, or its
+    /// timeout, has ended since.
     NotAppliedAsOf(Time),
 }
 
@@ -61,7 +62,7 @@ impl Admin {
         self.read().await?.attempts(effect.id).await
     }
 
-    /// Gives a failed effect a new generation, which is rendered afresh and sent under a new key.
+    /// Gives a failed effect a new generation, which is rendered again and sent under a new key.
     pub async fn retry_effect(&self, key: &str, by: &Operator) -> Result<EffectRecord> {
         self.act(key, Action::Retry, None, by).await
     }
@@ -71,7 +72,7 @@ impl Admin {
         self.act(key, Action::Cancel, None, by).await
     }
 
-    /// Records a fact about an unknown effect.
+    /// Records whether an unknown effect was applied.
     pub async fn resolve_effect(
         &self,
         key: &str,
@@ -81,7 +82,7 @@ impl Admin {
         self.act(key, resolution.into(), None, by).await
     }
 
-    /// Like [`resolve_effect`](Self::resolve_effect), but refused unless the effect's last attempt is still
+    /// Like [`resolve_effect`](Self::resolve_effect), but allowed only if the effect's last attempt is still
     /// the one that the operator saw, as [`EffectRecord::attempts`] numbers it.
     pub async fn resolve_attempt(
         &self,
@@ -94,12 +95,13 @@ impl Admin {
     }
 
     /// Repeats an effect that was applied, or may have been, under a new key. `generation` is the one
-    /// to repeat, so that ordering it twice sends once. Refused for money.
+    /// to repeat, so that asking twice sends once. Not allowed for a type that is marked as money.
     pub async fn resend_effect(&self, key: &str, generation: u32, by: &Operator) -> Result<EffectRecord> {
         self.act(key, Action::Resend { generation }, None, by).await
     }
 
-    /// Makes a type no longer [money](crate::outbox::EffectType::money), until a worker that says so starts.
+    /// Removes a type's [money](crate::outbox::EffectType::money) flag. A worker that declares the type as money sets
+    /// the flag again when it starts.
     pub async fn clear_money(&self, kind: &str, by: &Operator) -> Result<()> {
         let mut session = self.write().await?;
         if !session.clear_money(kind).await? {
@@ -118,7 +120,8 @@ impl Admin {
         self.set_paused(provider, true, by).await
     }
 
-    /// Undoes [`pause_provider`](Self::pause_provider). Paused or not, a circuit that is open sends its trial now.
+    /// Undoes [`pause_provider`](Self::pause_provider). If the provider's circuit is open, its trial call is sent
+    /// now, whether or not the provider was paused.
     pub async fn resume_provider(&self, provider: &str, by: &Operator) -> Result<()> {
         self.set_paused(provider, false, by).await
     }
@@ -142,7 +145,7 @@ impl Admin {
         let mut session = self.write().await?;
         let db = session.operations_mut();
         let mut effect = db.lock_effect(key).await?;
-        // A type that no worker has registered has never been sent, so no rule of its own can matter.
+        // A type that no worker has registered has never been sent, so the default policy will do.
         let policy = db.policy(&effect.identity.kind).await?.unwrap_or_default();
         let at = Moment { policy: &policy, now: db.now().await?, jitter: 0.0 };
         let before = (effect.progress.state, effect.progress.generation);
@@ -150,7 +153,7 @@ impl Admin {
         let doubted_from = effect.progress.doubt.map_or(attempts, |doubt| doubt.first_attempt);
         if let Some(seen) = seen_attempt.filter(|seen| *seen != attempts) {
             return Err(Error::refused(format_args!(
-                "{key}: its last attempt is {attempts}, not {seen}; look at it again"
+                "{key}: its last attempt is {attempts}, not {seen}; check the effect again"
             )));
         }
         effect.progress.act(&action, at).map_err(|error| error.context(key))?;

@@ -1,4 +1,6 @@
-//! Events that were set aside, for operators. [`Consumer::retry_event`](crate::Consumer::retry_event) runs one again.
+//! Events that were set aside, for operators.
+//!
+//! [`Consumer::retry_event`](crate::Consumer::retry_event) runs one again.
 
 use super::{Admin, EventFilter, EventRecord, KeptEvent, MAX_PAGE, Operator};
 use crate::error::{Error, Result};
@@ -10,7 +12,7 @@ impl Admin {
         self.read().await?.events(filter, after, limit.min(MAX_PAGE)).await
     }
 
-    /// The event with this [`EventRecord::id`], whole.
+    /// The event with this [`EventRecord::id`], with its headers and body.
     pub async fn event(&self, record: i64) -> Result<KeptEvent> {
         self.read().await?.event(record).await
     }
@@ -20,7 +22,7 @@ impl Admin {
         self.read().await?.has_marks(consumer).await
     }
 
-    /// Records that an event needs nothing. It is kept, and can still be retried. If it is delivered and
+    /// Records that an event needs no action. It is kept, and can still be retried. If it is delivered and
     /// rejected again, it is back on the list.
     pub async fn dismiss_event(&self, record: i64, by: &Operator) -> Result<()> {
         let mut session = self.write().await?;

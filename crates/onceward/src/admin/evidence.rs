@@ -1,7 +1,7 @@
-//! Whether "it was not applied" still holds.
+//! Checks that an operator's "not applied" is about the effect's latest attempt.
 //!
-//! Saying so sends the effect again, and it may become unknown again. The same words, repeated from a list
-//! or a shell's history, would then send it a third time on evidence about the first.
+//! Resolving an effect as not applied sends it again, and it may become unknown again. The same command, repeated
+//! from a list or a shell's history, would then send it a third time, on evidence about the first attempt.
 
 use std::time::Duration;
 
@@ -13,21 +13,21 @@ use crate::store::operations::Operations;
 /// How far an operator's clock may be ahead of the store's.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 
-/// For words that name no attempt and no time. Call it with the effect locked. `doubted_from` is the first attempt
-/// of its present doubt.
+/// For a resolution that names no attempt and no time: fails if the effect was also unknown on an earlier occasion.
+/// `doubted_from` is the first of the attempts that are in doubt now. Call this with the effect locked.
 pub(super) async fn check_first(db: &mut dyn Operations, effect: i64, doubted_from: u32) -> Result<()> {
     let mut earlier = db.attempts(effect).await?;
     earlier
         .retain(|attempt| attempt.number < doubted_from && attempt.outcome == OutcomeKind::Unknown.as_str());
     let Some(last) = earlier.last() else { return Ok(()) };
     Err(Error::refused(format_args!(
-        "it was unknown after attempt {}, and has been sent since; read the provider's records afresh, and name \
-         its last attempt, or the time of those records",
+        "it was unknown after attempt {}, and has been sent since; read the provider's records again, and give \
+         the effect's last attempt, or the time when you read them",
         last.number
     )))
 }
 
-/// `as_of` is when the provider's records were read. Call it with the effect locked.
+/// Fails if an attempt ended after `as_of`, when the provider's records were read. Call this with the effect locked.
 pub(super) async fn check_time(db: &mut dyn Operations, key: &str, as_of: Time, now: Time) -> Result<()> {
     check_past(as_of, now)?;
     let id = db.effect(key).await?.id;

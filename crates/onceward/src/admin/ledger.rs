@@ -33,7 +33,7 @@ impl Admin {
         self.read().await?.balance(account, unit).await
     }
 
-    /// The entries that make up that balance, oldest first, from after the id `after`; 0 is the start.
+    /// The account's entries in this unit, oldest first, from after the id `after`; 0 is the start.
     pub async fn entries(
         &self,
         account: &str,
@@ -45,7 +45,7 @@ impl Admin {
         self.read().await?.entries(account, unit, after, limit.min(MAX_PAGE)).await
     }
 
-    /// Balances beside the sums of their entries, from after `after`. It blocks no writer.
+    /// Each balance with the sum of its entries, starting after the record `after`. This blocks no writer.
     pub async fn check_balances(
         &self,
         after: Option<&BalanceCheck>,
@@ -54,7 +54,7 @@ impl Admin {
         self.read().await?.balance_checks(after, limit.min(MAX_PAGE)).await
     }
 
-    /// The names of all balances and of the subjects in each, in order, from after `after`.
+    /// The names of all balances and of the subjects in each, in order, starting after the record `after`.
     pub async fn ledger_names(&self, after: Option<&LedgerName>, limit: usize) -> Result<Vec<LedgerName>> {
         self.read().await?.ledger_names(after, limit.min(MAX_PAGE)).await
     }
@@ -83,7 +83,7 @@ impl Admin {
     }
 
     /// [`ledger::recompute`](crate::ledger::recompute) for up to [`MAX_PAGE`] totals, in one transaction
-    /// that holds their accounts. `source` says in the audit log where they came from.
+    /// that locks their accounts. `source` says in the audit log where the totals came from.
     pub async fn recompute(
         &self,
         totals: &[Total],
@@ -95,7 +95,7 @@ impl Admin {
             return Err(Error::invalid(format_args!("one call takes at most {MAX_PAGE} totals")));
         }
         totals.iter().try_for_each(Total::check)?;
-        // In one order everywhere, so that two calls cannot deadlock.
+        // Accounts are always locked in the same order, so that two calls cannot deadlock.
         let mut sorted = Vec::from_iter(totals.iter().enumerate());
         sorted.sort_by_key(|(_, total)| (&total.account, &total.unit));
         let mut session = self.write().await?;

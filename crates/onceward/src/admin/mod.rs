@@ -11,7 +11,7 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let db = onceward::Database::connect(&format!("sqlite://{}/db", folder.path().display())).await?;
 //! # db.transaction(async |mut tx| outbox::enqueue(&mut tx, Effect::new("sms", "evt-1")).await).await?;
-//! # let sms = FakeProvider::new().then(Outcome::unknown("the link broke"));
+//! # let sms = FakeProvider::new().then(Outcome::unknown("the connection broke"));
 //! # Worker::builder(&db).provider("sms", sms).build()?.run_due().await?;
 //! let admin = Admin::new(&db);
 //! assert_eq!(admin.effect("sms:evt-1").await?.state, EffectState::Unknown);
@@ -49,7 +49,7 @@ use crate::store::database::Database;
 use crate::store::engine::{Purpose, Session};
 use crate::store::keys::KeyStore;
 
-/// The most records that one call lists. A page may be short: only an empty one ends a list.
+/// The most records that one call lists. A page can have fewer, so only an empty page marks the end of a list.
 pub const MAX_PAGE: usize = 1000;
 
 /// Listings and actions on one database.
@@ -62,17 +62,17 @@ pub struct Admin {
 }
 
 impl Admin {
-    /// Over `db`, with request keys in it too.
+    /// Works on `db`, and expects request keys to be stored there too.
     pub fn new(db: &Database) -> Self {
         Self { db: db.clone(), keys: db.into(), dry_run: false }
     }
 
-    /// Request keys are in `store`. The audit log stays in the database.
+    /// Looks for request keys in `store` instead. The audit log stays in the database.
     pub fn key_store(self, store: impl Into<KeyStore>) -> Self {
         Self { keys: store.into(), ..self }
     }
 
-    /// Actions check everything and report what they would do, but change nothing.
+    /// In a dry run, actions check everything and report what they would do, but change nothing.
     pub fn dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
     }
@@ -99,7 +99,7 @@ impl Admin {
         self.db.session(Purpose::Write).await
     }
 
-    /// The one way that an action commits.
+    /// Every action commits through this, which adds its row to the audit log. A dry run commits nothing.
     async fn commit(
         &self,
         mut session: Box<dyn Session>,

@@ -1,4 +1,4 @@
-//! How things stand, and how they went. The cost follows what is unfinished, not what is stored.
+//! Current counts and recent history. The cost grows with the number of unfinished records, not of all stored ones.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -26,7 +26,7 @@ pub struct Overview {
     pub types: Vec<TypeHealth>,
     /// Each provider that a worker has registered.
     pub providers: Vec<ProviderHealth>,
-    /// Consumers that some process cannot get on with.
+    /// Consumers that cannot make progress in some process.
     pub stuck_consumers: Vec<StuckConsumer>,
     /// Events that came again and were skipped, by consumer.
     pub duplicate_events: BTreeMap<String, i64>,
@@ -38,7 +38,7 @@ pub struct Overview {
     pub events_conflict: i64,
 }
 
-/// One effect type: how many are in each state, then counts that only rise.
+/// One effect type: how many of its effects are in each state, and counters that only rise.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
@@ -46,24 +46,24 @@ pub struct TypeHealth {
     /// The type.
     #[serde(rename = "type")]
     pub kind: String,
-    /// `None` if no worker has ever served it.
+    /// The type's provider. Not set if no worker has ever served the type.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub provider: Option<String>,
     /// Whether a lookup can settle its unknown effects.
     pub has_lookup: bool,
-    /// Waiting for their turn.
+    /// Effects that are waiting to be sent.
     pub pending: i64,
-    /// In a call.
+    /// Effects whose call is under way.
     pub sending: i64,
-    /// In doubt.
+    /// Effects that may or may not have been applied.
     pub unknown: i64,
-    /// Failed, and not retried or cancelled since.
+    /// Effects that failed, and have not been retried or cancelled since.
     pub failed: i64,
-    /// Applied in part, and not dealt with since.
+    /// Effects that were applied in part, and have not been resolved since.
     pub partial: i64,
-    /// Applied.
+    /// Effects that were applied.
     pub succeeded: i64,
-    /// Cancelled.
+    /// Effects that were cancelled.
     pub cancelled: i64,
     /// The longest wait since a pending, sending or unknown effect was first due.
     pub oldest_pending_age_seconds: f64,
@@ -84,19 +84,19 @@ pub struct TypeHealth {
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ProviderHealth {
-    /// Its name, its types and whether it is paused.
+    /// The provider's name, its types and whether it is paused.
     #[serde(flatten)]
     pub provider: ProviderRecord,
-    /// Who paused it, when and why. `None` while it runs.
+    /// The audit entry of the provider's pause: who paused it, when and why. Not set unless it is paused.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub pause: Option<AuditRecord>,
     /// Effects that are pending or sending.
     pub waiting: i64,
-    /// Effects in doubt.
+    /// Effects that are unknown.
     pub unknown: i64,
     /// Effects that have failed.
     pub failed: i64,
-    /// What those last met, the most common first.
+    /// The last errors of the provider's unfinished and failed effects, the most common first.
     pub errors: Vec<ErrorGroup>,
 }
 
@@ -105,7 +105,7 @@ pub struct ProviderHealth {
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Minute {
-    /// Its start.
+    /// The start of the minute.
     pub at: Time,
     /// Calls made to providers.
     pub calls: i64,
@@ -125,12 +125,12 @@ pub struct Minute {
 pub struct UnknownRequests {
     /// How many, counted up to 10,000.
     pub count: usize,
-    /// The age of the oldest of those.
+    /// The age of the oldest request that was counted.
     pub oldest_age: Duration,
 }
 
 impl Admin {
-    /// How effects, providers and events stand.
+    /// The current state of effects, providers and events.
     pub async fn overview(&self) -> Result<Overview> {
         let mut session = self.read().await?;
         let db = session.operations_mut();
@@ -229,7 +229,7 @@ impl Admin {
         Ok(minutes.into_values().collect())
     }
 
-    /// Fails unless the database and the key store would both take a write now.
+    /// Fails unless the database and the key store would both accept a write now.
     pub async fn ping(&self) -> Result<()> {
         self.db.check_writable().await?;
         if self.has_keys_in_database() { Ok(()) } else { self.keys.keys.ping().await }

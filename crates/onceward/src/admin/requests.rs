@@ -28,31 +28,31 @@ pub struct RequestFilter {
     pub since: Option<std::time::Duration>,
 }
 
-/// A request's key, and where it stands.
+/// A request's key and its state.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Request))]
 #[non_exhaustive]
 pub struct RequestRecord {
     /// The key that the client made.
     pub key: String,
-    /// Its route's scope.
+    /// The scope of the request's route.
     pub scope: String,
     /// A digest of the caller.
     pub caller: String,
-    /// Where it stands.
+    /// The key's state.
     pub state: RequestState,
-    /// Tells this run of the key from an earlier one that was released.
+    /// Distinguishes this run of the key from an earlier one that was released.
     pub attempt: String,
-    /// Its method and path.
+    /// The request's method and path.
     pub request: String,
-    /// The status of its saved answer.
+    /// The status of the saved answer.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub status: Option<u16>,
-    /// When it was claimed.
+    /// When the key was claimed.
     pub created_at: Time,
-    /// When its holder stopped, or will stop, waiting for the upstream.
+    /// When the node that runs the request stopped, or will stop, waiting for the upstream.
     pub deadline: Time,
-    /// When it will be forgotten. An unknown key never is.
+    /// When the key will be forgotten. An unknown key never expires.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub expires_at: Option<Time>,
     #[serde(skip)]
@@ -69,46 +69,46 @@ pub struct RequestRecord {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum RequestResolution {
-    /// It ran. Retries get this answer, or `already_done` if there is none.
+    /// The request ran. Retries get this answer, or `already_done` if there is none.
     Applied(Option<Response<Bytes>>),
-    /// It did not run. The next retry will. Refused unless the record was read after its deadline, since
-    /// until then the upstream may be at work.
+    /// The request did not run, so the next retry will run it. Allowed only if the record was read after its
+    /// deadline, because until then the upstream may still be running the request.
     NotApplied,
-    /// The upstream's records at this time show that it did not run. Refused if its deadline is later.
+    /// The upstream's records at this time show that the request did not run. Not allowed if its deadline is later.
     NotAppliedAsOf(Time),
 }
 
 impl RequestRecord {
-    /// Whether its route had neither a [`scope`](crate::IdempotencyLayer::scope) nor a
+    /// Whether the request's route had neither a [`scope`](crate::IdempotencyLayer::scope) nor a
     /// [`caller`](crate::IdempotencyLayer::caller).
     pub fn has_default_identity(&self) -> bool {
         self.by_credential && self.scope.is_empty()
     }
 
-    /// Whether `resolution`, one of [`Admin::resolutions_of`], was of a request of this caller.
+    /// Whether `resolution`, one of [`Admin::resolutions_of`], was about a request from the same caller.
     pub fn has_caller_of(&self, resolution: &AuditRecord) -> bool {
         resolution.detail.ends_with(&self.caller)
     }
 
-    /// Whether it was of a request in this scope.
+    /// Whether `resolution` was about a request in the same scope.
     pub fn has_scope_of(&self, resolution: &AuditRecord) -> bool {
         resolution.detail.contains(&format!(": scope {:?}, ", self.scope))
     }
 
-    /// Fails unless records that were read at `as_of` can show that it did not run.
+    /// Fails unless records that were read at `as_of` can show that the request did not run.
     fn check_ended_by(&self, as_of: Time) -> Result<()> {
         let Self { key, deadline, read_at, .. } = self;
         evidence::check_past(as_of, *read_at)?;
         match as_of.min(*read_at) {
             as_of if as_of < *deadline => Err(Error::refused(format_args!(
-                "{key}: it may run until {deadline}, so records as of {as_of} cannot show that it did not; read \
-                 them after that"
+                "{key}: it may run until {deadline}, so records as of {as_of} cannot show that it did not \
+                 run; read them after that deadline"
             ))),
             _ => Ok(()),
         }
     }
 
-    /// Its place in a list, as text, for [`Admin::requests`].
+    /// This record's place in a list, as text, for [`Admin::requests`].
     pub fn cursor(&self) -> String {
         serde_json::json!([&self.key, &self.scope, self.id.caller.0]).to_string()
     }
@@ -125,11 +125,11 @@ impl Admin {
         limit: usize,
     ) -> Result<Vec<RequestRecord>> {
         let after = after.map(serde_json::from_str).transpose();
-        let after = after.map_err(|_| Error::invalid("it is not a cursor of this list"))?;
+        let after = after.map_err(|_| Error::invalid("`after` is not a cursor of this list"))?;
         let after = after.map(|(key, scope, caller)| RequestId { key, scope, caller: Digest(caller) });
         let RequestFilter { key, state, since } = filter.clone();
         let selection = Selection { key, state, since, after, limit: limit.min(MAX_PAGE) };
-        Ok(self.keys.keys.list(&selection).await?.into_iter().filter_map(shown).collect())
+        Ok(self.keys.keys.list(&selection).await?.into_iter().filter_map(request_record).collect())
     }
 
     /// The latest 1,000 times that an operator resolved a request with this key, of any caller, newest first.
@@ -139,7 +139,7 @@ impl Admin {
         Ok(all)
     }
 
-    /// Records a fact about an unknown request. Refused if it has changed since `request` was read.
+    /// Records whether an unknown request ran. Not allowed if the key has changed since `request` was read.
     ///
     /// With keys in Redis, the audit row commits first, and a second row says if the change failed.
     pub async fn resolve_request(
@@ -174,20 +174,20 @@ impl Admin {
             }
         };
         let detail = format!("{fact}: scope {scope:?}, caller {caller}");
-        let overtaken = || Error::refused(format_args!("{key}: it is no longer unknown"));
+        let no_longer_unknown = || Error::refused(format_args!("{key}: it is no longer unknown"));
 
         let mut session = self.write().await?;
-        let beside_the_log = self.has_keys_in_database();
-        if beside_the_log && !session.change_key(id, *token, &change).await? {
-            return Err(overtaken());
+        let keys_in_database = self.has_keys_in_database();
+        if keys_in_database && !session.change_key(id, *token, &change).await? {
+            return Err(no_longer_unknown());
         }
         self.commit(session, by, RESOLVE, key, &detail).await?;
-        if beside_the_log || self.dry_run {
+        if keys_in_database || self.dry_run {
             return Ok(());
         }
         let error = match self.keys.keys.change(id.clone(), *token, change).await {
             Ok(true) => return Ok(()),
-            Ok(false) => overtaken(),
+            Ok(false) => no_longer_unknown(),
             Err(error) => error,
         };
         self.commit(self.write().await?, by, RESOLVE, key, &format!("{UNCONFIRMED}: {error}")).await?;
@@ -195,7 +195,7 @@ impl Admin {
     }
 }
 
-fn shown(record: Record) -> Option<RequestRecord> {
+fn request_record(record: Record) -> Option<RequestRecord> {
     Some(RequestRecord {
         key: record.id.key.clone(),
         scope: record.id.scope.clone(),

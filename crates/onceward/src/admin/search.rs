@@ -1,4 +1,4 @@
-//! Everything that goes by one name.
+//! Finding every record that has a given key, event id or account.
 
 use std::collections::BTreeSet;
 
@@ -24,9 +24,9 @@ pub struct SearchResults {
     pub arrivals: Vec<Arrival>,
     /// Events with this id that were set aside.
     pub events: Vec<EventRecord>,
-    /// Ledger entries of that event.
+    /// Ledger entries of the event with this id.
     pub entries: Vec<EntryRecord>,
-    /// Effects of that event.
+    /// Effects of the event with this id.
     pub effects: Vec<EffectRecord>,
     /// The balances of the account with this name.
     pub balances: Vec<Balance>,
@@ -35,7 +35,7 @@ pub struct SearchResults {
 }
 
 impl Admin {
-    /// Finds what has exactly this event id, account or request key. An effect's key finds its event.
+    /// Finds the records with exactly this event id, account or request key. An effect's key finds its event's records.
     pub async fn search(&self, text: &str) -> Result<SearchResults> {
         text::check("search text", text, MAX_QUERY)?;
         let event_id = match self.effect(text).await {
@@ -53,7 +53,7 @@ impl Admin {
                 MAX_OF_EACH,
             )
             .await?;
-        // The id of an entry or an effect may be its event's behind a prefix, or before a time.
+        // An entry's or effect's event id may have a prefix (`PREFIX.ID`) or a time (`ID@TIME`) added to the sender's.
         let unprefixed = [&*event_id, event_id.split_once('.').map_or(&*event_id, |(_, rest)| rest)];
         let as_sent = BTreeSet::from_iter(
             unprefixed.into_iter().flat_map(|id| [id, id.rsplit_once('@').map_or(id, |(id, _)| id)]),

@@ -113,10 +113,13 @@ async fn every_route_is_documented(world: World) {
     world.configure(CONFIG);
     let document = read(&world.serve().await, "/openapi.json").await.json();
     let mut routes = BTreeSet::new();
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../onceward-server/src/admin/api")).unwrap() {
+    for file in
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../onceward-server/src/admin/api")).unwrap()
+    {
         let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
         // A plain `.route(` would serve a path without documenting it.
-        let starts = [".route(", ", path = ", "  path = "].into_iter().flat_map(|word| source.split(word).skip(1));
+        let starts =
+            [".route(", ", path = ", "  path = "].into_iter().flat_map(|word| source.split(word).skip(1));
         routes.extend(starts.map(|rest| rest.split('"').nth(1).unwrap().to_owned()));
     }
     assert_eq!(routes, document["paths"].as_object().unwrap().keys().cloned().collect());

@@ -39,9 +39,9 @@ pub enum Action {
     Retry,
     Cancel,
     Lookup(Worker),
-    /// With the last attempt that the operator saw, if they name it.
+    /// The number is the last attempt that the operator saw, if they gave it.
     Resolve(EffectResolution, Option<u32>),
-    /// With the generation to repeat.
+    /// The number is the generation to repeat.
     Resend(u32),
 }
 
@@ -99,11 +99,11 @@ impl Actor {
         }
     }
 
-    /// Fails if the action may only be ordered for one effect.
+    /// Fails if the action is allowed only on a single effect.
     pub fn check_for_many(&self) -> Result<()> {
         match self.action {
             Action::Resolve(_, Some(_)) => bail!("an attempt can be named only for one effect"),
-            // The operator has not seen each of them, and some may have been tried since the records were read.
+            // The operator has not seen each effect, and some may have been sent since the records were read.
             Action::Resolve(EffectResolution::NotApplied, _) => {
                 bail!(
                     "to resolve many as not-applied, give an as-of time: when you read the provider's records"
@@ -113,7 +113,8 @@ impl Actor {
         }
     }
 
-    /// `filter`, in the one state that the action is for. The broad actions must be told a state.
+    /// Limits `filter` to the state that the action is for, unless it names one. Cancel and resend apply to several
+    /// states, so their filter must name one.
     pub fn narrowed(&self, mut filter: EffectFilter) -> Result<EffectFilter> {
         filter.newest_first = false;
         filter.state = Some(match (filter.state, &self.action) {
@@ -127,7 +128,7 @@ impl Actor {
         Ok(filter)
     }
 
-    /// Goes on past a refusal, and stops at an outage. What was done by then stays done.
+    /// Skips an effect on which the action is not allowed, and stops at an outage. Actions taken by then stay done.
     ///
     /// A provider's records list a partial effect too, so resolving one in bulk needs `state` to say partial.
     pub async fn on_each(
@@ -136,14 +137,13 @@ impl Actor {
         state: Option<EffectState>,
         progress: impl Fn(),
     ) -> onceward::Result<Results> {
-        // Twice in one list, a retry could act again on what the first had just let fail.
+        // If a key were listed twice, its effect could be retried, fail, and be retried again.
         let mut seen = HashSet::new();
         keys.retain(|key| seen.insert(key.clone()));
-        let spares_partial =
-            matches!(self.action, Action::Resolve(..)) && state != Some(EffectState::Partial);
+        let skips_partial = matches!(self.action, Action::Resolve(..)) && state != Some(EffectState::Partial);
         let act = async |key: String| {
             let acting = async {
-                if spares_partial && self.admin.effect(&key).await?.state == EffectState::Partial {
+                if skips_partial && self.admin.effect(&key).await?.state == EffectState::Partial {
                     return Ok(None);
                 }
                 self.on(&key).await.map(Some)
@@ -155,7 +155,7 @@ impl Actor {
         while let Some((result, key)) = acted.next().await {
             match result {
                 Ok(None) => results
-                    .refuse(key, "it was applied only in part; see to the rest, then resolve it by itself"),
+                    .refuse(key, "it was applied only in part; deal with the declined part, then resolve this effect on its own"),
                 result => results.note(key, result)?,
             }
             progress();

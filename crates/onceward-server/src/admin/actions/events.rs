@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::consumers::{Configured, headers, reason};
 
-/// An event with what arrived.
+/// A set-aside event, with its headers and body.
 #[derive(Debug, Serialize, ToSchema)]
 #[schema(as = EventDetail)]
 pub struct Detail {
@@ -17,10 +17,10 @@ pub struct Detail {
     /// Pairs of name and value.
     #[schema(value_type = Vec<Vec<String>>)]
     pub headers: Vec<(String, String)>,
-    /// Null if it is not UTF-8.
+    /// The body as text. Null if the body is not UTF-8.
     #[schema(required)]
     pub body: Option<String>,
-    /// Null if it is.
+    /// The body in base64. Null if the body is UTF-8.
     #[schema(required)]
     pub body_base64: Option<String>,
 }
@@ -50,7 +50,7 @@ pub struct Acted {
     pub reason: Option<String>,
 }
 
-/// Call it first: the items of a batch run before its record is closed.
+/// Call this before [`retry`], which runs the items of a batch before it marks the set-aside event as retried.
 pub fn check_retry(EventRecord { id, state, event_id, .. }: &EventRecord, as_id: Option<&str>) -> Result<()> {
     // Under a new id, a rejected or refused event would be applied again when its sender repeats it.
     ensure!(
@@ -60,7 +60,7 @@ pub fn check_retry(EventRecord { id, state, event_id, .. }: &EventRecord, as_id:
     );
     ensure!(
         as_id.is_none_or(|new| !new.trim().is_empty() && Some(new) != event_id.as_deref()),
-        "give it a new id"
+        "the new id must not be blank, or the same as the event's own"
     );
     ensure!(*state != EventState::Retried, "event {id} has been retried already");
     Ok(())

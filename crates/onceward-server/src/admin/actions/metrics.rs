@@ -12,7 +12,7 @@ use crate::consumers::Consumers;
 
 const LATENCY_BUCKETS: [f64; 13] =
     [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0];
-/// Histograms keep their samples until they are folded, whether or not anyone scrapes.
+/// How often histogram samples are merged into their buckets. Otherwise they would pile up if nobody scrapes.
 const UPKEEP: Duration = Duration::from_secs(5);
 /// Within Prometheus's default timeout, so that an outage shows as `onceward_store_up 0`.
 const READ_WITHIN: Duration = Duration::from_secs(8);
@@ -41,16 +41,22 @@ impl Metrics {
             "onceward_requests_total",
             "Requests with a key or a lock that this process answered."
         );
-        describe_counter!("onceward_connections_refused_total", "Connections that came past the limit.");
+        describe_counter!(
+            "onceward_connections_refused_total",
+            "Connections that arrived over the port's limit."
+        );
         counter!("onceward_connections_refused_total").increment(0);
         describe_counter!("onceward_events_total", "Deliveries that this process handled.");
         describe_gauge!(
             "onceward_circuit_open",
             "Whether this process has stopped calling a provider that is failing."
         );
-        describe_histogram!("onceward_request_duration_seconds", "From a request's claim to its answer.");
-        describe_histogram!("onceward_event_duration_seconds", "From a delivery to its commit.");
-        describe_histogram!("onceward_provider_call_duration_seconds", "One send or lookup.");
+        describe_histogram!(
+            "onceward_request_duration_seconds",
+            "Time from a request's claim to its answer."
+        );
+        describe_histogram!("onceward_event_duration_seconds", "Time from a delivery to its commit.");
+        describe_histogram!("onceward_provider_call_duration_seconds", "Time of one send or lookup.");
         for outcome in ["ran", "replayed", "outcome_unknown", "store_unavailable"] {
             counter!("onceward_requests_total", "outcome" => outcome).increment(0);
         }
@@ -72,11 +78,11 @@ impl Metrics {
             describe_gauge!("onceward_store_up", "Whether the store answered this scrape.");
             gauge!("onceward_store_up", "store" => "database").set(u8::from(overview.is_some()));
             gauge!("onceward_store_up", "store" => "keys").set(u8::from(requests.is_some()));
-            describe_gauge!("onceward_ready", "Whether the stores would take a write.");
+            describe_gauge!("onceward_ready", "Whether the stores would accept a write.");
             gauge!("onceward_ready").set(u8::from(readiness.is_ok()));
             describe_gauge!(
                 "onceward_consumer_stuck",
-                "Whether this process cannot get on with a broker's messages."
+                "Whether this process is unable to make progress on a broker's messages."
             );
             for consumer in consumers.all().filter(|consumer| !consumer.config().is_on_http()) {
                 gauge!("onceward_consumer_stuck", "consumer" => consumer.stored_name().to_owned())
@@ -97,7 +103,7 @@ impl Metrics {
                 gauge!("onceward_unknown_requests").set(unknown.count as f64);
                 describe_gauge!(
                     "onceward_unknown_request_oldest_age_seconds",
-                    "The age of the oldest of them."
+                    "The age of the oldest unknown request."
                 );
                 gauge!("onceward_unknown_request_oldest_age_seconds").set(unknown.oldest_age);
             }

@@ -1,4 +1,4 @@
-//! Finding a request by its key, and wording what an operator has found out about it.
+//! Finding a request by its key, and checking an operator's resolution of it.
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
@@ -13,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::Fact;
 use crate::admin::choices::ResolvedState;
 
-/// How much of a caller's digest is shown to people, and is enough to name it.
+/// How many hex digits of a caller's digest are shown to people. That many are enough to name the caller.
 pub const CALLER_DIGITS: usize = 12;
 
 /// Chooses among requests that share a key.
@@ -55,7 +55,7 @@ pub fn state(name: &str) -> Result<RequestState, &'static str> {
         .ok_or("a request's state is processing, completed or unknown")
 }
 
-/// A shorter start, or a script's unset variable, would take in other callers.
+/// Parses `--caller`. A shorter prefix, or a script's unset variable, would match other callers too.
 fn caller(digest: &str) -> Result<String, String> {
     if digest.len() < CALLER_DIGITS || !digest.bytes().all(|digit| digit.is_ascii_hexdigit()) {
         return Err(format!(
@@ -65,7 +65,7 @@ fn caller(digest: &str) -> Result<String, String> {
     Ok(digest.to_ascii_lowercase())
 }
 
-/// Every record that both `filter` and `among` choose.
+/// Every record that both `filter` and `among` match.
 pub async fn all(
     admin: &Admin,
     filter: &RequestFilter,
@@ -101,14 +101,15 @@ pub async fn find(
     Ok(found)
 }
 
-/// What an operator says about the run that a fact is about.
+/// Identifies which run of a request the operator checked.
 #[derive(Debug, clap::Args)]
 pub struct Evidence {
-    /// The attempt that you checked, as `requests list` shows it. Needed, or --as-of, to release a key again
+    /// The attempt that you checked, as `requests list` shows it. This or --as-of is needed to release a key
+    /// again
     #[arg(long, value_name = "ID")]
     pub attempt: Option<String>,
-    /// When you read the records that lack them, such as 2026-03-01T09:30+09:00. A request whose deadline is
-    /// later is refused. Needed to resolve many as not-applied
+    /// When you read the upstream's records, such as 2026-03-01T09:30+09:00. Not allowed for a request whose
+    /// deadline is later. Needed to resolve many as not-applied
     #[arg(long, value_name = "TIME")]
     pub as_of: Option<jiff::Timestamp>,
 }
@@ -124,7 +125,7 @@ pub async fn objection(
     if let Some(seen) = &evidence.attempt {
         let now = &request.attempt;
         return Ok((!seen.eq_ignore_ascii_case(now))
-            .then(|| format!("its attempt is {now}, not {seen}; look at it again")));
+            .then(|| format!("its attempt is {now}, not {seen}; check the request again")));
     }
     let objection = |earlier: AuditRecord| {
         let (has_caller, has_scope) = (request.has_caller_of(&earlier), request.has_scope_of(&earlier));
@@ -134,8 +135,8 @@ pub async fn objection(
             }
             (true, false) if among.scope.is_none() => ("this key in another scope", "name the scope"),
             (true, true) if fact == Fact::NotApplied && evidence.as_of.is_none() => (
-                "an earlier run of it",
-                "read the upstream's records afresh, and name this attempt or their time",
+                "an earlier run of this request",
+                "read the upstream's records again, and give this attempt or the time when you read them",
             ),
             _ => return None,
         };

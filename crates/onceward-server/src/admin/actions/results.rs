@@ -1,4 +1,4 @@
-//! What came of one action on many records.
+//! The results of one action on many records.
 
 use onceward::ErrorKind;
 use serde::Serialize;
@@ -17,7 +17,8 @@ pub struct Refusal {
 }
 
 impl Results {
-    /// A refusal is noted, so that the rest can go on. An outage is returned.
+    /// Records one result. "Not allowed" and "not found" are recorded too, so that the action can go on to other
+    /// records. Any other error, such as an outage, is returned.
     pub fn note<T>(&mut self, key: String, result: onceward::Result<T>) -> onceward::Result<()> {
         match result {
             Ok(_) => self.done.push(key),

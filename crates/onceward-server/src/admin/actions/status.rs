@@ -6,11 +6,11 @@ use onceward::admin::{Admin, AuditRecord, Overview, StuckConsumer, TypeHealth, U
 use serde::Serialize;
 use utoipa::ToSchema;
 
-/// An effect that has waited this long is worth a look.
+/// Once an effect has waited this long, its type is reported as having a backlog.
 const BACKLOG_AFTER: Duration = Duration::from_mins(5);
-/// A probe gives up sooner than the store does.
+/// The readiness check's timeout, which is shorter than the store's own.
 const READY_WITHIN: Duration = Duration::from_secs(2);
-const ORDER: &str = "--operator NAME --reason TEXT";
+const OPERATOR_FLAGS: &str = "--operator NAME --reason TEXT";
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Status {
@@ -51,7 +51,7 @@ impl Status {
             attention.push(Attention { level, kind, subject, count, message, command });
         };
         if let (Err(why), Ok(_)) = (readiness, &requests) {
-            let message = format!("Nothing can be written, so new work is turned away or waits: {why}.");
+            let message = format!("Nothing can be written, so new work gets an error or waits: {why}.");
             note(Level::Critical, "store_unwritable", None, 0, message, "onceward check".to_owned());
         }
         for StuckConsumer { consumer, reason, since, .. } in &overview.stuck_consumers {
@@ -72,7 +72,7 @@ impl Status {
                 Some(name),
                 waiting,
                 message,
-                format!("onceward providers resume {} {ORDER}", quoted(name)),
+                format!("onceward providers resume {} {OPERATOR_FLAGS}", quoted(name)),
             );
         }
         for (kind, state, count) in [
@@ -129,7 +129,7 @@ impl Status {
     }
 }
 
-/// Why the stores would not take a write now, if they would not.
+/// Checks that the stores would accept a write now. The error says why not.
 pub async fn readiness(admin: &Admin) -> Result<(), String> {
     match tokio::time::timeout(READY_WITHIN, admin.ping()).await {
         Ok(answer) => answer.map_err(|error| error.to_string()),
@@ -156,13 +156,14 @@ fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
     let (unknown, failed, pending) = (health.unknown, health.failed, health.pending);
     let (message, command) = match health.has_lookup {
         true => (
-            "Its lookup is asking the provider; you can ask now.",
+            "The type's lookup asks the provider automatically, and you can also run it now.",
             format!("onceward effects lookup {of_type}"),
         ),
         false => (
-            "Find each in the provider's own records, and resolve it as what it was: a wrong \"not-applied\" sends it twice.",
+            "Check each in the provider's own records, and resolve it to match. \
+             A wrong \"not-applied\" sends the effect twice.",
             format!(
-                "onceward effects list --state unknown {of_type}\nonceward effects resolve --keys-from FILE --as applied {ORDER}\nonceward effects resolve --keys-from FILE --as not-applied --as-of TIME {ORDER}"
+                "onceward effects list --state unknown {of_type}\nonceward effects resolve --keys-from FILE --as applied {OPERATOR_FLAGS}\nonceward effects resolve --keys-from FILE --as not-applied --as-of TIME {OPERATOR_FLAGS}"
             ),
         ),
     };
@@ -178,11 +179,11 @@ fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
         "partial_effects",
         health.partial,
         format!(
-            "{} applied only in part. See to what was refused, then resolve each as applied.",
+            "{} applied only in part. Deal with the declined part of each, then resolve it as applied.",
             effects(health.partial)
         ),
         format!(
-            "onceward effects list --state partial {of_type}\nonceward effects resolve KEY --as applied {ORDER}"
+            "onceward effects list --state partial {of_type}\nonceward effects resolve KEY --as applied {OPERATOR_FLAGS}"
         ),
     );
     let message = format!(
@@ -194,7 +195,7 @@ fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
         "failed_effects",
         failed,
         message,
-        format!("onceward effects retry {of_type} {ORDER}"),
+        format!("onceward effects retry {of_type} {OPERATOR_FLAGS}"),
     );
 
     let listing = format!("onceward effects list --state pending {of_type}");
@@ -208,7 +209,8 @@ fn about_type(health: &TypeHealth, overview: &Overview) -> Vec<Attention> {
         ),
         Some(provider) if !paused && health.oldest_pending_age_seconds >= BACKLOG_AFTER.as_secs_f64() => {
             let message = format!(
-                "{} waiting for {provider}; the oldest unfinished has waited {}. They go out by themselves while it answers and a worker runs.",
+                "{} waiting for {provider}; the oldest unfinished has waited {}. They are sent \
+                 automatically while the provider answers and a worker runs.",
                 effects(pending),
                 age(health.oldest_pending_age_seconds)
             );
@@ -223,13 +225,13 @@ fn counted(count: i64, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
-/// To the second for less than an hour, and then to the minute.
+/// Formats an age: to the second if it is under an hour, and otherwise to the minute.
 pub fn age(seconds: f64) -> String {
     let step = if seconds < 3600.0 { 1 } else { 60 };
     humantime::format_duration(Duration::from_secs(seconds as u64 / step * step)).to_string()
 }
 
-/// As a shell reads it. Types come from callers, and these commands get pasted.
+/// Quotes a word for a shell. Callers choose type names, and operators paste these commands.
 fn quoted(word: &str) -> String {
     let is_plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }

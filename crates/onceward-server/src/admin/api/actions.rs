@@ -23,7 +23,8 @@ use crate::admin::actions::results::Results;
 use crate::admin::choices::{EffectAction, ProviderAction};
 use crate::listener::problem::Problem;
 
-/// Effects in one call by filter, so that each call is short and a client can show progress.
+/// How many effects one call with a filter acts on. It is small, so that each call is short and a client can show
+/// progress.
 const STEP: usize = 100;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use axum::extract::{Path, State};
 use axum::Json;
+use axum::extract::{Path, State};
 use http::StatusCode;
 use onceward::admin::{EffectFilter, EffectRecord};
 use onceward::outbox::{self, EffectState, Enqueued};
 use onceward::{Effect, ErrorKind, Time};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_json::json;
+use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -111,7 +111,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    /// A script's unset variable must not widen an action to everything.
+    /// An empty value is an error here, so that a script's unset variable cannot widen an action to every effect.
     pub(super) fn filter_of_action(given: BTreeMap<String, String>) -> Result<EffectFilter, Problem> {
         if given.iter().any(|(name, value)| value.is_empty() || name == "limit" || name == "after") {
             return Err(Problem::invalid("An action's filter takes no empty value, and no limit or after."));
@@ -147,7 +147,7 @@ async fn list(
     Ok(Json(page(&api, &listing.filter()?, paging).await?))
 }
 
-/// A page of large effects is short, and yet may not be the last.
+/// A page of large effects can have fewer than `limit` items and still not be the last, so this checks for more.
 pub(super) async fn page(
     api: &Api,
     filter: &EffectFilter,
@@ -163,13 +163,16 @@ pub(super) async fn page(
     Ok(page)
 }
 
-/// A key has percent signs of its own, so it may be pasted into the path as it is.
+/// Finds the effect that the path names. A key can itself contain percent signs, so the path is tried both decoded
+/// and as written.
 pub(super) async fn find(api: &Api, decoded_key: &str, uri: &http::Uri) -> Result<EffectRecord, Problem> {
     let pasted_key = uri.path().split('/').nth(3).unwrap_or_default();
     match api.admin.effect(decoded_key).await {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(api.admin.effect(pasted_key).await?),
         Ok(_) if pasted_key != decoded_key && exists(api.admin.effect(pasted_key).await)? => {
-            Err(Problem::invalid("This could be either of two keys. Percent-encode it whole, colons too."))
+            Err(Problem::invalid(
+                "The path could mean either of two keys. Percent-encode the whole key, colons too.",
+            ))
         }
         found => Ok(found?),
     }

@@ -18,7 +18,11 @@ use crate::admin::choices::EventStateFilter;
 use crate::listener::problem::Problem;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::default().routes(routes!(list)).routes(routes!(show)).routes(routes!(retry)).routes(routes!(dismiss))
+    OpenApiRouter::default()
+        .routes(routes!(list))
+        .routes(routes!(show))
+        .routes(routes!(retry))
+        .routes(routes!(dismiss))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -53,7 +57,9 @@ async fn list(
 }
 
 async fn find(api: &Api, id: &str) -> Result<KeptEvent, Problem> {
-    let id = id.parse().map_err(|_| Problem::not_found("An event goes by the number in its `id` field."))?;
+    let id = id
+        .parse()
+        .map_err(|_| Problem::not_found("Name a set-aside event by the number in its `id` field."))?;
     Ok(api.admin.event(id).await?)
 }
 

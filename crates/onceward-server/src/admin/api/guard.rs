@@ -18,19 +18,19 @@ use crate::config::admin::{Role, Token};
 use crate::config::values::Secret;
 use crate::listener::problem::Problem;
 
-/// These hold no data.
+/// Routes that need no token, because they reveal no stored data.
 const OPEN: [&str; 5] = ["/", "/assets/{name}", "/healthz", "/readyz", "/openapi.json"];
-/// The writes that an application makes. Any other needs an operator, so a new route starts closed.
+/// The writes that an application makes. Any other write needs an operator, so a new route is restricted by default.
 const FOR_APPS: [&str; 4] =
     ["/v1/effects", "/v1/ledger/entries", "/v1/ledger/reverse", "/v1/ledger/recompute"];
 
 const HOW_TO_SIGN_IN: &str =
     "Send a token as Authorization: Bearer …. If the config has none, `serve` keeps one in onceward.token.";
 
-/// Who is calling, in a request's extensions.
+/// Who is calling.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Session {
-    /// The token's name. The one in the token file has none, so whoever uses it gives their own.
+    /// The token's name. The token in onceward.token has none, so whoever uses it gives their own name.
     #[schema(required)]
     name: Option<String>,
     #[schema(value_type = choices::Role)]
@@ -38,13 +38,13 @@ pub struct Session {
 }
 
 impl Session {
-    /// A token's name is the audited one, whatever the body claims.
+    /// The audit log gets the token's name if it has one, whatever name the body gives.
     pub fn operator(&self, claimed: Option<&str>, reason: Option<&str>) -> Result<Operator, Problem> {
         Ok(Operator::new(self.name.as_deref().or(claimed).unwrap_or_default(), reason.unwrap_or_default())?)
     }
 }
 
-/// The digest of each secret that is let in, and whose it is.
+/// The digest of each valid token's secret, with that token's name and role.
 #[derive(Debug)]
 pub struct Access(Vec<([u8; 32], Session)>);
 
@@ -58,7 +58,7 @@ impl Access {
     fn sign_in(&self, headers: &HeaderMap) -> Option<Session> {
         let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
         let given = scheme.eq_ignore_ascii_case("bearer").then(|| digest(secret))?;
-        // Digests have one length, so the comparison gives away nothing.
+        // All digests have the same length, so the comparison's timing reveals nothing about a secret.
         self.0.iter().find(|(known, _)| given.ct_eq(known).into()).map(|(_, session)| session.clone())
     }
 }
@@ -121,6 +121,6 @@ fn check_origin(headers: &HeaderMap) -> Result<(), Problem> {
     Err(Problem::new(
         StatusCode::FORBIDDEN,
         "origin_forbidden",
-        "The API takes no requests from other origins.",
+        "The API does not accept requests from other origins.",
     ))
 }

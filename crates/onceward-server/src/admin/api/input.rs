@@ -1,4 +1,4 @@
-//! Bodies and query strings, whose mistakes are problems.
+//! Reading bodies and query strings. A malformed one gets a 400 problem.
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::middleware::Next;
@@ -26,7 +26,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Input<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        // It has been read already, within its limits, by `body::buffer`.
+        // `buffer` has already read the body, and applied the size limits.
         let body = request.into_body().collect().await.map_err(Problem::invalid)?.to_bytes();
         let json = encoding::decode(&body)
             .map_err(|error| Problem::invalid(format!("The body cannot be read: {error}")))?;
@@ -71,7 +71,7 @@ impl PartialSchema for Id {
 
 const MAX_API_BODY: usize = 2 * 1024 * 1024;
 
-/// Reads the body for an admin route, and counts it until that has answered.
+/// Reads the body of an admin request, which counts against `admin.max_buffered` until the handler has answered.
 pub(super) async fn buffer(request: Request, next: Next) -> Result<Response, Problem> {
     let (mut head, body) = request.into_parts();
     let mut reader = Reader::new(MAX_API_BODY, &Limits::get().admin);
@@ -80,7 +80,7 @@ pub(super) async fn buffer(request: Request, next: Next) -> Result<Response, Pro
     Ok(next.run(Request::from_parts(head, body.into())).await)
 }
 
-/// The status of an answer whose body gives a result. Many clients look no further than this.
+/// The status of an answer whose body gives a result. Many clients check only the status.
 pub(super) fn ok_or_conflict(is_done: bool) -> StatusCode {
     if is_done { StatusCode::OK } else { StatusCode::CONFLICT }
 }

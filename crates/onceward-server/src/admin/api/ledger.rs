@@ -1,11 +1,11 @@
 //! `/v1/ledger`.
 
-use axum::extract::{Path, State};
 use axum::Json;
+use axum::extract::{Path, State};
 use http::StatusCode;
+use onceward::Entry;
 use onceward::admin::{Balance, EntryRecord};
 use onceward::ledger::{self, DEFAULT_UNIT, Posted, Recomputed, Reversed, Total};
-use onceward::Entry;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -21,7 +21,12 @@ use crate::template::number::Id;
 type Answer<T> = Result<(StatusCode, Json<T>), Problem>;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::default().routes(routes!(post_entry)).routes(routes!(balance)).routes(routes!(entries)).routes(routes!(reverse)).routes(routes!(recompute))
+    OpenApiRouter::default()
+        .routes(routes!(post_entry))
+        .routes(routes!(balance))
+        .routes(routes!(entries))
+        .routes(routes!(reverse))
+        .routes(routes!(recompute))
 }
 
 #[derive(Deserialize, ToSchema)]

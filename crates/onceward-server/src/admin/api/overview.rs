@@ -1,4 +1,4 @@
-//! Routes that show how things stand: status, history, search, providers, audit, metrics and health.
+//! Read-only routes: session, status, history, search, providers, audit, metrics and health.
 
 use std::time::{Duration, SystemTime};
 
@@ -22,7 +22,16 @@ use crate::admin::choices::ListOrder;
 use crate::listener::problem::Problem;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::default().routes(routes!(session)).routes(routes!(status)).routes(routes!(history)).routes(routes!(search)).routes(routes!(providers)).routes(routes!(audit)).routes(routes!(metrics)).routes(routes!(alive)).routes(routes!(ready))
+    OpenApiRouter::default()
+        .routes(routes!(session))
+        .routes(routes!(status))
+        .routes(routes!(history))
+        .routes(routes!(search))
+        .routes(routes!(providers))
+        .routes(routes!(audit))
+        .routes(routes!(metrics))
+        .routes(routes!(alive))
+        .routes(routes!(ready))
 }
 
 /// The token's name and role

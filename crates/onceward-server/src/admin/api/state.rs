@@ -12,7 +12,7 @@ pub(super) struct Api {
     pub db: Database,
     pub admin: Admin,
     pub consumers: Consumers,
-    /// For lookups.
+    /// Runs the lookups that operators ask for.
     pub worker: Worker,
     pub metrics: Metrics,
     /// The OpenAPI document, as JSON.

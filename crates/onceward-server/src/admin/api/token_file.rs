@@ -1,7 +1,7 @@
 //! The operator token that `serve` makes when the config has none.
 //!
-//! Being on loopback proves nothing, because a proxy makes every caller local. Being able to read a
-//! private file does.
+//! A loopback address does not prove that a caller is trusted, because behind a proxy every caller is local. Being
+//! able to read a private file does prove it.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
@@ -13,7 +13,7 @@ use crate::config::admin::SHORTEST_SECRET;
 use crate::config::values::Secret;
 
 const NAME: &str = "onceward.token";
-/// The most of the file that is read.
+/// How many bytes of the file are read, at most.
 const MAX_SIZE: u64 = 4096;
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ pub struct TokenFile {
 }
 
 impl TokenFile {
-    /// The token beside the SQLite `database`, or else in the working directory. It is made if need be.
+    /// Reads the token file beside the SQLite `database`, or else in the working directory. Creates it if missing.
     pub fn open(database: Option<&Path>) -> Result<Self> {
         let path = std::path::absolute(database.map_or(NAME.into(), |file| file.with_file_name(NAME)))?;
         let secret = create(&path).and_then(|()| read(&path)).with_context(|| {
@@ -33,7 +33,7 @@ impl TokenFile {
     }
 }
 
-/// The file appears whole and private. Of nodes that start at once, the first one's token stays.
+/// Creates the file atomically, readable only by its owner. If several nodes start at once, the first token is kept.
 fn create(path: &Path) -> Result<()> {
     if path.try_exists()? {
         return Ok(());

@@ -49,7 +49,7 @@ type Effect = {
 type Attempt = { number: number; generation: number; started_at: string; finished_at: string; outcome: string; key_seen: boolean; error: string | null; response: unknown };
 type EffectStory = Effect & { history: Attempt[]; audit: AuditEntry[] };
 type Refusal = { key: string; detail: string };
-type Tally = { done: string[]; refused: Refusal[] };
+type BulkResult = { done: string[]; refused: Refusal[] };
 
 type AuditEntry = { at: string; operator: string; action: string; target: string; reason: string; detail: string };
 type KeyedRequest = { key: string; scope: string; caller: string; attempt: string; state: string; request: string; status: number | null; created_at: string; deadline: string };

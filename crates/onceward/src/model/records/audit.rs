@@ -17,17 +17,17 @@ pub(crate) const RESUME: &str = "providers.resume";
 pub struct AuditRecord {
     /// Rises with each entry.
     pub id: i64,
-    /// When.
+    /// When the action was taken.
     pub at: Time,
-    /// Who.
+    /// Who took the action.
     pub operator: String,
-    /// What, such as `effects.resend`.
+    /// The action, such as `effects.resend`.
     pub action: String,
     /// The key or name acted on.
     pub target: String,
-    /// Why.
+    /// The reason that the operator gave.
     pub reason: String,
-    /// What it changed.
+    /// What the action changed.
     pub detail: String,
 }
 

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use crate::model::effect::EffectState;
 use crate::model::time::Time;
 
-/// An effect and where it stands.
+/// An effect and its state.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Effect))]
 #[non_exhaustive]
@@ -17,21 +17,22 @@ pub struct EffectRecord {
     pub id: i64,
     /// `type:event_id[:recipient]`.
     pub key: String,
-    /// Its type.
+    /// The effect's type.
     #[serde(rename = "type")]
     pub kind: String,
-    /// The event that caused it.
+    /// The id of the event that caused the effect.
     pub event_id: String,
-    /// Empty if it has none.
+    /// Empty if the effect has no recipient.
     pub recipient: String,
-    /// Effects that share this run one at a time.
+    /// Effects with the same ordering key are sent one at a time.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub ordering_key: Option<String>,
-    /// Where it stands.
+    /// The effect's state.
     pub state: EffectState,
     /// Whether a call is under way, or an earlier one may have been applied.
     pub in_doubt: bool,
-    /// The key that this generation went out under, with its namespace. `None` before that, and once it is done.
+    /// The key that this generation was sent under, with its namespace. Not set before the first call, or once the
+    /// effect is done.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub provider_key: Option<String>,
     /// Starts at 1, and rises with each retry or forced resend.
@@ -41,15 +42,15 @@ pub struct EffectRecord {
     /// What last went wrong.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub last_error: Option<String>,
-    /// When it was enqueued.
+    /// When the effect was enqueued.
     pub created_at: Time,
-    /// When a worker will next look at it.
+    /// When a worker will next look at the effect.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub due_at: Option<Time>,
-    /// When it succeeded or was cancelled.
+    /// When the effect succeeded or was cancelled.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub finished_at: Option<Time>,
-    /// `None` once retention has cleared it.
+    /// The effect's payload. Not set once retention has cleared it.
     #[cfg_attr(feature = "utoipa6", schema(value_type = Value))]
     pub payload: Option<Box<RawValue>>,
     /// The provider's last response.
@@ -62,15 +63,15 @@ pub struct EffectRecord {
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Attempt))]
 #[non_exhaustive]
 pub struct AttemptRecord {
-    /// Starts at 1, and counts on across generations.
+    /// Starts at 1, and keeps rising across generations.
     pub number: u32,
-    /// The generation whose key it carried.
+    /// The generation whose key the call carried.
     pub generation: u32,
-    /// When it was claimed.
+    /// When a worker claimed the effect for this call.
     pub started_at: Time,
-    /// When its outcome was recorded.
+    /// When the call's outcome was recorded.
     pub finished_at: Time,
-    /// `applied`, `partial`, `not_applied`, `refused` or `unknown`.
+    /// `applied`, `partial`, `not_applied`, `refused` (the provider declined) or `unknown`.
     #[cfg_attr(feature = "utoipa6", schema(value_type = crate::model::effect::OutcomeKind))]
     pub outcome: String,
     /// Whether the provider said that it had seen the key.
@@ -89,7 +90,7 @@ pub struct AttemptRecord {
 pub struct EffectFilter {
     /// In this state.
     pub state: Option<EffectState>,
-    /// Only those that are [in doubt](EffectRecord::in_doubt), whatever their state.
+    /// Only effects that are [in doubt](EffectRecord::in_doubt), whatever their state.
     pub in_doubt: bool,
     /// Of this type.
     pub kind: Option<String>,
@@ -112,7 +113,7 @@ pub struct EffectFilter {
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Provider))]
 #[non_exhaustive]
 pub struct ProviderRecord {
-    /// Its name.
+    /// The provider's name.
     pub name: String,
     /// The effect types that it applies.
     pub types: Vec<String>,
@@ -120,18 +121,18 @@ pub struct ProviderRecord {
     pub paused: bool,
 }
 
-/// Unfinished or failed effects of one provider that last met the same error.
+/// Unfinished or failed effects of one provider that have the same last error.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ErrorGroup {
-    /// Their state.
+    /// The state of these effects.
     pub state: EffectState,
     /// The first 200 characters of the error.
     pub error: String,
-    /// How many they are.
+    /// How many effects there are.
     pub count: i64,
-    /// When the oldest was first due.
+    /// When the oldest of these effects was first due.
     pub since: Time,
 }
 

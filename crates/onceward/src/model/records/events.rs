@@ -9,26 +9,26 @@ use crate::error::{Error, Result};
 use crate::model::intent::Intent;
 use crate::model::time::Time;
 
-/// Why an event is kept.
+/// The state of a set-aside event.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventState {
-    /// It could not be processed.
+    /// The event could not be processed.
     Rejected,
-    /// Its handler said no.
+    /// The event's handler refused it.
     Refused,
-    /// An operator has put it through again, and it needs nothing more.
+    /// An operator has retried the event, and it needs no more action.
     Retried,
-    /// An operator has decided that it needs nothing. It can still be retried.
+    /// An operator has decided that the event needs no action. It can still be retried.
     Dismissed,
-    /// It has the id of an earlier event, and would do something else.
+    /// The event has the id of an earlier event, and would do something else.
     Conflict,
 }
 
 impl EventState {
-    /// Its name in lower case.
+    /// The state's name in lower case.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Rejected => "rejected",
@@ -58,32 +58,32 @@ impl std::str::FromStr for EventState {
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema), schema(as = Event))]
 #[non_exhaustive]
 pub struct EventRecord {
-    /// The number that operators know it by.
+    /// The number by which operators name this record.
     pub id: i64,
-    /// Who could not process it.
+    /// The consumer that set the event aside.
     pub consumer: String,
-    /// The producer's id, if one was found.
+    /// The id that the sender gave the event, if one was found.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub event_id: Option<String>,
-    /// Why it is kept.
+    /// Why the event is kept.
     pub state: EventState,
     /// What went wrong the last time.
     pub reason: String,
-    /// When it was first set aside.
+    /// When the event was first set aside.
     pub received_at: Time,
-    /// How often it was set aside.
+    /// How many times the event was set aside.
     pub deliveries: i64,
 }
 
-/// An event that was set aside, with what arrived.
+/// An event that was set aside, with its headers and body.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KeptEvent {
-    /// What became of it.
+    /// The event's record.
     pub record: EventRecord,
-    /// Names and values.
+    /// The headers, as pairs of name and value.
     pub headers: Vec<(String, String)>,
-    /// Byte for byte.
+    /// The body, byte for byte.
     pub body: Bytes,
 }
 
@@ -95,39 +95,39 @@ pub struct EventFilter {
     pub state: Option<EventState>,
     /// Of this consumer.
     pub consumer: Option<String>,
-    /// With this producer's id.
+    /// With this id, as the sender gave it.
     pub event_id: Option<String>,
     /// First set aside within this long.
     pub since: Option<Duration>,
-    /// Whose reason contains this, in any case.
+    /// Whose reason contains this text, ignoring case.
     pub error: Option<String>,
 }
 
-/// A consumer's mark on an event.
+/// A mark: the record that a consumer has handled an event.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Arrival {
-    /// Who handled it.
+    /// The consumer that handled the event.
     pub consumer: String,
-    /// The event.
+    /// The event's id.
     pub event_id: String,
-    /// When.
+    /// When the event was handled.
     pub accepted_at: Time,
-    /// Whether the handler refused it.
+    /// Whether the handler refused the event.
     pub refused: bool,
 }
 
-/// A consumer that some process cannot get on with.
+/// A consumer that cannot make progress in some process.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct StuckConsumer {
-    /// Its name.
+    /// The consumer's name.
     pub consumer: String,
-    /// Why, in that process's words.
+    /// The cause, as that process reported it.
     pub reason: String,
-    /// When that was first reported.
+    /// When the problem was first reported.
     pub since: Time,
 }
 
@@ -136,6 +136,6 @@ pub struct StuckConsumer {
 pub(crate) struct Mark {
     pub refused: bool,
     pub accepted_at: Time,
-    /// Only a planned consumer knows it.
+    /// What the event was to do. Only a consumer that plans its writes knows this.
     pub intent: Option<Intent>,
 }

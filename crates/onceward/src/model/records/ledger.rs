@@ -11,11 +11,11 @@ use crate::model::time::Time;
 pub struct EntryRecord {
     /// Rises with each entry of an account.
     pub id: i64,
-    /// When it was appended.
+    /// When the entry was appended.
     pub created_at: Time,
-    /// Whose it is.
+    /// The account.
     pub account: String,
-    /// What is counted.
+    /// The unit, such as `points`.
     pub unit: String,
     /// Negative for a debit.
     pub amount: i64,
@@ -28,7 +28,7 @@ pub struct EntryRecord {
     /// The event id of that post.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub event_id: Option<String>,
-    /// What a recompute was about.
+    /// The subject of a recompute.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub subject: Option<String>,
     /// The run of a recompute.
@@ -36,27 +36,27 @@ pub struct EntryRecord {
     pub run: Option<i64>,
 }
 
-/// A balance beside the sum of its entries.
+/// A stored balance, with the sum of its entries.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct BalanceCheck {
-    /// Whose it is.
+    /// The account.
     pub account: String,
-    /// What is counted.
+    /// The unit, such as `points`.
     pub unit: String,
-    /// As stored.
+    /// The stored balance.
     pub balance: i64,
-    /// As the entries add up. It differs only if the tables were changed by hand.
+    /// The sum of the entries. It differs from the balance only if the tables were changed by hand.
     pub sum: i64,
 }
 
-/// What a balance goes by, or a subject's total in it.
+/// The name of a balance, or of one subject's total within a balance.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LedgerName {
-    /// Whose it is.
+    /// The account.
     pub account: String,
-    /// What is counted.
+    /// The unit, such as `points`.
     pub unit: String,
     /// `None` for the balance itself.
     pub subject: Option<String>,
@@ -71,6 +71,6 @@ pub struct Balance {
     pub account: String,
     /// The unit.
     pub unit: String,
-    /// The sum of its entries.
+    /// The sum of the account's entries in this unit.
     pub balance: i64,
 }

@@ -1,4 +1,4 @@
-//! What operators read, and the filters that they read it by.
+//! The records that operators read, and the filters that select them.
 
 mod audit;
 pub(crate) mod counters;
@@ -16,6 +16,6 @@ pub(crate) use events::Mark;
 pub use events::{Arrival, EventFilter, EventRecord, EventState, KeptEvent, StuckConsumer};
 pub use ledger::{Balance, BalanceCheck, EntryRecord, LedgerName};
 
-/// For each subject, such as a broker's queue, the names that it goes by, such as its consumer's. See
-/// [`Admin::names`](crate::admin::Admin::names).
+/// For each subject, such as a broker's queue, the names that configs have used for it, such as its consumer's.
+/// See [`Admin::names`](crate::admin::Admin::names).
 pub type Names = BTreeMap<String, BTreeSet<String>>;

@@ -19,7 +19,7 @@ export class ApiError extends Error {
 }
 
 /**
- * Finds out who the user is, with this token or else the one that the tab has kept.
+ * Finds out who the user is, with this token or else the token that the tab has stored.
  * @param {string} [token]
  */
 export async function signIn(token) {
@@ -38,7 +38,7 @@ export function signOut() {
 }
 
 /**
- * A query string with its `?`, less the empty values.
+ * A query string with its `?`, without the empty values.
  * @param {Params} params
  */
 export function query(params) {
@@ -75,12 +75,12 @@ async function call(path, request) {
     response = await fetch(`v1/${path}`, { ...request, headers, cache: "no-store" });
     text = await response.text();
   } catch {
-    const doubt = request.body ? " The action may have been taken: check the audit log before you repeat it." : "";
-    throw new ApiError(0, `Onceward did not answer.${doubt}`);
+    const warning = request.body ? " The action may have been taken: check the audit log before you repeat it." : "";
+    throw new ApiError(0, `Onceward did not answer.${warning}`);
   }
   if (response.ok) return text ? parse(text) : null;
   if (response.status === 401 && path !== "session") signOut();
   const { detail, result, reason } = response.headers.get("Content-Type")?.includes("json") ? parse(text) : {};
-  const verdict = result && `It was not done (${result})${reason ? `: ${reason}` : "."}`;
-  throw new ApiError(response.status, detail || verdict || `The server answered ${response.status}.`);
+  const notDone = result && `It was not done (${result})${reason ? `: ${reason}` : "."}`;
+  throw new ApiError(response.status, detail || notDone || `The server answered ${response.status}.`);
 }

@@ -17,11 +17,11 @@ const go = (label, address, style = "") => h("a", { class: `button ${style}`, hr
 /** @type {Record<string, (subject: string) => { advice: string, controls: Child[] }>} */
 const REMEDIES = {
   unknown_effects: (type) => ({
-    advice: "The provider may or may not have acted, and Onceward will not guess.",
+    advice: "The provider may or may not have acted, so Onceward needs a lookup or an operator to settle them.",
     controls: [go("Settle", href("unknown", { type }), "primary")],
   }),
   partial_effects: (type) => ({
-    advice: "The provider refused a part of each.",
+    advice: "The provider declined a part of each.",
     controls: [go("View", href("effects", { state: "partial", type }))],
   }),
   failed_effects: (type) => ({
@@ -29,7 +29,7 @@ const REMEDIES = {
     controls: [go("View", href("effects", { state: "failed", type })), actionButton("Retry all", () => actOnMatching(ACTIONS.retry, { state: "failed", type }))],
   }),
   backlog: (type) => ({
-    advice: "Nothing is lost. They go out by themselves when the provider takes them.",
+    advice: "Nothing is lost. They are sent automatically when the provider accepts calls.",
     controls: [go("View", href("effects", { state: "pending", type }))],
   }),
   no_worker: (type) => ({
@@ -42,11 +42,11 @@ const REMEDIES = {
     controls: [go("Settle", href("requests", { state: "unknown" }), "primary")],
   }),
   rejected_events: () => ({
-    advice: "They are kept whole. Fix the cause, then retry them.",
+    advice: "They are kept with their headers and bodies. Fix the cause, then retry them.",
     controls: [go("View", href("events", { state: "rejected" }))],
   }),
   refused_events: () => ({
-    advice: "Each would have overdrawn an account, so none of it happened.",
+    advice: "Each would have overdrawn an account, so none was applied.",
     controls: [go("View", href("events", { state: "refused" }))],
   }),
   conflict_events: () => ({

@@ -1,4 +1,4 @@
-// One action on many effects. A dry run fixes the list, and only that list is acted on: an effect that
+// One action on many effects. A dry run makes the list, and only that list is acted on: an effect that
 // becomes unknown while the operator reads the preview is not one that they have checked.
 import { post, session } from "./api.js";
 import { ask } from "./dialog.js";
@@ -33,10 +33,10 @@ export function actOnMatching(action, filter) {
     offer(null);
     if (!dated) return void fill(preview, "Give the time, to see which effects those records cover.");
     try {
-      const { done, refused } = await rehearse(dated, filter, preview, signal);
+      const { done, refused } = await dryRun(dated, filter, preview, signal);
       if (signal.aborted) return;
       previewed = { action: dated, keys: done };
-      fill(preview, keyList(`This applies to ${count(done.length, "effect")}`, done), refusals(refused));
+      fill(preview, keyList(`This applies to ${count(done.length, "effect")}`, done), skippedNotice(refused));
       if (done.length) offer(`${action.verb} (${number(done.length)})`);
     } catch (error) {
       if (!signal.aborted) fill(preview, failure(error));
@@ -61,19 +61,19 @@ export function actOnMatching(action, filter) {
  * @param {HTMLElement} display
  * @param {AbortSignal} signal
  */
-async function rehearse(action, filter, display, signal) {
+async function dryRun(action, filter, display, signal) {
   const by = { reason: "preview", operator: session.name === null ? "preview" : undefined };
-  /** @type {Tally} */
-  const tally = { done: [], refused: [] };
+  /** @type {BulkResult} */
+  const results = { done: [], refused: [] };
   let after;
   do {
-    fill(display, `Previewing… ${number(tally.done.length)} so far`, h("progress", { "aria-label": "Preview" }));
+    fill(display, `Previewing… ${number(results.done.length)} so far`, h("progress", { "aria-label": "Preview" }));
     const step = await post(`effects/actions/${action.route}`, { ...by, ...action.fields, filter, after, dry_run: true });
-    tally.done.push(...step.done);
-    tally.refused.push(...step.refused);
+    results.done.push(...step.done);
+    results.refused.push(...step.refused);
     after = step.next;
   } while (after != null && !signal.aborted);
-  return tally;
+  return results;
 }
 
 /**
@@ -85,24 +85,24 @@ async function rehearse(action, filter, display, signal) {
  * @param {Controls} controls
  */
 export async function actOnKeys(action, keys, by, display, { signal, offer }) {
-  /** @type {Tally} */
-  const tally = { done: [], refused: [] };
-  const summary = () => `${action.done}: ${number(tally.done.length)} of ${count(keys.length, "effect")}.`;
-  // A list is used once. An effect on it may since have been sent again, and be in doubt anew.
+  /** @type {BulkResult} */
+  const results = { done: [], refused: [] };
+  const summary = () => `${action.done}: ${number(results.done.length)} of ${count(keys.length, "effect")}.`;
+  // A list is used only once: an effect on it may since have been sent again, and be in doubt about the new call.
   offer(null);
   try {
     for (let start = 0; start < keys.length && !signal.aborted; start += BATCH) {
       fill(display, summary(), h("progress", { max: keys.length, value: start, "aria-label": "Progress" }));
       const step = await post(`effects/actions/${action.route}`, { ...by, ...action.fields, keys: keys.slice(start, start + BATCH) });
-      tally.done.push(...step.done);
-      tally.refused.push(...step.refused);
+      results.done.push(...step.done);
+      results.refused.push(...step.refused);
     }
   } catch (error) {
     throw new Error(`Stopped early. ${summary()} ${messageOf(error)}`, { cause: error });
   } finally {
-    fill(display, summary(), refusals(tally.refused));
+    fill(display, summary(), skippedNotice(results.refused));
   }
-  if (tally.refused.length) throw new Error(`${summary()} The others were left as they were.`);
+  if (results.refused.length) throw new Error(`${summary()} The others were left as they were.`);
   return summary();
 }
 
@@ -117,7 +117,7 @@ export function keyList(title, lines) {
 }
 
 /** @param {Refusal[]} refused */
-function refusals(refused) {
+function skippedNotice(refused) {
   const lines = refused.map(({ key, detail }) => (detail.includes(key) ? detail : `${key}: ${detail}`));
   return lines.length > 0 && notice("warn", keyList(`${count(lines.length, "effect")} left out`, lines), h("small", {}, lines[0]));
 }

@@ -11,11 +11,11 @@ const OPERATOR = "onceward.operator";
  * @property {string} explanation
  * @property {string} verb The label of the button that acts.
  * @property {string} [danger] How this can make a duplicate.
- * @property {string} [pledge] What the operator must tick to go on.
- * @property {string} [reason] A reason to start from.
+ * @property {string} [pledge] The statement that the operator must tick to go on.
+ * @property {string} [reason] The reason field's initial text.
  * @property {Child[]} [body]
  * @property {(controls: Controls) => void} [opened]
- * @property {(by: Signature, values: Record<string, string>, controls: Controls) => Promise<string>} act Says what was done.
+ * @property {(by: Signature, values: Record<string, string>, controls: Controls) => Promise<string>} act Takes the action, and returns a message that says what was done.
  */
 
 /** @typedef {{ reason: string, operator?: string }} Signature */
@@ -41,7 +41,7 @@ export function ask(question) {
     offer(verb) {
       submit.disabled = verb === null;
       submit.textContent = verb ?? question.verb;
-      // What was vouched for has changed.
+      // The action has changed, so the operator must confirm it again.
       pledge.checked = false;
     },
   };

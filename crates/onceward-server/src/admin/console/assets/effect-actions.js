@@ -1,4 +1,4 @@
-// What an operator can do to an effect, in the words used for one or for many.
+// The actions that an operator can take on effects. The same texts serve for one effect and for many.
 import { post } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
@@ -10,7 +10,7 @@ import { actionButton, field } from "./widgets.js";
  * @property {string} route
  * @property {string} verb
  * @property {string} done
- * @property {string[]} states Where it is offered.
+ * @property {string[]} states The effect states in which the action is offered.
  * @property {string} explanation
  * @property {object} [fields]
  * @property {string} [danger]
@@ -25,7 +25,7 @@ export const ACTIONS = {
     verb: "Look up",
     done: "Looked up",
     states: ["unknown"],
-    explanation: "Asks the provider what it did. What it has becomes succeeded, what it never got is sent again, and anything else stays unknown.",
+    explanation: "Asks the provider what happened. An effect that the provider has becomes succeeded, one that it never got is sent again, and any other stays unknown.",
     reason: "Ask the provider what happened",
   },
   applied: {
@@ -34,7 +34,7 @@ export const ACTIONS = {
     verb: "Mark applied",
     done: "Marked applied",
     states: ["unknown"],
-    explanation: "Records that the provider did it. Nothing is sent, so if the provider did not, it will never happen.",
+    explanation: "Records that the provider applied the effect. Nothing is sent, so if this is wrong, the effect will never happen.",
     pledge: "The provider's records show that this happened.",
   },
   dealtWith: {
@@ -43,8 +43,8 @@ export const ACTIONS = {
     verb: "Mark dealt with",
     done: "Marked dealt with",
     states: ["partial"],
-    explanation: "Records that the part which the provider refused needs nothing more. It becomes succeeded, and nothing is sent.",
-    pledge: "What was refused has been sent another way, or is not needed.",
+    explanation: "Records that the part which the provider declined needs no more action. The effect becomes succeeded, and nothing is sent.",
+    pledge: "The declined part has been sent another way, or is not needed.",
   },
   notApplied: {
     route: "resolve",
@@ -52,8 +52,8 @@ export const ACTIONS = {
     verb: "Mark not applied",
     done: "Marked not applied",
     states: ["unknown"],
-    explanation: "Records that the provider did not do it. It is sent again, unless it was cancelled or its attempts are spent.",
-    danger: "If the provider did do it, this makes a duplicate. A timeout or a 500 is no proof. Try a lookup first.",
+    explanation: "Records that the provider did not apply the effect. It is sent again, unless it was cancelled or has no attempts left.",
+    danger: "If the provider did apply it, this makes a duplicate. A timeout or a 500 is no proof. Try a lookup first.",
     pledge: "I checked the provider's records after the last attempt's timeout, and this did not happen.",
   },
   retry: {
@@ -61,14 +61,14 @@ export const ACTIONS = {
     verb: "Retry",
     done: "Retried",
     states: ["failed"],
-    explanation: "A failed effect is known not to have been applied, so a retry makes no duplicate. It is rendered afresh and sent under a new key.",
+    explanation: "A failed effect is known not to have been applied, so a retry makes no duplicate. It is rendered again and sent under a new key.",
   },
   resend: {
     route: "resend",
     verb: "Force resend",
     done: "Resend ordered",
     states: ["succeeded", "partial", "unknown"],
-    explanation: "Sends it once more under a new key. Ordering the same resend twice still sends once.",
+    explanation: "Sends the effect once more under a new key. Ordering the same resend twice still sends once.",
     danger: "The provider will take this as a new call. If it applied the earlier one, this makes a duplicate.",
     pledge: "I want this sent again, even if it has already happened.",
   },
@@ -77,7 +77,7 @@ export const ACTIONS = {
     verb: "Cancel sending",
     done: "Cancelled",
     states: ["pending", "sending", "failed", "unknown"],
-    explanation: "Stops it from being sent, for good. If it may have been applied already, it is unknown until that is settled.",
+    explanation: "Permanently stops the effect from being sent. If it may have been applied already, it is unknown until that is settled.",
     pledge: "This should never be sent.",
   },
 };
@@ -105,7 +105,7 @@ function actOn(effect, action) {
     title: action.verb,
     body: [h("p", { class: "subject mono" }, effect.key), action === ACTIONS.applied && responseField("The provider's response")],
     async act(by, values) {
-      // The generation on screen when the dialog opened, so that a second order repeats nothing.
+      // The generation on screen when the dialog opened, so that submitting twice resends only once.
       const generation = action === ACTIONS.resend ? effect.generation : undefined;
       // Likewise the last attempt on screen: the operator has checked no later one.
       const attempt = action.route === "resolve" ? effect.attempts : undefined;

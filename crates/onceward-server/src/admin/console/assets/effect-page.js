@@ -1,4 +1,4 @@
-// One effect: where it stands, what can be done, and its story.
+// One effect: its state, the actions that it allows, and its history.
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { effectButtons } from "./effect-actions.js";
@@ -12,7 +12,7 @@ const MEANINGS = {
   pending: "Waiting for its next attempt. A worker will send it.",
   sending: "A worker is calling the provider now.",
   unknown: "The provider may or may not have applied it. Look it up, or check the provider's records.",
-  partial: "The provider applied part of it, and refused the rest. See to that part, then mark it dealt with.",
+  partial: "The provider applied part of it, and declined the rest. Deal with the declined part, then choose Mark dealt with.",
   failed: "It was not applied, and is not tried again unless you retry it.",
   succeeded: "The provider applied it.",
   cancelled: "An operator stopped it. It was not applied.",
@@ -37,7 +37,7 @@ export function effectPage({ id, signal }) {
         "Last error": effect.last_error,
       })),
       h("div", { class: "split" },
-        card("Story", timeline(effectSteps(effect))),
+        card("History", timeline(effectSteps(effect))),
         h("div", { class: "stack" },
           card("Payload", effect.payload === null ? empty("None is stored.") : code(effect.payload)),
           effect.response !== null && card("Last response", code(effect.response)),

@@ -1,4 +1,4 @@
-// Events that were set aside: the list, and one of them whole.
+// Events that were set aside: the list, and one event with its headers and body.
 import { get } from "./api.js";
 import { EVENTS } from "./columns.js";
 import { h } from "./dom.js";

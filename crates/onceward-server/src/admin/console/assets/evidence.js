@@ -1,4 +1,4 @@
-// The time of the provider's records, which "not applied" needs when it is said of many effects.
+// The time of the provider's records, which is needed to mark many effects as not applied.
 import { h } from "./dom.js";
 import { ACTIONS } from "./effect-actions.js";
 import { field } from "./widgets.js";
@@ -6,7 +6,7 @@ import { field } from "./widgets.js";
 /** @import { Action } from "./effect-actions.js" */
 
 /**
- * The field starts empty: records that were exported an hour ago say nothing about a call since.
+ * The field starts empty: records that were exported an hour ago say nothing about a call that was made since.
  * @param {Action} action
  * @returns {{ field: HTMLElement | null, dated: () => Action | null }} `dated` is null while the time is missing.
  */

@@ -26,7 +26,7 @@ export async function poll(signal, task) {
  */
 export async function live(signal, draw) {
   const shown = await draw();
-  // Compared as drawn, so that what the reader has unfolded does not count as a change.
+  // Sections are compared as first drawn, so that a part that the reader has expanded does not count as a change.
   let drawn = shown.map((section) => section.cloneNode(true));
   const stale = h("div", { role: "status" });
   const root = h("div", { class: "stack" }, stale, shown);
@@ -54,7 +54,7 @@ export async function live(signal, draw) {
 }
 
 /**
- * Makes a change. If that removes the focused control, its like in the new content gets the focus.
+ * Makes a change. If that removes the focused control, the matching control in the new content gets the focus.
  * @param {HTMLElement} root
  * @param {() => void} change
  */
@@ -62,10 +62,10 @@ export function keepingFocus(root, change) {
   const focused = document.activeElement;
   /** @param {Element} element */
   const identity = (element) => element.getAttribute("name") ?? element.getAttribute("href") ?? element.getAttribute("aria-label") ?? element.textContent;
-  const likes = () => [...root.querySelectorAll(FOCUSABLE)].filter((other) => focused && identity(other) === identity(focused));
-  const place = focused ? likes().indexOf(focused) : -1;
+  const matching = () => [...root.querySelectorAll(FOCUSABLE)].filter((other) => focused && identity(other) === identity(focused));
+  const place = focused ? matching().indexOf(focused) : -1;
   change();
   if (place < 0 || focused?.isConnected) return;
-  const heir = likes()[place] ?? root.closest("main");
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  const successor = matching()[place] ?? root.closest("main");
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
 }

@@ -70,7 +70,7 @@ function applyConflictButton(event) {
   return actionButton("Apply under a new id", () => ask({
     title: "Apply under a new id",
     verb: "Apply",
-    explanation: "Handles this as an event of its own. What the earlier event did stays as it is.",
+    explanation: "Handles this as a separate event. What the earlier event did stays as it is.",
     danger: "If the sender meant this to replace the earlier event, both will count.",
     pledge: "The sender's records show two events.",
     body: [field("New id", h("input", { name: "as_id", required: true, value: `${event.event_id}-${event.id}` }))],
@@ -86,7 +86,7 @@ function dismissEventButton(event) {
   return actionButton("Dismiss", () => ask({
     title: "Dismiss this event",
     verb: "Dismiss",
-    explanation: "Records that it needs nothing. It is kept, and can still be retried.",
+    explanation: "Records that the event needs no action. It is kept, and can still be retried.",
     async act(by) {
       await post(`events/${event.id}/dismiss`, by);
       return "Dismissed the event.";
@@ -99,7 +99,7 @@ function retryEventButton(event) {
   return actionButton("Retry", () => ask({
     title: "Retry this event",
     verb: "Retry",
-    explanation: "Reads the event again under the present config. An event that has been handled since is not handled twice.",
+    explanation: "Reads the event again under the current config. An event that has been handled since is not handled twice.",
     async act(by) {
       const { result } = await post(`events/${event.id}/retry`, by);
       return `Retried the event: ${result}.`;

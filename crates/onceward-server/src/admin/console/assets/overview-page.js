@@ -30,7 +30,7 @@ export function overviewPage({ params, signal }) {
       h("div", { class: "split" },
         card("Calls to providers", chart("Calls to providers", activity, minutes, [
           { measure: "succeeded", label: "succeeded", tone: "good" },
-          { measure: "errors", label: "did not", tone: "bad" },
+          { measure: "errors", label: "did not succeed", tone: "bad" },
         ])),
         card("Duplicates stopped", chart("Duplicates stopped", activity, minutes, [{ measure: "duplicates", label: "skipped", tone: "info" }])),
       ),
@@ -57,7 +57,7 @@ function metrics({ types, duplicate_events }) {
   const tiles = [
     ["Provider calls", number(total("calls")), "Every attempt so far"],
     ["Duplicates skipped", number(total("duplicate_skips") + sum(Object.values(duplicate_events))), "Events and effects"],
-    ["Provider conflicts", number(total("conflicts")), "It had seen the key"],
+    ["Provider conflicts", number(total("conflicts")), "Provider had seen the key"],
     ["Failures", number(total("failures")), "Retried ones included"],
     ["Oldest wait", oldest ? duration(oldest) : "None", `${number(total("pending") + total("sending") + total("unknown"))} unfinished`],
     ["Forced resends", number(total("force_resends")), "Ordered by operators"],

@@ -12,7 +12,7 @@ import { failure, field, notice } from "./widgets.js";
 /**
  * @param {import("./effect-actions.js").Action} action
  * @param {string} type
- * @param {string} label What the list is of.
+ * @param {string} label What the list contains.
  */
 export function actOnPasted(action, type, label) {
   const list = h("textarea", { rows: 6, spellcheck: "false", placeholder: `${type}:evt-1001\nevt-1002` });
@@ -23,7 +23,7 @@ export function actOnPasted(action, type, label) {
   ask({
     ...action,
     title: `${action.verb}: a list of ${type} effects`,
-    body: [field(`${label}: one key or event id a line`, list), evidence.field, preview],
+    body: [field(`${label}: one key or event id per line`, list), evidence.field, preview],
     async opened({ offer, signal }) {
       offer(null);
       try {
@@ -44,7 +44,7 @@ export function actOnPasted(action, type, label) {
       const dated = evidence.dated();
       if (!dated) throw new Error("Give the time of the records.");
       list.readOnly = true;
-      // A call that began after this dialog opened must not be left for "All the rest" if the list has it.
+      // Match again: a listed effect whose call began after this dialog opened must not be left for "All the rest".
       if (action === ACTIONS.applied) ({ keys } = match(list.value, await effectsInDoubt(type, controls.signal)));
       return actOnKeys(dated, keys, by, preview, controls);
     },
@@ -53,12 +53,12 @@ export function actOnPasted(action, type, label) {
 
 /** @param {string[]} lines */
 function leftOver(lines) {
-  const advice = "They may be settled already. If one is only written differently, its effect stays unknown: do not mark that one not applied.";
+  const advice = "They may be settled already. If a line only spells its key differently, that effect stays unknown: do not mark it as not applied.";
   return lines.length > 0 && notice("warn", keyList(`${count(lines.length, "line")} matched no effect in doubt`, lines), h("small", {}, advice));
 }
 
 /**
- * Those that are unknown, and those that may become so: a provider's records can show a call that still hangs.
+ * The effects that are unknown, and those that may become unknown: a provider's records can show a call that still hangs.
  * @param {string} type
  * @param {AbortSignal} signal
  */

@@ -5,10 +5,10 @@ import { brand } from "./shell.js";
 import { failure, field } from "./widgets.js";
 
 /** @param {unknown} error */
-const isRefusal = (error) => error instanceof ApiError && error.status === 401;
+const isUnauthorized = (error) => error instanceof ApiError && error.status === 401;
 
 /** @param {unknown} error */
-const explained = (error) => failure(isRefusal(error) ? "That token was not accepted." : error);
+const explained = (error) => failure(isUnauthorized(error) ? "That token was not accepted." : error);
 
 /** The token of a link such as the demo's. It is in the fragment, which browsers never send. */
 const linkedToken = () => /^#token=([!-~]+)$/.exec(location.hash)?.[1];
@@ -23,7 +23,7 @@ export async function signedIn() {
   try {
     return await signIn(linked);
   } catch (error) {
-    if (linked || !isRefusal(error)) fill(problem, explained(error));
+    if (linked || !isUnauthorized(error)) fill(problem, explained(error));
   }
   const token = h("input", { name: "token", type: "password", required: true, pattern: "[ -~]+", autocomplete: "current-password" });
   await new Promise((resolve) => {

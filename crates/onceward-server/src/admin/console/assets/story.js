@@ -10,13 +10,13 @@ const OUTCOMES = {
   applied: "applied",
   partial: "applied in part",
   not_applied: "not applied",
-  refused: "refused by the provider",
+  refused: "declined by the provider",
   unknown: "outcome unknown",
 };
 
 /**
  * @param {EffectStory} effect
- * @param {boolean} [named] Whether each step names its effect, as it must among those of others.
+ * @param {boolean} [named] Whether each step names its effect, which is needed when several effects share a timeline.
  * @returns {Step[]}
  */
 export function effectSteps(effect, named = false) {

@@ -17,7 +17,7 @@ export async function unknownPage({ params, signal }) {
   const [first] = counts.keys();
   const type = params.get("type") ?? first;
   const head = heading("Unknown outcomes", "The call went out and no clear answer came back. The provider may have acted, so sending again could do it twice.");
-  // The address holds the type, so that the buttons never come to mean another once this one is settled.
+  // The address holds the type, so that the buttons never switch to another type once this one is settled.
   if (type && !signal.aborted) history.replaceState(null, "", href("unknown", { type }));
   if (!counts.has(type)) {
     const onward = h("a", { href: first ? href("unknown", { type: first }) : href("") }, first ? `Go on to ${first}.` : "Back to the overview.");
@@ -27,7 +27,7 @@ export async function unknownPage({ params, signal }) {
   return [
     head,
     tabs("Type", [...counts.keys()], type, (name) => href("unknown", { type: name }), (name) => `${name} · ${number(counts.get(name) ?? 0)}`),
-    sending > 0 && notice("warn", `${count(sending, "call")} of this type may still be under way. Records that you read now say nothing about those.`),
+    sending > 0 && notice("warn", `${count(sending, "call")} of this type may still be under way. Records that you read now may not show those calls.`),
     steps(type, hasLookup),
     await pagedTable("effects", { state: "unknown", type }, EFFECTS, "These have just been settled."),
   ];
@@ -46,12 +46,12 @@ function steps(type, hasLookup) {
       ? step("Ask the provider", "The provider's own answer settles each effect. This is the safest way.",
         actionButton("Look up all", () => actOnMatching(ACTIONS.lookup, filter), "primary"),
       )
-      : step("Hold the provider still", "This type has no lookup. Pause its provider on the overview and let its calls end, so that its records stay complete."),
-    step("Mark what it did", "Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
-      actionButton("Paste what it did", () => actOnPasted(ACTIONS.applied, type, "What the provider did")),
+      : step("Pause the provider", "This type has no lookup. Pause its provider on the overview and let its calls end, so that its records stay complete."),
+    step("Mark the applied effects", "Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
+      actionButton("Paste applied list", () => actOnPasted(ACTIONS.applied, type, "Effects that the provider applied")),
     ),
-    step("Send what it did not", "Only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate. One whose call could have been at work after you read the records is left out.",
-      actionButton("Paste what it did not", () => actOnPasted(ACTIONS.notApplied, type, "What the provider did not do"), "danger"),
+    step("Send the others again", "Do this only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate. An effect whose call could still have been running after you read the records is left out.",
+      actionButton("Paste not-applied list", () => actOnPasted(ACTIONS.notApplied, type, "Effects that the provider did not apply"), "danger"),
       actionButton("All the rest", () => actOnMatching(ACTIONS.notApplied, filter), "danger"),
     ),
   );

@@ -95,7 +95,7 @@ export const empty = (text) => h("p", { class: "empty" }, text);
 export const code = (value) => h("pre", { tabindex: 0 }, typeof value === "string" ? value : stringify(value, 2));
 
 /**
- * Names and values, less those with no value.
+ * Names and values, without those that have no value.
  * @param {Record<string, Child>} values
  */
 export function facts(values) {
@@ -110,7 +110,7 @@ export function facts(values) {
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
 /**
- * Links of which one is current.
+ * A row of links, with one marked as current.
  * @param {string} label
  * @param {string[]} choices
  * @param {string} current

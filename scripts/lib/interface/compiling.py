@@ -47,10 +47,12 @@ class Library:
         self.target = Path(metadata["target_directory"])
 
         # What a build script or a macro needs is compiled in full, and is not ours to use.
+        # A crate of this workspace is also checked as a test, which cannot be linked against.
         checked = {
             artifact["package_id"]: artifact["filenames"][0]
             for artifact in artifacts(*CHECK, "--", "-D", "warnings")
             if artifact["target"]["kind"] != ["custom-build"]
+            and not artifact["profile"]["test"]
             and not any(name.endswith(".rlib") for name in artifact["filenames"])
         }
         self._crates = {

@@ -15,8 +15,8 @@ SECTION = re.compile(r'<h2 id="[^"]*" class="section-header"')
 REEXPORT = re.compile(r'id="reexport\.\w+"><code>(.*?)</code>', re.S)
 # Which other traits are automatic depends on the compiler.
 THREAD_SAFETY = re.compile(r" !?(Send|Sync) for ")
-# What `#[derive(PartialEq)]` adds behind the scenes.
-UNSTABLE = " StructuralPartialEq for "
+# What deriving `PartialEq` or `ToSchema` adds behind the scenes.
+UNSTABLE = re.compile(r" (StructuralPartialEq|ComposeSchema) for ")
 
 
 def items(pages: Path) -> Iterator[str]:
@@ -41,7 +41,7 @@ def traits(source: str) -> Iterator[str]:
     for section in ("trait-implementations", "foreign-impls", "implementors"):
         # A trait's methods are the trait's business, but its types are ours.
         for header in headers(source, section):
-            if header.startswith("impl") and UNSTABLE not in header:
+            if header.startswith("impl") and not UNSTABLE.search(header):
                 yield header
             elif header.startswith("type"):
                 yield f"    {header}"

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use onceward::admin::Admin;
 use onceward_server::config::sources::Source;
-use onceward_server::consumers::{Configured, Consumers};
+use onceward_server::consumers::{ConfiguredConsumer, Consumers};
 use onceward_server::usage::usage;
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +22,7 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 /// A consumer's connection to its broker. Creating a `Broker` checks the settings, but does not connect.
 #[derive(Debug)]
 pub struct Broker {
-    consumer: Arc<Configured>,
+    consumer: Arc<ConfiguredConsumer>,
     client: Client,
 }
 
@@ -37,7 +37,7 @@ enum Client {
 impl Broker {
     #[cfg_attr(not(feature = "kafka"), expect(unused_variables))]
     pub fn all(consumers: &Consumers, lease: Duration, admin: &Admin) -> Result<Vec<Self>> {
-        let broker = |consumer: &Arc<Configured>| {
+        let broker = |consumer: &Arc<ConfiguredConsumer>| {
             let client = match &consumer.config().source {
                 Source::Http => return None,
                 #[cfg(feature = "kafka")]
@@ -106,7 +106,7 @@ impl Broker {
 }
 
 /// Logs the lag when it changes, and stores why the consumer is stuck, if it is, for `onceward status` to show.
-async fn report(consumer: Arc<Configured>, stop: CancellationToken) {
+async fn report(consumer: Arc<ConfiguredConsumer>, stop: CancellationToken) {
     let (mut logged, mut is_reported) = (None, false);
     let reporting = async {
         loop {

@@ -1,6 +1,6 @@
 //! Passes messages to their consumer, and retries until they are stored and so safe to acknowledge.
 
-use onceward_server::consumers::{Configured, Message};
+use onceward_server::consumers::{ConfiguredConsumer, Message};
 
 use crate::calls::BACKOFF;
 
@@ -9,13 +9,13 @@ pub const MAX_BATCH: usize = 128;
 
 /// How many messages to store before acknowledging. With a `window`, a committed event must be acknowledged at once: if
 /// it were redelivered after its window, it would take effect twice.
-pub fn batch_limit(consumer: &Configured) -> usize {
+pub fn batch_limit(consumer: &ConfiguredConsumer) -> usize {
     if consumer.config().window.is_some() { 1 } else { MAX_BATCH }
 }
 
 /// Returns once the messages are safe to acknowledge. During a database outage this keeps the messages and retries:
 /// returning them would use up the broker's own limit on deliveries.
-pub async fn store_messages(consumer: &Configured, messages: Vec<Message>) {
+pub async fn store_messages(consumer: &ConfiguredConsumer, messages: Vec<Message>) {
     let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message));
     let (mut batch, mut failures) = (Vec::new(), 0u32);
     let storing = consumer.health.storing();

@@ -8,7 +8,7 @@ use onceward::inbox::Handled;
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
-use crate::consumers::{Configured, Consumers, Message, Receipt, reason};
+use crate::consumers::{ConfiguredConsumer, Consumers, Message, Receipt, reason};
 use crate::listener::body::Reader;
 use crate::listener::problem::Problem;
 use crate::listener::{App, Limits};
@@ -64,7 +64,7 @@ async fn receive(
 }
 
 /// Nothing from a sender that fails here is stored.
-fn admit(consumer: &Configured, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
+fn admit(consumer: &ConfiguredConsumer, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
     match &consumer.signer {
         Some(signer) => signer.verify(headers, body, jiff::Timestamp::now().as_second()).map_err(|why| {
             Problem::new(

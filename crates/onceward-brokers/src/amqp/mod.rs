@@ -14,7 +14,7 @@ use lapin::types::{AMQPValue, FieldTable};
 use lapin::uri::{AMQPScheme, AMQPUri};
 use lapin::{Channel, Connection, ErrorKind};
 use onceward_server::config::{sources, values};
-use onceward_server::consumers::{Configured, Message};
+use onceward_server::consumers::{ConfiguredConsumer, Message};
 use tokio_util::sync::CancellationToken;
 
 use self::sanitize::Flaws;
@@ -80,7 +80,7 @@ impl Amqp {
         }
     }
 
-    pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
+    pub async fn consume(&self, consumer: &ConfiguredConsumer, stop: &CancellationToken) -> Result<()> {
         let connecting = async {
             self.inspect().await?;
             self.connect().await
@@ -103,7 +103,7 @@ impl Amqp {
     async fn take_deliveries(
         &self,
         connection: &Connection,
-        consumer: &Configured,
+        consumer: &ConfiguredConsumer,
         flaws: &Flaws,
     ) -> Result<()> {
         let channel = ask("open a channel", connection.create_channel()).await?;
@@ -130,7 +130,7 @@ impl Amqp {
         future::try_join(working, self.measure_lag(&channel, consumer)).await.map(|((), ())| ())
     }
 
-    async fn measure_lag(&self, channel: &Channel, consumer: &Configured) -> Result<()> {
+    async fn measure_lag(&self, channel: &Channel, consumer: &ConfiguredConsumer) -> Result<()> {
         let look_only = QueueDeclareOptions { passive: true, ..QueueDeclareOptions::default() };
         loop {
             let declaring =
@@ -148,7 +148,7 @@ fn is_failed_precondition(error: &lapin::Error) -> bool {
     *error.kind() == AMQPErrorKind::Soft(AMQPSoftError::PRECONDITIONFAILED)
 }
 
-async fn finish(consumer: &Configured, batch: Vec<Delivery>, flaws: &Flaws) -> Result<()> {
+async fn finish(consumer: &ConfiguredConsumer, batch: Vec<Delivery>, flaws: &Flaws) -> Result<()> {
     let read = |delivery: &Delivery| Message { flaw: flaws.take(delivery.delivery_tag), ..message(delivery) };
     store_messages(consumer, batch.iter().map(read).collect()).await;
     let acks = batch.iter().map(|delivery| delivery.acker.ack(BasicAckOptions::default()));

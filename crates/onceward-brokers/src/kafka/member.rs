@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use onceward_server::consumers::Configured;
+use onceward_server::consumers::ConfiguredConsumer;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance, StreamConsumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientContext, Statistics};
@@ -27,7 +27,7 @@ pub enum Notification {
 }
 
 pub struct Member {
-    consumer: Arc<Configured>,
+    consumer: Arc<ConfiguredConsumer>,
     /// The polling loop drains this channel after every poll.
     notifications: mpsc::UnboundedSender<Notification>,
     starts: Offsets,
@@ -50,7 +50,7 @@ struct Errors {
 
 impl Member {
     pub fn new(
-        consumer: &Arc<Configured>,
+        consumer: &Arc<ConfiguredConsumer>,
         starts: Offsets,
         was_out_of_range: bool,
     ) -> (Self, mpsc::UnboundedReceiver<Notification>) {

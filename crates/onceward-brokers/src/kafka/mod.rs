@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use onceward::admin::Admin;
 use onceward_server::config::sources::{self, Start};
-use onceward_server::consumers::{Configured, Message};
+use onceward_server::consumers::{ConfiguredConsumer, Message};
 use onceward_server::names;
 use rdkafka::Message as _;
 use rdkafka::consumer::Consumer;
@@ -64,7 +64,7 @@ impl Kafka {
         Ok(starts)
     }
 
-    pub async fn consume(&self, consumer: &Arc<Configured>, stop: &CancellationToken) -> Result<()> {
+    pub async fn consume(&self, consumer: &Arc<ConfiguredConsumer>, stop: &CancellationToken) -> Result<()> {
         let Some(starts) = stop.run_until_cancelled(self.starts()).await.transpose()? else { return Ok(()) };
         let (member, notifications) =
             Member::new(consumer, starts, self.was_out_of_range.swap(false, Ordering::Relaxed));
@@ -88,7 +88,7 @@ impl Kafka {
     async fn work(
         &self,
         client: &Client,
-        consumer: &Arc<Configured>,
+        consumer: &Arc<ConfiguredConsumer>,
         mut notifications: mpsc::UnboundedReceiver<Notification>,
     ) -> Result<()> {
         let mut queues = Queues::new(client, consumer);

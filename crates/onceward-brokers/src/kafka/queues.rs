@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use anyhow::Result;
-use onceward_server::consumers::{Configured, Message};
+use onceward_server::consumers::{ConfiguredConsumer, Message};
 use rdkafka::TopicPartitionList;
 use rdkafka::consumer::Consumer;
 use tokio::sync::Semaphore;
@@ -30,14 +30,14 @@ struct Queue {
 
 pub struct Queues<'a> {
     client: &'a Client,
-    consumer: &'a Arc<Configured>,
+    consumer: &'a Arc<ConfiguredConsumer>,
     queues: HashMap<Partition, Queue>,
     tasks: JoinSet<(Partition, i64)>,
     permits: Arc<Semaphore>,
 }
 
 impl<'a> Queues<'a> {
-    pub fn new(client: &'a Client, consumer: &'a Arc<Configured>) -> Self {
+    pub fn new(client: &'a Client, consumer: &'a Arc<ConfiguredConsumer>) -> Self {
         let permits = Arc::new(Semaphore::new(consumer.config().concurrency.unwrap_or(DEFAULT_CONCURRENCY)));
         Self { client, consumer, queues: HashMap::new(), tasks: JoinSet::new(), permits }
     }

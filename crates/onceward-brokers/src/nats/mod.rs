@@ -14,7 +14,7 @@ use async_nats::jetstream::{self, AckKind};
 use async_nats::{Client, ConnectOptions, Event, ServerAddr};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use onceward_server::config::{sources, values};
-use onceward_server::consumers::{Configured, Message};
+use onceward_server::consumers::{ConfiguredConsumer, Message};
 use percent_encoding::percent_decode_str;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -91,7 +91,7 @@ impl Nats {
         self.subscribe().await.map(drop)
     }
 
-    pub async fn consume(&self, consumer: &Configured, stop: &CancellationToken) -> Result<()> {
+    pub async fn consume(&self, consumer: &ConfiguredConsumer, stop: &CancellationToken) -> Result<()> {
         let Some(session) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
             return Ok(());
         };
@@ -124,7 +124,12 @@ impl Nats {
         ended.unwrap_or(Ok(()))
     }
 
-    async fn watch(&self, client: &Client, source: &PullConsumer, consumer: &Configured) -> Result<()> {
+    async fn watch(
+        &self,
+        client: &Client,
+        source: &PullConsumer,
+        consumer: &ConfiguredConsumer,
+    ) -> Result<()> {
         let mut info = source.cached_info().clone();
         loop {
             consumer.health.set_deliverable(info.num_pending + info.num_ack_pending as u64);
@@ -227,7 +232,7 @@ fn misconfiguration(actual: &consumer::Config, subject: Option<&str>) -> Option<
 }
 
 /// Fetches while it handles, so one stalled event holds back only its own batch.
-async fn work(source: &PullConsumer, consumer: &Configured, unacked: &Unacked) -> Result<()> {
+async fn work(source: &PullConsumer, consumer: &ConfiguredConsumer, unacked: &Unacked) -> Result<()> {
     let config = &source.cached_info().config;
     let renewal = (config.backoff.iter().copied().fold(config.ack_wait, Duration::min) / 3)
         .max(Duration::from_millis(10));
@@ -279,7 +284,11 @@ async fn fetch(
     }
 }
 
-async fn finish(consumer: &Configured, unacked: &Unacked, batch: Vec<(u64, Arc<Held>)>) -> Result<()> {
+async fn finish(
+    consumer: &ConfiguredConsumer,
+    unacked: &Unacked,
+    batch: Vec<(u64, Arc<Held>)>,
+) -> Result<()> {
     store_messages(consumer, batch.iter().map(|(_, held)| message(&held.delivery)).collect()).await;
     for (number, held) in batch {
         unacked.lock().remove(&number);

@@ -12,7 +12,7 @@ use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::RawMessage;
 use async_nats::{Client, HeaderName, jetstream};
 use base64::prelude::*;
-use onceward_server::consumers::{Configured, Message};
+use onceward_server::consumers::{ConfiguredConsumer, Message};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -40,7 +40,7 @@ struct LastLook {
 }
 
 impl Watch {
-    pub async fn look(&self, client: &Client, source: &Info, consumer: &Configured) {
+    pub async fn look(&self, client: &Client, source: &Info, consumer: &ConfiguredConsumer) {
         let floor = (source.num_ack_pending > 0).then_some(source.ack_floor.stream_sequence);
         let last_look = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let unmoved = last_look().filter(|last| Some(last.floor) == floor);
@@ -53,7 +53,7 @@ impl Watch {
     }
 }
 
-async fn set_aside(client: &Client, source: &Info, consumer: &Configured) -> Result<()> {
+async fn set_aside(client: &Client, source: &Info, consumer: &ConfiguredConsumer) -> Result<()> {
     let (context, stream) = (jetstream::new(client.clone()), &source.stream_name);
     let filters = super::filters(&source.config);
     for filter in if filters.is_empty() { vec![">"] } else { filters } {

@@ -31,10 +31,10 @@ use crate::config::{Config, consumers as config};
 const AT_A_TIME: usize = 256;
 
 #[derive(Clone, Debug)]
-pub struct Consumers(Arc<BTreeMap<String, Arc<Configured>>>);
+pub struct Consumers(Arc<BTreeMap<String, Arc<ConfiguredConsumer>>>);
 
 #[derive(Debug)]
-pub struct Configured {
+pub struct ConfiguredConsumer {
     name: String,
     rules: Arc<Rules>,
     pub inbox: Consumer,
@@ -53,22 +53,23 @@ impl Consumers {
     pub fn new(config: &Config, db: &Database, stored: &StoredNames) -> Result<Self> {
         let consumer = |(name, settings): (&String, _)| {
             let rules = Rules::new(stored.of(name), settings, config);
-            let consumer = Configured::new(name, rules, db).with_context(|| format!("consumers.{name}"))?;
+            let consumer =
+                ConfiguredConsumer::new(name, rules, db).with_context(|| format!("consumers.{name}"))?;
             Ok((name.clone(), Arc::new(consumer)))
         };
         config.consumers.iter().map(consumer).collect::<Result<_>>().map(Arc::new).map(Self)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Arc<Configured>> {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<ConfiguredConsumer>> {
         self.0.values()
     }
 
     /// The consumer of this name, if its source is HTTP. A broker's consumer cannot be posted to.
-    pub fn on_http(&self, name: &str) -> Option<&Configured> {
+    pub fn on_http(&self, name: &str) -> Option<&ConfiguredConsumer> {
         self.0.get(name).map(Arc::as_ref).filter(|consumer| consumer.config().is_on_http())
     }
 
-    pub fn of(&self, event: &EventRecord) -> Result<&Configured> {
+    pub fn of(&self, event: &EventRecord) -> Result<&ConfiguredConsumer> {
         let EventRecord { id, consumer, .. } = event;
         self.all().find(|known| known.stored_name() == consumer).map(Arc::as_ref).with_context(|| {
             format!("event {id} belongs to the consumer {consumer:?}, which is not in this config")
@@ -76,7 +77,7 @@ impl Consumers {
     }
 }
 
-impl Configured {
+impl ConfiguredConsumer {
     fn new(name: &str, rules: Rules, db: &Database) -> Result<Self> {
         let rules = Arc::new(rules);
         let config = &rules.config;

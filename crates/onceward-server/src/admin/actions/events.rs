@@ -6,7 +6,7 @@ use onceward::admin::{Admin, EventRecord, EventState, KeptEvent, Operator};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::consumers::{Configured, headers, reason};
+use crate::consumers::{ConfiguredConsumer, headers, reason};
 
 /// A set-aside event, with its headers and body.
 #[derive(Debug, Serialize, ToSchema)]
@@ -67,7 +67,7 @@ pub fn check_retry(EventRecord { id, state, event_id, .. }: &EventRecord, as_id:
 }
 
 pub async fn retry(
-    consumer: &Configured,
+    consumer: &ConfiguredConsumer,
     event: KeptEvent,
     as_id: Option<&str>,
     by: &Operator,

@@ -31,7 +31,7 @@ pub(super) struct Batcher {
     group: GroupCommit<EventCommitter>,
 }
 
-/// The result of a run.
+/// The result of a run, or of all the runs in a batch.
 pub(super) enum Reply {
     Committed(Vec<Handled>),
     /// Nothing was written. The deliveries at these indexes each need a transaction of their own.
@@ -72,10 +72,11 @@ impl Batcher {
 }
 
 impl PlannedEvent {
-    /// An event counts as at least 1/256 of a batch, however small its payloads, because it holds locks.
+    /// An event writes its payloads, or its body if it is set aside. It counts as at least 1/256 of a batch, however
+    /// small those are, because it holds locks.
     fn weight(&self) -> usize {
         let payloads: usize = self.plan.effects.iter().map(|effect| effect.payload.len()).sum();
-        payloads.max(MAX_BATCH_BYTES / MAX_RUN)
+        payloads.max(self.delivery.body.len()).max(MAX_BATCH_BYTES / MAX_RUN)
     }
 }
 
@@ -157,7 +158,7 @@ impl EventCommitter {
         let new = Vec::from_iter((0..events.len()).filter(|place| is_new[*place]));
         let mut alone = sharing_an_entry(events, &new);
         if !alone.is_empty() {
-            return Ok(Reply::TakeAlone(alone));
+            return Ok(take_alone_with_copies(events, &alone));
         }
         let plans = Vec::from_iter(new.iter().map(|place| &events[*place].plan));
         let mut refusals = Vec::from_iter(events.iter().map(|_| None));
@@ -172,7 +173,7 @@ impl EventCommitter {
             }
         }
         if !alone.is_empty() {
-            return Ok(Reply::TakeAlone(alone));
+            return Ok(take_alone_with_copies(events, &alone));
         }
 
         let repeats = events.iter().zip(&is_new).filter(|(_, is_new)| !**is_new);
@@ -204,6 +205,12 @@ impl EventCommitter {
         }
         Ok(Reply::Committed(handled))
     }
+}
+
+/// A rejected event leaves no mark, so each of its copies would be new in its turn, and roll back another batch.
+fn take_alone_with_copies(events: &[&PlannedEvent], alone: &[usize]) -> Reply {
+    let ids: HashSet<_> = alone.iter().map(|place| &events[*place].id).collect();
+    Reply::TakeAlone((0..events.len()).filter(|place| ids.contains(&events[*place].id)).collect())
 }
 
 /// The indexes of the new events that post an entry with the same type and event id as an earlier event in the batch.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::error::Error;
 use crate::error::Result;
 use crate::model::effect::{Effect, Enqueued, NewEffect};
-use crate::model::intent::{Intent, Reading};
+use crate::model::intent::{Intent, IntentContext};
 use crate::model::ledger::{Entry, NewEntry, Posted};
 use crate::store::operations::Operations;
 use crate::store::tx::{Transaction, Tx, operations};
@@ -36,12 +36,12 @@ pub(super) struct Checked {
 }
 
 impl Checked {
-    pub fn intent(&self, reading: Reading<'_>) -> Intent {
+    pub fn intent(&self, context: IntentContext<'_>) -> Intent {
         let effects = self.effects.iter().zip(&self.compared).map(|(effect, part)| {
             let part = part.as_ref().unwrap_or(&effect.payload).as_bytes();
             (effect, json::canonical_by_value(part).unwrap_or_else(|| part.to_vec()))
         });
-        reading.writing(&self.entries, effects)
+        context.writing(&self.entries, effects)
     }
 
     /// Posts and enqueues for each plan, and returns why a plan's event is refused or rejected, if it is. A refused

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::error::{Cause, Error};
 use super::event::{Delivery, Event};
 use super::plan::{Checked, Plan};
-use crate::model::intent::{Intent, Reading};
+use crate::model::intent::{Intent, IntentContext};
 
 type Rules = dyn Fn(Event<Bytes>) -> Result<Plan, Error> + Send + Sync;
 
@@ -23,11 +23,11 @@ impl Planner {
         let plan = catch_unwind(AssertUnwindSafe(|| (self.rules)(event)))
             .unwrap_or_else(|_| Err(Error::retry("the planner panicked")))
             .and_then(|plan| Ok(plan.checked(delivery.traceparent())?));
-        let reading = Reading { version: &self.version, effects_id };
+        let context = IntentContext { version: &self.version, effects_id };
         let intent = match &plan {
-            Ok(plan) => plan.intent(reading),
-            Err(Error(Cause::Refused(_))) => reading.refusing(),
-            Err(_) => reading.failing_on(&delivery.body),
+            Ok(plan) => plan.intent(context),
+            Err(Error(Cause::Refused(_))) => context.refusing(),
+            Err(_) => context.failing_on(&delivery.body),
         };
         (intent, plan)
     }

@@ -80,7 +80,7 @@ impl Processor<'_> {
         if !self.receive(&mut session, id).await.map_err(not_the_events_fault)? {
             return self.repeat(session, id).await.map_err(not_the_events_fault);
         }
-        let effects_id = self.stamp(&mut session, id).await?;
+        let effects_id = self.store_intent(&mut session, id).await?;
 
         let lent = self.settings.db.lend(session);
         let handle = lent.handle(self.delivery.traceparent());
@@ -116,7 +116,7 @@ impl Processor<'_> {
     }
 
     /// Stores the event's intent in its new mark, if it is planned. Returns the id for its entries and effects.
-    async fn stamp(&self, session: &mut Box<dyn Session>, id: &str) -> Result<String> {
+    async fn store_intent(&self, session: &mut Box<dyn Session>, id: &str) -> Result<String> {
         let Settings { name, window, .. } = self.settings;
         let accepted_at = match window {
             Some(_) => session.mark(name, id).await?.map(|mark| mark.accepted_at),
@@ -165,7 +165,7 @@ impl Processor<'_> {
         if !self.receive(&mut session, id).await? {
             return self.repeat(session, id).await;
         }
-        self.stamp(&mut session, id).await?;
+        self.store_intent(&mut session, id).await?;
         session.change_mark(&self.settings.name, id, MarkChange::Refuse).await?;
         let refused = SetAside::new(&self.settings.name, self.delivery, Some(id), EventState::Refused, why);
         self.set_aside(session, refused).await?;

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::answer;
 use super::digest::Digest;
 use super::effect::{Effect, LookupRule, Policy, provider_key};
-use super::intent::{Intent, Reading};
+use super::intent::{Intent, IntentContext};
 use super::ledger::Entry;
 use super::request::OnUnknown;
 use super::retry::Retry;
@@ -34,8 +34,8 @@ fn an_effect_key_and_its_payload_digest() {
 fn an_intent() {
     let entry = Entry::new("point", "1001").credit("ana", 5).checked().unwrap();
     let effect = Effect::new("mail", "1001").checked().unwrap();
-    let reading = Reading { version: "1", effects_id: "1001" };
-    let intent = reading.writing(&[entry], [(&effect, b"{}".to_vec())].into_iter());
+    let context = IntentContext { version: "1", effects_id: "1001" };
+    let intent = context.writing(&[entry], [(&effect, b"{}".to_vec())].into_iter());
     assert_eq!(intent, Intent { rules: 6674118683688851520, writes: 4614370146390391192 });
 }
 

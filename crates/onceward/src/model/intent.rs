@@ -17,13 +17,13 @@ const PURPOSE: &str = "intent 1";
 
 /// What an intent depends on beside the event: the version of the consumer's rules, and the id for its effects.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reading<'a> {
+pub(crate) struct IntentContext<'a> {
     pub version: &'a str,
     /// With a window, this includes the time of acceptance, so an intent from an expired mark matches nothing.
     pub effects_id: &'a str,
 }
 
-impl Reading<'_> {
+impl IntentContext<'_> {
     /// The intent of an event with these writes, in any order. Each effect comes with the part of its payload that is
     /// compared.
     pub fn writing<'a>(

@@ -73,7 +73,7 @@ impl HttpProvider {
         [a, b, c, d]
     }
 
-    /// The address followed by the account. Version 1 stored only the address.
+    /// The address followed by the account. Release 0.1 stored only the address.
     fn destination(&self) -> Vec<u8> {
         [&self.address().0[..], &self.account()].concat()
     }

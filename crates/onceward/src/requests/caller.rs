@@ -43,8 +43,8 @@ enum Kind {
 pub(super) struct Identity {
     pub digest: Digest,
     pub basis: Basis,
-    /// The digest that version 1 made, if that differs.
-    pub former: Option<Digest>,
+    /// The digest that release 0.1 made, if that differs.
+    pub v1_caller: Option<Digest>,
     /// The token's audience. A token that was meant for another service must not get a replay.
     pub audience: Option<Vec<u8>>,
 }
@@ -105,13 +105,13 @@ impl Caller {
 
     pub(super) fn identify(&self, request: &Request<Bytes>) -> Result<Identity, Problem> {
         let headers = request.headers();
-        let (digest, basis, former) = match &self.0 {
+        let (digest, basis, v1_caller) = match &self.0 {
             Kind::Named(identify) => (Digest::of("caller", &[&identify(request)?]), Basis::Name, None),
             #[cfg(feature = "jwt")]
             Kind::Jwt(jwt) => {
                 let (subject, audience) = jwt.identify(headers)?;
                 let digest = Digest::of("caller", &[&subject.0]);
-                return Ok(Identity { digest, basis: Basis::Name, former: None, audience });
+                return Ok(Identity { digest, basis: Basis::Name, v1_caller: None, audience });
             }
             Kind::ApiKey if headers.contains_key(AUTHORIZATION) || headers.contains_key(API_KEY) => (
                 digest("api key", headers, &[AUTHORIZATION, API_KEY, STRIPE_ACCOUNT], &[]),
@@ -125,7 +125,7 @@ impl Caller {
                 (with(&identifying), Basis::Credentials, (all.len() > identifying.len()).then(|| with(&all)))
             }
         };
-        Ok(Identity { digest, basis, former, audience: None })
+        Ok(Identity { digest, basis, v1_caller, audience: None })
     }
 }
 

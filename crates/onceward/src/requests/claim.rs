@@ -40,8 +40,8 @@ pub(super) fn of(route: &Route, request: &Request<Bytes>, key: String) -> Result
         by_credential: caller.basis != Basis::Name,
         aliases: Aliases {
             redirected: Some(redirect::alias(caller.digest, request)),
-            former: caller.former,
-            untwinned: caller.basis == Basis::ApiKey,
+            v1_caller: caller.v1_caller,
+            v1_by_fingerprint: caller.basis == Basis::ApiKey,
         },
         particulars: Particulars::new(destination::is_secure(request), parts),
         harmless: route.transactions.is_some() || route.lock.is_some(),

@@ -60,8 +60,8 @@ fn a_caller_with_analytics_cookies_is_also_known_by_all_of_them() {
         Caller::default().identify(&request.body(Bytes::new()).unwrap()).unwrap()
     };
     let (plain, tracked) = (identify("z=1; sid=7"), identify("z=1; _ga=1; sid=7"));
-    assert_eq!((plain.former, tracked.digest), (None, plain.digest));
-    assert_eq!(tracked.former.unwrap().to_string(), "0108de4387b4f745721089d7eecbf004cd63fab040");
+    assert_eq!((plain.v1_caller, tracked.digest), (None, plain.digest));
+    assert_eq!(tracked.v1_caller.unwrap().to_string(), "0108de4387b4f745721089d7eecbf004cd63fab040");
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use crate::model::digest::Digest;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lock {
     folded: Digest,
-    /// The name as it was given, if folding changed it. A node of version 1 on the same store locks only this name.
+    /// The name as it was given, if folding changed it. A node of release 0.1 on the same store locks only this name.
     as_given: Option<Digest>,
 }
 

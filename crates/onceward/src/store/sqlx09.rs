@@ -17,7 +17,7 @@ macro_rules! expose {
             /// connect options, so that a busy pool cannot delay a lease.
             impl From<sqlx::Pool<$database>> for Database {
                 fn from(pool: sqlx::Pool<$database>) -> Self {
-                    Self::over(super::$folder::engine::beside(pool), Migrate::Apply)
+                    Self::over(super::$folder::engine::over_users_pool(pool), Migrate::Apply)
                 }
             }
 

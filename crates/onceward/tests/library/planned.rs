@@ -21,6 +21,8 @@ on_databases!(
     a_run_is_one_commit_that_keeps_its_order_and_its_delays,
     overdrafts_and_conflicts_do_not_split_a_run,
     only_a_rejected_event_leaves_its_run,
+    copies_of_a_rejected_event_leave_their_run_together,
+    large_bodies_shorten_a_run,
     what_a_run_wrote_is_known_to_other_callers,
     racing_runs_in_opposite_orders_handle_each_event_once,
     a_window_is_honoured,
@@ -165,6 +167,25 @@ async fn only_a_rejected_event_leaves_its_run(fresh: Fresh) {
     assert_eq!((other, fresh.balance("ana").await), (vec![Handled::Processed], 99));
     // Taking them all one at a time would plan each three times.
     assert!(plans.load(Ordering::Relaxed) < 2 * run.len() + 10);
+}
+
+async fn copies_of_a_rejected_event_leave_their_run_together(fresh: Fresh) {
+    let (consumer, plans) = counting(&fresh);
+    let mut tx = fresh.db.begin().await.unwrap();
+    ledger::post(&mut tx, Entry::new("point", "a").amount("ana", 1)).await.unwrap();
+    tx.commit().await.unwrap();
+
+    let handled = handle_all(&consumer, &vec![paying("a", "ana", 2); 50]).await;
+    assert!(handled.iter().map(Handled::as_str).eq(["rejected"; 50]));
+    // Once in the batch, and twice alone: for its mark and for its writes.
+    assert_eq!(plans.load(Ordering::Relaxed), 3 * 50);
+}
+
+async fn large_bodies_shorten_a_run(fresh: Fresh) {
+    let consumer = builder(&fresh).build_planned(plan).unwrap();
+    let body = format!(r#"["ana", -1{}]"#, " ".repeat(1 << 20));
+    let run = Vec::from_iter((0..20).map(|id| Delivery::new(id.to_string(), body.clone())));
+    assert_eq!(consumer.handle_some(&run).await.unwrap(), vec![Handled::Refused; 8]);
 }
 
 async fn what_a_run_wrote_is_known_to_other_callers(fresh: Fresh) {

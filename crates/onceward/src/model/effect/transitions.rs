@@ -167,7 +167,7 @@ impl Progress {
     /// Until when the provider may still be working on a call that is in doubt. A broken connection does not stop a
     /// provider, so each call gets its whole timeout.
     pub fn in_flight_until(&self, policy: &Policy) -> Option<Time> {
-        // Version 1 did not count the timeout into `until`.
+        // Release 0.1 did not count the timeout into `until`.
         self.doubt.map(|doubt| doubt.until).map(|until| match self.sent_at {
             Some(sent_at) => until.max(sent_at + policy.timeout),
             None => until,

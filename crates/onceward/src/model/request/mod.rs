@@ -55,18 +55,18 @@ pub(crate) struct Aliases {
     /// The caller that the request is stored under if it followed a redirect. That record can outlive the redirect's
     /// own record.
     pub redirected: Option<Digest>,
-    /// The caller as version 1 computed it, from every cookie.
-    pub former: Option<Digest>,
-    /// Version 1 did not treat this caller as a credential, so its records are not found as twins. Instead the claim
+    /// The caller as release 0.1 computed it, from every cookie.
+    pub v1_caller: Option<Digest>,
+    /// Release 0.1 did not treat this caller as a credential, so its records are not found as twins. Instead the claim
     /// loses to any record with its fingerprint and no particulars. On Redis, that holds only while the record has no
     /// answer.
-    pub untwinned: bool,
+    pub v1_by_fingerprint: bool,
 }
 
 impl Claim {
     /// Whether `record` belongs to this caller or one of its aliases, and so is not a twin.
     pub fn owns(&self, record: &Record) -> bool {
-        [Some(self.id.caller), self.aliases.redirected, self.aliases.former].contains(&Some(record.id.caller))
+        [Some(self.id.caller), self.aliases.redirected, self.aliases.v1_caller].contains(&Some(record.id.caller))
     }
 }
 
@@ -77,7 +77,7 @@ pub(crate) struct Record {
     pub token: Token,
     pub fingerprint: Digest,
     pub by_credential: bool,
-    /// `None` in a record from version 1. Such a record is matched by its id, with no check of particulars.
+    /// `None` in a record from release 0.1. Such a record is matched by its id, with no check of particulars.
     pub particulars: Option<Particulars>,
     pub harmless: bool,
     pub summary: String,

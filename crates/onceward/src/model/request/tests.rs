@@ -9,7 +9,7 @@ fn claim() -> Claim {
         token: Token(1),
         fingerprint: Digest::of("100 won", &[]),
         by_credential: true,
-        aliases: Aliases { former: Some(Digest::of("alice, with every cookie", &[])), ..Aliases::default() },
+        aliases: Aliases { v1_caller: Some(Digest::of("alice, with every cookie", &[])), ..Aliases::default() },
         particulars: Particulars::of("alice", "shop"),
         harmless: false,
         summary: String::new(),
@@ -56,7 +56,7 @@ fn from(headers: &str, site: &str, record: Record) -> Record {
 }
 
 fn of_version_1(mut record: Record) -> Record {
-    record.id.caller = claim().aliases.former.unwrap();
+    record.id.caller = claim().aliases.v1_caller.unwrap();
     Record { particulars: None, ..record }
 }
 

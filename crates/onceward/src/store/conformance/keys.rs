@@ -79,7 +79,7 @@ impl Nodes {
             token: Token::random(),
             fingerprint: Digest::of("100 won", &[]),
             by_credential: true,
-            aliases: Aliases { redirected: Some(Digest::of("nobody", &[])), former: None, untwinned: true },
+            aliases: Aliases { redirected: Some(Digest::of("nobody", &[])), v1_caller: None, v1_by_fingerprint: true },
             particulars: Particulars::of("alice", "shop"),
             harmless: false,
             summary: "POST /주문".to_owned(),
@@ -279,13 +279,13 @@ async fn a_claim_loses_to_the_record_of_an_alias(nodes: Nodes) {
     let aliased = nodes.win(nodes.claim_of("alias", "200 won")).await;
     let twin = nodes.win(nodes.claim_of("bob", "100 won")).await;
     let (alias, other) = (Some(aliased.id.caller), Some(Digest::of("nobody", &[])));
-    let with = |request, redirected, former| Claim {
-        aliases: Aliases { redirected, former, untwinned: false },
+    let with = |request, redirected, v1_caller| Claim {
+        aliases: Aliases { redirected, v1_caller, v1_by_fingerprint: false },
         ..nodes.claim_of("alice", request)
     };
-    for (redirected, former) in [(alias, None), (None, alias), (other, alias)] {
+    for (redirected, v1_caller) in [(alias, None), (None, alias), (other, alias)] {
         for request in ["100 won", "300 won"] {
-            assert_eq!(nodes.found(&with(request, redirected, former)).await.token, aliased.token);
+            assert_eq!(nodes.found(&with(request, redirected, v1_caller)).await.token, aliased.token);
         }
     }
     assert_eq!(nodes.found(&with("100 won", other, None)).await.token, twin.token);

@@ -14,6 +14,7 @@ use crate::store::engine::Purpose;
 on_databases!(
     a_batch_ends_as_its_groups_would_have_one_at_a_time,
     a_refusal_outlasts_a_top_up_unless_it_was_of_a_group,
+    a_stopped_group_creates_no_account,
     a_racing_debit_sees_the_balance_that_the_first_one_left,
     a_racing_entry_on_another_account_is_a_conflict,
     a_balance_never_overflows_even_within_a_batch,
@@ -105,6 +106,15 @@ async fn a_refusal_outlasts_a_top_up_unless_it_was_of_a_group(nodes: Nodes) {
     assert_eq!(results, [Some(Refused), Some(Posted), Some(Refused)]);
     assert_eq!(nodes.read().await.entries("ana", "points", 0, 10).await.unwrap().len(), 1);
     assert_eq!(nodes.write(async |db| db.post(&in_group[0]).await).await, Posted);
+}
+
+async fn a_stopped_group_creates_no_account(nodes: Nodes) {
+    nodes.write(async |db| db.recompute(&Total::new("dee", "leave", 1, 0)).await).await;
+    let stopped = [entry("a", "ana", 5), entry("b", "bo", 5), entry("c", "dee", 5), entry("d", "cy", -5)];
+    let results = nodes.write(async |db| db.post_groups(&[&stopped, &[entry("e", "bo", 0)]]).await).await;
+    assert_eq!(results, [None, None, None, Some(Refused), Some(Posted)]);
+    let checks = nodes.read().await.balance_checks(None, 10).await.unwrap();
+    assert_eq!(Vec::from_iter(checks.iter().map(|check| &*check.account)), ["bo", "dee"]);
 }
 
 async fn a_racing_debit_sees_the_balance_that_the_first_one_left(nodes: Nodes) {

@@ -77,7 +77,7 @@ pub(in crate::store) async fn connect(url: &str) -> Result<Box<dyn Engine>> {
 }
 
 #[cfg(feature = "sqlx09")]
-pub(in crate::store) fn beside(users: sqlx::PgPool) -> Box<dyn Engine> {
+pub(in crate::store) fn over_users_pool(users: sqlx::PgPool) -> Box<dyn Engine> {
     let own = Pool::new((*users.connect_options()).clone(), own_share(USUAL_POOL_SIZE));
     Box::new(Pools { own, handlers: Pool::users(users), autocommit: Mutex::default() })
 }

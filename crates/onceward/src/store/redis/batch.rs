@@ -81,7 +81,7 @@ fn add_claim(script: &mut ScriptInvocation<'_>, claim: &Claim) -> Result<()> {
     let Claim { id, token, fingerprint, by_credential, aliases, harmless, lease, timeout, ttl, .. } = claim;
     let names = Names::of(&id.key);
     script.key(names.record(id)).key(names.open()).key(names.withdrawn(*token));
-    let callers = [aliases.redirected, aliases.former].into_iter().flatten();
+    let callers = [aliases.redirected, aliases.v1_caller].into_iter().flatten();
     for caller in callers.clone() {
         script.key(names.record_of(id, caller));
     }
@@ -90,7 +90,7 @@ fn add_claim(script: &mut ScriptInvocation<'_>, claim: &Claim) -> Result<()> {
     }
     // A time to live of 0 is an error in Redis.
     let spans = (millis(*lease), millis(*timeout), millis(*ttl).max(1));
-    let rivals = (callers.count(), by_credential, aliases.untwinned);
+    let rivals = (callers.count(), by_credential, aliases.v1_by_fingerprint);
     script.arg(("claim", rivals, token.0, harmless, spans, record::about(claim)?));
     Ok(())
 }

@@ -1,6 +1,6 @@
--- Finds a record of this same request that version 1 made without a twin key. Only unanswered records have an index, so
+-- Finds a record of this same request that release 0.1 made without a twin key. Only unanswered records have an index, so
 -- only they are found.
-local function untwinned_rival(record, open, about)
+local function v1_record(record, open, about)
   local start, ours = string.match(record, '^.*:'), nil
   for _, name in ipairs(redis.call('SMEMBERS', open)) do
     local stored = string.sub(name, 1, #start) == start and redis.call('GET', name)
@@ -17,7 +17,7 @@ end
 
 -- Returns DONE, the record that the claim lost to, or MISSED if the claim was withdrawn. `twin` is nil unless the
 -- caller is a credential.
-local function claim(record, open, withdrawn, aliases, twin, untwinned, token, harmless, lease, timeout, ttl, about)
+local function claim(record, open, withdrawn, aliases, twin, v1_by_fingerprint, token, harmless, lease, timeout, ttl, about)
   -- One call settles the usual case, a key that nobody has seen.
   if redis.call('EXISTS', record, withdrawn, twin or record, unpack(aliases)) > 0 then
     local stored = redis.call('GET', record)
@@ -37,7 +37,7 @@ local function claim(record, open, withdrawn, aliases, twin, untwinned, token, h
       return MISSED
     end
   end
-  local rival = untwinned == '1' and untwinned_rival(record, open, about)
+  local rival = v1_by_fingerprint == '1' and v1_record(record, open, about)
   if rival then
     return rival
   end

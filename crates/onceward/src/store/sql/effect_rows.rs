@@ -82,8 +82,8 @@ pub(super) fn open_progress(row: &Row) -> Result<Progress> {
 pub(super) fn open_row<'a>(identity: &'a Identity, progress: &'a Progress) -> [Value<'a>; 20] {
     let (frozen, doubt) = (progress.frozen.as_ref(), progress.doubt);
     let state = if progress.state == EffectState::Partial { EffectState::Unknown } else { progress.state };
-    // The end of a running call is stored in `doubt_until`, because a new column would break version 1's prepared
-    // statements, which select every column. Version 1 ignores `doubt_until` unless `doubt_attempt` is set too.
+    // The end of a running call is stored in `doubt_until`, because a new column would break release 0.1's prepared
+    // statements, which select every column. Release 0.1 ignores `doubt_until` unless `doubt_attempt` is set too.
     let call_ends =
         progress.sent_at.filter(|_| state == EffectState::Sending).map(|at| at + progress.timeout);
     params![

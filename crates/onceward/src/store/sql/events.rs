@@ -14,7 +14,7 @@ use crate::model::intent::Intent;
 use crate::model::records::EventState;
 use crate::model::token::Token;
 
-statements!("events.sql": STAMP, MARK_REFUSED, FORGET_REFUSAL, REPORT_STUCK, FORGET_STUCK);
+statements!("events.sql": SET_INTENT, MARK_REFUSED, FORGET_REFUSAL, REPORT_STUCK, FORGET_STUCK);
 statements!("events.sql": SET_ASIDE, MARK_RETRIED, DISMISS, SUPERSEDE);
 
 /// A process that has not renewed its report for this long is assumed to be dead.
@@ -96,7 +96,7 @@ pub(crate) async fn change_mark(
 ) -> Result<()> {
     match change {
         MarkChange::SetIntent(Intent { rules, writes }) => {
-            db.run(&STAMP, &params![consumer, event_id, rules, writes]).await
+            db.run(&SET_INTENT, &params![consumer, event_id, rules, writes]).await
         }
         MarkChange::Refuse => db.run(&MARK_REFUSED, &params![consumer, event_id]).await,
         MarkChange::ForgetRefusal => db.run(&FORGET_REFUSAL, &params![consumer, event_id]).await,

@@ -73,8 +73,8 @@ pub(crate) fn rival_columns(
     Claim { id, token, fingerprint, by_credential, aliases, .. }: &Claim,
 ) -> [Value<'_>; 9] {
     let RequestId { key, scope, caller } = id;
-    let (redirected, former) = (aliases.redirected.as_ref(), aliases.former.as_ref());
-    params![key, scope, caller, *token, fingerprint, *by_credential, redirected, former, aliases.untwinned]
+    let (redirected, v1_caller) = (aliases.redirected.as_ref(), aliases.v1_caller.as_ref());
+    params![key, scope, caller, *token, fingerprint, *by_credential, redirected, v1_caller, aliases.v1_by_fingerprint]
 }
 
 fn claim_row(claim: &Claim) -> [Value<'_>; 15] {

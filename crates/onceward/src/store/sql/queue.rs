@@ -17,7 +17,7 @@ use crate::model::effect::{
 };
 use crate::model::records::counters::{self, Amounts};
 
-statements!("queue.sql": LOCK_DUE, LOCK_OUTLIVED, LOCK_OPEN, LOCK_CLOSED, DEQUEUE_HELD);
+statements!("queue.sql": LOCK_DUE, LOCK_PAST_KEY_WINDOW, LOCK_OPEN, LOCK_CLOSED, DEQUEUE_HELD);
 statements!("queue.sql": SAVE, CLOSE, DEQUEUE, REOPEN, FORGET_RESULT, SAVE_ATTEMPT);
 statements!("queue.sql": WAKE_NEXT, HASTEN_LEAST_TRIED, SKIP_WAITS);
 
@@ -100,7 +100,7 @@ pub(crate) async fn lock(
                 .collect()
         }
         EffectSelection::PastKeyWindow { kind, window, limit } => db
-            .all(&LOCK_OUTLIVED, &params![kind, window, limit])
+            .all(&LOCK_PAST_KEY_WINDOW, &params![kind, window, limit])
             .await?
             .iter()
             .map(LockedEffect::open)

@@ -65,7 +65,7 @@ pub(in crate::store) async fn connect(url: &str, migrate: Migrate) -> Result<Box
 #[cfg(feature = "sqlx09")]
 /// A user's options may hold extensions, collations or a key, which only sqlx can apply. So batches get no direct
 /// connection.
-pub(in crate::store) fn beside(users: SqlitePool) -> Box<dyn Engine> {
+pub(in crate::store) fn over_users_pool(users: SqlitePool) -> Box<dyn Engine> {
     pools(durable((*users.connect_options()).clone()), None)
 }
 

@@ -13,7 +13,8 @@ use crate::store::sql::connection::Connection;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::params;
 
-statements!("operations.sql": OPEN_ACCOUNTS, TAKE_WRITE_LOCK, FIND_ENTRIES, APPEND, APPEND_DIFFERENCE, SAVE_RUN);
+statements!("operations.sql": OPEN_ACCOUNTS, DROP_UNUSED_ACCOUNTS, TAKE_WRITE_LOCK, FIND_ENTRIES);
+statements!("operations.sql": APPEND, APPEND_DIFFERENCE, SAVE_RUN);
 
 const POST: &str = "post";
 const REVERSAL: &str = "reversal";
@@ -32,8 +33,8 @@ pub(super) async fn post(
 ) -> Result<Vec<Option<Posted>>> {
     let entries = Vec::from_iter(groups.iter().copied().flatten());
     let accounts = BTreeSet::from_iter(entries.iter().map(|entry| entry.movement.account_and_unit()));
-    let opened =
-        db.batch(&OPEN_ACCOUNTS, accounts.iter().map(|(account, unit)| params![*account, *unit])).await?;
+    let account_rows = || accounts.iter().map(|(account, unit)| params![*account, *unit]);
+    let opened = db.batch(&OPEN_ACCOUNTS, account_rows()).await?;
     let opened = opened.iter().map(|row| Ok((row.get("account")?, row.get("unit")?, row.get("balance")?)));
     let opened: Vec<(String, String, i64)> = opened.collect::<Result<_>>()?;
     let balances =
@@ -50,6 +51,12 @@ pub(super) async fn post(
             .then(|| params![POST, kind, event_id, account, unit, *amount, refused])
     });
     db.batch(&APPEND, rows).await?;
+
+    // A group that was stopped leaves no new account behind.
+    let stopped = |result: &Option<Posted>| matches!(result, Some(Posted::Refused | Posted::Conflict));
+    if refusals == Refusals::Drop && results.iter().any(stopped) {
+        db.batch(&DROP_UNUSED_ACCOUNTS, account_rows()).await?;
+    }
     Ok(results)
 }
 

@@ -6,7 +6,7 @@ WHERE m.consumer = ANY (ARRAY[batch.consumer]) AND m.event_id = batch.event_id
 -- name: ANY_MARK
 SELECT event_id FROM onceward.event_marks WHERE consumer = $1 ORDER BY event_id LIMIT 1
 
--- name: STAMP
+-- name: SET_INTENT
 UPDATE onceward.event_marks SET rules = $3, writes = $4 WHERE consumer = $1 AND event_id = $2
 
 -- name: MARK_REFUSED

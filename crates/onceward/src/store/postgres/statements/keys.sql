@@ -1,12 +1,12 @@
 -- name: RIVALS
--- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
 -- The rival with the lowest rank wins. The LIMIT forces the planner to probe the indexes for each loser, in this order.
 SELECT batch.token AS loser, rival.* FROM batch CROSS JOIN LATERAL (
     SELECT 0::bigint AS rank, r.* FROM onceward.request_records AS r
     WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller
     UNION ALL
     SELECT 1, r.* FROM onceward.request_records AS r
-    WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = ANY (ARRAY[batch.redirected, batch.former])
+    WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = ANY (ARRAY[batch.redirected, batch.v1_caller])
     UNION ALL
     SELECT 2, r.* FROM onceward.request_records AS r
     WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
@@ -14,7 +14,7 @@ SELECT batch.token AS loser, rival.* FROM batch CROSS JOIN LATERAL (
     UNION ALL
     SELECT 3, r.* FROM onceward.request_records AS r
     WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
-        AND r.particulars IS NULL AND batch.untwinned
+        AND r.particulars IS NULL AND batch.v1_by_fingerprint
     LIMIT 1
 ) AS rival
 

@@ -13,7 +13,7 @@ SELECT onceward.reverse($1, $2) AS result
 SELECT onceward.recompute($1, $2, $3, $4, $5) AS result
 
 -- name: CLAIM_AND_COMPLETE
--- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned, particulars, harmless, summary, lease, timeout, ttl, answer, void_after
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl, answer, void_after
 SELECT token
 FROM onceward.write_requests($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17[1]) AS token
 

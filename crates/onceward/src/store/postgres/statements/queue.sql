@@ -24,7 +24,7 @@ WHERE id IN (
     ORDER BY attempts, id DESC LIMIT 1 FOR UPDATE OF q SKIP LOCKED
 )
 
--- name: LOCK_OUTLIVED
+-- name: LOCK_PAST_KEY_WINDOW
 SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
 FROM onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
 WHERE k.id = ANY (ARRAY[q.id]) AND q.type = $1 AND q.state = 'pending' AND q.doubt_until IS NOT NULL

@@ -1,8 +1,8 @@
 -- name: RIVALS
--- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
 SELECT batch.token AS loser, r.caller <> batch.caller AS rank, r.*
 FROM batch CROSS JOIN onceward_request_records AS r
-WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller IN (batch.caller, batch.redirected, batch.former)
+WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller IN (batch.caller, batch.redirected, batch.v1_caller)
 UNION ALL
 SELECT batch.token, 2, r.*
 FROM batch CROSS JOIN onceward_request_records AS r
@@ -12,7 +12,7 @@ UNION ALL
 SELECT batch.token, 3, r.*
 FROM batch CROSS JOIN onceward_request_records AS r
 WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
-    AND r.particulars IS NULL AND batch.untwinned
+    AND r.particulars IS NULL AND batch.v1_by_fingerprint
 
 -- name: READ
 SELECT * FROM onceward_request_records WHERE key = $1 AND scope = $2 AND caller = $3

@@ -10,7 +10,7 @@ INSERT INTO onceward_subjects (account, unit, subject, run, total) VALUES ($1, $
 ON CONFLICT DO UPDATE SET run = excluded.run, total = excluded.total
 
 -- name: CLAIM
--- batch: key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned, particulars, harmless, summary, lease, timeout, ttl
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl
 -- A trigger skips a row that has a twin (another caller's record of the same key and request), which is how
 -- `credential_changed` is decided atomically.
 INSERT INTO onceward_request_keys (
@@ -24,11 +24,11 @@ WHERE NOT EXISTS (
         SELECT 1 FROM onceward_request_keys AS r
         WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.redirected
     )
-    AND (former IS NULL OR NOT EXISTS (
+    AND (v1_caller IS NULL OR NOT EXISTS (
         SELECT 1 FROM onceward_request_keys AS r
-        WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.former
+        WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.v1_caller
     ))
-    AND (NOT untwinned OR NOT EXISTS (
+    AND (NOT v1_by_fingerprint OR NOT EXISTS (
         SELECT 1 FROM onceward_request_keys AS r
         WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
             AND r.particulars IS NULL
@@ -51,6 +51,13 @@ RETURNING event_id
 INSERT INTO onceward_balances (account, unit) SELECT account, unit FROM batch WHERE true
 ON CONFLICT DO UPDATE SET balance = balance
 RETURNING account, unit, balance
+
+-- name: DROP_UNUSED_ACCOUNTS
+-- batch: account, unit
+DELETE FROM onceward_balances AS b
+WHERE (account, unit) IN (SELECT account, unit FROM batch)
+    AND NOT EXISTS (SELECT 1 FROM onceward_entries AS e WHERE e.account = b.account AND e.unit = b.unit)
+    AND NOT EXISTS (SELECT 1 FROM onceward_subjects AS s WHERE s.account = b.account AND s.unit = b.unit)
 
 -- name: FIND_ENTRIES
 -- batch: place, type, event_id, origin

@@ -23,7 +23,7 @@ WHERE id IN (
     ORDER BY attempts, id DESC LIMIT 1
 )
 
--- name: LOCK_OUTLIVED
+-- name: LOCK_PAST_KEY_WINDOW
 SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload
 FROM onceward_effect_queue AS q CROSS JOIN onceward_effect_keys AS k
 WHERE k.id = q.id AND q.type = $1 AND q.state = 'pending' AND q.doubt_until IS NOT NULL

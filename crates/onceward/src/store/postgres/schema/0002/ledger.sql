@@ -55,10 +55,16 @@ DECLARE
     held numeric[];
     results text[];
     stopped_group bigint;
+    new_accounts text[];
+    new_units text[];
 BEGIN
     -- Creates each balance, or else locks it.
-    INSERT INTO onceward.balances AS b (account, unit) SELECT accounts[slot], units[slot] FROM generate_subscripts(accounts, 1) AS slot
-    ON CONFLICT (account, unit) DO UPDATE SET balance = b.balance WHERE false;
+    WITH created AS (
+        INSERT INTO onceward.balances AS b (account, unit) SELECT accounts[slot], units[slot] FROM generate_subscripts(accounts, 1) AS slot
+        ON CONFLICT (account, unit) DO UPDATE SET balance = b.balance WHERE false
+        RETURNING account, unit
+    )
+    SELECT array_agg(account), array_agg(unit) INTO new_accounts, new_units FROM created;
     held := ARRAY(
         SELECT (SELECT balance FROM onceward.balances WHERE account = accounts[slot] AND unit = units[slot])
         FROM generate_subscripts(accounts, 1) AS slot
@@ -98,6 +104,13 @@ BEGIN
     FROM unnest(array_positions(results, 'posted')) AS place;
     UPDATE onceward.balances SET balance = held[slot] FROM generate_subscripts(accounts, 1) AS slot
     WHERE account = ANY (ARRAY[accounts[slot]]) AND unit = units[slot] AND balance <> held[slot];
+
+    -- A group that was stopped leaves no new account behind. No other transaction has seen these rows.
+    IF stopped_group IS NOT NULL THEN
+        DELETE FROM onceward.balances AS b USING generate_subscripts(new_accounts, 1) AS n
+        WHERE b.account = ANY (ARRAY[new_accounts[n]]) AND b.unit = new_units[n]
+            AND (SELECT true FROM onceward.entries AS e WHERE e.account = b.account AND e.unit = b.unit LIMIT 1) IS NULL;
+    END IF;
     RETURN results;
 END $$;
 

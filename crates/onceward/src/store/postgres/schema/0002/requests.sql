@@ -1,7 +1,7 @@
--- NULL in a record that version 1 made.
+-- NULL in a record that release 0.1 made.
 ALTER TABLE onceward.request_keys ADD COLUMN particulars bytea;
 
--- A view of its own, because version 1's prepared statements fail if `request_states` gains a column.
+-- A view of its own, because release 0.1's prepared statements fail if `request_states` gains a column.
 CREATE VIEW onceward.request_records AS
 SELECT *, onceward.now_ms() AS now, CASE
     WHEN expires_at IS NOT NULL THEN CASE WHEN onceward.now_ms() < expires_at THEN 'completed' END
@@ -29,7 +29,7 @@ BEGIN
     SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary, ttl,
         now, now + lease, now + timeout
     FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) AS batch(
-        key, scope, caller, token, fingerprint, by_credential, redirected, former, untwinned,
+        key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint,
         particulars, harmless, summary, lease, timeout, ttl, answer
     )
     WHERE answer IS NULL
@@ -37,11 +37,11 @@ BEGIN
             SELECT 1 FROM onceward.request_keys AS r
             WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.redirected
         ) IS NULL)
-        AND (former IS NULL OR (
+        AND (v1_caller IS NULL OR (
             SELECT 1 FROM onceward.request_keys AS r
-            WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.former
+            WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.v1_caller
         ) IS NULL)
-        AND (NOT untwinned OR (
+        AND (NOT v1_by_fingerprint OR (
             SELECT 1 FROM onceward.request_keys AS r
             WHERE r.key = batch.key AND r.scope = batch.scope AND r.fingerprint = batch.fingerprint
                 AND r.particulars IS NULL
@@ -51,7 +51,7 @@ BEGIN
     RETURNING token;
     -- After void_after the sender may have withdrawn these claims, and would not know that they were written.
     IF date_part('epoch', clock_timestamp()) * 1000 > void_after THEN
-        RAISE query_canceled USING MESSAGE = 'the claims came too late';
+        RAISE query_canceled USING MESSAGE = 'the batch of claims reached the database after its deadline';
     END IF;
 
     RETURN QUERY UPDATE onceward.request_keys AS r SET answer = batch.answer, expires_at = now + r.ttl

@@ -1,4 +1,4 @@
--- An effect that was applied in part is stored as unknown with no doubt, so that version 1 also leaves it for an
+-- An effect that was applied in part is stored as unknown with no doubt, so that release 0.1 also leaves it for an
 -- operator.
 CREATE VIEW onceward_open_effects AS
 SELECT id, type, waiting_since, due_at, generation, attempts, provider_key, last_error, response,

@@ -1,4 +1,4 @@
--- NULL in a record that version 1 made.
+-- NULL in a record that release 0.1 made.
 ALTER TABLE onceward_request_keys ADD COLUMN particulars BLOB;
 
 CREATE VIEW onceward_request_records AS
@@ -9,7 +9,7 @@ SELECT *, CAST(round(unixepoch('subsec') * 1000) AS INTEGER) AS now, CASE
 END AS state
 FROM onceward_request_keys;
 
--- The old view's `*` would include the new column, and a running version 1 remembers each column's position.
+-- The old view's `*` would include the new column, and a node of release 0.1 remembers each column's position.
 DROP VIEW onceward_request_states;
 CREATE VIEW onceward_request_states AS
 SELECT token, ttl, created_at, lease_until, deadline, expires_at, by_credential, harmless, crowded,

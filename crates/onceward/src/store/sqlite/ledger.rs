@@ -33,8 +33,8 @@ pub(super) async fn post(
 ) -> Result<Vec<Option<Posted>>> {
     let entries = Vec::from_iter(groups.iter().copied().flatten());
     let accounts = BTreeSet::from_iter(entries.iter().map(|entry| entry.movement.account_and_unit()));
-    let account_rows = || accounts.iter().map(|(account, unit)| params![*account, *unit]);
-    let opened = db.batch(&OPEN_ACCOUNTS, account_rows()).await?;
+    let opened =
+        db.batch(&OPEN_ACCOUNTS, accounts.iter().map(|(account, unit)| params![*account, *unit])).await?;
     let opened = opened.iter().map(|row| Ok((row.get("account")?, row.get("unit")?, row.get("balance")?)));
     let opened: Vec<(String, String, i64)> = opened.collect::<Result<_>>()?;
     let balances =
@@ -55,7 +55,8 @@ pub(super) async fn post(
     // A group that was stopped leaves no new account behind.
     let stopped = |result: &Option<Posted>| matches!(result, Some(Posted::Refused | Posted::Conflict));
     if refusals == Refusals::Drop && results.iter().any(stopped) {
-        db.batch(&DROP_UNUSED_ACCOUNTS, account_rows()).await?;
+        let rows = accounts.iter().map(|(account, unit)| params![*account, *unit]);
+        db.batch(&DROP_UNUSED_ACCOUNTS, rows).await?;
     }
     Ok(results)
 }

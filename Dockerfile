@@ -3,7 +3,7 @@ WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo install --locked --path crates/onceward-cli --features kafka --root /out \
+    cargo install --locked --path crates/onceward-cli --all-features --root /out \
     && python3 scripts/lib/notices.py > /out/THIRD-PARTY-NOTICES
 
 FROM debian:bookworm-slim

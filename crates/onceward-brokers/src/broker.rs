@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use onceward::admin::Admin;
 use onceward_server::config::sources::Source;
 use onceward_server::consumers::{ConfiguredConsumer, Consumers};
@@ -11,9 +11,7 @@ use onceward_server::usage::usage;
 use tokio_util::sync::CancellationToken;
 
 use crate::calls::{BACKOFF, BROKER_TIMEOUT, WouldLoseEvents};
-#[cfg(feature = "kafka")]
-use crate::kafka;
-use crate::{amqp, nats};
+use crate::client::BrokerClient;
 
 /// How long a starting node waits to check a broker's set-up. A slower broker is checked when consuming begins.
 const INSPECTION_TIMEOUT: Duration = Duration::from_secs(3);
@@ -23,33 +21,13 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub struct Broker {
     consumer: Arc<ConfiguredConsumer>,
-    client: Client,
-}
-
-#[derive(Debug)]
-enum Client {
-    #[cfg(feature = "kafka")]
-    Kafka(kafka::Kafka),
-    Nats(nats::Nats),
-    Amqp(amqp::Amqp),
+    client: Box<dyn BrokerClient>,
 }
 
 impl Broker {
-    #[cfg_attr(not(feature = "kafka"), expect(unused_variables))]
     pub fn all(consumers: &Consumers, lease: Duration, admin: &Admin) -> Result<Vec<Self>> {
         let broker = |consumer: &Arc<ConfiguredConsumer>| {
-            let client = match &consumer.config().source {
-                Source::Http => return None,
-                #[cfg(feature = "kafka")]
-                Source::Kafka(settings) => kafka::Kafka::new(settings, admin).map(Client::Kafka),
-                #[cfg(not(feature = "kafka"))]
-                Source::Kafka(_) => Err(anyhow::anyhow!(
-                    "this build of Onceward has no Kafka client; add `--features kafka` to `cargo install`, or use a \
-                     release archive"
-                )),
-                Source::Nats(settings) => nats::Nats::new(settings, lease).map(Client::Nats),
-                Source::Amqp(settings) => amqp::Amqp::new(settings).map(Client::Amqp),
-            };
+            let client = client(&consumer.config().source, lease, admin).transpose()?;
             let client = client.with_context(|| format!("consumers.{}.source", consumer.name()));
             Some(client.map(|client| Self { consumer: Arc::clone(consumer), client }))
         };
@@ -58,15 +36,7 @@ impl Broker {
 
     /// Fails if the broker's set-up would lose events. A broker that cannot be reached is not an error here.
     pub async fn inspect(&self) -> Result<()> {
-        let inspecting = async {
-            match &self.client {
-                #[cfg(feature = "kafka")]
-                Client::Kafka(kafka) => kafka.inspect().await,
-                Client::Nats(nats) => nats.inspect().await,
-                Client::Amqp(amqp) => amqp.inspect().await,
-            }
-        };
-        match tokio::time::timeout(INSPECTION_TIMEOUT, inspecting).await {
+        match tokio::time::timeout(INSPECTION_TIMEOUT, self.client.inspect()).await {
             Ok(Err(error)) if error.is::<WouldLoseEvents>() => {
                 Err(usage(error.context(format!("consumers.{}", self.consumer.name()))))
             }
@@ -89,13 +59,7 @@ impl Broker {
         let mut failures = 0;
         while !stop.is_cancelled() {
             let started = Instant::now();
-            let ended = match client {
-                #[cfg(feature = "kafka")]
-                Client::Kafka(kafka) => kafka.consume(consumer, stop).await,
-                Client::Nats(nats) => nats.consume(consumer, stop).await,
-                Client::Amqp(amqp) => amqp.consume(consumer, stop).await,
-            };
-            let Err(error) = ended else { return };
+            let Err(error) = client.consume(consumer, stop).await else { return };
             consumer.health.set_lag(None);
             consumer.health.connection_is_down(format_args!("{error:#}"));
             tracing::warn!(consumer = consumer.name(), "cannot consume, and will connect again: {error:#}");
@@ -103,6 +67,28 @@ impl Broker {
             stop.run_until_cancelled(tokio::time::sleep(BACKOFF.wait(failures))).await;
         }
     }
+}
+
+/// `None` for a source that is not a broker.
+fn client(source: &Source, lease: Duration, admin: &Admin) -> Result<Option<Box<dyn BrokerClient>>> {
+    let feature = match source {
+        Source::Http => return Ok(None),
+        Source::Kafka(_) => "kafka",
+        Source::Nats(_) => "nats",
+        Source::Amqp(_) => "amqp",
+    };
+    Ok(Some(match source {
+        #[cfg(feature = "kafka")]
+        Source::Kafka(settings) => Box::new(crate::kafka::Kafka::new(settings, admin)?),
+        #[cfg(feature = "nats")]
+        Source::Nats(settings) => Box::new(crate::nats::Nats::new(settings, lease)?),
+        #[cfg(feature = "amqp")]
+        Source::Amqp(settings) => Box::new(crate::amqp::Amqp::new(settings)?),
+        _ => bail!(
+            "this build of Onceward has no client for that broker; add `--features {feature}` to `cargo install`, or \
+             use a release archive"
+        ),
+    }))
 }
 
 /// Logs the lag when it changes, and stores why the consumer is stuck, if it is, for `onceward status` to show.

@@ -1,9 +1,8 @@
 //! Crashing on purpose, for `scripts/drill boundaries`. Only debug builds have this module.
 
-use onceward_server::optional::WithOptional;
 use tracing::field::Field;
-use tracing::{Event, Subscriber};
-use tracing_subscriber::EnvFilter;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer};
 
 const TARGET: &str = "onceward::boundary";
@@ -17,8 +16,8 @@ impl Failpoint {
     }
 
     /// Lets the tracing events that mark boundaries through the log filter.
-    pub fn admit(&self, filter: EnvFilter) -> EnvFilter {
-        filter.with_optional(self.0.as_ref().and(TARGET.parse().ok()), EnvFilter::add_directive)
+    pub fn admit(&self, filter: Targets) -> Targets {
+        if self.0.is_some() { filter.with_target(TARGET, Level::TRACE) } else { filter }
     }
 }
 

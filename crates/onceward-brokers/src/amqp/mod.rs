@@ -4,8 +4,10 @@ mod sanitize;
 mod transport;
 
 use std::fmt;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use async_trait::async_trait;
 use futures_util::{TryStreamExt, future};
 use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions, QueueDeclareOptions};
@@ -19,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::sanitize::Flaws;
 use crate::calls::{LAG_INTERVAL, WouldLoseEvents, ask};
+use crate::client::BrokerClient;
 use crate::storing::{batch_limit, store_messages};
 
 /// Messages that the broker sends ahead of our acknowledgements.
@@ -49,49 +52,6 @@ impl Amqp {
         let authorities = settings.ca_file.as_deref().map(values::read_file).transpose()?;
         let authorities = authorities.map(String::from_utf8).transpose().context("ca_file is not PEM")?;
         Ok(Self { uri, queue: settings.queue.clone(), authorities })
-    }
-
-    /// Fails with [`WouldLoseEvents`] if the queue is a stream. Only a stream accepts a consumer with an offset.
-    pub async fn inspect(&self) -> Result<()> {
-        let (connection, _) = self.connect().await?;
-        let asking = async {
-            let channel = connection.create_channel().await?;
-            channel.basic_qos(1, BasicQosOptions::default()).await?;
-            let mut from_the_end = FieldTable::default();
-            from_the_end.insert("x-stream-offset".into(), AMQPValue::LongString("next".into()));
-            let queue = self.queue.as_str().into();
-            match channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), from_the_end).await
-            {
-                Err(error) if is_failed_precondition(&error) => Ok(false),
-                consuming => consuming.map(|_| true),
-            }
-        };
-        let is_stream = ask("consume from the queue", asking).await;
-        let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
-        match is_stream? {
-            true => Err(WouldLoseEvents(format!(
-                "the queue {} is a stream, which does not remember its consumer's position, so \
-                 messages published during a restart would be lost; bind a quorum queue to the same \
-                 exchange, and consume from that queue",
-                self.queue
-            ))
-            .into()),
-            false => Ok(()),
-        }
-    }
-
-    pub async fn consume(&self, consumer: &ConfiguredConsumer, stop: &CancellationToken) -> Result<()> {
-        let connecting = async {
-            self.inspect().await?;
-            self.connect().await
-        };
-        let Some((connection, flaws)) = stop.run_until_cancelled(connecting).await.transpose()? else {
-            return Ok(());
-        };
-        let ended = stop.run_until_cancelled(self.take_deliveries(&connection, consumer, &flaws)).await;
-        // Closing returns the unacknowledged messages to the queue.
-        let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
-        ended.unwrap_or(Ok(()))
     }
 
     async fn connect(&self) -> Result<(Connection, Flaws)> {
@@ -140,6 +100,52 @@ impl Amqp {
                 .set_deliverable(ask("measure the queue", declaring).await?.message_count().into());
             tokio::time::sleep(LAG_INTERVAL).await;
         }
+    }
+}
+
+#[async_trait]
+impl BrokerClient for Amqp {
+    /// Fails with [`WouldLoseEvents`] if the queue is a stream. Only a stream accepts a consumer with an offset.
+    async fn inspect(&self) -> Result<()> {
+        let (connection, _) = self.connect().await?;
+        let asking = async {
+            let channel = connection.create_channel().await?;
+            channel.basic_qos(1, BasicQosOptions::default()).await?;
+            let mut from_the_end = FieldTable::default();
+            from_the_end.insert("x-stream-offset".into(), AMQPValue::LongString("next".into()));
+            let queue = self.queue.as_str().into();
+            match channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), from_the_end).await
+            {
+                Err(error) if is_failed_precondition(&error) => Ok(false),
+                consuming => consuming.map(|_| true),
+            }
+        };
+        let is_stream = ask("consume from the queue", asking).await;
+        let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
+        match is_stream? {
+            true => Err(WouldLoseEvents(format!(
+                "the queue {} is a stream, which does not remember its consumer's position, so \
+                 messages published during a restart would be lost; bind a quorum queue to the same \
+                 exchange, and consume from that queue",
+                self.queue
+            ))
+            .into()),
+            false => Ok(()),
+        }
+    }
+
+    async fn consume(&self, consumer: &Arc<ConfiguredConsumer>, stop: &CancellationToken) -> Result<()> {
+        let connecting = async {
+            self.inspect().await?;
+            self.connect().await
+        };
+        let Some((connection, flaws)) = stop.run_until_cancelled(connecting).await.transpose()? else {
+            return Ok(());
+        };
+        let ended = stop.run_until_cancelled(self.take_deliveries(&connection, consumer, &flaws)).await;
+        // Closing returns the unacknowledged messages to the queue.
+        let _ = ask("close", connection.close(REPLY_SUCCESS, "".into())).await;
+        ended.unwrap_or(Ok(()))
     }
 }
 

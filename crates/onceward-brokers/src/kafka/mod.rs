@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
 use bytes::Bytes;
 use onceward::admin::Admin;
 use onceward_server::config::sources::{self, Start};
@@ -26,6 +27,7 @@ use self::member::{Client, Member, Notification};
 use self::positions::{Gap, Offsets};
 use self::queues::Queues;
 use crate::calls::ask;
+use crate::client::BrokerClient;
 
 #[derive(Debug)]
 pub struct Kafka {
@@ -39,11 +41,6 @@ impl Kafka {
     pub fn new(kafka: &sources::Kafka, admin: &Admin) -> Result<Self> {
         settings::client_config(kafka)?;
         Ok(Self { settings: kafka.clone(), admin: admin.clone(), was_out_of_range: AtomicBool::new(false) })
-    }
-
-    /// Stores the offsets that `start = "latest"` stands for, before the node reports that it is ready.
-    pub async fn inspect(&self) -> Result<()> {
-        self.starts().await.map(drop)
     }
 
     /// With `latest`, where each partition ended when the group first started. The database keeps these offsets,
@@ -62,27 +59,6 @@ impl Kafka {
             starts.extend(positions::parsed(topic, &ends.context("cannot find where the topic ends")?)?);
         }
         Ok(starts)
-    }
-
-    pub async fn consume(&self, consumer: &Arc<ConfiguredConsumer>, stop: &CancellationToken) -> Result<()> {
-        let Some(starts) = stop.run_until_cancelled(self.starts()).await.transpose()? else { return Ok(()) };
-        let (member, notifications) =
-            Member::new(consumer, starts, self.was_out_of_range.swap(false, Ordering::Relaxed));
-        let client: Client = settings::client_config(&self.settings)?
-            .create_with_context(member)
-            .map_err(settings::without_value)?;
-        client.subscribe(&Vec::from_iter(self.settings.topics.0.iter().map(String::as_str)))?;
-        let ended = stop.run_until_cancelled(self.work(&client, consumer, notifications)).await;
-
-        // Closing commits the stored offsets. It blocks, and for a long time if the brokers are down.
-        let closing = on_a_thread(move || {
-            drop(client);
-            Ok(())
-        });
-        if let Err(error) = ask("leave the group", closing).await {
-            tracing::warn!(consumer = consumer.name(), "{error}");
-        }
-        ended.unwrap_or(Ok(()))
     }
 
     async fn work(
@@ -125,6 +101,35 @@ impl Kafka {
             }
             tokio::task::coop::consume_budget().await;
         }
+    }
+}
+
+#[async_trait]
+impl BrokerClient for Kafka {
+    /// Stores the offsets that `start = "latest"` stands for, before the node reports that it is ready.
+    async fn inspect(&self) -> Result<()> {
+        self.starts().await.map(drop)
+    }
+
+    async fn consume(&self, consumer: &Arc<ConfiguredConsumer>, stop: &CancellationToken) -> Result<()> {
+        let Some(starts) = stop.run_until_cancelled(self.starts()).await.transpose()? else { return Ok(()) };
+        let (member, notifications) =
+            Member::new(consumer, starts, self.was_out_of_range.swap(false, Ordering::Relaxed));
+        let client: Client = settings::client_config(&self.settings)?
+            .create_with_context(member)
+            .map_err(settings::without_value)?;
+        client.subscribe(&Vec::from_iter(self.settings.topics.0.iter().map(String::as_str)))?;
+        let ended = stop.run_until_cancelled(self.work(&client, consumer, notifications)).await;
+
+        // Closing commits the stored offsets. It blocks, and for a long time if the brokers are down.
+        let closing = on_a_thread(move || {
+            drop(client);
+            Ok(())
+        });
+        if let Err(error) = ask("leave the group", closing).await {
+            tracing::warn!(consumer = consumer.name(), "{error}");
+        }
+        ended.unwrap_or(Ok(()))
     }
 }
 

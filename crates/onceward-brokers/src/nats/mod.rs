@@ -12,6 +12,7 @@ use async_nats::jetstream::consumer::{self, AckPolicy, PullConsumer, pull};
 use async_nats::jetstream::stream::RetentionPolicy;
 use async_nats::jetstream::{self, AckKind};
 use async_nats::{Client, ConnectOptions, Event, ServerAddr};
+use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use onceward_server::config::{sources, values};
 use onceward_server::consumers::{ConfiguredConsumer, Message};
@@ -21,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::filters::filters;
 use crate::calls::{LAG_INTERVAL, WouldLoseEvents, ask};
+use crate::client::BrokerClient;
 use crate::storing::{MAX_BATCH, batch_limit, store_messages};
 
 /// The most messages that are fetched and not yet acknowledged.
@@ -85,43 +87,6 @@ impl Nats {
         }
         let nats = Self { settings: settings.clone(), lease, unreadable: Default::default() };
         nats.servers().map(|_| nats)
-    }
-
-    pub async fn inspect(&self) -> Result<()> {
-        self.subscribe().await.map(drop)
-    }
-
-    pub async fn consume(&self, consumer: &ConfiguredConsumer, stop: &CancellationToken) -> Result<()> {
-        let Some(session) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
-            return Ok(());
-        };
-        let Session { client, source, dropped, gap } = session;
-        tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
-        if let (None, taken @ [_, ..]) = (&self.settings.subject, &filters(&source.cached_info().config)[..])
-        {
-            tracing::warn!(
-                consumer = consumer.name(),
-                "the JetStream consumer gets only {taken:?}, by a filter that the config does not name"
-            );
-        }
-        consumer.health.connection_is_up();
-        let unacked = Unacked::default();
-        let working = async {
-            store_messages(consumer, Vec::from_iter(gap.map(Message::notice))).await;
-            self.unreadable.look(&client, source.cached_info(), consumer).await;
-            let both =
-                future::try_join(work(&source, consumer, &unacked), self.watch(&client, &source, consumer));
-            dropped.run_until_cancelled(both).await.transpose()?;
-            bail!("the connection was dropped")
-        };
-        let ended = stop.run_until_cancelled(working).await;
-        // A NAK lets another process take these messages at once, and not only after the ack wait.
-        let giving_back = async {
-            unacked.send_all(AckKind::Nak(None)).await;
-            client.flush().await
-        };
-        let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
-        ended.unwrap_or(Ok(()))
     }
 
     async fn watch(
@@ -193,6 +158,46 @@ impl Nats {
                 Ok(Session { gap: gap(stream.cached_info(), source.cached_info()), client, source, dropped })
             }
         }
+    }
+}
+
+#[async_trait]
+impl BrokerClient for Nats {
+    async fn inspect(&self) -> Result<()> {
+        self.subscribe().await.map(drop)
+    }
+
+    async fn consume(&self, consumer: &Arc<ConfiguredConsumer>, stop: &CancellationToken) -> Result<()> {
+        let Some(session) = stop.run_until_cancelled(self.subscribe()).await.transpose()? else {
+            return Ok(());
+        };
+        let Session { client, source, dropped, gap } = session;
+        tracing::info!(consumer = consumer.name(), stream = self.settings.stream, "consuming");
+        if let (None, taken @ [_, ..]) = (&self.settings.subject, &filters(&source.cached_info().config)[..])
+        {
+            tracing::warn!(
+                consumer = consumer.name(),
+                "the JetStream consumer gets only {taken:?}, by a filter that the config does not name"
+            );
+        }
+        consumer.health.connection_is_up();
+        let unacked = Unacked::default();
+        let working = async {
+            store_messages(consumer, Vec::from_iter(gap.map(Message::notice))).await;
+            self.unreadable.look(&client, source.cached_info(), consumer).await;
+            let both =
+                future::try_join(work(&source, consumer, &unacked), self.watch(&client, &source, consumer));
+            dropped.run_until_cancelled(both).await.transpose()?;
+            bail!("the connection was dropped")
+        };
+        let ended = stop.run_until_cancelled(working).await;
+        // A NAK lets another process take these messages at once, and not only after the ack wait.
+        let giving_back = async {
+            unacked.send_all(AckKind::Nak(None)).await;
+            client.flush().await
+        };
+        let _ = tokio::time::timeout(IDLE_WAIT, giving_back).await;
+        ended.unwrap_or(Ok(()))
     }
 }
 

@@ -23,7 +23,7 @@ use std::io::IsTerminal;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use onceward_sandbox as sandbox;
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use self::context::Context;
@@ -133,7 +133,8 @@ impl Cli {
 
 /// Logs go to standard error. `ONCEWARD_LOG` sets the level.
 fn start_logging(format: LogFormat, default: &str) {
-    let filter = EnvFilter::try_from_env("ONCEWARD_LOG").unwrap_or_else(|_| EnvFilter::new(default));
+    let chosen = std::env::var("ONCEWARD_LOG").ok().and_then(|levels| levels.parse().ok());
+    let filter: Targets = chosen.unwrap_or_else(|| default.parse().expect("the default levels are valid"));
     let logs = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
     let logs = match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use axum::body::Body;
 use axum::response::IntoResponse;
+use futures_util::future::BoxFuture;
 use http::header::CONNECTION;
 use http::{Request, Response};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -46,7 +47,12 @@ impl Port {
         open().with_context(|| format!("the {purpose} cannot listen on {address}"))
     }
 
-    pub async fn serve(self, app: App, stop: CancellationToken) {
+    /// Boxed, so that the HTTP server is compiled in this crate. The binary's own crate is optimised less.
+    pub fn serve(self, app: App, stop: CancellationToken) -> BoxFuture<'static, ()> {
+        Box::pin(self.accept_until(app, stop))
+    }
+
+    async fn accept_until(self, app: App, stop: CancellationToken) {
         let connections = TaskTracker::new();
         let permits = Arc::new(Semaphore::new(Limits::get().connections));
         let excess = Arc::new(Semaphore::new(MAX_EXCESS_CONNECTIONS));

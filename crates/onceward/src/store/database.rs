@@ -3,6 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
+use futures_util::future::BoxFuture;
+
 use super::background::{Background, where_it_may_block};
 use super::contention::Contention;
 use super::engine::{Engine, Purpose, Session};
@@ -62,15 +65,16 @@ impl Database {
         Self::open(url, Migrate::Check).await
     }
 
-    async fn open(url: &str, migrate: Migrate) -> Result<Self> {
-        let opened = async {
+    /// Boxed, so that the drivers are compiled in this crate and not in the caller's.
+    fn open(url: &str, migrate: Migrate) -> BoxFuture<'_, Result<Self>> {
+        let opened = async move {
             let db = Self::over(engines::connect(url, migrate).await?, migrate);
             db.migrate().await?;
             Ok(db)
         };
-        opened.await.map_err(|error: Error| {
+        Box::pin(opened.map_err(move |error: Error| {
             error.context(format_args!("cannot open the database at {}", super::url::redacted(url)))
-        })
+        }))
     }
 
     pub(super) fn over(engine: Box<dyn Engine>, migrate: Migrate) -> Self {

@@ -66,7 +66,8 @@ pub(crate) struct Aliases {
 impl Claim {
     /// Whether `record` belongs to this caller or one of its aliases, and so is not a twin.
     pub fn owns(&self, record: &Record) -> bool {
-        [Some(self.id.caller), self.aliases.redirected, self.aliases.v1_caller].contains(&Some(record.id.caller))
+        [Some(self.id.caller), self.aliases.redirected, self.aliases.v1_caller]
+            .contains(&Some(record.id.caller))
     }
 }
 

@@ -9,7 +9,10 @@ fn claim() -> Claim {
         token: Token(1),
         fingerprint: Digest::of("100 won", &[]),
         by_credential: true,
-        aliases: Aliases { v1_caller: Some(Digest::of("alice, with every cookie", &[])), ..Aliases::default() },
+        aliases: Aliases {
+            v1_caller: Some(Digest::of("alice, with every cookie", &[])),
+            ..Aliases::default()
+        },
         particulars: Particulars::of("alice", "shop"),
         harmless: false,
         summary: String::new(),

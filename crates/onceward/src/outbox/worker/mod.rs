@@ -19,7 +19,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, try_join_all};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -143,19 +144,25 @@ impl Worker {
             }
         }
         let stop = CancellationToken::new();
-        let (mut dispatchers, mut mailboxes) = (JoinSet::new(), HashMap::new());
-        for dispatcher in self.dispatchers() {
-            mailboxes.insert(dispatcher.name.clone(), Arc::clone(&dispatcher.mailbox));
-            dispatchers.spawn(dispatcher.run(stop.clone()));
-        }
-        tokio::select! {
-            () = shutdown => {}
-            never = schedule::poll(&self.0, mailboxes) => match never {},
-            never = housekeeping::run(&self.0) => match never {},
-        }
-        stop.cancel();
-        while dispatchers.join_next().await.is_some() {}
+        tokio::join!(shutdown.map(|()| stop.cancel()), self.dispatch_until(&stop));
         Ok(())
+    }
+
+    /// Boxed, so that the worker is compiled once in this crate, and not again for each caller of `run`.
+    fn dispatch_until<'a>(&'a self, stop: &'a CancellationToken) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            let (mut dispatchers, mut mailboxes) = (JoinSet::new(), HashMap::new());
+            for dispatcher in self.dispatchers() {
+                mailboxes.insert(dispatcher.name.clone(), Arc::clone(&dispatcher.mailbox));
+                dispatchers.spawn(dispatcher.run(stop.clone()));
+            }
+            tokio::select! {
+                () = stop.cancelled() => {}
+                never = schedule::poll(&self.0, mailboxes) => match never {},
+                never = housekeeping::run(&self.0) => match never {},
+            }
+            while dispatchers.join_next().await.is_some() {}
+        })
     }
 
     /// Works until nothing is due, and returns the number of calls made. For tests and batch jobs.

@@ -79,7 +79,11 @@ impl Nodes {
             token: Token::random(),
             fingerprint: Digest::of("100 won", &[]),
             by_credential: true,
-            aliases: Aliases { redirected: Some(Digest::of("nobody", &[])), v1_caller: None, v1_by_fingerprint: true },
+            aliases: Aliases {
+                redirected: Some(Digest::of("nobody", &[])),
+                v1_caller: None,
+                v1_by_fingerprint: true,
+            },
             particulars: Particulars::of("alice", "shop"),
             harmless: false,
             summary: "POST /주문".to_owned(),

@@ -67,14 +67,18 @@ impl KeyStore {
         Self::open_redis(url, true).await
     }
 
+    /// Boxed, so that the driver is compiled in this crate and not in the caller's.
     #[cfg(feature = "redis")]
-    async fn open_redis(url: &str, accept_lost_keys: bool) -> Result<Self> {
-        let background = Arc::new(Background::default());
-        let keys =
-            super::redis::RedisKeys::connect(url, accept_lost_keys, &background).await.map_err(|error| {
-                error.context(format_args!("cannot open the key store at {}", super::url::redacted(url)))
-            })?;
-        Ok(Self::new(keys, background))
+    fn open_redis(url: &str, accept_lost_keys: bool) -> futures_util::future::BoxFuture<'_, Result<Self>> {
+        Box::pin(async move {
+            let background = Arc::new(Background::default());
+            let keys = super::redis::RedisKeys::connect(url, accept_lost_keys, &background).await.map_err(
+                |error| {
+                    error.context(format_args!("cannot open the key store at {}", super::url::redacted(url)))
+                },
+            )?;
+            Ok(Self::new(keys, background))
+        })
     }
 
     /// The server's settings under which it could forget a key, a sentence for each.

@@ -74,7 +74,17 @@ pub(crate) fn rival_columns(
 ) -> [Value<'_>; 9] {
     let RequestId { key, scope, caller } = id;
     let (redirected, v1_caller) = (aliases.redirected.as_ref(), aliases.v1_caller.as_ref());
-    params![key, scope, caller, *token, fingerprint, *by_credential, redirected, v1_caller, aliases.v1_by_fingerprint]
+    params![
+        key,
+        scope,
+        caller,
+        *token,
+        fingerprint,
+        *by_credential,
+        redirected,
+        v1_caller,
+        aliases.v1_by_fingerprint
+    ]
 }
 
 fn claim_row(claim: &Claim) -> [Value<'_>; 15] {

@@ -30,11 +30,12 @@ def run(*command: str) -> str:
 
 
 def linked_packages() -> Iterator[Any]:
+    build = ("--locked", "--all-features")
     edges = "--edges=normal,no-proc-macro"
-    tree = run("cargo", "tree", "--locked", "--package=onceward-cli", "--all-features", edges, "--prefix=none")
+    tree = run("cargo", "tree", *build, "--package=onceward-cli", edges, "--prefix=none")
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     host = run("rustc", "--print=host-tuple").strip()
-    metadata = run("cargo", "metadata", "--locked", "--format-version=1", "--all-features", "--filter-platform", host)
+    metadata = run("cargo", "metadata", *build, "--format-version=1", "--filter-platform", host)
     for package in json.loads(metadata)["packages"]:
         is_linked = (package["name"], f"v{package['version']}") in linked
         if package["source"] and (is_linked or package["name"] in BUNDLERS):

@@ -40,8 +40,11 @@ class Environment:
 def start_postgres(env: Environment) -> None:
     data, port = env.folder / "postgres", free_port()
     postgres.initialise(data)
-    # Each test makes a database. A checkpoint would sync all their files, and new connections could wait seconds for it.
-    spec = postgres.spec(data, port, max_connections=500, max_wal_size="32GB", checkpoint_timeout="1d")
+    # Each test makes a database. A checkpoint would sync all their files, and new connections
+    # could wait seconds for it.
+    spec = postgres.spec(
+        data, port, max_connections=500, max_wal_size="32GB", checkpoint_timeout="1d"
+    )
     env.start("postgres", spec)
     env.variables["ONCEWARD_TEST_POSTGRES"] = postgres.url(port)
 

@@ -3,6 +3,7 @@
 mod commands;
 #[cfg(debug_assertions)]
 mod failpoint;
+mod logging;
 mod node;
 mod progress;
 mod terminal;

@@ -3,6 +3,7 @@
 //! Onceward's tests and demo check their results against this journal, so the sandbox uses no other crate of
 //! Onceward's: a mistake made on both sides would otherwise cancel out.
 
+mod answer;
 mod fault;
 mod http;
 mod listener;

@@ -46,8 +46,10 @@ pub struct Selection {
     /// rejected, refused, conflict, retried or dismissed [default: the first three]
     #[arg(long)]
     state: Option<EventState>,
+    /// Only this consumer's events
     #[arg(long, value_name = "NAME", value_parser = not_empty)]
     consumer: Option<String>,
+    /// Only events with this id
     #[arg(long, value_name = "ID", value_parser = not_empty)]
     event_id: Option<String>,
     /// Only events set aside in the last DURATION, such as 2h

@@ -18,15 +18,12 @@ mod send;
 mod serve;
 mod status;
 
-use std::io::IsTerminal;
-
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand};
 use onceward_sandbox as sandbox;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use self::context::Context;
+use crate::logging::{self, LogFormat};
 use crate::terminal;
 
 /// Make a retried request, a redelivered event and a repeated job take effect once.
@@ -48,12 +45,6 @@ pub struct Cli {
     log_format: LogFormat,
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
 }
 
 #[derive(Debug, Subcommand)]
@@ -102,7 +93,7 @@ enum Command {
 impl Cli {
     pub async fn run(self) -> Result<()> {
         let Self { context, log_format, command } = self;
-        start_logging(
+        logging::start(
             log_format,
             if matches!(command, Command::Serve(_)) { "onceward=info" } else { "onceward=error" },
         );
@@ -129,21 +120,4 @@ impl Cli {
             Command::Sandbox(options) => sandbox::run(options, context.json).await,
         }
     }
-}
-
-/// Logs go to standard error. `ONCEWARD_LOG` sets the level.
-fn start_logging(format: LogFormat, default: &str) {
-    let chosen = std::env::var("ONCEWARD_LOG").ok().and_then(|levels| levels.parse().ok());
-    let filter: Targets = chosen.unwrap_or_else(|| default.parse().expect("the default levels are valid"));
-    let logs = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
-    let logs = match format {
-        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),
-        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
-    };
-    #[cfg(debug_assertions)]
-    let (filter, logs) = {
-        let failpoint = crate::failpoint::Failpoint::from_env();
-        (failpoint.admit(filter), logs.and_then(failpoint))
-    };
-    tracing_subscriber::registry().with(logs).with(filter).init();
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::answer::off_runtime;
 use super::{Answer, Request};
 use crate::Fault;
+use crate::answer::off_runtime;
 use crate::state::{MAX_FAULTS, State, World};
 
 const MAX_FAULT_BYTES: usize = 16 << 10;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
-use super::answer::off_runtime;
 use super::styles::{Endpoint, charge};
 use super::{Answer, Request};
+use crate::answer::off_runtime;
 use crate::state::{CallResult, Entry, Reply, Service, World};
 
 #[derive(Serialize)]

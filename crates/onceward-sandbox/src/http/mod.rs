@@ -1,6 +1,5 @@
 //! The shop's and the provider's ports: reads each request and routes it.
 
-mod answer;
 mod control;
 mod credentials;
 mod lookup;
@@ -20,11 +19,11 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
-pub use self::answer::Answer;
 use self::request::Request;
 use self::styles::Endpoint;
 pub use self::styles::prefixes as style_prefixes;
 use super::state::{CallResult, Reply, Service, World};
+use crate::answer::Answer;
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_BODY_BYTES: usize = 32 << 20;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use sha2::{Digest as _, Sha256};
 
 use super::limits::MAX_RECORDS;
-use crate::http::Answer;
+use crate::answer::Answer;
 
 pub type Digest = [u8; 32];
 

@@ -49,7 +49,8 @@ pub fn batch(message: &Message, items: Option<&str>) -> Result<Option<Batch>> {
         None => (name.clone(), value),
     });
     let whole = Message::new(headers, message.body.clone());
-    parts(list, &whole, "application/json").with_context(|| format!("items at {pointer:?}")).map(Some)
+    let place = || if pointer.is_empty() { "the body".to_owned() } else { format!("items at {pointer:?}") };
+    parts(list, &whole, "application/json").with_context(place).map(Some)
 }
 
 fn parts(list: &RawValue, whole: &Message, media_type: &str) -> Result<Batch> {

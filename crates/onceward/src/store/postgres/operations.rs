@@ -2,7 +2,7 @@
 //!
 //! Those that run in a user's own transaction use only the public functions, since its role may call no others.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -26,7 +26,7 @@ use crate::store::sql::{events, keys};
 use crate::store::sqlx_driver::Classify;
 
 statements!("operations.sql": CLAIM_AND_COMPLETE, RECEIVE_ALL, POST, POST_ALL, REVERSE, RECOMPUTE);
-statements!("operations.sql": LOCK_ORDERING_KEYS, ENQUEUE, ENQUEUE_WITH_LOCK_TIMEOUT);
+statements!("operations.sql": LOCK_ORDERING_KEYS, ADD_EFFECTS, QUEUE_EFFECTS, ENQUEUE, ENQUEUE_WITH_LOCK_TIMEOUT);
 
 const NO_BLOB: Value<'static> = Value::Blob(None);
 
@@ -69,13 +69,21 @@ impl Operations for PgConnection {
         for group in groups {
             group_starts.resize(group_starts.len() + group.len(), group_starts.len() as i64 + 1);
         }
+        let slots = Vec::from_iter(entries.iter().map(slot));
+        // A wrong guess can overflow a balance and fail the batch. Its events are then posted alone, with no guess.
+        let mut expected_changes = vec![0_i64; balances.len()];
+        for (entry, slot) in entries.iter().zip(&slots).filter(|_| groups.len() > 1) {
+            let change = &mut expected_changes[*slot as usize - 1];
+            *change = change.saturating_add(entry.movement.amount);
+        }
         let call = sqlx::query_scalar::<_, Option<String>>(connection::text(&POST_ALL))
             .bind(Vec::from_iter(balances.iter().map(|(account, _)| *account)))
             .bind(Vec::from_iter(balances.iter().map(|(_, unit)| *unit)))
+            .bind(expected_changes)
             .bind(group_starts)
             .bind(Vec::from_iter(entries.iter().map(|entry| &*entry.kind)))
             .bind(Vec::from_iter(entries.iter().map(|entry| &*entry.event_id)))
-            .bind(Vec::from_iter(entries.iter().map(slot)))
+            .bind(slots)
             .bind(Vec::from_iter(entries.iter().map(|entry| entry.movement.amount)));
         let results = in_time(async { call.fetch_all(self).await.map_err(Postgres::classify) }).await?;
         results.iter().map(|result| result.as_deref().map(parsed).transpose()).collect()
@@ -91,14 +99,16 @@ impl Operations for PgConnection {
     }
 
     async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>> {
-        let ordering_keys =
-            BTreeSet::from_iter(effects.iter().filter_map(|effect| effect.ordering_key.as_ref()));
-        if ordering_keys.len() > 1 {
-            // In sorted order, so that two batches cannot deadlock.
-            self.sql().batch(&LOCK_ORDERING_KEYS, ordering_keys.into_iter().map(|key| params![key])).await?;
+        // A batch adds its new effects together. `onceward.enqueue` decides every repeat, and takes a lone effect.
+        let is_added =
+            if effects.len() > 1 { add_new(self.sql(), effects).await? } else { vec![false; effects.len()] };
+        let others = effects.iter().zip(&is_added).filter(|(_, is_added)| !**is_added);
+        let rows = self.sql().batch(&ENQUEUE, others.map(|(effect, _)| new_row(effect))).await?;
+        let mut results = Vec::from_iter(is_added.iter().map(|_| Enqueued::Created));
+        for (place, row) in (0..effects.len()).filter(|place| !is_added[*place]).zip(&rows) {
+            results[place] = result(row)?;
         }
-        let rows = self.sql().batch(&ENQUEUE, effects.iter().map(|effect| new_row(effect))).await?;
-        rows.iter().map(result).collect()
+        Ok(results)
     }
 }
 
@@ -124,6 +134,25 @@ pub(super) async fn enqueue_with_lock_timeout(
     effect: &NewEffect,
 ) -> Result<Enqueued> {
     result(&db.one(&ENQUEUE_WITH_LOCK_TIMEOUT, &new_row(effect)).await?)
+}
+
+/// Adds the effects whose keys are new, and returns which those were.
+async fn add_new(db: &mut dyn Connection, effects: &[&NewEffect]) -> Result<Vec<bool>> {
+    // In sorted order, so that two batches cannot deadlock.
+    let ordering_keys = BTreeSet::from_iter(effects.iter().filter_map(|effect| effect.ordering_key.as_ref()));
+    db.batch(&LOCK_ORDERING_KEYS, ordering_keys.into_iter().map(|key| params![key])).await?;
+
+    let rows = effects.iter().map(|effect| joined::<9>(&[&new_row(effect), &params![&effect.key]]));
+    let added = db.batch(&ADD_EFFECTS, rows).await?;
+    let mut added: HashMap<String, i64> =
+        added.iter().map(|row| Ok((row.get("key")?, row.get("id")?))).collect::<Result<_>>()?;
+    let ids = Vec::from_iter(effects.iter().map(|effect| added.remove(&effect.key)));
+    let rows = effects.iter().zip(&ids).filter_map(|(effect, id)| {
+        let NewEffect { kind, ordering_key, not_before, delay, .. } = effect;
+        id.map(|id| params![id, kind, ordering_key.as_ref(), *not_before, *delay])
+    });
+    db.batch(&QUEUE_EFFECTS, rows).await?;
+    Ok(Vec::from_iter(ids.iter().map(Option::is_some)))
 }
 
 /// What a SQL function returned.

@@ -35,8 +35,9 @@ struct Pools {
 }
 
 pub(in crate::store) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Engine>> {
-    let path = url.trim_start_matches("sqlite:").trim_start_matches("//");
-    if path.is_empty() || path.starts_with(":memory:") || path.contains("mode=memory") {
+    let rest = url.trim_start_matches("sqlite:").trim_start_matches("//");
+    let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+    if is_in_memory(path, query) {
         return Err(Error::invalid("the URL must name a file: a database in memory would forget every key"));
     }
     let options = url.parse::<SqliteConnectOptions>().map_err(Sqlite::classify)?;
@@ -58,8 +59,15 @@ pub(in crate::store) async fn connect(url: &str, migrate: Migrate) -> Result<Box
         privacy::restrict(&file);
     }
     first.close().await.map_err(Sqlite::classify)?;
-    let location = Location::new(options.get_filename(), path.split_once('?').map_or("", |(_, query)| query));
+    let location = Location::new(options.get_filename(), query);
     Ok(pools(options, Some(location)))
+}
+
+fn is_in_memory(path: &str, query: &str) -> bool {
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    let mut parameters = url::form_urlencoded::parse(query.as_bytes());
+    matches!(path.trim_start_matches("file:"), "" | ":memory:")
+        || parameters.any(|(name, value)| matches!((&*name, &*value), ("mode", "memory") | ("vfs", "memdb")))
 }
 
 #[cfg(feature = "sqlx09")]
@@ -162,5 +170,22 @@ mod tests {
             assert!(begin(query).await.unwrap(), "{query}");
         }
         assert!(begin("?mode=ro").await.is_err());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Database;
+
+    #[tokio::test]
+    async fn a_database_in_memory_is_an_error_however_it_is_spelt() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("a.db").display().to_string();
+        for rest in
+            ["", ":memory:", "file::memory:", &format!("{file}?vfs=memdb"), &format!("{file}?mode=%6demory")]
+        {
+            let error = Database::connect(&format!("sqlite://{rest}")).await.unwrap_err();
+            assert!(error.to_string().contains("must name a file"), "{rest}: {error}");
+        }
     }
 }

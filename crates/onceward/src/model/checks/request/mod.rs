@@ -2,6 +2,7 @@
 
 mod node;
 mod store;
+mod upstream;
 mod world;
 
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! A node that is serving a request. It combines the decisions as `requests/{admit,lease,run}.rs` do.
 
 use super::store::{Body, KeyChange, Store};
-use super::world::Upstream;
+use super::upstream::Upstream;
 use super::{Requests, Route, TIMEOUT, Without};
 use crate::model::checks::{NOW, TICK, age, ago};
 use crate::model::request::{Decision, judge};

@@ -3,21 +3,9 @@
 use super::Requests;
 use super::node::{Move, Node};
 use super::store::{Body, KeyChange, Store};
+use super::upstream::Upstream;
 use crate::model::checks::unused_token;
 use crate::model::request::RequestState;
-
-/// What really ran, and what may still run.
-#[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
-pub struct Upstream {
-    pub ran: Vec<Body>,
-    pub lingering: Vec<Body>,
-}
-
-impl Upstream {
-    pub fn may_have_run(&self) -> bool {
-        !self.ran.is_empty() || !self.lingering.is_empty()
-    }
-}
 
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct World {

@@ -25,11 +25,26 @@ SELECT event_id FROM onceward.receive_all($1[1], $2, $3, $4, $5[1]) AS event_id
 SELECT onceward.post($1, $2, $3, $4, $5) AS result
 
 -- name: POST_ALL
-SELECT result FROM unnest(onceward.post_all($1, $2, $3, $4, $5, $6, $7)) AS result
+SELECT result FROM unnest(onceward.post_all($1, $2, $3, $4, $5, $6, $7, $8)) AS result
 
 -- name: LOCK_ORDERING_KEYS
 -- batch: ordering_key
 SELECT onceward.lock_ordering_key(ordering_key) IS NULL FROM batch
+
+-- name: ADD_EFFECTS
+-- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, key
+INSERT INTO onceward.effect_keys
+    (key, type, event_id, recipient, ordering_key, traceparent, payload, payload_digest, created_at)
+SELECT key, type, event_id, recipient, ordering_key, traceparent, payload::jsonb,
+    onceward.payload_digest(payload::jsonb), onceward.now_ms()
+FROM batch
+ON CONFLICT DO NOTHING
+RETURNING id, key
+
+-- name: QUEUE_EFFECTS
+-- batch: id, type, ordering_key, not_before, delay
+INSERT INTO onceward.effect_queue (id, type, ordering_key, due_at, waiting_since)
+SELECT id, type, ordering_key, due, due FROM batch, greatest(not_before, onceward.now_ms() + delay) AS due
 
 -- name: ENQUEUE
 -- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent

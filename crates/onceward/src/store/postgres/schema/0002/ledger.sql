@@ -46,29 +46,31 @@ END $$;
 -- place of each group's first entry.
 --
 -- `accounts` and `units` list each balance once, sorted so that two batches cannot deadlock. `slots` holds the place
--- in that list of each entry's balance.
+-- in that list of each entry's balance. `expected_changes` is a guess for each balance, which saves a write if it is
+-- right and is corrected if it is not.
 CREATE FUNCTION onceward.post_all(
-    accounts text[], units text[], group_starts bigint[], types text[], event_ids text[], slots bigint[], amounts bigint[]
+    accounts text[], units text[], expected_changes bigint[],
+    group_starts bigint[], types text[], event_ids text[], slots bigint[], amounts bigint[]
 ) RETURNS text[] LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    written bigint[];
     held numeric[];
     results text[];
     stopped_group bigint;
-    new_accounts text[];
-    new_units text[];
+    new_slots bigint[];
 BEGIN
-    -- Creates each balance, or else locks it.
-    WITH created AS (
-        INSERT INTO onceward.balances AS b (account, unit) SELECT accounts[slot], units[slot] FROM generate_subscripts(accounts, 1) AS slot
-        ON CONFLICT (account, unit) DO UPDATE SET balance = b.balance WHERE false
-        RETURNING account, unit
+    -- Creates or locks each balance, and adds the expected change in the same write. Only a row that was just inserted
+    -- has no xmax. FULL rules out a nested loop.
+    WITH locked AS (
+        INSERT INTO onceward.balances AS b (account, unit, balance) SELECT * FROM unnest(accounts, units, expected_changes)
+        ON CONFLICT (account, unit) DO UPDATE SET balance = b.balance + excluded.balance
+        RETURNING account, unit, balance, xmax = 0 AS is_new
     )
-    SELECT array_agg(account), array_agg(unit) INTO new_accounts, new_units FROM created;
-    held := ARRAY(
-        SELECT (SELECT balance FROM onceward.balances WHERE account = accounts[slot] AND unit = units[slot])
-        FROM generate_subscripts(accounts, 1) AS slot
-    );
+    SELECT array_agg(balance ORDER BY slot), array_agg(balance - change ORDER BY slot), array_agg(slot) FILTER (WHERE is_new)
+    INTO written, held, new_slots
+    FROM locked FULL JOIN unnest(accounts, units, expected_changes) WITH ORDINALITY AS given(account, unit, change, slot)
+        USING (account, unit);
 
     results := ARRAY(
         SELECT (
@@ -103,12 +105,12 @@ BEGIN
     SELECT 'post', types[place], event_ids[place], accounts[slots[place]], units[slots[place]], amounts[place]
     FROM unnest(array_positions(results, 'posted')) AS place;
     UPDATE onceward.balances SET balance = held[slot] FROM generate_subscripts(accounts, 1) AS slot
-    WHERE account = ANY (ARRAY[accounts[slot]]) AND unit = units[slot] AND balance <> held[slot];
+    WHERE written[slot] <> held[slot] AND account = ANY (ARRAY[accounts[slot]]) AND unit = units[slot];
 
     -- A group that was stopped leaves no new account behind. No other transaction has seen these rows.
     IF stopped_group IS NOT NULL THEN
-        DELETE FROM onceward.balances AS b USING generate_subscripts(new_accounts, 1) AS n
-        WHERE b.account = ANY (ARRAY[new_accounts[n]]) AND b.unit = new_units[n]
+        DELETE FROM onceward.balances AS b USING unnest(new_slots) AS slot
+        WHERE b.account = ANY (ARRAY[accounts[slot]]) AND b.unit = units[slot]
             AND (SELECT true FROM onceward.entries AS e WHERE e.account = b.account AND e.unit = b.unit LIMIT 1) IS NULL;
     END IF;
     RETURN results;

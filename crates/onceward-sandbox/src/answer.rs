@@ -75,7 +75,7 @@ impl Answer {
 }
 
 /// Runs work that grows with the journal off the runtime's threads, so that it delays no other call.
-pub(super) async fn off_runtime(work: impl FnOnce() -> Answer + Send + 'static) -> Answer {
+pub async fn off_runtime(work: impl FnOnce() -> Answer + Send + 'static) -> Answer {
     let answer = tokio::task::spawn_blocking(work).await;
     answer.unwrap_or_else(|error| Answer::problem(500, &error.to_string()))
 }

@@ -171,11 +171,6 @@ mod tests {
         }
         assert!(begin("?mode=ro").await.is_err());
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::Database;
 
     #[tokio::test]
     async fn a_database_in_memory_is_an_error_however_it_is_spelt() {
@@ -184,7 +179,7 @@ mod tests {
         for rest in
             ["", ":memory:", "file::memory:", &format!("{file}?vfs=memdb"), &format!("{file}?mode=%6demory")]
         {
-            let error = Database::connect(&format!("sqlite://{rest}")).await.unwrap_err();
+            let error = crate::Database::connect(&format!("sqlite://{rest}")).await.unwrap_err();
             assert!(error.to_string().contains("must name a file"), "{rest}: {error}");
         }
     }

@@ -172,7 +172,8 @@ async fn only_a_rejected_event_leaves_its_run(fresh: Fresh) {
 async fn copies_of_a_rejected_event_leave_their_run_together(fresh: Fresh) {
     let (consumer, plans) = counting(&fresh);
     let first = Entry::new("point", "a").amount("ana", 1);
-    fresh.db.transaction(async |mut tx| ledger::post(&mut tx, first).await).await.unwrap();
+    let posted = fresh.db.transaction(async |mut tx| ledger::post(&mut tx, first).await).await;
+    assert_eq!(posted.unwrap(), ledger::Posted::Posted);
 
     let handled = handle_all(&consumer, &vec![paying("a", "ana", 2); 50]).await;
     assert!(handled.iter().map(Handled::as_str).eq(["rejected"; 50]));

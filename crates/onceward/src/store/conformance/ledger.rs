@@ -109,7 +109,8 @@ async fn a_refusal_outlasts_a_top_up_unless_it_was_of_a_group(nodes: Nodes) {
 }
 
 async fn a_stopped_group_creates_no_account(nodes: Nodes) {
-    nodes.write(async |db| db.recompute(&Total::new("dee", "leave", 1, 0)).await).await;
+    let total = Total::new("dee", "leave", 1, 0);
+    assert_eq!(nodes.write(async |db| db.recompute(&total).await).await, Recomputed::Unchanged);
     let stopped = [entry("a", "ana", 5), entry("b", "bo", 5), entry("c", "dee", 5), entry("d", "cy", -5)];
     let results = nodes.write(async |db| db.post_groups(&[&stopped, &[entry("e", "bo", 0)]]).await).await;
     assert_eq!(results, [None, None, None, Some(Refused), Some(Posted)]);

@@ -65,7 +65,7 @@ mod tests {
             [("", Level::INFO), ("info,", Level::INFO), ("warn, onceward=debug", Level::DEBUG)]
         {
             assert!(
-                levels(chosen, "onceward=info").unwrap().would_enable("onceward_server", &level),
+                levels(chosen, "onceward=info").unwrap().would_enable("onceward::inbox", &level),
                 "{chosen}"
             );
         }

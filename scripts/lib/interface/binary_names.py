@@ -108,7 +108,7 @@ def sql(binary: Path) -> Iterator[str]:
     create = r"CREATE (?:OR REPLACE )?"
     for name in SQL_FUNCTIONS:
         pattern = rf"{create}FUNCTION onceward\.{name}\( ?(.*?) ?\) RETURNS (\w+)"
-        for arguments, result in re.findall(pattern, schema):
+        for arguments, result in dict.fromkeys(re.findall(pattern, schema)):
             yield f"FUNCTION onceward.{name}({arguments}) RETURNS {result}"
     for name in SQL_VIEWS:
         for columns in re.findall(rf"{create}VIEW onceward\.{name} AS SELECT (.*?) FROM ", schema):

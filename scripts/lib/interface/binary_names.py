@@ -108,10 +108,11 @@ def sql(binary: Path) -> Iterator[str]:
     create = r"CREATE (?:OR REPLACE )?"
     for name in SQL_FUNCTIONS:
         pattern = rf"{create}FUNCTION onceward\.{name}\( ?(.*?) ?\) RETURNS (\w+)"
-        for arguments, result in dict.fromkeys(re.findall(pattern, schema)):
+        for arguments, result in re.findall(pattern, schema)[-1:]:
             yield f"FUNCTION onceward.{name}({arguments}) RETURNS {result}"
     for name in SQL_VIEWS:
-        for columns in re.findall(rf"{create}VIEW onceward\.{name} AS SELECT (.*?) FROM ", schema):
+        pattern = rf"{create}VIEW onceward\.{name} AS SELECT (.*?) FROM "
+        for columns in re.findall(pattern, schema)[-1:]:
             while re.search(r"\([^()]*\)", columns):
                 columns = re.sub(r"\([^()]*\)", "", columns)
             names = re.findall(r"(\w+)(?:,|$)", columns)

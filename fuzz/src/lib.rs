@@ -21,7 +21,7 @@ const JSON: &str = r#"{"b":[1.5e3,null,true,-0],"a":{"\u00e9\n":"\ud83d\ude00"}}
 
 pub const TARGETS: &[Target] = &[
     ("json", canonical_json, &[JSON]),
-    ("number", number, &["(1,200.00)", "−1.200.000,0"]),
+    ("number", number, &["(1,200.00)", "−1.200.000,0", "4.10E01"]),
     (
         "sheet",
         sheet,
@@ -47,7 +47,8 @@ fn number(data: &[u8]) {
     let read = |decimal| number::whole(&text, decimal).ok();
     let Some(total) = read(None) else { return };
     assert!([Decimal::Point, Decimal::Comma].map(Some).map(read).contains(&Some(total)));
-    let digits = text.replace(|c: char| !c.is_ascii_digit(), "");
+    let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
+    let digits = mantissa.replace(|c: char| !c.is_ascii_digit(), "");
     assert_eq!(digits.trim_matches('0'), total.unsigned_abs().to_string().trim_matches('0'));
 }
 

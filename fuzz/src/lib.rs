@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
-use onceward_server::config::Config;
+use onceward_server::config::file::ConfigFile;
 use onceward_server::config::values::{Size, Span};
 use onceward_server::consumers::signature::{Signer, Webhook};
 use onceward_server::sheets::number::{self, Decimal};
@@ -65,7 +65,7 @@ fn signature(data: &[u8]) {
             let config = format!(
                 "[intake]\n[consumers.c]\nforward = 'http://127.0.0.1:1'\nverify = {{ scheme = '{scheme}', secret = '{SECRET}' }}"
             );
-            Signer::of(&Config::parse("fuzz", &config).unwrap().consumers["c"]).unwrap().unwrap()
+            Signer::of(&ConfigFile::new("fuzz", &config).whole().unwrap().consumers["c"]).unwrap().unwrap()
         })
     });
     let mut lines = data.splitn(4, |byte| *byte == b'\n');

@@ -47,7 +47,7 @@ fn require(config: &Config, built: &[&str]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use onceward_server::config::Config;
+    use onceward_server::config::file::ConfigFile;
 
     use super::require;
 
@@ -61,7 +61,7 @@ mod tests {
             [providers.b]
             url = "nats://127.0.0.1:1"
         "#;
-        let config = Config::parse("test", config).unwrap();
+        let config = ConfigFile::new("test", config).whole().unwrap();
         let error = require(&config, &["nats"]).unwrap_err().to_string();
         assert!(error.contains("`--features amqp,nats`"), "{error}");
         require(&config, &["amqp", "nats"]).unwrap();

@@ -1,6 +1,6 @@
 //! Passes messages to their consumer, and retries until they are stored and so safe to acknowledge.
 
-use onceward_server::consumers::{ConfiguredConsumer, Message};
+use onceward_server::consumers::{ConfiguredConsumer, Message, Pending};
 
 use crate::calls::BACKOFF;
 
@@ -17,17 +17,16 @@ pub fn batch_limit(consumer: &ConfiguredConsumer) -> usize {
 /// returning them would use up the broker's own limit on deliveries.
 pub async fn store_messages(consumer: &ConfiguredConsumer, messages: Vec<Message>) {
     let mut deliveries = messages.into_iter().flat_map(|message| consumer.deliveries(&message));
-    let (mut batch, mut failures) = (Vec::new(), 0u32);
+    let (mut batch, mut failures) = (Pending::default(), 0u32);
     let storing = consumer.health.storing();
     loop {
         // A few at a time, since one message may hold thousands of events.
-        batch.extend(deliveries.by_ref().take(MAX_BATCH - batch.len()));
+        batch.add(deliveries.by_ref().take(MAX_BATCH - batch.len()));
         if batch.is_empty() {
             return;
         }
-        match consumer.inbox.handle_some(&batch).await {
-            Ok(handled) => {
-                batch.drain(..handled.len());
+        match batch.handle_some(&consumer.inbox).await {
+            Ok(_) => {
                 failures = 0;
                 storing.advanced();
             }

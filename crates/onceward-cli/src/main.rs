@@ -6,6 +6,7 @@ mod failpoint;
 mod logging;
 mod node;
 mod progress;
+mod signals;
 mod terminal;
 
 use std::process::ExitCode;

@@ -6,6 +6,7 @@
 //! names
 //! admin     intake
 //! gateway   consumers   providers
+//! traces
 //! listener  sheets
 //! config
 //! styles    redaction
@@ -29,4 +30,5 @@ pub mod sheets;
 mod standard_webhooks;
 mod styles;
 pub mod template;
+pub mod traces;
 pub mod usage;

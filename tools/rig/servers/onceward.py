@@ -1,5 +1,6 @@
 """The onceward binary's two servers. Each is ready once it prints its URLs as a line of JSON."""
 
+import signal
 from pathlib import Path
 
 from ..ports import LOOPBACK
@@ -8,7 +9,12 @@ from ..spawn import ProcessSpec
 
 def serve_spec(binary: Path, config: Path) -> ProcessSpec:
     """The config must have an `[admin]` section."""
-    return ProcessSpec([binary, "serve", "--json", "--config", config], ready_text=b'{"admin":')
+    return ProcessSpec(
+        [binary, "serve", "--json", "--config", config],
+        ready_text=b'{"admin":',
+        # After SIGTERM it would wait for load balancers.
+        stop_signal=signal.SIGINT,
+    )
 
 
 def sandbox_spec(binary: Path, *options: str) -> ProcessSpec:

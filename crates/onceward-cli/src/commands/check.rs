@@ -9,7 +9,7 @@ use crate::node::Parts;
 use crate::terminal;
 
 pub async fn run(context: &Context) -> Result<()> {
-    let config = context.config_file()?;
+    let config = context.whole_config()?;
     Parts::check(&config).await?;
 
     let url = config.database.expose();

@@ -8,7 +8,9 @@ use onceward::Database;
 use onceward::admin::{Admin, Operator};
 use onceward_server::admin::actions::results::Results;
 use onceward_server::config::Config;
+use onceward_server::config::file::ConfigFile;
 use onceward_server::config::values::{self, Secret};
+use onceward_server::sheets::keys;
 use onceward_server::usage::usage;
 use onceward_util::encoding;
 use serde::Serialize;
@@ -18,7 +20,7 @@ use crate::terminal;
 
 pub const DEFAULT_CONFIG: &str = "onceward.toml";
 /// How many keys of a long list are shown to people. `--json` has them all.
-const KEYS_SHOWN: usize = 20;
+pub const KEYS_SHOWN: usize = 20;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Global options")]
@@ -35,21 +37,29 @@ pub struct Context {
 }
 
 impl Context {
-    /// The config file, which must exist.
-    pub fn config_file(&self) -> Result<Config> {
-        Config::load(self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG)))
-            .map(|config| self.with_flags(config))
-    }
-
-    /// The config file, or the defaults if none was named and there is none.
-    pub fn config(&self) -> Result<Config> {
-        if self.config.is_none() && !Path::new(DEFAULT_CONFIG).exists() {
-            return Ok(self.with_flags(Config::default()));
+    /// The config file, or an empty one if none was named and there is none.
+    pub fn file(&self) -> Result<ConfigFile> {
+        if self.config.is_none() && !self.path().exists() {
+            return Ok(ConfigFile::new(DEFAULT_CONFIG, ""));
         }
-        self.config_file()
+        ConfigFile::read(self.path())
     }
 
-    /// The config, for a command that needs an existing database.
+    /// All of the config file, which must exist. This needs every secret that it names.
+    pub fn whole_config(&self) -> Result<Config> {
+        Ok(self.with_flags(ConfigFile::read(self.path())?.whole()?))
+    }
+
+    /// Only the settings that open the stores.
+    pub fn config(&self) -> Result<Config> {
+        Ok(self.with_flags(self.file()?.stores()?))
+    }
+
+    fn path(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG))
+    }
+
+    /// Like [`config`](Self::config), for a command that needs an existing database.
     pub fn config_with_data(&self) -> Result<Config> {
         let config = self.config()?;
         self.check_folder(&config)?;
@@ -65,9 +75,8 @@ impl Context {
 
     /// Fails if it is unclear which file the config's relative SQLite path means.
     pub fn check_folder(&self, config: &Config) -> Result<()> {
-        let path = self.config.as_deref().unwrap_or(Path::new(DEFAULT_CONFIG));
         let file = config.sqlite_file().filter(|_| self.database.is_none());
-        file.map_or(Ok(()), |file| folder::check(path, &file).map_err(usage))
+        file.map_or(Ok(()), |file| folder::check(self.path(), &file).map_err(usage))
     }
 
     /// For a command that writes new records. The command may create the database before the first `serve`, but only if
@@ -108,8 +117,14 @@ impl Context {
             for refusal in results.refused.iter().take(KEYS_SHOWN) {
                 terminal::say(format_args!("not allowed: {}", refusal.detail))?;
             }
-            if refused > KEYS_SHOWN || (dry_run && done > KEYS_SHOWN) {
+            results.unsettled.iter().take(KEYS_SHOWN).try_for_each(|effect| terminal::say(&effect.detail))?;
+            if refused.max(results.unsettled.len()) > KEYS_SHOWN || (dry_run && done > KEYS_SHOWN) {
                 terminal::say(format_args!("Only the first {KEYS_SHOWN} are shown. --json has them all."))?;
+            }
+            let states =
+                Vec::from_iter(results.states.iter().map(|(state, count)| format!("{count} {state}")));
+            if !states.is_empty() {
+                terminal::say(format_args!("Afterwards: {}.", states.join(", ")))?;
             }
             terminal::say(match dry_run {
                 true => format!("{done} would be done, and {refused} not allowed. Nothing was changed."),
@@ -176,14 +191,7 @@ pub fn read_keys(file: &Path) -> Result<Vec<String>> {
     let bytes = values::read_file(file).map_err(usage)?;
     let text =
         encoding::decode(&bytes).with_context(|| format!("cannot read {}", file.display())).map_err(usage)?;
-    Ok(text.split(['\r', '\n']).map(key_on_line).filter(|key| !key.is_empty()).collect())
-}
-
-/// Quotes are taken off only as a pair, since a key may itself end in one.
-fn key_on_line(line: &str) -> String {
-    let line = line.trim();
-    let quoted = line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    quoted.map_or_else(|| line.to_owned(), |key| key.replace("\"\"", "\""))
+    Ok(keys::lines(&text))
 }
 
 /// Reads a flag's value as JSON, keeping it as written.
@@ -194,15 +202,4 @@ pub fn raw_json(text: &str) -> serde_json::Result<Box<serde_json::value::RawValu
 /// Makes an empty value an error, so that a script's unset variable cannot widen a filter.
 pub fn not_empty(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::key_on_line;
-
-    #[test]
-    fn a_line_loses_only_what_a_spreadsheet_adds() {
-        let lines = [" a ", r#""a""#, r#"" a""#, r#"a""#, r#""a""""#];
-        assert_eq!(lines.map(key_on_line), ["a", "a", " a", r#"a""#, r#"a""#]);
-    }
 }

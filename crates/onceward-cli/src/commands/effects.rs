@@ -1,7 +1,5 @@
 //! `onceward effects`.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 use onceward::admin::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator};
@@ -13,7 +11,9 @@ use onceward_server::providers;
 use onceward_server::usage::usage;
 use serde_json::value::RawValue;
 
-use super::context::{Context, OperatorFlags, not_empty, raw_json, read_keys};
+use super::audit;
+use super::context::{Context, OperatorFlags, not_empty, raw_json};
+use super::key_list::{FILTERS, KeyList};
 use crate::progress::Progress;
 use crate::terminal::{self, cell};
 
@@ -90,16 +90,13 @@ pub struct ActionOptions {
     flags: OperatorFlags,
 }
 
-const FILTERS: [&str; 7] = ["state", "kind", "event_id", "recipient", "provider", "since", "error"];
-
 #[derive(Debug, Args)]
 pub struct Target {
     /// The key of one effect. Or choose many, by filter or by --keys-from
     #[arg(conflicts_with_all = FILTERS, conflicts_with = "keys_from", required_unless_present_any = FILTERS.iter().chain(&["keys_from"]))]
     key: Option<String>,
-    /// A file with a key on each line, as TYPE:EVENT_ID[:RECIPIENT]
-    #[arg(long, value_name = "FILE", conflicts_with_all = FILTERS)]
-    keys_from: Option<PathBuf>,
+    #[command(flatten)]
+    list: KeyList,
     #[command(flatten)]
     selection: Selection,
 }
@@ -115,6 +112,8 @@ pub struct Selection {
     event_id: Option<String>,
     #[arg(long, value_name = "ID", value_parser = not_empty)]
     recipient: Option<String>,
+    #[arg(long, value_name = "ID", value_parser = not_empty)]
+    trace_id: Option<String>,
     #[arg(long, value_name = "NAME", value_parser = not_empty)]
     provider: Option<String>,
     /// Only effects enqueued in the last DURATION, such as 2h
@@ -126,23 +125,25 @@ pub struct Selection {
 }
 
 impl From<Selection> for EffectFilter {
-    fn from(Selection { state, kind, event_id, recipient, provider, since, error }: Selection) -> Self {
+    fn from(
+        Selection { state, kind, event_id, recipient, trace_id, provider, since, error }: Selection,
+    ) -> Self {
         let mut filter = Self::default();
         (filter.state, filter.kind, filter.provider, filter.error) = (state, kind, provider, error);
-        (filter.event_id, filter.recipient) = (event_id, recipient);
+        (filter.event_id, filter.recipient, filter.trace_id) = (event_id, recipient, trace_id);
         filter.since = since.map(|since| since.0);
         filter
     }
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
-    let config = context.config_with_data()?;
-    let db = config.open_database().await?;
+    let db = context.config_with_data()?.open_database().await?;
     let admin = Admin::new(&db);
     let (ActionOptions { target, flags }, action) = match command {
         Command::List(selection) => return list(context, &admin, &selection.into()).await,
         Command::Show { key } => return show(context, &admin, &key).await,
         Command::Lookup { target, operator, reason, dry_run } => {
+            let config = context.file()?.whole()?;
             let action =
                 Action::Lookup(providers::worker(&config, &db, onceward_brokers::publisher).map_err(usage)?);
             let actor = Actor::new(&admin, action, Operator::new(&operator, &reason)?, dry_run);
@@ -182,9 +183,11 @@ async fn on_many(
     dry_run: bool,
 ) -> Result<()> {
     actor.check_for_many().map_err(usage)?;
-    let mut keys = target.keys_from.as_deref().map(read_keys).transpose()?.unwrap_or_default();
-    let state = target.selection.state;
-    if target.keys_from.is_none() {
+    let (state, kind) = (target.selection.state, target.selection.kind.clone());
+    let listed = target.list.read(admin, actor, kind).await?;
+    let is_listed = listed.is_some();
+    let mut keys = listed.unwrap_or_default();
+    if !is_listed {
         let (filter, mut after) = (actor.narrowed(target.selection.into()).map_err(usage)?, 0);
         while let page @ [.., last] = &admin.effects(&filter, after, MAX_PAGE).await?[..] {
             keys.extend(page.iter().map(|effect| effect.key.clone()));
@@ -223,12 +226,15 @@ async fn list(context: &Context, admin: &Admin, filter: &EffectFilter) -> Result
 async fn show(context: &Context, admin: &Admin, key: &str) -> Result<()> {
     let detail = Detail::of(admin, admin.effect(key).await?).await?;
     context.print(&detail, || {
-        let Detail { effect, history, audit } = &detail;
+        let Detail { effect, history, audit, blocked_by, applied_generation, .. } = &detail;
         terminal::fields([
             ("key", effect.key.clone()),
             ("state", effect.state.to_string()),
             ("generation", effect.generation.to_string()),
             ("ordering key", cell(effect.ordering_key.as_ref())),
+            ("applied in generation", cell(*applied_generation)),
+            ("waits for", cell(blocked_by.as_ref())),
+            ("trace id", cell(effect.trace_id.as_ref())),
             ("created", effect.created_at.to_string()),
             ("due", cell(effect.due_at)),
             ("finished", cell(effect.finished_at)),
@@ -236,12 +242,7 @@ async fn show(context: &Context, admin: &Admin, key: &str) -> Result<()> {
             ("payload", cell(effect.payload.as_ref())),
             ("response", cell(effect.response.as_ref())),
         ])?;
-        for entry in audit {
-            terminal::say(format_args!(
-                "{} by {} at {}: {}",
-                entry.action, entry.operator, entry.at, entry.reason
-            ))?;
-        }
+        audit::print_actions(audit)?;
         if history.is_empty() {
             return Ok(());
         }

@@ -14,7 +14,7 @@ use onceward_server::names::{self, Stores};
 use onceward_server::usage::usage;
 
 use super::context::{Context, OperatorFlags, not_empty, read_keys};
-use super::rehearsal;
+use super::{audit, rehearsal};
 use crate::terminal::{self, cell};
 
 #[derive(Debug, Subcommand)]
@@ -37,7 +37,7 @@ pub enum Command {
         #[arg(long, value_name = "ID", requires = "id", conflicts_with_all = ["selection", "keys_from"], value_parser = not_empty)]
         as_id: Option<String>,
     },
-    /// Record that events need no action. They are kept, but no longer listed by default
+    /// Record that events need no action. They are kept for `retention`, but no longer listed by default
     Dismiss(Chosen),
     /// Show the id, entries and requests that a body would cause. Nothing is written or sent
     Try(rehearsal::Options),
@@ -108,7 +108,8 @@ async fn list(context: &Context, filter: &EventFilter) -> Result<()> {
 const TITLES: [&str; 6] = ["ID", "CONSUMER", "EVENT ID", "STATE", "RECEIVED", "REASON"];
 
 fn row(event: &EventRecord) -> [String; 6] {
-    let EventRecord { id, consumer, event_id, state, received_at, reason, .. } = event.clone();
+    let EventRecord { id, consumer, event_id, state, received_at, reason, cleared, .. } = event.clone();
+    let reason = if cleared { "(cleared)".to_owned() } else { reason };
     [id.to_string(), consumer, cell(event_id), state.as_str().to_owned(), received_at.to_string(), reason]
 }
 
@@ -118,15 +119,18 @@ async fn show(context: &Context, name: &str, only_body: bool) -> Result<()> {
     if only_body {
         return terminal::write(&event.body);
     }
-    let detail = Detail::from(event);
+    let detail = Detail::of(&admin, event).await?;
     context.print(&detail, || {
         let record = ["id", "consumer", "event id", "state", "received", "reason"]
             .into_iter()
             .zip(row(&detail.record));
         let headers = detail.headers.iter().map(|(name, value)| ("header", format!("{name}: {value}")));
-        let body =
-            [("body", cell(detail.body.as_ref())), ("body, base64", cell(detail.body_base64.as_ref()))];
-        terminal::fields(record.chain(headers).chain(body))
+        let body = [
+            ("body", cell(detail.decoded_body.as_ref().or(detail.body.as_ref()))),
+            ("body, base64", cell(detail.body_base64.as_ref())),
+        ];
+        terminal::fields(record.chain(headers).chain(body))?;
+        audit::print_actions(&detail.audit)
     })
 }
 
@@ -178,8 +182,8 @@ async fn numbers(admin: &Admin, options: &Chosen) -> Result<Vec<i64>> {
 }
 
 async fn retry(context: &Context, options: &Chosen, as_id: Option<&str>) -> Result<()> {
-    let (by, config) = (options.flags.operator()?, context.config_with_data()?);
-    let db = config.open_database().await?;
+    let (by, config) = (options.flags.operator()?, context.file()?.whole()?);
+    let db = context.config_with_data()?.open_database().await?;
     let stores = Stores::new(&db, (&db).into(), options.flags.dry_run);
     let admin = &stores.database;
     // A retry handles events as `serve` would, so the config must pass the same check of remembered names.

@@ -5,9 +5,12 @@ mod check;
 mod context;
 mod demo;
 mod effects;
+mod erase;
 mod events;
 mod folder;
+mod hold;
 mod init;
+mod key_list;
 mod ledger;
 mod migrate;
 mod names;
@@ -82,6 +85,10 @@ enum Command {
     Names(names::Command),
     /// List who did what, when and why
     Audit(audit::Options),
+    /// Clear a person's data from closed work, in every store
+    Erase(erase::Options),
+    /// Hold the gateway's requests while a command restarts its upstream
+    Hold(hold::Options),
     /// Make one HTTP call, retrying under one key
     Send(Box<send::Options>),
     /// Run a fake shop, provider and mail server that journal what they do
@@ -117,6 +124,8 @@ impl Cli {
             Command::Ledger(command) => ledger::run(&context, command).await,
             Command::Names(command) => names::run(&context, command).await,
             Command::Audit(options) => audit::run(&context, &options).await,
+            Command::Erase(options) => erase::run(&context, options).await,
+            Command::Hold(options) => hold::run(&context, options).await,
             Command::Send(options) => send::run(&context, *options).await,
             Command::Sandbox(options) => sandbox::run(options, context.json).await,
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use onceward::admin::{Admin, ProviderRecord};
-use onceward_server::config::effects::Effect;
+use onceward_server::config::file::EffectOutline;
 use onceward_server::providers;
 use onceward_server::usage::usage;
 use serde::Serialize;
@@ -54,7 +54,7 @@ fn state(paused: bool) -> &'static str {
 async fn list(context: &Context) -> Result<()> {
     let config = context.config_with_data()?;
     let mut providers = BTreeMap::new();
-    for (kind, Effect { provider: name, .. }) in &config.effects {
+    for (kind, EffectOutline { provider: name }) in &context.file()?.outline()?.effects {
         let unregistered = || Listed { name: name.clone(), types: Vec::new(), paused: false };
         providers.entry(name.clone()).or_insert_with(unregistered).types.push(kind.clone());
     }
@@ -70,18 +70,19 @@ async fn list(context: &Context) -> Result<()> {
 }
 
 async fn set_paused(context: &Context, Target { name, flags }: Target, paused: bool) -> Result<()> {
-    let (by, mut config) = (flags.operator()?, context.config()?);
+    let (by, file) = (flags.operator()?, context.file()?);
     let db = match paused {
-        true => context.database_to_write(&config).await?,
+        true => context.database_to_write(&context.config()?).await?,
         false => context.config_with_data()?.open_database().await?,
     };
     let admin = Admin::new(&db).dry_run(flags.dry_run);
     // Register a new provider, so that it can be paused before its first worker starts. Other providers' rules stay as
     // they are.
-    config.effects.retain(|_, effect| effect.provider == name);
-    let is_new =
-        !config.effects.is_empty() && admin.providers().await?.iter().all(|known| known.name != name);
+    let is_new = file.outline()?.effects.values().any(|effect| effect.provider == name)
+        && admin.providers().await?.iter().all(|known| known.name != name);
     if is_new && !flags.dry_run {
+        let mut config = file.whole()?;
+        config.effects.retain(|_, effect| effect.provider == name);
         providers::worker(&config, &db, onceward_brokers::publisher).map_err(usage)?.register().await?;
     }
     match paused {

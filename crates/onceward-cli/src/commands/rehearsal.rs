@@ -62,7 +62,7 @@ struct TriedEffect {
 pub async fn run(context: &Context, options: Options) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let db = Database::connect(&format!("sqlite://{}", folder.path().join("try.db").display())).await?;
-    let rehearsal = rehearse(without_history(context.config_file()?), &db, &options).await;
+    let rehearsal = rehearse(without_history(context.whole_config()?), &db, &options).await;
     db.close().await;
     let rehearsal = rehearsal?;
     context.print(&rehearsal, || print(&rehearsal))?;

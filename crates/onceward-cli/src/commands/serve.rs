@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::pin::pin;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use onceward_server::admin::actions::metrics;
 use onceward_server::config::Config;
 use onceward_server::config::gateway::Gateway;
 use onceward_server::config::values::Address;
 use onceward_server::listener::Limits;
-use onceward_server::usage::{Usage, usage};
+use onceward_server::traces::Export;
+use onceward_server::usage::usage;
 use serde::Serialize;
 
 use super::context::{Context, DEFAULT_CONFIG};
-use crate::node::{Node, Parts};
+use crate::node::{Node, Parts, Stop};
+use crate::signals::{self, Hangups};
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -48,20 +52,18 @@ struct Started<'a> {
 
 pub async fn run(context: &Context, options: Options) -> Result<()> {
     let config = config(context, &options).map_err(usage)?;
-    // The check needs a temporary folder. If there is none, `Node::start` finds the same mistakes a little later.
-    if let Some(mistake) = Parts::check(&config).await.err().filter(|error| error.is::<Usage>()) {
-        return Err(mistake);
-    }
+    Parts::check_if_possible(&config).await?;
     context.check_folder(&config)?;
     Limits::install(&config);
-    let stop = stop_signal()?;
-    let node = Node::start(&config).await?;
+    let (signalled, mut hangups) = (signals::stop()?, Hangups::listen()?);
+    let spans = Export::start();
+    let mut node = Node::start(&config).await?;
     if let Some(file) = config.sqlite_file() {
         tracing::info!("the database is {}", std::path::absolute(file)?.display());
     }
     tracing::info!("each port takes up to {} clients at a time", Limits::get().connections);
     let urls: BTreeMap<_, _> =
-        node.addresses.iter().map(|(name, address)| (*name, format!("http://{address}"))).collect();
+        node.addresses().iter().map(|(name, address)| (*name, format!("http://{address}"))).collect();
     let token_file = node.token_file.as_ref().map(|file| file.path.display().to_string());
     // The node keeps running even if standard output is closed.
     let _ = context.print(&Started { urls: &urls, token_file: token_file.as_deref() }, || {
@@ -69,13 +71,33 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
         token_file.iter().try_for_each(|path| terminal::say(format_args!("the admin token is in {path}")))?;
         terminal::say("ready")
     });
-    node.run(async {
+    let mut stopping = pin!(async {
         tokio::select! {
-            () = stop => {}
-            () = stdin_closed(), if options.until_stdin_closes => {}
+            stop = signalled => stop,
+            () = stdin_closed(), if options.until_stdin_closes => Stop::Now,
         }
-    })
-    .await
+    });
+    let (stop, result) = loop {
+        tokio::select! {
+            stop = &mut stopping => break (stop, Ok(())),
+            error = node.failure() => break (Stop::Now, Err(error)),
+            () = hangups.next() => reload(context, &options, &mut node).await,
+        }
+    };
+    let stopped = node.stop(stop).await;
+    spans.flush().await;
+    result.and(stopped)
+}
+
+async fn reload(context: &Context, options: &Options, node: &mut Node) {
+    let reloaded = async { node.reload(&config(context, options)?).await }.await;
+    metrics::note_reload(reloaded.is_err());
+    match reloaded {
+        Ok(()) => tracing::info!("the config has been reloaded"),
+        Err(error) => {
+            tracing::error!("the config was not reloaded, and the old one is still in force: {error:#}")
+        }
+    }
 }
 
 async fn stdin_closed() {
@@ -104,52 +126,6 @@ pub fn config(context: &Context, options: &Options) -> Result<Config> {
         (None, None) if !Path::new(DEFAULT_CONFIG).exists() => Err(anyhow!(
             "there is no {DEFAULT_CONFIG} here; give --config FILE, or --upstream URL for a plain gateway"
         )),
-        (None, _) => context.config_file(),
-    }
-}
-
-/// Completes at the first SIGINT or SIGTERM. A second signal ends the process, which is as safe as a crash.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let mut signals = Signals::listen()?;
-    Ok(async move {
-        signals.next().await;
-        tracing::info!("draining; signal again to stop at once");
-        tokio::spawn(async move {
-            signals.next().await;
-            std::process::exit(1);
-        });
-    })
-}
-
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn listen() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn listen() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
+        (None, _) => context.whole_config(),
     }
 }

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { ESLint } from "eslint";
 import { parse, stringify } from "../../../onceward-server/src/admin/console/assets/json.js";
-import { match } from "../../../onceward-server/src/admin/console/assets/match.js";
 
 const assets = join(import.meta.dirname, "../../../onceward-server/src/admin/console/assets");
 
@@ -25,13 +24,4 @@ test("JSON is read and written with every digit", () => {
   const text = '{"id":-9223372036854775807,"price":1.10,"huge":1e999,"text":"a \\" 12345678901234567890","n":7}';
   assert.equal(stringify(parse(text)), text);
   assert.equal(parse(text).n, 7);
-});
-
-test("a pasted line does not match another generation, recipient or namespace", () => {
-  const effects = /** @type {Effect[]} */ ([
-    { key: "sms:a", provider_key: "shop:sms:a~2", event_id: "a", recipient: "", generation: 2 },
-    { key: "sms:b:ana", event_id: "b", recipient: "ana", generation: 1 },
-  ]);
-  assert.deepEqual(match("sms:a\na\nb\nsms:b\nstaging:sms:b:ana\nstaging:sms:a~2", effects).keys, []);
-  assert.deepEqual(match("shop:sms:a~2\r\n sms:b:ana ", effects), { keys: ["sms:a", "sms:b:ana"], unmatched: [] });
 });

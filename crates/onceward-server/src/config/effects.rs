@@ -219,23 +219,24 @@ impl Effect {
 }
 
 /// Leaves `${NAME}` unexpanded wherever its value would become part of a stored request.
-pub(super) fn defer_variables(config: &mut DeTable<'_>) {
+pub(super) fn defer_variables(config: &mut DeTable<'_>, is_set: &dyn Fn(&str) -> bool) {
     for (_, section) in
         config.iter_mut().filter(|(name, _)| matches!(&**name.get_ref(), "providers" | "effects"))
     {
         let DeValue::Table(entries) = section.get_mut() else { continue };
-        entries.iter_mut().for_each(|(_, entry)| defer(entry.get_mut(), false));
+        entries.iter_mut().for_each(|(_, entry)| defer(entry.get_mut(), false, is_set));
     }
 }
 
-fn defer(value: &mut DeValue<'_>, in_request: bool) {
+fn defer(value: &mut DeValue<'_>, in_request: bool, is_set: &dyn Fn(&str) -> bool) {
     match value {
         DeValue::String(text) if in_request => {
-            *text = variables::defer(text, &|name| std::env::var(name).is_ok()).into();
+            *text = variables::defer(text, is_set).into();
         }
-        DeValue::Array(items) => items.iter_mut().for_each(|item| defer(item.get_mut(), in_request)),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| defer(item.get_mut(), in_request, is_set)),
         DeValue::Table(table) => table.iter_mut().for_each(|(name, member)| {
-            defer(member.get_mut(), in_request || matches!(&**name.get_ref(), "path" | "headers" | "body"));
+            let in_request = in_request || matches!(&**name.get_ref(), "path" | "headers" | "body");
+            defer(member.get_mut(), in_request, is_set);
         }),
         _ => {}
     }

@@ -109,6 +109,8 @@ pub struct Jwt {
     pub secret: Option<Secret>,
     pub public_key_file: Option<PathBuf>,
     pub jwks_file: Option<PathBuf>,
+    pub jwks_url: Option<String>,
+    pub jwks_ca_file: Option<PathBuf>,
     pub claim: Option<String>,
     pub issuer: Option<String>,
     pub audience: Option<String>,

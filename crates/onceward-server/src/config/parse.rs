@@ -1,4 +1,4 @@
-//! Reading TOML, with `${NAME}` from the environment and errors that show their line.
+//! Reading TOML, with the values of `${NAME}` and with errors that show their line.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue, Deserializer};
 use crate::template::fits_a_double;
 use crate::template::variables::is_name;
 
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+type Variables<'a> = &'a dyn Fn(&str) -> Result<String>;
 
 const SHORTEST_SECRET: usize = 6;
 
@@ -25,14 +25,17 @@ impl From<toml::de::Error> for Mistake {
     }
 }
 
+/// `select` may remove settings. Their variables are then not needed.
 pub fn toml<T: DeserializeOwned>(
     name: &str,
     text: &str,
-    variable: impl Fn(&str) -> Option<String>,
+    select: impl Fn(&mut DeTable<'_>),
+    variable: impl Fn(&str) -> Result<String>,
 ) -> Result<T> {
     let parse = || -> Result<T, Mistake> {
         let mut table = DeTable::parse(text)?;
-        super::effects::defer_variables(table.get_mut());
+        select(table.get_mut());
+        super::effects::defer_variables(table.get_mut(), &|name| variable(name).is_ok());
         // Variables are expanded after parsing, so that a variable's value can never be read as TOML.
         table.get_mut().iter_mut().try_for_each(|(_, value)| fill(value, &variable))?;
         Ok(T::deserialize(Deserializer::from(table))?)
@@ -77,8 +80,7 @@ fn expand(mut text: &str, variable: Variables<'_>) -> Result<String, String> {
         match after.split_once('}').filter(|(name, _)| is_name(name)) {
             Some(_) if before.ends_with('$') => expanded += "{",
             Some((name, rest)) => {
-                expanded +=
-                    &variable(name).ok_or_else(|| format!("the environment variable {name} is not set"))?;
+                expanded += &variable(name).map_err(|error| format!("{error:#}"))?;
                 text = rest;
             }
             None if after.starts_with(['{', '%']) => expanded += "${",
@@ -97,7 +99,7 @@ fn with_names(mut message: String, text: &str, variable: Variables<'_>) -> Strin
     let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
     for name in names.filter(|name| is_name(name)) {
         // A short value is no secret, and would be found inside the message's own words.
-        if let Some(value) = variable(name).filter(|value| value.len() >= SHORTEST_SECRET) {
+        if let Some(value) = variable(name).ok().filter(|value| value.len() >= SHORTEST_SECRET) {
             let shown = format!("${{{name}}}");
             message = message.replace(&value.escape_debug().to_string(), &shown).replace(&value, &shown);
         }
@@ -165,7 +167,7 @@ mod tests {
         for text in
             ["[admin]\ntokens = [\"${KEY}\"]", "[providers.p]\nauth = \"${KEY}\"", "lease = \"${KEY}\""]
         {
-            let error = toml::<crate::config::Config>("f", text, |_| Some("sk_live_\"1".to_owned()))
+            let error = toml::<crate::config::Config>("f", text, |_| (), |_| Ok("sk_live_\"1".to_owned()))
                 .unwrap_err()
                 .to_string();
             assert!(error.contains("${KEY}") && !error.contains("sk_live"), "{error}");
@@ -174,12 +176,12 @@ mod tests {
 
     #[test]
     fn expands_variables() {
-        let variable = |name: &str| (name == "A").then(|| "${B}\"".to_owned());
+        let variable = |name: &str| (name == "A").then(|| "${B}\"".to_owned()).ok_or(anyhow!("no {name}"));
         for (text, expected) in [
             ("x${A}y", Ok("x${B}\"y")),
             ("$${A}", Ok("${A}")),
             ("${{ price }}", Ok("${{ price }}")),
-            ("${B}", Err("the environment variable B is not set")),
+            ("${B}", Err("no B")),
         ] {
             assert_eq!(expand(text, &variable).as_deref().map_err(String::as_str), expected);
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -28,6 +29,9 @@ pub const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Provider {
+    /// The config's variables. Those in a request are filled in only as it is sent.
+    #[serde(skip)]
+    pub(crate) variables: Arc<BTreeMap<String, Secret>>,
     pub url: Secret,
     pub style: Option<Parsed<&'static Style>>,
     pub key: Option<Key>,

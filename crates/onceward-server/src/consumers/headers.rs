@@ -10,10 +10,11 @@ use super::message::{ATTRIBUTE_PREFIXES, LEFT_OUT, Message, TWILIO_ID};
 use crate::config::consumers::{Consumer, ID_HEADERS, ITEM, QUERY, Scheme};
 
 /// Headers that say how to read the body, where the event came from, or what it is part of.
-const PLAIN: [&str; 10] = [
+const PLAIN: [&str; 11] = [
     "content-type",
     "content-encoding",
     "traceparent",
+    "tracestate",
     "correlation-id",
     "kafka-topic",
     "kafka-key",

@@ -7,6 +7,7 @@ mod health;
 mod identify;
 mod message;
 mod opened;
+mod pending;
 #[cfg(test)]
 mod properties;
 mod rules;
@@ -21,17 +22,19 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use http::HeaderMap;
-use onceward::admin::{EventRecord, KeptEvent, Operator};
+use onceward::admin::{Admin, EventRecord, KeptEvent, Operator};
 use onceward::inbox::{self, Delivery, Handled};
 use onceward::{Consumer, Database};
 
 use self::health::Health;
 pub use self::message::Message;
+pub use self::pending::Pending;
 pub use self::rules::Movement;
 use self::rules::Rules;
 use self::signature::Signer;
 pub use self::stored_names::StoredNames;
 use crate::config::{Config, consumers as config};
+use crate::traces::{Kind, Span};
 
 /// How many events of a batch are in memory together. Each has its own copy of the headers.
 const AT_A_TIME: usize = 256;
@@ -71,6 +74,13 @@ impl Consumers {
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<ConfiguredConsumer>> {
         self.0.values()
+    }
+
+    /// `admin`, able to connect these consumers' events with their entries and effects.
+    pub fn with_prefixes(&self, admin: Admin) -> Admin {
+        self.all().fold(admin, |admin, consumer| {
+            admin.prefix(consumer.stored_name(), consumer.config().prefix.as_deref().unwrap_or_default())
+        })
     }
 
     /// The consumer of this name, if its source is HTTP. A broker's consumer cannot be posted to.
@@ -142,13 +152,14 @@ impl ConfiguredConsumer {
             Ok(Some(batch)) => {
                 let (mut events, mut results) = (self.items(batch), Vec::new());
                 while events.len() > 0 {
-                    let some = Vec::from_iter(events.by_ref().take(AT_A_TIME));
-                    results.extend(self.handle_each(&some).await?);
+                    results.extend(self.handle_each(events.by_ref().take(AT_A_TIME)).await?);
                 }
                 Receipt::Batch(results)
             }
-            Ok(None) => Receipt::One(self.inbox.handle(&self.identified(message)).await?),
-            Err(error) => Receipt::One(self.inbox.handle(&self.delivery(message, Err(error))).await?),
+            Ok(None) => Receipt::One(self.handle_each([self.identified(message)]).await?.remove(0)),
+            Err(error) => {
+                Receipt::One(self.handle_each([self.delivery(message, Err(error))]).await?.remove(0))
+            }
         })
     }
 
@@ -168,10 +179,10 @@ impl ConfiguredConsumer {
         };
         // The set-aside event is marked as retried only with the last item, so an interrupted batch can be retried
         // again.
-        let last = deliveries
+        let (last, _span) = deliveries
             .pop()
             .unwrap_or_else(|| self.delivery(&message, Err(anyhow::anyhow!("the batch is empty"))));
-        let results = self.handle_each(&deliveries).await?;
+        let results = self.handle_each(deliveries).await?;
         let last = self.inbox.retry_event(id, &last, by).await?;
         Ok(results
             .into_iter()
@@ -179,16 +190,20 @@ impl ConfiguredConsumer {
             .unwrap_or(last))
     }
 
-    async fn handle_each(&self, deliveries: &[Delivery]) -> onceward::Result<Vec<Handled>> {
-        let mut results = Vec::new();
-        while results.len() < deliveries.len() {
-            results.extend(self.inbox.handle_some(&deliveries[results.len()..]).await?);
+    async fn handle_each(
+        &self,
+        events: impl IntoIterator<Item = (Delivery, Span)>,
+    ) -> onceward::Result<Vec<Handled>> {
+        let (mut pending, mut results) = (Pending::default(), Vec::new());
+        pending.add(events);
+        while !pending.is_empty() {
+            results.extend(pending.handle_some(&self.inbox).await?);
         }
         Ok(results)
     }
 
     /// The events in a message.
-    pub fn deliveries(&self, message: &Message) -> Vec<Delivery> {
+    pub fn deliveries(&self, message: &Message) -> Vec<(Delivery, Span)> {
         if message.is_tombstone {
             let consumer = self.stored_name().to_owned();
             metrics::counter!("onceward_events_total", "consumer" => consumer, "result" => "skipped")
@@ -205,17 +220,27 @@ impl ConfiguredConsumer {
         }
     }
 
-    fn items(&self, batch: split::Batch) -> impl ExactSizeIterator<Item = Delivery> + Send {
+    fn items(&self, batch: split::Batch) -> impl ExactSizeIterator<Item = (Delivery, Span)> + Send {
         let mut ids = identify::ItemIds::new(self.config());
         batch.events().map(move |event| self.delivery(&event, ids.next(&event)))
     }
 
-    fn identified(&self, event: &Message) -> Delivery {
+    fn identified(&self, event: &Message) -> (Delivery, Span) {
         self.delivery(event, identify::event_id(self.config(), event))
     }
 
-    fn delivery(&self, event: &Message, id: Result<String>) -> Delivery {
-        self.rules.headers.of(event, id.is_ok()).delivery(id)
+    fn delivery(&self, event: &Message, id: Result<String>) -> (Delivery, Span) {
+        let header =
+            |name: &str| ["", "ce-", "ce_"].iter().find_map(|start| event.header(&format!("{start}{name}")));
+        let span = Span::start(Kind::Consumer, format_args!("process {}", self.name), |name| {
+            header(name).map(str::to_owned)
+        });
+        span.set("messaging.message.id", || id.as_ref().cloned().unwrap_or_default());
+        let delivery = self.rules.headers.of(event, id.is_ok()).delivery(id);
+        match span.context() {
+            Some((parent, state)) => (delivery.in_span(&parent, state.as_deref()), span),
+            None => (delivery, span),
+        }
     }
 }
 

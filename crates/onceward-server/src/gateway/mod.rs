@@ -2,6 +2,7 @@
 
 mod context;
 mod forwarding;
+pub mod hold;
 mod identity;
 mod lookup;
 mod pattern;
@@ -15,20 +16,22 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::body::Body;
-use futures_util::TryFutureExt;
-use http::Request;
+use futures_util::{FutureExt, TryFutureExt};
+use http::{Request, Uri};
 use onceward::transport::Endpoint;
 use onceward::{IdempotencyLayer, KeyStore};
 use tower::ServiceExt;
 
 use self::forwarding::Forwarding;
+use self::hold::Hold;
 use self::routes::Routes;
 pub use self::table::Table;
 use crate::config::gateway::Gateway;
 use crate::config::values;
 use crate::listener::App;
+use crate::traces;
 
-pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
+pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration, hold: &Hold) -> Result<App> {
     let upstream = values::endpoint(&config.upstream, config.ca_file.as_deref(), config.idle_timeout);
     let upstream = upstream.context("gateway.upstream")?;
     anyhow::ensure!(upstream.url().query().is_none(), "gateway.upstream must not have a query");
@@ -48,12 +51,27 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration) -> Result<App> {
         config,
         &IdempotencyLayer::new(keys).lease(lease).api(api(config)?),
         &upstream,
+        hold,
     )?);
-    Ok(App::new(tower::service_fn(move |mut request: Request<Body>| {
+    let hold = hold.clone();
+    let app = App::new(tower::service_fn(move |mut request: Request<Body>| {
         // This comes before the layer, so that the layer sees the same headers as the upstream.
         forwarding.rewrite(&mut request);
-        routes.choose(&mut request).oneshot(request).map_ok(|response| response.map(Body::new))
-    })))
+        let answering =
+            routes.choose(&mut request).oneshot(request).map_ok(|response| response.map(Body::new));
+        if hold.is_open() {
+            return answering.left_future();
+        }
+        let hold = hold.clone();
+        Box::pin(async move { hold.opened().then(|()| answering).await }).right_future()
+    }));
+    Ok(traces::served(app))
+}
+
+/// The upstream's `host:port`.
+pub fn socket(config: &Gateway) -> Result<String> {
+    let endpoint = Endpoint::new(&config.upstream)?;
+    Ok(format!("{}:{}", endpoint.url().host().unwrap_or_default(), port(endpoint.url())))
 }
 
 /// The name of the API behind the gateway: `api`, or else the upstream's address. This is stored.
@@ -67,6 +85,9 @@ pub fn address(config: &Gateway) -> Result<String> {
     let upstream = endpoint.url();
     let host = upstream.host().unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
     let host = if matches!(&*host, "127.0.0.1" | "[::1]") { "localhost" } else { &host };
-    let port = upstream.port_u16().unwrap_or(if upstream.scheme_str() == Some("https") { 443 } else { 80 });
-    Ok(format!("{host}:{port}{}", upstream.path().trim_end_matches('/')))
+    Ok(format!("{host}:{}{}", port(upstream), upstream.path().trim_end_matches('/')))
+}
+
+fn port(url: &Uri) -> u16 {
+    url.port_u16().unwrap_or(if url.scheme_str() == Some("https") { 443 } else { 80 })
 }

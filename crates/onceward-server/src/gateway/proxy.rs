@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -12,23 +12,25 @@ use http::{Request, Response, StatusCode, Version};
 use http_body::Body as _;
 use hyper::upgrade::{self, OnUpgrade};
 use hyper_util::rt::TokioIo;
-use onceward::requests::Problem;
+use onceward::requests::{Problem, RequestKey};
 use onceward::transport::{Body, Endpoint};
 
 use super::forwarding::remove_hop_by_hop;
+use super::hold::{Hold, Sent};
 use crate::listener::Client;
 
 #[derive(Clone, Debug)]
 pub struct Proxy {
     upstream: Arc<Endpoint>,
+    hold: Hold,
     connect_within: Duration,
 }
 
 impl Proxy {
-    pub fn new(upstream: &Endpoint, timeout: Duration) -> Self {
+    pub fn new(upstream: &Endpoint, hold: &Hold, timeout: Duration) -> Self {
         // Connecting must time out before the route does, or a request that was never sent would end as unknown. A slow
         // store may already have used up to half of the timeout.
-        Self { upstream: Arc::new(upstream.clone()), connect_within: timeout / 3 }
+        Self { upstream: Arc::new(upstream.clone()), hold: hold.clone(), connect_within: timeout / 3 }
     }
 
     async fn forward(self, mut request: Request<Body>) -> Response<Body> {
@@ -51,7 +53,12 @@ impl Proxy {
             request.headers_mut().insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
         }
 
-        let mut response = match self.upstream.stream(request, self.connect_within).await {
+        let has_key = request.extensions().get::<RequestKey>().is_some();
+        let Some((_sent, connect_within)) = self.wait_out_hold(has_key).await else {
+            return Problem::upstream_unreachable("The upstream is restarting. It is safe to retry.")
+                .into_response();
+        };
+        let mut response = match self.upstream.stream(request, connect_within).await {
             Ok(response) => response,
             Err(failure) => {
                 tracing::warn!(%failure, "the upstream gave no answer");
@@ -72,6 +79,20 @@ impl Proxy {
         // An upstream's HTTP/1.0 must not cost our client its keep-alive.
         *response.version_mut() = Version::HTTP_11;
         response
+    }
+
+    /// For a request that began before a hold, and was then delayed by its body or its lock. The wait comes out of its
+    /// time to connect, and the rest of that is returned.
+    async fn wait_out_hold(&self, has_key: bool) -> Option<(Sent<'_>, Duration)> {
+        let mut left = self.connect_within;
+        loop {
+            if let Some(sent) = self.hold.try_send(has_key) {
+                return Some((sent, left));
+            }
+            let started = Instant::now();
+            Box::pin(tokio::time::timeout(left, self.hold.opened())).await.ok()?;
+            left = left.saturating_sub(started.elapsed());
+        }
     }
 }
 

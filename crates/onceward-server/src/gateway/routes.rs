@@ -10,6 +10,7 @@ use onceward::transport::Endpoint;
 use tower::Layer;
 
 use super::context::{Parameters, REQUEST_NAMES};
+use super::hold::Hold;
 use super::proxy::Proxy;
 use super::table::{Choice, Table};
 use super::{lookup, settings};
@@ -31,12 +32,12 @@ struct Route {
 }
 
 impl Routes {
-    pub fn new(config: &Gateway, base: &IdempotencyLayer, upstream: &Endpoint) -> Result<Self> {
+    pub fn new(config: &Gateway, base: &IdempotencyLayer, upstream: &Endpoint, hold: &Hold) -> Result<Self> {
         let mut defaults = config.settings();
         check_names(&defaults, "").context("gateway")?;
         // Routes do not inherit the gateway's lookup. Asked about another kind of request, it would say "absent".
         let unrouted_lookup = defaults.lookup.take();
-        let service = |layer: &IdempotencyLayer, timeout| layer.layer(Proxy::new(upstream, timeout));
+        let service = |layer: &IdempotencyLayer, timeout| layer.layer(Proxy::new(upstream, hold, timeout));
         let timeout = |own: &Settings<'_>| {
             own.timeout.or(defaults.timeout).map_or(Duration::from_secs(60), |span| span.0)
         };

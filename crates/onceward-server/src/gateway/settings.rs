@@ -10,7 +10,7 @@ use onceward::transport::Endpoint;
 use super::context::context;
 use super::lookup;
 use crate::config::gateway::{self as config, Answer, Settings};
-use crate::config::values::read_file;
+use crate::config::values::{self, read_file};
 use crate::optional::WithOptional;
 use crate::template::Template;
 
@@ -92,14 +92,20 @@ fn caller(caller: &config::Caller) -> Result<Caller> {
 }
 
 fn jwt(settings: &config::Jwt) -> Result<Jwt> {
-    let config::Jwt { secret, public_key_file, jwks_file, claim, issuer, audience, header, cookie } =
-        settings;
-    let jwt = match (secret, public_key_file, jwks_file) {
-        (Some(secret), None, None) => Jwt::secret(secret.expose().as_bytes())?,
-        (None, Some(path), None) => Jwt::public_key(&read_file(path)?).context("public_key_file")?,
-        (None, None, Some(path)) => Jwt::key_set(&read_file(path)?).context("jwks_file")?,
-        _ => bail!("give exactly one of secret, public_key_file and jwks_file"),
+    let config::Jwt { jwks_ca_file, claim, issuer, audience, header, cookie, .. } = settings;
+    let jwt = match (&settings.secret, &settings.public_key_file, &settings.jwks_file, &settings.jwks_url) {
+        (Some(secret), None, None, None) => Jwt::secret(secret.expose().as_bytes())?,
+        (None, Some(path), None, None) => Jwt::public_key(&read_file(path)?).context("public_key_file")?,
+        (None, None, Some(path), None) => Jwt::key_set(&read_file(path)?).context("jwks_file")?,
+        (None, None, None, Some(url)) => {
+            let endpoint = values::endpoint(url, jwks_ca_file.as_deref(), None).context("jwks_url")?;
+            let is_safe = url.starts_with("https:") || endpoint.url().host().is_some_and(values::is_loopback);
+            ensure!(is_safe, "jwks_url must be https://, or anyone on the way could give their own keys");
+            Jwt::key_set_at(endpoint)
+        }
+        _ => bail!("give exactly one of secret, public_key_file, jwks_file and jwks_url"),
     };
+    ensure!(jwks_ca_file.is_none() || settings.jwks_url.is_some(), "jwks_ca_file needs jwks_url");
     ensure!(header.is_none() || cookie.is_none(), "give header or cookie, not both");
     Ok(jwt
         .with_optional(claim.as_ref(), Jwt::claim)

@@ -7,7 +7,9 @@ mod limits;
 mod port;
 pub mod problem;
 mod stall;
+mod switch;
 
 pub use self::client::{App, Client};
 pub use self::limits::Limits;
 pub use self::port::Port;
+pub use self::switch::{Draining, Switch};

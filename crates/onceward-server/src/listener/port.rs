@@ -20,12 +20,11 @@ use super::client::{App, Client};
 use super::connection;
 use super::limits::{Limits, MAX_EXCESS_CONNECTIONS};
 use super::problem::Problem;
+use super::switch::{Draining, Switch};
 
 const LISTEN_QUEUE: u32 = 4096;
 /// How long a connection over the limit has to send its request and read the 503.
 const EXCESS_TIME_LIMIT: Duration = Duration::from_millis(500);
-/// How long open requests have to finish after a stop. Keyed requests carry on after that, without their clients.
-const DRAIN_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub struct Port {
@@ -47,21 +46,29 @@ impl Port {
         open().with_context(|| format!("the {purpose} cannot listen on {address}"))
     }
 
+    /// Serves until `stop`, and then until the open requests have been answered.
+    ///
     /// Boxed, so that the HTTP server is compiled in this crate. The binary's own crate is optimised less.
-    pub fn serve(self, app: App, stop: CancellationToken) -> BoxFuture<'static, ()> {
-        Box::pin(self.accept_until(app, stop))
+    pub fn serve(self, app: Switch, draining: Draining, stop: CancellationToken) -> BoxFuture<'static, ()> {
+        Box::pin(self.accept_until(app, draining, stop))
     }
 
-    async fn accept_until(self, app: App, stop: CancellationToken) {
+    async fn accept_until(self, app: Switch, draining: Draining, stop: CancellationToken) {
         let connections = TaskTracker::new();
         let permits = Arc::new(Semaphore::new(Limits::get().connections));
         let excess = Arc::new(Semaphore::new(MAX_EXCESS_CONNECTIONS));
-        let overloaded_app = App::new(tower::service_fn(answer_overloaded));
+        let overloaded_app = Switch::new(App::new(tower::service_fn(answer_overloaded)));
         let accepting = async {
             loop {
                 let (stream, peer) = self.accept().await;
-                let serve = |permit, app: &App| {
-                    connection::serve(stream, Client::new(peer, permit), app.clone(), stop.child_token())
+                let serve = |permit, app: &Switch| {
+                    connection::serve(
+                        stream,
+                        Client::new(peer, permit),
+                        app.clone(),
+                        draining.clone(),
+                        stop.child_token(),
+                    )
                 };
                 // Without `unconstrained`, a task that had used up its tokio budget would look as if no permit were
                 // free.
@@ -79,7 +86,7 @@ impl Port {
         stop.run_until_cancelled(accepting).await;
         drop(self.listener);
         connections.close();
-        let _ = tokio::time::timeout(DRAIN_LIMIT, connections.wait()).await;
+        connections.wait().await;
     }
 
     async fn accept(&self) -> (TcpStream, SocketAddr) {

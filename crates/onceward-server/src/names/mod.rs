@@ -16,6 +16,7 @@ use anyhow::{Result, anyhow, bail};
 use onceward::admin::Admin;
 
 pub use self::accept::Acceptance;
+pub use self::review::first_name;
 use self::review::{Change, Review};
 pub use self::stores::Stores;
 use self::subject::Subject;

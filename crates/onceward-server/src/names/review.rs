@@ -160,10 +160,18 @@ impl fmt::Display for Change {
     }
 }
 
+/// The name that a renamed consumer's records are stored under.
+pub fn first_name<'a>(names: &'a Names, consumer: &str) -> Option<&'a str> {
+    names.get(&Subject::Renamed(consumer.to_owned()).to_string())?.first().map(String::as_str)
+}
+
 fn stored_names(config: &Config, names: &Names) -> Result<StoredNames> {
-    let first_name = |name: &String| names.get(&Subject::Renamed(name.clone()).to_string())?.first().cloned();
     let stored = StoredNames(
-        config.consumers.keys().filter_map(|name| Some((name.clone(), first_name(name)?))).collect(),
+        config
+            .consumers
+            .keys()
+            .filter_map(|name| Some((name.clone(), first_name(names, name)?.to_owned())))
+            .collect(),
     );
     let mut users = BTreeMap::new();
     for name in config.consumers.keys() {

@@ -20,11 +20,13 @@ use onceward::{Database, Worker};
 
 pub use self::broker::{Publication, Publisher};
 pub use self::preview::preview;
+pub use self::smtp::message_id;
 use crate::config::Config;
 use crate::config::effects::Effect;
 use crate::config::protocol::Protocol;
 use crate::config::providers::Provider;
 use crate::optional::WithOptional;
+use crate::traces;
 
 const LOOKUP_AFTER: Duration = Duration::from_secs(30);
 
@@ -62,11 +64,11 @@ impl Transport {
 
     fn effect_type(&self, kind: &str, provider: &Provider, effect: &Effect) -> Result<EffectType> {
         Ok(match self {
-            Self::Http(client) => EffectType::new(kind, http::Http::new(client, provider, effect)),
-            Self::Mail(server) => EffectType::new(kind, smtp::Mail::new(server, provider, effect)?),
+            Self::Http(client) => traces::effect_type(kind, http::Http::new(client, provider, effect)),
+            Self::Mail(server) => traces::effect_type(kind, smtp::Mail::new(server, provider, effect)?),
             Self::Broker(publisher) => {
                 let drafts = broker::Drafts::new(provider, effect);
-                EffectType::new(kind, broker::Broker { drafts, publisher: Arc::clone(publisher) })
+                traces::effect_type(kind, broker::Broker { drafts, publisher: Arc::clone(publisher) })
             }
         })
     }

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
+use crate::config::providers::Provider;
 use crate::config::values::Secret;
 use crate::template::variables::MARK;
 use crate::template::{Template, variables};
 
-/// The environment variables that one effect type's templates name.
+/// The variables that one effect type's templates name.
 pub struct Variables(BTreeMap<String, Secret>);
 
 impl Variables {
-    pub fn of<'a>(templates: impl Iterator<Item = &'a Template>) -> Self {
-        let read = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?.as_str().into()));
+    pub fn of<'a>(provider: &Provider, templates: impl Iterator<Item = &'a Template>) -> Self {
+        let read = |name: &str| Some((name.to_owned(), provider.variables.get(name)?.clone()));
         Self(templates.flat_map(Template::variables).filter_map(read).collect())
     }
 

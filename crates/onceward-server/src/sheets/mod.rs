@@ -1,5 +1,6 @@
-//! Reading totals out of the files that spreadsheets save.
+//! Reading totals and keys out of the files that spreadsheets and providers save.
 
+pub mod keys;
 pub mod number;
 #[cfg(test)]
 mod properties;

@@ -10,7 +10,7 @@ use crate::template::number::Id;
 
 /// `unit` is optional.
 const COLUMNS: [&str; 4] = ["account", "subject", "total", "unit"];
-const DELIMITERS: [u8; 4] = *b",;\t|";
+pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is looked for in this many lines.
 const MAX_TITLE_LINES: usize = 50;
 
@@ -55,7 +55,7 @@ pub fn read(text: &str) -> Result<Table> {
     )
 }
 
-fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+pub(super) fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
@@ -82,7 +82,7 @@ fn places(names: &[&str]) -> Result<Option<[Option<usize>; 4]>> {
     Ok(Some(found.map(|places| places.first().copied())))
 }
 
-fn bare(cell: &str) -> &str {
+pub(super) fn bare(cell: &str) -> &str {
     cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}')
 }
 

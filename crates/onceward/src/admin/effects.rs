@@ -1,10 +1,11 @@
 //! Effects and providers, for operators.
 
+use bytes::Bytes;
 use serde_json::value::RawValue;
 
 use super::{Admin, AttemptRecord, EffectFilter, EffectRecord, MAX_PAGE, Operator, ProviderRecord, evidence};
 use crate::error::{Error, Result};
-use crate::model::effect::{Action, Moment, Outcome};
+use crate::model::effect::{Action, EffectState, Moment, Outcome};
 use crate::model::records::{PAUSE, RESUME};
 use crate::model::time::Time;
 use crate::store::engine::Purpose;
@@ -60,6 +61,19 @@ impl Admin {
     /// Every call that has ended for this effect, oldest first.
     pub async fn attempts(&self, effect: &EffectRecord) -> Result<Vec<AttemptRecord>> {
         self.read().await?.attempts(effect.id).await
+    }
+
+    /// What [`Provider::prepare`](crate::Provider::prepare) made for the effect's current generation, until it is done.
+    pub async fn prepared(&self, effect: &EffectRecord) -> Result<Option<Bytes>> {
+        Ok(self.read().await?.progress(effect.id).await?.and_then(|progress| Some(progress.frozen?.request)))
+    }
+
+    /// The key of the effect that this pending effect waits for, because it came first under their ordering key.
+    pub async fn blocker_of(&self, effect: &EffectRecord) -> Result<Option<String>> {
+        match effect.ordering_key.as_ref().filter(|_| effect.state == EffectState::Pending) {
+            Some(ordering_key) => self.read().await?.first_in_order(ordering_key, effect.id).await,
+            None => Ok(None),
+        }
     }
 
     /// Gives a failed effect a new generation, which is rendered again and sent under a new key.
@@ -173,6 +187,9 @@ impl Admin {
         db.save_effects(&[(effect, &policy)]).await?;
         let after = db.effect(key).await?;
         let fact = match &action {
+            Action::ResolveApplied(outcome) if outcome.response.is_some() => {
+                "applied, with a response: ".to_owned()
+            }
             Action::ResolveApplied(_) => "applied: ".to_owned(),
             Action::ResolveNotApplied { as_of: None } => "not applied: ".to_owned(),
             Action::ResolveNotApplied { as_of: Some(time) } => format!("not applied as of {time}: "),

@@ -22,7 +22,7 @@ impl Admin {
         self.read().await?.has_marks(consumer).await
     }
 
-    /// Records that an event needs no action. It is kept, and can still be retried. If it is delivered and
+    /// Records that an event needs no action. It can still be retried, until retention clears it. If it is delivered and
     /// rejected again, it is back on the list.
     pub async fn dismiss_event(&self, record: i64, by: &Operator) -> Result<()> {
         let mut session = self.write().await?;

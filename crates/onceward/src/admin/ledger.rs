@@ -1,11 +1,11 @@
 //! The ledger, for operators.
 
-use super::{Admin, BalanceCheck, EntryRecord, LedgerName, MAX_PAGE, Operator};
+use super::{Admin, Balance, BalanceCheck, EntryRecord, LedgerName, MAX_PAGE, Operator};
 use crate::error::{Error, Result};
 use crate::model::ledger::{
     Entry, Movement, Posted, Recomputed, Reversed, Total, check_account, check_identity,
 };
-use crate::model::text::{self, MAX_MESSAGE};
+use crate::model::text::{self, MAX_ID, MAX_MESSAGE};
 
 /// What recomputing one total did.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +31,25 @@ impl Admin {
     /// The account's balance in this unit.
     pub async fn balance(&self, account: &str, unit: &str) -> Result<i64> {
         self.read().await?.balance(account, unit).await
+    }
+
+    /// The account's balance in each unit that it has used, for up to [`MAX_PAGE`] units.
+    pub async fn balances(&self, account: &str) -> Result<Vec<Balance>> {
+        text::check("account", account, MAX_ID)?;
+        self.read().await?.balances(account, MAX_PAGE).await
+    }
+
+    /// Like [`entries`](Self::entries), newest first.
+    pub async fn latest_entries(
+        &self,
+        account: &str,
+        unit: &str,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<EntryRecord>> {
+        check_account(account, unit)?;
+        let before = if after == 0 { i64::MAX } else { after };
+        self.read().await?.entries_back(account, unit, before, limit.min(MAX_PAGE)).await
     }
 
     /// The account's entries in this unit, oldest first, from after the id `after`; 0 is the start.

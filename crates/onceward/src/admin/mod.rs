@@ -23,7 +23,10 @@
 //! # Ok(()) }
 //! ```
 
+mod choices;
 mod effects;
+mod erasure;
+mod event_ids;
 mod events;
 mod evidence;
 mod ledger;
@@ -32,17 +35,22 @@ mod overview;
 mod requests;
 mod search;
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use self::choices::{Choice, Choices};
 pub use self::effects::EffectResolution;
+pub use self::erasure::{Erased, Erasure, Unsettled};
 pub use self::ledger::{Posting, Recomputation};
 pub use self::overview::{Minute, Overview, ProviderHealth, TypeHealth, UnknownRequests};
 pub use self::requests::{RequestFilter, RequestRecord, RequestResolution};
-pub use self::search::SearchResults;
+pub use self::search::{SearchResults, Story};
 use crate::error::Result;
 pub use crate::model::operator::Operator;
 pub use crate::model::records::{
-    Arrival, AttemptRecord, AuditFilter, AuditRecord, Balance, BalanceCheck, EffectFilter, EffectRecord,
-    EntryRecord, ErrorGroup, EventFilter, EventRecord, EventState, KeptEvent, LedgerName, Names,
-    ProviderRecord, StuckConsumer,
+    Arrival, AttemptRecord, AuditFilter, AuditRecord, Balance, BalanceCheck, Blocked, EffectFilter,
+    EffectRecord, EntryRecord, ErrorGroup, EventFilter, EventRecord, EventState, FailedCalls, KeptEvent,
+    LedgerName, Names, ProviderRecord, StuckConsumer,
 };
 pub use crate::model::request::RequestState;
 use crate::store::database::Database;
@@ -59,17 +67,26 @@ pub struct Admin {
     db: Database,
     keys: KeyStore,
     dry_run: bool,
+    /// By consumer.
+    prefixes: Arc<BTreeMap<String, String>>,
 }
 
 impl Admin {
     /// Works on `db`, and expects request keys to be stored there too.
     pub fn new(db: &Database) -> Self {
-        Self { db: db.clone(), keys: db.into(), dry_run: false }
+        Self { db: db.clone(), keys: db.into(), dry_run: false, prefixes: Arc::default() }
     }
 
     /// Looks for request keys in `store` instead. The audit log stays in the database.
     pub fn key_store(self, store: impl Into<KeyStore>) -> Self {
         Self { keys: store.into(), ..self }
+    }
+
+    /// Says that `consumer` has this [prefix](crate::inbox::ConsumerBuilder::prefix), so that a search or an erasure
+    /// finds its events' entries and effects.
+    pub fn prefix(mut self, consumer: impl Into<String>, prefix: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.prefixes).insert(consumer.into(), prefix.into());
+        self
     }
 
     /// In a dry run, actions check everything and report what they would do, but change nothing.
@@ -84,7 +101,7 @@ impl Admin {
 
     /// The first 1,000 actions on this effect, oldest first.
     pub async fn audit_of(&self, effect: &EffectRecord) -> Result<Vec<AuditRecord>> {
-        self.read().await?.audit_of_effect(&effect.key, MAX_PAGE).await
+        self.audit(&AuditFilter::on("effects", &effect.key), 0, MAX_PAGE).await
     }
 
     fn has_keys_in_database(&self) -> bool {

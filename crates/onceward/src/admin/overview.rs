@@ -1,16 +1,19 @@
 //! Current counts and recent history. The cost grows with the number of unfinished records, not of all stored ones.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Admin, AuditRecord, ErrorGroup, ProviderRecord, RequestState, StuckConsumer};
+use super::{
+    Admin, AuditRecord, Blocked, ErrorGroup, FailedCalls, ProviderRecord, RequestState, StuckConsumer,
+};
 use crate::error::Result;
 use crate::model::effect::EffectState;
 use crate::model::records::{OpenEffects, PAUSE, counters};
 use crate::model::time::Time;
 use crate::store::keys::contract::Selection;
+use crate::store::operations::Operations;
 
 /// Unknown requests are counted up to this many.
 const MAX_COUNTED_REQUESTS: usize = 10_000;
@@ -64,12 +67,20 @@ pub struct TypeHealth {
     pub unknown: i64,
     /// Effects that failed, and have not been retried or cancelled since.
     pub failed: i64,
+    /// Those of the failed effects that are forced resends, so that an earlier generation may have been applied.
+    pub failed_resends: i64,
     /// Effects that were applied in part, and have not been resolved since.
     pub partial: i64,
     /// Effects that were applied.
     pub succeeded: i64,
     /// Effects that were cancelled.
     pub cancelled: i64,
+    /// The calls that have failed since one last succeeded. Not set unless effects are waiting.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
+    pub failed_calls: Option<FailedCalls>,
+    /// The pending effects that wait behind one that needs a person.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
+    pub blocked: Option<Blocked>,
     /// The longest wait since a pending, sending or unknown effect was first due.
     pub oldest_pending_age_seconds: f64,
     /// Calls made to the provider.
@@ -116,6 +127,8 @@ pub struct Minute {
     pub calls: i64,
     /// Effects that succeeded.
     pub succeeded: i64,
+    /// Those of them that an operator or a lookup settled, with no call that succeeded.
+    pub settled: i64,
     /// Calls that did not succeed.
     pub errors: i64,
     /// Effects that ended as failed.
@@ -154,9 +167,7 @@ impl Admin {
             let health = types.entry(kind).or_default();
             (health.is_polled, health.overdue) = (Some(declared.is_polled), declared.overdue);
         }
-        for group in db.open_effects().await? {
-            types.entry(group.kind.clone()).or_default().add_open(&group, now);
-        }
+        add_unfinished(db, &mut types, now).await?;
         let mut duplicate_events = BTreeMap::new();
         for ((name, label), total) in db.counter_totals().await? {
             match &*name {
@@ -166,7 +177,11 @@ impl Admin {
         }
         let types = Vec::from_iter(types.into_iter().map(|(kind, health)| TypeHealth { kind, ..health }));
 
-        let errors = db.error_groups().await?;
+        let mut errors = BTreeMap::<String, Vec<ErrorGroup>>::new();
+        for ((provider, _), stored) in db.errors().await? {
+            errors.entry(provider).or_default().extend(stored.grouped());
+        }
+        errors.values_mut().for_each(|groups| groups.sort_by_key(|group| -group.count));
         let mut pauses = BTreeMap::new();
         for provider in providers.iter().filter(|provider| provider.paused) {
             pauses.insert(provider.name.clone(), db.latest_action(PAUSE, &provider.name).await?);
@@ -178,11 +193,7 @@ impl Admin {
                 waiting: own().map(|health| health.pending + health.sending).sum(),
                 unknown: own().map(|health| health.unknown).sum(),
                 failed: own().map(|health| health.failed).sum(),
-                errors: errors
-                    .iter()
-                    .filter(|(name, _)| *name == provider.name)
-                    .map(|(_, group)| group.clone())
-                    .collect(),
+                errors: errors.remove(&provider.name).unwrap_or_default(),
                 provider,
             }
         };
@@ -222,6 +233,7 @@ impl Admin {
                 at,
                 calls: 0,
                 succeeded: 0,
+                settled: 0,
                 errors: 0,
                 failures: 0,
                 duplicates: 0,
@@ -229,6 +241,7 @@ impl Admin {
             match &*name {
                 counters::CALLS => minute.calls += total,
                 counters::SUCCEEDED => minute.succeeded += total,
+                counters::SETTLED => minute.settled += total,
                 counters::CALL_ERRORS => minute.errors += total,
                 counters::FAILURES => minute.failures += total,
                 counters::DUPLICATE_EVENTS | counters::DUPLICATE_EFFECTS => minute.duplicates += total,
@@ -245,6 +258,30 @@ impl Admin {
     }
 }
 
+async fn add_unfinished(
+    db: &mut dyn Operations,
+    types: &mut BTreeMap<String, TypeHealth>,
+    now: Time,
+) -> Result<()> {
+    let mut with_errors = BTreeSet::new();
+    for group in db.open_effects().await? {
+        types.entry(group.kind.clone()).or_default().add_open(&group, now);
+        with_errors.extend((group.with_errors > 0).then_some(group.kind));
+    }
+    for (kind, health) in types.iter_mut().filter(|(_, health)| health.pending + health.sending > 0) {
+        if with_errors.contains(kind) {
+            health.failed_calls = db.failed_calls(kind).await?;
+        }
+    }
+    let any = |count: fn(&TypeHealth) -> i64| types.values().any(|health| count(health) > 0);
+    if any(|health| health.pending) && any(|health| health.failed + health.unknown + health.partial) {
+        for (kind, blocked) in db.blocked_effects().await? {
+            types.entry(kind).or_default().blocked = Some(blocked);
+        }
+    }
+    Ok(())
+}
+
 impl TypeHealth {
     fn add_open(&mut self, group: &OpenEffects, now: Time) {
         match group.state {
@@ -252,7 +289,7 @@ impl TypeHealth {
             EffectState::Sending => self.sending = group.count,
             EffectState::Unknown => self.unknown = group.count,
             EffectState::Partial => return self.partial = group.count,
-            _ => return self.failed = group.count,
+            _ => return (self.failed, self.failed_resends) = (group.count, group.resends),
         }
         self.oldest_pending_age_seconds =
             self.oldest_pending_age_seconds.max(now.since(group.waiting_since).as_secs_f64());

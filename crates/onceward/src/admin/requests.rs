@@ -139,6 +139,21 @@ impl Admin {
         Ok(all)
     }
 
+    /// The body that an operator gave as this request's answer. The upstream's own answers are not shown: they may hold
+    /// secrets.
+    pub async fn given_answer(&self, request: &RequestRecord) -> Result<Option<Bytes>> {
+        let named = format!("as attempt {}:", request.attempt);
+        if !self.resolutions_of(&request.key).await?.iter().any(|entry| entry.detail.contains(&named)) {
+            return Ok(None);
+        }
+        let record = self.keys.keys.read(&request.id).await?.filter(|record| record.token == request.token);
+        Ok(record
+            .and_then(|record| record.answer)
+            .map(answer::decode)
+            .transpose()?
+            .and_then(|answer| answer.body))
+    }
+
     /// Records whether an unknown request ran. Not allowed if the key has changed since `request` was read.
     ///
     /// With keys in Redis, the audit row commits first, and a second row says if the change failed.
@@ -158,19 +173,29 @@ impl Admin {
         let release = |as_of| {
             request
                 .check_ended_by(as_of)
-                .map(|()| ("not applied", Change::Evict { deadline: request.deadline }))
+                .map(|()| ("not applied".to_owned(), Change::Evict { deadline: request.deadline }))
         };
         let (fact, change) = match resolution {
             RequestResolution::NotApplied => release(request.read_at)?,
             RequestResolution::NotAppliedAsOf(as_of) => release(as_of)?,
             RequestResolution::Applied(response) => {
-                let answer = match response {
-                    Some(response) => {
-                        answer::encode(response.status(), response.headers(), Some(response.body()))
-                    }
-                    None => answer::encode(http::StatusCode::OK, &http::HeaderMap::new(), None),
+                // The audit log can never be erased, so it names the answer and does not hold its body.
+                let token = Token::random();
+                let (fact, answer) = match response {
+                    Some(response) => (
+                        format!(
+                            "applied, with the answer {} as attempt {}",
+                            response.status().as_u16(),
+                            attempt(token)
+                        ),
+                        answer::encode(response.status(), response.headers(), Some(response.body())),
+                    ),
+                    None => (
+                        "applied".to_owned(),
+                        answer::encode(http::StatusCode::OK, &http::HeaderMap::new(), None),
+                    ),
                 };
-                ("applied", Change::Settle { answer, token: Token::random() })
+                (fact, Change::Settle { answer, token })
             }
         };
         let detail = format!("{fact}: scope {scope:?}, caller {caller}");
@@ -195,13 +220,17 @@ impl Admin {
     }
 }
 
+fn attempt(token: Token) -> String {
+    format!("{:016x}", token.0)
+}
+
 fn request_record(record: Record) -> Option<RequestRecord> {
     Some(RequestRecord {
         key: record.id.key.clone(),
         scope: record.id.scope.clone(),
         caller: record.id.caller.to_string(),
         state: record.state()?,
-        attempt: format!("{:016x}", record.token.0),
+        attempt: attempt(record.token),
         read_at: record.now,
         request: record.summary,
         status: record.answer.and_then(|start| answer::status(&start)),

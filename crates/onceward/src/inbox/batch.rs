@@ -8,13 +8,13 @@ use std::sync::Arc;
 use super::error::{Cause, Error};
 use super::event::Delivery;
 use super::handled::Handled;
-use super::id;
 use super::plan::Checked;
 use super::planner::Planner;
 use super::set_aside::SetAside;
 use super::settings::Settings;
 use crate::boundary;
 use crate::error::Result;
+use crate::model::event_id;
 use crate::model::intent::Intent;
 use crate::model::records::EventState;
 use crate::store::database::Database;
@@ -65,8 +65,8 @@ impl Batcher {
     }
 
     fn plan(&self, delivery: &Delivery) -> Option<PlannedEvent> {
-        let id = id::of_mark(delivery.id.as_ref().ok()?).ok()?;
-        let (intent, plan) = self.planner.read(&id::of_effects(&self.prefix, &id, None), delivery);
+        let id = event_id::of_mark(delivery.id.as_ref().ok()?).ok()?;
+        let (intent, plan) = self.planner.read(&event_id::of_effects(&self.prefix, &id, None), delivery);
         Some(PlannedEvent { id, intent, plan: plan.ok()?, delivery: delivery.clone() })
     }
 }

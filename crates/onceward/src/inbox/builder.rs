@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use super::consumer::Consumer;
 use super::error::Error;
 use super::event::{Delivery, Event};
-use super::id;
 use super::plan::Plan;
 use super::planner::Planner;
 use super::process::{Handler, Handling};
 use super::settings::Settings;
 use crate::error::Result;
+use crate::model::event_id;
 use crate::model::retry::Retry;
 use crate::model::text::{self, MAX_NAME};
 use crate::model::time::bounded;
@@ -154,7 +154,7 @@ impl ConsumerBuilder {
     ) -> Result<Consumer> {
         let Self(settings) = self;
         text::check("consumer", &settings.name, MAX_NAME)?;
-        id::check_prefix(&settings.prefix)?;
+        event_id::check_prefix(&settings.prefix)?;
         settings.db.check_kind::<DB>()?;
         let handler: Arc<Handler> = Arc::new(move |handle: &TxHandle, id: &str, delivery: &Delivery| {
             Ok(Box::pin(handler(handle.tx()?, delivery.event(id, decode(&delivery.body)?))) as Handling)

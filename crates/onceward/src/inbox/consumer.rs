@@ -12,8 +12,9 @@ use super::planner::Planner;
 use super::process::{Handler, OperatorRetry, Processor};
 use super::settings::Settings;
 use crate::boundary;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::operator::Operator;
+use crate::model::records::EventRecord;
 use crate::model::text::{self, MAX_MESSAGE};
 use crate::model::token::Token;
 use crate::store::engine::Purpose;
@@ -67,7 +68,13 @@ impl Consumer {
     /// A refused event is decided again. An event that has been processed meanwhile is a duplicate. A conflict is still
     /// a conflict, unless `delivery` has a new id.
     pub async fn retry_event(&self, record: i64, delivery: &Delivery, by: &Operator) -> Result<Handled> {
-        let state = self.settings.db.session(Purpose::Read).await?.event(record).await?.record.state;
+        let EventRecord { state, cleared, .. } =
+            self.settings.db.session(Purpose::Read).await?.event(record).await?.record;
+        if cleared {
+            return Err(Error::refused(format_args!(
+                "event {record} has been cleared, so it cannot be retried"
+            )));
+        }
         self.processor(delivery, Some(OperatorRetry { record, state, by })).run().await
     }
 

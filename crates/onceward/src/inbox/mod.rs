@@ -39,7 +39,6 @@ mod event;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
 mod handled;
-mod id;
 mod plan;
 mod planner;
 mod process;

@@ -10,8 +10,9 @@ use crate::error::Result;
 use crate::model::effect::{Effect, Enqueued, NewEffect};
 use crate::model::intent::{Intent, IntentContext};
 use crate::model::ledger::{Entry, NewEntry, Posted};
+use crate::model::trace::Trace;
 use crate::store::operations::Operations;
-use crate::store::tx::{Transaction, Tx, operations};
+use crate::store::tx::{Tx, operations, trace_of};
 
 /// The ledger entries and effects that an event leads to. All of them are written, or none.
 ///
@@ -105,9 +106,9 @@ impl Plan {
         Ok(self)
     }
 
-    pub(super) fn checked(self, traceparent: Option<&str>) -> Result<Checked> {
+    pub(super) fn checked(self, trace: Option<&Trace>) -> Result<Checked> {
         let entries: Vec<_> = self.entries.into_iter().map(Entry::checked).collect::<Result<_>>()?;
-        let effects = self.effects.into_iter().map(|effect| effect.or_traceparent(traceparent).checked());
+        let effects = self.effects.into_iter().map(|effect| effect.or_trace(trace).checked());
         let effects: Vec<_> = effects.collect::<Result<_>>()?;
         // If two had the same key, the second would count as a duplicate and be silently dropped.
         if let Some((kind, _)) = repeated(entries.iter().map(|entry| (&entry.kind, &entry.event_id))) {
@@ -125,13 +126,9 @@ impl Plan {
 
     /// Writes the plan in a transaction that the caller rolls back after an error.
     pub(super) async fn write(self, mut tx: Tx) -> Result<(), Error> {
-        let plan = self.checked(traceparent(&tx))?;
+        let plan = self.checked(trace_of(&tx))?;
         Checked::write_all(operations(&mut tx), &[&plan]).await?.remove(0)
     }
-}
-
-fn traceparent(tx: &impl Transaction) -> Option<&str> {
-    tx.traceparent()
 }
 
 fn repeated<T: Copy + Ord>(mut keys: impl Iterator<Item = T>) -> Option<T> {

@@ -22,7 +22,7 @@ impl Planner {
         let event = delivery.event(effects_id, delivery.body.clone());
         let plan = catch_unwind(AssertUnwindSafe(|| (self.rules)(event)))
             .unwrap_or_else(|_| Err(Error::retry("the planner panicked")))
-            .and_then(|plan| Ok(plan.checked(delivery.traceparent())?));
+            .and_then(|plan| Ok(plan.checked(delivery.trace().as_ref())?));
         let context = IntentContext { version: &self.version, effects_id };
         let intent = match &plan {
             Ok(plan) => plan.intent(context),

@@ -8,12 +8,12 @@ use futures_util::future::BoxFuture;
 use super::error::{Cause, Error};
 use super::event::Delivery;
 use super::handled::Handled;
-use super::id;
 use super::planner::Planner;
 use super::set_aside::SetAside;
 use super::settings::Settings;
 use crate::boundary;
 use crate::error::Result;
+use crate::model::event_id;
 use crate::model::operator::Operator;
 use crate::model::records::{EventState, Mark};
 use crate::model::time::Time;
@@ -52,7 +52,7 @@ impl Processor<'_> {
 
     async fn run_in(&self, purpose: Purpose) -> Result<Handled> {
         let id = self.delivery.id.as_deref().map_err(String::clone);
-        let id = &match id.and_then(|id| id::of_mark(id).map_err(|error| error.to_string())) {
+        let id = &match id.and_then(|id| event_id::of_mark(id).map_err(|error| error.to_string())) {
             Ok(id) => id,
             Err(why) => return self.reject(None, why).await,
         };
@@ -83,7 +83,7 @@ impl Processor<'_> {
         let effects_id = self.store_intent(&mut session, id).await?;
 
         let lent = self.settings.db.lend(session);
-        let handle = lent.handle(self.delivery.traceparent());
+        let handle = lent.handle(self.delivery.trace());
         let handling =
             AssertUnwindSafe(async move { (self.handler)(&handle, &effects_id, self.delivery)?.await });
         match tokio::time::timeout(*timeout, handling.catch_unwind()).await {
@@ -131,7 +131,7 @@ impl Processor<'_> {
     }
 
     fn effects_id(&self, id: &str, accepted_at: Option<Time>) -> String {
-        id::of_effects(&self.settings.prefix, id, self.settings.window.and(accepted_at))
+        event_id::of_effects(&self.settings.prefix, id, self.settings.window.and(accepted_at))
     }
 
     async fn repeat(&self, mut session: Box<dyn Session>, id: &str) -> Result<Handled> {

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::id::{of_effects, of_mark};
+use crate::model::event_id::{of_effects, of_mark};
 use crate::model::properties::seeded;
 use crate::model::text::MAX_EVENT_ID;
 use crate::model::time::Time;

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::model::intent::Intent;
 use crate::model::records::{EventState, Mark};
 use crate::model::text::{self, MAX_MESSAGE};
+use crate::model::trace::Trace;
 use crate::store::operations::{NewEvent, Operations};
 
 pub(super) struct SetAside<'a> {
@@ -74,6 +75,15 @@ impl<'a> SetAside<'a> {
     /// Call this after the commit.
     pub fn log(&self) {
         let Self { consumer, event_id, state, reason, .. } = self;
-        tracing::warn!(consumer, event_id, state = state.as_str(), reason, "an event was set aside");
+        let trace = self.delivery.trace();
+        let trace_id = trace.as_ref().and_then(Trace::id);
+        tracing::warn!(
+            consumer,
+            event_id,
+            trace_id,
+            state = state.as_str(),
+            reason,
+            "an event was set aside"
+        );
     }
 }

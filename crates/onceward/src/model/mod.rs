@@ -5,10 +5,12 @@ pub(crate) mod answer;
 mod checks;
 pub(crate) mod digest;
 pub(crate) mod effect;
+pub(crate) mod event_id;
 #[cfg(test)]
 mod golden;
 pub(crate) mod intent;
 pub(crate) mod ledger;
+pub(crate) mod mention;
 pub(crate) mod operator;
 #[cfg(test)]
 pub(crate) mod properties;

@@ -21,6 +21,7 @@ const MAX_BODY: usize = 64 * 1024;
 /// Few services take a longer key.
 const MAX_KEY: usize = 255;
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
+const TRACESTATE: HeaderName = HeaderName::from_static("tracestate");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Posts each effect's payload to one URL, as JSON.
@@ -104,9 +105,9 @@ impl Provider for HttpProvider {
             );
         }
         let mut request = self.request(Method::POST, attempt.payload().to_owned().into());
-        request
-            .headers_mut()
-            .extend(attempt.traceparent().and_then(|trace| Some((TRACEPARENT, trace.parse().ok()?))));
+        for (name, value) in [(TRACEPARENT, attempt.traceparent()), (TRACESTATE, attempt.tracestate())] {
+            request.headers_mut().extend(value.and_then(|value| Some((name, value.parse().ok()?))));
+        }
         if let Some((header, _)) = &self.key {
             let key = attempt.key();
             let key = if key.len() <= MAX_KEY { key.to_owned() } else { hex::encode(Sha256::digest(key)) };

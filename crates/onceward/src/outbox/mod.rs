@@ -37,11 +37,11 @@ pub use self::worker::{CallEnd, EffectType, Flow, Poll, RemoteCall, RemoteWorker
 use crate::error::Result;
 pub use crate::model::effect::{Effect, EffectState, Enqueued, Finding, Outcome};
 use crate::store::database::Database;
-use crate::store::tx::{Transaction, operations};
+use crate::store::tx::{Transaction, operations, trace_of};
 
 /// Adds `effect` to the outbox. It is sent if, and only after, the transaction commits.
 pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueued> {
-    let effect = effect.or_traceparent(tx.traceparent()).checked()?;
+    let effect = effect.or_trace(trace_of(tx)).checked()?;
     operations(tx).enqueue_one(&effect).await
 }
 

@@ -170,7 +170,12 @@ impl Attempt {
 
     /// The W3C `traceparent` of the request or event that caused the effect.
     pub fn traceparent(&self) -> Option<&str> {
-        self.identity.traceparent.as_deref()
+        self.identity.trace.as_ref().map(|trace| &*trace.parent)
+    }
+
+    /// The W3C `tracestate` that came with the [`traceparent`](Self::traceparent).
+    pub fn tracestate(&self) -> Option<&str> {
+        self.identity.trace.as_ref()?.state.as_deref()
     }
 
     /// The payload, as JSON text.

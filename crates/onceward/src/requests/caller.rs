@@ -103,6 +103,16 @@ impl Caller {
         Self(Kind::Named(Arc::new(identify)))
     }
 
+    /// Does what [`identify`](Self::identify) would have to wait for.
+    pub(super) async fn prepare(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        #[cfg(feature = "jwt")]
+        if let Kind::Jwt(jwt) = &self.0 {
+            return jwt.prepare(headers).await;
+        }
+        let _ = headers;
+        Ok(())
+    }
+
     pub(super) fn identify(&self, request: &Request<Bytes>) -> Result<Identity, Problem> {
         let headers = request.headers();
         let (digest, basis, v1_caller) = match &self.0 {

@@ -58,6 +58,9 @@ pub(super) async fn identify(route: &Arc<Route>, mut request: Request<Body>) -> 
 
     let (head, body) = request.into_parts();
     let permit = Arc::clone(&route.permits).try_acquire_owned().map_err(|_| Problem::overloaded())?;
+    if may_have_key {
+        route.caller.prepare(&head.headers).await?;
+    }
     let request = Request::from_parts(head, read(route, body).await?);
     if request.body().len() <= MAX_INLINE_BODY {
         return examine(route, request, permit);

@@ -6,16 +6,20 @@ use std::sync::Arc;
 
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName};
-use jsonwebtoken::jwk::JwkSet;
 use jsonwebtoken::{DecodingKey, Validation};
 use onceward_util::json;
 use serde_json::value::RawValue;
 
 use super::code::Code;
 use super::cookies;
+use super::key_set::KeySet;
 use super::problem::Problem;
+#[cfg(feature = "http-client")]
+use super::published::Published;
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
+#[cfg(feature = "http-client")]
+use crate::transport::Endpoint;
 
 /// How to verify a token, and which claim names the caller.
 ///
@@ -23,12 +27,18 @@ use crate::model::digest::Digest;
 /// allowed a minute's leeway. Only algorithms of the key's own family are accepted.
 #[derive(Clone)]
 pub struct Jwt {
-    /// Each key with its id, if it has one.
-    keys: Arc<[(Option<String>, DecodingKey)]>,
+    keys: Source,
     claim: String,
     issuer: Option<String>,
     audience: Option<String>,
     carrier: Carrier,
+}
+
+#[derive(Clone)]
+enum Source {
+    Fixed(KeySet),
+    #[cfg(feature = "http-client")]
+    Published(Arc<Published>),
 }
 
 #[derive(Clone)]
@@ -41,7 +51,7 @@ impl Jwt {
     /// For tokens signed with a shared secret (HS256, HS384, HS512).
     pub fn secret(secret: &[u8]) -> Result<Self> {
         let key = DecodingKey::from_secret(secret).ok().filter(|_| !secret.is_empty());
-        Ok(Self::with(vec![(None, key.ok_or_else(|| Error::invalid("the secret is empty"))?)]))
+        Ok(Self::with(Source::Fixed(KeySet::one(key.ok_or_else(|| Error::invalid("the secret is empty"))?))))
     }
 
     /// For tokens signed with the RSA, ECDSA or Ed25519 key whose public half is in `pem`.
@@ -50,27 +60,26 @@ impl Jwt {
             .or_else(|_| DecodingKey::from_ec_pem(pem))
             .or_else(|_| DecodingKey::from_ed_pem(pem))
             .map_err(|_| Error::invalid("it is not an RSA, ECDSA or Ed25519 public key in PEM form"))?;
-        Ok(Self::with(vec![(None, key)]))
+        Ok(Self::with(Source::Fixed(KeySet::one(key))))
     }
 
     /// For tokens signed with any key of a JSON Web Key Set.
     pub fn key_set(json: &[u8]) -> Result<Self> {
-        let set: JwkSet = serde_json::from_slice(json)
-            .map_err(|error| Error::invalid(format_args!("it is not a JSON Web Key Set: {error}")))?;
-        let usable = set
-            .keys
-            .iter()
-            .filter_map(|key| Some((key.common.key_id.clone(), DecodingKey::from_jwk(key).ok()?)));
-        let keys: Vec<_> = usable.collect();
-        if keys.is_empty() {
-            return Err(Error::invalid("the key set has no usable key"));
-        }
-        Ok(Self::with(keys))
+        Ok(Self::with(Source::Fixed(KeySet::read(json)?)))
     }
 
-    fn with(keys: Vec<(Option<String>, DecodingKey)>) -> Self {
+    /// For tokens signed with any public key of the JSON Web Key Set at this endpoint's URL.
+    ///
+    /// The set is fetched for the first token, when it is 5 minutes old, and for a token whose key id it lacks. If a
+    /// fetch fails, the last set stays in use, and a token that it cannot judge gets a 503.
+    #[cfg(feature = "http-client")]
+    pub fn key_set_at(endpoint: Endpoint) -> Self {
+        Self::with(Source::Published(Arc::new(Published::new(endpoint))))
+    }
+
+    fn with(keys: Source) -> Self {
         let carrier = Carrier::Header(AUTHORIZATION);
-        Self { keys: keys.into(), claim: "sub".to_owned(), issuer: None, audience: None, carrier }
+        Self { keys, claim: "sub".to_owned(), issuer: None, audience: None, carrier }
     }
 
     /// The claim that names the caller, within its issuer. The default is `sub`.
@@ -103,14 +112,28 @@ impl Jwt {
         Self { carrier: Carrier::Cookie(name.into()), ..self }
     }
 
+    /// Fetches the keys, if the request's token needs that.
+    pub(super) async fn prepare(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        #[cfg(feature = "http-client")]
+        if let Source::Published(published) = &self.keys
+            && let Some(Ok(header)) = self.token(headers).map(jsonwebtoken::decode_header)
+        {
+            return Box::pin(published.prepare(header.kid.as_deref())).await;
+        }
+        let _ = headers;
+        Ok(())
+    }
+
+    fn token<'a>(&self, headers: &'a HeaderMap) -> Option<&'a [u8]> {
+        match &self.carrier {
+            Carrier::Header(name) => headers.get(name)?.as_bytes().rsplit(|byte| *byte == b' ').next(),
+            Carrier::Cookie(name) => cookies::value(headers, name),
+        }
+    }
+
     /// The caller, and the token's audience unless one is required.
     pub(super) fn identify(&self, headers: &HeaderMap) -> Result<(Digest, Option<Vec<u8>>), Problem> {
-        let token = match &self.carrier {
-            Carrier::Header(name) => {
-                headers.get(name).and_then(|value| value.as_bytes().rsplit(|byte| *byte == b' ').next())
-            }
-            Carrier::Cookie(name) => cookies::value(headers, name),
-        };
+        let token = self.token(headers);
         let claims =
             self.verify(token.ok_or_else(|| Problem::caller_missing("a token"))?).map_err(|why| {
                 Problem::new(Code::TokenInvalid, format_args!("The token is not valid: {why}."))
@@ -138,9 +161,13 @@ impl Jwt {
             validation.required_spec_claims.insert("iss".to_owned());
         }
         let mut verified = Err("no configured key matches its key id and algorithm".to_owned());
-        for (id, key) in self.keys.iter() {
-            let named = id.is_none() || header.kid.is_none() || *id == header.kid;
-            if verified.is_err() && named && key.family().algorithms().contains(&header.alg) {
+        let keys = match &self.keys {
+            Source::Fixed(keys) => keys.clone(),
+            #[cfg(feature = "http-client")]
+            Source::Published(published) => published.keys(),
+        };
+        for key in keys.named(header.kid.as_deref()) {
+            if verified.is_err() && key.family().algorithms().contains(&header.alg) {
                 let decoded = jsonwebtoken::decode(token, key, &validation);
                 verified = decoded.map(|data| data.claims).map_err(|error| error.to_string());
             }

@@ -34,6 +34,8 @@ mod incidental;
 #[cfg(feature = "jwt")]
 mod jwt;
 mod key;
+#[cfg(feature = "jwt")]
+mod key_set;
 mod layer;
 mod lease;
 mod lock;
@@ -42,6 +44,8 @@ mod pipeline;
 mod problem;
 #[cfg(test)]
 mod properties;
+#[cfg(all(feature = "jwt", feature = "http-client"))]
+mod published;
 mod redirect;
 mod replay;
 mod route;

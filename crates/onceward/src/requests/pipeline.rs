@@ -16,6 +16,7 @@ use super::replay::REPLAYED;
 use super::route::Route;
 use super::run::{self, Ending, Handler, Ran};
 use crate::boundary;
+use crate::model::trace;
 use crate::transport::Body;
 
 /// Answers from this process's cache of completed keys, if possible. That needs no call to the store, and no cleanup.
@@ -35,8 +36,10 @@ pub(super) async fn run(route: Arc<Route>, guarded: Guarded, handler: Handler) -
     let (claim, started) = (guarded.claim.clone(), Instant::now());
     let key = claim.as_ref().map(|claim| claim.id.key.as_str());
     let origin = AllowedOrigin::of(&route.key, guarded.request.headers());
-    let answer = answer(&route, guarded, handler).instrument(tracing::info_span!("request", key)).await;
-    respond(&route, key, answer, origin, started)
+    let span = tracing::info_span!("request", key, trace_id = trace::id_in(guarded.request.headers()));
+    async { respond(&route, key, answer(&route, guarded, handler).await, origin, started) }
+        .instrument(span)
+        .await
 }
 
 fn respond(

@@ -32,7 +32,7 @@ pub(super) fn replay(route: &Route, saved: Bytes, request: &HeaderMap) -> Result
         }
     };
     let Some(mut body) = body else {
-        return without_body("its answer was too large to save, or was lost", &headers);
+        return without_body("its answer was too large to save, was lost or was erased", &headers);
     };
 
     let coding =

@@ -17,6 +17,7 @@ use super::problem::Problem;
 use super::route::Route;
 use crate::error::Error;
 use crate::model::request::{Change, Claim};
+use crate::model::trace::Trace;
 use crate::model::{answer, status};
 use crate::store::database::Database;
 use crate::store::engine::Purpose;
@@ -82,7 +83,7 @@ pub(super) async fn in_transaction(
         Ok(session) => db.lend(session),
         Err(error) => return undone(Problem::store_unavailable(error)),
     };
-    let handle = lent.handle(request.headers().get("traceparent").and_then(|value| value.to_str().ok()));
+    let handle = lent.handle(Trace::of(request.headers()));
     request.extensions_mut().insert(handle);
     let (response, saved) = match call(route, handler, request, deadline).await {
         Ok((response, Some(saved))) if !response.status().is_server_error() => (response, saved),

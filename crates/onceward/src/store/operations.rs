@@ -16,7 +16,7 @@ pub(crate) use super::sql::events::{Closing, MarkChange, NewEvent, NewMark};
 pub(crate) use super::sql::queue::{EffectSelection, LockedEffect, QueuePlace, Reschedule};
 pub(crate) use super::sql::remote::{Declaration, DeclarationChange};
 pub(crate) use super::sql::upkeep::Sweep;
-use super::sql::{effect_types, events, keys, queue, remote, upkeep};
+use super::sql::{clearing, effect_types, events, keys, queue, remote, upkeep};
 use crate::error::Result;
 use crate::model::digest::Digest;
 use crate::model::effect::{Enqueued, NewEffect, Policy};
@@ -154,6 +154,21 @@ pub(crate) trait Operations: Any + Send {
     /// False if the stored names are no longer `old`.
     async fn replace_names(&mut self, old: &Names, new: &Names) -> Result<bool> {
         upkeep::replace_names(self.sql(), old, new).await
+    }
+
+    /// Records that a worker with this retention is running.
+    async fn renew_retention(&mut self, retention: Duration) -> Result<()> {
+        clearing::renew_retention(self.sql(), retention).await
+    }
+
+    /// Clears the payloads, responses and errors of those of these effects that are closed, and returns their ids.
+    async fn clear_effects(&mut self, ids: &[i64]) -> Result<Vec<i64>> {
+        clearing::effects(self.sql(), ids).await
+    }
+
+    /// Clears the headers, bodies and reasons of those of these set-aside events that are closed, and returns their ids.
+    async fn clear_events(&mut self, ids: &[i64]) -> Result<Vec<i64>> {
+        clearing::events(self.sql(), ids).await
     }
 
     /// Removes up to `limit` things that are no longer needed, and returns how many.

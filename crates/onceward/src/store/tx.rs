@@ -9,6 +9,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::engine::Session;
 use super::operations::Operations;
 use crate::error::{Error, Result};
+use crate::model::trace::Trace;
 
 /// An open transaction that Onceward can write in: a [`Tx`] or, with the `sqlx09` feature, a
 /// `sqlx::Transaction`. A pool or a bare connection is not one, on purpose. Sealed.
@@ -22,12 +23,15 @@ pub(super) mod sealed {
     #[allow(missing_debug_implementations)]
     pub struct Erased<'a>(pub(crate) &'a mut dyn super::Operations);
 
+    #[derive(Debug)]
+    pub struct Inherited<'a>(pub(crate) Option<&'a super::Trace>);
+
     pub trait Erase {
         fn erase(&mut self) -> Erased<'_>;
 
-        /// The `traceparent` of the request or event that the transaction is for.
-        fn traceparent(&self) -> Option<&str> {
-            None
+        /// The trace of the request or event that the transaction is for.
+        fn trace(&self) -> Inherited<'_> {
+            Inherited(None)
         }
     }
 
@@ -41,6 +45,10 @@ pub(super) mod sealed {
 
 pub(crate) fn operations(tx: &mut impl Transaction) -> &mut dyn Operations {
     tx.erase().0
+}
+
+pub(crate) fn trace_of(tx: &impl Transaction) -> Option<&Trace> {
+    tx.trace().0
 }
 
 /// Marks a [`Tx`] that works on either database, and so cannot run SQL of your own.
@@ -59,7 +67,7 @@ impl sealed::Kind for AnyDatabase {
 /// `sqlx::query(…).execute(&mut *tx)` runs in the transaction.
 pub struct Tx<DB: DatabaseKind = AnyDatabase> {
     pub(super) session: OwnedMutexGuard<Box<dyn Session>>,
-    traceparent: Option<String>,
+    trace: Option<Trace>,
     database: PhantomData<fn() -> DB>,
 }
 
@@ -70,8 +78,8 @@ impl<DB: DatabaseKind> sealed::Erase for Tx<DB> {
         sealed::Erased(self.session.operations_mut())
     }
 
-    fn traceparent(&self) -> Option<&str> {
-        self.traceparent.as_deref()
+    fn trace(&self) -> sealed::Inherited<'_> {
+        sealed::Inherited(self.trace.as_ref())
     }
 }
 
@@ -101,7 +109,7 @@ pub(crate) struct LentTransaction {
 pub(crate) struct TxHandle {
     session: Weak<Mutex<Box<dyn Session>>>,
     database: &'static str,
-    traceparent: Option<String>,
+    trace: Option<Trace>,
 }
 
 impl LentTransaction {
@@ -109,12 +117,8 @@ impl LentTransaction {
         Self { session: Arc::new(Mutex::new(session)), database }
     }
 
-    pub fn handle(&self, traceparent: Option<&str>) -> TxHandle {
-        TxHandle {
-            session: Arc::downgrade(&self.session),
-            database: self.database,
-            traceparent: traceparent.map(str::to_owned),
-        }
+    pub fn handle(&self, trace: Option<Trace>) -> TxHandle {
+        TxHandle { session: Arc::downgrade(&self.session), database: self.database, trace }
     }
 
     /// Fails if the handler still holds its [`Tx`]. The transaction then rolls back when the handler drops it.
@@ -129,6 +133,6 @@ impl TxHandle {
         let session = self.session.upgrade().and_then(|session| session.try_lock_owned().ok());
         let session = session.ok_or_else(|| Error::invalid("the Tx is in use, or has ended"))?;
         check_kind::<DB>(self.database)?;
-        Ok(Tx { session, traceparent: self.traceparent.clone(), database: PhantomData })
+        Ok(Tx { session, trace: self.trace.clone(), database: PhantomData })
     }
 }

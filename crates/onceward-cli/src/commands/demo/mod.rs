@@ -12,14 +12,14 @@ use onceward::admin::{Admin, EffectFilter};
 use onceward::ledger::DEFAULT_UNIT;
 use onceward::outbox::EffectState;
 use onceward_sandbox::{self as sandbox, Sandbox};
-use onceward_server::config::Config;
+use onceward_server::config::file::ConfigFile;
 use serde_json::json;
 
 use self::counts::Counts;
 use self::day::{Day, Settlement};
 use super::context::Context;
-use super::serve::stop_signal;
-use crate::node::Node;
+use crate::node::{Node, Stop};
+use crate::signals;
 use crate::terminal;
 
 const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
@@ -32,15 +32,16 @@ pub struct Options {
 }
 
 pub async fn run(context: &Context, options: Options) -> Result<()> {
-    let stop = stop_signal()?;
+    let stop = signals::stop()?;
     let sandbox = Sandbox::start(&sandbox::Options::ephemeral()).await?;
     let folder = tempfile::tempdir()?;
     let config = include_str!("onceward.toml").replace("SHOP_URL", &sandbox.shop_url());
     let mut config =
-        Config::parse("the demo's config", &config.replace("PROVIDER_URL", &sandbox.provider_url()))?;
+        ConfigFile::new("the demo's config", &config.replace("PROVIDER_URL", &sandbox.provider_url()))
+            .whole()?;
     config.database = format!("sqlite://{}", folder.path().join("demo.db").display()).as_str().into();
-    let node = Node::start(&config).await?;
-    let url = |part: &str| format!("http://{}", node.addresses[part]);
+    let mut node = Node::start(&config).await?;
+    let url = |part: &str| format!("http://{}", node.addresses()[part]);
     let admin = Admin::new(&node.db);
 
     Day::new(&sandbox.shop_url(), Settlement::naive(&sandbox.provider_url())?)?.play(&sandbox).await?;
@@ -64,7 +65,7 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
     ensure!(with == expected && ledger == expected.points, "with Onceward, something was duplicated or lost");
 
     if options.exit {
-        return node.run(async {}).await;
+        return node.stop(Stop::Now).await;
     }
     if !context.json {
         let database = config.database.expose();
@@ -79,11 +80,12 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
         ))?;
     }
     let traffic = tokio::spawn(traffic::run(day, node.db.clone()));
-    node.run(async {
-        stop.await;
-        traffic.abort();
-    })
-    .await
+    let result = tokio::select! {
+        _ = stop => Ok(()),
+        error = node.failure() => Err(error),
+    };
+    traffic.abort();
+    result.and(node.stop(Stop::Now).await)
 }
 
 async fn all_succeeded(admin: &Admin) -> Result<()> {

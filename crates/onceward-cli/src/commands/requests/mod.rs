@@ -8,9 +8,10 @@ use std::time::SystemTime;
 use anyhow::Result;
 use clap::Subcommand;
 use onceward::admin::{Admin, MAX_PAGE, RequestRecord, RequestState};
-use onceward_server::admin::actions::requests::Among;
+use onceward_server::admin::actions::requests::{Among, Detail};
 
 use self::selection::{Selection, find, short};
+use super::audit;
 use super::context::Context;
 use crate::terminal::{self, cell};
 
@@ -40,8 +41,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             context.print_list(page, TITLES, row).await
         }
         Command::Show { key, among } => {
-            let request = find(&admin, &key, &among, None).await?;
-            context.print(&request, || show(&request))
+            let detail = Detail::of(&admin, find(&admin, &key, &among, None).await?).await?;
+            context.print(&detail, || show(&detail))
         }
         Command::Resolve(options) => options.run(context, &admin.dry_run(options.flags.dry_run)).await,
     }
@@ -63,10 +64,17 @@ fn row(request: &RequestRecord) -> [String; 8] {
     ]
 }
 
-fn show(request: &RequestRecord) -> Result<()> {
+fn show(Detail { request, audit, given_answer }: &Detail) -> Result<()> {
     let names = ["key", "state", "request", "status", "created", "scope", "caller", "attempt"];
     let times = [("deadline", request.deadline.to_string()), ("expires", cell(request.expires_at))];
-    terminal::fields(names.into_iter().zip(row(request)).chain(times))?;
+    terminal::fields(
+        names
+            .into_iter()
+            .zip(row(request))
+            .chain(times)
+            .chain([("given answer", cell(given_answer.as_ref()))]),
+    )?;
+    audit::print_actions(audit)?;
     if request.state == RequestState::Unknown && SystemTime::now() < SystemTime::from(request.deadline) {
         terminal::say(
             "\nThe upstream may still be working on this request. Its key cannot be released before the deadline.",

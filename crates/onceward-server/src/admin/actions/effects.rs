@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use futures_util::{StreamExt, stream};
 use onceward::Worker;
 use onceward::admin::{
-    Admin, AttemptRecord, AuditRecord, EffectFilter, EffectRecord, EffectResolution, Operator,
+    Admin, AttemptRecord, AuditRecord, Choices, EffectFilter, EffectRecord, EffectResolution, Operator,
 };
 use onceward::outbox::EffectState;
 use serde::Serialize;
@@ -26,12 +26,35 @@ pub struct Detail {
     pub effect: EffectRecord,
     pub history: Vec<AttemptRecord>,
     pub audit: Vec<AuditRecord>,
+    #[serde(flatten)]
+    pub choices: Choices,
+    /// The key of the effect that this one waits for, because of their ordering key.
+    #[schema(required)]
+    pub blocked_by: Option<String>,
+    /// The last generation that was applied, in whole or in part, before a forced resend.
+    #[schema(required)]
+    pub applied_generation: Option<u32>,
 }
 
 impl Detail {
     pub async fn of(admin: &Admin, effect: EffectRecord) -> onceward::Result<Self> {
-        Ok(Self { history: admin.attempts(&effect).await?, audit: admin.audit_of(&effect).await?, effect })
+        let audit = admin.audit_of(&effect).await?;
+        Ok(Self {
+            history: admin.attempts(&effect).await?,
+            choices: admin.choices(&effect).await?,
+            blocked_by: admin.blocker_of(&effect).await?,
+            applied_generation: audit.iter().rev().find_map(resent_after_applied),
+            audit,
+            effect,
+        })
     }
+}
+
+/// Only the audit log shows this for a generation that a lookup or an operator settled.
+fn resent_after_applied(entry: &AuditRecord) -> Option<u32> {
+    let (state, rest) = entry.detail.split_once(" (generation ")?;
+    let was_applied = entry.action == "effects.resend" && matches!(state, "succeeded" | "partial");
+    rest.split_once(')').filter(|_| was_applied)?.0.parse().ok()
 }
 
 #[derive(Debug)]
@@ -128,6 +151,19 @@ impl Actor {
         Ok(filter)
     }
 
+    /// The effects that a provider's records could name for this action. Any effect may be cancelled or resent, and
+    /// those are too many to read.
+    pub fn candidates(&self, kind: Option<String>) -> Option<EffectFilter> {
+        let mut filter = EffectFilter::default();
+        match self.action {
+            Action::Retry => filter.state = Some(EffectState::Failed),
+            Action::Lookup(_) | Action::Resolve(..) => filter.in_doubt = true,
+            Action::Cancel | Action::Resend(_) => return None,
+        }
+        filter.kind = kind;
+        Some(filter)
+    }
+
     /// Skips an effect on which the action is not allowed, and stops at an outage. Actions taken by then stay done.
     ///
     /// A provider's records list a partial effect too, so resolving one in bulk needs `state` to say partial.
@@ -156,7 +192,12 @@ impl Actor {
             match result {
                 Ok(None) => results
                     .refuse(key, "it was applied only in part; deal with the declined part, then resolve this effect on its own"),
-                result => results.note(key, result)?,
+                result => {
+                    // A dry run cannot know what a lookup would find.
+                    let is_foreseen = !(self.dry_run && matches!(self.action, Action::Lookup(_)));
+                    result.iter().flatten().filter(|_| is_foreseen).for_each(|effect| results.note_state(effect));
+                    results.note(key, result)?;
+                }
             }
             progress();
         }

@@ -46,6 +46,8 @@ impl Metrics {
             "Connections that arrived over the port's limit."
         );
         counter!("onceward_connections_refused_total").increment(0);
+        describe_gauge!("onceward_reload_failed", "Whether the last reload left the old config in force.");
+        gauge!("onceward_reload_failed").increment(0);
         describe_counter!("onceward_events_total", "Deliveries that this process handled.");
         describe_gauge!(
             "onceward_circuit_open",
@@ -110,6 +112,10 @@ impl Metrics {
         });
         now.handle().render() + &self.0.render()
     }
+}
+
+pub fn note_reload(has_failed: bool) {
+    gauge!("onceward_reload_failed").set(u8::from(has_failed));
 }
 
 async fn in_time<T>(read: impl Future<Output = onceward::Result<T>>) -> Option<T> {

@@ -1,7 +1,9 @@
 //! What the command line and the admin API both offer to operators.
 
+mod attention;
 pub mod effects;
 pub mod events;
+pub mod matching;
 pub mod metrics;
 pub mod requests;
 pub mod results;

@@ -29,6 +29,30 @@ pub struct Among {
     pub caller: Option<String>,
 }
 
+/// A request key, and what operators have done to it.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = RequestDetail)]
+pub struct Detail {
+    #[serde(flatten)]
+    pub request: RequestRecord,
+    /// Its resolutions, oldest first.
+    pub audit: Vec<AuditRecord>,
+    /// The body that an operator gave as its answer.
+    #[schema(required)]
+    pub given_answer: Option<String>,
+}
+
+impl Detail {
+    pub async fn of(admin: &Admin, request: RequestRecord) -> onceward::Result<Self> {
+        let resolutions = admin.resolutions_of(&request.key).await?.into_iter().rev();
+        let audit =
+            resolutions.filter(|entry| request.has_caller_of(entry) && request.has_scope_of(entry)).collect();
+        let given_answer =
+            admin.given_answer(&request).await?.map(|body| String::from_utf8_lossy(&body).into_owned());
+        Ok(Self { request, audit, given_answer })
+    }
+}
+
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Resolved {
     pub key: String,

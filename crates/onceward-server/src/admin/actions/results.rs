@@ -1,6 +1,10 @@
 //! The results of one action on many records.
 
+use std::collections::BTreeMap;
+
 use onceward::ErrorKind;
+use onceward::admin::EffectRecord;
+use onceward::outbox::EffectState;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -8,6 +12,12 @@ use utoipa::ToSchema;
 pub struct Results {
     pub done: Vec<String>,
     pub refused: Vec<Refusal>,
+    /// How many of the effects in `done` are in each state afterwards.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub states: BTreeMap<&'static str, usize>,
+    /// The effects in `done` that still need a person, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unsettled: Vec<Refusal>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -28,6 +38,15 @@ impl Results {
             Err(error) => return Err(error),
         }
         Ok(())
+    }
+
+    /// Records what an action has made of an effect. That it was allowed does not mean that all is well.
+    pub fn note_state(&mut self, EffectRecord { key, state, last_error, .. }: &EffectRecord) {
+        *self.states.entry(state.as_str()).or_default() += 1;
+        if matches!(state, EffectState::Unknown | EffectState::Failed) {
+            let why = last_error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+            self.unsettled.push(Refusal { key: key.clone(), detail: format!("{key} is {state}{why}") });
+        }
     }
 
     pub fn refuse(&mut self, key: String, why: &str) {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::{Path, State};
+use bytes::Bytes;
 use http::StatusCode;
-use onceward::admin::{EffectFilter, EffectRecord};
+use onceward::admin::{Choice, EffectFilter, EffectRecord};
 use onceward::outbox::{self, EffectState, Enqueued};
 use onceward::{Effect, ErrorKind, Time};
 use serde::{Deserialize, Serialize};
@@ -19,14 +20,16 @@ use super::input::{Input, Query};
 use super::page::{self, Page, Paging, given};
 use super::state::Api;
 use crate::admin::actions::effects::Detail;
+use crate::admin::actions::matching::{Matches, Names};
 use crate::admin::actions::{exists, system_time};
 use crate::admin::choices::{ListOrder, OnlyTrue};
 use crate::listener::problem::Problem;
 use crate::optional::WithOptional;
 use crate::template::number::Id;
+use crate::traces;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::default().routes(routes!(list, enqueue)).routes(routes!(show))
+    OpenApiRouter::default().routes(routes!(list, enqueue)).routes(routes!(show)).routes(routes!(matches))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -67,13 +70,20 @@ async fn enqueue(
     headers: http::HeaderMap,
     Input(new): Input<NewEffect>,
 ) -> Result<(StatusCode, Json<EnqueueResult>), Problem> {
+    let span = traces::span_of(format_args!("enqueue {}", new.r#type), &headers);
+    let given = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
+    let (parent, state) = span
+        .context()
+        .map_or_else(|| (given("traceparent"), given("tracestate")), |(parent, state)| (Some(parent), state));
     let effect = Effect::new(new.r#type, new.event_id.0)
         .json(&new.payload)?
         .with_optional(new.recipient.map(|id| id.0), Effect::recipient)
         .with_optional(new.ordering_key.map(|id| id.0), Effect::ordering_key)
         .with_optional(new.not_before.map(system_time), Effect::not_before)
-        .with_optional(headers.get("traceparent").and_then(|trace| trace.to_str().ok()), Effect::traceparent);
+        .with_optional(parent.as_deref(), Effect::traceparent)
+        .with_optional(state.as_deref(), Effect::tracestate);
     let key = effect.key();
+    span.set("onceward.key", || key.clone());
     let result = outbox::enqueue_alone(&api.db, effect).await?;
     let status = match result {
         Enqueued::Created => StatusCode::CREATED,
@@ -97,6 +107,7 @@ pub(super) struct Listing {
     r#type: Option<String>,
     event_id: Option<String>,
     recipient: Option<String>,
+    trace_id: Option<String>,
     provider: Option<String>,
     error: Option<String>,
     since: Option<String>,
@@ -132,6 +143,7 @@ impl Listing {
         (filter.kind, filter.provider, filter.error) =
             (given(self.r#type), given(self.provider), given(self.error));
         (filter.event_id, filter.recipient) = (given(self.event_id), given(self.recipient));
+        filter.trace_id = given(self.trace_id);
         (filter.since, filter.newest_first) = (page::since(self.since)?, page::is_newest_first(self.order)?);
         Ok(filter)
     }
@@ -190,5 +202,44 @@ async fn show(
     Path(key): Path<String>,
     uri: http::Uri,
 ) -> Result<Json<Detail>, Problem> {
-    Ok(Json(Detail::of(&api.admin, find(&api, &key, &uri).await?).await?))
+    let mut detail = Detail::of(&api.admin, find(&api, &key, &uri).await?).await?;
+    // The type's lookup may be in another process, which this node cannot ask.
+    if detail.choices.actions.contains(&Choice::Lookup)
+        && api.worker.check_look_up(&detail.effect.key).await.is_err()
+    {
+        detail.choices.actions.retain(|choice| *choice != Choice::Lookup);
+    }
+    Ok(Json(detail))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Matching {
+    /// Only effects of this type. Event ids are matched only with this.
+    r#type: Option<String>,
+    /// The header of the column to read, if it cannot be found.
+    column: Option<String>,
+}
+
+/// The effects in doubt that a list or a provider's export names. Nothing is changed
+#[utoipa::path(
+    post,
+    path = "/v1/matches",
+    params(Matching),
+    request_body(content = String, content_type = "text/csv", example = "key,status\nsms:evt-1,delivered"),
+    responses((status = 200, body = Matches)),
+)]
+async fn matches(
+    State(api): State<Api>,
+    Query(matching): Query<Matching>,
+    file: Bytes,
+) -> Result<Json<Matches>, Problem> {
+    let mut filter = EffectFilter::default();
+    (filter.in_doubt, filter.kind) = (true, given(matching.r#type));
+    let names = Names::of(&api.admin, Some(&filter), &file).await?;
+    let finding =
+        tokio::task::spawn_blocking(move || names.find_in(&file, given(matching.column).as_deref()));
+    let found = finding.await.map_err(anyhow::Error::from).flatten();
+    found.map(Json).map_err(|error| Problem::invalid(format!("The list cannot be used: {error:#}.")))
 }

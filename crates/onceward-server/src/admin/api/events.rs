@@ -71,7 +71,7 @@ async fn find(api: &Api, id: &str) -> Result<KeptEvent, Problem> {
     responses((status = 200, body = Detail)),
 )]
 async fn show(State(api): State<Api>, Path(id): Path<String>) -> Result<Json<Detail>, Problem> {
-    Ok(Json(find(&api, &id).await?.into()))
+    Ok(Json(Detail::of(&api.admin, find(&api, &id).await?).await?))
 }
 
 #[derive(Deserialize, ToSchema)]

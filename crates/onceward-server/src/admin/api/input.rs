@@ -70,11 +70,13 @@ impl PartialSchema for Id {
 }
 
 const MAX_API_BODY: usize = 2 * 1024 * 1024;
+const MAX_EXPORT: usize = 16 * 1024 * 1024;
 
 /// Reads the body of an admin request, which counts against `admin.max_buffered` until the handler has answered.
 pub(super) async fn buffer(request: Request, next: Next) -> Result<Response, Problem> {
     let (mut head, body) = request.into_parts();
-    let mut reader = Reader::new(MAX_API_BODY, &Limits::get().admin);
+    let limit = if head.uri.path() == "/v1/matches" { MAX_EXPORT } else { MAX_API_BODY };
+    let mut reader = Reader::new(limit, &Limits::get().admin);
     let body = reader.read(body).await?;
     let body = reader.decompress(&mut head.headers, body)?;
     Ok(next.run(Request::from_parts(head, body.into())).await)

@@ -12,8 +12,9 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::input::{Input, Query, ok_or_conflict};
-use super::page::{Page, Paging, given};
+use super::page::{self, Page, Paging, given};
 use super::state::Api;
+use crate::admin::choices::ListOrder;
 use crate::listener::problem::Problem;
 use crate::template::number::Id;
 
@@ -24,6 +25,7 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::default()
         .routes(routes!(post_entry))
         .routes(routes!(balance))
+        .routes(routes!(balances))
         .routes(routes!(entries))
         .routes(routes!(reverse))
         .routes(routes!(recompute))
@@ -159,6 +161,8 @@ async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Answe
 #[into_params(parameter_in = Query)]
 struct Listing {
     unit: Option<String>,
+    #[param(inline, value_type = Option<ListOrder>)]
+    order: Option<String>,
     #[param(value_type = Option<u64>)]
     limit: Option<String>,
     after: Option<String>,
@@ -178,7 +182,10 @@ async fn entries(
 ) -> Result<Json<Page<EntryRecord>>, Problem> {
     let paging = Paging::new(listing.after, listing.limit)?;
     let unit = given(listing.unit).unwrap_or_else(|| DEFAULT_UNIT.to_owned());
-    let items = api.admin.entries(&account, &unit, paging.after, paging.limit).await?;
+    let items = match page::is_newest_first(listing.order)? {
+        true => api.admin.latest_entries(&account, &unit, paging.after, paging.limit).await?,
+        false => api.admin.entries(&account, &unit, paging.after, paging.limit).await?,
+    };
     Ok(Json(paging.page(items, |entry| entry.id)))
 }
 
@@ -212,4 +219,18 @@ async fn balance(
     let unit = given(query.unit).unwrap_or_else(|| DEFAULT_UNIT.to_owned());
     let balance = api.admin.balance(&account, &unit).await?;
     Ok(Json(AccountBalance { account, balance, unit }))
+}
+
+/// An account's balance in each of its units
+#[utoipa::path(
+    get,
+    path = "/v1/ledger/accounts/{account}/balances",
+    params(("account" = String, Path, example = "user-100")),
+    responses(Page<Balance>),
+)]
+async fn balances(
+    State(api): State<Api>,
+    Path(account): Path<String>,
+) -> Result<Json<Page<Balance>>, Problem> {
+    Ok(Json(Page { items: api.admin.balances(&account).await?, next: None }))
 }

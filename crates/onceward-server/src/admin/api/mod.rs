@@ -4,6 +4,7 @@
 //! of the types that they take and return, are published there too.
 
 mod actions;
+mod audit;
 mod calls;
 mod effects;
 mod events;
@@ -17,9 +18,11 @@ mod requests;
 mod state;
 mod token_file;
 mod types;
+mod upstream;
 
 use std::sync::Arc;
 
+use axum::extract::DefaultBodyLimit;
 use axum::middleware;
 use onceward::admin::Admin;
 use onceward::outbox::RemoteWorkers;
@@ -32,19 +35,29 @@ pub use self::token_file::TokenFile;
 use crate::admin::actions::metrics::Metrics;
 use crate::admin::console;
 use crate::consumers::Consumers;
-use crate::listener::App;
+use crate::gateway::hold::Hold;
 use crate::listener::problem::Problem;
+use crate::listener::{App, Draining};
 
-pub fn app(
-    access: Access,
-    db: &Database,
-    keys: &KeyStore,
-    consumers: &Consumers,
-    worker: &Worker,
-    remote: &RemoteWorkers,
-) -> App {
+/// The parts of a node that the API works with.
+#[derive(Debug)]
+pub struct Services<'a> {
+    pub db: &'a Database,
+    pub keys: &'a KeyStore,
+    pub consumers: &'a Consumers,
+    pub worker: &'a Worker,
+    pub remote: &'a RemoteWorkers,
+    pub draining: &'a Draining,
+    pub hold: &'a Hold,
+    /// The `host:port` of the gateway's upstream.
+    pub upstream: Option<String>,
+}
+
+pub fn app(access: Access, services: Services<'_>) -> App {
+    let Services { db, keys, consumers, worker, remote, draining, hold, upstream } = services;
     let (router, description) = OpenApiRouter::default()
         .merge(actions::routes())
+        .merge(audit::routes())
         .merge(calls::routes())
         .merge(effects::routes())
         .merge(events::routes())
@@ -53,19 +66,24 @@ pub fn app(
         .merge(overview::routes())
         .merge(requests::routes())
         .merge(types::routes())
+        .merge(upstream::routes())
         .split_for_parts();
     let api = Api {
         db: db.clone(),
-        admin: Admin::new(db).key_store(keys),
+        admin: consumers.with_prefixes(Admin::new(db).key_store(keys)),
         consumers: consumers.clone(),
         worker: worker.clone(),
         remote: remote.clone(),
         metrics: Metrics::install(consumers),
+        draining: draining.clone(),
+        hold: hold.clone(),
+        upstream,
         document: openapi::document(&description),
     };
     let router = router
         .merge(console::routes())
         .fallback(async || Problem::not_found("There is no such route."))
+        .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn(input::buffer))
         .layer(middleware::from_fn_with_state(Arc::new(access), guard::admit))
         .with_state(api);

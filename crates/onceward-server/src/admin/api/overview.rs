@@ -1,13 +1,14 @@
-//! Read-only routes: session, status, history, search, providers, audit, metrics and health.
+//! Read-only routes: session, status, history, search, providers, metrics and health.
 
 use std::time::{Duration, SystemTime};
 
 use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
+use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use onceward::Time;
-use onceward::admin::{AuditFilter, AuditRecord, Minute, ProviderRecord, SearchResults};
+use onceward::admin::{Minute, ProviderRecord, SearchResults};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -15,10 +16,9 @@ use utoipa_axum::routes;
 
 use super::guard::Session;
 use super::input::Query;
-use super::page::{self, Page, Paging};
+use super::page::{self, Page};
 use super::state::Api;
 use crate::admin::actions::status::{self, Status};
-use crate::admin::choices::ListOrder;
 use crate::listener::problem::Problem;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {
@@ -28,7 +28,6 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(history))
         .routes(routes!(search))
         .routes(routes!(providers))
-        .routes(routes!(audit))
         .routes(routes!(metrics))
         .routes(routes!(alive))
         .routes(routes!(ready))
@@ -74,7 +73,7 @@ struct Search {
     q: String,
 }
 
-/// Everything with this effect key, event id, account or request key
+/// Everything with this effect key, event id, recipient, account, request key or trace id
 #[utoipa::path(get, path = "/v1/search", params(Search), responses((status = 200, body = SearchResults)))]
 async fn search(
     State(api): State<Api>,
@@ -87,32 +86,6 @@ async fn search(
 #[utoipa::path(get, path = "/v1/providers", responses(Page<ProviderRecord>))]
 async fn providers(State(api): State<Api>) -> Result<Json<Page<ProviderRecord>>, Problem> {
     Ok(Json(Page { items: api.admin.providers().await?, next: None }))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Listing {
-    since: Option<String>,
-    #[param(inline, value_type = Option<ListOrder>)]
-    order: Option<String>,
-    #[param(value_type = Option<u64>)]
-    limit: Option<String>,
-    after: Option<String>,
-}
-
-/// The audit log
-#[utoipa::path(get, path = "/v1/audit", params(Listing), responses(Page<AuditRecord>))]
-async fn audit(
-    State(api): State<Api>,
-    Query(listing): Query<Listing>,
-) -> Result<Json<Page<AuditRecord>>, Problem> {
-    let paging = Paging::new(listing.after, listing.limit)?;
-    let mut filter = AuditFilter::default();
-    filter.since = page::since(listing.since)?;
-    filter.newest_first = page::is_newest_first(listing.order)?;
-    let items = api.admin.audit(&filter, paging.after, paging.limit).await?;
-    Ok(Json(paging.page(items, |entry| entry.id)))
 }
 
 /// Prometheus metrics
@@ -130,9 +103,12 @@ async fn alive() -> &'static str {
     "ok\n"
 }
 
-/// Whether the node's stores would accept a write
+/// Whether the node's stores would accept a write, and it is not stopping
 #[utoipa::path(get, path = "/readyz", responses((status = 200, body = String)))]
 async fn ready(State(api): State<Api>) -> Result<&'static str, Problem> {
+    if api.draining.has_begun() {
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "stopping", "This node is stopping."));
+    }
     status::readiness(&api.admin).await.map_err(Problem::unavailable)?;
     Ok("ready\n")
 }

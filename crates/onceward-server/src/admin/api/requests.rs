@@ -16,7 +16,7 @@ use super::input::{Input, Query};
 use super::page::{self, Page, Paging, given};
 use super::state::Api;
 use crate::admin::actions::Fact;
-use crate::admin::actions::requests::{self, Among, Evidence, Resolved};
+use crate::admin::actions::requests::{self, Among, Detail, Evidence, Resolved};
 use crate::listener::problem::Problem;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {
@@ -71,14 +71,14 @@ async fn find(
     get,
     path = "/v1/requests/{key}",
     params(("key" = String, Path, example = "order-1"), Among),
-    responses((status = 200, body = RequestRecord)),
+    responses((status = 200, body = Detail)),
 )]
 async fn show(
     State(api): State<Api>,
     Path(key): Path<String>,
     Query(among): Query<Among>,
-) -> Result<Json<RequestRecord>, Problem> {
-    Ok(Json(find(&api, &key, &among, None).await?))
+) -> Result<Json<Detail>, Problem> {
+    Ok(Json(Detail::of(&api.admin, find(&api, &key, &among, None).await?).await?))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -7,6 +7,8 @@ use onceward::{Database, Worker};
 
 use crate::admin::actions::metrics::Metrics;
 use crate::consumers::Consumers;
+use crate::gateway::hold::Hold;
+use crate::listener::Draining;
 
 #[derive(Clone, Debug)]
 pub(super) struct Api {
@@ -17,6 +19,10 @@ pub(super) struct Api {
     pub worker: Worker,
     pub remote: RemoteWorkers,
     pub metrics: Metrics,
+    pub draining: Draining,
+    pub hold: Hold,
+    /// The `host:port` of the gateway's upstream.
+    pub upstream: Option<String>,
     /// The OpenAPI document, as JSON.
     pub document: Bytes,
 }

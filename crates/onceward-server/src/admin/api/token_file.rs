@@ -25,12 +25,22 @@ pub struct TokenFile {
 impl TokenFile {
     /// Reads the token file beside the SQLite `database`, or else in the working directory. Creates it if missing.
     pub fn open(database: Option<&Path>) -> Result<Self> {
-        let path = std::path::absolute(database.map_or(NAME.into(), |file| file.with_file_name(NAME)))?;
+        let path = path_beside(database)?;
         let secret = create(&path).and_then(|()| read(&path)).with_context(|| {
             format!("there are no admin.tokens, and the token file {} cannot be used", path.display())
         })?;
         Ok(Self { path, secret })
     }
+
+    /// Like [`open`](Self::open), for a client of the node that made the file.
+    pub fn existing(database: Option<&Path>) -> Result<Self> {
+        let path = path_beside(database)?;
+        Ok(Self { secret: read(&path).with_context(|| format!("cannot use {}", path.display()))?, path })
+    }
+}
+
+fn path_beside(database: Option<&Path>) -> Result<PathBuf> {
+    Ok(std::path::absolute(database.map_or(NAME.into(), |file| file.with_file_name(NAME)))?)
 }
 
 /// Creates the file atomically, readable only by its owner. If several nodes start at once, the first token is kept.

@@ -10,7 +10,7 @@ type Listing<T> = { items: T[]; next: string | number | null };
 type Visit = { id: string; params: URLSearchParams; signal: AbortSignal };
 type Session = { name: string | null; role: "viewer" | "app" | "operator" };
 
-type Attention = { level: "critical" | "warning"; kind: string; subject: string | null; count: number; message: string; command: string };
+type Attention = { level: "critical" | "warning"; kind: string; subject: string | null; effect: string | null; count: number; message: string; command: string };
 type Counter = "pending" | "sending" | "unknown" | "partial" | "failed" | "succeeded" | "cancelled" | "calls" | "duplicate_skips" | "conflicts" | "failures" | "force_resends";
 type TypeStatus = Record<Counter, number> & { type: string; provider: string | null; has_lookup: boolean; oldest_pending_age_seconds: number };
 type ProviderError = { state: string; error: string; count: number; since: string };
@@ -26,7 +26,7 @@ type Status = {
   events_conflict: number;
   requests_unknown: number;
 };
-type Measure = "calls" | "succeeded" | "errors" | "failures" | "duplicates";
+type Measure = "calls" | "succeeded" | "settled" | "errors" | "failures" | "duplicates";
 type Activity = { now: string; items: (Record<Measure, number> & { at: string })[] };
 
 type Effect = {
@@ -35,6 +35,7 @@ type Effect = {
   event_id: string;
   recipient: string;
   ordering_key: string | null;
+  trace_id: string | null;
   state: string;
   provider_key: string | null;
   generation: number;
@@ -47,14 +48,33 @@ type Effect = {
   response: unknown;
 };
 type Attempt = { number: number; generation: number; started_at: string; finished_at: string; outcome: string; key_seen: boolean; error: string | null; response: unknown };
-type EffectStory = Effect & { history: Attempt[]; audit: AuditEntry[] };
+type EffectStory = Effect & {
+  history: Attempt[];
+  audit: AuditEntry[];
+  actions: string[];
+  call_ends_at: string | null;
+  blocked_by: string | null;
+  applied_generation: number | null;
+};
 type Refusal = { key: string; detail: string };
-type BulkResult = { done: string[]; refused: Refusal[] };
+type BulkResult = { done: string[]; refused: Refusal[]; unsettled: Refusal[]; states: Record<string, number> };
+type Matches = { column: string | null; candidates: number; keys_by_status: Record<string, string[]>; unmatched: string[] };
 
-type AuditEntry = { at: string; operator: string; action: string; target: string; reason: string; detail: string };
-type KeyedRequest = { key: string; scope: string; caller: string; attempt: string; state: string; request: string; status: number | null; created_at: string; deadline: string };
-type SetAsideEvent = { id: number; consumer: string; event_id: string | null; state: string; reason: string; received_at: string; deliveries: number };
+type AuditEntry = { id: number; at: string; operator: string; action: string; target: string; reason: string; detail: string };
+type KeyedRequest = { key: string; scope: string; caller: string; attempt: string; state: string; request: string; status: number | null; created_at: string; deadline: string; expires_at: string | null };
+type SetAsideEvent = { id: number; consumer: string; event_id: string | null; state: string; reason: string; received_at: string; deliveries: number; cleared: boolean };
+type EventStory = SetAsideEvent & { headers: [string, string][]; body: string | null; decoded_body: string | null; body_base64: string | null; audit: AuditEntry[] };
 type Arrival = { consumer: string; event_id: string; accepted_at: string; refused: unknown };
 type Balance = { account: string; unit: string; balance: Amount };
 type Entry = { created_at: string; account: string; unit: string; amount: Amount; origin: string; type: string | null; event_id: string | null; subject: string | null; run: Amount | null };
-type Findings = { arrivals: Arrival[]; events: SetAsideEvent[]; entries: Entry[]; effects: Effect[]; balances: Balance[]; requests: KeyedRequest[] };
+type Story = { id: string; event_ids: string[]; deliveries: [consumer: string, event_id: string][] };
+type Findings = {
+  stories: Story[];
+  arrivals: Arrival[];
+  events: SetAsideEvent[];
+  entries: Entry[];
+  effects: Effect[];
+  balances: Balance[];
+  requests: KeyedRequest[];
+  cut_short: string[];
+};

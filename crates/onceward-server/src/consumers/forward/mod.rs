@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response};
-use onceward::outbox::{EffectType, HttpProvider};
+use onceward::outbox::HttpProvider;
 use onceward::transport::Endpoint;
 use onceward::{Attempt, Database, OnUnknown, Outcome, Provider, Retry, Worker};
 
@@ -21,7 +21,7 @@ use crate::config::providers::Header;
 use crate::config::values::Secret;
 use crate::config::{Config, values};
 use crate::redaction::redacted;
-use crate::{standard_webhooks, styles};
+use crate::{standard_webhooks, styles, traces};
 
 const MAX_ANSWER: usize = 4 * 1024;
 const FOR_EVER: Retry = Retry::new(u32::MAX, Duration::from_secs(1), Duration::from_secs(10 * 60));
@@ -41,7 +41,7 @@ pub fn worker(config: &Config, db: &Database, stored: &StoredNames) -> Result<Wo
             key_ttl: consumer.forward_key_ttl.map(|ttl| ttl.0),
             on_unknown,
         };
-        let relay = EffectType::new(forward_type(stored.of(name)), forward);
+        let relay = traces::effect_type(&forward_type(stored.of(name)), forward);
         builder = builder.effect(relay.retry(FOR_EVER).on_unknown(on_unknown));
     }
     Ok(builder.build()?)
@@ -62,7 +62,7 @@ impl Forward {
         let relayed: Relayed = attempt.json()?;
         let (body, key) = (relayed.body()?, styles::PLAIN.fit(attempt.key()));
         let Relayed { mut headers, query, .. } = relayed;
-        headers.extend(attempt.traceparent().map(|trace| ("traceparent".to_owned(), trace.to_owned())));
+        headers.extend(traces::headers(attempt).map(|(name, value)| (name.to_owned(), value)));
         let id = headers.get("svix-id").cloned().unwrap_or_else(|| standard_webhooks::id(&key));
         headers.entry("webhook-id".to_owned()).or_insert(id);
         headers.insert("idempotency-key".to_owned(), key);

@@ -60,7 +60,7 @@ impl Drafts {
             encoding,
             headers: provider.headers.clone().into_iter().chain(effect.headers.clone()).collect(),
             withheld: Withheld::of(provider, effect),
-            variables: Variables::of(effect.templates(provider)),
+            variables: Variables::of(provider, effect.templates(provider)),
             holder: hex::encode(&Sha256::digest(Vec::from_iter(servers).join(","))[..8]),
             reads_payload: encoding != Encoding::Json
                 || effect.templates(provider).any(|template| template.reads("payload")),
@@ -139,8 +139,8 @@ impl Drafts {
         let Draft { destination, routing_key, mut headers, encoding, body, holder } =
             stored::load(attempt.prepared())?;
         self.withheld.put_back(&mut headers, || self.context(attempt))?;
-        if let Some(trace) = attempt.traceparent() {
-            headers.entry("traceparent".to_owned()).or_insert_with(|| trace.to_owned());
+        if !headers.contains_key("traceparent") {
+            headers.extend(crate::traces::headers(attempt).map(|(name, value)| (name.to_owned(), value)));
         }
         let plain = |marked: &str| self.variables.fill(marked, str::to_owned);
         let content_type =

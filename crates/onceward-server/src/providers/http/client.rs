@@ -19,6 +19,7 @@ use crate::providers::secrets::Variables;
 use crate::redaction::redacted;
 use crate::styles::Quirk;
 use crate::template::{NEVER_IN_A_URL, html_escaped, json_escaped, url_escaped};
+use crate::traces;
 
 /// The most of an answer's body that is read.
 const MAX_BODY: usize = 1024 * 1024;
@@ -57,7 +58,9 @@ impl Client {
         holder.update(endpoint.url().path());
         if provider.style().quirk == Some(Quirk::KeyPerCredential) {
             auth.secrets().iter().for_each(|secret| holder.update(secret.expose()));
-            Variables::of(provider.headers.values()).values().for_each(|value| holder.update(value));
+            Variables::of(provider, provider.headers.values())
+                .values()
+                .for_each(|value| holder.update(value));
         }
         let identity =
             Sha256::new_with_prefix(auth.identity()).chain_update(endpoint.url().query().unwrap_or_default());
@@ -89,8 +92,13 @@ impl Client {
         let deadline = Instant::now() + attempt.timeout();
         let not_sent = |error: anyhow::Error| Failure::not_sent(format!("not sent: {error:#}"));
         let mut request = self.request(rendered, variables).map_err(not_sent)?;
-        if let Some(trace) = attempt.traceparent().and_then(|trace| trace.parse().ok()) {
-            request.headers_mut().entry("traceparent").or_insert(trace);
+        if !request.headers().contains_key("traceparent") {
+            let headers = traces::headers(attempt);
+            request.headers_mut().extend(
+                headers.filter_map(|(name, value)| {
+                    Some((HeaderName::from_static(name), value.try_into().ok()?))
+                }),
+            );
         }
         let signed = timeout_at(deadline, self.auth.sign(&mut request, attempt.key())).await;
         let token = signed.context("timed out while getting an access token").flatten().map_err(not_sent)?;

@@ -54,7 +54,7 @@ impl Http {
             encoding: effect.encoding(provider),
             provider_headers: provider.headers.clone(),
             withheld: Withheld::of(provider, effect),
-            variables: Variables::of(effect.templates(provider)),
+            variables: Variables::of(provider, effect.templates(provider)),
             credentials: credentials.map(Secret::from).collect(),
             reads_payload: effect.encoding(provider) != Encoding::Json
                 || effect.templates(provider).any(|template| template.reads("payload")),

@@ -28,7 +28,7 @@ const MAX_LINE: usize = 900;
 #[derive(Deserialize, Serialize)]
 pub struct Letter {
     /// Some receivers drop a repeat that has the same id and date.
-    id: String,
+    pub id: String,
     date: i64,
     addresses: BTreeMap<String, Vec<String>>,
     texts: BTreeMap<String, String>,

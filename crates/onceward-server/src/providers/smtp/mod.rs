@@ -42,7 +42,7 @@ impl Mail {
             let is_own = OWN_HEADERS.contains(&name.as_str()) || name.starts_with("content-");
             ensure!(!is_own, "the {name} header is made from the body, and cannot be set");
         }
-        let variables = Variables::of(effect.templates(provider));
+        let variables = Variables::of(provider, effect.templates(provider));
         let withheld = Withheld::of(provider, effect);
         Ok(Self { server: Arc::clone(server), body: effect.body.clone(), headers, withheld, variables })
     }
@@ -81,4 +81,9 @@ impl Provider for Mail {
         let greeting = async { self.server.connect(None).await?.quit().await };
         matches!(tokio::time::timeout(PROBE_TIMEOUT, greeting).await, Ok(Ok(_)))
     }
+}
+
+/// The part of a stored mail's Message-ID before its `@`. `None` if the stored request is no mail.
+pub fn message_id(prepared: &[u8]) -> Option<String> {
+    stored::load::<Letter>(prepared).ok().map(|letter| letter.id)
 }

@@ -1,6 +1,6 @@
 //! What operators may do to an effect.
 
-use super::{EffectState, Moment, Outcome, Progress};
+use super::{EffectState, Moment, Outcome, Policy, Progress};
 use crate::error::{Error, Result};
 use crate::model::time::Time;
 
@@ -64,8 +64,7 @@ impl Progress {
             }
             (Action::ResolveNotApplied { as_of }, Unknown) => {
                 let read_at = as_of.map_or(at.now, |as_of| as_of.min(at.now));
-                let last_call_ends = self.sent_at.unwrap_or(self.waiting_since) + at.policy.timeout;
-                let until = self.in_flight_until(at.policy).unwrap_or(last_call_ends);
+                let until = self.last_call_ends(at.policy);
                 if read_at < until {
                     return Err(Error::refused(format_args!(
                         "its last call may be at work until {until}, so records as of {read_at} cannot show \
@@ -104,6 +103,11 @@ impl Progress {
             }
         }
         Ok(())
+    }
+
+    /// Records that are older than this cannot show that an unknown effect was not applied.
+    pub fn last_call_ends(&self, policy: &Policy) -> Time {
+        self.in_flight_until(policy).unwrap_or(self.sent_at.unwrap_or(self.waiting_since) + policy.timeout)
     }
 
     fn next_generation(&mut self, at: Moment<'_>) {

@@ -26,7 +26,7 @@ pub(crate) use key::effect_key;
 pub(crate) use key::provider_key;
 pub(crate) use new::NewEffect;
 pub use new::{Effect, Enqueued};
-pub(crate) use notice::finish_notice;
+pub(crate) use notice::{finish_notice, notice_ids};
 pub(crate) use outcome::OutcomeKind;
 pub use outcome::{Finding, Outcome};
 pub(crate) use policy::{LookupRule, Policy};

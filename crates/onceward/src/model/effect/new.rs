@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::text::{self, MAX_EVENT_ID, MAX_ID, MAX_NAME};
 use crate::model::time::Time;
-use crate::model::trace;
+use crate::model::trace::Trace;
 
 const MAX_PAYLOAD: usize = 1024 * 1024;
 
@@ -25,7 +25,7 @@ pub struct Effect {
     ordering_key: Option<String>,
     not_before: Option<Time>,
     delay: Duration,
-    traceparent: Option<String>,
+    trace: Option<Trace>,
 }
 
 impl Effect {
@@ -39,7 +39,7 @@ impl Effect {
             ordering_key: None,
             not_before: None,
             delay: Duration::ZERO,
-            traceparent: None,
+            trace: None,
         }
     }
 
@@ -76,12 +76,17 @@ impl Effect {
     ///
     /// In a [`Tx`](crate::Tx), the default is that of the request or event being handled.
     pub fn traceparent(self, traceparent: &str) -> Self {
-        Self { traceparent: trace::traceparent(traceparent), ..self }
+        Self { trace: Trace::new(traceparent, None), ..self }
     }
 
-    pub(crate) fn or_traceparent(mut self, inherited: Option<&str>) -> Self {
-        self.traceparent = self.traceparent.or_else(|| trace::traceparent(inherited?));
-        self
+    /// The W3C `tracestate` to pass on. Call this after [`traceparent`](Self::traceparent). A value that is not
+    /// printable ASCII, or is over 512 bytes, is ignored.
+    pub fn tracestate(self, tracestate: &str) -> Self {
+        Self { trace: self.trace.and_then(|trace| Trace::new(&trace.parent, Some(tracestate))), ..self }
+    }
+
+    pub(crate) fn or_trace(self, inherited: Option<&Trace>) -> Self {
+        Self { trace: self.trace.or_else(|| inherited.cloned()), ..self }
     }
 
     /// The key that operators know the effect by: `type:event_id[:recipient]`, each part percent-encoded.
@@ -109,7 +114,7 @@ impl Effect {
             return Err(Error::invalid(r"the payload contains \u0000, which cannot be stored"));
         }
         let key = self.key();
-        let Self { kind, event_id, recipient, payload, ordering_key, not_before, delay, traceparent } = self;
+        let Self { kind, event_id, recipient, payload, ordering_key, not_before, delay, trace } = self;
         let digest = Digest::of("payload", &[&canonical]);
         Ok(NewEffect {
             key,
@@ -121,7 +126,7 @@ impl Effect {
             ordering_key,
             not_before,
             delay,
-            traceparent,
+            trace,
         })
     }
 }
@@ -138,7 +143,7 @@ pub(crate) struct NewEffect {
     pub ordering_key: Option<String>,
     pub not_before: Option<Time>,
     pub delay: Duration,
-    pub traceparent: Option<String>,
+    pub trace: Option<Trace>,
 }
 
 /// What enqueueing an effect did. None of these results aborts the caller's transaction.

@@ -31,11 +31,6 @@ pub(crate) fn finish_notice(
     let Some(kind) = policy.on_finish.as_ref().filter(|_| state != before && state.is_finished()) else {
         return Ok(None);
     };
-    // An effect can finish more than once: it fails, is retried, and succeeds.
-    let mut event_id = format!("{}~{generation}.{state}", identity.key);
-    if event_id.len() > MAX_EVENT_ID {
-        event_id = Digest::of("notice", &[event_id.as_bytes()]).to_string();
-    }
     let payload = Payload {
         key: &identity.key,
         r#type: &identity.kind,
@@ -46,9 +41,22 @@ pub(crate) fn finish_notice(
         response: progress.response.as_deref().and_then(|json| serde_json::from_str(json).ok()),
         error: progress.last_error.as_deref(),
     };
-    Effect::new(kind, event_id)
-        .or_traceparent(identity.traceparent.as_deref())
+    Effect::new(kind, event_id(&identity.key, generation, state))
+        .or_trace(identity.trace.as_ref())
         .json(&payload)?
         .checked()
         .map(Some)
+}
+
+/// The event ids that the `on_finish` effects of the effect with this key can have.
+pub(crate) fn notice_ids(key: &str, generations: u32) -> impl Iterator<Item = String> {
+    let finished = || EffectState::ALL.into_iter().filter(|state| state.is_finished());
+    (1..=generations)
+        .flat_map(move |generation| finished().map(move |state| event_id(key, generation, state)))
+}
+
+/// An effect can finish more than once: it fails, is retried, and succeeds.
+fn event_id(key: &str, generation: u32, state: EffectState) -> String {
+    let id = format!("{key}~{generation}.{state}");
+    if id.len() > MAX_EVENT_ID { Digest::of("notice", &[id.as_bytes()]).to_string() } else { id }
 }

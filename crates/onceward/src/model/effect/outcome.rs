@@ -70,6 +70,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// `applied`, `partial`, `not_applied`, `refused` or `unknown`.
+    pub fn name(&self) -> &'static str {
+        self.kind.as_str()
+    }
+
     pub(crate) fn new(kind: OutcomeKind, error: Option<String>) -> Self {
         let error = error.map(|error| text::storable(&error, MAX_MESSAGE));
         Self {
@@ -178,6 +183,15 @@ impl Outcome {
 pub struct Finding(pub(crate) Outcome);
 
 impl Finding {
+    /// `found`, `absent` or `inconclusive`.
+    pub fn name(&self) -> &'static str {
+        match self.0.kind {
+            OutcomeKind::Applied => "found",
+            OutcomeKind::NotApplied => "absent",
+            _ => "inconclusive",
+        }
+    }
+
     /// The provider has the effect.
     pub fn found() -> Self {
         Self(Outcome::applied())

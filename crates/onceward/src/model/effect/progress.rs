@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::model::time::Time;
 use crate::model::token::Token;
+use crate::model::trace::Trace;
 
 /// Where an effect stands.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, Serialize)]
@@ -34,7 +35,7 @@ pub enum EffectState {
 }
 
 impl EffectState {
-    const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 7] = [
         Self::Pending,
         Self::Sending,
         Self::Succeeded,
@@ -100,9 +101,9 @@ pub(crate) struct Identity {
     pub event_id: String,
     pub recipient: String,
     pub ordering_key: Option<String>,
-    /// `None` once retention has cleared it.
+    /// `None` once it has been cleared.
     pub payload: Option<String>,
-    pub traceparent: Option<String>,
+    pub trace: Option<Trace>,
 }
 
 /// The part that workers and operators change.

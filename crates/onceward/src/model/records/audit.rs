@@ -37,6 +37,21 @@ pub struct AuditRecord {
 pub struct AuditFilter {
     /// Recorded within this long before now.
     pub since: Option<Duration>,
+    /// Taken by this operator.
+    pub operator: Option<String>,
+    /// This action, such as `effects.resend`, or any action of this group, such as `effects`.
+    pub action: Option<String>,
+    /// On this key or name.
+    pub target: Option<String>,
+    /// Whose target, reason or detail contains this text, ignoring case.
+    pub text: Option<String>,
     /// List from the newest back.
     pub newest_first: bool,
+}
+
+impl AuditFilter {
+    /// The records of `action`, or of that group of actions, on `target`.
+    pub fn on(action: &str, target: &str) -> Self {
+        Self { action: Some(action.to_owned()), target: Some(target.to_owned()), ..Self::default() }
+    }
 }

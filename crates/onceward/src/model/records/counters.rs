@@ -10,6 +10,8 @@ pub(crate) const CALL_ERRORS: &str = "call_errors";
 pub(crate) const CONFLICTS: &str = "conflicts";
 pub(crate) const FAILURES: &str = "failures";
 pub(crate) const RESENDS: &str = "resends";
+/// Effects that succeeded by an operator's word or a lookup, and not by a call.
+pub(crate) const SETTLED: &str = "settled";
 /// These two count the effects that are in that state now, so they fall when an effect is reopened.
 pub(crate) const SUCCEEDED: &str = "succeeded";
 pub(crate) const CANCELLED: &str = "cancelled";

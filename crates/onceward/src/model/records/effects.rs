@@ -27,6 +27,9 @@ pub struct EffectRecord {
     /// Effects with the same ordering key are sent one at a time.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub ordering_key: Option<String>,
+    /// The id of the trace that the effect belongs to.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
+    pub trace_id: Option<String>,
     /// The effect's state.
     pub state: EffectState,
     /// Whether a call is under way, or an earlier one may have been applied.
@@ -50,7 +53,7 @@ pub struct EffectRecord {
     /// When the effect succeeded or was cancelled.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub finished_at: Option<Time>,
-    /// The effect's payload. Not set once retention has cleared it.
+    /// The effect's payload. Not set once retention or an erasure has cleared it.
     #[cfg_attr(feature = "utoipa6", schema(value_type = Value))]
     pub payload: Option<Box<RawValue>>,
     /// The provider's last response.
@@ -98,11 +101,13 @@ pub struct EffectFilter {
     pub event_id: Option<String>,
     /// For this recipient.
     pub recipient: Option<String>,
+    /// In the trace with this id.
+    pub trace_id: Option<String>,
     /// Of a type that this provider applies.
     pub provider: Option<String>,
     /// Enqueued within this long before now.
     pub since: Option<Duration>,
-    /// Whose last error contains this text.
+    /// Whose last error contains this text, in which `…` stands for any text.
     pub error: Option<String>,
     /// List from the newest back, instead of from the oldest on.
     pub newest_first: bool,
@@ -121,19 +126,30 @@ pub struct ProviderRecord {
     pub paused: bool,
 }
 
-/// Unfinished or failed effects of one provider that have the same last error.
+/// The calls of one type that have failed since a call last succeeded. A call that the provider declined does not count.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
 #[non_exhaustive]
-pub struct ErrorGroup {
-    /// The state of these effects.
-    pub state: EffectState,
-    /// The first 200 characters of the error.
-    pub error: String,
-    /// How many effects there are.
-    pub count: i64,
-    /// When the oldest of these effects was first due.
+pub struct FailedCalls {
+    /// How many there are.
+    pub calls: i64,
+    /// When the first began.
     pub since: Time,
+    /// When the last ended.
+    pub last_at: Time,
+    /// The error of the last.
+    pub last_error: String,
+}
+
+/// The pending effects of one type that wait behind a failed, unknown or partial effect with their ordering key.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "utoipa6", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Blocked {
+    /// How many there are.
+    pub count: i64,
+    /// The key of the oldest effect that some of them wait for.
+    pub by: String,
 }
 
 /// The unfinished effects of one type and state.
@@ -142,4 +158,6 @@ pub(crate) struct OpenEffects {
     pub state: EffectState,
     pub count: i64,
     pub waiting_since: Time,
+    pub with_errors: i64,
+    pub resends: i64,
 }

@@ -73,6 +73,8 @@ pub struct EventRecord {
     pub received_at: Time,
     /// How many times the event was set aside.
     pub deliveries: i64,
+    /// Whether retention or an erasure has cleared its headers, body and reason.
+    pub cleared: bool,
 }
 
 /// An event that was set aside, with its headers and body.

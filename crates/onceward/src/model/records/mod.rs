@@ -3,6 +3,7 @@
 mod audit;
 pub(crate) mod counters;
 mod effects;
+mod errors;
 mod events;
 mod ledger;
 
@@ -11,7 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use audit::{AuditFilter, AuditRecord};
 pub(crate) use audit::{PAUSE, RESUME};
 pub(crate) use effects::OpenEffects;
-pub use effects::{AttemptRecord, EffectFilter, EffectRecord, ErrorGroup, ProviderRecord};
+pub use effects::{AttemptRecord, Blocked, EffectFilter, EffectRecord, FailedCalls, ProviderRecord};
+pub use errors::ErrorGroup;
+pub(crate) use errors::{ANY_TEXT, StoredErrors};
 pub(crate) use events::Mark;
 pub use events::{Arrival, EventFilter, EventRecord, EventState, KeptEvent, StuckConsumer};
 pub use ledger::{Balance, BalanceCheck, EntryRecord, LedgerName};

@@ -109,6 +109,8 @@ pub(crate) enum Change {
     Evict { deadline: Time },
     /// Someone else supplies the answer to an unknown request, and fences its holder out.
     Settle { answer: Bytes, token: Token },
+    /// An operator replaces what a completed record holds. Its expiry stays.
+    Erase { answer: Bytes, summary: String },
 }
 
 /// The state of a request's key.

@@ -1,4 +1,4 @@
-//! A worker's periodic tasks that belong to no provider: clearing old payloads, and waking stranded ordered effects.
+//! A worker's periodic tasks that belong to no provider: clearing what is past its retention, and waking stranded ordered effects.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -14,16 +14,26 @@ const INTERVAL: Duration = Duration::from_secs(2);
 /// The search for stranded effects reads every ordered effect. So the next search waits this many times as long as the
 /// last one took: 2 seconds after a search of 10 ms.
 const SEARCH_PAUSE_FACTOR: u32 = 200;
-/// Effects cleared or woken in one transaction.
+/// How often a worker records that its retention is in use.
+const RENEW_INTERVAL: Duration = Duration::from_secs(5);
+/// However short our own retention is, a worker that was seen this recently is still running.
+const LEAST_PATIENCE: Duration = Duration::from_secs(15);
+/// Records cleared or woken in one transaction.
 const CHUNK: usize = 500;
 
-/// `kinds` gives the types whose payloads are cleared.
-pub(super) async fn run(shared: &Shared, kinds: impl Fn() -> Vec<String>) -> Infallible {
-    let mut search_at = Instant::now();
+/// `served` are the types that this process sends itself.
+pub(super) async fn run(shared: &Shared, served: &[String]) -> Infallible {
+    let (mut search_at, mut renew_at) = (Instant::now(), Instant::now() + RENEW_INTERVAL);
     loop {
         tokio::time::sleep(INTERVAL).await;
         let chores = async {
-            clear_old(shared, &kinds()).await?;
+            if renew_at <= Instant::now() {
+                let mut session = shared.db.session(Purpose::Write).await?;
+                session.renew_retention(shared.retention).await?;
+                session.commit().await?;
+                renew_at = Instant::now() + RENEW_INTERVAL;
+            }
+            clear_old(shared, served).await?;
             if search_at <= Instant::now() {
                 search_at = Instant::now() + wake_stranded(shared).await? * SEARCH_PAUSE_FACTOR;
             }
@@ -35,15 +45,25 @@ pub(super) async fn run(shared: &Shared, kinds: impl Fn() -> Vec<String>) -> Inf
     }
 }
 
-async fn clear_old(shared: &Shared, kinds: &[String]) -> Result<()> {
-    let kinds = Vec::from_iter(kinds.iter().map(String::as_str));
-    let due = shared.db.session(Purpose::Read).await?.types_to_clear(&kinds, shared.retention).await?;
-    for kind in due {
+/// What this worker does not serve may belong to a worker with a longer retention. It is left to that worker, until
+/// none such has run for our whole retention.
+async fn clear_old(shared: &Shared, served: &[String]) -> Result<()> {
+    let (retention, mut session) = (shared.retention, shared.db.session(Purpose::Read).await?);
+    let mut kinds = session.types_to_clear(retention).await?;
+    let mut has_events = session.has_events_to_clear(retention).await?;
+    if (has_events || !kinds.is_empty())
+        && session.has_longer_retention(retention, retention.max(LEAST_PATIENCE)).await?
+    {
+        kinds.retain(|kind| served.contains(kind));
+        has_events = false;
+    }
+    drop(session);
+    let payloads = Vec::from_iter(kinds.iter().map(|kind| Sweep::Payloads { kind, retention }));
+    for what in payloads.into_iter().chain(has_events.then_some(Sweep::Events { retention })) {
         let mut cleared = CHUNK;
         while cleared == CHUNK {
             let mut session = shared.db.session(Purpose::Write).await?;
-            cleared =
-                session.sweep(Sweep::Payloads { kind: &kind, retention: shared.retention }, CHUNK).await?;
+            cleared = session.sweep(what, CHUNK).await?;
             session.commit().await?;
         }
     }

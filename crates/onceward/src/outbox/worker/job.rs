@@ -14,6 +14,7 @@ use crate::boundary;
 use crate::model::effect::{Call, Finding, Frozen, Identity, Moment, Outcome, OutcomeKind, Progress};
 use crate::model::text::{self, MAX_MESSAGE};
 use crate::model::token::Token;
+use crate::model::trace::Trace;
 use crate::outbox::provider::{Attempt, Lease};
 use crate::store::operations::LockedEffect;
 
@@ -151,7 +152,16 @@ impl Job {
             CallKind::LookUp => "lookup.answered",
         });
         claim.record_duration(started.elapsed());
-        tracing::debug!(key = attempt.key, call = ?claim.kind, outcome = outcome.kind.as_str(), error = outcome.error);
+        let (key, error) = (&attempt.key, &outcome.error);
+        let trace_id = || attempt.identity.trace.as_ref().and_then(Trace::id);
+        match (claim.kind, outcome.kind) {
+            (CallKind::Send, kind) if kind != OutcomeKind::Applied => {
+                tracing::info!(key, trace_id = trace_id(), outcome = kind.as_str(), "a call did not succeed");
+            }
+            (call, kind) => {
+                tracing::debug!(key, trace_id = trace_id(), ?call, outcome = kind.as_str(), error)
+            }
+        }
         let is_applied = claim.kind == CallKind::Send && outcome.kind == OutcomeKind::Applied;
         let applied = is_applied.then_some((attempt.identity, claimed));
         Report { applied, ..claim.ended(outcome) }

@@ -78,8 +78,10 @@ impl WorkerBuilder {
         self
     }
 
-    /// How long the payloads and responses of succeeded and cancelled effects are kept. After that an
-    /// effect cannot be resent. Its key is kept for ever. The default is 30 days.
+    /// How long succeeded and cancelled effects keep their payloads, responses and errors, and retried and dismissed
+    /// events their contents. After that they cannot be resent or retried. Keys are kept for ever. The default is 30 days.
+    ///
+    /// Events, and types that this worker does not serve, get the longest retention of the database's workers.
     pub fn retention(mut self, retention: Duration) -> Self {
         self.0.retention = retention;
         self
@@ -162,10 +164,11 @@ impl Worker {
             let deliver = |news| {
                 mailboxes.iter().for_each(|(mailbox, types)| mailbox.send(schedule::of_types(&news, types)));
             };
+            let served = self.0.kinds();
             tokio::select! {
                 () = stop.cancelled() => {}
                 never = schedule::poll(&self.0.db, deliver), if !mailboxes.is_empty() => match never {},
-                never = housekeeping::run(&self.0, || self.0.kinds()) => match never {},
+                never = housekeeping::run(&self.0, &served) => match never {},
             }
             while dispatchers.join_next().await.is_some() {}
         })
@@ -204,6 +207,7 @@ impl Worker {
             registered.map_err(|error| error.context(format_args!("effect type {kind:?}")))?;
             session.change_declaration(DeclarationChange::Remove(kind)).await?;
         }
+        session.renew_retention(self.0.retention).await?;
         session.commit().await
     }
 

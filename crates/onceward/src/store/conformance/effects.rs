@@ -197,7 +197,7 @@ async fn only_the_payloads_of_closed_effects_are_cleared(nodes: Nodes) {
         change(&nodes, key, policy, |progress| progress.state = state).await;
     }
     for (retention, cleared) in [(HOUR, 0), (Duration::ZERO, 1), (Duration::ZERO, 0)] {
-        assert_eq!(nodes.read().await.types_to_clear(&["sms"], retention).await.unwrap().len(), cleared);
+        assert_eq!(nodes.read().await.types_to_clear(retention).await.unwrap().len(), cleared);
         assert_eq!(
             nodes.write(async |db| db.sweep(Sweep::Payloads { kind: "sms", retention }, 10).await).await,
             cleared

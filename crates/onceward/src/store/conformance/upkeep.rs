@@ -22,11 +22,18 @@ async fn the_audit_log_keeps_its_order(nodes: Nodes) {
         nodes.write(async |db| db.audit(by, action, "sms:a", detail).await).await;
     }
     let mut db = nodes.read().await;
-    let backwards = AuditFilter { newest_first: true, since: Some(Duration::from_hours(1)) };
+    let backwards =
+        AuditFilter { newest_first: true, since: Some(Duration::from_hours(1)), ..AuditFilter::default() };
     for (records, expected) in [
         (db.audit_log(&AuditFilter::default(), 0, 10).await, "123"),
         (db.audit_log(&backwards, 0, 2).await, "32"),
-        (db.audit_of_effect("sms:a", 10).await, "13"),
+        (db.audit_log(&AuditFilter::on("effects", "sms:a"), 0, 10).await, "13"),
+        (db.audit_log(&AuditFilter::on("effect", "sms:a"), 0, 10).await, ""),
+        (
+            db.audit_log(&AuditFilter { text: Some("A TEST 2".into()), ..AuditFilter::default() }, 0, 10)
+                .await,
+            "2",
+        ),
         (db.recent_actions("effects.retry", "sms:a", 10).await, "31"),
     ] {
         assert_eq!(String::from_iter(records.unwrap().into_iter().map(|record| record.detail)), expected);

@@ -76,6 +76,9 @@ pub(crate) trait Keys: Send + Sync {
 
     fn list<'a>(&'a self, selection: &'a Selection) -> BoxFuture<'a, Result<Vec<Record>>>;
 
+    /// Shows `visit` every stored record, with its whole answer, in any order. It may show one twice.
+    fn scan<'a>(&'a self, visit: &'a mut (dyn FnMut(Record) + Send)) -> BoxFuture<'a, Result<()>>;
+
     /// Fails unless the store would take a write now.
     fn ping(&self) -> BoxFuture<'_, Result<()>>;
 

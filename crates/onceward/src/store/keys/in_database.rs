@@ -65,7 +65,7 @@ impl Keys for KeysInDatabase {
 
     fn change(&self, id: RequestId, token: Token, change: Change) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
-            if !matches!(change, Change::Evict { .. } | Change::Settle { .. }) {
+            if !matches!(change, Change::Evict { .. } | Change::Settle { .. } | Change::Erase { .. }) {
                 let reply = self.group.submit(KeyWrite::Change(id, token, change)).await?;
                 return Ok(matches!(reply, KeyReply::Done));
             }
@@ -93,6 +93,24 @@ impl Keys for KeysInDatabase {
 
     fn list<'a>(&'a self, selection: &'a Selection) -> BoxFuture<'a, Result<Vec<Record>>> {
         Box::pin(async move { self.sessions.open(Purpose::Read).await?.keys(selection).await })
+    }
+
+    fn scan<'a>(&'a self, visit: &'a mut (dyn FnMut(Record) + Send)) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut after = None;
+            loop {
+                let mut session = self.sessions.open(Purpose::Read).await?;
+                let page = session.scan_keys(after.as_ref()).await?;
+                let Some(last) = page.last() else { return Ok(()) };
+                after = Some(last.id.clone());
+                for record in page {
+                    match record.expires_at.is_some() && record.answer.is_none() {
+                        true => session.key(&record.id).await?.into_iter().for_each(&mut *visit),
+                        false => visit(record),
+                    }
+                }
+            }
+        })
     }
 
     fn ping(&self) -> BoxFuture<'_, Result<()>> {

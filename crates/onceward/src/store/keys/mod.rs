@@ -10,6 +10,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use self::contract::Keys;
+pub(crate) use self::recent::CACHE_LIFE;
 use self::recent::Recent;
 use super::background::Background;
 use crate::error::Result;

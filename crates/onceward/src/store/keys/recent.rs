@@ -1,8 +1,10 @@
 //! Completed records that retries have asked for, kept in memory for the next retry.
 //!
-//! Nothing changes a completed record until it expires, so the cache needs no invalidation between nodes.
+//! Only an erasure changes a completed record, and it waits out [`CACHE_LIFE`]. So the cache needs no invalidation
+//! between nodes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -10,6 +12,8 @@ use tokio::time::Instant;
 
 use crate::model::request::{Record, RequestId};
 
+/// The longest that a record is served from memory.
+pub(crate) const CACHE_LIFE: Duration = Duration::from_secs(3);
 const MAX_BYTES: usize = 4 * 1024 * 1024;
 const MAX_RECORD_BYTES: usize = 64 * 1024;
 /// The cache sizes its shards by this guess. Each shard must have room for the largest record.
@@ -42,7 +46,10 @@ impl Recent {
     /// `asked_at` is from before the store was asked, so that the copy expires no later than the record.
     pub fn keep(&self, record: &Arc<Record>, asked_at: Instant) {
         if let Some(expires_at) = record.expires_at.filter(|_| size(record) <= MAX_RECORD_BYTES) {
-            self.0.insert(record.id.clone(), (Arc::clone(record), asked_at + expires_at.since(record.now)));
+            self.0.insert(
+                record.id.clone(),
+                (Arc::clone(record), asked_at + expires_at.since(record.now).min(CACHE_LIFE)),
+            );
         }
     }
 }
@@ -54,8 +61,6 @@ fn size(Record { id, summary, answer, .. }: &Record) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::model::digest::Digest;
     use crate::model::time::Time;

@@ -28,7 +28,7 @@ pub(in crate::store) const NAME: &str = "Postgres";
 pub(in crate::store) const MIGRATIONS: &[&str] = &[
     migration!("0001": "core", "requests", "inbox", "ledger", "outbox", "access"),
     migration!("0002": "durability", "core", "requests", "inbox", "ledger", "names", "outbox", "remote",
-        "set_aside", "sweep", "request_rules", "request_functions", "access"),
+        "retention", "set_aside", "sweep", "request_rules", "request_functions", "access"),
 ];
 
 /// The parameter of the URL that limits a process's connections.

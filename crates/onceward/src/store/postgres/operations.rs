@@ -127,7 +127,7 @@ async fn add_new(db: &mut dyn Connection, effects: &[&NewEffect]) -> Result<Vec<
     let ordering_keys = BTreeSet::from_iter(effects.iter().filter_map(|effect| effect.ordering_key.as_ref()));
     db.batch(&LOCK_ORDERING_KEYS, ordering_keys.into_iter().map(|key| params![key])).await?;
 
-    let rows = effects.iter().map(|effect| joined::<9>(&[&new_row(effect), &params![&effect.key]]));
+    let rows = effects.iter().map(|effect| joined::<10>(&[&new_row(effect), &params![&effect.key]]));
     let added = db.batch(&ADD_EFFECTS, rows).await?;
     let mut added: HashMap<String, i64> =
         added.iter().map(|row| Ok((row.get("key")?, row.get("id")?))).collect::<Result<_>>()?;

@@ -1,12 +1,13 @@
 //! Reading the audit log.
 
+use super::pattern;
 use crate::error::Result;
 use crate::model::records::{AuditFilter, AuditRecord};
 use crate::store::operations::Operations;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, params};
 
-statements!("audit.sql": LIST, LIST_BACK, LATEST, LIST_OF_EFFECT);
+statements!("audit.sql": LIST, LIST_BACK, LIST_OF_TARGET, LIST_OF_TARGET_BACK);
 
 impl dyn Operations {
     pub async fn audit_log(
@@ -15,16 +16,17 @@ impl dyn Operations {
         after: i64,
         limit: usize,
     ) -> Result<Vec<AuditRecord>> {
-        let (statement, after) = if filter.newest_first {
-            (&LIST_BACK, if after == 0 { i64::MAX } else { after })
-        } else {
-            (&LIST, after)
+        let AuditFilter { since, operator, action, target, text, newest_first } = filter;
+        let (statement, after) = match (target, newest_first) {
+            (None, false) => (&LIST, after),
+            (Some(_), false) => (&LIST_OF_TARGET, after),
+            (None, true) => (&LIST_BACK, if after == 0 { i64::MAX } else { after }),
+            (Some(_), true) => (&LIST_OF_TARGET_BACK, if after == 0 { i64::MAX } else { after }),
         };
-        self.sql().all(statement, &params![after, limit, filter.since]).await?.iter().map(entry).collect()
-    }
-
-    pub async fn audit_of_effect(&mut self, key: &str, limit: usize) -> Result<Vec<AuditRecord>> {
-        self.sql().all(&LIST_OF_EFFECT, &params![key, limit]).await?.iter().map(entry).collect()
+        let text = text.as_deref().map(pattern::containing);
+        let params =
+            params![after, limit, *since, operator.as_ref(), action.as_ref(), target.as_ref(), text.as_ref()];
+        self.sql().all(statement, &params).await?.iter().map(entry).collect()
     }
 
     /// The most recent `action` on `target`.
@@ -39,7 +41,7 @@ impl dyn Operations {
         target: &str,
         limit: usize,
     ) -> Result<Vec<AuditRecord>> {
-        self.sql().all(&LATEST, &params![target, action, limit]).await?.iter().map(entry).collect()
+        self.audit_log(&AuditFilter { newest_first: true, ..AuditFilter::on(action, target) }, 0, limit).await
     }
 }
 

@@ -2,15 +2,19 @@
 
 use serde_json::value::RawValue;
 
+use super::pattern;
 use crate::error::{Error, Result};
-use crate::model::effect::EffectState;
+use crate::model::effect::{EffectState, Progress};
 use crate::model::records::{AttemptRecord, EffectFilter, EffectRecord};
 use crate::store::operations::{EffectSelection, LockedEffect, Operations};
+use crate::store::sql::effect_rows::{closed_progress, open_progress};
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, column, params};
 
 statements!("effect_records.sql": FIND, READ, ATTEMPTS, LIST_CANCELLED, LIST_CANCELLED_BACK);
 statements!("effect_records.sql": LIST, LIST_BACK, LIST_OPEN, LIST_OPEN_BACK, LIST_OF_EVENT, LIST_OF_EVENT_BACK);
+statements!("effect_records.sql": LIST_OF_RECIPIENT, LIST_OF_RECIPIENT_BACK, LIST_OF_TRACE, LIST_OF_TRACE_BACK);
+statements!("effect_records.sql": OPEN_PROGRESS, CLOSED_PROGRESS, FIRST_IN_ORDER);
 
 /// A page ends once it holds this many bytes of payloads and responses.
 const MAX_PAGE_BYTES: usize = 8 * 1024 * 1024;
@@ -29,10 +33,24 @@ impl dyn Operations {
         after: i64,
         limit: usize,
     ) -> Result<Vec<EffectRecord>> {
-        let EffectFilter { state, in_doubt, kind, event_id, recipient, provider, since, error, newest_first } =
-            filter;
+        let EffectFilter {
+            state,
+            in_doubt,
+            kind,
+            event_id,
+            recipient,
+            trace_id,
+            provider,
+            since,
+            error,
+            newest_first,
+        } = filter;
         let (forwards, backwards) = match (event_id, state) {
+            _ if trace_id.is_some() => (&LIST_OF_TRACE, &LIST_OF_TRACE_BACK),
             (Some(_), _) => (&LIST_OF_EVENT, &LIST_OF_EVENT_BACK),
+            _ if recipient.as_ref().is_some_and(|id| !id.is_empty()) => {
+                (&LIST_OF_RECIPIENT, &LIST_OF_RECIPIENT_BACK)
+            }
             (None, _) if *in_doubt => (&LIST_OPEN, &LIST_OPEN_BACK),
             (None, Some(state)) if !state.is_closed() => (&LIST_OPEN, &LIST_OPEN_BACK),
             (None, Some(EffectState::Cancelled)) => (&LIST_CANCELLED, &LIST_CANCELLED_BACK),
@@ -43,8 +61,7 @@ impl dyn Operations {
         } else {
             (forwards, after)
         };
-        let escaped = |text: &String| text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-        let pattern = error.as_ref().map(|text| format!("%{}%", escaped(text)));
+        let pattern = error.as_deref().map(pattern::containing);
         let state = state.map(EffectState::as_str);
         let params = params![
             after,
@@ -56,13 +73,13 @@ impl dyn Operations {
             pattern.as_ref(),
             event_id.as_ref(),
             recipient.as_ref(),
-            *in_doubt
+            *in_doubt,
+            trace_id.as_ref()
         ];
         let ids: Vec<i64> = column(&self.sql().all(statement, &params).await?, "id")?;
         let (mut page, mut bytes) = (Vec::new(), 0);
         for ids in ids.chunks(READ_AT_A_TIME) {
-            let rows = self.sql().batch(&READ, ids.iter().map(|id| params![*id])).await?;
-            let mut records = rows.iter().map(record).collect::<Result<Vec<_>>>()?;
+            let mut records = self.effects_with_ids(ids).await?;
             records.sort_by_key(|record| if *newest_first { -record.id } else { record.id });
             for record in records {
                 bytes += [&record.payload, &record.response]
@@ -77,6 +94,34 @@ impl dyn Operations {
             }
         }
         Ok(page)
+    }
+
+    /// In any order.
+    pub async fn effects_with_ids(&mut self, ids: &[i64]) -> Result<Vec<EffectRecord>> {
+        self.sql().batch(&READ, ids.iter().map(|id| params![*id])).await?.iter().map(record).collect()
+    }
+
+    /// `None` if the effect is just being reopened.
+    pub async fn progress(&mut self, effect: i64) -> Result<Option<Progress>> {
+        match self.sql().first(&OPEN_PROGRESS, &params![effect]).await? {
+            Some(row) => open_progress(&row).map(Some),
+            None => self
+                .sql()
+                .first(&CLOSED_PROGRESS, &params![effect])
+                .await?
+                .as_ref()
+                .map(closed_progress)
+                .transpose(),
+        }
+    }
+
+    /// The key of the first unfinished effect with this ordering key, if it comes before `effect`.
+    pub async fn first_in_order(&mut self, ordering_key: &str, effect: i64) -> Result<Option<String>> {
+        self.sql()
+            .first(&FIRST_IN_ORDER, &params![ordering_key, effect])
+            .await?
+            .map(|row| row.get("key"))
+            .transpose()
     }
 
     pub async fn attempts(&mut self, effect: i64) -> Result<Vec<AttemptRecord>> {
@@ -111,6 +156,7 @@ fn record(row: &Row) -> Result<EffectRecord> {
         event_id: row.get("event_id")?,
         recipient: row.get("recipient")?,
         ordering_key: row.maybe("ordering_key")?,
+        trace_id: row.maybe("trace_id")?,
         state: row.get("state")?,
         in_doubt: row.get("in_doubt")?,
         provider_key: row.maybe("provider_key")?,

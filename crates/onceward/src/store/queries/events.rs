@@ -10,7 +10,7 @@ use crate::store::sql::events::STUCK_REPORT_LIFE;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, params};
 
-statements!("events.sql": READ_MARKS, ANY_MARK, FIND, LIST, LIST_STUCK);
+statements!("events.sql": READ_MARKS, ANY_MARK, FIND, LIST, LIST_WITH_ID, LIST_STUCK);
 
 impl dyn Operations {
     /// The marks of those of `event_ids` that have one.
@@ -30,8 +30,9 @@ impl dyn Operations {
     pub async fn event(&mut self, id: i64) -> Result<KeptEvent> {
         let row = self.sql().first(&FIND, &params![id]).await?;
         let row = row.ok_or_else(|| Error::not_found(format_args!("there is no event {id}")))?;
-        let headers = serde_json::from_str(&row.get::<String>("headers")?).map_err(Error::store)?;
-        Ok(KeptEvent { record: record(&row)?, headers, body: row.get("body")? })
+        let record = record(&row)?;
+        let headers = if record.cleared { Vec::new() } else { row.json("headers")? };
+        Ok(KeptEvent { record, headers, body: row.get("body")? })
     }
 
     pub async fn events(
@@ -45,6 +46,11 @@ impl dyn Operations {
         let params =
             params![after, limit, state, consumer.as_ref(), event_id.as_ref(), *since, error.as_ref()];
         self.sql().all(&LIST, &params).await?.iter().map(record).collect()
+    }
+
+    /// In every state, newest first.
+    pub async fn events_with_id(&mut self, event_id: &str, limit: usize) -> Result<Vec<EventRecord>> {
+        self.sql().all(&LIST_WITH_ID, &params![event_id, limit]).await?.iter().map(record).collect()
     }
 
     /// The oldest report of each consumer.
@@ -83,5 +89,6 @@ fn record(row: &Row) -> Result<EventRecord> {
         reason: row.get("reason")?,
         received_at: row.get("received_at")?,
         deliveries: row.get("deliveries")?,
+        cleared: row.get("cleared")?,
     })
 }

@@ -15,7 +15,12 @@ use crate::store::sql::keys::rival_columns;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, column, params};
 
-statements!("keys.sql": READ, RIVALS, LIST, LIST_OPEN, LIST_KEY, HAZARDS);
+statements!("keys.sql": READ, RIVALS, LIST, LIST_OPEN, LIST_KEY, SCAN, HAZARDS);
+
+const SCANNED_AT_A_TIME: usize = 256;
+const MAX_SCANNED_ANSWER: usize = 64 * 1024;
+/// Sorts before every request's id.
+static START: RequestId = RequestId { key: String::new(), scope: String::new(), caller: Digest([0; 21]) };
 
 impl dyn Operations {
     pub async fn key(&mut self, id: &RequestId) -> Result<Option<Record>> {
@@ -33,13 +38,19 @@ impl dyn Operations {
             (None, Some(RequestState::Processing | RequestState::Unknown)) => &LIST_OPEN,
             (None, _) => &LIST,
         };
-        let start = RequestId { key: String::new(), scope: String::new(), caller: Digest([0; 21]) };
-        let after = selection.after.as_ref().unwrap_or(&start);
+        let after = selection.after.as_ref().unwrap_or(&START);
         let state = selection.state.map_or("", RequestState::as_str);
         let key = selection.key.as_ref().unwrap_or(&after.key);
         let params =
             params![&after.key, &after.scope, &after.caller, state, selection.limit, key, selection.since];
         self.sql().all(statement, &params).await?.iter().map(record).collect()
+    }
+
+    /// The next records, expired ones too. A large answer is left out.
+    pub async fn scan_keys(&mut self, after: Option<&RequestId>) -> Result<Vec<Record>> {
+        let RequestId { key, scope, caller } = after.unwrap_or(&START);
+        let params = params![key, scope, caller, SCANNED_AT_A_TIME, MAX_SCANNED_ANSWER];
+        self.sql().all(&SCAN, &params).await?.iter().map(record).collect()
     }
 
     /// The record that each claim lost to, by the claim's token.

@@ -7,7 +7,7 @@ use crate::store::operations::Operations;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, params};
 
-statements!("ledger.sql": BALANCE, LATEST_RUN, ENTRIES, LEDGER_NAMES, SUMS);
+statements!("ledger.sql": BALANCE, LATEST_RUN, ENTRIES, ENTRIES_BACK, LEDGER_NAMES, SUMS);
 statements!("overview.sql": ENTRIES_OF_EVENT, BALANCES);
 
 impl dyn Operations {
@@ -29,6 +29,21 @@ impl dyn Operations {
         limit: usize,
     ) -> Result<Vec<EntryRecord>> {
         self.sql().all(&ENTRIES, &params![account, unit, after, limit]).await?.iter().map(entry).collect()
+    }
+
+    pub async fn entries_back(
+        &mut self,
+        account: &str,
+        unit: &str,
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<EntryRecord>> {
+        self.sql()
+            .all(&ENTRIES_BACK, &params![account, unit, before, limit])
+            .await?
+            .iter()
+            .map(entry)
+            .collect()
     }
 
     pub async fn ledger_names(

@@ -2,10 +2,12 @@
 //! the text of its statements.
 
 mod audit;
+mod clearing;
 mod effect_records;
 mod events;
 mod keys;
 mod ledger;
 mod overview;
+mod pattern;
 pub(crate) mod remote;
 mod workers;

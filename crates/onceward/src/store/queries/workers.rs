@@ -10,7 +10,7 @@ use crate::store::operations::Operations;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::params;
 
-statements!("effects.sql": POLICY, PROVIDERS, TYPES_TO_CLEAR);
+statements!("effects.sql": POLICY, PROVIDERS);
 statements!("queue.sql": NEXT_DUE, ANY_WAITING, STRANDED);
 
 impl dyn Operations {
@@ -35,13 +35,6 @@ impl dyn Operations {
     pub async fn since_resume(&mut self, provider: &str) -> Result<Option<Duration>> {
         let Some(resume) = self.latest_action(RESUME, provider).await? else { return Ok(None) };
         Ok(Some(self.now().await?.since(resume.at)))
-    }
-
-    /// Those of `kinds` that have payloads older than `retention`.
-    pub async fn types_to_clear(&mut self, kinds: &[&str], retention: Duration) -> Result<Vec<String>> {
-        let rows =
-            self.sql().batch(&TYPES_TO_CLEAR, kinds.iter().map(|kind| params![*kind, retention])).await?;
-        rows.iter().map(|row| row.get("type")).collect()
     }
 
     /// For each type and state in the queue, how long until its next effect is due. Sends and lookups of a

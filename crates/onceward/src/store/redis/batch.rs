@@ -144,6 +144,7 @@ fn add_change(call: &mut Cmd, Token(token): Token, change: &Change) {
         Change::Abandon => call.arg(("abandon", token, "", "")),
         Change::Evict { deadline } => call.arg(("evict", token, deadline.0, "")),
         Change::Settle { answer, token: new } => call.arg(("settle", token, &answer[..], new.0)),
+        Change::Erase { answer, summary } => call.arg(("erase", token, &answer[..], summary)),
     };
 }
 

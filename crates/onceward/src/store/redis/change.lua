@@ -26,6 +26,12 @@ local function change(record, kind, token, a, b)
       redis.call('DEL', twin)
     end
     return DONE
+  elseif is_answered and kind == 'erase' then
+    local first_line, about = string.match(stored, '^([^\n]*\n)([^\n]*)')
+    about = cjson.decode(about)
+    about.summary = b
+    redis.call('SET', record, first_line .. cjson.encode(about) .. '\n' .. a, 'KEEPTTL')
+    return DONE
   elseif is_answered then
     return kind == 'complete' and DONE or MISSED
   end

@@ -7,6 +7,7 @@ mod connection;
 mod hazards;
 mod names;
 mod record;
+mod scan;
 mod target;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use self::batch::{Batched, Batcher};
 use self::connection::{ManagedConnection, call_of};
 use self::hazards::Hazards;
 use self::names::Names;
+use self::scan::Scan;
 use self::target::Target;
 use super::background::Background;
 use super::group_commit::GroupCommit;
@@ -41,7 +43,9 @@ static LOCK: LazyLock<Script> =
 
 /// Longer than a command can linger in a network.
 const WITHDRAWN_SECONDS: u32 = 60 * 60;
-const SCAN_STEP: usize = 1000;
+const STARTS_AT_A_TIME: usize = 1000;
+/// Few, since an answer may have several MiB.
+const WHOLE_RECORDS_AT_A_TIME: usize = 32;
 
 pub(super) struct RedisKeys {
     connection: Arc<ManagedConnection>,
@@ -97,7 +101,7 @@ impl RedisKeys {
         selection: &Selection,
         page: &mut BTreeMap<RequestId, Record>,
     ) -> Result<()> {
-        for names in names.chunks(SCAN_STEP) {
+        for names in names.chunks(STARTS_AT_A_TIME) {
             let reads =
                 Vec::from_iter(names.iter().map(|name| self.read_named(&READ_START, name.as_bytes())));
             for record in try_join_all(reads).await?.into_iter().flatten() {
@@ -172,17 +176,25 @@ impl Keys for RedisKeys {
             }
             let pattern =
                 selection.key.as_ref().map_or(names::ALL_RECORDS.into(), |key| Names::of(key).records());
-            for master in self.connection.masters().await? {
-                let mut cursor = Some(0u64);
-                while let Some(from) = cursor {
-                    let mut scan = redis::cmd("SCAN");
-                    scan.arg((from, "MATCH", &pattern, "COUNT", SCAN_STEP));
-                    let (next, names) = self.connection.command(&scan, Some(master)).await?;
-                    self.collect(names, selection, &mut page).await?;
-                    cursor = Some(next).filter(|next| *next != 0);
-                }
+            let mut scan = Scan::new(&self.connection, &pattern).await?;
+            while let Some(names) = scan.next().await? {
+                self.collect(names, selection, &mut page).await?;
             }
             Ok(page.into_values().collect())
+        })
+    }
+
+    fn scan<'a>(&'a self, visit: &'a mut (dyn FnMut(Record) + Send)) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut scan = Scan::new(&self.connection, names::ALL_RECORDS.as_bytes()).await?;
+            while let Some(names) = scan.next().await? {
+                for names in names.chunks(WHOLE_RECORDS_AT_A_TIME) {
+                    let reads =
+                        Vec::from_iter(names.iter().map(|name| self.read_named(&READ, name.as_bytes())));
+                    try_join_all(reads).await?.into_iter().flatten().for_each(&mut *visit);
+                }
+            }
+            Ok(())
         })
     }
 

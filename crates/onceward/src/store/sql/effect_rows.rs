@@ -4,12 +4,11 @@ use super::value::{Row, Value, params};
 use crate::error::Result;
 use crate::model::effect::{Call, Doubt, EffectState, Frozen, Identity, NewEffect, Outcome, Progress};
 use crate::model::time::Time;
+use crate::model::trace::Trace;
 
 /// In the order of the arguments of the SQL function `enqueue`.
-pub(crate) fn new_row(effect: &NewEffect) -> [Value<'_>; 8] {
-    let NewEffect {
-        kind, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, ..
-    } = effect;
+pub(crate) fn new_row(effect: &NewEffect) -> [Value<'_>; 9] {
+    let NewEffect { kind, event_id, payload, recipient, ordering_key, not_before, delay, trace, .. } = effect;
     params![
         kind,
         event_id,
@@ -18,11 +17,13 @@ pub(crate) fn new_row(effect: &NewEffect) -> [Value<'_>; 8] {
         ordering_key.as_ref(),
         *not_before,
         *delay,
-        traceparent.as_ref()
+        trace.as_ref().map(|trace| &trace.parent),
+        trace.as_ref().and_then(|trace| trace.state.as_ref())
     ]
 }
 
 pub(super) fn identity(row: &Row) -> Result<Identity> {
+    let state = row.maybe("tracestate")?;
     Ok(Identity {
         id: row.get("id")?,
         key: row.get("key")?,
@@ -31,7 +32,7 @@ pub(super) fn identity(row: &Row) -> Result<Identity> {
         recipient: row.get("recipient")?,
         ordering_key: row.maybe("ordering_key")?,
         payload: row.maybe("payload")?,
-        traceparent: row.maybe("traceparent")?,
+        trace: row.maybe("traceparent")?.map(|parent| Trace { parent, state }),
     })
 }
 
@@ -48,12 +49,12 @@ fn shared_progress(row: &Row, since: Time) -> Result<Progress> {
     })
 }
 
-pub(super) fn closed_progress(row: &Row) -> Result<Progress> {
+pub(crate) fn closed_progress(row: &Row) -> Result<Progress> {
     let shared = shared_progress(row, row.get("finished_at")?)?;
     Ok(Progress { due_at: None, cancel_asked: shared.state == EffectState::Cancelled, ..shared })
 }
 
-pub(super) fn open_progress(row: &Row) -> Result<Progress> {
+pub(crate) fn open_progress(row: &Row) -> Result<Progress> {
     let frozen = row.maybe("provider_key")?.zip(row.maybe("request")?);
     let keyed_at = row.maybe("keyed_at")?;
     let doubt = row.maybe("doubt_attempt")?.zip(row.maybe("doubt_until")?);

@@ -11,7 +11,7 @@ use crate::model::request::{Change, Claim, RequestId};
 use crate::model::token::Token;
 use crate::store::keys::contract::KeyWrite;
 
-statements!("keys.sql": COMPLETE, RENEW, START, RELEASE, ABANDON, EVICT, SETTLE, LOCK, UNLOCK);
+statements!("keys.sql": COMPLETE, RENEW, START, RELEASE, ABANDON, EVICT, SETTLE, ERASE, LOCK, UNLOCK);
 
 pub(crate) async fn change(
     db: &mut dyn Connection,
@@ -34,6 +34,9 @@ pub(crate) async fn change(
         Change::Evict { deadline } => db.all(&EVICT, &params![key, scope, caller, token, *deadline]).await,
         Change::Settle { answer, token: new_token } => {
             db.all(&SETTLE, &params![key, scope, caller, token, answer, *new_token]).await
+        }
+        Change::Erase { answer, summary } => {
+            db.all(&ERASE, &params![key, scope, caller, token, answer, summary]).await
         }
     };
     Ok(!changed?.is_empty())

@@ -1,6 +1,7 @@
 //! The operations that are the same series of statements in every database, and the plumbing to run statements.
 //! No SQL is here: each database has its own text for each statement.
 
+pub(super) mod clearing;
 pub(super) mod connection;
 pub(super) mod counters;
 pub(super) mod effect_rows;

@@ -216,6 +216,7 @@ fn counts<'a>(effects: impl Iterator<Item = &'a LockedEffect>) -> Amounts<&'a st
             (counters::CONFLICTS, outcomes().filter(|outcome| outcome.key_seen).count() as i64),
             (counters::FAILURES, entered(Failed).max(0)),
             (counters::RESENDS, resent.into()),
+            (counters::SETTLED, i64::from(entered(Succeeded) > 0 && attempts.is_empty())),
             (counters::SUCCEEDED, entered(Succeeded)),
             (counters::CANCELLED, entered(Cancelled)),
         ] {

@@ -23,15 +23,15 @@ macro_rules! statements {
 pub(in crate::store) use statements;
 
 /// The name and text of each file in the calling module's `statements/` folder.
-pub(crate) type Files = [(&'static str, &'static str); 13];
+pub(crate) type Files = [(&'static str, &'static str); 14];
 
 /// Includes a database's [`Files`]. `operations.sql` is the database's own. Each of the others must have the
 /// same statements in every database, which the conformance suite checks.
 macro_rules! statement_files {
     () => {
         statement_files!(
-            "audit.sql", "core.sql", "counters.sql", "effect_records.sql", "effects.sql", "events.sql",
-            "keys.sql", "ledger.sql", "names.sql", "operations.sql", "overview.sql", "queue.sql",
+            "audit.sql", "clearing.sql", "core.sql", "counters.sql", "effect_records.sql", "effects.sql",
+            "events.sql", "keys.sql", "ledger.sql", "names.sql", "operations.sql", "overview.sql", "queue.sql",
             "remote.sql"
         )
     };

@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use super::connection::Connection;
-use super::counters;
 use super::statement::statements;
-use super::value::{column, params};
+use super::value::params;
+use super::{clearing, counters};
 use crate::error::{Error, Result};
 use crate::model::operator::Operator;
 use crate::model::records::Names;
 
 statements!("audit.sql": APPEND);
-statements!("effects.sql": CLEAR_RESULTS, CLEAR_PAYLOADS, CLEAR_ATTEMPTS);
 statements!("events.sql": SWEEP_MARKS);
 statements!("keys.sql": SWEEP_KEYS, SWEEP_HARMLESS, SWEEP_LOCKS);
 statements!("names.sql": LOCK, WRITE);
@@ -30,9 +29,13 @@ pub(crate) enum Sweep<'a> {
     Polls,
     /// The rows that counting appends. Their amounts move into the totals.
     Counters,
-    /// The payloads and responses of a type's effects that closed longer than `retention` ago.
+    /// The contents of a type's effects that closed longer than `retention` ago.
     Payloads {
         kind: &'a str,
+        retention: Duration,
+    },
+    /// The contents of the set-aside events that closed longer than `retention` ago.
+    Events {
         retention: Duration,
     },
 }
@@ -63,19 +66,10 @@ pub(crate) async fn sweep(db: &mut dyn Connection, what: Sweep<'_>, limit: usize
         Sweep::Marks => &SWEEP_MARKS,
         Sweep::Polls => &SWEEP_POLLS,
         Sweep::Counters => return counters::fold(db, limit).await,
-        Sweep::Payloads { kind, retention } => return clear_payloads(db, kind, retention, limit).await,
+        Sweep::Payloads { kind, retention } => {
+            return clearing::expired_effects(db, kind, retention, limit).await;
+        }
+        Sweep::Events { retention } => return clearing::expired_events(db, retention, limit).await,
     };
     Ok(db.all(statement, &params![limit]).await?.len())
-}
-
-async fn clear_payloads(
-    db: &mut dyn Connection,
-    kind: &str,
-    retention: Duration,
-    limit: usize,
-) -> Result<usize> {
-    let ids: Vec<i64> = column(&db.all(&CLEAR_RESULTS, &params![kind, retention, limit]).await?, "id")?;
-    db.batch(&CLEAR_PAYLOADS, ids.iter().map(|id| params![*id])).await?;
-    db.batch(&CLEAR_ATTEMPTS, ids.iter().map(|id| params![*id])).await?;
-    Ok(ids.len())
 }

@@ -69,7 +69,7 @@ impl<D: Driver> Operations for D {
     async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>> {
         let rows = effects
             .iter()
-            .map(|effect| joined::<10>(&[&new_row(effect), &params![&effect.key, &effect.digest]]));
+            .map(|effect| joined::<11>(&[&new_row(effect), &params![&effect.key, &effect.digest]]));
         let mut added: HashSet<String> = column(&self.sql().batch(&ADD_EFFECTS, rows).await?, "key")?;
         let (mut results, mut duplicates) = (Vec::with_capacity(effects.len()), Amounts::new());
         for NewEffect { key, kind, digest, .. } in effects {

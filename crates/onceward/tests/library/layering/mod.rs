@@ -33,6 +33,7 @@ const SERVER: &[&[&str]] = &[
     &["redaction", "standard_webhooks", "styles"],
     &["config"],
     &["listener", "sheets"],
+    &["traces"],
     &["consumers", "gateway", "providers"],
     &["admin", "intake"],
     &["names"],

@@ -59,23 +59,33 @@ export function get(path, params = {}) {
  * @param {object} body
  */
 export function post(path, body) {
-  return call(path, { method: "POST", body: stringify(body) });
+  return call(path, { method: "POST", body: stringify(body) }, " The action may have been taken: check the audit log before you repeat it.");
+}
+
+/**
+ * Has the server read a text or a file. This changes nothing.
+ * @param {string} path Under `/v1/`.
+ * @param {Params} params
+ * @param {Blob} file
+ */
+export function examine(path, params, file) {
+  return call(path + query(params), { method: "POST", body: file });
 }
 
 /**
  * @param {string} path
  * @param {RequestInit} request
+ * @param {string} [warning] What to add if no answer comes.
  */
-async function call(path, request) {
+async function call(path, request, warning = "") {
   const token = sessionStorage.getItem(TOKEN);
-  const headers = new Headers(request.body ? { "Content-Type": "application/json" } : {});
+  const headers = new Headers(typeof request.body === "string" ? { "Content-Type": "application/json" } : {});
   if (token) headers.set("Authorization", `Bearer ${token}`);
   let response, text;
   try {
     response = await fetch(`v1/${path}`, { ...request, headers, cache: "no-store" });
     text = await response.text();
   } catch {
-    const warning = request.body ? " The action may have been taken: check the audit log before you repeat it." : "";
     throw new ApiError(0, `Onceward did not answer.${warning}`);
   }
   if (response.ok) return text ? parse(text) : null;

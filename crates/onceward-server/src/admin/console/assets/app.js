@@ -1,13 +1,14 @@
 // Starts the console, and shows the page that the address names: #/PAGE[/ID][?QUERY].
-import { auditPage } from "./audit-page.js";
+import { auditEntryPage, auditPage } from "./audit-page.js";
 import { fill, h } from "./dom.js";
 import { effectPage } from "./effect-page.js";
 import { effectsPage } from "./effects-page.js";
 import { eventPage, eventsPage } from "./events-page.js";
 import { ledgerPage } from "./ledger-page.js";
 import { keepingFocus } from "./live.js";
+import { followLinks, remembered } from "./navigation.js";
 import { overviewPage } from "./overview-page.js";
-import { requestsPage } from "./requests-page.js";
+import { requestPage, requestsPage } from "./requests-page.js";
 import { searchPage } from "./search-page.js";
 import { drawShell } from "./shell.js";
 import { signedIn } from "./sign-in.js";
@@ -24,8 +25,10 @@ const PAGES = new Map(Object.entries({
   events: eventsPage,
   "events/": eventPage,
   requests: requestsPage,
+  "requests/": requestPage,
   ledger: ledgerPage,
   audit: auditPage,
+  "audit/": auditEntryPage,
   search: searchPage,
 }));
 
@@ -36,8 +39,10 @@ const main = h("main", { class: "stack", tabindex: -1 });
 const markCurrent = drawShell(main);
 let visit = new AbortController();
 let shownPath = "";
+followLinks();
 
-async function show() {
+/** @param {Event} [cause] */
+async function show(cause) {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
@@ -60,13 +65,11 @@ async function show() {
   keepingFocus(main, () => fill(main, content));
   main.ariaBusy = null;
   document.title = `${main.querySelector("h1")?.textContent} · Onceward`;
-  if (path !== shownPath || name === "search") {
-    main.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }
+  if (path !== shownPath || name === "search") main.focus({ preventScroll: true });
+  if (cause?.type === "hashchange") scrollTo(0, remembered("scroll"));
   shownPath = path;
 }
 
 addEventListener("hashchange", show);
-addEventListener("acted", show);
+addEventListener("refresh", show);
 show();

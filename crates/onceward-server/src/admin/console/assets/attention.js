@@ -5,8 +5,8 @@ import { h } from "./dom.js";
 import { ACTIONS } from "./effect-actions.js";
 import { clock, count } from "./format.js";
 import { icon } from "./icons.js";
-import { pauseButton } from "./other-actions.js";
-import { actionButton, buttons, card, href, notice } from "./widgets.js";
+import { pauseButton } from "./provider-actions.js";
+import { actionButton, buttons, card, href, notice, withTimes } from "./widgets.js";
 
 /**
  * @param {string} label
@@ -14,8 +14,16 @@ import { actionButton, buttons, card, href, notice } from "./widgets.js";
  */
 const go = (label, address, style = "") => h("a", { class: `button ${style}`, href: address }, label);
 
-/** @type {Record<string, (subject: string) => { advice: string, controls: Child[] }>} */
+/** @type {Record<string, (subject: string, item: Attention) => { advice: string, controls: Child[] }>} */
 const REMEDIES = {
+  provider_failing: (name) => ({
+    advice: "Nothing is lost.",
+    controls: [pauseButton(name, false), go("View", href("effects", { state: "pending", provider: name }))],
+  }),
+  blocked_effects: (_type, { effect }) => ({
+    advice: "They wait behind another effect.",
+    controls: [go("See what blocks them", href("effects", {}, effect ?? ""), "primary")],
+  }),
   unknown_effects: (type) => ({
     advice: "The provider may or may not have acted, so Onceward needs a lookup or an operator to settle them.",
     controls: [go("Settle", href("unknown", { type }), "primary")],
@@ -59,11 +67,11 @@ const REMEDIES = {
 export function attention(items) {
   if (!items.length) return notice("good", h("strong", {}, "Nothing needs a person."));
   return card("Needs a person", h("ul", { class: "rows" }, items.map((item) => {
-    const remedy = REMEDIES[item.kind]?.(item.subject ?? "");
+    const remedy = REMEDIES[item.kind]?.(item.subject ?? "", item);
     const [headline, ...rest] = item.message.split(/(?<=\.) /);
     return h("li", { class: "attention" },
       h("span", { class: `mark ${item.level === "critical" ? "bad" : "warn"}`, role: "img", "aria-label": item.level }, icon("alert")),
-      h("div", { class: "grow" }, h("strong", {}, headline), h("small", { title: item.command }, rest.join(" ") || (remedy?.advice ?? item.command))),
+      h("div", { class: "grow" }, h("strong", {}, withTimes(headline)), h("small", { title: item.command }, withTimes(rest.join(" ") || (remedy?.advice ?? item.command)))),
       remedy && buttons(...remedy.controls),
     );
   })));
@@ -83,7 +91,7 @@ export function whatHappened({ items }) {
     if (run.errors > worst.errors) worst = run;
   }
   /** @param {number} start */
-  const succeededFrom = (start) => `${count(sum(called.slice(start).map((item) => item.succeeded)), "effect")} succeeded`;
+  const succeededFrom = (start) => `${count(sum(called.slice(start).map((item) => item.succeeded)), "call")} succeeded`;
   if (!worst.errors) return `${succeededFrom(0)} in this period.`;
   const trouble = `${count(worst.errors, "provider call")} did not succeed`;
   const from = clock(called[worst.first].at);

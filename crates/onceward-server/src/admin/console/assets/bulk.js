@@ -5,7 +5,7 @@ import { ask } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { evidenceFor } from "./evidence.js";
 import { count, messageOf, number } from "./format.js";
-import { code, failure, notice } from "./widgets.js";
+import { code, failure, notice, withTimes } from "./widgets.js";
 
 /** @import { Action } from "./effect-actions.js" */
 /** @import { Controls, Signature } from "./dialog.js" */
@@ -33,10 +33,10 @@ export function actOnMatching(action, filter) {
     offer(null);
     if (!dated) return void fill(preview, "Give the time, to see which effects those records cover.");
     try {
-      const { done, refused } = await dryRun(dated, filter, preview, signal);
+      const { done, refused, unsettled } = await dryRun(dated, filter, preview, signal);
       if (signal.aborted) return;
       previewed = { action: dated, keys: done };
-      fill(preview, keyList(`This applies to ${count(done.length, "effect")}`, done), skippedNotice(refused));
+      fill(preview, keyList(`This applies to ${count(done.length, "effect")}`, done), warning(refused, "left out"), warning(unsettled, "would still need a person"));
       if (done.length) offer(`${action.verb} (${number(done.length)})`);
     } catch (error) {
       if (!signal.aborted) fill(preview, failure(error));
@@ -63,14 +63,12 @@ export function actOnMatching(action, filter) {
  */
 async function dryRun(action, filter, display, signal) {
   const by = { reason: "preview", operator: session.name === null ? "preview" : undefined };
-  /** @type {BulkResult} */
-  const results = { done: [], refused: [] };
+  const results = noResults();
   let after;
   do {
     fill(display, `Previewing… ${number(results.done.length)} so far`, h("progress", { "aria-label": "Preview" }));
     const step = await post(`effects/actions/${action.route}`, { ...by, ...action.fields, filter, after, dry_run: true });
-    results.done.push(...step.done);
-    results.refused.push(...step.refused);
+    add(results, step);
     after = step.next;
   } while (after != null && !signal.aborted);
   return results;
@@ -85,24 +83,26 @@ async function dryRun(action, filter, display, signal) {
  * @param {Controls} controls
  */
 export async function actOnKeys(action, keys, by, display, { signal, offer }) {
-  /** @type {BulkResult} */
-  const results = { done: [], refused: [] };
-  const summary = () => `${action.done}: ${number(results.done.length)} of ${count(keys.length, "effect")}.`;
+  const results = noResults();
+  const summary = () => {
+    const states = Object.entries(results.states).map(([state, amount]) => `${number(amount)} ${state}`).join(", ");
+    return `${action.done}: ${number(results.done.length)} of ${count(keys.length, "effect")}.${states && ` Now ${states}.`}`;
+  };
   // A list is used only once: an effect on it may since have been sent again, and be in doubt about the new call.
   offer(null);
   try {
     for (let start = 0; start < keys.length && !signal.aborted; start += BATCH) {
       fill(display, summary(), h("progress", { max: keys.length, value: start, "aria-label": "Progress" }));
       const step = await post(`effects/actions/${action.route}`, { ...by, ...action.fields, keys: keys.slice(start, start + BATCH) });
-      results.done.push(...step.done);
-      results.refused.push(...step.refused);
+      add(results, step);
     }
   } catch (error) {
     throw new Error(`Stopped early. ${summary()} ${messageOf(error)}`, { cause: error });
   } finally {
-    fill(display, summary(), skippedNotice(results.refused));
+    fill(display, summary(), warning(results.refused, "left out"), warning(results.unsettled, "not settled"));
   }
   if (results.refused.length) throw new Error(`${summary()} The others were left as they were.`);
+  if (results.unsettled.length) throw new Error(`It did not settle ${count(results.unsettled.length, "effect")}.`);
   return summary();
 }
 
@@ -116,8 +116,25 @@ export function keyList(title, lines) {
   return h("details", {}, h("summary", {}, title), code([...lines.slice(0, SHOWN), ...rest].join("\n")));
 }
 
-/** @param {Refusal[]} refused */
-function skippedNotice(refused) {
-  const lines = refused.map(({ key, detail }) => (detail.includes(key) ? detail : `${key}: ${detail}`));
-  return lines.length > 0 && notice("warn", keyList(`${count(lines.length, "effect")} left out`, lines), h("small", {}, lines[0]));
+/**
+ * @param {Refusal[]} effects
+ * @param {string} what
+ */
+function warning(effects, what) {
+  const lines = effects.map(({ key, detail }) => (detail.includes(key) ? detail : `${key}: ${detail}`));
+  return lines.length > 0 && notice("warn", keyList(`${count(lines.length, "effect")} ${what}`, lines), h("small", {}, withTimes(lines[0])));
+}
+
+/** @returns {BulkResult} */
+const noResults = () => ({ done: [], refused: [], unsettled: [], states: {} });
+
+/**
+ * @param {BulkResult} results
+ * @param {Partial<BulkResult>} step
+ */
+function add(results, { done = [], refused = [], unsettled = [], states = {} }) {
+  results.done.push(...done);
+  results.refused.push(...refused);
+  results.unsettled.push(...unsettled);
+  for (const [state, amount] of Object.entries(states)) results.states[state] = (results.states[state] ?? 0) + amount;
 }

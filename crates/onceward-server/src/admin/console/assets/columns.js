@@ -1,8 +1,8 @@
 // How each kind of record is laid out in a table, on its own page and among search results.
 import { h } from "./dom.js";
 import { number, sentence } from "./format.js";
-import { resolveRequestButtons } from "./other-actions.js";
-import { badge, effectLink, href, searchLink, time } from "./widgets.js";
+import { resolveRequestButtons, shortCaller } from "./request-actions.js";
+import { badge, effectLink, href, requestLink, searchLink, time, withTimes } from "./widgets.js";
 
 /** @import { Column } from "./table.js" */
 
@@ -23,24 +23,24 @@ export const EVENTS = [
   ["Event", (event) => h("a", { class: "mono", href: href("events", {}, event.id) }, event.event_id || `No id (#${event.id})`)],
   ["Consumer", (event) => event.consumer],
   ["State", (event) => badge(event.state)],
-  ["Why", (event) => excerpt(event.reason), "wide"],
+  ["Why", (event) => excerpt(event.cleared ? "Cleared" : event.reason), "wide"],
   ["Deliveries", (event) => number(event.deliveries), "numeric"],
   ["Received", (event) => time(event.received_at)],
 ];
 
 /** @type {Column<KeyedRequest>[]} */
 export const REQUESTS = [
-  ["Key", (request) => h("span", { class: "mono", title: `Caller ${request.caller}` }, request.key)],
+  ["Key", requestLink],
+  ["Caller", (request) => h("span", { class: "mono", title: request.caller }, shortCaller(request.caller))],
   ["Request", (request) => request.request],
   ["Scope", (request) => request.scope],
   ["State", (request) => badge(request.state)],
   ["Claimed", (request) => time(request.created_at)],
-  ["Deadline", (request) => time(request.deadline)],
   ["Outcome", (request) => (request.state === "unknown" ? resolveRequestButtons(request) : String(request.status ?? ""))],
 ];
 
 /** @param {Balance | Entry} record */
-const accountLink = ({ account, unit }) => h("a", { class: "mono", href: href("ledger", { account, unit }) }, account);
+const accountLink = ({ account }) => h("a", { class: "mono", href: href("ledger", { account }) }, account);
 
 /** @type {Column<Balance>[]} */
 export const BALANCES = [
@@ -58,11 +58,20 @@ export const ENTRIES = [
   ["Amount", (entry) => `${Number(entry.amount) > 0 ? "+" : ""}${number(entry.amount)} ${entry.unit}`, "numeric"],
 ];
 
+/** @param {AuditEntry} entry */
+export function targetLink({ action, target }) {
+  const [group] = action.split(".");
+  if (group === "effects") return effectLink(target);
+  if (group === "events" && /^\d+$/.test(target) && action !== "events.forget_refusal") return h("a", { href: href("events", {}, target) }, `Event #${target}`);
+  return group === "requests" ? searchLink(target) : target;
+}
+
 /** @type {Column<AuditEntry>[]} */
 export const AUDIT = [
+  ["Entry", (entry) => h("a", { class: "number", href: href("audit", {}, entry.id) }, `#${entry.id}`)],
   ["When", (entry) => time(entry.at)],
   ["Operator", (entry) => entry.operator],
   ["Action", (entry) => h("span", { class: "badge plain" }, entry.action)],
-  ["Target", (entry) => (entry.action.startsWith("effects.") ? effectLink(entry.target) : entry.target)],
-  ["Reason", (entry) => h("div", {}, entry.reason, h("small", {}, entry.detail)), "wide"],
+  ["Target", targetLink],
+  ["Reason", (entry) => h("div", {}, entry.reason, h("small", {}, withTimes(entry.detail))), "wide"],
 ];

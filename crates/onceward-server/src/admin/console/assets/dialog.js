@@ -1,6 +1,7 @@
 // The dialog that every operator action goes through: what it does, its danger, and the reason.
 import { session } from "./api.js";
 import { fill, form, h } from "./dom.js";
+import { refresh } from "./navigation.js";
 import { buttons, failure, field, notice } from "./widgets.js";
 
 const OPERATOR = "onceward.operator";
@@ -15,7 +16,7 @@ const OPERATOR = "onceward.operator";
  * @property {string} [reason] The reason field's initial text.
  * @property {Child[]} [body]
  * @property {(controls: Controls) => void} [opened]
- * @property {(by: Signature, values: Record<string, string>, controls: Controls) => Promise<string>} act Takes the action, and returns a message that says what was done.
+ * @property {(by: Signature, values: Record<string, string>, controls: Controls) => Promise<string | HTMLElement>} act Takes the action, and says what came of it. Plain text is good news.
  */
 
 /** @typedef {{ reason: string, operator?: string }} Signature */
@@ -56,11 +57,11 @@ export function ask(question) {
     try {
       announce(await question.act({ reason: values.reason, operator: values.operator }, values, controls));
       dialog.close();
-      dispatchEvent(new Event("acted"));
+      refresh();
     } catch (error) {
       if (dialog.open) fill(problem, failure(error)).scrollIntoView({ block: "nearest" });
       else announce(failure(error));
-      dialog.addEventListener("close", () => dispatchEvent(new Event("acted")));
+      dialog.addEventListener("close", refresh);
       acting = false;
       submit.removeAttribute("aria-disabled");
     }

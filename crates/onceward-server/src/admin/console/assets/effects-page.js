@@ -2,25 +2,24 @@
 import { get } from "./api.js";
 import { actOnMatching } from "./bulk.js";
 import { EFFECTS } from "./columns.js";
-import { form, h } from "./dom.js";
+import { h } from "./dom.js";
 import { ACTIONS } from "./effect-actions.js";
+import { chosen, filterForm, PERIODS } from "./filters.js";
 import { pagedTable } from "./table.js";
-import { actionButton, field, heading, href, tabs } from "./widgets.js";
+import { actionButton, heading, href, tabs } from "./widgets.js";
 
 const STATES = ["", "pending", "sending", "unknown", "partial", "failed", "succeeded", "cancelled"];
-const FILTERS = ["state", "type", "provider", "error", "since"];
+const FILTERS = ["state", "type", "provider", "event_id", "recipient", "trace_id", "error", "since"];
 
 /** @param {Visit} visit */
 export async function effectsPage({ params }) {
-  const filter = Object.fromEntries([...params].filter(([name, value]) => value && FILTERS.includes(name)));
+  const filter = chosen(params, FILTERS);
   const { state = "" } = filter;
   /** @type {[Status, HTMLElement]} */
   const [status, list] = await Promise.all([get("status"), pagedTable("effects", { ...filter, order: "newest" }, EFFECTS, "No effect matches.")]);
 
-  /** @type {(name: string, choices: string[]) => HTMLElement} */
-  const select = (name, choices) => h("select", { name },
-    [...new Set(["", ...choices, filter[name] ?? ""])].map((value) => h("option", { value, selected: value === filter[name] }, value || "Any")),
-  );
+  /** @type {import("./filters.js").Filter[]} */
+  const fromSearch = [["event_id", "Event id"], ["recipient", "Recipient"], ["trace_id", "Trace id"]];
   return [
     heading("Effects", "Each is one outside call that must happen once. Newest first.",
       state === "unknown" && h("a", { class: "button primary", href: href("unknown", { type: filter.type }) }, "Settle"),
@@ -28,13 +27,13 @@ export async function effectsPage({ params }) {
       ["pending", "failed"].includes(state) && actionButton("Cancel all matching", () => actOnMatching(ACTIONS.cancel, filter)),
     ),
     tabs("State", STATES, state, (choice) => href("effects", { ...filter, state: choice })),
-    form({ class: "filters" }, (values) => (location.hash = href("effects", { state, ...values })),
-      field("Type", select("type", status.types.map((row) => row.type))),
-      field("Provider", select("provider", status.providers.map((row) => row.name))),
-      field("Enqueued within", select("since", ["15m", "1h", "3h", "24h", "7d"])),
-      field("Error contains", h("input", { name: "error", value: filter.error })),
-      h("button", { class: "button" }, "Filter"),
-    ),
+    filterForm("effects", filter, [
+      ["type", "Type", status.types.map((row) => row.type)],
+      ["provider", "Provider", status.providers.map((row) => row.name)],
+      ["since", "Enqueued within", PERIODS],
+      ["error", "Error contains"],
+      ...fromSearch.filter(([name]) => filter[name]),
+    ]),
     list,
   ];
 }

@@ -45,3 +45,14 @@ export function sentence(text) {
 export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
+
+/**
+ * Bytes in hexadecimal, 16 to a line, beside the letters among them.
+ * @param {string} base64
+ */
+export function hexDump(base64) {
+  const lines = atob(base64).match(/[^]{1,16}/g) ?? [];
+  /** @param {string} line */
+  const hex = (line) => [...line].map((byte) => byte.charCodeAt(0).toString(16).padStart(2, "0")).join(" ");
+  return lines.map((line) => `${hex(line).padEnd(47)}  ${line.replace(/[^ -~]/g, ".")}`).join("\n");
+}

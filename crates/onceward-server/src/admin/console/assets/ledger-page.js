@@ -1,27 +1,33 @@
-// One account's balance and entries.
+// One account's balance and entries, in each of its units.
 import { get } from "./api.js";
 import { ENTRIES } from "./columns.js";
 import { form, h } from "./dom.js";
 import { number } from "./format.js";
+import { go } from "./navigation.js";
 import { pagedTable } from "./table.js";
 import { empty, field, heading, href } from "./widgets.js";
 
 /** @param {Visit} visit */
 export async function ledgerPage({ params }) {
   const account = params.get("account");
-  const unit = params.get("unit") ?? "points";
   const head = [
-    heading("Ledger", "Entries are only ever added, and a balance is always their sum."),
-    form({ class: "filters" }, (values) => (location.hash = href("ledger", values)),
+    heading("Ledger", "Entries are only ever added, and a balance is always their sum. Newest first."),
+    form({ class: "filters" }, (values) => go(href("ledger", values)),
       field("Account", h("input", { name: "account", value: account, required: true, autocapitalize: "off" })),
-      field("Unit", h("input", { name: "unit", value: unit, autocapitalize: "off" })),
       h("button", { class: "button" }, "Show"),
     ),
   ];
-  if (!account) return [...head, h("div", { class: "card" }, empty("Name an account to see its entries. Searching for it shows its balance in every unit."))];
+  /** @param {string} text */
+  const saying = (text) => [...head, h("div", { class: "card" }, empty(text))];
+  if (!account) return saying("Name an account to see its entries.");
 
   const path = `ledger/accounts/${encodeURIComponent(account)}`;
-  /** @type {[Balance, HTMLElement]} */
-  const [{ balance }, entries] = await Promise.all([get(path, { unit }), pagedTable(`${path}/entries`, { unit }, ENTRIES, `This account has no entries in ${unit}.`)]);
-  return [...head, h("dl", { class: "card balance" }, h("dt", {}, `Balance of ${account}`), h("dd", {}, `${number(balance)} ${unit}`)), entries];
+  /** @type {Listing<Balance>} */
+  const { items: balances } = await get(`${path}/balances`);
+  if (!balances.length) return saying("This account has no entries in any unit. Case matters.");
+  const units = await Promise.all(balances.map(async ({ unit, balance }) => [
+    h("dl", { class: "card balance" }, h("dt", {}, `Balance of ${account}`), h("dd", {}, `${number(balance)} ${unit}`)),
+    await pagedTable(`${path}/entries`, { unit, order: "newest" }, ENTRIES, `This account has no entries in ${unit}.`),
+  ]));
+  return [...head, ...units.flat()];
 }

@@ -1,11 +1,11 @@
-// The first page: what needs a person, the six effect metrics, charts, and each provider's health.
+// The first page: what needs a person, each provider's health, the six effect metrics, and charts.
 import { get } from "./api.js";
 import { attention, whatHappened } from "./attention.js";
 import { chart, sum } from "./chart.js";
 import { h } from "./dom.js";
 import { duration, number, sentence } from "./format.js";
 import { live } from "./live.js";
-import { pauseButton } from "./other-actions.js";
+import { pauseButton } from "./provider-actions.js";
 import { table } from "./table.js";
 import { badge, card, empty, heading, href, tabs, time } from "./widgets.js";
 
@@ -20,12 +20,18 @@ export function overviewPage({ params, signal }) {
   const chosen = PERIODS.find((period) => period === params.get("since"));
   return live(signal, async () => {
     /** @type {[Status, Activity]} */
-    const [status, activity] = await Promise.all([get("status"), get("history", { since: chosen ?? DEFAULT_PERIOD })]);
+    const [status, history] = await Promise.all([get("status"), get("history", { since: chosen ?? DEFAULT_PERIOD })]);
+    // An effect that an operator or a lookup settled had no call that succeeded.
+    const activity = { ...history, items: history.items.map((item) => ({ ...item, succeeded: Math.max(0, item.succeeded - item.settled) })) };
+    const failing = status.attention.filter(({ kind }) => kind === "provider_failing").map(({ subject }) => subject);
     const since = chosen ?? fittingPeriod(activity);
     const minutes = MINUTES.get(since) ?? 0;
     return [
       heading("Overview", whatHappened(activity), tabs("Period", PERIODS, since, (period) => href("", { since: period }))),
       attention(status.attention),
+      card("Providers", status.providers.length
+        ? h("ul", { class: "rows" }, status.providers.map((each) => provider(each, failing.includes(each.name))))
+        : empty("No worker has registered a provider yet.")),
       metrics(status),
       h("div", { class: "split" },
         card("Calls to providers", chart("Calls to providers", activity, minutes, [
@@ -34,7 +40,6 @@ export function overviewPage({ params, signal }) {
         ])),
         card("Duplicates stopped", chart("Duplicates stopped", activity, minutes, [{ measure: "duplicates", label: "skipped", tone: "info" }])),
       ),
-      card("Providers", status.providers.length ? h("ul", { class: "rows" }, status.providers.map(provider)) : empty("No worker has registered a provider yet.")),
       card("Effects by type", status.types.length ? table(TYPES, status.types) : empty("No effect has been enqueued yet.")),
     ];
   });
@@ -73,16 +78,19 @@ function health({ paused, errors, unknown, failed, waiting }) {
   return waiting ? "working" : "healthy";
 }
 
-/** @param {ProviderStatus} status */
-function provider(status) {
+/**
+ * @param {ProviderStatus} status
+ * @param {boolean} isFailing
+ */
+function provider(status, isFailing) {
   const { name, waiting, unknown, failed } = status;
   const errors = status.errors.map(({ state, error, count, since }) => h("li", {},
     h("a", { href: href("effects", { provider: name, state, error }) }, `${number(count)} ${state}`),
-    h("span", { class: "excerpt mono", title: error }, error),
+    h("span", { class: "excerpt mono", title: error }, error === "…" ? "Other errors" : error),
     h("span", { class: "muted" }, "waiting since ", time(since)),
   ));
   return h("li", {},
-    h("div", { class: "grow" }, h("strong", {}, name), " ", badge(health(status)), h("small", {}, `${number(waiting)} waiting · ${number(unknown)} unknown · ${number(failed)} failed`)),
+    h("div", { class: "grow" }, h("strong", {}, name), " ", badge(isFailing ? "failing" : health(status)), h("small", {}, `${number(waiting)} waiting · ${number(unknown)} unknown · ${number(failed)} failed`)),
     pauseButton(name, status.paused),
     errors.length > 0 && h("ul", { class: "errors" }, errors),
   );

@@ -6,6 +6,7 @@ import { fill, form, h } from "./dom.js";
 import { number } from "./format.js";
 import { icon } from "./icons.js";
 import { poll } from "./live.js";
+import { go } from "./navigation.js";
 import { switchTheme } from "./theme.js";
 import { href } from "./widgets.js";
 
@@ -46,7 +47,7 @@ export function drawShell(main) {
   }
   recount();
   poll(new AbortController().signal, recount);
-  addEventListener("acted", recount);
+  addEventListener("refresh", recount);
 
   return (/** @type {string} */ current) => SECTIONS.forEach(({ page }, index) => (links[index].ariaCurrent = page === current ? "page" : null));
 }
@@ -55,7 +56,7 @@ function searchBox() {
   const input = h("input", {
     name: "q",
     type: "search",
-    placeholder: "Find a key, event id or account",
+    placeholder: "Key, event, recipient, account or trace",
     "aria-label": "Search",
     "aria-keyshortcuts": "/",
     autocomplete: "off",
@@ -69,7 +70,7 @@ function searchBox() {
     input.focus();
     input.select();
   });
-  return form({ class: "search", role: "search" }, ({ q }) => q && (location.hash = href("search", { q })), icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/"));
+  return form({ class: "search", role: "search" }, ({ q }) => q && go(href("search", { q })), icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/"));
 }
 
 function account() {

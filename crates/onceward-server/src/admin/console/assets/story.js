@@ -1,7 +1,7 @@
 // A timeline of what happened, in order: arrivals, ledger entries, attempts and operator actions.
 import { h } from "./dom.js";
 import { number, sentence } from "./format.js";
-import { code, effectLink, href, time, toneOf } from "./widgets.js";
+import { code, effectLink, href, time, toneOf, withTimes } from "./widgets.js";
 
 /** @typedef {{ at: string, tone: string, title: string, body?: Child[] }} Step */
 
@@ -32,13 +32,32 @@ export function effectSteps(effect, named = false) {
       attempt.response != null && h("details", {}, h("summary", {}, "The provider's answer"), code(attempt.response)),
     ],
   }));
-  const actions = effect.audit.map((entry) => ({
+  const actions = effect.audit.map((entry) => actionStep(entry, name()));
+  return [{ at: effect.created_at, tone: "plain", title: "Effect enqueued", body: [name()] }, ...actions, ...attempts];
+}
+
+/**
+ * @param {AuditEntry} entry
+ * @param {Child} name
+ * @returns {Step}
+ */
+function actionStep(entry, name) {
+  const link = h("a", { href: href("audit", {}, entry.id) }, `Audit entry #${entry.id}`);
+  return {
     at: entry.at,
     tone: "info",
     title: `${sentence(entry.action.replace("effects.", ""))} by ${entry.operator}`,
-    body: [name(), h("blockquote", {}, entry.reason), h("p", {}, entry.detail)],
-  }));
-  return [{ at: effect.created_at, tone: "plain", title: "Effect enqueued", body: [name()] }, ...actions, ...attempts];
+    body: [name, h("blockquote", {}, entry.reason), h("p", {}, withTimes(entry.detail), " ", link)],
+  };
+}
+
+/**
+ * @param {SetAsideEvent} event
+ * @returns {Step}
+ */
+export function setAsideStep({ id, received_at, consumer, state, reason }) {
+  const link = h("a", { href: href("events", {}, id) }, `Event #${id}`);
+  return { at: received_at, tone: "warn", title: `Event set aside by ${consumer}, now ${state}`, body: [h("p", {}, link, " ", reason)] };
 }
 
 /**
@@ -54,7 +73,7 @@ export function arrivalStep({ accepted_at, consumer, refused }) {
  * @returns {Step}
  */
 export function entryStep({ created_at, amount, unit, account, origin }) {
-  const link = h("a", { class: "mono", href: href("ledger", { account, unit }) }, account);
+  const link = h("a", { class: "mono", href: href("ledger", { account }) }, account);
   return { at: created_at, tone: "good", title: `Ledger ${origin}: ${number(amount)} ${unit}`, body: [h("p", {}, link)] };
 }
 

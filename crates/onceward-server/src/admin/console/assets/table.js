@@ -1,9 +1,11 @@
 // Tables, whole or a page at a time. On a phone each row becomes a labelled block.
-import { get } from "./api.js";
+import { get, query } from "./api.js";
 import { fill, h } from "./dom.js";
+import { remember, remembered } from "./navigation.js";
 import { empty, failure } from "./widgets.js";
 
 const PAGE = 50;
+const LARGEST_PAGE = 1000;
 
 /**
  * @template T
@@ -30,7 +32,7 @@ export function table(columns, items) {
 }
 
 /**
- * The first page of a list, with a button for the next.
+ * The first page of a list, with a button for the next. After Back or a refresh, it has as many rows as before.
  * @template T
  * @param {string} path
  * @param {Params} params
@@ -38,11 +40,19 @@ export function table(columns, items) {
  * @param {string} whenEmpty
  */
 export async function pagedTable(path, params, columns, whenEmpty) {
+  const name = path + query(params);
+  const wanted = Math.max(PAGE, remembered(name));
+  /** @type {T[]} */
+  const items = [];
   /** @type {Listing<T>} */
-  let page = await get(path, { ...params, limit: PAGE });
-  if (!page.items.length && page.next === null) return h("div", { class: "card" }, empty(whenEmpty));
+  let page = { items, next: null };
+  do {
+    page = await get(path, { ...params, limit: Math.min(wanted - items.length, LARGEST_PAGE), after: page.next });
+    items.push(...page.items);
+  } while (items.length < wanted && page.next !== null);
+  if (!items.length) return h("div", { class: "card" }, empty(whenEmpty));
 
-  const rows = table(columns, page.items);
+  const rows = table(columns, items);
   const more = h("button", { class: "button", click: showMore }, "Show more");
   const footer = h("footer", { hidden: page.next === null }, more);
   async function showMore() {
@@ -51,6 +61,7 @@ export async function pagedTable(path, params, columns, whenEmpty) {
       page = await get(path, { ...params, limit: PAGE, after: page.next });
       const added = page.items.map((item) => row(columns, item));
       rows.tBodies[0].append(...added);
+      remember(name, rows.tBodies[0].rows.length);
       added[0]?.querySelector("a")?.focus();
       fill(footer, more).hidden = page.next === null;
     } catch (error) {

@@ -6,6 +6,7 @@ import { h } from "./dom.js";
 import { ACTIONS } from "./effect-actions.js";
 import { count, number } from "./format.js";
 import { actOnPasted } from "./paste.js";
+import { pauseButton } from "./provider-actions.js";
 import { pagedTable } from "./table.js";
 import { actionButton, buttons, heading, href, notice, tabs } from "./widgets.js";
 
@@ -18,7 +19,7 @@ export async function unknownPage({ params, signal }) {
   const type = params.get("type") ?? first;
   const head = heading("Unknown outcomes", "The call went out and no clear answer came back. The provider may have acted, so sending again could do it twice.");
   // The address holds the type, so that the buttons never switch to another type once this one is settled.
-  if (type && !signal.aborted) history.replaceState(null, "", href("unknown", { type }));
+  if (type && !signal.aborted) history.replaceState(history.state, "", href("unknown", { type }));
   if (!counts.has(type)) {
     const onward = h("a", { href: first ? href("unknown", { type: first }) : href("") }, first ? `Go on to ${first}.` : "Back to the overview.");
     return [head, notice("good", h("strong", {}, first ? `No ${type} effect is unknown. ` : "No effect is unknown. "), onward)];
@@ -28,7 +29,7 @@ export async function unknownPage({ params, signal }) {
     head,
     tabs("Type", [...counts.keys()], type, (name) => href("unknown", { type: name }), (name) => `${name} · ${number(counts.get(name) ?? 0)}`),
     sending > 0 && notice("warn", `${count(sending, "call")} of this type may still be under way. Records that you read now may not show those calls.`),
-    steps(type, hasLookup),
+    steps(type, hasLookup, status.providers.find((provider) => provider.types.includes(type))),
     await pagedTable("effects", { state: "unknown", type }, EFFECTS, "These have just been settled."),
   ];
 }
@@ -36,8 +37,9 @@ export async function unknownPage({ params, signal }) {
 /**
  * @param {string} type
  * @param {boolean} hasLookup
+ * @param {ProviderStatus} [provider]
  */
-function steps(type, hasLookup) {
+function steps(type, hasLookup, provider) {
   const filter = { state: "unknown", type };
   /** @type {(title: string, text: string, ...controls: Child[]) => HTMLElement} */
   const step = (title, text, ...controls) => h("li", { class: "card" }, h("h2", {}, title), h("p", { class: "muted" }, text), buttons(...controls));
@@ -46,8 +48,10 @@ function steps(type, hasLookup) {
       ? step("Ask the provider", "The provider's own answer settles each effect. This is the safest way.",
         actionButton("Look up all", () => actOnMatching(ACTIONS.lookup, filter), "primary"),
       )
-      : step("Pause the provider", "This type has no lookup. Pause its provider on the overview and let its calls end, so that its records stay complete."),
-    step("Mark the applied effects", "Copy the keys or event ids from the provider's dashboard or export. Those effects become succeeded, and nothing is sent.",
+      : step("Pause the provider", "This type has no lookup. Pause its provider and let its calls end, so that its records stay complete.",
+        provider && pauseButton(provider.name, provider.paused),
+      ),
+    step("Mark the applied effects", "Paste the provider's export or a list from its dashboard, or choose the file. Those effects become succeeded, and nothing is sent.",
       actionButton("Paste applied list", () => actOnPasted(ACTIONS.applied, type, "Effects that the provider applied")),
     ),
     step("Send the others again", "Do this only once step 2 is complete. Marking an effect not applied sends it again: if it did happen, that is a duplicate. An effect whose call could still have been running after you read the records is left out.",

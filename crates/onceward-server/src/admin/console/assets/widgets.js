@@ -11,7 +11,7 @@ import { stringify } from "./json.js";
 const TONES = {
   succeeded: "good", applied: "good", completed: "good", healthy: "good", accepted: "good", retried: "good",
   unknown: "warn", partial: "warn", paused: "warn", needs_attention: "warn",
-  failed: "bad", refused: "bad", rejected: "bad", conflict: "bad", retrying: "bad",
+  failed: "bad", refused: "bad", rejected: "bad", conflict: "bad", retrying: "bad", failing: "bad",
   pending: "info", sending: "info", processing: "info", working: "info",
 };
 
@@ -36,6 +36,18 @@ export function href(page, params = {}, id) {
 
 /** @param {string} key */
 export const effectLink = (key) => h("a", { class: "mono", href: href("effects", {}, key) }, key);
+
+/** @param {KeyedRequest} request */
+export function requestLink({ key, scope, caller }) {
+  // The default scope is the empty one, so it cannot be left out.
+  return h("a", { class: "mono", href: `${href("requests", {}, key)}?${new URLSearchParams({ scope, caller })}` }, key);
+}
+
+/**
+ * A message from the server, with its times in the reader's zone.
+ * @param {string} text
+ */
+export const withTimes = (text) => text.split(/(\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((part, index) => (index % 2 ? time(part) : part));
 
 /** @param {string | null} text */
 export const searchLink = (text) => text && h("a", { class: "mono", href: href("search", { q: text }) }, text);

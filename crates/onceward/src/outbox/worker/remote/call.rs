@@ -37,6 +37,9 @@ pub struct RemoteCall {
     /// The W3C `traceparent` of the request or event that caused the effect.
     #[cfg_attr(feature = "utoipa6", schema(required))]
     pub traceparent: Option<String>,
+    /// The W3C `tracestate` that came with it.
+    #[cfg_attr(feature = "utoipa6", schema(required))]
+    pub tracestate: Option<String>,
     /// The effect's payload.
     #[cfg_attr(feature = "utoipa6", schema(value_type = Value))]
     pub payload: Box<RawValue>,
@@ -96,7 +99,8 @@ impl RemoteCall {
             event_id: identity.event_id.clone(),
             recipient: identity.recipient.clone(),
             ordering_key: identity.ordering_key.clone(),
-            traceparent: identity.traceparent.clone(),
+            traceparent: identity.trace.as_ref().map(|trace| trace.parent.clone()),
+            tracestate: identity.trace.as_ref().and_then(|trace| trace.state.clone()),
             payload: RawValue::from_string(payload).map_err(Error::store)?,
             generation: ticket.call.generation,
             attempt: ticket.call.attempt,

@@ -30,7 +30,7 @@ pub(super) fn run(desk: &Desk) -> BoxFuture<'_, Infallible> {
         }
         tokio::select! {
             never = schedule::poll(&desk.shared.db, |news| desk.deliver(&news)) => never,
-            never = housekeeping::run(&desk.shared, || desk.gates().kinds()) => never,
+            never = housekeeping::run(&desk.shared, &[]) => never,
             never = watch(desk) => never,
         }
     })

@@ -26,7 +26,11 @@ RETURNING 1
 INSERT INTO onceward.events_set_aside AS e (consumer, digest, event_id, state, reason, headers, body, received_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, onceward.now_ms())
 ON CONFLICT (consumer, digest) DO UPDATE
-SET state = CASE WHEN $8 THEN excluded.state ELSE e.state END, reason = excluded.reason, deliveries = e.deliveries + 1
+SET state = CASE WHEN $8 THEN excluded.state ELSE e.state END, deliveries = e.deliveries + 1,
+    -- A cleared conflict gets its contents back only if it is reopened.
+    reason = CASE WHEN $8 OR e.headers <> '' THEN excluded.reason ELSE e.reason END,
+    headers = CASE WHEN $8 AND e.headers = '' THEN excluded.headers ELSE e.headers END,
+    body = CASE WHEN $8 AND e.headers = '' THEN excluded.body ELSE e.body END
 
 -- name: MARK_RETRIED
 UPDATE onceward.events_set_aside SET state = 'retried' WHERE id = $1 AND consumer = $2 AND state <> 'retried'
@@ -43,11 +47,17 @@ UPDATE onceward.events_set_aside SET state = 'retried'
 WHERE event_id = $2 AND consumer = $1 AND state <> 'retried' AND (state <> 'conflict' OR body = $3)
 RETURNING id
 
+-- fragment: EVENT_RECORD
+id, received_at, deliveries, consumer, event_id, state, reason, headers = '' AS cleared
+
 -- name: FIND
-SELECT * FROM onceward.events_set_aside WHERE id = $1
+SELECT @EVENT_RECORD, headers, body FROM onceward.events_set_aside WHERE id = $1
+
+-- name: LIST_WITH_ID
+SELECT @EVENT_RECORD FROM onceward.events_set_aside WHERE event_id = $1 ORDER BY id + 0 DESC LIMIT $2
 
 -- name: LIST
-SELECT id, received_at, deliveries, consumer, event_id, state, reason FROM onceward.events_set_aside
+SELECT @EVENT_RECORD FROM onceward.events_set_aside
 WHERE id > $1
     AND (state = $3 OR ($3 IS NULL AND state IN ('rejected', 'refused', 'conflict')))
     AND ($4 IS NULL OR consumer = $4)

@@ -70,6 +70,11 @@ WHERE key = $1 AND scope = $2 AND caller = $3
     AND (token = $6 OR (token = $4 AND answer IS NULL AND lease_until <= onceward.now_ms()))
 RETURNING token
 
+-- name: ERASE
+UPDATE onceward.request_keys SET answer = $5, summary = $6
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NOT NULL
+RETURNING token
+
 -- name: SWEEP_KEYS
 DELETE FROM onceward.request_keys
 WHERE ctid = ANY (ARRAY(
@@ -96,6 +101,14 @@ FROM onceward.request_records
 WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
     AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
+
+-- name: SCAN
+-- An answer of over $5 bytes is left out.
+SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary,
+    created_at, lease_until, deadline, expires_at, now, CASE WHEN length(answer) <= $5 THEN answer END AS answer
+FROM onceward.request_records
+WHERE key >= $1 AND (key, scope, caller) > ($1, $2, $3)
+ORDER BY key, scope, caller LIMIT $4
 
 -- name: LIST_KEY
 SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary,

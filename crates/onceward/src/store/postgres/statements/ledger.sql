@@ -7,6 +7,9 @@ SELECT onceward.balance($1, $2) AS balance
 -- name: ENTRIES
 SELECT * FROM onceward.entries WHERE account = $1 AND unit = $2 AND id > $3 AND NOT refused ORDER BY id LIMIT $4
 
+-- name: ENTRIES_BACK
+SELECT * FROM onceward.entries WHERE account = $1 AND unit = $2 AND id < $3 AND NOT refused ORDER BY id DESC LIMIT $4
+
 -- name: LEDGER_NAMES
 -- A balance has the empty subject, which sorts before its real ones.
 SELECT * FROM (

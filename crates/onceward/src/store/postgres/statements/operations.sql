@@ -35,10 +35,10 @@ SELECT result FROM unnest(onceward.post_all($1, $2, $3, $4, $5, $6, $7, $8, $9))
 SELECT onceward.lock_ordering_key(ordering_key) IS NULL FROM batch
 
 -- name: ADD_EFFECTS
--- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, key
+-- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, tracestate, key
 INSERT INTO onceward.effect_keys
-    (key, type, event_id, recipient, ordering_key, traceparent, payload, payload_digest, created_at)
-SELECT key, type, event_id, recipient, ordering_key, traceparent, payload::jsonb,
+    (key, type, event_id, recipient, ordering_key, traceparent, tracestate, payload, payload_digest, created_at)
+SELECT key, type, event_id, recipient, ordering_key, traceparent, tracestate, payload::jsonb,
     onceward.payload_digest(payload::jsonb), onceward.now_ms()
 FROM batch
 ON CONFLICT DO NOTHING
@@ -50,14 +50,14 @@ INSERT INTO onceward.effect_queue (id, type, ordering_key, due_at, waiting_since
 SELECT id, type, ordering_key, due, due FROM batch, greatest(not_before, onceward.now_ms() + delay) AS due
 
 -- name: ENQUEUE
--- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent
+-- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, tracestate
 SELECT onceward.enqueue(
     type, event_id, payload::jsonb, recipient, ordering_key,
-    to_timestamp(greatest(not_before, onceward.now_ms() + delay) / 1000.0), traceparent
+    to_timestamp(greatest(not_before, onceward.now_ms() + delay) / 1000.0), traceparent, tracestate
 ) AS result
 FROM batch
 
 -- name: ENQUEUE_WITH_LOCK_TIMEOUT
-SELECT onceward.enqueue($1, $2, $3::jsonb, $4, $5, to_timestamp(greatest($6, onceward.now_ms() + $7) / 1000.0), $8)
+SELECT onceward.enqueue($1, $2, $3::jsonb, $4, $5, to_timestamp(greatest($6, onceward.now_ms() + $7) / 1000.0), $8, $9)
     AS result
 FROM set_config('lock_timeout', '100ms', true)

@@ -1,5 +1,5 @@
 -- name: LOCK_DUE
-SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload,
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload::text AS payload,
     q.ordering_key IS NOT NULL AND (
         EXISTS (SELECT 1 FROM onceward.effect_queue AS o WHERE o.ordering_key = q.ordering_key AND o.id < q.id)
         -- A forced resend returns to the queue ahead of a later effect, which may already be sending.
@@ -28,7 +28,7 @@ WHERE id = (
 )
 
 -- name: LOCK_PAST_KEY_WINDOW
-SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload::text AS payload
 FROM onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
 WHERE k.id = ANY (ARRAY[q.id]) AND q.type = $1 AND q.state = 'pending' AND q.doubt_until IS NOT NULL
     AND q.keyed_at <= onceward.now_ms() - $2
@@ -37,7 +37,7 @@ FOR UPDATE OF q SKIP LOCKED
 
 -- name: LOCK_OPEN
 -- batch: effect
-SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload::text AS payload
 FROM batch CROSS JOIN onceward.effect_queue AS q CROSS JOIN onceward.effect_keys AS k
 WHERE q.id = ANY (ARRAY[batch.effect]) AND k.id = ANY (ARRAY[batch.effect])
 ORDER BY batch.effect
@@ -45,7 +45,7 @@ FOR UPDATE OF q
 
 -- name: LOCK_CLOSED
 -- batch: effect
-SELECT q.*, k.ordering_key, k.key, k.event_id, k.recipient, k.traceparent, k.payload::text AS payload
+SELECT q.*, k.ordering_key, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload::text AS payload
 FROM batch CROSS JOIN onceward.effect_results AS q CROSS JOIN onceward.effect_keys AS k
 WHERE q.id = ANY (ARRAY[batch.effect]) AND k.id = ANY (ARRAY[batch.effect])
 ORDER BY batch.effect

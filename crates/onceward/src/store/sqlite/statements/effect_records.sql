@@ -63,6 +63,33 @@ AND @FILTER ORDER BY id + 0 LIMIT $2
 SELECT id FROM onceward_effect_records WHERE event_id = $8 AND id + 0 < $1
 AND @FILTER ORDER BY id + 0 DESC LIMIT $2
 
+-- name: LIST_OF_RECIPIENT
+SELECT id FROM onceward_effect_records WHERE recipient = $9 AND recipient <> '' AND id > $1
+AND @FILTER ORDER BY recipient, id LIMIT $2
+
+-- name: LIST_OF_RECIPIENT_BACK
+SELECT id FROM onceward_effect_records WHERE recipient = $9 AND recipient <> '' AND id < $1
+AND @FILTER ORDER BY recipient DESC, id DESC LIMIT $2
+
+-- name: LIST_OF_TRACE
+SELECT id FROM onceward_effect_records WHERE trace_id = $11 AND id + 0 > $1
+AND @FILTER ORDER BY id + 0 LIMIT $2
+
+-- name: LIST_OF_TRACE_BACK
+SELECT id FROM onceward_effect_records WHERE trace_id = $11 AND id + 0 < $1
+AND @FILTER ORDER BY id + 0 DESC LIMIT $2
+
+-- name: OPEN_PROGRESS
+SELECT * FROM onceward_effect_queue WHERE id = $1
+
+-- name: CLOSED_PROGRESS
+SELECT * FROM onceward_effect_results WHERE id = $1
+
+-- name: FIRST_IN_ORDER
+SELECT key FROM onceward_effect_keys WHERE id = (
+    SELECT id FROM onceward_effect_queue WHERE ordering_key = $1 AND id < $2 ORDER BY ordering_key, id LIMIT 1
+)
+
 -- name: ATTEMPTS
 SELECT number, generation, started_at, finished_at, outcome, key_seen, error,
     CASE WHEN sum(octet_length(response)) OVER (ORDER BY number DESC) <= $2 THEN response END AS response

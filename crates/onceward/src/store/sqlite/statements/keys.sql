@@ -58,6 +58,11 @@ WHERE key = $1 AND scope = $2 AND caller = $3
     AND (token = $6 OR (token = $4 AND answer IS NULL AND lease_until <= @NOW))
 RETURNING token
 
+-- name: ERASE
+UPDATE onceward_request_keys SET answer = $5, summary = $6
+WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NOT NULL
+RETURNING token
+
 -- name: SWEEP_KEYS
 DELETE FROM onceward_request_keys
 WHERE rowid IN (SELECT rowid FROM onceward_request_keys WHERE expires_at <= @NOW LIMIT $1)
@@ -81,6 +86,14 @@ FROM onceward_request_records
 WHERE key >= $6 AND (key, scope, caller) > ($1, $2, $3) AND state IS NOT NULL AND $4 IN ('', state)
     AND ($7 IS NULL OR created_at >= now - $7)
 ORDER BY key, scope, caller LIMIT $5
+
+-- name: SCAN
+-- An answer of over $5 bytes is left out.
+SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary,
+    created_at, lease_until, deadline, expires_at, now, CASE WHEN length(answer) <= $5 THEN answer END AS answer
+FROM onceward_request_records
+WHERE key >= $1 AND (key, scope, caller) > ($1, $2, $3)
+ORDER BY key, scope, caller LIMIT $4
 
 -- name: LIST_KEY
 SELECT key, scope, caller, token, fingerprint, by_credential, particulars, harmless, summary,

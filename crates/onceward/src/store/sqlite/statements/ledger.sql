@@ -7,6 +7,9 @@ SELECT coalesce((SELECT balance FROM onceward_balances WHERE account = $1 AND un
 -- name: ENTRIES
 SELECT * FROM onceward_entries WHERE account = $1 AND unit = $2 AND id > $3 AND NOT refused ORDER BY id LIMIT $4
 
+-- name: ENTRIES_BACK
+SELECT * FROM onceward_entries WHERE account = $1 AND unit = $2 AND id < $3 AND NOT refused ORDER BY id DESC LIMIT $4
+
 -- name: LEDGER_NAMES
 -- A balance has the empty subject, which sorts before its real ones.
 SELECT * FROM (

@@ -71,12 +71,13 @@ INSERT INTO onceward_entries (origin, type, event_id, account, unit, amount, ref
 SELECT origin, type, event_id, account, unit, amount, refused, @NOW FROM batch
 
 -- name: ADD_EFFECTS
--- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, key, digest
+-- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, tracestate, key, digest
 -- A trigger adds each effect's row to the queue.
-INSERT INTO onceward_effect_keys
-    (type, event_id, payload, recipient, ordering_key, not_before, traceparent, key, payload_digest, created_at)
+INSERT INTO onceward_effect_keys (
+    type, event_id, payload, recipient, ordering_key, not_before, traceparent, tracestate, key, payload_digest, created_at
+)
 SELECT type, event_id, payload, recipient, ordering_key, max(coalesce(not_before, 0), @NOW + delay),
-    traceparent, key, digest, @NOW
+    traceparent, tracestate, key, digest, @NOW
 FROM batch WHERE true
 ON CONFLICT DO NOTHING
 RETURNING key

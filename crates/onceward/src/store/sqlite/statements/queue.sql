@@ -1,5 +1,5 @@
 -- name: LOCK_DUE
-SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload,
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload,
     q.ordering_key IS NOT NULL AND (
         EXISTS (SELECT 1 FROM onceward_effect_queue AS o WHERE o.ordering_key = q.ordering_key AND o.id < q.id)
         -- A forced resend returns to the queue ahead of a later effect, which may already be sending.
@@ -25,7 +25,7 @@ WHERE id IN (
 )
 
 -- name: LOCK_PAST_KEY_WINDOW
-SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload
 FROM onceward_effect_queue AS q CROSS JOIN onceward_effect_keys AS k
 WHERE k.id = q.id AND q.type = $1 AND q.state = 'pending' AND q.doubt_until IS NOT NULL
     AND q.keyed_at <= @NOW - $2
@@ -33,14 +33,14 @@ LIMIT $3
 
 -- name: LOCK_OPEN
 -- batch: effect
-SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.payload
+SELECT q.*, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload
 FROM batch CROSS JOIN onceward_effect_queue AS q CROSS JOIN onceward_effect_keys AS k
 WHERE q.id = batch.effect AND k.id = batch.effect
 ORDER BY batch.effect
 
 -- name: LOCK_CLOSED
 -- batch: effect
-SELECT q.*, k.ordering_key, k.key, k.event_id, k.recipient, k.traceparent, k.payload
+SELECT q.*, k.ordering_key, k.key, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload
 FROM batch CROSS JOIN onceward_effect_results AS q CROSS JOIN onceward_effect_keys AS k
 WHERE q.id = batch.effect AND k.id = batch.effect
 ORDER BY batch.effect

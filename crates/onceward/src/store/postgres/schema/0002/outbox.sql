@@ -11,10 +11,15 @@ DROP INDEX onceward.effects_in_doubt;
 CREATE INDEX effects_in_doubt ON onceward.effect_queue (type, state, keyed_at)
 WHERE state = 'pending' AND doubt_until IS NOT NULL;
 
+ALTER TABLE onceward.effect_keys ADD COLUMN tracestate text;
+CREATE INDEX effects_by_recipient ON onceward.effect_keys (recipient, id) WHERE recipient <> '';
+CREATE INDEX effects_by_trace ON onceward.effect_keys (substr(traceparent, 4, 32))
+WHERE substr(traceparent, 4, 32) IS NOT NULL;
+
 -- An effect that was applied in part is stored as unknown with no doubt, so that release 0.1 also leaves it for an
 -- operator.
 CREATE VIEW onceward.open_effects AS
-SELECT id, type, waiting_since, due_at, generation, attempts, provider_key, last_error, response,
+SELECT id, type, waiting_since, due_at, generation, attempts, forced, provider_key, last_error, response,
     CASE WHEN state = 'unknown' AND doubt_until IS NULL AND NOT earlier_doubt THEN 'partial' ELSE state END AS state,
     state = 'sending' OR doubt_until IS NOT NULL OR earlier_doubt AS in_doubt
 FROM onceward.effect_queue;
@@ -24,7 +29,7 @@ SELECT k.id, k.key, k.type, k.event_id, k.recipient, k.ordering_key, k.created_a
     coalesce(q.state, r.state) AS state, coalesce(q.generation, r.generation) AS generation,
     coalesce(q.attempts, r.attempts) AS attempts, coalesce(q.last_error, r.last_error) AS last_error,
     coalesce(q.response, r.response) AS response, q.due_at, r.finished_at, q.provider_key,
-    coalesce(q.in_doubt, false) AS in_doubt
+    coalesce(q.in_doubt, false) AS in_doubt, substr(k.traceparent, 4, 32) AS trace_id
 FROM onceward.effect_keys AS k
 LEFT JOIN onceward.open_effects AS q ON q.id = k.id
 LEFT JOIN onceward.effect_results AS r ON r.id = k.id;
@@ -58,11 +63,12 @@ CREATE CONSTRAINT TRIGGER unlock AFTER INSERT ON onceward.ordering_locks
 -- Bulk loaders turn ordinary triggers off, and a row that stayed would never lock its key again.
 ALTER TABLE onceward.ordering_locks ENABLE ALWAYS TRIGGER unlock;
 
--- Release 0.1's function, with less work for an ordinary effect.
-CREATE OR REPLACE FUNCTION onceward.enqueue(
+ALTER FUNCTION onceward.enqueue RENAME TO old_enqueue;
+
+CREATE FUNCTION onceward.enqueue(
     type text, event_id text, payload jsonb,
     recipient text DEFAULT '', ordering_key text DEFAULT NULL, not_before timestamptz DEFAULT NULL,
-    traceparent text DEFAULT NULL
+    traceparent text DEFAULT NULL, tracestate text DEFAULT NULL
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digest bytea := onceward.payload_digest(payload);
@@ -84,11 +90,16 @@ BEGIN
     IF traceparent IS NOT NULL THEN
         traceparent := substring(traceparent FROM '^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$');
     END IF;
+    IF tracestate IS NOT NULL
+        AND (traceparent IS NULL OR octet_length(tracestate) > 512 OR tracestate COLLATE "C" !~ '^[ -~]+$')
+    THEN
+        tracestate := NULL;
+    END IF;
 
     INSERT INTO onceward.effect_keys
-        (key, type, event_id, recipient, ordering_key, payload, payload_digest, created_at, traceparent)
+        (key, type, event_id, recipient, ordering_key, payload, payload_digest, created_at, traceparent, tracestate)
     VALUES (effect_key, enqueue.type, enqueue.event_id, coalesce(enqueue.recipient, ''), enqueue.ordering_key,
-        enqueue.payload, digest, now, enqueue.traceparent)
+        enqueue.payload, digest, now, enqueue.traceparent, enqueue.tracestate)
     ON CONFLICT DO NOTHING
     RETURNING id INTO effect_id;
     IF FOUND THEN
@@ -101,3 +112,21 @@ BEGIN
     INSERT INTO onceward.tallies (name, label) VALUES ('duplicate_effects', enqueue.type);
     RETURN 'duplicate';
 END $$;
+
+-- A function cannot gain an argument, so this is a new one. Whoever could call the old one can call it.
+REVOKE EXECUTE ON FUNCTION onceward.enqueue FROM PUBLIC;
+DO $$
+DECLARE
+    given record;
+BEGIN
+    FOR given IN
+        SELECT acl.* FROM pg_proc, aclexplode(proacl) AS acl WHERE oid = 'onceward.old_enqueue'::regproc
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION onceward.enqueue TO %s %s',
+            CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END,
+            CASE WHEN given.is_grantable THEN 'WITH GRANT OPTION' END);
+    END LOOP;
+    EXECUTE format('ALTER FUNCTION onceward.enqueue OWNER TO %s',
+        (SELECT proowner::regrole FROM pg_proc WHERE oid = 'onceward.old_enqueue'::regproc));
+END $$;
+DROP FUNCTION onceward.old_enqueue;

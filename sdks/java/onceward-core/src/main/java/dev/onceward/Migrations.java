@@ -17,7 +17,7 @@ public final class Migrations {
                 read(
                         "0002",
                         "durability core requests inbox ledger names outbox remote"
-                                + " set_aside sweep request_rules request_functions access"));
+                                + " retention set_aside sweep request_rules request_functions access"));
     }
 
     /** Prints the migrations as {@code onceward migrate --print} does: all, or those after the version given. */

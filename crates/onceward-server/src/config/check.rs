@@ -1,35 +1,17 @@
-//! Reading a config, and checking the rules that span its sections.
+//! The rules that span a config's sections.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use onceward_util::encoding;
 
 use super::consumers::forward_type;
-use super::{Config, admin, clashes, parse, values};
-use crate::usage::usage;
+use super::{Config, admin, clashes};
 
 impl Config {
-    pub fn load(path: &Path) -> Result<Self> {
-        let bytes = values::read_file(path).map_err(usage)?;
-        let text = encoding::decode(&bytes)
-            .with_context(|| format!("cannot read {}", path.display()))
-            .map_err(usage)?;
-        Self::parse(&path.display().to_string(), &text)
-    }
-
-    /// `name` identifies the text in errors, as a file's path does.
-    pub fn parse(name: &str, text: &str) -> Result<Self> {
-        let config: Self = parse::toml(name, text, |variable| std::env::var(variable).ok()).map_err(usage)?;
-        config.check().context(name.to_owned()).map_err(usage)?;
-        Ok(config)
-    }
-
-    /// The rules that span settings.
-    fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         ensure!(self.lease.0 >= Duration::from_secs(1), "lease must be at least 1s");
         self.connections.check()?;
+        self.shutdown.check()?;
         self.admin.as_ref().map_or(Ok(()), admin::Admin::check)?;
         check_consumers(self)?;
         check_effects(self)

@@ -142,3 +142,32 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: A node cannot write to its stores}
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="onceward",instance="a"}', values: 1+0x20 0+0x20}
+      - {series: 'onceward_ready{job="onceward",instance="a"}', values: 1+0x20 stale}
+      - {series: 'up{job="another",instance="b"}', values: 0+0x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardNodeDown}
+      - {eval_time: 20m, alertname: OncewardDown}
+      - eval_time: 25m
+        alertname: OncewardNodeDown
+        exp_alerts:
+          - exp_labels: {job: onceward, instance: a, severity: critical}
+            exp_annotations: {summary: The node a does not answer}
+      - eval_time: 25m
+        alertname: OncewardDown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: No node reports metrics}
+  - interval: 1m
+    input_series:
+      - {series: 'onceward_reload_failed{instance="a"}', values: 0+0x20 1+0x20}
+      - {series: 'onceward_reload_failed{instance="b"}', values: 0+0x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardReloadFailed}
+      - eval_time: 25m
+        alertname: OncewardReloadFailed
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A node refused its new config, and still runs the old one"}

@@ -88,3 +88,24 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "A node cannot write to its stores"
+
+  # The rules above go quiet when no node reports.
+  - name: onceward-nodes
+    rules:
+      - alert: OncewardNodeDown
+        expr: up == 0 and on (job, instance) last_over_time(onceward_ready[1d])
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The node {{ $labels.instance }} does not answer"
+      - alert: OncewardDown
+        expr: absent(onceward_ready)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No node reports metrics"
+      - alert: OncewardReloadFailed
+        expr: max(onceward_reload_failed) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "A node refused its new config, and still runs the old one"

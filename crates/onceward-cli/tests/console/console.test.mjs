@@ -1,8 +1,8 @@
 // The console in Chromium, against the real binary. What happened is counted at the sandbox's journal.
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { call, Harness, OPERATOR, TIMEOUT_MS, until, VIEWER } from "./harness.mjs";
+import { call, Harness, OPERATOR, until, VIEWER } from "./harness.mjs";
+import { button, confirmWith, localTime, pastTheTimeout, readRecordsNow, search, sees, signIn } from "./steps.mjs";
 
 /** @import { Page } from "playwright-core" */
 
@@ -31,24 +31,6 @@ function scenario(name, body) {
   });
 }
 
-/** @type {(page: Page, token: string) => Promise<void>} */
-async function signIn(page, token) {
-  await page.getByLabel("Token").fill(token);
-  await page.keyboard.press("Enter");
-}
-
-/** @type {(page: Page, text: string | RegExp) => Promise<void>} */
-const sees = (page, text) => page.getByText(text).first().waitFor();
-
-/** @type {(page: Page, name: string) => import("playwright-core").Locator} */
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-
-/** @type {(page: Page, reason: string) => Promise<void>} */
-async function confirmWith(page, reason) {
-  await page.getByLabel("Reason").fill(reason);
-  await page.getByRole("checkbox").check();
-}
-
 /** @type {(type: string, id: string) => Promise<void>} */
 async function succeeded(type, id) {
   await onceward.api("effects", { type, event_id: id, payload: { id } });
@@ -64,15 +46,6 @@ async function unknown(type, id, when) {
   await onceward.api("effects", { type, event_id: id, payload: { id } });
   await onceward.reaches(`${type}:${id}`, "unknown");
 }
-
-/** Waits until the calls so far cannot still be running, by a clock that shows whole seconds. */
-const pastTheTimeout = () => sleep(TIMEOUT_MS + 1000);
-
-/** Now, as a time field takes it. */
-const localTime = () => new Date().toLocaleString("sv").replace(" ", "T").replace(/:00$/, "");
-
-/** @type {(page: Page) => Promise<void>} */
-const readRecordsNow = (page) => page.getByLabel("records were read").fill(localTime());
 
 scenario("only a right token signs in, until the user signs out", async (open) => {
   const page = await open("", "not-the-right-secret");
@@ -109,23 +82,17 @@ scenario("search tells an event's story, and rounds no number", async (open) => 
   await onceward.reaches(key, "succeeded");
 
   const page = await open("");
-  /** @param {string} text */
-  const search = async (text) => {
-    await page.getByRole("searchbox").fill(text);
-    await page.keyboard.press("Enter");
-    await page.getByRole("heading", { name: text, exact: true }).waitFor();
-  };
-  await search("order/1 #?");
+  await search(page, "order/1 #?");
   assert.deepEqual((await page.locator(".timeline strong").allTextContents()).slice(-3), ["Effect enqueued", "Attempt 1: outcome unknown", "Attempt 2: applied"]);
   await sees(page, "Event accepted by orders");
-  await search(key);
+  await search(page, key);
   await page.getByRole("link", { name: key }).first().click();
   await sees(page, '"points": 9007199254740993');
-  await search("ana");
+  await search(page, "ana");
   await page.getByRole("link", { name: "ana", exact: true }).first().click();
   await sees(page, "Balance of ana");
   await sees(page, "+9,007,199,254,740,993 points");
-  await search("nobody");
+  await search(page, "nobody");
   await sees(page, "Nothing was found.");
 });
 

@@ -3,12 +3,14 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
+
+/** @import { Readable } from "node:stream" */
 
 export const OPERATOR = "operator-secret-for-tests";
 export const VIEWER = "viewer-secret-for-tests";
@@ -17,7 +19,7 @@ const PATIENCE_MS = 45_000;
 export const TIMEOUT_MS = 3000;
 
 /** @param {string} provider */
-const config = (provider) => `
+export const config = (provider) => `
 [admin]
 listen = "127.0.0.1:0"
 tokens = [
@@ -93,6 +95,9 @@ export class Harness {
   #cleanups = [];
   /** @type {import("playwright-core").Browser | undefined} */
   #browser;
+  #configFile = "";
+  /** @type {import("node:child_process").ChildProcessByStdio<null, Readable, Readable> | undefined} */
+  #server;
   /** @type {Record<string, string>} */
   urls = {};
 
@@ -102,7 +107,8 @@ export class Harness {
     this.#cleanups.push(() => rm(folder, { recursive: true, force: true }));
     const any = "127.0.0.1:0";
     const sandbox = await this.#run(folder, ["sandbox", "--listen", any, "--shop", any, "--smtp", any]);
-    await writeFile(join(folder, "onceward.toml"), configure(sandbox.provider).replaceAll("SHOP", sandbox.shop));
+    this.#configFile = join(folder, "onceward.toml");
+    await writeFile(this.#configFile, configure(sandbox.provider).replaceAll("SHOP", sandbox.shop).replaceAll("SMTP", sandbox.smtp));
     this.urls = { ...sandbox, ...(await this.#run(folder, ["serve"])) };
 
     const executablePath = (process.env.PATH ?? "").split(delimiter).map((path) => join(path, "chromium")).find(existsSync);
@@ -111,6 +117,19 @@ export class Harness {
     const browser = await chromium.launch({ executablePath, args: offline });
     this.#cleanups.push(() => browser.close());
     this.#browser = browser;
+  }
+
+  /**
+   * Edits the config, and waits until the server has loaded it.
+   * @param {(text: string) => string} edit
+   */
+  async reconfigure(edit) {
+    assert.ok(this.#server);
+    await writeFile(this.#configFile, edit(await readFile(this.#configFile, "utf8")));
+    let log = "";
+    this.#server.stderr.on("data", (text) => (log += text));
+    this.#server.kill("SIGHUP");
+    await until("the reload", async () => log.includes("reloaded"));
   }
 
   async stop() {
@@ -125,6 +144,7 @@ export class Harness {
   async #run(cwd, args) {
     assert.ok(process.env.ONCEWARD, "set ONCEWARD to the binary's absolute path");
     const child = spawn(process.env.ONCEWARD, [...args, "--json"], { cwd, stdio: ["ignore", "pipe", "pipe"] });
+    if (args[0] === "serve") this.#server = child;
     let log = "";
     child.stderr.on("data", (text) => (log += text));
     const closed = once(child, "close");

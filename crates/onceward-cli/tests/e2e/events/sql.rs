@@ -7,6 +7,7 @@ use super::{connect, execute, select};
 use crate::support::{Finished, World, on_stores, service};
 
 on_stores!([postgres]: a_role_with_no_rights_on_the_tables_uses_the_printed_schema, a_mark_cannot_commit_alone, no_driver_commits_a_mark_alone);
+on_stores!(released [postgres]: a_role_of_a_released_schema_can_still_enqueue);
 
 /// Makes a role with this level of access, and returns its URL.
 pub async fn role(world: &World, level: &str) -> String {
@@ -133,4 +134,18 @@ pool.query('SELECT onceward.receive($1, $2)', ['c', 'node']).finally(() => pool.
     }
     let marks = select(&mut connect(&world).await, "SELECT count(*) FROM onceward.event_marks").await;
     assert_eq!(marks.unwrap(), "0");
+}
+
+async fn a_role_of_a_released_schema_can_still_enqueue(world: World) {
+    world.configure("admin.listen = '$ANY'");
+    world.serve_released().await.kill().await;
+    let mut app = PgConnection::connect(&role(&world, "write").await).await.unwrap();
+    let mut reader = PgConnection::connect(&role(&world, "read").await).await.unwrap();
+    let enqueue = "onceward.enqueue('mail', 'e1', '{}', '', NULL, NULL, NULL)";
+    assert_eq!(select(&mut app, enqueue).await.unwrap(), "created");
+    world.json(&["migrate"]).await;
+    assert_eq!(select(&mut app, enqueue).await.unwrap(), "duplicate");
+    let traced = "onceward.enqueue('mail', 'e2', '{}', tracestate => 'a=1')";
+    assert_eq!(select(&mut app, traced).await.unwrap(), "created");
+    assert!(format!("{:?}", select(&mut reader, traced).await.unwrap_err()).contains("permission denied"));
 }

@@ -5,6 +5,7 @@ use crate::support::{after_the_timeout, on_stores};
 
 on_stores!([sqlite, postgres]: a_list_that_is_used_twice_sends_once, status_says_who_paused_a_provider,
     not_applied_is_refused_while_the_call_may_be_at_work, a_list_of_the_applied_covers_calls_that_still_hang);
+on_stores!([sqlite]: an_export_settles_only_the_rows_with_the_chosen_status);
 on_stores!([sqlite, postgres, redis]: a_request_is_released_only_as_the_operator_saw_it,
     one_callers_list_does_not_release_anothers_request, a_list_of_the_applied_waits_for_requests_that_hang);
 
@@ -194,4 +195,28 @@ async fn a_list_of_the_applied_waits_for_requests_that_hang(world: World) {
     };
     tokio::join!(request(), resolving);
     assert_eq!((&*request().await.summary(), world.sandbox.done().await), ("409 already_done", 1));
+}
+
+async fn an_export_settles_only_the_rows_with_the_chosen_status(world: World) {
+    world.configure(CONFIG);
+    let node = world.serve().await;
+    for id in ["1", "2", "3"] {
+        lose_answer(&world, "provider").await;
+        enqueue(&node, "sms", id).await;
+        reaches(&node, &format!("sms:{id}"), "unknown").await;
+    }
+    let resolve = async |more: &[&str]| {
+        world
+            .order(&[&["effects", "resolve", "--as", "applied", "--keys-from", "export.csv"], more].concat())
+            .await
+    };
+    world.write("export.csv", "Name;Key;Status\r\nana;sms:1;Sent\r\nbo;sms:2;Failed\r\ncy;staging:sms:3;Sent\r\ndi;sms:3~2;Sent\r\n");
+    let unsure = resolve(&[]).await;
+    assert!(unsure.code == 2 && unsure.stderr.contains("choose with --status"), "{unsure:?}");
+    resolve(&["--status", "sent"]).await.json();
+    let left = world.json(&["effects", "list", "--state", "unknown"]).await;
+    assert_eq!(
+        Vec::from_iter(left.as_array().unwrap().iter().map(|effect| &effect["key"])),
+        ["sms:2", "sms:3"]
+    );
 }

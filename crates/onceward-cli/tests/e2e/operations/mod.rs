@@ -3,12 +3,15 @@
 mod access;
 mod aim;
 mod console;
+mod deploys;
 mod evidence;
 mod metrics;
 mod openapi;
 mod outage;
+mod personal_data;
 mod scale;
 mod token_file;
+mod traces;
 
 use serde_json::{Value, json};
 

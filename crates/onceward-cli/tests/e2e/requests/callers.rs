@@ -1,13 +1,16 @@
 //! Whose key it is.
 
+use std::sync::{Arc, Mutex};
+
+use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
 use super::summary;
-use crate::support::{Answer, World, on_stores};
+use crate::support::{Answer, World, on_stores, serve_app};
 
 on_stores!([sqlite, postgres, redis]: two_configured_callers_share_no_answer, a_refreshed_token_is_neither_run_nor_replayed);
-on_stores!([sqlite]: a_cookie_can_name_the_caller, a_style_tells_apart_callers_that_have_no_api_key, only_a_verified_token_names_the_caller, no_credential_is_stored_or_logged);
+on_stores!([sqlite]: a_cookie_can_name_the_caller, a_style_tells_apart_callers_that_have_no_api_key, only_a_verified_token_names_the_caller, published_keys_rotate, no_credential_is_stored_or_logged);
 
 async fn two_configured_callers_share_no_answer(world: World) {
     world.gateway(r#"caller = { header = "X-User-Id" }"#);
@@ -100,6 +103,38 @@ async fn only_a_verified_token_names_the_caller(world: World) {
         assert_eq!(summary(world.keyed(&node, path, "k").bearer_auth(token)).await, expected, "row {row}");
     }
     assert_eq!(world.sandbox.done().await, 4);
+}
+
+async fn published_keys_rotate(world: World) {
+    let [old, new] = ["old", "new"].map(|id| {
+        let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        let key = EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap();
+        let mut public = Jwk::from_encoding_key(&key, Algorithm::ES256).unwrap();
+        public.common.key_id = Some(id.to_owned());
+        let header = Header { kid: Some(id.to_owned()), ..Header::new(Algorithm::ES256) };
+        let claims = json!({ "sub": "alice", "exp": jsonwebtoken::get_current_timestamp() + 600 });
+        (json!({ "keys": [public] }).to_string(), jsonwebtoken::encode(&header, &claims, &key).unwrap())
+    });
+    let published = Arc::new(Mutex::new(String::new()));
+    let served = Arc::clone(&published);
+    let issuer = serve_app(axum::Router::new().fallback(async move || served.lock().unwrap().clone())).await;
+    world.gateway(&format!("caller = {{ jwt = {{ jwks_url = '{issuer}/keys' }} }}"));
+    let node = world.serve().await;
+    for (row, (keys, token, expected)) in [
+        ("down", &old.1, "503 upstream_unreachable"),
+        (&old.0, &old.1, "201"),
+        (&old.0, &new.1, "401 caller_missing"),
+        (&new.0, &new.1, "201 replayed"),
+        (&new.0, &old.1, "401 caller_missing"),
+        ("down", &new.1, "201 replayed"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        keys.clone_into(&mut published.lock().unwrap());
+        assert_eq!(summary(world.purchase(&node).bearer_auth(token)).await, expected, "row {row}");
+    }
+    assert_eq!(world.sandbox.done().await, 1);
 }
 
 async fn no_credential_is_stored_or_logged(world: World) {

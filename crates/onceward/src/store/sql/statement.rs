@@ -30,7 +30,7 @@ pub(crate) type Files = [(&'static str, &'static str); 14];
 macro_rules! statement_files {
     () => {
         statement_files!(
-            "audit.sql", "clearing.sql", "core.sql", "counters.sql", "effect_records.sql", "effects.sql",
+            "core.sql", "audit.sql", "clearing.sql", "counters.sql", "effect_records.sql", "effects.sql",
             "events.sql", "keys.sql", "ledger.sql", "names.sql", "operations.sql", "overview.sql", "queue.sql",
             "remote.sql"
         )

@@ -2,7 +2,7 @@ package dev.onceward;
 
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Optional;
+import java.util.Map;
 
 /** The application's transaction, in which Onceward's calls run. With plain JDBC, it is {@code () -> connection}. */
 @FunctionalInterface
@@ -15,9 +15,9 @@ public interface CurrentTransaction {
         return connection();
     }
 
-    /** The W3C {@code traceparent} to store with the effects that are enqueued now. */
-    default Optional<String> traceparent() {
-        return Optional.empty();
+    /** The W3C {@code traceparent} and {@code tracestate}, by those names, to store with the effects that are enqueued now. */
+    default Map<String, String> traceContext() {
+        return Map.of();
     }
 
     /** Called after a new effect has been written in the transaction. */

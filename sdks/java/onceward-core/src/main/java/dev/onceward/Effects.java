@@ -1,6 +1,7 @@
 package dev.onceward;
 
 import java.time.ZoneOffset;
+import java.util.Map;
 import tools.jackson.databind.ObjectMapper;
 
 /** Enqueues effects in the application's transaction. They are applied after it commits, and never if it does not. */
@@ -30,17 +31,19 @@ public final class Effects {
      */
     public boolean enqueue(Effect effect) {
         String type = typeOf(effect);
+        Map<String, String> trace = transaction.traceContext();
         String result = Functions.call(
                 transaction,
                 String.class,
-                "enqueue(?, ?, ?::jsonb, ?, ?, ?::timestamptz, ?)",
+                "enqueue(?, ?, ?::jsonb, ?, ?, ?::timestamptz, ?, ?)",
                 type,
                 effect.eventId(),
                 Text.storable("payload", mapper.writeValueAsString(effect.payload())),
                 effect.recipient(),
                 effect.orderingKey(),
                 effect.notBefore() == null ? null : effect.notBefore().atOffset(ZoneOffset.UTC),
-                transaction.traceparent().orElse(null));
+                trace.get("traceparent"),
+                trace.get("tracestate"));
         return switch (result) {
             case "created" -> {
                 transaction.enqueued();

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 /** Which of a failed event's headers are stored. Any header may be a credential, so only known ones are. */
 final class StoredHeaders {
     private static final Pattern DESCRIBES_THE_EVENT =
-            Pattern.compile("content-(type|encoding)|traceparent|(correlation|message)-id|__typeid__"
+            Pattern.compile("content-(type|encoding)|trace(parent|state)|(correlation|message)-id|__typeid__"
                     + "|kafka-(topic|partition|offset|key)|ce[-_].*");
     /** CloudEvents allows any attribute. */
     private static final Pattern SECRET = Pattern.compile("auth|cookie|token|secret|password|api[-_]?key|signature");

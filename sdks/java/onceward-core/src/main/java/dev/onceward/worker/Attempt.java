@@ -12,6 +12,7 @@ import java.time.Duration;
  * @param recipient as it was enqueued, or null
  * @param orderingKey as it was enqueued, or null
  * @param traceparent the W3C trace context of the enqueue, or null
+ * @param tracestate the vendors' part of that context, or null
  * @param generation starts at 1, and grows when an operator retries or resends the effect
  * @param number the number of the attempt, from 1
  * @param inDoubt whether an earlier send under this key may have been applied
@@ -26,6 +27,7 @@ public record Attempt(
         String recipient,
         String orderingKey,
         String traceparent,
+        String tracestate,
         long generation,
         long number,
         boolean inDoubt,

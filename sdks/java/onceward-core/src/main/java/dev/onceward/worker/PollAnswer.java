@@ -52,6 +52,7 @@ final class PollAnswer {
                 recipient.isEmpty() ? null : recipient,
                 call.path("ordering_key").stringValue(null),
                 call.path("traceparent").stringValue(null),
+                call.path("tracestate").stringValue(null),
                 call.required("generation").asLong(),
                 call.required("attempt").asLong(),
                 call.required("in_doubt").asBoolean(),

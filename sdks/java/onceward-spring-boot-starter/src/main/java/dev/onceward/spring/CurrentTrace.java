@@ -1,9 +1,9 @@
 package dev.onceward.spring;
 
-import java.util.Optional;
+import java.util.Map;
 
 /** Keeps Micrometer Tracing, which is optional, out of the classes that need only its result. */
 @FunctionalInterface
 interface CurrentTrace {
-    Optional<String> traceparent();
+    Map<String, String> context();
 }

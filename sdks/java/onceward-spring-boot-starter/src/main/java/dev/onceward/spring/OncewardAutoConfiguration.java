@@ -6,7 +6,11 @@ import dev.onceward.Effects;
 import dev.onceward.Inbox;
 import dev.onceward.Ledger;
 import dev.onceward.Schema;
+import io.micrometer.tracing.TraceContext;
 import io.micrometer.tracing.Tracer;
+import io.micrometer.tracing.propagation.Propagator;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -59,7 +63,7 @@ public final class OncewardAutoConfiguration {
             TransactionManagers managers,
             ObjectProvider<EnqueueListener> listeners,
             ObjectProvider<CurrentTrace> trace) {
-        return new SpringTransaction(managers, listeners, trace.getIfAvailable(() -> Optional::empty));
+        return new SpringTransaction(managers, listeners, trace.getIfAvailable(() -> Map::of));
     }
 
     @Bean
@@ -92,18 +96,24 @@ public final class OncewardAutoConfiguration {
     @ConditionalOnClass(Tracer.class)
     static class Tracing {
         @Bean
-        CurrentTrace oncewardCurrentTrace(ObjectProvider<Tracer> tracers) {
+        CurrentTrace oncewardCurrentTrace(ObjectProvider<Tracer> tracers, ObjectProvider<Propagator> propagators) {
             Tracer tracer = tracers.getIfUnique(() -> Tracer.NOOP);
+            Propagator propagator = propagators.getIfUnique(() -> Propagator.NOOP);
             return () -> Optional.ofNullable(tracer.currentSpan())
                     .map(span -> span.context())
                     .filter(context -> !context.traceId().isEmpty())
-                    // Brave's trace ids may have 64 bits.
-                    .map(context -> "00-%32s-%s-%s"
-                            .formatted(
-                                    context.traceId(),
-                                    context.spanId(),
-                                    Boolean.TRUE.equals(context.sampled()) ? "01" : "00")
-                            .replace(' ', '0'));
+                    .map(context -> headers(context, propagator))
+                    .orElseGet(Map::of);
+        }
+
+        /** Only a propagator knows the tracestate. It may write B3 headers instead of a traceparent. */
+        private static Map<String, String> headers(TraceContext context, Propagator propagator) {
+            Map<String, String> headers = new HashMap<>();
+            propagator.inject(context, headers, Map::put);
+            String flags = Boolean.TRUE.equals(context.sampled()) ? "01" : "00";
+            // Brave's trace ids may have 64 bits.
+            headers.put("traceparent", "00-%32s-%s-%s".formatted(context.traceId(), context.spanId(), flags).replace(' ', '0'));
+            return headers;
         }
     }
 }

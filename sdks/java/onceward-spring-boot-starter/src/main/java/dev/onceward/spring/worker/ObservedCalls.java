@@ -29,7 +29,11 @@ record ObservedCalls(ObservationRegistry registry) implements Interceptor {
 
     private static ReceiverContext<Attempt> context(Attempt attempt) {
         ReceiverContext<Attempt> context =
-                new ReceiverContext<>((carrier, name) -> name.equals("traceparent") ? carrier.traceparent() : null);
+                new ReceiverContext<>((carrier, name) -> switch (name) {
+            case "traceparent" -> carrier.traceparent();
+            case "tracestate" -> carrier.tracestate();
+            default -> null;
+        });
         context.setCarrier(attempt);
         return context;
     }

@@ -7,7 +7,9 @@ import dev.onceward.Effects;
 import dev.onceward.Ledger;
 import dev.onceward.spring.EnqueueListener;
 import io.micrometer.tracing.Span;
+import io.micrometer.tracing.TraceContext;
 import io.micrometer.tracing.Tracer;
+import io.micrometer.tracing.propagation.Propagator;
 import io.micrometer.tracing.test.simple.SimpleTracer;
 import java.util.ArrayList;
 import java.util.List;
@@ -78,7 +80,18 @@ class SpringTransactionTest extends ShopTest {
     @Test
     void anEffectHasTheTraceAndTheApplicationsJson() {
         SimpleTracer tracer = new SimpleTracer();
+        Propagator propagator = new Propagator() {
+            @Override
+            public List<String> fields() { return List.of("tracestate"); }
+
+            @Override
+            public <C> void inject(TraceContext context, C carrier, Setter<C> setter) { setter.set(carrier, "tracestate", "vendor=a1"); }
+
+            @Override
+            public <C> Span.Builder extract(C carrier, Getter<C> getter) { return Span.Builder.NOOP; }
+        };
         app().withBean(Tracer.class, () -> tracer)
+                .withBean(Propagator.class, () -> propagator)
                 .withPropertyValues("spring.jackson.property-naming-strategy=UPPER_CAMEL_CASE")
                 .run(app -> {
                     Span span = tracer.nextSpan().start();
@@ -86,10 +99,11 @@ class SpringTransactionTest extends ShopTest {
                     app.getBean(TransactionTemplate.class)
                             .execute(status -> app.getBean(Effects.class).enqueue(1, POINT));
                     scope.close();
-                    assertThat(db.rows("SELECT payload, traceparent FROM onceward.effect_keys"))
+                    assertThat(db.rows("SELECT payload, traceparent, tracestate FROM onceward.effect_keys"))
                             .singleElement()
                             .asString()
                             .startsWith("{\"Points\": 1}|00-")
+.endsWith("|vendor=a1")
                             .contains(span.context().traceId() + "-"
                                     + span.context().spanId());
                 });

@@ -51,6 +51,12 @@ pub async fn run(context: &Context, Options { subject, flags }: Options) -> Resu
     }
     let erased = admin.erase(&what, &by).await?;
     context.print(&erased, || print(&erased, flags.dry_run))?;
+    if !matches!(what, Erasure::Containing(_)) {
+        terminal::eprint(
+            "note",
+            "only --containing finds saved answers, and a person's events that made no effect",
+        );
+    }
     let left = erased.unsettled.len();
     ensure!(
         left == 0,

@@ -127,6 +127,10 @@ impl Node {
         let body: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
         let detail = body["detail"].as_str().unwrap_or_default().trim_end_matches('.');
         ensure!(answer.status().is_success(), "{url} answered {}: {detail}", answer.status());
+        ensure!(
+            body["hold"].is_number() || body["was_held"].is_boolean(),
+            "{url} is not Onceward's admin API"
+        );
         Ok(body)
     }
 }

@@ -26,7 +26,7 @@ pub struct KeyList {
     /// The header of the export's column of keys, if it cannot be found
     #[arg(long, value_name = "NAME", requires = "keys_from")]
     column: Option<String>,
-    /// Only the export's rows with this status. May be repeated. Needed if the rows differ in status
+    /// Only the export's rows with this status. May be repeated. Needed unless they all plainly succeeded
     #[arg(long = "status", value_name = "VALUE", requires = "keys_from")]
     statuses: Vec<String>,
 }
@@ -44,21 +44,23 @@ impl KeyList {
         let names = Names::of(admin, candidates.as_ref(), &file).await?;
         let keys = names
             .find_in(&file, self.column.as_deref())
-            .and_then(|found| self.keys(found, candidates.is_some()));
+            .and_then(|found| self.keys(found, candidates.is_some(), actor.marks_applied()));
         let mut keys = keys.with_context(|| format!("cannot use {}", path.display())).map_err(usage)?;
         let start = kind.map(|kind| onceward::Effect::new(kind, "").key());
         keys.retain(|key| start.as_ref().is_none_or(|start| key.starts_with(start) || !key.contains(':')));
         Ok(Some(keys))
     }
 
-    fn keys(&self, found: Matches, was_compared: bool) -> Result<Vec<String>> {
-        let Matches { is_table, mut keys_by_status, unmatched, .. } = found;
+    fn keys(&self, found: Matches, was_compared: bool, marks_applied: bool) -> Result<Vec<String>> {
+        let Matches { is_table, mut keys_by_status, all_succeeded, unmatched, .. } = found;
         let counts = Vec::from_iter(
             keys_by_status.iter().map(|(status, keys)| format!("{status:?} ({})", keys.len())),
         );
         ensure!(
-            counts.len() < 2 || !self.statuses.is_empty(),
-            "its rows differ in status: {}; choose with --status",
+            keys_by_status.keys().all(String::is_empty)
+                || (all_succeeded && marks_applied)
+                || !self.statuses.is_empty(),
+            "its rows have the statuses {}; choose with --status",
             counts.join(", ")
         );
         ensure!(

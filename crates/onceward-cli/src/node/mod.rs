@@ -9,6 +9,7 @@ use std::net::SocketAddr;
 use anyhow::{Result, bail};
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
+use onceward::transport::Endpoint;
 use onceward::{Database, KeyStore};
 use onceward_brokers::Broker;
 use onceward_server::admin::api::{self, Access, Services, TokenFile};
@@ -95,7 +96,7 @@ impl Node {
         let Self { db, keys, hold, .. } = &*self;
         let needs_token = config.admin.as_ref().is_some_and(|admin| admin.tokens.is_empty());
         let token_file = needs_token.then(|| TokenFile::open(config.sqlite_file().as_deref())).transpose()?;
-        let upstream = config.gateway.as_ref().map(gateway::socket).transpose()?;
+        let upstream = config.gateway.as_ref().map(gateway::endpoint).transpose()?;
         let stored = names::remember(config, &Stores::new(db, keys.clone(), false)).await?;
         let parts = Parts::new(config, db, keys, &stored, hold)?;
         try_join_all(parts.brokers.iter().map(Broker::inspect)).await?;
@@ -110,7 +111,7 @@ impl Node {
         Ok(())
     }
 
-    fn run(&mut self, config: &Config, parts: Parts, upstream: Option<String>) {
+    fn run(&mut self, config: &Config, parts: Parts, upstream: Option<Endpoint>) {
         let Parts { gateway, consumers, brokers, workers } = parts;
         let old = std::mem::take(&mut self.running);
         let Running { work, polls, brokers: consuming } = &self.running;

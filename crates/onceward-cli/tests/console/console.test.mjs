@@ -191,6 +191,7 @@ scenario("a pasted list covers calls that hung as it was opened, so the rest doe
   await sees(page, "The list names 0 of 2");
   await onceward.reaches("letter:page-1", "unknown");
   await page.getByLabel("Effects that the provider applied").fill("letter:page-1");
+  await sees(page, "The list names 1 of 2");
   await confirmWith(page, "their export");
   await button(page, "Mark applied (1)").click();
   await sees(page, "Marked applied");

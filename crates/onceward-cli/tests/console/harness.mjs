@@ -36,6 +36,7 @@ upstream = "SHOP"
 timeout = "${TIMEOUT_MS}ms"
 
 [consumers.orders]
+prefix = ""
 verify = "none"
 event_id = "{{ event.id }}"
 ledger = [{ type = "point", account = "{{ event.member }}", amount = "{{ event.points }}" }]

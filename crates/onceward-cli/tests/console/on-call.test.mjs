@@ -345,6 +345,7 @@ situation("an outage can be settled on a phone", async (onceward, open) => {
   await button(page, "Resume").waitFor();
   await button(page, "Paste applied list").click();
   await page.getByLabel("Effects that the provider applied").fill("a\nb\nc");
+  await sees(page, "The list names 3 of 3");
   await confirmWith(page, "their dashboard");
   await button(page, "Mark applied (3)").click();
   await sees(page, "No effect is unknown.");

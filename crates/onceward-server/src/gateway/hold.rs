@@ -8,9 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use tokio::net::TcpStream;
+use bytes::Bytes;
+use http::{Method, Request};
+use onceward::transport::Endpoint;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 pub const USUAL_LIMIT: Duration = Duration::from_secs(60);
 const MAX_LIMIT: Duration = Duration::from_mins(10);
@@ -19,7 +21,8 @@ const CLAIM_GRACE: Duration = Duration::from_millis(250);
 /// A request with no key may be a long poll, and cannot become unknown. It is waited for only this long.
 const UNKEYED_WAIT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(10);
-const CONNECT_WITHIN: Duration = Duration::from_secs(1);
+const PROBE_INTERVAL: Duration = Duration::from_millis(50);
+const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
 /// One for each node. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +31,7 @@ pub struct Hold(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     phase: watch::Sender<Phase>,
-    /// The requests that await the head of the upstream's answer: those with no key, and those with one.
+    /// The requests that await the upstream's answer: those with no key, and those with one.
     sent: [AtomicUsize; 2],
 }
 
@@ -44,7 +47,10 @@ enum Phase {
 }
 
 /// Counts a request as sent, until it is dropped.
-pub(super) struct Sent<'a>(&'a AtomicUsize);
+pub(super) struct Sent {
+    hold: Hold,
+    has_key: bool,
+}
 
 impl Hold {
     /// Holds new requests for up to `limit`. Returns the hold's id once the upstream has no request to lose.
@@ -80,15 +86,15 @@ impl Hold {
         }
     }
 
-    /// Ends this hold, or with `None` any hold, as soon as `upstream` takes connections. False if it had ended by then.
-    pub async fn release(&self, id: Option<u32>, upstream: &str) -> bool {
+    /// Ends this hold, or with `None` any hold, as soon as `upstream` answers. False if it had ended by then.
+    pub async fn release(&self, id: Option<u32>, upstream: &Endpoint) -> bool {
         let (Phase::Closing(current) | Phase::Closed(current)) = self.phase() else { return false };
         let id = id.unwrap_or(current);
         while [Phase::Closing(id), Phase::Closed(id)].contains(&self.phase()) {
-            if matches!(timeout(CONNECT_WITHIN, TcpStream::connect(upstream)).await, Ok(Ok(_))) {
+            if is_up(upstream).await {
                 return self.end(id);
             }
-            sleep(POLL).await;
+            sleep(PROBE_INTERVAL).await;
         }
         false
     }
@@ -102,11 +108,10 @@ impl Hold {
     }
 
     /// `None` while nothing may be sent.
-    pub(super) fn try_send(&self, has_key: bool) -> Option<Sent<'_>> {
+    pub(super) fn try_send(&self, has_key: bool) -> Option<Sent> {
         // Counted before the phase is read, so that `begin` cannot miss it.
-        let count = &self.0.sent[usize::from(has_key)];
-        count.fetch_add(1, Ordering::SeqCst);
-        Some(Sent(count)).filter(|_| !matches!(self.phase(), Phase::Closed(_)))
+        self.0.sent[usize::from(has_key)].fetch_add(1, Ordering::SeqCst);
+        Some(Sent { hold: self.clone(), has_key }).filter(|_| !matches!(self.phase(), Phase::Closed(_)))
     }
 
     fn phase(&self) -> Phase {
@@ -122,8 +127,16 @@ impl Hold {
     }
 }
 
-impl Drop for Sent<'_> {
+/// A connection proves nothing: a proxy in front of the upstream takes one at any time.
+async fn is_up(upstream: &Endpoint) -> bool {
+    let mut request = Request::new(Bytes::new());
+    (*request.method_mut(), *request.uri_mut()) = (Method::OPTIONS, upstream.url().clone());
+    let answer = upstream.call(request, PROBE_LIMIT, 0, || true).await;
+    answer.is_ok_and(|answer| !(502..=504).contains(&answer.status().as_u16()))
+}
+
+impl Drop for Sent {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::SeqCst);
+        self.hold.0.sent[usize::from(self.has_key)].fetch_sub(1, Ordering::SeqCst);
     }
 }

@@ -31,9 +31,13 @@ use crate::config::values;
 use crate::listener::App;
 use crate::traces;
 
+pub fn endpoint(config: &Gateway) -> Result<Endpoint> {
+    values::endpoint(&config.upstream, config.ca_file.as_deref(), config.idle_timeout)
+        .context("gateway.upstream")
+}
+
 pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration, hold: &Hold) -> Result<App> {
-    let upstream = values::endpoint(&config.upstream, config.ca_file.as_deref(), config.idle_timeout);
-    let upstream = upstream.context("gateway.upstream")?;
+    let upstream = endpoint(config)?;
     anyhow::ensure!(upstream.url().query().is_none(), "gateway.upstream must not have a query");
     let is_own_address =
         upstream.url().authority().is_some_and(|address| *address == *config.listen.0.to_string());
@@ -66,12 +70,6 @@ pub fn app(config: &Gateway, keys: &KeyStore, lease: Duration, hold: &Hold) -> R
         Box::pin(async move { hold.opened().then(|()| answering).await }).right_future()
     }));
     Ok(traces::served(app))
-}
-
-/// The upstream's `host:port`.
-pub fn socket(config: &Gateway) -> Result<String> {
-    let endpoint = Endpoint::new(&config.upstream)?;
-    Ok(format!("{}:{}", endpoint.url().host().unwrap_or_default(), port(endpoint.url())))
 }
 
 /// The name of the API behind the gateway: `api`, or else the upstream's address. This is stored.

@@ -54,7 +54,7 @@ impl Proxy {
         }
 
         let has_key = request.extensions().get::<RequestKey>().is_some();
-        let Some((_sent, connect_within)) = self.wait_out_hold(has_key).await else {
+        let Some((sent, connect_within)) = self.wait_out_hold(has_key).await else {
             return Problem::upstream_unreachable("The upstream is restarting. It is safe to retry.")
                 .into_response();
         };
@@ -76,6 +76,10 @@ impl Proxy {
             Some(client_side) => drop(tokio::spawn(tunnel(client_side, upgrade::on(&mut response)))),
             None => remove_hop_by_hop(response.headers_mut()),
         }
+        if has_key {
+            // The layer keeps the answer's head until it has read the body.
+            response.extensions_mut().insert(Arc::new(sent));
+        }
         // An upstream's HTTP/1.0 must not cost our client its keep-alive.
         *response.version_mut() = Version::HTTP_11;
         response
@@ -83,7 +87,7 @@ impl Proxy {
 
     /// For a request that began before a hold, and was then delayed by its body or its lock. The wait comes out of its
     /// time to connect, and the rest of that is returned.
-    async fn wait_out_hold(&self, has_key: bool) -> Option<(Sent<'_>, Duration)> {
+    async fn wait_out_hold(&self, has_key: bool) -> Option<(Sent, Duration)> {
         let mut left = self.connect_within;
         loop {
             if let Some(sent) = self.hold.try_send(has_key) {

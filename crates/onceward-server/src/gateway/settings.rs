@@ -1,5 +1,7 @@
 //! Applying a route's settings from the config to the library's layer.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -91,6 +93,12 @@ fn caller(caller: &config::Caller) -> Result<Caller> {
     })
 }
 
+/// A key set's URL, and the authorities that are trusted for it.
+type KeySetSource = (String, Option<Vec<u8>>);
+
+/// Fetched keys outlive a reload, since their URL may be down just then.
+static PUBLISHED_KEYS: Mutex<BTreeMap<KeySetSource, Jwt>> = Mutex::new(BTreeMap::new());
+
 fn jwt(settings: &config::Jwt) -> Result<Jwt> {
     let config::Jwt { jwks_ca_file, claim, issuer, audience, header, cookie, .. } = settings;
     let jwt = match (&settings.secret, &settings.public_key_file, &settings.jwks_file, &settings.jwks_url) {
@@ -101,7 +109,9 @@ fn jwt(settings: &config::Jwt) -> Result<Jwt> {
             let endpoint = values::endpoint(url, jwks_ca_file.as_deref(), None).context("jwks_url")?;
             let is_safe = url.starts_with("https:") || endpoint.url().host().is_some_and(values::is_loopback);
             ensure!(is_safe, "jwks_url must be https://, or anyone on the way could give their own keys");
-            Jwt::key_set_at(endpoint)
+            let source = (url.clone(), jwks_ca_file.as_deref().map(read_file).transpose()?);
+            let mut published = PUBLISHED_KEYS.lock().unwrap_or_else(PoisonError::into_inner);
+            published.entry(source).or_insert_with(|| Jwt::key_set_at(endpoint)).clone()
         }
         _ => bail!("give exactly one of secret, public_key_file, jwks_file and jwks_url"),
     };

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::statuses;
 use super::table::{DELIMITERS, bare, reader};
-
-/// The ends of the names of columns that say what became of a row.
-const STATUS_NAMES: [&str; 6] = ["status", "state", "result", "outcome", "상태", "결과"];
 
 /// What a cell is, by the caller's knowledge.
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +69,7 @@ pub fn find<'a>(text: &str, wanted: Option<&str>, judge: impl Fn(&str) -> Cell<'
             table.iter().enumerate().find_map(|(header, row)| Some((table, place_in(row)?, header)))
         });
         let (table, place, header) = found.with_context(|| format!("it has no column named {wanted:?}"))?;
-        return Ok(column(table, place, Some(header), &judge));
+        return column(table, place, Some(header), &judge);
     }
 
     let scored = tables.iter().flat_map(|table| {
@@ -81,10 +79,10 @@ pub fn find<'a>(text: &str, wanted: Option<&str>, judge: impl Fn(&str) -> Cell<'
     let Some(([certain, keys, _], table, place)) =
         Vec::from_iter(scored).into_iter().rev().max_by_key(|(score, ..)| *score)
     else {
-        return Ok(column(&tables[0], 0, None, &judge));
+        return column(&tables[0], 0, None, &judge);
     };
     let header = header_of(table, place, &judge);
-    let found = column(table, place, header, &judge);
+    let found = column(table, place, header, &judge)?;
     let named = BTreeSet::from_iter(found.rows.iter().filter_map(|row| row.key.as_deref()));
     // A record that is missed here may later be resolved as not applied, and sent again.
     for word in text.split(|c: char| !c.is_ascii_alphanumeric() && !"._@%:~-".contains(c)) {
@@ -109,6 +107,11 @@ pub fn find<'a>(text: &str, wanted: Option<&str>, judge: impl Fn(&str) -> Cell<'
             name(rival)
         );
     }
+    let is_number = |row: &Row| row.key.is_some() && super::number::is_digits(&row.text);
+    ensure!(
+        !(found.is_in_table && found.rows.iter().any(is_number)),
+        "its numbers may be event ids, or match them by chance; name the column"
+    );
     Ok(found)
 }
 
@@ -131,14 +134,14 @@ fn scores<'a>(table: &Table, judge: &impl Fn(&str) -> Cell<'a>) -> Vec<[usize; 3
     scores
 }
 
-/// The first row that is as wide as the first row with a key, unless it is that row.
+/// Of the rows above the first key that are as wide as its row, the one that names a status, or else the first.
 fn header_of<'a>(table: &Table, place: usize, judge: &impl Fn(&str) -> Cell<'a>) -> Option<usize> {
     let first_key = table
         .iter()
         .position(|row| row.get(place).is_some_and(|cell| !matches!(judge(cell), Cell::Other)))?;
-    let filled = |row: &Vec<String>| row.iter().filter(|cell| !cell.is_empty()).count();
-    let width = filled(&table[first_key]);
-    table[..first_key].iter().position(|row| filled(row) >= width).filter(|_| width > 1)
+    let width = table[first_key].iter().rposition(|cell| !cell.is_empty()).filter(|last| *last > 0)?;
+    let above = || (0..first_key).filter(|row| table[*row].len() > width && !table[*row][place].is_empty());
+    above().find(|row| !statuses::named_columns(&table[*row]).is_empty()).or_else(|| above().next())
 }
 
 fn column<'a>(
@@ -146,29 +149,31 @@ fn column<'a>(
     place: usize,
     header: Option<usize>,
     judge: &impl Fn(&str) -> Cell<'a>,
-) -> Column {
+) -> Result<Column> {
     let names = header.map_or(&[][..], |header| &table[header]);
-    let is_status = |name: &String| {
-        let name = name.to_lowercase();
-        name == "event" || STATUS_NAMES.iter().any(|ending| name.ends_with(ending))
-    };
-    let statuses =
-        Vec::from_iter((0..names.len()).filter(|other| *other != place && is_status(&names[*other])));
     let body = &table[header.map_or(0, |header| header + 1)..];
+    ensure!(
+        !names.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)),
+        "its header is not UTF-8, so a column of statuses could be missed; save it as UTF-8"
+    );
+    let mut statuses = statuses::columns(names, body);
+    statuses.retain(|other| *other != place);
     let rows = body.iter().filter_map(|row| {
         let text = row.get(place).filter(|cell| !cell.is_empty())?.clone();
         let key = match judge(&text) {
             Cell::Certain(key) | Cell::Possible(key) => Some(key.to_owned()),
             Cell::OtherKey | Cell::Other => None,
         };
-        let status = statuses.iter().map(|other| row.get(*other).map_or("", String::as_str));
+        let status = statuses
+            .iter()
+            .map(|other| row.get(*other).filter(|cell| !cell.is_empty()).map_or("(blank)", String::as_str));
         Some(Row { text, key, status: (!statuses.is_empty()).then(|| Vec::from_iter(status).join(", ")) })
     });
-    Column {
+    Ok(Column {
         name: names.get(place).cloned(),
         is_in_table: body.iter().any(|row| row.iter().filter(|cell| !cell.is_empty()).count() > 1),
         rows: rows.collect(),
-    }
+    })
 }
 
 #[cfg(test)]
@@ -179,7 +184,7 @@ mod tests {
         let named = |names: [&str; 2]| {
             names.iter().position(|name| *name == cell).map(|place| ["sms:1", "sms:2"][place])
         };
-        match (named(["sms:1", "sms:2"]), named(["1", "2"])) {
+        match (named(["sms:1", "sms:2"]), named(["1", "2"]).or(named(["evt-1", "evt-2"]))) {
             (Some(key), _) => Cell::Certain(key),
             (_, Some(key)) => Cell::Possible(key),
             _ if cell.starts_with("sms:") && !cell.contains([',', ';', '\t']) => Cell::OtherKey,
@@ -204,7 +209,7 @@ mod tests {
             "\"sms:2\",\r\n",
             "n,Key,note\n1,sms:2,\"a, b\"\n2,sms:9,c",
             "Export of today\n\nn;Key\r\n1;=\"sms:2\"",
-            "name\tid\nana\t2\nbo\t77",
+            "name\tid\nana\tevt-2\nbo\tevt-77",
         ] {
             assert_eq!(keys(text, None).as_deref(), Ok("sms:2"), "{text}");
         }

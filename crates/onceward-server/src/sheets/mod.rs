@@ -4,5 +4,6 @@ pub mod keys;
 pub mod number;
 #[cfg(test)]
 mod properties;
+pub mod statuses;
 pub mod table;
 pub mod totals;

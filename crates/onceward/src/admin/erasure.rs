@@ -119,12 +119,21 @@ impl Admin {
     }
 
     async fn select_event(&self, id: &str, selected: &mut Selected) -> Result<()> {
+        let mut by_id = BTreeMap::<String, Selected>::new();
         for event in self.events_named(id, usize::MAX).await? {
-            selected.events.extend(event.set_aside.into_iter().map(|event| (event.id, event)));
+            let own = by_id.entry(event.id).or_default();
+            own.events.extend(event.set_aside.into_iter().map(|event| (event.id, event)));
             for event_id in event.stored_ids {
-                self.select_effects(of_event(event_id), selected).await?;
+                self.select_effects(of_event(event_id), own).await?;
             }
         }
+        by_id.retain(|_, own| !own.effects.is_empty() || !own.events.is_empty());
+        // Consumers with different prefixes may use one id for different people's events.
+        if by_id.len() > 1 && !by_id.contains_key(id) {
+            let choices = Vec::from_iter(by_id.into_keys()).join(" or ");
+            return Err(Error::invalid(format_args!("several events have this id; give {choices}")));
+        }
+        *selected = by_id.remove(id).or_else(|| by_id.into_values().next()).unwrap_or_default();
         Ok(())
     }
 

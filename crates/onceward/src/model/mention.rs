@@ -58,17 +58,16 @@ impl Mention {
     }
 }
 
-/// `text` with JSON's `\u` escapes decoded, and one backslash removed from every other escape.
+/// `text` with JSON's escapes decoded.
 fn unescaped(mut text: &str) -> String {
     let mut units = Vec::new();
     while let Some((before, after)) = text.split_once('\\') {
         units.extend(before.encode_utf16());
-        let unit = after.strip_prefix('u').and_then(|digits| u16::from_str_radix(digits.get(..4)?, 16).ok());
-        text = match (unit, after.strip_prefix('\\')) {
-            (Some(_), _) => &after[5..],
-            (None, rest) => rest.unwrap_or(after),
-        };
-        units.extend(unit.or(after.starts_with('\\').then_some(u16::from(b'\\'))));
+        let digits =
+            after.strip_prefix('u').and_then(|digits| u16::from_str_radix(digits.get(..4)?, 16).ok());
+        let letter = "\\nrt".find(after.get(..1).unwrap_or("?")).map(|place| u16::from(b"\\\n\r\t"[place]));
+        units.extend(digits.or(letter));
+        text = &after[digits.map_or(usize::from(letter.is_some()), |_| 5)..];
     }
     units.extend(text.encode_utf16());
     String::from_utf16_lossy(&units)
@@ -80,6 +79,11 @@ mod tests {
     use flate2::read::GzEncoder;
 
     use super::*;
+
+    #[test]
+    fn a_line_break_is_found_in_json() {
+        assert!(Mention::of("Main St\nApt 4").unwrap().is_in(br#""{\"to\":\"12 Main St\\nApt 4\"}""#));
+    }
 
     #[test]
     fn text_is_found_under_each_usual_encoding() {

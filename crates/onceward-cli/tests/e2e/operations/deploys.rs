@@ -5,8 +5,10 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::{CONFIG, enqueue, reaches, read};
@@ -16,6 +18,7 @@ use crate::support::{
 
 on_stores!([sqlite]:
     a_hold_ends_when_its_command_fails_or_its_limit_passes,
+    a_hold_waits_for_whole_answers_and_for_an_upstream_that_answers,
     a_refused_config_leaves_the_old_one_in_force,
     a_secret_in_a_file_is_rotated_by_a_reload_and_readers_need_none,
     a_stopping_node_is_unready_but_still_serves,
@@ -32,16 +35,6 @@ def app(environ, start_response):
     start_response("201 Created", [("Content-Length", "0")])
     return []
 "#;
-
-impl Node {
-    /// Sends SIGHUP, and waits until the node has loaded or refused its config.
-    async fn reload(&self) {
-        let count = || self.log().matches("reloaded").count();
-        let before = count();
-        self.signal("HUP");
-        eventually("it has read its config", async || (count() > before).then_some(())).await;
-    }
-}
 
 async fn purchase(node: &Node, key: &str) -> String {
     Answer::to(post(node.url("gateway", "/")).header("idempotency-key", key).body("{}")).await.summary()
@@ -133,6 +126,42 @@ async fn a_hold_ends_when_its_command_fails_or_its_limit_passes(world: World) {
     assert_eq!(world.sandbox.done().await, 2);
 }
 
+/// The upstream is behind a proxy such as Docker's, which takes connections even while the upstream is down.
+async fn a_hold_waits_for_whole_answers_and_for_an_upstream_that_answers(world: World) {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    world.configure(&CONFIG.replace("$SHOP", &format!("http://{}", listener.local_addr().unwrap())));
+    let [begun, down] = ["begun", "down"].map(|name| world.folder.path().join(name));
+    let upstream = async {
+        loop {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            let _ = socket.read(&mut [0; 4096]).await;
+            for part in ["HTTP/1.1 201 Created\r\nconnection: close\r\ncontent-length: 2\r\n\r\n", "{}"] {
+                if !down.exists() {
+                    let _ = socket.write_all(part.as_bytes()).await;
+                    std::fs::write(&begun, "").unwrap();
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            }
+        }
+    };
+    let node = world.serve().await;
+    let hold = async {
+        eventually("the first answer has begun", async || begun.exists().then_some(())).await;
+        world.run(&["hold", "--admin", &node.url("admin", ""), "--", "touch", "down"]).await.code
+    };
+    let held_purchase = async {
+        eventually("the upstream is down", async || down.exists().then_some(())).await;
+        let back = tokio::time::sleep(Duration::from_secs(2)).map(|()| std::fs::remove_file(&down).unwrap());
+        tokio::join!(purchase(&node, "b"), back).0
+    };
+    tokio::select! {
+        () = upstream => {}
+        results = async { tokio::join!(purchase(&node, "a"), hold, held_purchase) } => {
+            assert_eq!(results, ("201".to_owned(), 0, "201".to_owned()));
+        }
+    }
+}
+
 async fn a_refused_config_leaves_the_old_one_in_force(world: World) {
     world.configure(CONFIG);
     let node = world.serve().await;
@@ -145,7 +174,7 @@ async fn a_refused_config_leaves_the_old_one_in_force(world: World) {
             CONFIG.replace("[admin]\nlisten = \"$ANY\"", "[admin]\nlisten = \"127.0.0.1:1\""),
             "needs a restart",
         ),
-        (CONFIG.replace("consumers.shop", "consumers.store"), "same_events_as"),
+        (CONFIG.replace("consumers.shop", "consumers.store"), "changes names"),
     ]
     .into_iter()
     .enumerate()

@@ -210,9 +210,23 @@ async fn an_export_settles_only_the_rows_with_the_chosen_status(world: World) {
             .order(&[&["effects", "resolve", "--as", "applied", "--keys-from", "export.csv"], more].concat())
             .await
     };
+    for (export, cause) in [
+        (&b"Key,Status\nsms:1,failed\nsms:2,failed\nsms:900,succeeded"[..], "--status"),
+        (b",Key,Status\n0,sms:1,succeeded\n1,sms:2,failed", "--status"),
+        (b"Report,Payments,2026-12-31\nid,Key,Status Code\n0,sms:1,200\n1,sms:2,500", "--status"),
+        (b"Key,Paid\nsms:1,yes\nsms:2,no", "--status"),
+        (b"\xc5\xb0,\xbb\xf3\xc5\xc2\nsms:1,\xbd\xc7\xc6\xd0", "UTF-8"),
+        (b"No,Order\n1,ord-900\n2,ord-901", "name the column"),
+    ] {
+        world.write("export.csv", export);
+        let unsure = resolve(&["--type", "sms"]).await;
+        assert!(unsure.code == 2 && unsure.stderr.contains(cause), "{unsure:?}");
+    }
+    world.write("export.csv", "Key,Billing State,Status\nsms:1,CA,failed\nsms:1,CA,succeeded");
+    let twice = resolve(&["--status", "failed"]).await;
+    assert!(twice.stderr.contains("no matching row has the status"), "{twice:?}");
+
     world.write("export.csv", "Name;Key;Status\r\nana;sms:1;Sent\r\nbo;sms:2;Failed\r\ncy;staging:sms:3;Sent\r\ndi;sms:3~2;Sent\r\n");
-    let unsure = resolve(&[]).await;
-    assert!(unsure.code == 2 && unsure.stderr.contains("choose with --status"), "{unsure:?}");
     resolve(&["--status", "sent"]).await.json();
     let left = world.json(&["effects", "list", "--state", "unknown"]).await;
     assert_eq!(

@@ -68,6 +68,7 @@ async fn every_operation_answers_as_documented(world: World) {
     world.configure(&format!("{CONFIG}{TOKENS}"));
     let node = world.serve().await;
     make_trouble(&world, &node).await;
+    write(&node, "/v1/providers/texts/resume", json!({ "reason": "so that the audit log has a row" })).await;
     Answer::to(
         put(node.url("admin", "/v1/types/point"))
             .bearer_auth("worker-secret")

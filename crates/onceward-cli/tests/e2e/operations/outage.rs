@@ -35,7 +35,7 @@ async fn an_outage_is_put_right_with_no_duplicate(world: World) {
         .unwrap()
         .iter()
         .map(|item| (item["kind"].as_str().unwrap(), item["count"].as_i64().unwrap()));
-    assert!(attention.eq([("unknown_effects", 20), ("failed_effects", 10), ("paused", 50)]), "{status}");
+    assert!(attention.eq([("unknown_effects", 20), ("paused", 50), ("failed_effects", 10)]), "{status}");
     assert!(world.run(&["status"]).await.stdout.contains("the provider answered 500"));
 
     let ids = async || {
@@ -84,9 +84,9 @@ async fn one_search_tells_an_events_story(world: World) {
     let node = world.serve().await;
     make_trouble(&world, &node).await;
     for (text, expected) in [
-        ("evt-1", "arrivals effects entries"),
-        ("sms:evt-1", "arrivals effects entries"),
-        ("evt-0", "events"),
+        ("evt-1", "arrivals effects entries stories"),
+        ("sms:evt-1", "arrivals effects entries stories"),
+        ("evt-0", "events stories"),
         ("user-100", "balances"),
         ("order-1", "requests"),
         ("evt", ""),

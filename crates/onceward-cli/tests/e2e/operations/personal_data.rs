@@ -13,6 +13,7 @@ use crate::support::{Answer, Finished, Node, Store, World, eventually, on_stores
 on_stores!([sqlite, postgres, redis, cluster]: an_erased_text_is_in_no_store_and_repeats_are_still_duplicates);
 on_stores!([sqlite, postgres]:
     a_recipient_or_an_event_is_erased_and_nobody_else,
+    an_event_id_that_two_consumers_have_must_be_given_with_its_prefix,
     retention_clears_all_that_is_closed_on_a_node_that_serves_no_type,
     a_short_retention_leaves_alone_the_work_of_a_node_with_a_longer_one,
 );
@@ -95,20 +96,19 @@ async fn database_has(world: &World, text: &str) -> bool {
     dump.contains(text) || dump.contains(&hex::encode(text))
 }
 
-/// Reads this test's keys on each server.
 async fn redis_has(world: &World, text: &str) -> bool {
-    let Some(url) = &world.redis else { return false };
-    let mut dump = String::new();
-    for server in url.split_once("//").unwrap().1.split(',') {
+    let search = "for _, key in ipairs(redis.call('KEYS', '*')) do
+        if string.find(redis.call('TYPE', key).ok == 'string' and redis.call('GET', key) or key, ARGV[1], 1, true) then return 1 end
+    end return 0";
+    let mut answers = String::new();
+    for server in world.redis.iter().flat_map(|url| url.split_once("//").unwrap().1.split(',')) {
         let url = format!("redis://{server}").replace("//:", "//default:");
-        let cli = async |words: &[&str]| {
-            Finished::of(Command::new("redis-cli").args(["-c", "-u", &url]).args(words)).await.stdout
-        };
-        for key in cli(&["--scan", "--pattern", &format!("*{}*", world.unique)]).await.lines() {
-            dump += &cli(&["GET", key]).await;
-        }
+        answers += &Finished::of(Command::new("redis-cli").args(["-u", &url, "EVAL", search, "0", text]))
+            .await
+            .stdout;
     }
-    dump.contains(text)
+    assert!(answers.lines().all(|answer| ["0", "1"].contains(&answer)), "{answers}");
+    answers.contains('1')
 }
 
 async fn an_erased_text_is_in_no_store_and_repeats_are_still_duplicates(world: World) {
@@ -177,6 +177,21 @@ async fn a_recipient_or_an_event_is_erased_and_nobody_else(world: World) {
             assert_eq!(database_has(&world, phone).await, kept, "{phone} after {flags:?}");
         }
     }
+}
+
+async fn an_event_id_that_two_consumers_have_must_be_given_with_its_prefix(world: World) {
+    let other =
+        "[consumers.crm]\nverify = 'none'\nprefix = 'crm'\nevent_id = '1'\neffects = [{ type = 'sms' }]";
+    world.configure(
+        &format!("{}\n{other}", config(&world).await)
+            .replace("event_id = '1'", "event_id = '{{ event.id }}'"),
+    );
+    let node = world.serve().await;
+    order(&node, "1", "ana", PHONE).await;
+    Answer::to(post(node.url("intake", "/events/crm")).json(&json!({ "id": 1 }))).await;
+    let unsure = world.order(&["erase", "--event-id", "1"]).await;
+    assert!(unsure.code != 0 && unsure.stderr.contains("crm.1 or shop.1"), "{unsure:?}");
+    assert!(read(&node, "/v1/effects/sms:shop.1:ana").await.json()["payload"].is_object());
 }
 
 async fn retention_clears_all_that_is_closed_on_a_node_that_serves_no_type(world: World) {

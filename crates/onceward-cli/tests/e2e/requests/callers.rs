@@ -134,6 +134,8 @@ async fn published_keys_rotate(world: World) {
         keys.clone_into(&mut published.lock().unwrap());
         assert_eq!(summary(world.purchase(&node).bearer_auth(token)).await, expected, "row {row}");
     }
+    node.reload().await;
+    assert_eq!(summary(world.purchase(&node).bearer_auth(&new.1)).await, "201 replayed");
     assert_eq!(world.sandbox.done().await, 1);
 }
 

@@ -158,5 +158,6 @@ async fn the_log_shrinks_after_a_long_reader(world: World) {
     }
     assert!(log_size() > 70_000_000);
     reader.execute("COMMIT").await.unwrap();
-    eventually("the log shrinks", async || (log_size() < 1_000_000).then_some(())).await;
+    // A write that comes first cuts the log only to its limit.
+    eventually("the log shrinks", async || (log_size() <= 64 << 20).then_some(())).await;
 }

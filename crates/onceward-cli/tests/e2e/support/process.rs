@@ -119,6 +119,14 @@ impl Node {
         assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
+    /// Sends SIGHUP, and waits until it has loaded or refused its config.
+    pub async fn reload(&self) {
+        let count = || self.log().matches("reloaded").count();
+        let before = count();
+        self.signal("HUP");
+        super::eventually("it has read its config", async || (count() > before).then_some(())).await;
+    }
+
     /// Waits for it to end, and returns its exit status.
     pub async fn exit_code(mut self) -> Option<i32> {
         timeout(LIMIT, self.child.wait()).await.expect("it did not end").unwrap().code()

@@ -164,6 +164,10 @@ impl Actor {
         Some(filter)
     }
 
+    pub fn marks_applied(&self) -> bool {
+        matches!(self.action, Action::Resolve(EffectResolution::Applied(_), _))
+    }
+
     /// Skips an effect on which the action is not allowed, and stops at an outage. Actions taken by then stay done.
     ///
     /// A provider's records list a partial effect too, so resolving one in bulk needs `state` to say partial.

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use crate::providers;
 use crate::sheets::keys::{self, Cell};
+use crate::sheets::statuses::is_success;
 
 /// No style cuts a key's digest shorter, and a Message-ID starts with this many hex digits.
 const HEX_DIGITS: usize = 32;
@@ -29,6 +30,8 @@ pub struct Matches {
     /// The keys of the effects that it names, by what the export's status column says. With no such column, the one
     /// group has the empty name.
     pub keys_by_status: BTreeMap<String, BTreeSet<String>>,
+    /// Whether every row that names one of the effects plainly says that it succeeded.
+    pub all_succeeded: bool,
     /// The cells of the column that name none of the effects.
     pub unmatched: Vec<String>,
 }
@@ -66,19 +69,29 @@ impl Names {
 
     pub fn find_in(&self, file: &[u8], column: Option<&str>) -> Result<Matches> {
         let found = keys::find(&text_of(file), column, |cell| self.judge(cell))?;
-        let (mut keys_by_status, mut unmatched) = (BTreeMap::<_, BTreeSet<_>>::new(), Vec::new());
+        let (mut statuses_by_key, mut unmatched) = (BTreeMap::<_, BTreeSet<_>>::new(), Vec::new());
         for row in found.rows {
             match row.key {
                 Some(key) => {
-                    _ = keys_by_status.entry(row.status.unwrap_or_default()).or_default().insert(key)
+                    _ = statuses_by_key.entry(key).or_default().insert(row.status.unwrap_or_default())
                 }
                 None => unmatched.push(row.text),
             }
+        }
+        // An export may have a row for each attempt. An effect that succeeded once must not count as failed.
+        let mut keys_by_status = BTreeMap::<_, BTreeSet<_>>::new();
+        for (key, statuses) in statuses_by_key {
+            let success = statuses.iter().find(|status| is_success(status)).cloned();
+            keys_by_status
+                .entry(success.unwrap_or_else(|| Vec::from_iter(statuses).join(" and ")))
+                .or_default()
+                .insert(key);
         }
         Ok(Matches {
             column: found.name,
             is_table: found.is_in_table,
             candidates: self.count,
+            all_succeeded: keys_by_status.keys().all(|status| is_success(status)),
             keys_by_status,
             unmatched,
         })

@@ -26,6 +26,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::middleware;
 use onceward::admin::Admin;
 use onceward::outbox::RemoteWorkers;
+use onceward::transport::Endpoint;
 use onceward::{Database, KeyStore, Worker};
 use utoipa_axum::router::OpenApiRouter;
 
@@ -49,8 +50,7 @@ pub struct Services<'a> {
     pub remote: &'a RemoteWorkers,
     pub draining: &'a Draining,
     pub hold: &'a Hold,
-    /// The `host:port` of the gateway's upstream.
-    pub upstream: Option<String>,
+    pub upstream: Option<Endpoint>,
 }
 
 pub fn app(access: Access, services: Services<'_>) -> App {

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use onceward::admin::Admin;
 use onceward::outbox::RemoteWorkers;
+use onceward::transport::Endpoint;
 use onceward::{Database, Worker};
 
 use crate::admin::actions::metrics::Metrics;
@@ -21,8 +22,7 @@ pub(super) struct Api {
     pub metrics: Metrics,
     pub draining: Draining,
     pub hold: Hold,
-    /// The `host:port` of the gateway's upstream.
-    pub upstream: Option<String>,
+    pub upstream: Option<Endpoint>,
     /// The OpenAPI document, as JSON.
     pub document: Bytes,
 }

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use onceward::transport::Endpoint;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -37,8 +38,8 @@ struct Released {
     was_held: bool,
 }
 
-fn upstream(api: &Api) -> Result<&str, Problem> {
-    api.upstream.as_deref().ok_or_else(|| Problem::not_found("This node has no gateway."))
+fn upstream(api: &Api) -> Result<&Endpoint, Problem> {
+    api.upstream.as_ref().ok_or_else(|| Problem::not_found("This node has no gateway."))
 }
 
 /// Hold the gateway's new requests, and answer when the upstream can be restarted
@@ -56,7 +57,7 @@ async fn hold(State(api): State<Api>, Input(order): Input<HoldOrder>) -> Result<
     Ok(Json(Held { hold: Some(id) }))
 }
 
-/// Send the held requests, as soon as the upstream takes connections
+/// Send the held requests, as soon as the upstream answers
 #[utoipa::path(
     post,
     path = "/v1/upstream/release",

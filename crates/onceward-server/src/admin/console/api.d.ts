@@ -58,7 +58,7 @@ type EffectStory = Effect & {
 };
 type Refusal = { key: string; detail: string };
 type BulkResult = { done: string[]; refused: Refusal[]; unsettled: Refusal[]; states: Record<string, number> };
-type Matches = { column: string | null; candidates: number; keys_by_status: Record<string, string[]>; unmatched: string[] };
+type Matches = { column: string | null; candidates: number; keys_by_status: Record<string, string[]>; all_succeeded: boolean; unmatched: string[] };
 
 type AuditEntry = { id: number; at: string; operator: string; action: string; target: string; reason: string; detail: string };
 type KeyedRequest = { key: string; scope: string; caller: string; attempt: string; state: string; request: string; status: number | null; created_at: string; deadline: string; expires_at: string | null };

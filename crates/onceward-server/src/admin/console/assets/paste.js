@@ -32,9 +32,12 @@ export function actOnPasted(action, type, label) {
   const match = () => examine("matches", { type, column: column.value.trim() }, file.files?.[0] ?? new Blob([list.value]));
 
   /** @param {Matches} found */
+  const needsChoice = (found) => !("" in found.keys_by_status || (found.all_succeeded && action === ACTIONS.applied));
+
+  /** @param {Matches} found */
   function keysOf(found) {
     const groups = Object.entries(found.keys_by_status);
-    return [...new Set(groups.filter(([status]) => groups.length === 1 || ticked.has(status)).flatMap(([, named]) => named))];
+    return [...new Set(groups.filter(([status]) => !needsChoice(found) || ticked.has(status)).flatMap(([, named]) => named))];
   }
 
   /**
@@ -50,7 +53,7 @@ export function actOnPasted(action, type, label) {
     const source = found.column ? `The column ${found.column}` : "The list";
     fill(preview,
       keyList(`${source} names ${number(named.length)} of ${count(found.candidates, "effect")} in doubt`, named),
-      statusChoice(found, ticked, offerKeys),
+      named.length > 0 && needsChoice(found) && statusChoice(found, ticked, offerKeys),
       leftOver(found.unmatched),
     );
     offerKeys();
@@ -96,13 +99,12 @@ export function actOnPasted(action, type, label) {
  */
 function statusChoice({ keys_by_status: groups }, ticked, changed) {
   const statuses = Object.keys(groups);
-  if (statuses.length < 2) return statuses[0] && h("p", {}, "Each of their rows has the status ", h("strong", {}, statuses[0]), ".");
   /** @param {string} status */
   const box = (status) => h("label", { class: "pledge" },
     h("input", { type: "checkbox", checked: ticked.has(status), change: () => (ticked.delete(status) || ticked.add(status), changed()) }),
-    `${status || "No status"} (${number(groups[status].length)})`,
+    `${status} (${number(groups[status].length)})`,
   );
-  return h("fieldset", {}, h("legend", {}, "Their rows differ in status. Tick those to act on."), statuses.map(box));
+  return h("fieldset", {}, h("legend", {}, "Tick the statuses of the rows to act on."), statuses.map(box));
 }
 
 /** @param {string[]} lines */

@@ -53,7 +53,7 @@ fn number(data: &[u8]) {
 }
 
 fn sheet(data: &[u8]) {
-    let Ok(rows) = (Reading { encoding: None, decimal: None, unit: "points" }).rows(data) else { return };
+    let Ok(rows) = Reading::default().rows(data) else { return };
     assert!(rows.is_sorted_by(|a, b| a.line < b.line));
     assert!(rows.iter().all(|row| row.as_of(1).check().is_ok()));
 }

@@ -75,6 +75,13 @@ def _message(operation: Operation, step: Step) -> tuple[str, str, dict[str, obje
             return "admin", f"/v1/effects/{operation.effect_type}:{name}/cancel", {**OPERATOR}
         case "reverse", _:
             return "admin", "/v1/ledger/reverse", {"type": "gift", "event_id": name}
+        case "refund", _:
+            body = {"type": "return", "event_id": name, "of_type": "gift", "of_event_id": name}
+            return "admin", "/v1/ledger/refund", body | {"amount": operation.part}
+        case "transfer", _:
+            body = {"type": "share", "event_id": name, "amount": operation.part}
+            body |= {"from_account": account, "to_account": operation.friend}
+            return "admin", "/v1/ledger/transfer", body
         case _, "request":
             route = f"locked/{operation.lock}" if operation.lock else operation.guard
             return "gateway", f"/orders/{route}", {"id": name, "amount": amount}
@@ -84,7 +91,7 @@ def _message(operation: Operation, step: Step) -> tuple[str, str, dict[str, obje
             return "intake", "/events/drill", body
         case _, "post":
             body = {"type": "gift", "event_id": name, "account": account, "amount": amount}
-            return "admin", "/v1/ledger/entries", body
+            return "admin", "/v1/ledger/entries", body | {"expires_at": operation.expires_at}
         case _, "recompute":
             body = {"account": account, "subject": "bonus", "run": operation.run, "total": amount}
             return "admin", "/v1/ledger/recompute", body

@@ -11,7 +11,7 @@ from rig.waiting import poll_async
 from .client import Client
 from .deployment import Deployment
 from .errors import DrillError
-from .history import Entry, Evidence, Record, recompute_id
+from .history import EXPIRY, Entry, Evidence, Record, recompute_id
 from .stores import Redis
 
 READ_TRIES = 20
@@ -94,12 +94,14 @@ async def collect(client: Client) -> Evidence:
     evidence.requests = await _requests(deployment)
     async for item in listing(deployment, "/v1/effects"):
         evidence.effects[item["event_id"]] = Record(item["state"], error=item["last_error"])
-    for account in {operation.account for operation in client.history} - {""}:
-        path = f"/v1/ledger/accounts/{account}"
-        evidence.balances[account] = (await read(deployment, path))["balance"]
-        async for item in listing(deployment, f"{path}/entries"):
+    accounts = {name for o in client.history for name in (o.account, o.friend)}
+    for account in accounts - {""}:
+        # The balance is that of the newest line, since points may expire between two reads.
+        async for item in listing(deployment, f"/v1/ledger/accounts/{account}/statement"):
+            evidence.balances.setdefault(account, item["balance"])
             entry = Entry(account, item["amount"], item["origin"])
-            owner = item["event_id"] or recompute_id(account, item["run"])
+            unnamed = recompute_id(account, item["run"]) if item["subject"] else EXPIRY
+            owner = item["event_id"] or unnamed
             evidence.entries.setdefault(owner, []).append(entry)
     # The journal is read last, so that it shows anything that happened after a state was final.
     evidence.acts = await deployment.sandbox.acts()

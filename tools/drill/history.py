@@ -8,12 +8,14 @@ Kind = Literal["request", "event", "post", "recompute", "effect"]
 # What protects the receiver from duplicates: it honours keys, it has a lookup, or (bare and mail)
 # nothing does.
 Guard = Literal["keyed", "lookup", "bare", "mail"]
-Step = Literal["send", "cancel", "reverse"]
+Step = Literal["send", "cancel", "reverse", "refund", "transfer"]
 
 WORKER_GUARDS: tuple[Guard, ...] = ("keyed", "lookup", "bare")
 WORKER_PREFIX = "worker-"
 
 NO_ANSWER = 0
+# Stands for the operation of an entry that nobody asked for, but time.
+EXPIRY = "expiry"
 # More than any account ever holds.
 OVERDRAFT = -(10**12)
 # The `result` of a call that the shop itself failed, and not Onceward.
@@ -42,6 +44,10 @@ class Operation:
     account: str = ""
     amount: int = 0
     run: int = 0
+    # When a credit expires.
+    expires_at: str | None = None
+    # Who gets the transfer that follows a post.
+    friend: str = ""
     # An operation is sent only after the previous one with its ordering key was acknowledged.
     ordering_key: str = ""
     # The lock that a request takes.
@@ -58,6 +64,11 @@ class Operation:
     @property
     def effect_type(self) -> str:
         return f"{WORKER_PREFIX if self.by_worker else ''}{self.guard or ''}"
+
+    @property
+    def part(self) -> int:
+        """The amount of the refund or transfer that follows a post."""
+        return (abs(self.amount) + 1) // 2
 
     def acknowledgements(self, step: Step = "send") -> list[str]:
         """The results of the answers that acknowledged `step`."""

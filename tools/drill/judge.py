@@ -7,7 +7,17 @@ from enum import Enum
 from typing import NamedTuple
 
 from .config import TIMEOUT_SECONDS
-from .history import NO_ANSWER, OVERDRAFT, SHOP_ERROR, Act, Entry, Evidence, Operation, Record
+from .history import (
+    EXPIRY,
+    NO_ANSWER,
+    OVERDRAFT,
+    SHOP_ERROR,
+    Act,
+    Entry,
+    Evidence,
+    Operation,
+    Record,
+)
 
 
 class Rule(Enum):
@@ -54,7 +64,7 @@ def _operation(operation: Operation, evidence: Evidence, is_held: bool) -> Findi
 
     entries = evidence.entries.get(operation.id, [])
     effect = evidence.effects.get(operation.id)
-    for origin, times in Counter(entry.origin for entry in entries).items():
+    for (origin, _), times in Counter((e.origin, e.account) for e in entries).items():
         if times > 1:
             yield Rule.ONCE, f"the ledger has its {origin} {times} times"
     if operation.kind in ("event", "post"):
@@ -73,7 +83,7 @@ def _operation(operation: Operation, evidence: Evidence, is_held: bool) -> Findi
 
 
 def _answers(operation: Operation) -> Findings:
-    for step in ("send", "reverse"):
+    for step in ("send", "reverse", "refund", "transfer"):
         if sum(result in FIRST_TIME for result in operation.acknowledgements(step)) > 1:
             yield Rule.ONCE, f"its {step} was taken as new more than once"
     for call in operation.calls:
@@ -109,19 +119,32 @@ def _posting(operation: Operation, entries: list[Entry]) -> Findings:
     posted = Entry(operation.account, operation.amount, "post")
     reversal = Entry(operation.account, -operation.amount, "reversal")
     if "refused" in acknowledgements:
-        if entries or len(acknowledgements) > 1:
+        if posted in entries or len(acknowledgements) > 1:
             yield Rule.TRUE, "it was refused, and also taken"
         if operation.amount >= 0:
             yield Rule.KEPT, "it was refused, though it is a credit"
-    elif operation.amount == OVERDRAFT and entries:
+    elif operation.amount == OVERDRAFT and posted in entries:
         yield Rule.BALANCED, "it overdrew its account"
     elif acknowledgements and posted not in entries:
         yield Rule.KEPT, "it was acknowledged, and its entry is missing"
     if operation.acknowledgements("reverse") and posted in entries and reversal not in entries:
         yield Rule.KEPT, "its reversal was acknowledged, and is missing"
     asked_for = {posted, reversal} if operation.follow_up == "reverse" else {posted}
+    if operation.follow_up in ("refund", "transfer"):
+        sides = _sides(operation)
+        asked_for |= sides
+        is_taken = {"posted", "duplicate"} & set(operation.acknowledgements(operation.follow_up))
+        if (is_taken or sides & set(entries)) and not sides <= set(entries):
+            yield Rule.KEPT, f"its {operation.follow_up} is missing, or has only one side"
     for entry in set(entries) - asked_for:
         yield Rule.BALANCED, f"nobody asked for {entry}"
+
+
+def _sides(operation: Operation) -> set[Entry]:
+    account, part = operation.account, operation.part
+    if operation.follow_up == "refund":
+        return {Entry(account, part if operation.amount < 0 else -part, "refund")}
+    return {Entry(account, -part, "transfer"), Entry(operation.friend, part, "transfer")}
 
 
 def _effect(operation: Operation, effect: Record, happened: bool, is_held: bool) -> Findings:
@@ -172,7 +195,7 @@ def _ordering_keys(evidence: Evidence) -> tuple[set[str], list[Violation]]:
 
 
 def _unrequested(evidence: Evidence) -> Iterator[Violation]:
-    asked_for = {operation.id for operation in evidence.operations}
+    asked_for = {EXPIRY, *(operation.id for operation in evidence.operations)}
     for found in (evidence.acts, evidence.requests, evidence.effects, evidence.entries):
         for subject in found.keys() - asked_for:
             yield Violation(Rule.TRUE, subject, "no client asked for it")

@@ -5,6 +5,7 @@ import itertools
 import random
 from collections import deque
 from collections.abc import Callable, Coroutine, Mapping
+from datetime import UTC, datetime, timedelta
 
 from .client import Client
 from .history import OVERDRAFT, WORKER_GUARDS, Guard, Kind, Operation, recompute_id
@@ -104,11 +105,23 @@ class Workload:
         # credits go through it.
         if kind == "event" and operation.amount > 0 and not operation.ordering_key:
             operation.through_broker = bool(self.client.deployment.broker) and self._chance(0.5)
-        if kind == "post" and self._chance(0.2):
-            operation.follow_up = "reverse"
+        if kind == "post":
+            self._add_lots(operation)
         if not (operation.follow_up or operation.ordering_key or kind == "recompute"):
             operation.client_gives_up = self._chance(0.05)
         return operation
+
+    def _add_lots(self, operation: Operation) -> None:
+        if self._chance(0.5):
+            operation.follow_up = self._random.choice(("reverse", "refund", "transfer"))
+        if operation.follow_up == "transfer":
+            others = [f"account-{number}" for number in range(ACCOUNTS)]
+            others.remove(operation.account)
+            operation.friend = self._random.choice(others)
+        if operation.amount > 0 and self._chance(0.5):
+            # Expired points are not taken back, so a credit that is undone must outlast the drill.
+            life = timedelta(days=1) if operation.follow_up else timedelta(seconds=1)
+            operation.expires_at = (datetime.now(UTC) + life).isoformat()
 
     def _add_effect(self, operation: Operation) -> None:
         operation.guard = self._random.choice(GUARDS)

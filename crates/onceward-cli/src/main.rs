@@ -1,5 +1,6 @@
 //! The `onceward` binary.
 
+mod child;
 mod commands;
 #[cfg(debug_assertions)]
 mod failpoint;
@@ -25,6 +26,9 @@ async fn main() -> ExitCode {
     let Err(error) = Cli::parse().run().await else { return ExitCode::SUCCESS };
     if error.is::<terminal::Closed>() {
         return ExitCode::SUCCESS;
+    }
+    if let Some(terminal::Exit(status)) = error.downcast_ref() {
+        return ExitCode::from(*status);
     }
     terminal::eprint("error", &format!("{error:#}"));
     let invalid = error

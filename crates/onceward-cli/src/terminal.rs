@@ -91,3 +91,15 @@ fn escape(text: &str) -> String {
         shown
     })
 }
+
+/// Ends the process with this status. All that there is to say has been said.
+#[derive(Debug)]
+pub struct Exit(pub u8);
+
+impl Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the exit status is {}", self.0)
+    }
+}
+
+impl std::error::Error for Exit {}

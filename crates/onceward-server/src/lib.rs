@@ -30,5 +30,6 @@ pub mod sheets;
 mod standard_webhooks;
 mod styles;
 pub mod template;
+pub mod timestamp;
 pub mod traces;
 pub mod usage;

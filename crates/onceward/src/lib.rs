@@ -74,6 +74,7 @@ mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 pub mod inbox;
+pub mod jobs;
 pub mod ledger;
 mod model;
 pub mod outbox;

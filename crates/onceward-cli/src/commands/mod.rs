@@ -10,6 +10,7 @@ mod events;
 mod folder;
 mod hold;
 mod init;
+mod jobs;
 mod key_list;
 mod ledger;
 mod migrate;
@@ -18,6 +19,7 @@ mod providers;
 mod recompute;
 mod rehearsal;
 mod requests;
+mod run;
 mod send;
 mod serve;
 mod status;
@@ -79,7 +81,12 @@ enum Command {
     Providers(providers::Command),
     /// Read, correct and verify the ledger
     #[command(subcommand)]
-    Ledger(ledger::Command),
+    Ledger(Box<ledger::Command>),
+    /// Run a command once for a key, whichever machines start it and however often
+    Run(run::Options),
+    /// List the jobs that `run` has started, and resolve them
+    #[command(subcommand)]
+    Jobs(jobs::Command),
     /// List the settings by which retries are recognised, such as consumer names, and accept changes to them
     #[command(subcommand)]
     Names(names::Command),
@@ -121,7 +128,9 @@ impl Cli {
             Command::Requests(command) => requests::run(&context, command).await,
             Command::Effects(command) => effects::run(&context, *command).await,
             Command::Providers(command) => providers::run(&context, command).await,
-            Command::Ledger(command) => ledger::run(&context, command).await,
+            Command::Ledger(command) => ledger::run(&context, *command).await,
+            Command::Run(options) => run::run(&context, options).await,
+            Command::Jobs(command) => jobs::run(&context, command).await,
             Command::Names(command) => names::run(&context, command).await,
             Command::Audit(options) => audit::run(&context, &options).await,
             Command::Erase(options) => erase::run(&context, options).await,

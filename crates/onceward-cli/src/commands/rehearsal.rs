@@ -8,7 +8,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use onceward::Database;
 use onceward::admin::{Admin, EffectFilter, EffectRecord, MAX_PAGE};
-use onceward_server::config::consumers::Overdraft;
+use onceward_server::config::ledger_rules::Overdraft;
 use onceward_server::config::{Config, values};
 use onceward_server::consumers::{Consumers, Movement, Receipt, StoredNames, reason};
 use onceward_server::providers;
@@ -76,7 +76,9 @@ pub async fn run(context: &Context, options: Options) -> Result<()> {
 /// The database is empty and lives for a moment, so no balance may refuse an entry, and no effect may wait.
 fn without_history(mut config: Config) -> Config {
     for consumer in config.consumers.values_mut() {
-        consumer.ledger.iter_mut().for_each(|rule| rule.overdraft = Overdraft::Allow);
+        for rule in &mut consumer.ledger {
+            (rule.overdraft, rule.is_only_shown) = (Some(Overdraft::Allow), rule.account.is_none());
+        }
         consumer.effects.iter_mut().for_each(|rule| rule.delay = None);
     }
     config
@@ -133,10 +135,7 @@ fn print(rehearsal: &Rehearsal) -> Result<()> {
     for TriedEvent { id, result, error, entries } in &rehearsal.events {
         fields.push(("event", format!("{} would be {result}", id.as_deref().unwrap_or("with no id"))));
         fields.extend(error.clone().map(|error| ("  error", error)));
-        let entry = |Movement { kind, account, amount, unit, .. }: &Movement| {
-            format!("{kind}: {amount:+} {unit} for {account}")
-        };
-        fields.extend(entries.iter().map(|movement| ("  entry", entry(movement))));
+        fields.extend(entries.iter().map(|movement| ("  entry", movement.to_string())));
     }
     let mut details = Vec::new();
     for TriedEffect { key, ordering_key, payload, request, error } in &rehearsal.effects {

@@ -1,5 +1,6 @@
 // The console in Chromium, against the real binary. What happened is counted at the sandbox's journal.
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { after, before, test } from "node:test";
 import { call, Harness, OPERATOR, until, VIEWER } from "./harness.mjs";
 import { button, confirmWith, localTime, pastTheTimeout, readRecordsNow, search, sees, signIn } from "./steps.mjs";
@@ -319,10 +320,48 @@ scenario("an effect can be found and resolved by keyboard alone", async (open) =
   assert.equal((await onceward.journal("no-mouse")).length, 1);
 });
 
+scenario("an adjustment that is submitted twice posts once, and shows on the statement", async (open) => {
+  await onceward.api("ledger/units", { unit: "days", decimals: 1, reason: "half days" });
+  await onceward.api("ledger/entries", { type: "leave", event_id: "2027", account: "mina", amount: 15, unit: "days", expires_at: "2999-01-01T00:00Z" });
+  const page = await open("ledger?account=mina");
+  await button(page, "Adjust").click();
+  await page.getByLabel("Amount").fill("-0.5");
+  await page.getByLabel("Memo").fill("Friday afternoon");
+  await page.getByLabel("Reason").fill("ticket 12");
+  await page.route("**/adjustments", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await button(page, "Post").click();
+  await sees(page, "The action may have been taken");
+  await button(page, "Post").click();
+  await page.getByRole("row", { name: /Friday afternoon.*-0\.5 days.*14\.5/ }).waitFor();
+  await page.getByRole("region", { name: "What expires when" }).getByText("14.5 days").waitFor();
+  assert.equal((await onceward.api("audit?action=ledger.post")).items[0].reason, "ticket 12");
+
+  await fetch(`${onceward.urls.admin}/v1/ledger/reverse`, { method: "POST", headers: { Authorization: `Bearer ${OPERATOR}` }, body: '{"type":"leave","event_id":"early"}' });
+  await page.getByRole("link", { name: "Ledger" }).click();
+  await page.getByRole("region", { name: "Total owed" }).getByRole("row", { name: /days.*14\.5/ }).waitFor();
+  const [file] = await Promise.all([page.waitForEvent("download"), button(page, "Export all entries").click()]);
+  assert.match(await readFile(await file.path(), "utf8"), /Friday afternoon/);
+  await button(page, "Withdraw").click();
+  await page.getByLabel("Reason").fill("a mistake");
+  await page.keyboard.press("Enter");
+  await sees(page, "Withdrew the reversal.");
+});
+
+scenario("a failed job needs a person, who lets it run again", async (open) => {
+  assert.equal(await onceward.command("run", "--key", "payroll:12", "--", "false"), 1);
+  const page = await open("");
+  await page.getByRole("listitem").filter({ hasText: "1 job failed" }).getByRole("link").click();
+  await button(page, "Let it run again").click();
+  await confirmWith(page, "the bank is back");
+  await page.getByLabel("Reason").press("Enter");
+  await sees(page, "No job is failed.");
+  assert.equal(await onceward.command("run", "--key", "payroll:12", "--", "true"), 0);
+});
+
 scenario("every section opens and fits a phone", async (open) => {
   const page = await open("");
   await page.setViewportSize({ width: 360, height: 740 });
-  const titles = { Unknown: "Unknown outcomes", Effects: "Effects", Events: "Set-aside events", Requests: "Requests", Ledger: "Ledger", "Audit log": "Audit log", Overview: "Overview" };
+  const titles = { Unknown: "Unknown outcomes", Effects: "Effects", Events: "Set-aside events", Requests: "Requests", Jobs: "Jobs", Ledger: "Ledger", "Audit log": "Audit log", Overview: "Overview" };
   for (const [name, title] of Object.entries(titles)) {
     await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
     await page.getByRole("heading", { name: title, level: 1 }).waitFor();

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, delimiter, join } from "node:path";
+import { basename, delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
@@ -153,6 +153,15 @@ export class Harness {
     const died = closed.then(() => assert.fail(`onceward ${args[0]} exited: ${log}`));
     const [line] = await Promise.race([once(createInterface(child.stdout), "line"), died]);
     return JSON.parse(line);
+  }
+
+  /**
+   * Runs a command on the server's config, and returns its exit status.
+   * @param {...string} args
+   */
+  async command(...args) {
+    const [status] = await once(spawn(process.env.ONCEWARD ?? "", args, { cwd: dirname(this.#configFile), stdio: "ignore" }), "close");
+    return status;
   }
 
   /** Starts the demo, and returns the link that it prints. */

@@ -79,8 +79,8 @@ async function enqueue(onceward, type, ids, state, more) {
 
 /** @type {(page: Page, reason: string) => Promise<void>} */
 async function submitWith(page, reason) {
-  await page.getByLabel("Reason", { exact: true }).fill(reason);
-  await page.getByLabel("Reason", { exact: true }).press("Enter");
+  await page.getByLabel("Reason, for").fill(reason);
+  await page.getByLabel("Reason, for").press("Enter");
 }
 
 /** @type {(page: Page, count: number) => Promise<void>} */
@@ -124,7 +124,7 @@ situation("two consumers' events with one id each have their own story", async (
   await call(`${onceward.urls.intake}/events/shop`, { id: "1001", member: "bo", points: 900 });
   const page = await open("");
   await search(page, "1001");
-  const [ofOrders, ofShop] = await Promise.all(["orders", "shop"].map((name) => page.getByRole("region", { name: `Event 1001, at ${name}` }).innerText()));
+  const [ofOrders, ofShop] = await Promise.all(["orders", "shop"].map((name) => page.getByRole("region", { name: `1001, at ${name}` }).innerText()));
   assert.match(ofOrders, /7 points[^]*receipt:1001/);
   assert.doesNotMatch(ofOrders, /KRW|shop\.1001/);
   assert.match(ofShop, /900 KRW[^]*receipt:shop\.1001@/);
@@ -283,7 +283,7 @@ situation("an account shows its own units, newest first, and an event its text o
 situation("two callers with one key are told apart, and 60 events are retried at once", async (onceward, open) => {
   await onceward.fault({ service: "shop", action: "drop", when: "after", times: 2 });
   for (const caller of ["ana", "bo"]) {
-    await fetch(`${onceward.urls.gateway}/charges`, { method: "POST", headers: { "Idempotency-Key": "same", Authorization: `Bearer ${caller}` }, body: "{}" });
+    await fetch(`${onceward.urls.gateway}/charges`, { method: "POST", headers: { "Idempotency-Key": "same", Authorization: `Bearer ${caller}` }, body: caller });
   }
   const page = await open("requests");
   await hasRows(page, 2);

@@ -10,6 +10,7 @@ mod events;
 mod files;
 mod formats;
 mod intake;
+mod jobs;
 mod limits;
 mod names;
 mod operations;

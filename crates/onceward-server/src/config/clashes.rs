@@ -12,9 +12,22 @@ pub(super) fn check(consumers: &BTreeMap<String, Consumer>) -> Result<()> {
     for (name, consumer) in consumers {
         let own = between_items(consumer).and_then(|()| between_rules(consumer));
         own.and_then(|()| check_same_events_as(consumer, consumers))
+            .and_then(|()| check_undone(consumer, consumers))
             .with_context(|| format!("consumers.{name}"))?;
     }
     pairs(&Vec::from_iter(consumers)).try_for_each(|(one, other)| between_consumers(*one, *other))
+}
+
+/// A reversal under the wrong id would wait for ever.
+fn check_undone(consumer: &Consumer, consumers: &BTreeMap<String, Consumer>) -> Result<()> {
+    for kind in consumer.ledger.iter().filter_map(|rule| rule.undone_type()) {
+        let posters = consumer.posters(kind, consumers);
+        ensure!(
+            posters.iter().all(|poster| poster.window.is_none() && poster.prefix == posters[0].prefix),
+            "a rule undoes entries of the type {kind:?}, so the consumers that post those need one prefix and no window"
+        );
+    }
+    Ok(())
 }
 
 fn between_items(consumer: &Consumer) -> Result<()> {
@@ -42,7 +55,7 @@ fn between_rules(consumer: &Consumer) -> Result<()> {
     };
     for (one, other) in pairs(&consumer.ledger).filter(|(one, other)| one.kind == other.kind) {
         ensure!(
-            !go_together(&one.when, &other.when),
+            !go_together(&one.when, &other.when) || source(&one.reverse) != source(&other.reverse),
             "an event can post the type {:?} only once; give each entry a type of its own",
             one.kind
         );

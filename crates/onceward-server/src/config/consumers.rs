@@ -9,6 +9,7 @@ use onceward::OnUnknown;
 use onceward_util::headers::is_secret;
 use serde::Deserialize;
 
+use super::ledger_rules::Entry;
 use super::reply::Reply;
 use super::sources::Source;
 use super::values::{Address, Memory, Secret, Size, Span};
@@ -129,27 +130,6 @@ impl FromStr for EventId {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub when: Option<Template>,
-    pub account: Template,
-    pub amount: Template,
-    pub unit: Option<Template>,
-    #[serde(default)]
-    pub overdraft: Overdraft,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq)]
-#[serde(rename_all = "snake_case")]
-pub enum Overdraft {
-    #[default]
-    Refuse,
-    Allow,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Effect {
     #[serde(rename = "type")]
     pub kind: String,
@@ -181,9 +161,7 @@ impl Consumer {
             Some(EventId::Template(template)) => Some(template),
             _ => None,
         };
-        let entries = self.ledger.iter().flat_map(|Entry { when, account, amount, unit, .. }| {
-            [account, amount].into_iter().chain(when).chain(unit)
-        });
+        let entries = self.ledger.iter().flat_map(Entry::templates);
         let effects =
             self.effects.iter().flat_map(|Effect { when, payload, recipient, ordering_key, .. }| {
                 payload.iter().flat_map(Shape::templates).chain(when).chain(recipient).chain(ordering_key)
@@ -193,8 +171,15 @@ impl Consumer {
 
     /// The types whose keys include this consumer's event ids, each paired with "entry" or "effect".
     pub fn types(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let entries = self.ledger.iter().map(|entry| ("entry", &entry.kind));
+        let entries =
+            self.ledger.iter().filter(|entry| entry.reverse.is_none()).map(|entry| ("entry", &entry.kind));
         entries.chain(self.effects.iter().map(|effect| ("effect", &effect.kind)))
+    }
+
+    /// The consumers whose entries of this type one of our rules may mean: this one, or else any other.
+    pub fn posters<'a>(&'a self, kind: &String, all: &'a BTreeMap<String, Self>) -> Vec<&'a Self> {
+        let posts = |consumer: &&Self| consumer.types().any(|posted| posted == ("entry", kind));
+        if posts(&self) { vec![self] } else { all.values().filter(posts).collect() }
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -226,6 +211,9 @@ impl Consumer {
             );
         }
         self.check_forward()?;
+        self.ledger.iter().try_for_each(|entry| {
+            entry.check().map_err(|error| error.context(format!("the entry {}", entry.kind)))
+        })?;
         let of_entries = self.ledger.iter().flat_map(|entry| &entry.when);
         let of_effects = self.effects.iter().flat_map(|effect| &effect.when);
         of_entries.chain(of_effects).try_for_each(Template::check_condition)?;

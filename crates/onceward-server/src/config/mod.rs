@@ -11,6 +11,7 @@ pub mod effects;
 pub mod file;
 pub mod gateway;
 mod hazards;
+pub mod ledger_rules;
 pub(crate) mod mail;
 mod parse;
 #[cfg(test)]

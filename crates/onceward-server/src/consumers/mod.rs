@@ -6,6 +6,7 @@ pub mod headers;
 mod health;
 mod identify;
 mod message;
+mod movements;
 mod opened;
 mod pending;
 #[cfg(test)]
@@ -28,8 +29,8 @@ use onceward::{Consumer, Database};
 
 use self::health::Health;
 pub use self::message::Message;
+pub use self::movements::Movement;
 pub use self::pending::Pending;
-pub use self::rules::Movement;
 use self::rules::Rules;
 use self::signature::Signer;
 pub use self::stored_names::StoredNames;

@@ -7,9 +7,7 @@ use bytes::Bytes;
 use http::Method;
 use minijinja::Value;
 use onceward::inbox::Plan;
-use onceward::ledger::DEFAULT_UNIT;
-use onceward::{Effect, Entry, Event};
-use serde::Serialize;
+use onceward::{Effect, Event};
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -17,8 +15,8 @@ use super::body::malformed;
 use super::forward;
 use super::headers::Needed;
 use super::message::Message;
+use super::movements::Movement;
 use super::opened::Opened;
-use crate::config::consumers::Overdraft;
 use crate::config::{Config, consumers as config};
 use crate::template::{Shape, Template, json, value_at};
 
@@ -35,6 +33,8 @@ pub struct Rules {
     sent_fields: BTreeMap<String, BTreeSet<String>>,
     /// The effect types whose whole payload may reach the provider.
     sent_whole: BTreeSet<String>,
+    /// For each ledger rule, the prefix of the entries that it undoes.
+    undone_prefixes: Vec<String>,
 }
 
 impl Rules {
@@ -46,6 +46,12 @@ impl Rules {
             config: config.clone(),
             headers: Needed::by(config),
             sent_fields: sent_fields.collect(),
+            undone_prefixes: Vec::from_iter(config.ledger.iter().map(|rule| {
+                let poster = rule
+                    .undone_type()
+                    .and_then(|kind| config.posters(kind, &whole.consumers).first().copied());
+                poster.and_then(|poster| poster.prefix.clone()).unwrap_or_default()
+            })),
             sent_whole: config
                 .effects
                 .iter()
@@ -60,10 +66,11 @@ impl Rules {
     pub fn version(&self) -> String {
         let source =
             |template: &Option<Template>| template.as_ref().map(|template| template.source().to_owned());
-        let entries =
-            self.config.ledger.iter().map(|config::Entry { kind, when, account, amount, unit, .. }| {
-                json!([kind, source(when), account.source(), amount.source(), source(unit)])
-            });
+        let entries = self
+            .config
+            .ledger
+            .iter()
+            .map(|rule| json!([rule.kind, rule.of_type, rule.deciding_templates().map(source)]));
         let effects = self.config.effects.iter().map(|rule| {
             let payload = explicit_payload(rule)
                 .map_or_else(|| json!({ "sent": self.sent_fields[&rule.kind] }), as_written);
@@ -117,19 +124,20 @@ impl Rules {
     }
 
     fn movements(&self, context: &Value) -> Result<Vec<Movement>> {
-        let each = self
-            .config
-            .ledger
-            .iter()
-            .map(|rule| movement(rule, context).with_context(|| format!("entry {}", rule.kind)));
+        let each = self.config.ledger.iter().zip(&self.undone_prefixes).map(|(rule, prefix)| {
+            let movement = || {
+                applies(rule.when.as_ref(), context)?.then(|| Movement::of(rule, prefix, context)).transpose()
+            };
+            movement().with_context(|| format!("entry {}", rule.kind))
+        });
         each.filter_map(Result::transpose).collect()
     }
 
     /// `stand_in` takes the place of each malformed character.
     fn apply(&self, event_id: &str, opened: &Opened, stand_in: char) -> Result<Plan> {
         let context = opened.context(stand_in)?;
-        let entries = self.movements(&context)?.into_iter().map(|movement| movement.entry(event_id));
-        let mut plan = entries.fold(Plan::default(), Plan::post);
+        let movements = self.movements(&context)?.into_iter();
+        let mut plan = movements.fold(Plan::default(), |plan, movement| movement.add_to(plan, event_id));
         for rule in &self.config.effects {
             // If the request takes only some fields from the event, the others are not read.
             let is_sent_whole = self.sent_whole.contains(&rule.kind);
@@ -144,25 +152,6 @@ impl Rules {
             };
         }
         Ok(plan)
-    }
-}
-
-/// An entry, as a rule gives it.
-#[derive(Debug, Serialize)]
-pub struct Movement {
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub account: String,
-    pub amount: i64,
-    pub unit: String,
-    #[serde(skip)]
-    overdraft: Overdraft,
-}
-
-impl Movement {
-    fn entry(self, event_id: &str) -> Entry {
-        let entry = Entry::new(self.kind, event_id).amount(self.account, self.amount).unit(self.unit);
-        if self.overdraft == Overdraft::Allow { entry.allow_overdraft() } else { entry }
     }
 }
 
@@ -229,20 +218,6 @@ fn values_of(fields: &BTreeSet<String>, context: &Value) -> Result<Box<RawValue>
 
 fn applies(when: Option<&Template>, context: &Value) -> Result<bool> {
     when.map_or(Ok(true), |when| when.holds(context)).context("when")
-}
-
-fn movement(rule: &config::Entry, context: &Value) -> Result<Option<Movement>> {
-    if !applies(rule.when.as_ref(), context)? {
-        return Ok(None);
-    }
-    let unit = || rule.unit.as_ref().map_or_else(|| Ok(DEFAULT_UNIT.to_owned()), |unit| unit.text(context));
-    Ok(Some(Movement {
-        kind: rule.kind.clone(),
-        account: rule.account.id(context).context("account")?,
-        amount: rule.amount.integer(context).context("amount")?,
-        unit: unit().context("unit")?,
-        overdraft: rule.overdraft,
-    }))
 }
 
 fn effect(rule: &config::Effect, event_id: &str, data: &RawValue, context: &Value) -> Result<Option<Effect>> {

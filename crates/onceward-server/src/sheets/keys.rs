@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::columns::bare;
 use super::statuses;
-use super::table::{DELIMITERS, bare, reader};
+use super::table::{DELIMITERS, reader};
 
 /// What a cell is, by the caller's knowledge.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
-//! Whole numbers as spreadsheets write them.
+//! Numbers as spreadsheets write them.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
+use onceward::ledger::Amount;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Decimal {
@@ -15,15 +16,19 @@ pub enum Decimal {
 /// Marks that only ever separate groups of digits.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
-/// Parses a whole number. `1,200` and `1.200` are ambiguous, so they need `decimal`.
 pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
+    amount(text, decimal)?.whole().with_context(|| format!("{text:?} is a fraction"))
+}
+
+/// `1,200` and `1.200` are ambiguous, so they need `decimal`.
+pub fn amount(text: &str, decimal: Option<Decimal>) -> Result<Amount> {
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let (sign, unsigned) = match bracketed.or(text.strip_prefix(['-', '−'])) {
         Some(unsigned) => ("-", unsigned),
         None => ("", text.strip_prefix('+').unwrap_or(text)),
     };
     if let Some(digits) = scientific(unsigned) {
-        return whole(&format!("{sign}{}", digits?), decimal);
+        return amount(&format!("{sign}{}", digits?), decimal);
     }
     let under = |group: char, point: char| {
         let (integer, fraction) = unsigned.split_once(point).unwrap_or((unsigned, "0"));
@@ -40,10 +45,17 @@ pub fn whole(text: &str, decimal: Option<Decimal>) -> Result<i64> {
         (None | Some(Decimal::Point), Some(number), _) | (None | Some(Decimal::Comma), _, Some(number)) => {
             number
         }
-        _ => bail!("{text:?} is not a whole number; write it as plain digits"),
+        _ => bail!("{text:?} is not a number; write it as plain digits"),
     };
-    ensure!(fraction.bytes().all(|digit| digit == b'0'), "{text:?} is a fraction; count in a smaller unit");
-    format!("{sign}{integer}").parse().ok().with_context(|| format!("{text:?} does not fit in 64 bits"))
+    format!("{sign}{integer}.{fraction}").parse().with_context(|| format!("{text:?}"))
+}
+
+/// A number that a program wrote, in a form that cannot be taken for thousands: `1.125` becomes `1.1250`.
+pub(super) fn unmistakable(digits: &str) -> String {
+    match digits.split_once('.') {
+        Some((_, fraction)) if fraction.len() == 3 => format!("{digits}0"),
+        _ => digits.to_owned(),
+    }
 }
 
 /// For a number such as `1.234E+03`, its plain digits, if it shows them all and has no fraction.
@@ -53,7 +65,7 @@ fn scientific(text: &str) -> Option<Result<String>> {
     let (digits, exponent) = ([first, rest].concat(), exponent.parse::<usize>().ok()?);
     (first.len() == 1 && is_digits(&digits)).then(|| match rest.split_at_checked(exponent) {
         Some((shown, fraction)) if fraction.bytes().all(|digit| digit == b'0') => Ok([first, shown].concat()),
-        Some(_) => bail!("{text:?} is a fraction; count in a smaller unit"),
+        Some(_) => bail!("{text:?} is a fraction; write it as plain digits"),
         None => bail!("{text:?} may have been rounded by a spreadsheet; write it as plain digits"),
     })
 }
@@ -104,7 +116,7 @@ mod tests {
             ("", "plain digits"),
             ("9223372036854775808", "64 bits"),
         ] {
-            assert!(whole(text, None).unwrap_err().to_string().contains(cause), "{text}");
+            assert!(format!("{:#}", whole(text, None).unwrap_err()).contains(cause), "{text}");
         }
         assert_eq!(whole("1.200", Some(Decimal::Comma)).unwrap(), 1200);
         assert!(whole("1,200", Some(Decimal::Comma)).is_err());

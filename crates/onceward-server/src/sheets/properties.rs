@@ -72,9 +72,9 @@ proptest! {
         }
         let unmarked = matches!(encoding, "utf-16be" | "cp949").then(|| super::totals::encoding(encoding).unwrap());
         for text in [String::from_utf8(csv.into_inner().unwrap()).unwrap(), json_lines] {
-            let reading = Reading { encoding: unmarked, decimal: Some(Decimal::Point), unit: "days" };
+            let reading = Reading { encoding: unmarked, decimal: Some(Decimal::Point), ..Reading::default() };
             let read = reading.rows(&encoded(&text.replace('\n', line_end), encoding)).unwrap();
-            let read = Vec::from_iter(read.into_iter().map(|row| (row.line, (row.account, row.total))));
+            let read = Vec::from_iter(read.into_iter().map(|row| (row.line, (row.account, row.total.whole().unwrap()))));
             prop_assert_eq!(read, Vec::from_iter((2..).zip(rows.clone())));
         }
     }

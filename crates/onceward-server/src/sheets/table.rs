@@ -6,13 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::columns::{COLUMNS, Columns, MAX_TITLE_LINES, Places, bare};
 use crate::template::number::Id;
 
-/// `unit` is optional.
-const COLUMNS: [&str; 4] = ["account", "subject", "total", "unit"];
 pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
-/// The header is looked for in this many lines.
-const MAX_TITLE_LINES: usize = 50;
 
 /// A sentinel line that is appended after the last row, to detect an unclosed quote. No file has it.
 const END: &str = "\u{ffff}";
@@ -27,11 +24,11 @@ pub struct Table {
     pub is_comma_separated: bool,
 }
 
-pub fn read(text: &str) -> Result<Table> {
+pub fn read(text: &str, columns: &Columns) -> Result<Table> {
     let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     if text.trim_start().starts_with('{') {
         let filled = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-        let lines = filled.map(|(number, line)| (number, json_cells(line))).collect();
+        let lines = filled.map(|(number, line)| (number, json_cells(line, columns))).collect();
         return Ok(Table { lines, is_comma_separated: false });
     }
     let mut start = 0;
@@ -39,7 +36,7 @@ pub fn read(text: &str) -> Result<Table> {
         for delimiter in DELIMITERS {
             let Some(Ok(header)) = reader(line, delimiter).into_records().next() else { continue };
             if let Some(places) =
-                places(&Vec::from_iter(&header)).with_context(|| format!("line {}", titles + 1))?
+                columns.places(&Vec::from_iter(&header)).with_context(|| format!("line {}", titles + 1))?
             {
                 let layout = Layout { places, width: header.len(), header };
                 let lines = layout.read(&text[start + line.len()..], delimiter, titles + 2)?;
@@ -50,8 +47,8 @@ pub fn read(text: &str) -> Result<Table> {
     }
     ensure!(!text.trim_start().starts_with('['), "it is a JSON list; write one object on each line instead");
     bail!(
-        "none of its first {MAX_TITLE_LINES} lines is a CSV header with account, subject and total, and it is not \
-         JSON Lines"
+        "none of its first {MAX_TITLE_LINES} lines is a CSV header with {columns}, and it is not JSON Lines; \
+         name its columns with --column"
     )
 }
 
@@ -63,32 +60,9 @@ pub(super) fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
         .from_reader(text.as_bytes())
 }
 
-/// Where each column is, if these names are a header.
-fn places(names: &[&str]) -> Result<Option<[Option<usize>; 4]>> {
-    let found = COLUMNS.map(|column| {
-        Vec::from_iter((0..names.len()).filter(|place| bare(names[*place]).eq_ignore_ascii_case(column)))
-    });
-    if found[..3].iter().any(Vec::is_empty) {
-        return Ok(None);
-    }
-    if let Some(twice) = found.iter().position(|places| places.len() > 1) {
-        bail!("there are two columns named {}", COLUMNS[twice]);
-    }
-    // Ignoring a column named `units` would put every total in the default unit.
-    ensure!(
-        !names.iter().any(|name| bare(name).eq_ignore_ascii_case("units")),
-        "rename the column units to unit"
-    );
-    Ok(Some(found.map(|places| places.first().copied())))
-}
-
-pub(super) fn bare(cell: &str) -> &str {
-    cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}')
-}
-
 struct Layout {
     header: csv::StringRecord,
-    places: [Option<usize>; 4],
+    places: Places,
     width: usize,
 }
 
@@ -146,7 +120,7 @@ pub fn is_digit_group(cell: &str) -> bool {
     group.len() == 3 && [group, fraction].into_iter().all(super::number::is_digits)
 }
 
-fn json_cells(line: &str) -> Result<[String; 4]> {
+fn json_cells(line: &str, columns: &Columns) -> Result<[String; 4]> {
     /// A struct, because serde then reports a member that is given twice.
     #[derive(Deserialize)]
     #[allow(dead_code)]
@@ -165,7 +139,7 @@ fn json_cells(line: &str) -> Result<[String; 4]> {
     serde_json::from_str::<Once<'_>>(line).map_err(unreadable)?;
     let (names, values): (Vec<_>, Vec<_>) =
         members.iter().map(|(name, value)| (name.as_str(), value)).unzip();
-    let places = places(&names)?.context("it needs account, subject and total")?;
+    let places = columns.places(&names)?.with_context(|| format!("it needs {columns}"))?;
     let mut cells = <[String; 4]>::default();
     for (column, place) in places.into_iter().enumerate() {
         let Some(value) = place.and_then(|place| values[place].clone()) else { continue };
@@ -173,10 +147,10 @@ fn json_cells(line: &str) -> Result<[String; 4]> {
         let text = Id::try_from(value)
             .ok()
             .with_context(|| format!("the {} must be text or a number", COLUMNS[column]))?;
-        // In JSON the point is never a mark between thousands, whatever --decimal says.
-        let is_fraction = is_number && COLUMNS[column] == "total" && text.0.contains('.');
-        ensure!(!is_fraction, "the total {} is a fraction; count in a smaller unit", text.0);
-        cells[column] = bare(&text.0).to_owned();
+        // In JSON the point is never a mark between thousands.
+        let is_total = is_number && COLUMNS[column] == "total";
+        cells[column] =
+            if is_total { super::number::unmistakable(&text.0) } else { bare(&text.0).to_owned() };
     }
     Ok(cells)
 }

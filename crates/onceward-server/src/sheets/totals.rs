@@ -1,18 +1,21 @@
 //! A file of totals. Every row is checked before any is used.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use encoding_rs::{Encoding, UTF_8};
-use onceward::ledger::Total;
+use onceward::ledger::{Amount, DEFAULT_UNIT, Total};
 use serde::Serialize;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
+use super::columns::Columns;
 use super::number::{self, Decimal};
 use super::table::{self, Table};
+use super::workbook;
 
 const MAX_PROBLEMS_SHOWN: usize = 20;
+const SUM_LABELS: [&str; 6] = ["total", "subtotal", "grandtotal", "합계", "소계", "총계"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
@@ -20,7 +23,7 @@ pub struct Row {
     pub account: String,
     pub unit: String,
     pub subject: String,
-    pub total: i64,
+    pub total: Amount,
     /// False if its unit is the default.
     #[serde(skip)]
     pub names_unit: bool,
@@ -33,17 +36,26 @@ impl Row {
 }
 
 /// What the operator has said about the file.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Reading<'a> {
     pub encoding: Option<&'static Encoding>,
     pub decimal: Option<Decimal>,
-    pub unit: &'a str,
+    pub sheet: Option<&'a str>,
+    pub columns: Columns,
+    /// For rows that name none.
+    pub subject: Option<&'a str>,
+    pub unit: Option<&'a str>,
+    /// The decimal places of the units that have any.
+    pub decimals: BTreeMap<String, u32>,
 }
 
 impl Reading<'_> {
     pub fn rows(&self, bytes: &[u8]) -> Result<Vec<Row>> {
         let (mut rows, mut problems, mut first_lines) = (Vec::new(), Vec::new(), HashMap::new());
-        let table = table::read(&self.text(bytes)?)?;
+        let table = match bytes.starts_with(b"PK\x03\x04") {
+            true => workbook::read(bytes, self.sheet, &self.columns)?,
+            false => table::read(&self.text(bytes)?, &self.columns)?,
+        };
         let commas_group = commas_group(&table);
         for (line, cells) in table.lines {
             let row = cells.and_then(|cells| self.row(line, cells, commas_group)).and_then(|row| {
@@ -63,7 +75,10 @@ impl Reading<'_> {
     }
 
     fn text<'b>(&self, bytes: &'b [u8]) -> Result<Cow<'b, str>> {
-        ensure!(!bytes.starts_with(b"PK\x03\x04"), "it is a workbook or an archive; save the sheet as CSV");
+        ensure!(
+            !bytes.starts_with(b"\xd0\xcf\x11\xe0"),
+            "it is an .xls workbook, or has a password; save it as .xlsx with none"
+        );
         let advice =
             "save the file as UTF-8, or say what it is, as with --encoding cp949 or --encoding windows-1252";
         let text = onceward_util::encoding::decode_as(bytes, self.encoding.unwrap_or(UTF_8));
@@ -81,6 +96,11 @@ impl Reading<'_> {
         [account, subject, total, unit]: [String; 4],
         commas_group: bool,
     ) -> Result<Row> {
+        let subject = self.subject.filter(|_| subject.is_empty()).map_or(subject, str::to_owned);
+        ensure!(
+            !SUM_LABELS.contains(&&*account.replace(' ', "").to_lowercase()),
+            "the account {account:?} is the sheet's sum; delete that row"
+        );
         for (what, name) in [("account", &account), ("subject", &subject), ("unit", &unit)] {
             ensure!(!name.contains(char::is_control), "the {what} has a line break or a control character");
             ensure!(
@@ -95,9 +115,19 @@ impl Reading<'_> {
         ensure!(!table::is_digit_group(&unit), "the unit is {unit:?}; put a total such as 1,200 in quotes");
         ensure!(!total.is_empty(), "the total is empty; write 0 if that is meant");
         let decimal = self.decimal.or((commas_group && !total.contains('.')).then_some(Decimal::Point));
-        let total = number::whole(&total, decimal).context("the total")?;
+        let total = number::amount(&total, decimal).context("the total")?;
         let names_unit = !unit.is_empty();
-        let unit = if names_unit { unit } else { self.unit.to_owned() };
+        let unit = if names_unit { unit } else { self.unit.unwrap_or(DEFAULT_UNIT).to_owned() };
+        match self.decimals.get(&unit) {
+            Some(places) => ensure!(
+                total.fits(*places),
+                "the total is {total}, but the decimal places of {unit} are {places}"
+            ),
+            None => ensure!(
+                total.fits(0),
+                "the total {total} is a fraction; give its unit decimal places first, with `onceward ledger declare-unit`"
+            ),
+        }
         let row = Row { line, account, unit, subject, total, names_unit };
         row.as_of(0).check()?;
         Ok(row)
@@ -109,7 +139,8 @@ impl Reading<'_> {
 fn commas_group(table: &Table) -> bool {
     let totals = || table.lines.iter().filter_map(|(_, cells)| Some(&cells.as_ref().ok()?[2]));
     let rules_out = |mark| {
-        totals().any(|total| number::whole(total, None).is_ok() && number::whole(total, Some(mark)).is_err())
+        totals()
+            .any(|total| number::amount(total, None).is_ok() && number::amount(total, Some(mark)).is_err())
     };
     (table.is_comma_separated || rules_out(Decimal::Comma)) && !rules_out(Decimal::Point)
 }
@@ -159,7 +190,7 @@ mod tests {
             ("account,subject,total,unit\na,s,1,200.00", "line 2"),
             ("account,subject,total\na,s,\"12", "line 2: a quoted cell"),
         ] {
-            let reading = Reading { encoding: None, decimal: None, unit: "points" };
+            let reading = Reading::default();
             let error = reading.rows(text.as_bytes()).unwrap_err().to_string();
             assert!(error.contains(cause), "{text}: {error}");
         }

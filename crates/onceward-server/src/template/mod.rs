@@ -35,7 +35,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use http::uri::PathAndQuery;
 use minijinja::machinery::parse_expr;
 use minijinja::{Environment, ErrorKind, Expression, Value};
-use num_traits::ToPrimitive;
+use onceward::ledger::Amount;
 use percent_encoding::utf8_percent_encode;
 
 pub use self::condition::{is_missing, judge};
@@ -146,19 +146,24 @@ impl Template {
     }
 
     /// A whole number, or the digits of one as text. A fraction is an error, and is never rounded.
-    pub fn integer(&self, context: &Value) -> Result<i64> {
+    pub fn amount(&self, context: &Value) -> Result<Amount> {
         let value = self.value(context)?;
         let text = printable(&value).map_err(|why| anyhow!("{self} is not a whole number: {why}"))?;
         let shown = &text[..text.floor_char_boundary(80)];
-        let (whole, advice) = match exact::of(&value) {
-            Some(number) => (
-                number.ok().filter(exact::Exact::is_integer).and_then(|number| number.to_integer().to_i64()),
-                "round a fraction with `| round` or `| int`",
-            ),
+        let (amount, advice) = match exact::of(&value) {
+            Some(number) => {
+                let is_short = |number: &exact::Exact| (number * exact::power_of_ten(9)).is_integer();
+                let digits = number.ok().filter(is_short).map(|number| exact::fixed(&number, 9));
+                (digits.and_then(|digits| digits.parse().ok()), "round a fraction with `| round` or `| int`")
+            }
             // As text, 15.000 may be fifteen thousand.
-            None => (text.strip_suffix(".0").unwrap_or(&text).parse().ok(), kind::READ_AS_NUMBER),
+            None => (
+                text.strip_suffix(".0").unwrap_or(&text).parse::<i64>().ok().map(Amount::from),
+                kind::READ_AS_NUMBER,
+            ),
         };
-        whole.ok_or_else(|| anyhow!("{self} gives {shown}, which is not a whole number of 64 bits; {advice}"))
+        amount
+            .ok_or_else(|| anyhow!("{self} gives {shown}, which is not a whole number of 64 bits; {advice}"))
     }
 
     /// A path and query under `base`. No value can add or remove a segment or a parameter.

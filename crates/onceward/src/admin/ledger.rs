@@ -3,9 +3,10 @@
 use super::{Admin, Balance, BalanceCheck, EntryRecord, LedgerName, MAX_PAGE, Operator};
 use crate::error::{Error, Result};
 use crate::model::ledger::{
-    Entry, Movement, Posted, Recomputed, Reversed, Total, check_account, check_identity,
+    Amount, Call, Entry, Posted, Recomputed, Reversed, Total, check_identity, check_unit,
 };
 use crate::model::text::{self, MAX_ID, MAX_MESSAGE};
+use crate::store::operations::IfMissing;
 
 /// What recomputing one total did.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +15,7 @@ pub struct Recomputation {
     /// Whether a difference was posted.
     pub result: Recomputed,
     /// The subject's total beforehand.
-    pub before: i64,
+    pub before: Amount,
 }
 
 /// What an operator's entry did.
@@ -23,13 +24,18 @@ pub struct Recomputation {
 pub struct Posting {
     /// Whether it was posted.
     pub result: Posted,
-    /// The account's balance afterwards.
-    pub balance: i64,
+    /// The account's balance afterwards; for a transfer, the giver's. `None` for a refund.
+    pub balance: Option<Amount>,
 }
 
 impl Admin {
-    /// The account's balance in this unit.
+    /// The account's balance in this unit. It is an error if that is a fraction.
     pub async fn balance(&self, account: &str, unit: &str) -> Result<i64> {
+        self.exact_balance(account, unit).await?.in_steps(0, "balance", unit)
+    }
+
+    /// [`balance`](Self::balance), for a unit with decimal places.
+    pub async fn exact_balance(&self, account: &str, unit: &str) -> Result<Amount> {
         self.read().await?.balance(account, unit).await
     }
 
@@ -47,7 +53,7 @@ impl Admin {
         after: i64,
         limit: usize,
     ) -> Result<Vec<EntryRecord>> {
-        check_account(account, unit)?;
+        self.expire(account, unit).await?;
         let before = if after == 0 { i64::MAX } else { after };
         self.read().await?.entries_back(account, unit, before, limit.min(MAX_PAGE)).await
     }
@@ -60,7 +66,7 @@ impl Admin {
         after: i64,
         limit: usize,
     ) -> Result<Vec<EntryRecord>> {
-        check_account(account, unit)?;
+        self.expire(account, unit).await?;
         self.read().await?.entries(account, unit, after, limit.min(MAX_PAGE)).await
     }
 
@@ -81,21 +87,52 @@ impl Admin {
     /// [`ledger::post`](crate::ledger::post), with a row in the audit log.
     pub async fn post(&self, entry: Entry, by: &Operator) -> Result<Posting> {
         let entry = entry.checked()?;
-        let Movement { account, unit, amount } = &entry.movement;
         let mut session = self.write().await?;
-        let result = session.post(&entry).await?;
-        let balance = session.balance(account, unit).await?;
-        let detail = format!("{amount} {unit} to {account}: {result}");
-        self.commit(session, by, "ledger.post", &format!("{}:{}", entry.kind, entry.event_id), &detail)
-            .await?;
+        let (result, unit) = (session.post(&entry).await?, &entry.unit);
+        let balance = match entry.accounts().next() {
+            Some(account) => Some(session.balance(account, unit).await?),
+            None => None,
+        };
+        let (action, detail) = match &entry.call {
+            Call::Post { account, amount } => {
+                ("ledger.post", format!("{amount} {unit} to {account}: {result}"))
+            }
+            Call::Transfer { from, to, amount } => {
+                ("ledger.transfer", format!("{amount} {unit} from {from} to {to}: {result}"))
+            }
+            Call::Refund { of_kind, of_event_id, amount } => {
+                ("ledger.refund", format!("{amount} of {of_kind}:{of_event_id}: {result}"))
+            }
+            Call::Reverse => ("ledger.reverse", result.to_string()),
+        };
+        self.commit(session, by, action, &format!("{}:{}", entry.kind, entry.event_id), &detail).await?;
         Ok(Posting { result, balance })
     }
 
-    /// [`ledger::reverse`](crate::ledger::reverse), with a row in the audit log.
+    /// Forgets a reversal that waits for its post, so that the post will count.
+    pub async fn withdraw_reversal(&self, kind: &str, event_id: &str, by: &Operator) -> Result<()> {
+        check_identity(kind, event_id)?;
+        let mut session = self.write().await?;
+        if !session.withdraw_reversal(kind, event_id).await? {
+            return Err(Error::not_found(format_args!("no reversal waits for the post {kind}:{event_id}")));
+        }
+        self.commit(session, by, "ledger.withdraw", &format!("{kind}:{event_id}"), "").await
+    }
+
+    /// [`ledger::declare_unit`](crate::ledger::declare_unit), with a row in the audit log.
+    pub async fn declare_unit(&self, unit: &str, decimals: u32, by: &Operator) -> Result<()> {
+        check_unit(unit, decimals)?;
+        let mut session = self.write().await?;
+        session.declare_unit(unit, decimals).await?;
+        self.commit(session, by, "ledger.declare_unit", unit, &format!("decimal places: {decimals}")).await
+    }
+
+    /// [`ledger::reverse`](crate::ledger::reverse), with a row in the audit log. A missing entry is not remembered, since its
+    /// name may be mistyped.
     pub async fn reverse(&self, kind: &str, event_id: &str, by: &Operator) -> Result<Reversed> {
         check_identity(kind, event_id)?;
         let mut session = self.write().await?;
-        let result = session.reverse(kind, event_id).await?;
+        let result = session.reverse(kind, event_id, IfMissing::DoNothing).await?;
         self.commit(session, by, "ledger.reverse", &format!("{kind}:{event_id}"), &result.to_string())
             .await?;
         Ok(result)
@@ -114,17 +151,10 @@ impl Admin {
             return Err(Error::invalid(format_args!("one call takes at most {MAX_PAGE} totals")));
         }
         totals.iter().try_for_each(Total::check)?;
-        // Accounts are always locked in the same order, so that two calls cannot deadlock.
-        let mut sorted = Vec::from_iter(totals.iter().enumerate());
-        sorted.sort_by_key(|(_, total)| (&total.account, &total.unit));
         let mut session = self.write().await?;
-        let mut changes = vec![Recomputation { result: Recomputed::Unchanged, before: 0 }; totals.len()];
-        for (place, total) in sorted {
-            let before = session.latest_run(total).await?.map_or(0, |run| run.total);
-            let result = session.recompute(total).await;
-            changes[place] =
-                Recomputation { result: result.map_err(|error| error.context(&total.account))?, before };
-        }
+        let changes = session.recompute_all(&Vec::from_iter(totals)).await?;
+        let changes =
+            Vec::from_iter(changes.into_iter().map(|(result, before)| Recomputation { result, before }));
         let posted = changes.iter().filter(|change| change.result == Recomputed::Posted).count();
         let detail = format!("{posted} of {} totals changed", totals.len());
         self.commit(session, by, "ledger.recompute", source, &detail).await?;

@@ -29,7 +29,9 @@ mod erasure;
 mod event_ids;
 mod events;
 mod evidence;
+mod jobs;
 mod ledger;
+mod ledger_reports;
 mod names;
 mod overview;
 mod requests;
@@ -41,16 +43,19 @@ use std::sync::Arc;
 pub use self::choices::{Choice, Choices};
 pub use self::effects::EffectResolution;
 pub use self::erasure::{Erased, Erasure, Unsettled};
+pub use self::jobs::JobResolution;
 pub use self::ledger::{Posting, Recomputation};
+pub use self::ledger_reports::LotFilter;
 pub use self::overview::{Minute, Overview, ProviderHealth, TypeHealth, UnknownRequests};
 pub use self::requests::{RequestFilter, RequestRecord, RequestResolution};
 pub use self::search::{SearchResults, Story};
 use crate::error::Result;
 pub use crate::model::operator::Operator;
 pub use crate::model::records::{
-    Arrival, AttemptRecord, AuditFilter, AuditRecord, Balance, BalanceCheck, Blocked, EffectFilter,
-    EffectRecord, EntryRecord, ErrorGroup, EventFilter, EventRecord, EventState, FailedCalls, KeptEvent,
-    LedgerName, Names, ProviderRecord, StuckConsumer,
+    Arrival, AttemptRecord, AuditFilter, AuditRecord, Balance, BalanceCheck, Blocked, EarlyReversal,
+    EffectFilter, EffectRecord, EntryRecord, ErrorGroup, EventFilter, EventRecord, EventState, FailedCalls,
+    JobRecord, JobState, KeptEvent, LedgerName, Lot, LotMove, Names, Owed, ProviderRecord, StatementLine,
+    StuckConsumer,
 };
 pub use crate::model::request::RequestState;
 use crate::store::database::Database;

@@ -39,6 +39,10 @@ pub struct Overview {
     pub events_refused: i64,
     /// Events set aside as conflicts.
     pub events_conflict: i64,
+    /// Jobs whose runners have gone silent.
+    pub jobs_unknown: i64,
+    /// Jobs that have failed.
+    pub jobs_failed: i64,
 }
 
 /// One effect type: how many of its effects are in each state, and counters that only rise.
@@ -201,6 +205,7 @@ impl Admin {
         let set_aside = db.set_aside_counts().await?;
         let events =
             |wanted| set_aside.iter().find(|(state, _)| state == wanted).map_or(0, |(_, count)| *count);
+        let jobs = db.open_jobs().await?;
         Ok(Overview {
             now,
             types,
@@ -210,6 +215,8 @@ impl Admin {
             events_rejected: events("rejected"),
             events_refused: events("refused"),
             events_conflict: events("conflict"),
+            jobs_unknown: jobs.get("unknown").copied().unwrap_or(0),
+            jobs_failed: jobs.get("failed").copied().unwrap_or(0),
         })
     }
 

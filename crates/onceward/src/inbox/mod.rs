@@ -53,3 +53,9 @@ pub use error::Error;
 pub use event::{Delivery, Event};
 pub use handled::Handled;
 pub use plan::Plan;
+
+/// The event id under which a consumer with this `prefix`, and no window, stores the entries and effects of the event `id`.
+pub fn stored_event_id(prefix: &str, id: &str) -> crate::Result<String> {
+    use crate::model::event_id;
+    Ok(event_id::of_effects(prefix, &event_id::of_mark(id)?, None))
+}

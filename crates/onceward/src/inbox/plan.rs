@@ -9,7 +9,7 @@ use super::error::Error;
 use crate::error::Result;
 use crate::model::effect::{Effect, Enqueued, NewEffect};
 use crate::model::intent::{Intent, IntentContext};
-use crate::model::ledger::{Entry, NewEntry, Posted};
+use crate::model::ledger::{Call, Entry, NewEntry, Posted};
 use crate::model::trace::Trace;
 use crate::store::operations::Operations;
 use crate::store::tx::{Tx, operations, trace_of};
@@ -71,8 +71,14 @@ impl Checked {
     }
 
     fn check_posted(&self, results: &[Option<Posted>]) -> Result<(), Error> {
-        self.entries.iter().zip(results).try_for_each(|(NewEntry { kind, .. }, result)| match result {
-            None | Some(Posted::Posted | Posted::Duplicate) => Ok(()),
+        self.entries.iter().zip(results).try_for_each(|(NewEntry { kind, call, .. }, result)| match result {
+            None | Some(Posted::Posted | Posted::Duplicate | Posted::Reversed) => Ok(()),
+            Some(Posted::Missing) => Err(Error::reject(format_args!(
+                "entry {kind}: the entry to refund is missing; retry this event once that is posted"
+            ))),
+            Some(Posted::Refused) if matches!(call, Call::Refund { .. }) => Err(Error::refuse(format_args!(
+                "entry {kind}: the refund is for more than is left of its entry"
+            ))),
             Some(Posted::Refused) => Err(Error::refuse(format_args!("entry {kind}: the balance is too low"))),
             Some(Posted::Conflict) => Err(Error::reject(format_args!(
                 "entry {kind}: this event id was posted with another account or amount"
@@ -86,6 +92,11 @@ impl Plan {
     pub fn post(mut self, entry: Entry) -> Self {
         self.entries.push(entry);
         self
+    }
+
+    /// Adds the [reversal](crate::ledger::reverse) of an entry, which is remembered if the entry has not come yet.
+    pub fn reverse(self, kind: impl Into<String>, event_id: impl Into<String>) -> Self {
+        self.post(Entry::new(kind, event_id).reversal())
     }
 
     /// Adds an effect.

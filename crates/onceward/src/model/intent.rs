@@ -3,7 +3,7 @@
 
 use super::digest::{Digest, Fields};
 use super::effect::NewEffect;
-use super::ledger::NewEntry;
+use super::ledger::{Call, NewEntry};
 
 /// Two digests, of only 64 bits because every mark stores them. If you change how either is made, change `PURPOSE` too,
 /// so that older marks count as made under other rules.
@@ -13,7 +13,7 @@ pub(crate) struct Intent {
     pub writes: i64,
 }
 
-const PURPOSE: &str = "intent 1";
+const PURPOSE: &str = "intent 2";
 
 /// What an intent depends on beside the event: the version of the consumer's rules, and the id for its effects.
 #[derive(Clone, Copy, Debug)]
@@ -31,9 +31,18 @@ impl IntentContext<'_> {
         entries: &[NewEntry],
         effects: impl Iterator<Item = (&'a NewEffect, Vec<u8>)>,
     ) -> Intent {
-        let entries = entries.iter().map(|NewEntry { kind, movement, .. }| {
-            let (account, unit) = (movement.account.as_bytes(), movement.unit.as_bytes());
-            Digest::of("entry", &[kind.as_bytes(), account, unit, &movement.amount.to_be_bytes()])
+        let entries = entries.iter().map(|NewEntry { kind, event_id, call, unit, .. }| {
+            let writes = match call {
+                Call::Post { account, amount } => ["post", account, unit, &amount.to_string()].join("\0"),
+                Call::Transfer { from, to, amount } => {
+                    ["transfer", from, to, unit, &amount.to_string()].join("\0")
+                }
+                Call::Refund { of_kind, of_event_id, amount } => {
+                    ["refund", of_kind, of_event_id, &amount.to_string()].join("\0")
+                }
+                Call::Reverse => ["reverse", event_id].join("\0"),
+            };
+            Digest::of("entry", &[kind.as_bytes(), writes.as_bytes()])
         });
         let effects = effects.map(|(effect, part)| Digest::of("effect", &[effect.key.as_bytes(), &part]));
         let mut writes = Vec::from_iter(entries.chain(effects));

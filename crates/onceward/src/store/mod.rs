@@ -12,6 +12,7 @@ pub(crate) mod engines;
 pub(crate) mod group_commit;
 pub(crate) mod hints;
 pub(crate) mod keys;
+mod ledger_batches;
 mod migrations;
 pub(crate) mod operations;
 #[cfg(feature = "postgres")]

@@ -13,18 +13,27 @@ use async_trait::async_trait;
 use super::keys::contract::KeyWrite;
 use super::sql::connection::Connection;
 pub(crate) use super::sql::events::{Closing, MarkChange, NewEvent, NewMark};
+pub(crate) use super::sql::jobs::JobChange;
 pub(crate) use super::sql::queue::{EffectSelection, LockedEffect, QueuePlace, Reschedule};
 pub(crate) use super::sql::remote::{Declaration, DeclarationChange};
 pub(crate) use super::sql::upkeep::Sweep;
-use super::sql::{clearing, effect_types, events, keys, queue, remote, upkeep};
+use super::sql::{clearing, effect_types, events, jobs, keys, ledger, queue, remote, upkeep};
 use crate::error::Result;
 use crate::model::digest::Digest;
 use crate::model::effect::{Enqueued, NewEffect, Policy};
+use crate::model::ledger::plain::PlainEntry;
 use crate::model::ledger::{NewEntry, Posted, Recomputed, Reversed, Total};
 use crate::model::operator::Operator;
 use crate::model::records::Names;
 use crate::model::request::{Change, RequestId};
 use crate::model::token::Token;
+
+/// What a reversal does if its post has not come.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum IfMissing {
+    Remember,
+    DoNothing,
+}
 
 /// Each operation runs in its caller's transaction. An operation on a batch gives a result for each member, in order,
 /// as if the members had come one at a time.
@@ -85,16 +94,35 @@ pub(crate) trait Operations: Any + Send {
 
     // The ledger
 
-    /// Holds the entry's account until the commit. A refusal is stored, so the entry is still refused after a top-up.
+    /// Holds the entry's accounts until the commit. A refusal is stored, so the entry is still refused after a top-up.
     async fn post(&mut self, entry: &NewEntry) -> Result<Posted>;
 
-    /// Posts each group's entries together or not at all. If an entry is refused or in conflict, the rest of its group
-    /// get `None`, and nothing of the group is stored. No two entries may have one type and event id.
-    async fn post_groups(&mut self, groups: &[&[NewEntry]]) -> Result<Vec<Option<Posted>>>;
+    /// The quick way of `post_groups`. `None`, with no entry written, if an account has lots or decimal places, or an entry
+    /// has been reversed beforehand.
+    async fn post_plain(&mut self, groups: &[Vec<PlainEntry<'_>>]) -> Result<Option<Vec<Option<Posted>>>>;
 
-    async fn reverse(&mut self, kind: &str, event_id: &str) -> Result<Reversed>;
+    async fn reverse(&mut self, kind: &str, event_id: &str, if_missing: IfMissing) -> Result<Reversed>;
 
     async fn recompute(&mut self, total: &Total) -> Result<Recomputed>;
+
+    async fn declare_unit(&mut self, unit: &str, decimals: u32) -> Result<()>;
+
+    /// Writes the expiries that are due on up to `limit` accounts, and returns how many accounts that was.
+    async fn expire_accounts(&mut self, limit: usize) -> Result<usize>;
+
+    async fn expire_account(&mut self, account: &str, unit: &str) -> Result<()>;
+
+    /// Whether a reversal was waiting for this post.
+    async fn withdraw_reversal(&mut self, kind: &str, event_id: &str) -> Result<bool> {
+        ledger::withdraw_reversal(self.sql(), kind, event_id).await
+    }
+
+    // Jobs
+
+    /// Whether the job was in a state that allows the change.
+    async fn change_job(&mut self, key: &str, change: JobChange) -> Result<bool> {
+        jobs::change(self.sql(), key, change).await
+    }
 
     // Effects
 

@@ -12,6 +12,8 @@ const INTERVAL: Duration = Duration::from_secs(5);
 const SHRINK_INTERVAL: Duration = Duration::from_secs(2);
 /// Rows in one transaction. A database with one writer keeps requests waiting until that transaction ends.
 const CHUNK: usize = 1000;
+/// The same for accounts whose points expire.
+const ACCOUNTS: usize = 100;
 
 pub(super) async fn run(sessions: Arc<Sessions>) {
     loop {
@@ -40,6 +42,16 @@ pub(super) async fn sweep_all(sessions: &Sessions) -> Result<()> {
             swept = session.sweep(what, CHUNK).await?;
             session.commit().await?;
         }
+    }
+    expire_points(sessions).await
+}
+
+async fn expire_points(sessions: &Sessions) -> Result<()> {
+    let mut expired = ACCOUNTS;
+    while expired == ACCOUNTS {
+        let mut session = sessions.open(Purpose::Write).await?;
+        expired = session.expire_accounts(ACCOUNTS).await?;
+        session.commit().await?;
     }
     Ok(())
 }

@@ -109,7 +109,10 @@ async fn sixty_four_connections_leave_every_balance_equal_to_its_entries(fresh: 
 
     for account in ACCOUNTS {
         let entries = fresh.admin.entries(account, "points", 0, 1000).await.unwrap();
-        assert_eq!(entries.iter().map(|entry| entry.amount).sum::<i64>(), fresh.balance(account).await);
+        assert_eq!(
+            entries.iter().map(|entry| entry.amount.whole().unwrap()).sum::<i64>(),
+            fresh.balance(account).await
+        );
         for origin in ["post", "reversal", "recompute"] {
             assert!(entries.iter().any(|entry| entry.origin == origin), "{account} has no {origin}");
         }
@@ -128,5 +131,5 @@ async fn the_database_refuses_to_change_history(fresh: Fresh) {
     }
     fresh.execute("UPDATE onceward.balances SET balance = 7").await.unwrap();
     let check = fresh.admin.check_balances(None, 10).await.unwrap().remove(0);
-    assert_eq!((check.balance, check.sum), (7, 100));
+    assert_eq!((check.balance, check.sum), (7.into(), 100.into()));
 }

@@ -3,6 +3,7 @@
 mod likeness;
 mod near_misses;
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -10,29 +11,40 @@ use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use encoding_rs::Encoding;
 use onceward::admin::{Admin, MAX_PAGE, Operator};
-use onceward::ledger::{DEFAULT_UNIT, Recomputed};
+use onceward::ledger::{Amount, DEFAULT_UNIT, Recomputed};
+use onceward_server::sheets::columns::Columns;
 use onceward_server::sheets::number::Decimal;
 use onceward_server::sheets::totals::{Reading, Row, encoding, listed};
+use onceward_server::usage::usage;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use self::near_misses::NearMisses;
-use super::context::Context;
+use super::context::{Context, KEYS_SHOWN, not_empty};
 use crate::progress::Progress;
 use crate::terminal;
 
 const MAX_FILE: u64 = 256 * 1024 * 1024;
 /// Rows in one transaction, which locks their accounts until it ends.
-const CHUNK: usize = 200;
+const CHUNK: usize = 1000;
 
 #[derive(Debug, Args)]
 pub struct Options {
-    /// CSV or JSON Lines, with account, subject, total and optionally unit
+    /// An .xlsx workbook, CSV or JSON Lines, with account, subject, total and optionally unit
     #[arg(long, value_name = "FILE")]
     file: PathBuf,
     /// The run's number, higher than every earlier run's. To resume an interrupted run, give the same number
     #[arg(long, value_name = "N")]
     run: i64,
+    /// The file's own header for account, subject, total or unit, as in account=사번. May be repeated
+    #[arg(long = "column", value_name = "NAME=HEADER")]
+    columns: Vec<String>,
+    /// The workbook's sheet, if several have the columns
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// The subject of rows that name none, such as leave:2026
+    #[arg(long, value_parser = not_empty)]
+    subject: Option<String>,
     /// The unit of rows that name none
     #[arg(long, default_value = DEFAULT_UNIT)]
     unit: String,
@@ -72,8 +84,8 @@ struct Report<'a> {
 struct Change<'a> {
     #[serde(flatten)]
     row: &'a Row,
-    before: i64,
-    difference: i128,
+    before: Amount,
+    difference: Amount,
     result: Recomputed,
 }
 
@@ -85,11 +97,19 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
     let read = std::fs::File::open(file).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {}", file.display()))?;
     ensure!(bytes.len() as u64 <= MAX_FILE, "{} is over the limit of 256MiB; split it", file.display());
-    let reading = Reading { encoding: options.encoding, decimal: options.decimal, unit: &options.unit };
+    let columns = Columns::new(&options.columns, options.subject.is_some()).map_err(usage)?;
+    let admin = context.admin().await?.dry_run(*dry_run);
+    let reading = Reading {
+        encoding: options.encoding,
+        decimal: options.decimal,
+        sheet: options.sheet.as_deref(),
+        columns,
+        subject: options.subject.as_deref(),
+        unit: Some(&options.unit),
+        decimals: admin.units().await?,
+    };
     let nothing_written = || format!("nothing was written, because of {}", file.display());
     let rows = reading.rows(&bytes).with_context(nothing_written)?;
-
-    let admin = context.admin().await?.dry_run(*dry_run);
     if !options.accept_near_misses {
         check_near_misses(&admin, &rows).await.with_context(nothing_written)?;
     }
@@ -136,7 +156,7 @@ async fn check_near_misses(admin: &Admin, rows: &[Row]) -> Result<()> {
 }
 
 impl<'a> Report<'a> {
-    fn add(&mut self, row: &'a Row, result: Recomputed, before: i64) {
+    fn add(&mut self, row: &'a Row, result: Recomputed, before: Amount) {
         *match result {
             Recomputed::Posted => &mut self.posted,
             Recomputed::Unchanged => &mut self.unchanged,
@@ -144,15 +164,24 @@ impl<'a> Report<'a> {
             _ => &mut self.conflict,
         } += 1;
         if result != Recomputed::Unchanged {
-            let difference = i128::from(row.total) - i128::from(before);
+            let difference = row.total - before;
             self.changes.push(Change { row, before, difference, result });
         }
     }
 
     fn say(&self) -> Result<()> {
         let Self { run, dry_run, posted, unchanged, stale, conflict, changes } = self;
-        let shown =
-            Vec::from_iter(changes.iter().filter(|change| *dry_run || change.result != Recomputed::Posted));
+        let (mut shown, mut net) = (Vec::new(), BTreeMap::<_, Amount>::new());
+        for (place, change) in changes.iter().enumerate() {
+            if change.result == Recomputed::Posted {
+                net.entry(&change.row.unit)
+                    .and_modify(|sum| *sum = *sum + change.difference)
+                    .or_insert(change.difference);
+            }
+            shown.extend(
+                (*dry_run || place < KEYS_SHOWN || change.result != Recomputed::Posted).then_some(change),
+            );
+        }
         if !shown.is_empty() {
             let rows = shown.iter().map(|Change { row, before, difference, result }| {
                 let Row { account, unit, subject, total, .. } = (*row).clone();
@@ -168,6 +197,13 @@ impl<'a> Report<'a> {
             });
             terminal::table(["ACCOUNT", "UNIT", "SUBJECT", "BEFORE", "TOTAL", "CHANGE", "RESULT"], rows)?;
         }
+        if shown.len() < changes.len() {
+            terminal::say(format_args!(
+                "{} more changes are not shown. --json has them all.",
+                changes.len() - shown.len()
+            ))?;
+        }
+        net.iter().try_for_each(|(unit, sum)| terminal::say(format_args!("In all: {sum:+} {unit}.")))?;
         let note = if *dry_run { " This was a dry run: nothing was written." } else { "" };
         terminal::say(format_args!(
             "Run {run}: {posted} posted, {unchanged} unchanged, {stale} stale, {conflict} in conflict.{note}"

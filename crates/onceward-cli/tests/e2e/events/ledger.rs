@@ -221,22 +221,22 @@ async fn an_interrupted_recompute_can_be_run_again(world: World) {
     world.json(&["migrate"]).await;
     world.write(
         "totals",
-        (0..500).fold("account,subject,total\n".to_owned(), |file, n| format!("{file}m{n},bonus,2\n")),
+        (0..1100).fold("account,subject,total\n".to_owned(), |file, n| format!("{file}m{n},bonus,2\n")),
     );
     let (mut db, mut blocker) = (connect(&world).await, connect(&world).await);
-    execute(&mut blocker, "BEGIN; SELECT onceward.post('hold', 'hold', 'm450', 0)").await;
+    execute(&mut blocker, "BEGIN; SELECT onceward.post('hold', 'hold', 'm1050', 0)").await;
     let mut first =
         world.command(&RECOMPUTE).args(["--operator", "mina", "--reason", "bonus"]).spawn().unwrap();
     let sum = "SELECT coalesce(sum(amount), 0) FROM onceward.ledger_entries";
-    eventually("some rows are in", async || (select(&mut db, sum).await.unwrap() == "800").then_some(()))
+    eventually("some rows are in", async || (select(&mut db, sum).await.unwrap() == "2000").then_some(()))
         .await;
     first.kill().await.unwrap();
     execute(&mut blocker, "ROLLBACK").await;
     assert_eq!(world.json(&["audit"]).await[0]["action"], "ledger.recompute");
 
     let report = world.order(&RECOMPUTE).await.json();
-    assert_eq!((&report["posted"], &report["unchanged"]), (&json!(100), &json!(400)));
-    assert_eq!(select(&mut db, sum).await.unwrap(), "1000");
+    assert_eq!((&report["posted"], &report["unchanged"]), (&json!(100), &json!(1000)));
+    assert_eq!(select(&mut db, sum).await.unwrap(), "2200");
     execute(&mut db, "UPDATE onceward.balances SET balance = 3 WHERE account = 'm7'").await;
     let verified = world.run(&["ledger", "verify"]).await;
     assert!(verified.code == 1 && verified.stdout.contains("m7"), "{verified:?}");

@@ -12,10 +12,12 @@ mod kafka;
 mod ledger;
 mod load;
 mod losses;
+mod points;
 mod set_aside;
 mod settings;
 mod sql;
 mod webhooks;
+mod workbooks;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};

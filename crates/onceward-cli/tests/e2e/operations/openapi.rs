@@ -68,6 +68,8 @@ async fn every_operation_answers_as_documented(world: World) {
     world.configure(&format!("{CONFIG}{TOKENS}"));
     let node = world.serve().await;
     make_trouble(&world, &node).await;
+    world.run(&["run", "--key", "payroll:2026-12", "--", "false"]).await;
+    write(&node, "/v1/ledger/reverse", json!({ "type": "point", "event_id": "evt-9" })).await;
     write(&node, "/v1/providers/texts/resume", json!({ "reason": "so that the audit log has a row" })).await;
     Answer::to(
         put(node.url("admin", "/v1/types/point"))

@@ -110,6 +110,27 @@ pub(super) fn in_overview(overview: &Overview) -> Vec<Attention> {
             format!("onceward events list --state {state}"),
         ));
     }
+    for (level, kind, state, count, news) in [
+        (
+            Critical,
+            "unknown_jobs",
+            "unknown",
+            overview.jobs_unknown,
+            "may or may not have been done, since the runner went silent",
+        ),
+        (
+            Warning,
+            "failed_jobs",
+            "failed",
+            overview.jobs_failed,
+            "failed, and will not run again until told to",
+        ),
+    ] {
+        let command = format!(
+            "onceward jobs list --state {state}\nonceward jobs resolve KEY --as applied|not-applied {OPERATOR_FLAGS}"
+        );
+        all.push(Attention::new(level, kind, count, format!("{} {news}.", counted(count, "job")), command));
+    }
     all.retain(|item| item.count > 0 || item.kind == "paused");
     all
 }

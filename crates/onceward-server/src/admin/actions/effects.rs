@@ -79,7 +79,7 @@ impl Action {
             (Fact::Applied, response, None) => EffectResolution::Applied(response),
             (Fact::NotApplied, None, None) => EffectResolution::NotApplied,
             (Fact::NotApplied, None, Some(time)) => {
-                EffectResolution::NotAppliedAsOf(super::system_time(time).into())
+                EffectResolution::NotAppliedAsOf(crate::timestamp::system_time(time).into())
             }
             (Fact::Applied, _, Some(_)) => bail!("an as-of time goes only with not-applied"),
             (Fact::NotApplied, Some(_), _) => bail!("a response goes only with applied"),

@@ -180,6 +180,9 @@ fn record(overview: &Overview, consumers: &Consumers) {
         gauge!("onceward_provider_paused", "provider" => health.provider.name.clone())
             .set(u8::from(health.provider.paused));
     }
+    describe_gauge!("onceward_jobs", "Jobs that wait for an operator.");
+    gauge!("onceward_jobs", "state" => "unknown").set(overview.jobs_unknown as f64);
+    gauge!("onceward_jobs", "state" => "failed").set(overview.jobs_failed as f64);
     describe_gauge!("onceward_events_set_aside", "Events that wait for an operator.");
     gauge!("onceward_events_set_aside", "state" => "rejected").set(overview.events_rejected as f64);
     gauge!("onceward_events_set_aside", "state" => "refused").set(overview.events_refused as f64);

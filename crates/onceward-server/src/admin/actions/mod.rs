@@ -9,8 +9,6 @@ pub mod requests;
 pub mod results;
 pub mod status;
 
-use std::time::{Duration, SystemTime};
-
 /// What an operator found in the receiver's records: whether the work took effect.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, clap::ValueEnum, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -21,15 +19,15 @@ pub enum Fact {
     NotApplied,
 }
 
-/// Converts a time, rounded down to the millisecond. A time before 1970 becomes 1970.
-pub fn system_time(time: jiff::Timestamp) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_millis(time.as_millisecond().try_into().unwrap_or(0))
-}
-
 /// Whether a read found its record. Any error but "not found", such as an outage, is returned.
 pub fn exists<T>(found: onceward::Result<T>) -> onceward::Result<bool> {
     match found {
         Err(error) if error.kind() == onceward::ErrorKind::NotFound => Ok(false),
         found => found.map(|_| true),
+    }
+}
+impl From<Fact> for onceward::admin::JobResolution {
+    fn from(fact: Fact) -> Self {
+        if fact == Fact::Applied { Self::Applied } else { Self::NotApplied }
     }
 }

@@ -179,7 +179,7 @@ pub fn resolution(
     let answered = body.is_some() || status.is_some();
     if fact == Fact::NotApplied {
         ensure!(!answered, "a response and a status go only with applied");
-        let as_of = |time| RequestResolution::NotAppliedAsOf(super::system_time(time).into());
+        let as_of = |time| RequestResolution::NotAppliedAsOf(crate::timestamp::system_time(time).into());
         return Ok(evidence.as_of.map_or(RequestResolution::NotApplied, as_of));
     }
     ensure!(evidence.as_of.is_none(), "an as-of time goes only with not-applied");

@@ -20,12 +20,13 @@ use super::input::{Input, Query};
 use super::page::{self, Page, Paging, given};
 use super::state::Api;
 use crate::admin::actions::effects::Detail;
+use crate::admin::actions::exists;
 use crate::admin::actions::matching::{Matches, Names};
-use crate::admin::actions::{exists, system_time};
 use crate::admin::choices::{ListOrder, OnlyTrue};
 use crate::listener::problem::Problem;
 use crate::optional::WithOptional;
 use crate::template::number::Id;
+use crate::timestamp::system_time;
 use crate::traces;
 
 pub(super) fn routes() -> OpenApiRouter<Api> {

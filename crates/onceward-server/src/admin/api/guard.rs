@@ -21,8 +21,14 @@ use crate::listener::problem::Problem;
 /// Routes that need no token, because they reveal no stored data.
 const OPEN: [&str; 5] = ["/", "/assets/{name}", "/healthz", "/readyz", "/openapi.json"];
 /// The writes that an application makes. Any other write needs an operator, so a new route is restricted by default.
-const FOR_APPS: [&str; 4] =
-    ["/v1/effects", "/v1/ledger/entries", "/v1/ledger/reverse", "/v1/ledger/recompute"];
+const FOR_APPS: [&str; 6] = [
+    "/v1/effects",
+    "/v1/ledger/entries",
+    "/v1/ledger/reverse",
+    "/v1/ledger/recompute",
+    "/v1/ledger/refund",
+    "/v1/ledger/transfer",
+];
 const FOR_WORKERS: [&str; 5] =
     ["/v1/types/{type}", "/v1/calls/poll", "/v1/calls/renew", "/v1/calls/report", "/v1/calls/wake"];
 

@@ -1,22 +1,21 @@
-//! `/v1/ledger`.
+//! `/v1/ledger`: the calls that applications make.
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use http::StatusCode;
-use onceward::Entry;
-use onceward::admin::{Balance, EntryRecord};
-use onceward::ledger::{self, DEFAULT_UNIT, Posted, Recomputed, Reversed, Total};
+use onceward::ledger::{self, Amount, DEFAULT_UNIT, Posted, Recomputed, Reversed, Total};
+use onceward::{Entry, Time};
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::input::{Input, Query, ok_or_conflict};
-use super::page::{self, Page, Paging, given};
+use super::input::{Input, ok_or_conflict};
 use super::state::Api;
-use crate::admin::choices::ListOrder;
 use crate::listener::problem::Problem;
+use crate::optional::WithOptional;
 use crate::template::number::Id;
+use crate::timestamp::system_time;
 
 /// A 409 has the same body as a 200, and its transaction commits too.
 type Answer<T> = Result<(StatusCode, Json<T>), Problem>;
@@ -24,9 +23,8 @@ type Answer<T> = Result<(StatusCode, Json<T>), Problem>;
 pub(super) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::default()
         .routes(routes!(post_entry))
-        .routes(routes!(balance))
-        .routes(routes!(balances))
-        .routes(routes!(entries))
+        .routes(routes!(refund))
+        .routes(routes!(transfer))
         .routes(routes!(reverse))
         .routes(routes!(recompute))
 }
@@ -37,13 +35,17 @@ struct NewEntry {
     r#type: String,
     event_id: Id,
     account: Id,
-    amount: i64,
+    amount: Amount,
     unit: Option<String>,
+    /// When a credit's points expire.
+    #[schema(value_type = Option<Time>)]
+    expires_at: Option<jiff::Timestamp>,
+    memo: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct PostResult {
-    balance: i64,
+    balance: Amount,
     result: Posted,
 }
 
@@ -56,7 +58,7 @@ struct PostResult {
         example = json!({ "type": "point", "event_id": "evt-3", "account": "user-100", "amount": 120 })
     ),
     responses(
-        (status = 200, body = PostResult, description = "`posted` or `duplicate`"),
+        (status = 200, body = PostResult, description = "`posted`, `duplicate`, or `reversed` if its reversal came first"),
         (
             status = 409,
             body = PostResult,
@@ -66,14 +68,97 @@ struct PostResult {
 )]
 async fn post_entry(State(api): State<Api>, Input(new): Input<NewEntry>) -> Answer<PostResult> {
     let (account, unit) = (&new.account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
-    let entry = &Entry::new(&new.r#type, &new.event_id.0).amount(account, new.amount).unit(unit);
+    let entry = Entry::new(new.r#type, new.event_id.0).amount(account, new.amount).unit(unit);
+    post_to(&api, &with_details(entry, new.expires_at, new.memo), account, unit).await
+}
+
+pub(super) fn with_details(entry: Entry, expires_at: Option<jiff::Timestamp>, memo: Option<String>) -> Entry {
+    entry.with_optional(expires_at.map(system_time), Entry::expires_at).with_optional(memo, Entry::memo)
+}
+
+async fn post_to(api: &Api, entry: &Entry, account: &str, unit: &str) -> Answer<PostResult> {
     let posting = api.db.short_transaction(|mut tx| async move {
         let result = ledger::post(&mut tx, entry.clone()).await?;
-        let status = ok_or_conflict(matches!(result, Posted::Posted | Posted::Duplicate));
-        let balance = ledger::balance(&mut tx, account, unit).await?;
-        Ok((status, Json(PostResult { balance, result })))
+        let balance = ledger::exact_balance(&mut tx, account, unit).await?;
+        Ok((ok_or_conflict(result.is_done()), Json(PostResult { balance, result })))
     });
     Ok(posting.await?)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTransfer {
+    r#type: String,
+    event_id: Id,
+    from_account: Id,
+    to_account: Id,
+    amount: Amount,
+    unit: Option<String>,
+    memo: Option<String>,
+}
+
+/// Move points, with their expiry. The balance in the answer is the giver's
+#[utoipa::path(
+    post,
+    path = "/v1/ledger/transfer",
+    request_body(
+        content = NewTransfer,
+        example = json!({ "type": "gift", "event_id": "evt-4", "from_account": "user-100", "to_account": "user-101", "amount": 20 })
+    ),
+    responses(
+        (status = 200, body = PostResult, description = "`posted`, `duplicate` or `reversed`"),
+        (status = 409, body = PostResult, description = "`conflict` or `refused`"),
+    ),
+)]
+async fn transfer(State(api): State<Api>, Input(new): Input<NewTransfer>) -> Answer<PostResult> {
+    let (from, unit) = (&new.from_account.0, new.unit.as_deref().unwrap_or(DEFAULT_UNIT));
+    let entry =
+        Entry::new(new.r#type, new.event_id.0).transfer(from, new.to_account.0, new.amount).unit(unit);
+    post_to(&api, &with_details(entry, None, new.memo), from, unit).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewRefund {
+    r#type: String,
+    event_id: Id,
+    of_type: String,
+    of_event_id: Id,
+    amount: Amount,
+    /// The new expiry of points that would return to an expired lot.
+    #[schema(value_type = Option<Time>)]
+    expires_at: Option<jiff::Timestamp>,
+    memo: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct RefundResult {
+    result: Posted,
+}
+
+/// Undo part of an entry
+#[utoipa::path(
+    post,
+    path = "/v1/ledger/refund",
+    request_body(
+        content = NewRefund,
+        example = json!({ "type": "return", "event_id": "evt-5", "of_type": "point", "of_event_id": "evt-3", "amount": 30 })
+    ),
+    responses(
+        (status = 200, body = RefundResult, description = "`posted` or `duplicate`"),
+        (
+            status = 409,
+            body = RefundResult,
+            description = "`conflict`. `refused`: more than is left of the entry. `missing`: retry when the entry is posted"
+        ),
+    ),
+)]
+async fn refund(State(api): State<Api>, Input(new): Input<NewRefund>) -> Answer<RefundResult> {
+    let entry = Entry::new(new.r#type, new.event_id.0).refund(new.of_type, new.of_event_id.0, new.amount);
+    let entry = &with_details(entry, new.expires_at, new.memo);
+    let result =
+        api.db.short_transaction(|mut tx| async move { ledger::post(&mut tx, entry.clone()).await }).await?;
+    Ok((ok_or_conflict(result.is_done()), Json(RefundResult { result })))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -98,7 +183,7 @@ struct ReverseResult {
         (
             status = 409,
             body = ReverseResult,
-            description = "`missing`: there is no such entry, or it was refused"
+            description = "`missing`: the entry was refused, or has not come. If it comes, it will move nothing"
         ),
     ),
 )]
@@ -117,13 +202,13 @@ struct NewTotal {
     account: Id,
     subject: Id,
     run: i64,
-    total: i64,
+    total: Amount,
     unit: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct RecomputeResult {
-    balance: i64,
+    balance: Amount,
     result: Recomputed,
 }
 
@@ -150,87 +235,8 @@ async fn recompute(State(api): State<Api>, Input(new): Input<NewTotal>) -> Answe
     let recomputing = api.db.short_transaction(|mut tx| async move {
         let result = ledger::recompute(&mut tx, total.clone()).await?;
         let status = ok_or_conflict(matches!(result, Recomputed::Posted | Recomputed::Unchanged));
-        let balance = ledger::balance(&mut tx, account, unit).await?;
+        let balance = ledger::exact_balance(&mut tx, account, unit).await?;
         Ok((status, Json(RecomputeResult { balance, result })))
     });
     Ok(recomputing.await?)
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Listing {
-    unit: Option<String>,
-    #[param(inline, value_type = Option<ListOrder>)]
-    order: Option<String>,
-    #[param(value_type = Option<u64>)]
-    limit: Option<String>,
-    after: Option<String>,
-}
-
-/// An account's entries
-#[utoipa::path(
-    get,
-    path = "/v1/ledger/accounts/{account}/entries",
-    params(("account" = String, Path, example = "user-100"), Listing),
-    responses(Page<EntryRecord>),
-)]
-async fn entries(
-    State(api): State<Api>,
-    Path(account): Path<String>,
-    Query(listing): Query<Listing>,
-) -> Result<Json<Page<EntryRecord>>, Problem> {
-    let paging = Paging::new(listing.after, listing.limit)?;
-    let unit = given(listing.unit).unwrap_or_else(|| DEFAULT_UNIT.to_owned());
-    let items = match page::is_newest_first(listing.order)? {
-        true => api.admin.latest_entries(&account, &unit, paging.after, paging.limit).await?,
-        false => api.admin.entries(&account, &unit, paging.after, paging.limit).await?,
-    };
-    Ok(Json(paging.page(items, |entry| entry.id)))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct InUnit {
-    unit: Option<String>,
-}
-
-/// The same JSON as [`Balance`], which only the library can construct.
-#[derive(Serialize)]
-struct AccountBalance {
-    account: String,
-    balance: i64,
-    unit: String,
-}
-
-/// A balance
-#[utoipa::path(
-    get,
-    path = "/v1/ledger/accounts/{account}",
-    params(("account" = String, Path, example = "user-100"), InUnit),
-    responses((status = 200, body = Balance)),
-)]
-async fn balance(
-    State(api): State<Api>,
-    Path(account): Path<String>,
-    Query(query): Query<InUnit>,
-) -> Result<Json<AccountBalance>, Problem> {
-    let unit = given(query.unit).unwrap_or_else(|| DEFAULT_UNIT.to_owned());
-    let balance = api.admin.balance(&account, &unit).await?;
-    Ok(Json(AccountBalance { account, balance, unit }))
-}
-
-/// An account's balance in each of its units
-#[utoipa::path(
-    get,
-    path = "/v1/ledger/accounts/{account}/balances",
-    params(("account" = String, Path, example = "user-100")),
-    responses(Page<Balance>),
-)]
-async fn balances(
-    State(api): State<Api>,
-    Path(account): Path<String>,
-) -> Result<Json<Page<Balance>>, Problem> {
-    Ok(Json(Page { items: api.admin.balances(&account).await?, next: None }))
 }

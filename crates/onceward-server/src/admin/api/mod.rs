@@ -10,7 +10,10 @@ mod effects;
 mod events;
 mod guard;
 mod input;
+mod jobs;
 mod ledger;
+mod ledger_actions;
+mod ledger_reports;
 mod openapi;
 mod overview;
 mod page;
@@ -61,7 +64,10 @@ pub fn app(access: Access, services: Services<'_>) -> App {
         .merge(calls::routes())
         .merge(effects::routes())
         .merge(events::routes())
+        .merge(jobs::routes())
         .merge(ledger::routes())
+        .merge(ledger_actions::routes())
+        .merge(ledger_reports::routes())
         .merge(openapi::routes())
         .merge(overview::routes())
         .merge(requests::routes())

@@ -25,6 +25,8 @@ type Status = {
   events_refused: number;
   events_conflict: number;
   requests_unknown: number;
+  jobs_unknown: number;
+  jobs_failed: number;
 };
 type Measure = "calls" | "succeeded" | "settled" | "errors" | "failures" | "duplicates";
 type Activity = { now: string; items: (Record<Measure, number> & { at: string })[] };
@@ -67,6 +69,11 @@ type EventStory = SetAsideEvent & { headers: [string, string][]; body: string | 
 type Arrival = { consumer: string; event_id: string; accepted_at: string; refused: unknown };
 type Balance = { account: string; unit: string; balance: Amount };
 type Entry = { created_at: string; account: string; unit: string; amount: Amount; origin: string; type: string | null; event_id: string | null; subject: string | null; run: Amount | null };
+type StatementLine = Entry & { balance: Amount; expires_at: string | null; memo: string | null; counterpart: string | null; of_type: string | null; of_event_id: string | null };
+type Lot = { unit: string; expires_at: string; remaining: Amount };
+type Owed = { unit: string; owed: Amount; accounts: number; debts: Amount };
+type EarlyReversal = { created_at: string; type: string; event_id: string };
+type Job = { key: string; state: string; attempt: number; started_at: string; exit_status: number | null };
 type Story = { id: string; event_ids: string[]; deliveries: [consumer: string, event_id: string][] };
 type Findings = {
   stories: Story[];

@@ -40,10 +40,10 @@ fn a_missing_field_is_named() {
 
 #[test]
 fn a_fraction_is_an_error() {
-    assert_eq!(with("{{ event.n / 100 }}", Template::integer), Ok(120));
-    assert_eq!(with("-{{ event.n }}", Template::integer), Ok(-12000));
+    assert_eq!(with("{{ event.n / 100 }}", Template::amount), Ok(120.into()));
+    assert_eq!(with("-{{ event.n }}", Template::amount), Ok((-12000).into()));
     for source in ["{{ event.n / 7 }}", "{{ event.long }}", "{{ event.nothing }}", "{{ true }}"] {
-        assert!(with(source, Template::integer).is_err(), "{source}");
+        assert!(with(source, Template::amount).is_err(), "{source}");
     }
 }
 

@@ -85,6 +85,22 @@ impl Nodes {
     /// Commits `work`, over either kind of session that writes, since a database may have a driver for each.
     pub async fn write<T>(&self, work: impl AsyncFnOnce(&mut dyn Operations) -> crate::Result<T>) -> T {
         let purpose = if rand::random() { Purpose::Write } else { Purpose::Batch };
+        self.write_for(purpose, work).await
+    }
+
+    /// For a test that lasts until a sweeper runs. A batch may block the test's one thread, which the sweeper needs.
+    pub async fn write_pooled<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut dyn Operations) -> crate::Result<T>,
+    ) -> T {
+        self.write_for(Purpose::Write, work).await
+    }
+
+    async fn write_for<T>(
+        &self,
+        purpose: Purpose,
+        work: impl AsyncFnOnce(&mut dyn Operations) -> crate::Result<T>,
+    ) -> T {
         let mut session = self.dbs[0].session(purpose).await.unwrap();
         let done = work(session.operations_mut()).await.unwrap();
         session.commit().await.unwrap();

@@ -8,8 +8,9 @@ use rand::{RngExt, SeedableRng};
 use super::harness::{Nodes, on_databases};
 use crate::error::ErrorKind;
 use crate::model::ledger::Posted::{Conflict, Duplicate, Posted, Refused};
-use crate::model::ledger::{self, Entry, NewEntry, Recomputed, Reversed, Total};
+use crate::model::ledger::{self, Call, Entry, NewEntry, Recomputed, Reversed, Total};
 use crate::store::engine::Purpose;
+use crate::store::operations::IfMissing::Remember;
 
 on_databases!(
     a_batch_ends_as_its_groups_would_have_one_at_a_time,
@@ -32,7 +33,7 @@ async fn post(nodes: &Nodes, entry: NewEntry) -> ledger::Posted {
 }
 
 async fn balance(nodes: &Nodes, account: &str) -> i64 {
-    nodes.read().await.balance(account, "points").await.unwrap()
+    nodes.read().await.balance(account, "points").await.unwrap().whole().unwrap()
 }
 
 async fn an_entry_may_allow_an_overdraft(nodes: Nodes) {
@@ -58,18 +59,20 @@ struct Reference {
 impl Reference {
     fn post(&mut self, group: &[NewEntry]) -> Vec<Option<ledger::Posted>> {
         let (before, mut results) = (self.clone(), Vec::new());
-        for NewEntry { event_id, movement, .. } in group {
-            let new = (movement.account.clone(), movement.amount);
-            let balance = self.balances.entry(movement.account.clone()).or_default();
+        for NewEntry { event_id, call, .. } in group {
+            let Call::Post { account, amount } = call else { unreachable!() };
+            let amount = amount.whole().unwrap();
+            let new = (account.clone(), amount);
+            let balance = self.balances.entry(account.clone()).or_default();
             let stop = match self.entries.get(event_id) {
                 Some(first) if *first == new => {
                     results.push(Some(Duplicate));
                     continue;
                 }
                 Some(_) => Conflict,
-                None if *balance + movement.amount < 0 => Refused,
+                None if *balance + amount < 0 => Refused,
                 None => {
-                    *balance += movement.amount;
+                    *balance += amount;
                     self.entries.insert(event_id.clone(), new);
                     results.push(Some(Posted));
                     continue;
@@ -168,11 +171,16 @@ async fn racing_reversals_undo_an_entry_once(nodes: Nodes) {
         [post(&nodes, entry("a", "ana", 5)).await, post(&nodes, entry("b", "ana", -9)).await],
         [Posted, Refused]
     );
-    let reversals =
-        nodes.race(async |db| db.reverse("point", "a").await, async |db| db.reverse("point", "a").await);
+    let reversals = nodes.race(
+        async |db| db.reverse("point", "a", Remember).await,
+        async |db| db.reverse("point", "a", Remember).await,
+    );
     assert_eq!(reversals.await, (Reversed::Posted, Reversed::Duplicate));
     for missing in ["b", "c"] {
-        assert_eq!(nodes.write(async |db| db.reverse("point", missing).await).await, Reversed::Missing);
+        assert_eq!(
+            nodes.write(async |db| db.reverse("point", missing, Remember).await).await,
+            Reversed::Missing
+        );
     }
     assert_eq!(nodes.read().await.balances("ana", 10).await.unwrap()[0].balance, 0);
     assert_eq!(nodes.read().await.entries_of_event("a", 10).await.unwrap().len(), 2);

@@ -7,6 +7,8 @@ mod events;
 mod harness;
 mod keys;
 mod ledger;
+mod lots;
+mod points_model;
 mod request_functions;
 mod request_rules;
 mod statements;

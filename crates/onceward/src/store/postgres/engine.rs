@@ -27,7 +27,7 @@ statements!("operations.sql": MAX_CONNECTIONS);
 pub(in crate::store) const NAME: &str = "Postgres";
 pub(in crate::store) const MIGRATIONS: &[&str] = &[
     migration!("0001": "core", "requests", "inbox", "ledger", "outbox", "access"),
-    migration!("0002": "durability", "core", "requests", "inbox", "ledger", "names", "outbox", "remote",
+    migration!("0002": "durability", "core", "requests", "inbox", "lots", "ledger_calls", "ledger", "jobs", "names", "outbox", "remote",
         "retention", "set_aside", "sweep", "request_rules", "request_functions", "access"),
 ];
 

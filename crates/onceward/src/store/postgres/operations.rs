@@ -8,23 +8,23 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error as Unreadable, StrDeserializer};
-use sqlx::{PgConnection, Postgres};
+use sqlx::PgConnection;
 
-use super::{connection, keys};
+use super::{keys, ledger};
 use crate::error::{Error, Result};
 use crate::model::effect::{Enqueued, NewEffect};
-use crate::model::ledger::{Movement, NewEntry, Posted, Recomputed, Reversed, Total};
+use crate::model::ledger::plain::PlainEntry;
+use crate::model::ledger::{NewEntry, Posted, Recomputed, Reversed, Total};
 use crate::model::token::Token;
 use crate::store::keys::contract::KeyWrite;
-use crate::store::operations::{NewMark, Operations};
-use crate::store::sql::connection::{Connection, in_time};
+use crate::store::operations::{IfMissing, NewMark, Operations};
+use crate::store::sql::connection::Connection;
 use crate::store::sql::effect_rows::new_row;
 use crate::store::sql::events;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, joined, params};
-use crate::store::sqlx_driver::Classify;
 
-statements!("operations.sql": RECEIVE_ALL, POST, POST_ALL, REVERSE, RECOMPUTE);
+statements!("operations.sql": RECEIVE_ALL, REVERSE, REVERSE_IF_POSTED, RECOMPUTE, DECLARE_UNIT, EXPIRE_ACCOUNTS, EXPIRE_ACCOUNT);
 statements!("operations.sql": LOCK_ORDERING_KEYS, ADD_EFFECTS, QUEUE_EFFECTS, ENQUEUE, ENQUEUE_WITH_LOCK_TIMEOUT);
 
 #[async_trait]
@@ -47,57 +47,36 @@ impl Operations for PgConnection {
     }
 
     async fn post(&mut self, entry: &NewEntry) -> Result<Posted> {
-        let NewEntry { kind, event_id, movement: Movement { account, unit, amount }, may_overdraw } = entry;
-        if *may_overdraw {
-            // The public function has no such option. This entry cannot be refused, so there is no refusal to store.
-            return Ok(self.post_groups(&[std::slice::from_ref(entry)]).await?[0].unwrap_or(Posted::Conflict));
-        }
-        result(&self.sql().one(&POST, &params![kind, event_id, account, *amount, unit]).await?)
+        result(&ledger::post(self, entry).await?)
     }
 
-    async fn post_groups(&mut self, groups: &[&[NewEntry]]) -> Result<Vec<Option<Posted>>> {
-        let entries = Vec::from_iter(groups.iter().copied().flatten());
-        if entries.is_empty() {
-            return Ok(Vec::new());
-        }
-        let balances = Vec::from_iter(BTreeSet::from_iter(
-            entries.iter().map(|entry| entry.movement.account_and_unit()),
-        ));
-        let slot = |entry: &&NewEntry| {
-            balances.partition_point(|other| *other <= entry.movement.account_and_unit()) as i64
-        };
-        let mut group_starts = Vec::new();
-        for group in groups {
-            group_starts.resize(group_starts.len() + group.len(), group_starts.len() as i64 + 1);
-        }
-        let slots = Vec::from_iter(entries.iter().map(slot));
-        // A wrong guess can overflow a balance and fail the batch. Its events are then posted alone, with no guess.
-        let mut expected_changes = vec![0_i64; balances.len()];
-        for (entry, slot) in entries.iter().zip(&slots).filter(|_| groups.len() > 1) {
-            let change = &mut expected_changes[*slot as usize - 1];
-            *change = change.saturating_add(entry.movement.amount);
-        }
-        let call = sqlx::query_scalar::<_, Option<String>>(connection::text(&POST_ALL))
-            .bind(Vec::from_iter(balances.iter().map(|(account, _)| *account)))
-            .bind(Vec::from_iter(balances.iter().map(|(_, unit)| *unit)))
-            .bind(expected_changes)
-            .bind(group_starts)
-            .bind(Vec::from_iter(entries.iter().map(|entry| &*entry.kind)))
-            .bind(Vec::from_iter(entries.iter().map(|entry| &*entry.event_id)))
-            .bind(slots)
-            .bind(Vec::from_iter(entries.iter().map(|entry| entry.movement.amount)))
-            .bind(Vec::from_iter(entries.iter().map(|entry| entry.may_overdraw)));
-        let results = in_time(async { call.fetch_all(self).await.map_err(Postgres::classify) }).await?;
-        results.iter().map(|result| result.as_deref().map(parsed).transpose()).collect()
+    async fn post_plain(&mut self, groups: &[Vec<PlainEntry<'_>>]) -> Result<Option<Vec<Option<Posted>>>> {
+        let words = ledger::post_plain(self, groups).await?;
+        words
+            .map(|words| words.iter().map(|word| word.as_deref().map(parsed).transpose()).collect())
+            .transpose()
     }
 
-    async fn reverse(&mut self, kind: &str, event_id: &str) -> Result<Reversed> {
-        result(&self.sql().one(&REVERSE, &params![kind, event_id]).await?)
+    async fn reverse(&mut self, kind: &str, event_id: &str, if_missing: IfMissing) -> Result<Reversed> {
+        let statement = if if_missing == IfMissing::Remember { &REVERSE } else { &REVERSE_IF_POSTED };
+        result(&self.sql().one(statement, &params![kind, event_id]).await?)
     }
 
     async fn recompute(&mut self, total: &Total) -> Result<Recomputed> {
-        let Total { account, unit, subject, run } = total;
-        result(&self.sql().one(&RECOMPUTE, &params![account, subject, run.number, run.total, unit]).await?)
+        let Total { account, unit, subject, run, total } = total;
+        result(&self.sql().one(&RECOMPUTE, &params![account, subject, *run, &total.to_string(), unit]).await?)
+    }
+
+    async fn declare_unit(&mut self, unit: &str, decimals: u32) -> Result<()> {
+        self.sql().run(&DECLARE_UNIT, &params![unit, decimals]).await
+    }
+
+    async fn expire_accounts(&mut self, limit: usize) -> Result<usize> {
+        Ok(self.sql().one(&EXPIRE_ACCOUNTS, &params![limit]).await?.get::<u32>("accounts")? as usize)
+    }
+
+    async fn expire_account(&mut self, account: &str, unit: &str) -> Result<()> {
+        self.sql().run(&EXPIRE_ACCOUNT, &params![account, unit]).await
     }
 
     async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>> {

@@ -1,24 +1,39 @@
 //! Reading the ledger.
 
+use std::collections::BTreeMap;
+
 use crate::error::Result;
-use crate::model::ledger::{self, Run, Total};
+use crate::model::ledger::{self, Amount};
 use crate::model::records::{Balance, BalanceCheck, EntryRecord, LedgerName};
 use crate::store::operations::Operations;
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, params};
 
-statements!("ledger.sql": BALANCE, LATEST_RUN, ENTRIES, ENTRIES_BACK, LEDGER_NAMES, SUMS);
-statements!("overview.sql": ENTRIES_OF_EVENT, BALANCES);
+statements!("ledger.sql": BALANCE, BALANCES, UNITS, ENTRIES, ENTRIES_BACK, ALL_ENTRIES, LEDGER_NAMES, SUMS);
+statements!("overview.sql": ENTRIES_OF_EVENT);
 
 impl dyn Operations {
-    pub async fn balance(&mut self, account: &str, unit: &str) -> Result<i64> {
+    pub async fn balance(&mut self, account: &str, unit: &str) -> Result<Amount> {
         ledger::check_account(account, unit)?;
-        self.sql().one(&BALANCE, &params![account, unit]).await?.get("balance")
+        let row = self.sql().first(&BALANCE, &params![account, unit]).await?;
+        row.map_or(Ok(Amount::default()), |row| match row.maybe::<String>("exact")? {
+            Some(digits) => digits.parse(),
+            None => amount(&row, "balance"),
+        })
     }
 
-    pub async fn latest_run(&mut self, of: &Total) -> Result<Option<Run>> {
-        let row = self.sql().first(&LATEST_RUN, &params![&of.account, &of.unit, &of.subject]).await?;
-        row.map(|row| Ok(Run { number: row.get("run")?, total: row.get("total")? })).transpose()
+    /// The decimal places of each unit that has any.
+    pub async fn units(&mut self) -> Result<BTreeMap<String, u32>> {
+        self.sql()
+            .all(&UNITS, &[])
+            .await?
+            .iter()
+            .map(|row| Ok((row.get("unit")?, row.get("decimals")?)))
+            .collect()
+    }
+
+    pub async fn all_entries(&mut self, after: i64, limit: usize) -> Result<Vec<EntryRecord>> {
+        self.sql().all(&ALL_ENTRIES, &params![after, limit]).await?.iter().map(entry).collect()
     }
 
     pub async fn entries(
@@ -75,8 +90,9 @@ impl dyn Operations {
             Ok(BalanceCheck {
                 account: row.get("account")?,
                 unit: row.get("unit")?,
-                balance: row.get("balance")?,
-                sum: row.get("sum")?,
+                balance: amount(row, "balance")?,
+                sum: amount(row, "sum")?,
+                lots_agree: row.get("lots_agree")?,
             })
         };
         self.sql().all(&SUMS, &params![account, unit, limit]).await?.iter().map(check).collect()
@@ -87,24 +103,35 @@ impl dyn Operations {
     }
 
     pub async fn balances(&mut self, account: &str, limit: usize) -> Result<Vec<Balance>> {
-        let balance = |row: &Row| {
-            Ok(Balance { account: row.get("account")?, unit: row.get("unit")?, balance: row.get("balance")? })
-        };
         self.sql().all(&BALANCES, &params![account, limit]).await?.iter().map(balance).collect()
     }
 }
 
-fn entry(row: &Row) -> Result<EntryRecord> {
+/// A column of steps, in a row that has their `decimals`.
+pub(super) fn amount(row: &Row, column: &str) -> Result<Amount> {
+    Ok(Amount::of_steps(row.get(column)?, row.get("decimals")?))
+}
+
+pub(super) fn balance(row: &Row) -> Result<Balance> {
+    Ok(Balance { account: row.get("account")?, unit: row.get("unit")?, balance: amount(row, "balance")? })
+}
+
+pub(super) fn entry(row: &Row) -> Result<EntryRecord> {
     Ok(EntryRecord {
         id: row.get("id")?,
         created_at: row.get("created_at")?,
         account: row.get("account")?,
         unit: row.get("unit")?,
-        amount: row.get("amount")?,
+        amount: amount(row, "amount")?,
         origin: row.get("origin")?,
         kind: row.maybe("type")?,
         event_id: row.maybe("event_id")?,
         subject: row.maybe("subject")?,
         run: row.maybe("run")?,
+        expires_at: row.maybe("expires_at")?,
+        memo: row.maybe("memo")?,
+        counterpart: row.maybe("counterpart")?,
+        of_type: row.maybe("of_type")?,
+        of_event_id: row.maybe("of_event_id")?,
     })
 }

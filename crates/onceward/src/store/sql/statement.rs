@@ -23,7 +23,7 @@ macro_rules! statements {
 pub(in crate::store) use statements;
 
 /// The name and text of each file in the calling module's `statements/` folder.
-pub(crate) type Files = [(&'static str, &'static str); 14];
+pub(crate) type Files = [(&'static str, &'static str); 15];
 
 /// Includes a database's [`Files`]. `operations.sql` is the database's own. Each of the others must have the
 /// same statements in every database, which the conformance suite checks.
@@ -31,7 +31,7 @@ macro_rules! statement_files {
     () => {
         statement_files!(
             "core.sql", "audit.sql", "clearing.sql", "counters.sql", "effect_records.sql", "effects.sql",
-            "events.sql", "keys.sql", "ledger.sql", "names.sql", "operations.sql", "overview.sql", "queue.sql",
+            "events.sql", "jobs.sql", "keys.sql", "ledger.sql", "names.sql", "operations.sql", "overview.sql", "queue.sql",
             "remote.sql"
         )
     };

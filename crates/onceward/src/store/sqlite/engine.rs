@@ -21,7 +21,7 @@ use crate::store::sqlx_driver::Classify;
 pub(in crate::store) const NAME: &str = "Sqlite";
 pub(in crate::store) const MIGRATIONS: &[&str] = &[
     migration!("0001": "core", "requests", "inbox", "ledger", "outbox"),
-    migration!("0002": "core", "requests", "inbox", "names", "outbox", "remote", "retention"),
+    migration!("0002": "core", "requests", "inbox", "ledger", "jobs", "names", "outbox", "remote", "retention"),
 ];
 
 const OUR_FILE: &str = "SELECT CAST(file AS TEXT) FROM pragma_database_list WHERE name = 'main' \

@@ -6,15 +6,18 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::connection::Driver;
-use super::ledger::{self, Refusals};
+use super::ledger::account::Account;
+use super::ledger::plain::{self, Refusals};
+use super::ledger::{calls, undoing};
 use crate::error::Result;
 use crate::model::digest::Digest;
 use crate::model::effect::{Enqueued, NewEffect};
+use crate::model::ledger::plain::PlainEntry;
 use crate::model::ledger::{NewEntry, Posted, Recomputed, Reversed, Total};
 use crate::model::records::counters::{Amounts, DUPLICATE_EFFECTS, DUPLICATE_EVENTS};
 use crate::model::token::Token;
 use crate::store::keys::contract::KeyWrite;
-use crate::store::operations::{NewMark, Operations};
+use crate::store::operations::{IfMissing, NewMark, Operations};
 use crate::store::sql::connection::Connection;
 use crate::store::sql::effect_rows::new_row;
 use crate::store::sql::statement::statements;
@@ -50,20 +53,36 @@ impl<D: Driver> Operations for D {
     }
 
     async fn post(&mut self, entry: &NewEntry) -> Result<Posted> {
-        let results = ledger::post(self, &[std::slice::from_ref(entry)], Refusals::Store).await?;
-        Ok(results[0].expect("only another entry of its group can take an entry's result away"))
+        if let Some(entry) = PlainEntry::of(entry)
+            && let Some([Some(result)]) = plain::post(self, &[vec![entry]], Refusals::Store).await?.as_deref()
+        {
+            return Ok(*result);
+        }
+        calls::post(self, entry).await
     }
 
-    async fn post_groups(&mut self, groups: &[&[NewEntry]]) -> Result<Vec<Option<Posted>>> {
-        ledger::post(self, groups, Refusals::Drop).await
+    async fn post_plain(&mut self, groups: &[Vec<PlainEntry<'_>>]) -> Result<Option<Vec<Option<Posted>>>> {
+        plain::post(self, groups, Refusals::Drop).await
     }
 
-    async fn reverse(&mut self, kind: &str, event_id: &str) -> Result<Reversed> {
-        ledger::reverse(self, kind, event_id).await
+    async fn reverse(&mut self, kind: &str, event_id: &str, if_missing: IfMissing) -> Result<Reversed> {
+        undoing::reverse(self, kind, event_id, if_missing).await
     }
 
     async fn recompute(&mut self, total: &Total) -> Result<Recomputed> {
-        ledger::recompute(self, total).await
+        calls::recompute(self, total).await
+    }
+
+    async fn declare_unit(&mut self, unit: &str, decimals: u32) -> Result<()> {
+        calls::declare_unit(self, unit, decimals).await
+    }
+
+    async fn expire_accounts(&mut self, limit: usize) -> Result<usize> {
+        calls::expire_accounts(self, limit).await
+    }
+
+    async fn expire_account(&mut self, account: &str, unit: &str) -> Result<()> {
+        Account::open(self, account, unit).await?.save(self).await
     }
 
     async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>> {

@@ -24,11 +24,11 @@ const LIBRARY: &[&[&str]] = &[
     &["boundary", "error"],
     &["model"],
     &["store", "transport"],
-    &["admin", "client", "inbox", "ledger", "outbox", "requests"],
+    &["admin", "client", "inbox", "jobs", "ledger", "outbox", "requests"],
     &["testing"],
 ];
 const SERVER: &[&[&str]] = &[
-    &["from_text", "optional", "usage"],
+    &["from_text", "optional", "timestamp", "usage"],
     &["template"],
     &["redaction", "standard_webhooks", "styles"],
     &["config"],

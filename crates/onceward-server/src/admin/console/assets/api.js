@@ -73,6 +73,19 @@ export function examine(path, params, file) {
 }
 
 /**
+ * Saves an answer as a file. A plain link could not carry the token.
+ * @param {string} path Under `/v1/`.
+ * @param {string} name
+ */
+export async function download(path, name) {
+  const response = await fetch(`v1/${path}`, { headers: { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } });
+  if (!response.ok) throw new ApiError(response.status, `The server answered ${response.status}.`);
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download: name });
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+/**
  * @param {string} path
  * @param {RequestInit} request
  * @param {string} [warning] What to add if no answer comes.

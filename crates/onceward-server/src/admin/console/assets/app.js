@@ -4,6 +4,7 @@ import { fill, h } from "./dom.js";
 import { effectPage } from "./effect-page.js";
 import { effectsPage } from "./effects-page.js";
 import { eventPage, eventsPage } from "./events-page.js";
+import { jobsPage } from "./jobs-page.js";
 import { ledgerPage } from "./ledger-page.js";
 import { keepingFocus } from "./live.js";
 import { followLinks, remembered } from "./navigation.js";
@@ -26,6 +27,7 @@ const PAGES = new Map(Object.entries({
   "events/": eventPage,
   requests: requestsPage,
   "requests/": requestPage,
+  jobs: jobsPage,
   ledger: ledgerPage,
   audit: auditPage,
   "audit/": auditEntryPage,

@@ -49,6 +49,11 @@ const REMEDIES = {
     advice: "Check your service's records, then say what happened.",
     controls: [go("Settle", href("requests", { state: "unknown" }), "primary")],
   }),
+  unknown_jobs: () => ({
+    advice: "Check what each did, then say whether it may run again.",
+    controls: [go("Settle", href("jobs", { state: "unknown" }), "primary")],
+  }),
+  failed_jobs: () => ({ advice: "The runner's log has its output.", controls: [go("View", href("jobs", { state: "failed" }))] }),
   rejected_events: () => ({
     advice: "They are kept with their headers and bodies. Fix the cause, then retry them.",
     controls: [go("View", href("events", { state: "rejected" }))],

@@ -8,7 +8,7 @@ import { facts, heading, href, time, withTimes } from "./widgets.js";
 
 const ACTIONS = [
   "effects", "effects.resolve", "effects.retry", "effects.resend", "effects.cancel", "effects.lookup",
-  "events", "requests", "providers", "ledger", "names", "types", "data.erase",
+  "events", "requests", "providers", "jobs", "ledger", "names", "types", "data.erase",
 ];
 
 /** @param {Visit} visit */

@@ -1,6 +1,6 @@
 // How each kind of record is laid out in a table, on its own page and among search results.
 import { h } from "./dom.js";
-import { number, sentence } from "./format.js";
+import { number } from "./format.js";
 import { resolveRequestButtons, shortCaller } from "./request-actions.js";
 import { badge, effectLink, href, requestLink, searchLink, time, withTimes } from "./widgets.js";
 
@@ -37,25 +37,6 @@ export const REQUESTS = [
   ["State", (request) => badge(request.state)],
   ["Claimed", (request) => time(request.created_at)],
   ["Outcome", (request) => (request.state === "unknown" ? resolveRequestButtons(request) : String(request.status ?? ""))],
-];
-
-/** @param {Balance | Entry} record */
-const accountLink = ({ account }) => h("a", { class: "mono", href: href("ledger", { account }) }, account);
-
-/** @type {Column<Balance>[]} */
-export const BALANCES = [
-  ["Account", accountLink],
-  ["Balance", (balance) => `${number(balance.balance)} ${balance.unit}`, "numeric"],
-];
-
-/** @type {Column<Entry>[]} */
-export const ENTRIES = [
-  ["Posted", (entry) => time(entry.created_at)],
-  ["Account", accountLink],
-  ["Origin", (entry) => sentence(entry.origin)],
-  ["For", (entry) => (entry.subject ? `${entry.subject}, run ${entry.run}` : entry.type)],
-  ["Event", (entry) => searchLink(entry.event_id)],
-  ["Amount", (entry) => `${Number(entry.amount) > 0 ? "+" : ""}${number(entry.amount)} ${entry.unit}`, "numeric"],
 ];
 
 /** @param {AuditEntry} entry */

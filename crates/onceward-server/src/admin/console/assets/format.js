@@ -1,8 +1,8 @@
 // Numbers, times and errors as people read them.
 
-/** @param {Amount} value A whole number. */
+/** @param {Amount} value */
 export function number(value) {
-  return String(value).replace(/\B(?=(\d{3})+$)/g, ",");
+  return String(value).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }
 
 /**

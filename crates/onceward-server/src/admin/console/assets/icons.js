@@ -8,6 +8,7 @@ const PATHS = {
   effects: "M21 3 10 14M21 3l-7 18-4-7-7-4z",
   events: "M3 13l3-8h12l3 8v6H3zM3 13h5l1 3h6l1-3h5",
   requests: "M4 8h15l-4-4M20 16H5l4 4",
+  jobs: "M4 5h16v14H4zM8 10l3 2-3 2M13 15h3",
   ledger: "M5 3h14v18H5zM9 8h6M9 12h6M9 16h3",
   audit: `${RING}M12 7v5l3 2`,
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l5 5",

@@ -1,7 +1,8 @@
 // Everything known under one name. Each event that has the name gets a history of its own.
 import { get } from "./api.js";
-import { AUDIT, BALANCES, EFFECTS, EVENTS, REQUESTS } from "./columns.js";
+import { AUDIT, EFFECTS, EVENTS, REQUESTS } from "./columns.js";
 import { h } from "./dom.js";
+import { BALANCES } from "./ledger-columns.js";
 import { arrivalStep, effectSteps, entryStep, setAsideStep, timeline } from "./story.js";
 import { table } from "./table.js";
 import { card, empty, heading, href, notice } from "./widgets.js";

@@ -17,6 +17,7 @@ const SECTIONS = [
   { page: "effects", label: "Effects", symbol: "effects" },
   { page: "events", label: "Events", symbol: "events", waiting: (status) => status.events_rejected + status.events_conflict },
   { page: "requests", label: "Requests", symbol: "requests", waiting: (status) => status.requests_unknown },
+  { page: "jobs", label: "Jobs", symbol: "jobs", waiting: (status) => status.jobs_unknown + status.jobs_failed },
   { page: "ledger", label: "Ledger", symbol: "ledger" },
   { page: "audit", label: "Audit log", symbol: "audit" },
 ];

@@ -12,7 +12,7 @@ const TONES = {
   succeeded: "good", applied: "good", completed: "good", healthy: "good", accepted: "good", retried: "good",
   unknown: "warn", partial: "warn", paused: "warn", needs_attention: "warn",
   failed: "bad", refused: "bad", rejected: "bad", conflict: "bad", retrying: "bad", failing: "bad",
-  pending: "info", sending: "info", processing: "info", working: "info",
+  pending: "info", sending: "info", processing: "info", working: "info", running: "info",
 };
 
 /** @param {string} state */

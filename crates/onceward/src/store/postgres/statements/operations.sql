@@ -9,8 +9,11 @@ SELECT least(
 -- name: REVERSE
 SELECT onceward.reverse($1, $2) AS result
 
+-- name: REVERSE_IF_POSTED
+SELECT onceward.reverse_entry($1, $2, false) AS result
+
 -- name: RECOMPUTE
-SELECT onceward.recompute($1, $2, $3, $4, $5) AS result
+SELECT onceward.recompute($1, $2, $3, $4::text::numeric, $5) AS result
 
 -- name: CLOCK_AND_ISOLATION
 SELECT onceward.now_ms() AS now, current_setting('transaction_isolation') = 'read committed' AS is_read_committed
@@ -25,7 +28,28 @@ SELECT onceward.write_requests(
 SELECT event_id FROM onceward.receive_all($1[1], $2, $3, $4, $5[1]) AS event_id
 
 -- name: POST
-SELECT onceward.post($1, $2, $3, $4, $5) AS result
+SELECT onceward.post($1, $2, $3, $4::text::numeric, $5, @EXPIRES_AT, $7) AS result
+
+-- name: POST_OVERDRAFT
+SELECT onceward.post_entry($1, $2, $3, $4::text::numeric, $5, @EXPIRES_AT, $7, true) AS result
+
+-- name: TRANSFER
+SELECT onceward.transfer($1, $2, $3, $4, $5::text::numeric, $6, $7) AS result
+
+-- name: REFUND
+SELECT onceward.refund($1, $2, $3, $4, $5::text::numeric, @EXPIRES_AT, $7) AS result
+
+-- fragment: EXPIRES_AT
+to_timestamp($6::bigint / 1000) + $6::bigint % 1000 * interval '1ms'
+
+-- name: DECLARE_UNIT
+SELECT onceward.declare_unit($1, $2) IS NULL
+
+-- name: EXPIRE_ACCOUNTS
+SELECT onceward.expire_accounts($1) AS accounts
+
+-- name: EXPIRE_ACCOUNT
+SELECT onceward.save_account(onceward.expire(onceward.lock_account($1, $2), onceward.clock_ms())) IS NULL
 
 -- name: POST_ALL
 SELECT result FROM unnest(onceward.post_all($1, $2, $3, $4, $5, $6, $7, $8, $9)) AS result

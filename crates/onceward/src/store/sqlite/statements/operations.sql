@@ -1,14 +1,6 @@
 -- name: TAKE_WRITE_LOCK
 UPDATE onceward_balances SET balance = balance WHERE false
 
--- name: APPEND_DIFFERENCE
-INSERT INTO onceward_entries (origin, account, unit, subject, run, amount, refused, created_at)
-VALUES ('recompute', $1, $2, $3, $4, $5, false, @NOW)
-
--- name: SAVE_RUN
-INSERT INTO onceward_subjects (account, unit, subject, run, total) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT DO UPDATE SET run = excluded.run, total = excluded.total
-
 -- name: CLAIM
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl
 -- A trigger skips a row that has a twin (another caller's record of the same key and request), which is how
@@ -48,8 +40,8 @@ RETURNING event_id
 
 -- name: OPEN_ACCOUNTS
 -- batch: account, unit
-INSERT INTO onceward_balances (account, unit) SELECT account, unit FROM batch WHERE true
-ON CONFLICT DO UPDATE SET balance = balance
+INSERT INTO onceward_balances (account, unit) SELECT account, unit FROM batch WHERE unit NOT IN (SELECT unit FROM onceward_units)
+ON CONFLICT DO UPDATE SET balance = balance WHERE NOT has_more
 RETURNING account, unit, balance
 
 -- name: DROP_UNUSED_ACCOUNTS
@@ -61,8 +53,58 @@ WHERE (account, unit) IN (SELECT account, unit FROM batch)
 
 -- name: FIND_ENTRIES
 -- batch: place, type, event_id, origin
-SELECT place, account, unit, amount, refused FROM batch CROSS JOIN onceward_entries AS e
+SELECT place, e.id, account, unit, amount, refused, undoes, undone, counterpart
+FROM batch CROSS JOIN onceward_entries AS e LEFT JOIN onceward_entry_details AS d ON d.id = e.id
 WHERE e.type = batch.type AND e.event_id = batch.event_id AND e.origin = batch.origin
+
+-- name: APPEND_ONE
+INSERT INTO onceward_entries (origin, type, event_id, account, unit, amount, refused, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce($8, @NOW)) RETURNING id
+
+-- name: ADD_DETAILS
+INSERT INTO onceward_entry_details (id, expires_at, undoes, undone, shown_as, counterpart, memo) VALUES ($1, $2, $3, $4, $5, $6, $7)
+
+-- name: REFUNDED
+SELECT coalesce(sum(undone), 0) AS undone FROM onceward_entry_details AS d CROSS JOIN onceward_entries AS e
+WHERE d.undoes = $1 AND e.id = d.id AND e.origin = 'post' AND NOT e.refused
+
+-- name: SAVE_ACCOUNT
+UPDATE onceward_balances SET changing = NULL, next_expiry = $3, next_lot = $4, has_more = has_more OR $5
+WHERE account = $1 AND unit = $2
+
+-- name: OPEN_LOTS
+SELECT * FROM onceward_lots WHERE account = $1 AND unit = $2 AND remaining > 0 AND (expires_at, id) >= ($3, $4)
+ORDER BY expires_at, id LIMIT $5
+
+-- name: IN_LOTS
+SELECT coalesce(sum(remaining), 0) AS amount FROM onceward_lots WHERE account = $1 AND unit = $2 AND remaining > 0
+
+-- name: LOTS_OF_ENTRY
+-- $2 says whether the entry is a credit. `size` is the entry's part in the lot.
+SELECT *, amount AS size FROM onceward_lots WHERE entry_id = $1 AND $2
+UNION ALL
+SELECT l.*, -m.amount FROM onceward_lot_moves AS m CROSS JOIN onceward_lots AS l WHERE m.entry_id = $1 AND l.id = m.lot_id AND NOT $2
+ORDER BY expires_at, id
+
+-- name: ADD_LOT
+INSERT INTO onceward_lots (entry_id, account, unit, expires_at, amount) VALUES ($1, $2, $3, $4, $5) RETURNING *
+
+-- name: MOVE_LOTS
+-- batch: entry_id, lot_id, amount
+-- A trigger moves each lot.
+INSERT INTO onceward_lot_moves SELECT entry_id, lot_id, amount FROM batch
+
+-- name: NOTE_ON_LOT
+UPDATE onceward_lots SET expired = expired + $2, owed = owed + $3 WHERE id = $1
+
+-- name: ACCOUNTS_TO_EXPIRE
+SELECT account, unit FROM onceward_balances WHERE next_expiry <= @NOW LIMIT $1
+
+-- name: DECLARE_UNIT
+-- Gives no row if the unit is in use with no decimal places.
+INSERT INTO onceward_units (unit, decimals) SELECT $1, $2
+WHERE EXISTS (SELECT 1 FROM onceward_units WHERE unit = $1) OR NOT EXISTS (SELECT 1 FROM onceward_balances WHERE unit = $1)
+ON CONFLICT DO UPDATE SET decimals = decimals RETURNING decimals
 
 -- name: APPEND
 -- batch: origin, type, event_id, account, unit, amount, refused

@@ -57,7 +57,7 @@ WITH RECURSIVE types(name) AS (
     UNION ALL
     SELECT (SELECT min(type) FROM onceward_entries WHERE type > name) FROM types WHERE name IS NOT NULL
 )
-SELECT e.* FROM types CROSS JOIN onceward_entries AS e WHERE e.type = name AND e.event_id = $1 AND NOT e.refused LIMIT $2
+SELECT e.* FROM types CROSS JOIN onceward_entry_records AS e WHERE e.type = name AND e.event_id = $1 LIMIT $2
 
 -- name: EVENT_IDS_BETWEEN
 WITH RECURSIVE types(name) AS (
@@ -70,6 +70,3 @@ WHERE e.type = name AND e.event_id > $1 AND e.event_id < $2
 UNION
 SELECT event_id FROM onceward_effect_keys WHERE event_id > $1 AND event_id < $2
 ORDER BY 1 DESC LIMIT $3
-
--- name: BALANCES
-SELECT account, unit, balance FROM onceward_balances WHERE account = $1 ORDER BY unit LIMIT $2

@@ -1,7 +1,10 @@
 
+DROP PROCEDURE onceward.replace_function;
+
 -- These run with their owner's rights, and PostgreSQL lets everyone call a new function.
 REVOKE EXECUTE ON FUNCTION
-    onceward.set_aside, onceward.confirm, onceward.sweep, onceward.forget_refusal
+    onceward.set_aside, onceward.confirm, onceward.sweep, onceward.forget_refusal,
+    onceward.refund, onceward.transfer, onceward.declare_unit, onceward.exact_balance
 FROM PUBLIC;
 
 CREATE OR REPLACE FUNCTION onceward.grant_access(grantee name, level text DEFAULT 'write') RETURNS void
@@ -12,12 +15,12 @@ BEGIN
     END IF;
     EXECUTE format('GRANT USAGE ON SCHEMA onceward TO %I', grantee);
     EXECUTE format('GRANT SELECT ON onceward.effects, onceward.ledger_entries, onceward.audit_log, '
-        'onceward.migrations TO %I', grantee);
-    EXECUTE format('GRANT EXECUTE ON FUNCTION onceward.balance TO %I', grantee);
+        'onceward.ledger_lots, onceward.migrations TO %I', grantee);
+    EXECUTE format('GRANT EXECUTE ON FUNCTION onceward.balance, onceward.exact_balance TO %I', grantee);
     IF level <> 'read' THEN
         EXECUTE format('GRANT EXECUTE ON FUNCTION onceward.receive, onceward.enqueue, onceward.post, '
-            'onceward.reverse, onceward.recompute, onceward.set_aside, onceward.confirm, onceward.sweep '
-            'TO %I', grantee);
+            'onceward.reverse, onceward.recompute, onceward.set_aside, onceward.confirm, onceward.sweep, '
+            'onceward.refund, onceward.transfer, onceward.declare_unit TO %I', grantee);
         EXECUTE format('GRANT EXECUTE ON FUNCTION onceward.claim_request, onceward.renew_request, '
             'onceward.complete_request, onceward.release_request, onceward.abandon_request TO %I', grantee);
     END IF;
@@ -30,6 +33,17 @@ BEGIN
             'GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO %I', grantee);
         EXECUTE format('ALTER DEFAULT PRIVILEGES IN SCHEMA onceward GRANT USAGE ON SEQUENCES TO %I', grantee);
     END IF;
+END $$;
+
+-- The Rust library reads every balance with the new function.
+DO $$
+DECLARE
+    reader oid;
+BEGIN
+    FOR reader IN SELECT acl.grantee FROM pg_proc, aclexplode(proacl) AS acl WHERE oid = 'onceward.balance'::regproc LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION onceward.exact_balance TO %s',
+            CASE WHEN reader = 0 THEN 'PUBLIC' ELSE reader::regrole::text END);
+    END LOOP;
 END $$;
 
 -- Roles keep their level, and so gain what it now includes. Only direct grants of the whole level count: a role that

@@ -9,7 +9,7 @@ BEGIN
     LOOP
         BEGIN
             LOCK TABLE onceward.event_marks, onceward.balances, onceward.entries, onceward.effect_keys;
-            LOCK TABLE onceward.request_states, onceward.effects, onceward.events_set_aside;
+            LOCK TABLE onceward.request_states, onceward.effects, onceward.events_set_aside, onceward.ledger_entries;
             EXIT;
         EXCEPTION WHEN lock_not_available THEN
             IF clock_timestamp() > give_up_at THEN

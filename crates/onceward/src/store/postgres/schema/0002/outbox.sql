@@ -113,20 +113,4 @@ BEGIN
     RETURN 'duplicate';
 END $$;
 
--- A function cannot gain an argument, so this is a new one. Whoever could call the old one can call it.
-REVOKE EXECUTE ON FUNCTION onceward.enqueue FROM PUBLIC;
-DO $$
-DECLARE
-    given record;
-BEGIN
-    FOR given IN
-        SELECT acl.* FROM pg_proc, aclexplode(proacl) AS acl WHERE oid = 'onceward.old_enqueue'::regproc
-    LOOP
-        EXECUTE format('GRANT EXECUTE ON FUNCTION onceward.enqueue TO %s %s',
-            CASE WHEN given.grantee = 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END,
-            CASE WHEN given.is_grantable THEN 'WITH GRANT OPTION' END);
-    END LOOP;
-    EXECUTE format('ALTER FUNCTION onceward.enqueue OWNER TO %s',
-        (SELECT proowner::regrole FROM pg_proc WHERE oid = 'onceward.old_enqueue'::regproc));
-END $$;
-DROP FUNCTION onceward.old_enqueue;
+CALL onceward.replace_function('onceward.old_enqueue', 'onceward.enqueue');

@@ -1,6 +1,6 @@
 
 -- The server's sweeper, for applications that have no server: it covers the tables that the SQL functions fill. It takes
--- up to 1,000 rows of each kind, skips rows that are locked, and returns whether there may be more.
+-- up to 1,000 rows of each kind and 100 accounts, skips rows that are locked, and returns whether there may be more.
 CREATE FUNCTION onceward.sweep() RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -39,5 +39,5 @@ BEGIN
     SELECT now / 60000 * 60000, name, sum(greatest(amount, 0)) FROM unnest(taken) GROUP BY name ORDER BY name COLLATE "C"
     ON CONFLICT (minute, name) DO UPDATE SET total = t.total + excluded.total;
     DELETE FROM onceward.tally_minutes WHERE minute < now - 86400000;
-    RETURN greatest(most, cardinality(taken)) = chunk;
+    RETURN greatest(most, cardinality(taken), onceward.expire_accounts(chunk / 10) * 10) = chunk;
 END $$;

@@ -16,7 +16,7 @@ public final class Migrations {
                 read("0001", "core requests inbox ledger outbox access"),
                 read(
                         "0002",
-                        "durability core requests inbox ledger names outbox remote"
+                        "durability core requests inbox lots ledger_calls ledger jobs names outbox remote"
                                 + " retention set_aside sweep request_rules request_functions access"));
     }
 

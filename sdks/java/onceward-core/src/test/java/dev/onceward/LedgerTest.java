@@ -3,7 +3,9 @@ package dev.onceward;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.math.BigDecimal;
 import java.sql.SQLException;
+import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
 class LedgerTest extends InTransaction {
@@ -17,9 +19,10 @@ class LedgerTest extends InTransaction {
         assertThat(ledger.balance("ana")).isEqualTo(Long.MAX_VALUE);
         assertThat(ledger.in("days").balance("ana")).isZero();
 
-        assertThat(ledger.reverse("earn", 1)).isTrue();
-        assertThat(ledger.reverse("earn", 1)).isFalse();
-        assertThatThrownBy(() -> ledger.reverse("earn", 2)).isInstanceOf(MissingEntryException.class);
+        assertThat(ledger.reverse("earn", 1)).isEqualTo(Ledger.Reversed.POSTED);
+        assertThat(ledger.reverse("earn", 1)).isEqualTo(Ledger.Reversed.DUPLICATE);
+        assertThat(ledger.reverse("earn", 2)).isEqualTo(Ledger.Reversed.MISSING);
+        assertThat(ledger.post("earn", 2, "ana", 5)).isFalse();
         assertThat(ledger.balance("ana")).isZero();
     }
 
@@ -30,6 +33,19 @@ class LedgerTest extends InTransaction {
         ledger.post("top-up", 1, "bo", 10);
         assertThatThrownBy(() -> ledger.post("spend", 1, "bo", -5)).isInstanceOf(RefusedException.class);
         assertThat(ledger.balance("bo")).isEqualTo(10);
+    }
+
+    @Test
+    void halfDaysExpireAndAreGivenAndRefunded() {
+        Ledger leave = ledger.in("leave");
+        leave.declareDecimals(1);
+        leave.expiringAt(Instant.now().minusSeconds(60)).post("grant", "last year", "di", 3);
+        leave.expiringAt(Instant.now().plusSeconds(3600)).withMemo("2027").post("grant", "this year", "di", 15);
+        assertThat(leave.transfer("gift", 1, "di", "ed", new BigDecimal("1.5"))).isTrue();
+        assertThat(leave.refund("back", 1, "gift", 1, 1)).isTrue();
+        assertThatThrownBy(() -> leave.refund("back", 2, "gift", 1, 1)).isInstanceOf(RefusedException.class);
+        assertThatThrownBy(() -> leave.refund("back", 3, "gift", 9, 1)).isInstanceOf(MissingEntryException.class);
+        assertThat(leave.exactBalance("di")).isEqualTo("14.5");
     }
 
     @Test

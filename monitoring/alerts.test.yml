@@ -171,3 +171,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "A node refused its new config, and still runs the old one"}
+  - interval: 1m
+    input_series:
+      - {series: 'onceward_jobs{state="unknown",instance="a"}', values: 0+0x20 2+0x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardJobsUnknown}
+      - eval_time: 35m
+        alertname: OncewardJobsUnknown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: 2 jobs have lost their runners}
+  - interval: 1m
+    input_series:
+      - {series: 'onceward_jobs{state="failed",instance="a"}', values: 0+0x20 2+0x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: OncewardJobsFailed}
+      - eval_time: 35m
+        alertname: OncewardJobsFailed
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 2 jobs have failed}

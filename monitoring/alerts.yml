@@ -89,6 +89,21 @@ groups:
         annotations:
           summary: "A node cannot write to its stores"
 
+  - name: onceward-jobs
+    rules:
+      - alert: OncewardJobsUnknown
+        expr: max(onceward_jobs{state="unknown"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} jobs have lost their runners"
+      - alert: OncewardJobsFailed
+        expr: max(onceward_jobs{state="failed"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} jobs have failed"
+
   # The rules above go quiet when no node reports.
   - name: onceward-nodes
     rules:

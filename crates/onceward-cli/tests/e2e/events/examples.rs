@@ -112,4 +112,14 @@ async fn leave_is_corrected_once(world: World) {
         world.order(&["ledger", "recompute", "--file", "leave.csv", "--run", run]).await.json();
         assert_eq!(select(&mut connect(&world).await, books).await.unwrap(), expected);
     }
+
+    let mut python = Command::new(service("ONCEWARD_TEST_EXAMPLES_PYTHON"));
+    Finished::of(python.arg(example("leave/hr_workbook.py")).arg(world.folder.path().join("hr.xlsx"))).await;
+    for command in [
+        "ledger declare-unit leave --decimals 1",
+        "ledger recompute --file hr.xlsx --column account=사번 --column total=연차 --subject annual:2027 --unit leave --run 1",
+    ] {
+        world.order(&Vec::from_iter(command.split(' '))).await.json();
+    }
+    assert_eq!(world.json(&["ledger", "balance", "007", "--unit", "leave"]).await["balance"], 15.5);
 }

@@ -14,6 +14,7 @@ use crate::terminal::{self, Exit};
 
 const POLL: Duration = Duration::from_millis(500);
 /// As in sysexits.h, and as shells have it.
+const UNAVAILABLE: u8 = 69;
 const UNKNOWN: u8 = 70;
 const STILL_RUNNING: u8 = 75;
 const CANNOT_START: u8 = 127;
@@ -52,29 +53,42 @@ enum OnUnknown {
 }
 
 pub async fn run(context: &Context, options: Options) -> Result<()> {
+    let status = match start(context, &options).await {
+        Ok(Start::Run(run)) => execute(run, &options).await?,
+        Ok(Start::Known(record)) => report(context, &record)?,
+        Err(error) if error.downcast_ref().is_some_and(is_outage) => {
+            terminal::eprint("error", &format!("nothing was run: {error:#}"));
+            UNAVAILABLE
+        }
+        Err(error) => return Err(error),
+    };
+    if status == 0 { Ok(()) } else { Err(Exit(status).into()) }
+}
+
+async fn start(context: &Context, options: &Options) -> Result<Start> {
     // Never a new database: that would know no job, and run each again.
     let config = context.config_with_data()?;
     let db = config.open_database().await?;
     let job =
         Job::new(&options.key).lease(config.lease.0).repeat_unknown(options.on_unknown == OnUnknown::Repeat);
     let (mut start, began) =
-        (job.clone().retry_failed(options.retry_failed).start(&db).await?, Instant::now());
-    if is_running(&start) {
+        (Ok(job.clone().retry_failed(options.retry_failed).start(&db).await?), Instant::now());
+    if start.as_ref().is_ok_and(is_running) {
         terminal::eprint(
             "note",
             &format!("the job {} is running elsewhere; waiting for its result", options.key),
         );
     }
     // A failure that we have waited for is not retried, or racing starts would each take a turn.
-    while is_running(&start) && began.elapsed() < options.wait.0 {
+    while start.as_ref().map_or_else(is_outage, is_running) && began.elapsed() < options.wait.0 {
         tokio::time::sleep(POLL).await;
-        start = job.start(&db).await?;
+        start = job.start(&db).await;
     }
-    let status = match start {
-        Start::Run(run) => execute(run, &options).await?,
-        Start::Known(record) => report(context, &record)?,
-    };
-    if status == 0 { Ok(()) } else { Err(Exit(status).into()) }
+    Ok(start?)
+}
+
+fn is_outage(error: &onceward::Error) -> bool {
+    error.kind() == onceward::ErrorKind::Unavailable
 }
 
 fn is_running(start: &Start) -> bool {

@@ -314,11 +314,15 @@ situation("only actions that can work are offered", async (onceward, open) => {
   await sees(page, "The provider applied it.");
   assert.deepEqual(await offered(), []);
 
+  await onceward.fault({ service: "smtp", action: "drop", when: "after" });
+  await enqueue(onceward, "mail", ["a"], "unknown");
+  await open("effects/mail%3Aa");
+  await sees(page, "The provider may be at work on the last call");
+  assert.deepEqual(await offered(), ["Mark applied", "Force resend", "Cancel sending"]);
+
   await open("effects/sms%3Aa");
   for (const attempt of [1, 2]) {
     await sees(page, `Attempt ${attempt}: outcome unknown`);
-    await sees(page, "The provider may be at work on the last call");
-    assert.deepEqual(await offered(), ["Mark applied", "Force resend", "Cancel sending"]);
     await button(page, "Mark not applied").click();
     await confirmWith(page, "they have no record");
     await submitWith(page, "they have no record");

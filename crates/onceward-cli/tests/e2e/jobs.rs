@@ -12,7 +12,7 @@ on_stores!([sqlite, postgres]:
     a_killed_runner_leaves_the_job_unknown_and_nothing_runs_it_again,
     a_failed_job_runs_again_only_when_told_to,
 );
-on_stores!([sqlite]: a_job_gets_input_and_signals, a_job_that_could_not_start_or_has_no_database_has_not_run);
+on_stores!([sqlite]: a_job_gets_input_and_signals, a_signal_stops_what_a_script_has_started_unless_it_is_ignored, a_job_that_could_not_start_or_has_no_database_has_not_run);
 
 /// Ends only when the test lets it, or has itself ended.
 const UNTIL_TOLD: &str = "while [ -e runs ] && [ ! -e go ]; do sleep 0.05; done";
@@ -106,6 +106,26 @@ async fn a_job_gets_input_and_signals(world: World) {
         Some(7)
     );
     assert_eq!(start(&world, &[], "").await.code, 7);
+}
+
+async fn a_signal_stops_what_a_script_has_started_unless_it_is_ignored(world: World) {
+    prepare(&world).await;
+    let script = format!("sh -c 'echo >> runs; {UNTIL_TOLD}; echo >> runs'; true");
+    let mut command = tokio::process::Command::new("setsid");
+    command.args(["nohup", env!("CARGO_BIN_EXE_onceward"), "run", "--key", "k", "--", "sh", "-c", &script]);
+    let mut runner = command
+        .current_dir(world.folder.path())
+        .stdout(std::process::Stdio::null())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
+    eventually("it runs", async || (runs(&world) == 1).then_some(())).await;
+    let signals = format!("kill -HUP {0}; sleep 0.3; kill {0}", runner.id().unwrap());
+    Finished::of(tokio::process::Command::new("sh").args(["-c", &signals])).await;
+    assert_eq!(runner.wait().await.unwrap().code(), Some(143));
+    world.write("go", "");
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    assert_eq!(runs(&world), 1);
 }
 
 async fn a_job_that_could_not_start_or_has_no_database_has_not_run(world: World) {

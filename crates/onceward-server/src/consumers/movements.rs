@@ -98,6 +98,7 @@ impl Movement {
         let entry = if self.overdraft == Some(Overdraft::Allow) { entry.allow_overdraft() } else { entry };
         match self.call {
             _ if self.is_only_shown => plan,
+            Call::Transfer { amount, .. } | Call::Refund { amount, .. } if amount == 0 => plan,
             Call::Post { account, amount, unit } => plan.post(entry.amount(account, amount).unit(unit)),
             Call::Transfer { from_account, to_account, amount, unit } => {
                 plan.post(entry.transfer(from_account, to_account, amount).unit(unit))

@@ -15,7 +15,8 @@ use super::table::{self, Table};
 use super::workbook;
 
 const MAX_PROBLEMS_SHOWN: usize = 20;
-const SUM_LABELS: [&str; 6] = ["total", "subtotal", "grandtotal", "합계", "소계", "총계"];
+const SUM_LABELS: [&str; 9] =
+    ["total", "subtotal", "grandtotal", "sum", "계", "합계", "소계", "총계", "총합계"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
@@ -98,7 +99,7 @@ impl Reading<'_> {
     ) -> Result<Row> {
         let subject = self.subject.filter(|_| subject.is_empty()).map_or(subject, str::to_owned);
         ensure!(
-            !SUM_LABELS.contains(&&*account.replace(' ', "").to_lowercase()),
+            !SUM_LABELS.contains(&&*account.replace([' ', ':', '[', ']', '(', ')'], "").to_lowercase()),
             "the account {account:?} is the sheet's sum; delete that row"
         );
         for (what, name) in [("account", &account), ("subject", &subject), ("unit", &unit)] {
@@ -159,7 +160,8 @@ pub fn listed(mut problems: impl Iterator<Item = (usize, String)>) -> String {
 /// A long number shown as 1.23E+15, or a formula's error.
 fn is_damaged(name: &str) -> bool {
     let is_rounded = name.contains("E+") && name.replace(',', ".").parse::<f64>().is_ok();
-    is_rounded || ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"].contains(&name)
+    is_rounded
+        || ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"].contains(&name)
 }
 
 /// The encoding that a user names, such as `euc-kr`.

@@ -70,7 +70,7 @@ impl Admin {
         let mut has_more_to_expire = after == 0;
         while has_more_to_expire {
             let mut session = self.write().await?;
-            has_more_to_expire = session.expire_accounts(CHUNK).await? == CHUNK;
+            has_more_to_expire = session.expire_accounts(CHUNK).await? > 0;
             session.commit().await?;
         }
         self.read().await?.all_entries(after, limit.min(MAX_PAGE)).await

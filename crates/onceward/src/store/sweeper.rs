@@ -48,7 +48,7 @@ pub(super) async fn sweep_all(sessions: &Sessions) -> Result<()> {
 
 async fn expire_points(sessions: &Sessions) -> Result<()> {
     let mut expired = ACCOUNTS;
-    while expired == ACCOUNTS {
+    while expired > 0 {
         let mut session = sessions.open(Purpose::Write).await?;
         expired = session.expire_accounts(ACCOUNTS).await?;
         session.commit().await?;

@@ -110,6 +110,12 @@ pub async fn run(context: &Context, options: &Options) -> Result<()> {
     };
     let nothing_written = || format!("nothing was written, because of {}", file.display());
     let rows = reading.rows(&bytes).with_context(nothing_written)?;
+    // HR's own `Unit` may be a department.
+    let overrides_unit = options.unit != DEFAULT_UNIT && rows.iter().all(|row| row.unit != options.unit);
+    ensure!(
+        !overrides_unit || options.columns.is_empty(),
+        "nothing was written: the file's column of units overrides --unit in every row; rename the column, or leave --unit out"
+    );
     if !options.accept_near_misses {
         check_near_misses(&admin, &rows).await.with_context(nothing_written)?;
     }

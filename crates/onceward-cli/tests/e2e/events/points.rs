@@ -64,6 +64,8 @@ async fn the_shops_points_go_from_earning_to_expiry(world: World) {
             json!({ "id": "g1", "kind": "gift", "member": "ana", "friend": "cy", "points": 25, "note": "Hi" }),
             "conflict",
         ),
+        (json!({ "id": "r3", "kind": "returned", "order": "o1", "total": 99 }), "processed"),
+        (json!({ "id": "g2", "kind": "gift", "member": "cy", "friend": "bo", "points": 1 }), "refused"),
         (json!({ "id": "c2", "kind": "cancelled", "order": "o2" }), "processed"),
         (json!({ "id": "o2", "kind": "paid", "member": "bo", "total": 90000 }), "processed"),
     ] {

@@ -24,6 +24,10 @@ async fn a_role_with_no_rights_on_the_tables_uses_the_printed_schema(world: Worl
     let mut app = PgConnection::connect(&role(&world, "write").await).await.unwrap();
 
     for (call, result) in [
+        (
+            "SELECT count(*) FROM pg_proc WHERE prosecdef AND has_function_privilege('public', oid, 'EXECUTE')",
+            "0",
+        ),
         ("CASE WHEN onceward.receive('c', 'e1') THEN onceward.post('point', 'e1', 'ana', 120) END", "posted"),
         ("onceward.receive(consumer => 'c', event_id => 'e1')", "false"),
         ("onceward.post('point', 'e2', 'ana', 5.0, unit => 'days')", "posted"),
@@ -49,7 +53,7 @@ async fn a_role_with_no_rights_on_the_tables_uses_the_printed_schema(world: Worl
         ("onceward.post('point', 'e4', 'ana', NULL)", "the amount is NULL"),
         ("onceward.recompute('', 's', 1, 1)", "the account is empty"),
         ("SELECT count(*) FROM onceward.entries", "permission denied"),
-        ("onceward.set_balance('ana', 'days', 99)", "permission denied"),
+        ("onceward.lock_account('ana', 'days')", "permission denied"),
         ("onceward.grant_access(current_user, 'service')", "permission denied"),
     ] {
         assert!(select(&mut app, call).await.unwrap_err().to_string().contains(cause), "{call}");

@@ -58,6 +58,8 @@ async fn what_a_workbook_leaves_unclear_is_an_error(world: World) {
     first.write(6, 2, 1.2345678901234568e17).unwrap().write_row(7, 2, ["a", ""]).unwrap();
     first.write(8, 2, "b").unwrap().write_with_format(8, 3, &date.0, &date.1).unwrap();
     first.write(9, 2, "c").unwrap().write(9, 3, 1.125).unwrap();
+    first.merge_range(10, 3, 11, 3, "3", &Format::new()).unwrap().write_column(10, 2, ["d", "e"]).unwrap();
+    first.write(12, 2, true).unwrap().write(12, 3, 1).unwrap();
     sheet(&mut workbook).set_name("Final").unwrap();
     assert!(recompute(&world, &mut workbook, &[]).await.stderr.contains("choose with --sheet"));
     let refused = recompute(&world, &mut workbook, &["--sheet", "Sheet1"]).await;
@@ -67,6 +69,8 @@ async fn what_a_workbook_leaves_unclear_is_an_error(world: World) {
         "8: the total is empty",
         "9: the total is a date",
         "10: the total is 1.125",
+        "12: the total is merged",
+        "13: the account is true",
     ] {
         assert!(refused.stderr.contains(cause), "{refused:?}");
     }

@@ -51,6 +51,11 @@ impl Attention {
         Self { level, kind, subject: None, effect: None, count, message, command: command.into() }
     }
 
+    /// An outage comes first, since it is still making the other trouble.
+    pub(super) fn rank(&self) -> (Level, bool) {
+        (self.level, !matches!(self.kind, "key_store" | "store_unwritable" | "provider_failing"))
+    }
+
     fn about(self, subject: &str) -> Self {
         Self { subject: Some(subject.to_owned()), ..self }
     }

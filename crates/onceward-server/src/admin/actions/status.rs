@@ -28,7 +28,7 @@ impl Status {
         let overview = overview?;
         let mut attention = attention::in_stores(readiness, &requests);
         attention.extend(attention::in_overview(&overview));
-        attention.sort_by_key(|item| item.level);
+        attention.sort_by_key(Attention::rank);
         let UnknownRequests { count, oldest_age, .. } = requests.unwrap_or_default();
         Ok(Self {
             attention,

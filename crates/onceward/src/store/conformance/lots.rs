@@ -15,6 +15,7 @@ use crate::store::operations::IfMissing::Remember;
 
 on_databases!(
     random_calls_end_as_the_model_says,
+    cancelling_a_promotion_and_what_it_bought_leaves_the_other_points_as_they_were,
     a_reversal_that_races_its_post_is_not_lost,
     a_debit_that_waits_for_the_lock_cannot_spend_what_expires_meanwhile,
     a_thousand_crossing_transfers_all_commit,
@@ -65,9 +66,11 @@ async fn random_calls_end_as_the_model_says(nodes: Nodes) {
                 model.next_day();
                 let shifts = [
                     "UPDATE onceward.balances SET next_expiry = next_expiry - 86400000; \
-                     UPDATE onceward.lots SET expires_at = expires_at - 86400000",
+                     UPDATE onceward.lots SET expires_at = expires_at - 86400000, \
+                     owed_until = CASE WHEN owed_until IN (0, 9223372036854775807) THEN owed_until ELSE owed_until - 86400000 END",
                     "UPDATE onceward_balances SET next_expiry = next_expiry - 86400000; \
-                     UPDATE onceward_lots SET expires_at = expires_at - 86400000",
+                     UPDATE onceward_lots SET expires_at = expires_at - 86400000, \
+                     owed_until = CASE WHEN owed_until IN (0, 9223372036854775807) THEN owed_until ELSE owed_until - 86400000 END",
                 ];
                 by_hand(&nodes, shifts).await;
                 None
@@ -136,6 +139,29 @@ fn entry_for(id: u32, call: Call, expires_at: Option<SystemTime>) -> NewEntry {
         Call::Refund { of, amount } => entry.refund("point", of.to_string(), amount),
     };
     entry.checked().unwrap()
+}
+
+async fn cancelling_a_promotion_and_what_it_bought_leaves_the_other_points_as_they_were(nodes: Nodes) {
+    let in_days = |days| SystemTime::now() + DAY * days;
+    for (name, expiry) in [("ana", None), ("bo", Some(in_days(300)))] {
+        let own = expiry.into_iter().fold(Entry::new("earn", name).credit(name, 100), Entry::expires_at);
+        let promotion = Entry::new("promotion", name).credit(name, 100).expires_at(in_days(1));
+        for entry in [own, promotion, Entry::new("spend", name).debit(name, 100)] {
+            assert_eq!(post(&nodes, entry).await, Posted::Posted);
+        }
+        for kind in ["promotion", "spend"] {
+            assert_eq!(
+                nodes.write(async |db| db.reverse(kind, name, Remember).await).await,
+                Reversed::Posted
+            );
+        }
+        let lots = nodes.read().await.lots([Some(name), None], None, 0, 10).await.unwrap();
+        assert_eq!(
+            Vec::from_iter(lots.iter().map(|lot| lot.expires_at)),
+            Vec::from_iter(expiry.map(crate::Time::from))
+        );
+        assert_eq!(balance(&nodes, name).await, 100);
+    }
 }
 
 async fn a_reversal_that_races_its_post_is_not_lost(nodes: Nodes) {

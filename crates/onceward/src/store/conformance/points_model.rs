@@ -20,6 +20,8 @@ struct Lot {
     left: i64,
     expired: i64,
     owed: i64,
+    /// The latest expiry of the points that were taken for the owed ones.
+    owed_until: Option<Day>,
 }
 
 #[derive(Clone, Default)]
@@ -102,17 +104,23 @@ impl Account {
     }
 
     fn take_back(&mut self, points: Vec<Point>) {
-        let mut spent = 0;
+        let (mut spent, mut spent_lots) = (0, Vec::new());
         for point in points {
             match point.map(|lot| &mut self.lots[lot]) {
                 Some(lot) if lot.left > 0 => lot.left -= 1,
                 Some(lot) if lot.expired > 0 => lot.expired -= 1,
-                Some(lot) => (lot.owed, spent) = (lot.owed + 1, spent + 1),
+                Some(_) => spent_lots.extend(point),
                 None if self.lasting > 0 => self.lasting -= 1,
                 None => spent += 1,
             }
         }
         (0..spent).for_each(|_| _ = self.take());
+        let last_taken = spent_lots.iter().fold(None, |_, _| self.take());
+        let until = last_taken.map_or(Day::MAX, |lot| self.lots[lot].expiry);
+        for place in spent_lots {
+            let lot = &mut self.lots[place];
+            (lot.owed, lot.owed_until) = (lot.owed + 1, lot.owed_until.max(Some(until)));
+        }
     }
 
     fn give_back(&mut self, points: Vec<Point>, new_expiry: Option<Day>, today: Day) {
@@ -122,11 +130,13 @@ impl Account {
                 lasting += 1;
                 continue;
             };
-            let (was_owed, has_expired) = (lot.owed > 0, lot.expiry <= today);
-            lot.owed -= i64::from(was_owed);
-            match (has_expired, was_owed, new_expiry) {
-                (true, true, _) => lasting += 1,
-                (true, false, Some(_)) => renewed.push(new_expiry),
+            let replaced = lot.owed_until;
+            lot.owed -= i64::from(replaced.is_some());
+            lot.owed_until = replaced.filter(|_| lot.owed > 0);
+            match replaced.unwrap_or(lot.expiry) {
+                Day::MAX => lasting += 1,
+                expiry if expiry <= today && new_expiry.is_some() => renewed.push(new_expiry),
+                _ if replaced.is_some() => _ = self.earn(vec![replaced], today),
                 _ => self.put(point, today),
             }
         }

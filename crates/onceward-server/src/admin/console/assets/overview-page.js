@@ -27,12 +27,13 @@ export function overviewPage({ params, signal }) {
     const since = chosen ?? fittingPeriod(activity);
     const minutes = MINUTES.get(since) ?? 0;
     return [
-      heading("Overview", whatHappened(activity), tabs("Period", PERIODS, since, (period) => href("", { since: period }))),
+      heading("Overview", whatHappened(activity)),
       attention(status.attention),
       card("Providers", status.providers.length
-        ? h("ul", { class: "rows" }, status.providers.map((each) => provider(each, failing.includes(each.name))))
+        ? h("ul", { class: "rows" }, troubledFirst(status.providers).map((each) => provider(each, failing.includes(each.name))))
         : empty("No worker has registered a provider yet.")),
       metrics(status),
+      tabs("Period", PERIODS, since, (period) => href("", { since: period })),
       h("div", { class: "split" },
         card("Calls to providers", chart("Calls to providers", activity, minutes, [
           { measure: "succeeded", label: "succeeded", tone: "good" },
@@ -69,6 +70,9 @@ function metrics({ types, duplicate_events }) {
   ];
   return h("dl", { class: "metrics card" }, tiles.map(([name, value, note]) => h("div", {}, h("dt", {}, name), h("dd", {}, value, h("small", {}, note)))));
 }
+
+/** @param {ProviderStatus[]} providers */
+const troubledFirst = (providers) => [...providers].sort((a, b) => Number(health(a) === "healthy") - Number(health(b) === "healthy"));
 
 /** @param {ProviderStatus} status */
 function health({ paused, errors, unknown, failed, waiting }) {

@@ -36,6 +36,7 @@ pub(super) struct Lot {
     pub remaining: i64,
     pub expired: i64,
     pub owed: i64,
+    pub owed_until: Time,
 }
 
 impl Lot {
@@ -48,12 +49,13 @@ impl Lot {
             remaining: remaining?,
             expired: expired?,
             owed: owed?,
+            owed_until: row.get("owed_until")?,
         })
     }
 
-    /// Adds to its counts of expired and owed points.
-    pub async fn note(self, db: &mut dyn Connection, expired: i64, owed: i64) -> Result<()> {
-        db.run(&NOTE_ON_LOT, &params![self.id, expired, owed]).await
+    /// Adds to its counts of expired and owed points. `until` is the expiry of what was taken for the owed ones.
+    pub async fn note(self, db: &mut dyn Connection, expired: i64, owed: i64, until: Time) -> Result<()> {
+        db.run(&NOTE_ON_LOT, &params![self.id, expired, owed, until]).await
     }
 }
 
@@ -226,7 +228,7 @@ impl Account {
             let entry = params!["expiry", none, none, &self.name, &self.unit, -lot.remaining, false, at];
             let entry = db.one(&APPEND_ONE, &entry).await?.get("id")?;
             self.move_lots(db, entry, &[(lot, -lot.remaining)]).await?;
-            lot.note(db, lot.remaining, 0).await?;
+            lot.note(db, lot.remaining, 0, Time(0)).await?;
             self.balance -= lot.remaining;
         }
         Ok(())

@@ -12,6 +12,8 @@ use crate::store::sql::value::params;
 
 statements!("operations.sql": TAKE_WRITE_LOCK, APPEND_ONE, REFUNDED, LOTS_OF_ENTRY);
 
+const NEVER: Time = Time(i64::MAX);
+
 /// An entry that has been posted.
 struct Target {
     /// The entry, and for a transfer its other side.
@@ -89,6 +91,8 @@ impl Target {
             let draft = Draft {
                 undoes: asked.map(|asked| (self.sides[0].id, asked)),
                 counterpart: side.counterpart.as_deref(),
+                // Taking points back gives them no expiry.
+                expires_at: draft.expires_at.filter(|_| self.sides[0].amount < 0),
                 refused: self.is_reversed || amount > self.rest,
                 ..draft
             };
@@ -152,8 +156,7 @@ async fn take_back(
 ) -> Result<()> {
     let (mut lasting, mut all_spent) = (amount, 0);
     for (lot, part) in parts {
-        let Shares { unspent, forgiven, spent } = Shares::of(*lot, *part);
-        lot.note(db, -forgiven, spent).await?;
+        let Shares { unspent, spent, .. } = Shares::of(*lot, *part);
         account.move_lots(db, entry, (unspent > 0).then_some((*lot, -unspent)).as_slice()).await?;
         account.balance -= unspent;
         (lasting, all_spent) = (lasting - part, all_spent + spent);
@@ -161,11 +164,18 @@ async fn take_back(
     if lasting > 0 {
         account.take_back_lasting(db, entry, lasting).await?;
     }
-    account.spend(db, entry, all_spent).await.map(drop)
+    let taken = account.spend(db, entry, all_spent).await?;
+    let is_all_from_lots = taken.iter().map(|(_, part)| part).sum::<i64>() == all_spent;
+    let until = taken.last().filter(|_| is_all_from_lots).map_or(NEVER, |(lot, _)| lot.expires_at);
+    for (lot, part) in parts {
+        let Shares { forgiven, spent, .. } = Shares::of(*lot, *part);
+        lot.note(db, -forgiven, spent, if spent > 0 { until } else { Time(0) }).await?;
+    }
+    Ok(())
 }
 
-/// Points return to their lots. Those of an expired lot expire at once, unless they get a new `expires_at`, or have been
-/// taken back meanwhile and so would be lost twice.
+/// Points return to their lots. Where other points have been taken back in their place, they replace those. Points that
+/// have expired meanwhile expire at once, unless they get a new `expires_at`.
 async fn give_back(
     db: &mut dyn Connection,
     account: &mut Account,
@@ -176,12 +186,17 @@ async fn give_back(
 ) -> Result<()> {
     let (mut lasting, mut renewed) = (amount, 0);
     for (lot, part) in parts {
-        let (repaid, has_expired) = (lot.owed.min(*part), lot.expires_at <= account.now);
-        lot.note(db, 0, -repaid).await?;
-        let part = if has_expired { part - repaid } else { *part };
-        match has_expired && expires_at.is_some() {
-            true => renewed += part,
-            false => account.fill(db, entry, *lot, part).await?,
+        let (repaid, now) = (lot.owed.min(*part), account.now);
+        let is_renewed = |expiry| expiry <= now && expires_at.is_some();
+        lot.note(db, 0, -repaid, Time(0)).await?;
+        match lot.owed_until {
+            NEVER => lasting += repaid,
+            until if is_renewed(until) => renewed += repaid,
+            until => account.earn(db, entry, repaid, Some(until)).await?,
+        }
+        match is_renewed(lot.expires_at) {
+            true => renewed += part - repaid,
+            false => account.fill(db, entry, *lot, part - repaid).await?,
         }
         lasting -= part;
     }

@@ -95,7 +95,9 @@ INSERT INTO onceward_lots (entry_id, account, unit, expires_at, amount) VALUES (
 INSERT INTO onceward_lot_moves SELECT entry_id, lot_id, amount FROM batch
 
 -- name: NOTE_ON_LOT
-UPDATE onceward_lots SET expired = expired + $2, owed = owed + $3 WHERE id = $1
+UPDATE onceward_lots SET expired = expired + $2, owed = owed + $3,
+    owed_until = CASE WHEN owed + $3 > 0 THEN max(owed_until, $4) ELSE 0 END
+WHERE id = $1
 
 -- name: ACCOUNTS_TO_EXPIRE
 SELECT account, unit FROM onceward_balances WHERE next_expiry <= @NOW LIMIT $1

@@ -4,7 +4,8 @@ DROP PROCEDURE onceward.replace_function;
 -- These run with their owner's rights, and PostgreSQL lets everyone call a new function.
 REVOKE EXECUTE ON FUNCTION
     onceward.set_aside, onceward.confirm, onceward.sweep, onceward.forget_refusal,
-    onceward.refund, onceward.transfer, onceward.declare_unit, onceward.exact_balance
+    onceward.refund, onceward.transfer, onceward.declare_unit, onceward.exact_balance,
+    onceward.note_closing, onceward.unlock_ordering_key, onceward.refuse_lone_mark
 FROM PUBLIC;
 
 CREATE OR REPLACE FUNCTION onceward.grant_access(grantee name, level text DEFAULT 'write') RETURNS void

@@ -16,25 +16,33 @@ CREATE FUNCTION onceward.post(
     expires_at timestamptz DEFAULT NULL, memo text DEFAULT NULL
 ) RETURNS text LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    change bigint := CASE WHEN scale(amount) = 0 AND abs(amount) <= 9223372036854775807 THEN amount END;
     held bigint;
+    is_new boolean;
     is_refused boolean;
     result text;
 BEGIN
-    IF expires_at IS NULL AND memo IS NULL AND amount = trunc(amount) AND abs(amount) <= 9223372036854775807 THEN
+    IF change IS NOT NULL AND expires_at IS NULL AND memo IS NULL THEN
         -- Most entries are posted, so the write that locks the balance also adds the amount, if the sum fits.
         INSERT INTO onceward.balances AS b (account, unit, balance)
-        SELECT onceward.checked('account', post.account, 255), onceward.checked('unit', post.unit, 100), amount
-        WHERE NOT EXISTS (SELECT FROM onceward.units AS u WHERE u.unit = post.unit)
-        ON CONFLICT ON CONSTRAINT balances_pkey DO UPDATE SET balance = b.balance + amount
+        VALUES (onceward.checked('account', post.account, 255), onceward.checked('unit', post.unit, 100), change)
+        ON CONFLICT ON CONSTRAINT balances_pkey DO UPDATE SET balance = b.balance + change
         WHERE b.checked_balance IS NULL AND b.balance + amount BETWEEN -9223372036854775808 AND 9223372036854775807
-        RETURNING b.balance - amount INTO held;
+        RETURNING b.balance - change, xmax = 0 INTO held, is_new;
+    END IF;
+    -- Only a new balance has to ask for its unit's decimal places.
+    IF is_new THEN
+        IF EXISTS (SELECT FROM onceward.units AS u WHERE u.unit = post.unit) THEN
+            DELETE FROM onceward.balances AS b WHERE b.account = post.account AND b.unit = post.unit;
+            held := NULL;
+        END IF;
     END IF;
     IF held IS NOT NULL THEN
         is_refused := onceward.overdraws(held, amount);
         INSERT INTO onceward.entries (origin, type, event_id, account, unit, amount, refused)
         VALUES (
             'post', onceward.checked('entry type', post.type, 100), onceward.checked('event id', post.event_id, 500),
-            post.account, post.unit, post.amount, is_refused
+            post.account, post.unit, change, is_refused
         )
         ON CONFLICT DO NOTHING;
         IF FOUND AND NOT is_refused THEN

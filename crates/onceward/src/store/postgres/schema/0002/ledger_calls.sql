@@ -207,6 +207,8 @@ BEGIN
     amount := coalesce(d.undone, rest);
     d.shown_as := CASE WHEN d.undoes IS NOT NULL THEN 'refund' WHEN was.counterpart IS NOT NULL THEN 'reversal' END;
     d.counterpart := was.counterpart;
+    -- Taking points back gives them no expiry.
+    d.expires_at := CASE WHEN first.amount < 0 THEN d.expires_at END;
     FOREACH a IN ARRAY sides LOOP
         a := onceward.expire(a, now);
         IF origin = 'post' THEN

@@ -6,7 +6,6 @@
 ALTER TABLE onceward.balances
     ADD decimals bigint NOT NULL DEFAULT 0, ADD next_expiry bigint, ADD next_lot bigint, ADD checked_balance bigint,
     ADD CONSTRAINT this_account_needs_a_newer_onceward CHECK (checked_balance = balance) NOT VALID;
-CREATE INDEX balances_to_expire ON onceward.balances (next_expiry) WHERE next_expiry IS NOT NULL;
 
 CREATE TABLE onceward.units (
     decimals bigint NOT NULL,
@@ -28,7 +27,8 @@ CREATE TABLE onceward.entry_details (
 CREATE INDEX refunds ON onceward.entry_details (undoes) WHERE undoes IS NOT NULL;
 
 -- Only points that expire are in lots. An account in debt has none left in any.
--- `expired` have expired and have not been set against a refund. `owed` were taken back after they had been spent.
+-- `expired` have expired and have not been set against a refund. `owed` were taken back after they had been spent, and
+-- `owed_until` is the latest expiry of the points that were taken in their place; the largest number is never.
 CREATE TABLE onceward.lots (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     entry_id   bigint NOT NULL,
@@ -37,11 +37,13 @@ CREATE TABLE onceward.lots (
     remaining  bigint NOT NULL DEFAULT 0 CHECK (remaining >= 0),
     expired    bigint NOT NULL DEFAULT 0,
     owed       bigint NOT NULL DEFAULT 0,
+    owed_until bigint NOT NULL DEFAULT 0,
     account    text COLLATE "C" NOT NULL,
     unit       text COLLATE "C" NOT NULL
 );
 CREATE INDEX lots_by_entry ON onceward.lots (entry_id);
 CREATE INDEX open_lots ON onceward.lots (account, unit, expires_at, id) WHERE remaining > 0;
+CREATE INDEX lots_to_expire ON onceward.lots (expires_at) WHERE remaining > 0;
 
 CREATE TABLE onceward.lot_moves (
     entry_id bigint NOT NULL,
@@ -73,7 +75,10 @@ $$;
 -- An amount in a unit's smallest steps: 1.5 with one decimal place is 15.
 CREATE FUNCTION onceward.steps(a onceward.balances, what text, amount numeric) RETURNS bigint LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    IF a.decimals > 0 AND amount <> trunc(amount, a.decimals::integer) THEN
+    IF a.decimals = 0 AND amount <> trunc(amount) THEN
+        RAISE invalid_parameter_value USING MESSAGE =
+            format('the %s is %s, which is not a whole number; round it, or use a unit with decimal places', what, amount);
+    ELSIF amount <> trunc(amount, a.decimals::integer) THEN
         RAISE invalid_parameter_value
         USING MESSAGE = format('the %s is %s, but the decimal places of %s are %s', what, amount, a.unit, a.decimals);
     END IF;
@@ -245,6 +250,7 @@ DECLARE
     forgiven bigint;
     lasting numeric := amount;
     spent numeric := 0;
+    spent_lots bigint[];
 BEGIN
     FOR share IN SELECT * FROM onceward.parts_to_undo(e, undone, amount) LOOP
         unspent := least(share.part, (share.lot).remaining);
@@ -254,6 +260,9 @@ BEGIN
         IF unspent > 0 THEN
             PERFORM onceward.move_lot(entry, (share.lot).id, -unspent);
         END IF;
+        IF share.part > unspent + forgiven THEN
+            spent_lots := spent_lots || (share.lot).id;
+        END IF;
         a.balance := a.balance - unspent;
         spent := spent + share.part - unspent - forgiven;
         lasting := lasting - share.part;
@@ -261,11 +270,15 @@ BEGIN
     IF lasting > 0 THEN
         a := onceward.take_back_lasting(a, entry, lasting);
     END IF;
+    UPDATE onceward.lots SET owed_until = greatest(owed_until, coalesce((
+        SELECT expires_at FROM (SELECT expires_at, sum(remaining) OVER (ORDER BY expires_at) AS upto FROM onceward.open_lots(a)) AS l
+        WHERE upto >= spent LIMIT 1
+    ), 9223372036854775807)) WHERE id = ANY (spent_lots);
     a := onceward.spend(a, entry, spent);
 END $$;
 
--- Undoes part of the debit `e`: its points return to their lots. Those of an expired lot expire at once, unless they get
--- a new `expires_at`, or have been taken back meanwhile and so would be lost twice.
+-- Undoes part of the debit `e`: its points return to their lots. Where other points have been taken back in their place,
+-- they replace those. Points that have expired meanwhile expire at once, unless they get a new `expires_at`.
 CREATE FUNCTION onceward.give_back(
     INOUT a onceward.balances, entry bigint, e onceward.entries, undone numeric, amount numeric, expires_at bigint, now bigint
 ) LANGUAGE plpgsql AS $$
@@ -277,16 +290,21 @@ DECLARE
 BEGIN
     FOR share IN SELECT * FROM onceward.parts_to_undo(e, undone, amount) LOOP
         repaid := least(share.part, (share.lot).owed);
-        UPDATE onceward.lots SET owed = owed - repaid WHERE id = (share.lot).id AND repaid > 0;
-        IF (share.lot).expires_at <= now THEN
-            share.part := share.part - repaid;
+        UPDATE onceward.lots SET owed = owed - repaid, owed_until = CASE WHEN owed > repaid THEN owed_until ELSE 0 END
+        WHERE id = (share.lot).id AND repaid > 0;
+        lasting := lasting - share.part;
+        IF (share.lot).owed_until = 9223372036854775807 THEN
+            lasting := lasting + repaid;
+        ELSIF (share.lot).owed_until <= now AND expires_at IS NOT NULL THEN
+            renewed := renewed + repaid;
+        ELSE
+            a := onceward.earn(a, entry, repaid, (share.lot).owed_until, now);
         END IF;
         IF (share.lot).expires_at <= now AND expires_at IS NOT NULL THEN
-            renewed := renewed + share.part;
+            renewed := renewed + share.part - repaid;
         ELSE
-            a := onceward.fill_lot(a, entry, share.lot, share.part, now);
+            a := onceward.fill_lot(a, entry, share.lot, share.part - repaid, now);
         END IF;
-        lasting := lasting - share.part;
     END LOOP;
     a := onceward.add_lasting(onceward.earn(a, entry, renewed, expires_at, now), lasting);
 END $$;
@@ -298,7 +316,11 @@ DECLARE
     a onceward.balances;
     done bigint := 0;
 BEGIN
-    FOR a IN SELECT * FROM onceward.balances WHERE next_expiry <= now LIMIT most FOR UPDATE SKIP LOCKED LOOP
+    FOR a IN
+        SELECT * FROM onceward.balances WHERE (account, unit) IN (
+            SELECT account, unit FROM onceward.lots WHERE remaining > 0 AND expires_at <= now ORDER BY expires_at LIMIT most
+        ) FOR UPDATE SKIP LOCKED
+    LOOP
         PERFORM onceward.save_account(onceward.expire(a, now));
         done := done + 1;
     END LOOP;

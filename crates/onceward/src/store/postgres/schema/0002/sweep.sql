@@ -39,5 +39,5 @@ BEGIN
     SELECT now / 60000 * 60000, name, sum(greatest(amount, 0)) FROM unnest(taken) GROUP BY name ORDER BY name COLLATE "C"
     ON CONFLICT (minute, name) DO UPDATE SET total = t.total + excluded.total;
     DELETE FROM onceward.tally_minutes WHERE minute < now - 86400000;
-    RETURN greatest(most, cardinality(taken), onceward.expire_accounts(chunk / 10) * 10) = chunk;
+    RETURN onceward.expire_accounts(100) > 0 OR greatest(most, cardinality(taken)) = chunk;
 END $$;

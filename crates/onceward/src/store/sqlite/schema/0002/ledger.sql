@@ -43,6 +43,7 @@ CREATE TABLE onceward_lots (
     remaining  INTEGER NOT NULL DEFAULT 0 CHECK (remaining >= 0),
     expired    INTEGER NOT NULL DEFAULT 0,
     owed       INTEGER NOT NULL DEFAULT 0,
+    owed_until INTEGER NOT NULL DEFAULT 0,
     account    TEXT NOT NULL,
     unit       TEXT NOT NULL
 ) STRICT;

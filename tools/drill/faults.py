@@ -141,12 +141,19 @@ async def kill_every_node(context: FaultContext) -> bool:
 async def cut_store_link(context: FaultContext) -> bool:
     relay = context.deployment.relay
     assert relay
-    return await poll_async(relay.cut, FAULT_LIMIT_SECONDS)
+    return await _is_relayed_node_up(context) and await poll_async(relay.cut, FAULT_LIMIT_SECONDS)
+
+
+async def _is_relayed_node_up(context: FaultContext) -> bool:
+    """A node exits if its store fails as it starts, so the relay's faults could keep it down."""
+    return await poll_async(lambda: context.deployment.nodes[-1].is_ready, FAULT_LIMIT_SECONDS)
 
 
 async def lose_commit_replies(context: FaultContext) -> bool:
     relay = context.deployment.relay
     assert relay
+    if not await _is_relayed_node_up(context):
+        return False
     before, count = relay.lost_replies, context.random.randint(3, 10)
     relay.is_losing_replies = True
     await poll_async(lambda: relay.lost_replies >= before + count, FAULT_LIMIT_SECONDS)

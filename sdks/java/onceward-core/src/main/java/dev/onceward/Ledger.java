@@ -64,7 +64,7 @@ public final class Ledger {
 
     /** Gives this ledger's unit from 1 to 9 decimal places, before it is used. Declaring the same again does nothing. */
     public void declareDecimals(int decimals) {
-        call("declare_unit(?, ?)", unit, decimals);
+        call("declare_unit(?, ?)::text", unit, decimals);
     }
 
     /** See {@link #post(String, Object, Object, BigDecimal)}. */
@@ -82,8 +82,17 @@ public final class Ledger {
     public boolean post(String type, Object eventId, Object account, BigDecimal amount) {
         String id = Text.id("event id", eventId);
         String owner = Text.id("account", account);
-        String result = call("post(?, ?, ?, ?, ?, ?::timestamptz, ?)", Text.id("entry type", type), id, owner, amount, unit, expiresAt, memo);
-        return isPosted(result, entry(type, id), "%s %s would overdraw %s".formatted(amount.toPlainString(), unit, owner));
+        String result = call(
+                "post(?, ?, ?, ?, ?, ?::timestamptz, ?)",
+                Text.id("entry type", type),
+                id,
+                owner,
+                amount,
+                unit,
+                expiresAt,
+                memo);
+        return isPosted(
+                result, entry(type, id), "%s %s would overdraw %s".formatted(amount.toPlainString(), unit, owner));
     }
 
     /** See {@link #transfer(String, Object, Object, Object, BigDecimal)}. */
@@ -98,8 +107,17 @@ public final class Ledger {
         }
         String id = Text.id("event id", eventId);
         String giver = Text.id("account", from);
-        String result = call("transfer(?, ?, ?, ?, ?, ?, ?)", Text.id("entry type", type), id, giver, Text.id("account", to), amount, unit, memo);
-        return isPosted(result, entry(type, id), "%s %s would overdraw %s".formatted(amount.toPlainString(), unit, giver));
+        String result = call(
+                "transfer(?, ?, ?, ?, ?, ?, ?)",
+                Text.id("entry type", type),
+                id,
+                giver,
+                Text.id("account", to),
+                amount,
+                unit,
+                memo);
+        return isPosted(
+                result, entry(type, id), "%s %s would overdraw %s".formatted(amount.toPlainString(), unit, giver));
     }
 
     /** See {@link #refund(String, Object, String, Object, BigDecimal)}. */
@@ -116,7 +134,15 @@ public final class Ledger {
     public boolean refund(String type, Object eventId, String ofType, Object ofEventId, BigDecimal amount) {
         String id = Text.id("event id", eventId);
         String ofId = Text.id("event id", ofEventId);
-        String result = call("refund(?, ?, ?, ?, ?, ?::timestamptz, ?)", Text.id("entry type", type), id, Text.id("entry type", ofType), ofId, amount, expiresAt, memo);
+        String result = call(
+                "refund(?, ?, ?, ?, ?, ?::timestamptz, ?)",
+                Text.id("entry type", type),
+                id,
+                Text.id("entry type", ofType),
+                ofId,
+                amount,
+                expiresAt,
+                memo);
         if (result.equals("missing")) {
             throw new MissingEntryException(entry(ofType, ofId) + " has not been posted.");
         }
@@ -167,7 +193,12 @@ public final class Ledger {
 
     /** The {@link #balance}, for a unit with decimal places. */
     public BigDecimal exactBalance(Object account) {
-        return Functions.call(transaction::connectionToRead, BigDecimal.class, "exact_balance(?, ?)", Text.id("account", account), unit);
+        return Functions.call(
+                transaction::connectionToRead,
+                BigDecimal.class,
+                "exact_balance(?, ?)",
+                Text.id("account", account),
+                unit);
     }
 
     private static boolean isPosted(String result, String entry, String whyRefused) {

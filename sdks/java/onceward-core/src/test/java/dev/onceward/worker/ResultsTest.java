@@ -170,7 +170,18 @@ class ResultsTest extends WithNode {
         assertThat(attempts.get(0).recipient()).isNull();
         assertThat(attempts.get(3))
                 .isEqualTo(new Attempt(
-                        Attempt.Kind.SEND, key, type, "list", "r", "o", null, null, 1, 1, false, Duration.ofSeconds(7)));
+                        Attempt.Kind.SEND,
+                        key,
+                        type,
+                        "list",
+                        "r",
+                        "o",
+                        null,
+                        null,
+                        1,
+                        1,
+                        false,
+                        Duration.ofSeconds(7)));
     }
 
     @Test

@@ -10,8 +10,8 @@ import io.micrometer.tracing.TraceContext;
 import io.micrometer.tracing.Tracer;
 import io.micrometer.tracing.propagation.Propagator;
 import java.util.HashMap;
-import java.util.Map;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
@@ -112,7 +112,11 @@ public final class OncewardAutoConfiguration {
             propagator.inject(context, headers, Map::put);
             String flags = Boolean.TRUE.equals(context.sampled()) ? "01" : "00";
             // Brave's trace ids may have 64 bits.
-            headers.put("traceparent", "00-%32s-%s-%s".formatted(context.traceId(), context.spanId(), flags).replace(' ', '0'));
+            headers.put(
+                    "traceparent",
+                    "00-%32s-%s-%s"
+                            .formatted(context.traceId(), context.spanId(), flags)
+                            .replace(' ', '0'));
             return headers;
         }
     }

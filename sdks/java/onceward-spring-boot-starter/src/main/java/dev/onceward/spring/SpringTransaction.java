@@ -2,8 +2,8 @@ package dev.onceward.spring;
 
 import dev.onceward.CurrentTransaction;
 import java.sql.Connection;
-import java.util.Map;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;

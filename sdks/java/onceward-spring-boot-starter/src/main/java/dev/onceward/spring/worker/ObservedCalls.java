@@ -28,8 +28,7 @@ record ObservedCalls(ObservationRegistry registry) implements Interceptor {
     }
 
     private static ReceiverContext<Attempt> context(Attempt attempt) {
-        ReceiverContext<Attempt> context =
-                new ReceiverContext<>((carrier, name) -> switch (name) {
+        ReceiverContext<Attempt> context = new ReceiverContext<>((carrier, name) -> switch (name) {
             case "traceparent" -> carrier.traceparent();
             case "tracestate" -> carrier.tracestate();
             default -> null;

@@ -82,13 +82,19 @@ class SpringTransactionTest extends ShopTest {
         SimpleTracer tracer = new SimpleTracer();
         Propagator propagator = new Propagator() {
             @Override
-            public List<String> fields() { return List.of("tracestate"); }
+            public List<String> fields() {
+                return List.of("tracestate");
+            }
 
             @Override
-            public <C> void inject(TraceContext context, C carrier, Setter<C> setter) { setter.set(carrier, "tracestate", "vendor=a1"); }
+            public <C> void inject(TraceContext context, C carrier, Setter<C> setter) {
+                setter.set(carrier, "tracestate", "vendor=a1");
+            }
 
             @Override
-            public <C> Span.Builder extract(C carrier, Getter<C> getter) { return Span.Builder.NOOP; }
+            public <C> Span.Builder extract(C carrier, Getter<C> getter) {
+                return Span.Builder.NOOP;
+            }
         };
         app().withBean(Tracer.class, () -> tracer)
                 .withBean(Propagator.class, () -> propagator)
@@ -103,7 +109,7 @@ class SpringTransactionTest extends ShopTest {
                             .singleElement()
                             .asString()
                             .startsWith("{\"Points\": 1}|00-")
-.endsWith("|vendor=a1")
+                            .endsWith("|vendor=a1")
                             .contains(span.context().traceId() + "-"
                                     + span.context().spanId());
                 });

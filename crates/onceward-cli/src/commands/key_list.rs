@@ -75,8 +75,13 @@ impl KeyList {
                 counts.join(", ")
             );
         }
-        keys_by_status.retain(|status, _| {
-            self.statuses.is_empty() || self.statuses.iter().any(|wanted| wanted.eq_ignore_ascii_case(status))
+        keys_by_status.retain(|status, keys| {
+            let is_chosen = self.statuses.is_empty()
+                || self.statuses.iter().any(|wanted| wanted.eq_ignore_ascii_case(status));
+            if !is_chosen {
+                terminal::eprint("note", &format!("left out for the status {status:?}: {}", keys.len()));
+            }
+            is_chosen
         });
         let mut keys = Vec::from_iter(BTreeSet::from_iter(keys_by_status.into_values().flatten()));
         // An export also lists effects that are settled, and earlier generations. A list means each of its keys.

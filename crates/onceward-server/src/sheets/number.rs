@@ -28,7 +28,7 @@ pub fn amount(text: &str, decimal: Option<Decimal>) -> Result<Amount> {
         None => ("", text.strip_prefix('+').unwrap_or(text)),
     };
     if let Some(digits) = scientific(unsigned) {
-        return amount(&format!("{sign}{}", digits?), decimal);
+        return format!("{sign}{}", digits?).parse().with_context(|| format!("{text:?}"));
     }
     let under = |group: char, point: char| {
         let (integer, fraction) = unsigned.split_once(point).unwrap_or((unsigned, "0"));
@@ -58,14 +58,15 @@ pub(super) fn unmistakable(digits: &str) -> String {
     }
 }
 
-/// For a number such as `1.234E+03`, its plain digits, if it shows them all and has no fraction.
+/// For a number such as `1.234E+03`, its plain digits, if it shows them all.
 fn scientific(text: &str) -> Option<Result<String>> {
     let (mantissa, exponent) = text.split_once(['e', 'E'])?;
     let (first, rest) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
-    let (digits, exponent) = ([first, rest].concat(), exponent.parse::<usize>().ok()?);
-    (first.len() == 1 && is_digits(&digits)).then(|| match rest.split_at_checked(exponent) {
-        Some((shown, fraction)) if fraction.bytes().all(|digit| digit == b'0') => Ok([first, shown].concat()),
-        Some(_) => bail!("{text:?} is a fraction; write it as plain digits"),
+    let (digits, exponent) = ([first, rest].concat(), exponent.parse::<i8>().ok()?);
+    let shift = usize::from(exponent.unsigned_abs());
+    (first.len() == 1 && is_digits(&digits)).then(|| match rest.split_at_checked(shift) {
+        _ if exponent < 0 => Ok(format!("0.{}{digits}", "0".repeat(shift - 1))),
+        Some((shown, fraction)) => Ok(format!("{first}{shown}.{fraction}0")),
         None => bail!("{text:?} may have been rounded by a spreadsheet; write it as plain digits"),
     })
 }
@@ -111,13 +112,14 @@ mod tests {
             ("12.5", "fraction"),
             ("1.2E+11", "rounded"),
             ("1.25E+01", "fraction"),
-            ("1.2E-03", "plain digits"),
+            ("1.2E-03", "fraction"),
             ("1,20,0", "plain digits"),
             ("", "plain digits"),
             ("9223372036854775808", "64 bits"),
         ] {
             assert!(format!("{:#}", whole(text, None).unwrap_err()).contains(cause), "{text}");
         }
+        assert_eq!(["5E-01", "1.55e1"].map(|text| amount(text, None).unwrap().to_string()), ["0.5", "15.5"]);
         assert_eq!(whole("1.200", Some(Decimal::Comma)).unwrap(), 1200);
         assert!(whole("1,200", Some(Decimal::Comma)).is_err());
     }

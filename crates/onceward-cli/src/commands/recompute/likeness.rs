@@ -10,8 +10,11 @@ const SHORTEST_WORD_WITH_A_TYPO: usize = 5;
 /// A name without its letter case, accents, character width, spaces, punctuation and leading zeros.
 /// `Leave 2026` and `leave:02026` have the same outline, and so do `007`, `7` and `7.0`.
 pub fn outline(name: &str) -> String {
-    let as_number =
-        [Decimal::Point, Decimal::Comma].into_iter().find_map(|mark| number::whole(name, Some(mark)).ok());
+    // Failing to parse is slow, and most names could not be numbers.
+    let first = name.trim_start_matches(['(', '+', '-', '−']).chars().next();
+    let marks =
+        if first.is_some_and(|c| c.is_ascii_digit()) { &[Decimal::Point, Decimal::Comma][..] } else { &[] };
+    let as_number = marks.iter().find_map(|mark| number::whole(name, Some(*mark)).ok());
     match as_number {
         Some(number) => format!("{}.", number.unsigned_abs()),
         None => words(name).concat(),
@@ -65,7 +68,9 @@ fn words(name: &str) -> Vec<String> {
 /// Spreadsheets drop the `+` of a phone number, and some exports write `="007"`.
 fn is_filler(c: char) -> bool {
     use GeneralCategoryGroup::{Other, Punctuation, Separator};
-    matches!(c, '+' | '=') || matches!(c.general_category_group(), Other | Punctuation | Separator)
+    matches!(c, '+' | '=')
+        || (!c.is_ascii_alphanumeric()
+            && matches!(c.general_category_group(), Other | Punctuation | Separator))
 }
 
 #[cfg(test)]

@@ -47,9 +47,11 @@ impl<'a> NearMisses<'a> {
 
     /// Records one of the ledger's balances, or a subject's total.
     pub fn learn(&mut self, account: &str, unit: &str, subject: Option<&str>) {
-        self.accounts.learn(account);
-        self.units.learn(unit);
-        let Some(subject) = subject else { return };
+        // A balance comes before its subjects.
+        let Some(subject) = subject else {
+            self.accounts.learn(account);
+            return self.units.learn(unit);
+        };
         self.subjects.learn(subject);
         if let Some(units) = self.counted_in.get_mut(&stem(subject)) {
             units.insert(unit.to_owned());

@@ -36,7 +36,7 @@ fn an_intent() {
     let effect = Effect::new("mail", "1001").checked().unwrap();
     let context = IntentContext { version: "1", effects_id: "1001" };
     let intent = context.writing(&[entry], [(&effect, b"{}".to_vec())].into_iter());
-    assert_eq!(intent, Intent { rules: 6674118683688851520, writes: 4614370146390391192 });
+    assert_eq!(intent, Intent { rules: -8616086878605165610, writes: 5333110855587789502 });
 }
 
 #[test]

@@ -102,7 +102,7 @@ async def collect(client: Client) -> Evidence:
             entry = Entry(account, item["amount"], item["origin"])
             unnamed = recompute_id(account, item["run"]) if item["subject"] else EXPIRY
             owner = item["event_id"] or unnamed
-            evidence.entries.setdefault(owner, []).append(entry)
+            evidence.entries.setdefault(owner, []).insert(0, entry)
     # The journal is read last, so that it shows anything that happened after a state was final.
     evidence.acts = await deployment.sandbox.acts()
     return evidence

@@ -118,12 +118,14 @@ def _posting(operation: Operation, entries: list[Entry]) -> Findings:
     acknowledgements = set(operation.acknowledgements())
     posted = Entry(operation.account, operation.amount, "post")
     reversal = Entry(operation.account, -operation.amount, "reversal")
+    # The transfer that follows a post may happen without it.
+    own_entries = [entry for entry in entries if entry.origin != "transfer"]
     if "refused" in acknowledgements:
-        if posted in entries or len(acknowledgements) > 1:
+        if own_entries or len(acknowledgements) > 1:
             yield Rule.TRUE, "it was refused, and also taken"
         if operation.amount >= 0:
             yield Rule.KEPT, "it was refused, though it is a credit"
-    elif operation.amount == OVERDRAFT and posted in entries:
+    elif operation.amount == OVERDRAFT and own_entries:
         yield Rule.BALANCED, "it overdrew its account"
     elif acknowledgements and posted not in entries:
         yield Rule.KEPT, "it was acknowledged, and its entry is missing"

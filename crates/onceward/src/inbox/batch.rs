@@ -134,8 +134,7 @@ impl EventCommitter {
         };
         if handled.contains(&Handled::Processed) {
             boundary::pass("event.handled");
-            self.db.commit_and_wake(session).await?;
-            boundary::pass("event.committed");
+            self.db.commit_event(session).await?;
         } else {
             session.commit().await?;
         }

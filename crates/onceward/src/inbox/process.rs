@@ -110,8 +110,7 @@ impl Processor<'_> {
         }
         boundary::pass("event.handled");
         self.audit(&mut session, Handled::Processed.as_str()).await?;
-        self.settings.db.commit_and_wake(session).await?;
-        boundary::pass("event.committed");
+        self.settings.db.commit_event(session).await?;
         Ok(Handled::Processed)
     }
 

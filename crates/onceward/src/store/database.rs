@@ -161,6 +161,15 @@ impl Database {
         Ok(())
     }
 
+    /// [`commit_and_wake`](Self::commit_and_wake) for an event. The boundary comes before the workers are woken, or one
+    /// could claim an effect before a crash test's crash.
+    pub(crate) async fn commit_event(&self, session: Box<dyn Session>) -> Result<()> {
+        session.commit().await?;
+        crate::boundary::pass("event.committed");
+        self.hints.give(Hint::Anything);
+        Ok(())
+    }
+
     /// Enqueues an effect in a commit of its own, and wakes this process's workers.
     pub(crate) async fn enqueue_alone(&self, effect: NewEffect) -> Result<Enqueued> {
         let engine = self.sessions.ready().await?;

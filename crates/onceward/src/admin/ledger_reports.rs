@@ -7,9 +7,6 @@ use super::{Admin, EarlyReversal, EntryRecord, Lot, MAX_PAGE, Owed, StatementLin
 use crate::error::Result;
 use crate::model::ledger::{Amount, check_account};
 
-/// Accounts whose expiries are written in one transaction.
-const CHUNK: usize = 100;
-
 /// Which lots to list. The default is all that have points left.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -67,11 +64,8 @@ impl Admin {
 
     /// Every account's entries, in the order of their ids, from after the id `after`; 0 is the start.
     pub async fn all_entries(&self, after: i64, limit: usize) -> Result<Vec<EntryRecord>> {
-        let mut has_more_to_expire = after == 0;
-        while has_more_to_expire {
-            let mut session = self.write().await?;
-            has_more_to_expire = session.expire_accounts(CHUNK).await? > 0;
-            session.commit().await?;
+        if after == 0 {
+            self.db.expire_points().await?;
         }
         self.read().await?.all_entries(after, limit.min(MAX_PAGE)).await
     }

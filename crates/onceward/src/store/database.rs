@@ -170,6 +170,11 @@ impl Database {
         Ok(())
     }
 
+    /// Writes every expiry that is due, as the sweeper would.
+    pub(crate) async fn expire_points(&self) -> Result<()> {
+        sweeper::expire_points(&self.sessions).await
+    }
+
     /// Enqueues an effect in a commit of its own, and wakes this process's workers.
     pub(crate) async fn enqueue_alone(&self, effect: NewEffect) -> Result<Enqueued> {
         let engine = self.sessions.ready().await?;

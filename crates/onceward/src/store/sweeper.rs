@@ -46,7 +46,7 @@ pub(super) async fn sweep_all(sessions: &Sessions) -> Result<()> {
     expire_points(sessions).await
 }
 
-async fn expire_points(sessions: &Sessions) -> Result<()> {
+pub(super) async fn expire_points(sessions: &Sessions) -> Result<()> {
     let mut expired = ACCOUNTS;
     while expired > 0 {
         let mut session = sessions.open(Purpose::Write).await?;

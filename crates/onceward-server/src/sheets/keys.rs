@@ -159,6 +159,9 @@ fn column<'a>(
     );
     let mut statuses = statuses::columns(names, body);
     statuses.retain(|other| *other != place);
+    let is_in_table = body.iter().any(|row| row.iter().filter(|cell| !cell.is_empty()).count() > 1);
+    // Another column may mark failures in words that we do not know, so the operator must choose these rows too.
+    let unrecognised = is_in_table.then(|| "unrecognised".to_owned());
     let rows = body.iter().filter_map(|row| {
         let text = row.get(place).filter(|cell| !cell.is_empty())?.clone();
         let key = match judge(&text) {
@@ -168,13 +171,15 @@ fn column<'a>(
         let status = statuses
             .iter()
             .map(|other| row.get(*other).filter(|cell| !cell.is_empty()).map_or("(blank)", String::as_str));
-        Some(Row { text, key, status: (!statuses.is_empty()).then(|| Vec::from_iter(status).join(", ")) })
+        Some(Row {
+            text,
+            key,
+            status: (!statuses.is_empty())
+                .then(|| Vec::from_iter(status).join(", "))
+                .or_else(|| unrecognised.clone()),
+        })
     });
-    Ok(Column {
-        name: names.get(place).cloned(),
-        is_in_table: body.iter().any(|row| row.iter().filter(|cell| !cell.is_empty()).count() > 1),
-        rows: rows.collect(),
-    })
+    Ok(Column { name: names.get(place).cloned(), is_in_table, rows: rows.collect() })
 }
 
 #[cfg(test)]

@@ -214,6 +214,10 @@ async fn an_export_settles_only_the_rows_with_the_chosen_status(world: World) {
         (&b"Key,Status\nsms:1,failed\nsms:2,failed\nsms:900,succeeded"[..], "--status"),
         (b",Key,Status\n0,sms:1,succeeded\n1,sms:2,failed", "--status"),
         (b"Report,Payments,2026-12-31\nid,Key,Status Code\n0,sms:1,200\n1,sms:2,500", "--status"),
+        (
+            b"Key,Ergebnis\nsms:1,Zugestellt\nsms:2,Fehlgeschlagen",
+            "\"unrecognised\" (2); choose with --status",
+        ),
         (b"Key,Paid\nsms:1,yes\nsms:2,no", "--status"),
         (b"\xc5\xb0,\xbb\xf3\xc5\xc2\nsms:1,\xbd\xc7\xc6\xd0", "UTF-8"),
         (b"No,Order\n1,ord-900\n2,ord-901", "name the column"),

@@ -31,6 +31,9 @@ install_environment() {
   require_command openssl openssl openssl
   install_postgres
   install_pgbouncer
+  try_to_install_mysql ||
+    mark_unavailable mysql "neither micromamba nor Homebrew could install MySQL 8.4"
+  install_mariadb
   install_redis
   try_to_install_valkey ||
     mark_unavailable valkey "neither apt, Homebrew nor micromamba could install valkey-server"

@@ -38,8 +38,8 @@ require_command() {
   has_command "$1" || fail "$1 was installed, but is not on PATH"
 }
 
-# install_with_micromamba FOLDER PACKAGE
+# install_with_micromamba FOLDER PACKAGES...
 install_with_micromamba() {
-  say "Installing $2 into ${1#"$PWD/"} with micromamba"
-  micromamba create --quiet -y -p "$1" -c conda-forge "$2" >&2
+  say "Installing ${*:2} into ${1#"$PWD/"} with micromamba"
+  micromamba create --quiet -y -p "$1" -c conda-forge "${@:2}" >&2
 }

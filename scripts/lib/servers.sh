@@ -9,6 +9,31 @@ install_pgbouncer() {
   require_program pgbouncer pgbouncer pgbouncer
 }
 
+# Returns false if it cannot: Debian has no MySQL package, and Ubuntu 24.04's is older than 8.4.
+try_to_install_mysql() {
+  if has_program mysqld; then return; fi
+  if has_command micromamba; then
+    install_with_micromamba "$TOOLS_DIR/mysql" 'mysql-server=8.4' 'mysql-client=8.4'
+  elif has_command brew; then
+    say "Installing mysql@8.4 with Homebrew"
+    brew install mysql@8.4 >&2
+  fi
+  has_program mysqld
+}
+
+install_mysql() {
+  try_to_install_mysql ||
+    fail "installing MySQL takes micromamba or Homebrew." \
+      "Install one of them, or unpack MySQL 8.4 or later into ${TOOLS_DIR#"$PWD/"}/mysql."
+}
+
+# Debian's -core packages have no system service.
+install_mariadb() {
+  require_program mariadbd mariadb-server-core mariadb@10.11
+  # mariadb-install-db needs this program.
+  if can_use_apt; then require_program my_print_defaults mariadb-client-core mariadb@10.11; fi
+}
+
 install_redis() {
   require_program redis-server redis-server redis
   require_program redis-cli redis-tools redis

@@ -38,6 +38,12 @@ class Process:
         if not poll(holds, START_LIMIT_SECONDS):
             raise error_with_log(self.log, f"took over {START_LIMIT_SECONDS} s until it {what}")
 
+    def wait_until_ready(self, spec: ProcessSpec) -> None:
+        if spec.ready_text:
+            self.wait_until("was ready", lambda: spec.ready_text in self.log.read_bytes())
+        if port := spec.ready_port:
+            self.wait_until("listened", lambda: is_listening(port))
+
     def output(self) -> str:
         """Waits for a successful exit. The child is not reaped, so /proc keeps its CPU time."""
         ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
@@ -49,13 +55,17 @@ class Process:
 @contextmanager
 def started(spec: ProcessSpec, log: Path) -> Iterator[Process]:
     """Yields the process once it is ready. Messages call it by its log's name."""
+    with launched(spec, log) as process:
+        process.wait_until_ready(spec)
+        yield process
+
+
+@contextmanager
+def launched(spec: ProcessSpec, log: Path) -> Iterator[Process]:
+    """As `started`, but yields at once, so that several servers can start together."""
     with log.open("wb") as output:
         process = Process(spawn(spec, stdout=output, stderr=output), log)
     try:
-        if spec.ready_text:
-            process.wait_until("was ready", lambda: spec.ready_text in log.read_bytes())
-        if port := spec.ready_port:
-            process.wait_until("listened", lambda: is_listening(port))
         yield process
     finally:
         stop(process.child, spec.stop_signal)

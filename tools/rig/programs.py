@@ -14,6 +14,8 @@ REPOSITORY = Path(__file__).parents[2]
 TEST_TOOLS = REPOSITORY / "target/test-tools"
 POSTGRES_PROGRAMS = ("initdb", "postgres", "psql", "pgbench")
 RABBITMQ_PROGRAMS = ("rabbitmq-server", "epmd")
+MYSQL_PROGRAMS = ("mysqld", "mysql", "mysqldump", "mysqlslap")
+MARIADB_PROGRAMS = ("mariadbd", "mariadb-install-db")
 
 
 def find(name: str) -> Path:
@@ -33,6 +35,10 @@ def search_path(name: str) -> str:
         # These come first, because the rabbitmq-server on Debian's PATH switches user and then
         # ignores the folders that it is given.
         folders = [TEST_TOOLS / "rabbitmq/bin", "/usr/lib/rabbitmq/bin", path, *_homebrew("sbin")]
+    elif name in MYSQL_PROGRAMS:
+        folders = [_mysql_folder()]
+    elif name in MARIADB_PROGRAMS:
+        folders = [path, "/usr/sbin", *_homebrew("opt/mariadb@10.11/bin")]
     elif name == "valkey-server":
         folders = [path, TEST_TOOLS / "valkey/bin", *_homebrew("opt/valkey/bin")]
     else:
@@ -63,6 +69,15 @@ def _postgres_folder() -> Path:
         if all(os.access(folder / name, os.X_OK) for name in ("initdb", "postgres")):
             return folder
     raise RigError("PostgreSQL was not found. Install it, or put its initdb on PATH.")
+
+
+@cache
+def _mysql_folder() -> Path:
+    """Not from PATH, where `mysqld` is often MariaDB's, or older than 8.4."""
+    for folder in [TEST_TOOLS / "mysql/bin", *_homebrew("opt/mysql@8.4/bin")]:
+        if os.access(folder / "mysqld", os.X_OK):
+            return folder
+    raise RigError(f"MySQL was not found. Install 8.4 or later into {TEST_TOOLS / 'mysql'}.")
 
 
 @cache

@@ -15,7 +15,7 @@ from rig.spawn import ProcessSpec
 from rig.users import make_run_folder
 from rig.waiting import poll
 
-from .servers import SERVERS, Environment
+from .servers import PREPARATIONS, SERVERS, Environment
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,10 +36,13 @@ def start_servers(skipped: list[str], cleanup: ExitStack) -> Environment:
     folder = make_run_folder("onceward-test.")
     cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
     env = Environment(folder, cleanup)
+    for name in PREPARATIONS.keys() - skipped:
+        env.prepare(name)
     for name, start in SERVERS.items():
         if name not in skipped:
             say(f"Starting {name}")
             start(env)
+    env.wait_until_ready()
     return env
 
 

@@ -6,16 +6,20 @@ To add a server, describe its start-up in `rig/servers`, add a function here and
 
 import re
 import secrets
+import shutil
+import signal
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from rig import certificates, programs
 from rig.ports import LOOPBACK, free_port
-from rig.process import Process, started
-from rig.servers import kafka, nats, pgbouncer, postgres, rabbitmq, redis
+from rig.process import Process, launched
+from rig.servers import kafka, mysql, nats, pgbouncer, postgres, rabbitmq, redis
 from rig.spawn import ProcessSpec
 
 
@@ -27,6 +31,9 @@ class Environment:
         self.variables: dict[str, str] = {}
         self.processes: list[Process] = []
         self._cleanup = cleanup
+        self._starting: list[tuple[Process, ProcessSpec]] = []
+        self._background = cleanup.enter_context(ThreadPoolExecutor())
+        self.preparations: dict[str, Future[None]] = {}
 
     @cached_property
     def tls(self) -> certificates.Certificates:
@@ -36,10 +43,25 @@ class Environment:
         self.variables["ONCEWARD_TEST_CLIENT_KEY"] = str(made.client_key)
         return made
 
-    def start(self, name: str, spec: ProcessSpec) -> Process:
-        process = self._cleanup.enter_context(started(spec, self.folder / f"{name}.log"))
+    def prepare(self, name: str) -> None:
+        """Starts to make the server's data folder, while other servers start."""
+        self.preparations[name] = self._background.submit(PREPARATIONS[name], self.folder / name)
+
+    def launch(self, name: str, spec: ProcessSpec) -> Process:
+        """Does not wait for the server. `wait_until_ready` does."""
+        process = self._cleanup.enter_context(launched(spec, self.folder / f"{name}.log"))
         self.processes.append(process)
+        self._starting.append((process, spec))
         return process
+
+    def start(self, name: str, spec: ProcessSpec) -> Process:
+        process = self.launch(name, spec)
+        process.wait_until_ready(spec)
+        return process
+
+    def wait_until_ready(self) -> None:
+        for process, spec in self._starting:
+            process.wait_until_ready(spec)
 
     def start_redis(self, name: str, port: int, *config_lines: str) -> Process:
         return self.start(name, redis.spec(self.folder / name, port, *config_lines))
@@ -65,6 +87,31 @@ def start_pgbouncer(env: Environment) -> None:
         env.start(name, pgbouncer.spec(env.folder / name, port, postgres_port, mode))
         env.variables[f"ONCEWARD_TEST_PGBOUNCER_{mode.upper()}"] = f"{LOOPBACK}:{port}"
     env.variables["ONCEWARD_TEST_PGBOUNCER_VERSION"] = programs.version(programs.find("pgbouncer"))
+
+
+def start_mysql(env: Environment) -> None:
+    """One for all tests, with TLS, and a spare one whose global settings a test may change."""
+    env.preparations["mysql"].result()
+    shutil.copytree(env.folder / "mysql", env.folder / "mysql-spare")
+    launch_mysql(env, "mysql", "mysql", max_connections=600, **mysql.tls_settings(env.tls))
+    launch_mysql(env, "mysql-spare", "mysql", performance_schema="OFF")
+
+
+def start_mariadb(env: Environment) -> None:
+    env.preparations["mariadb"].result()
+    launch_mysql(env, "mariadb", "mariadb", max_connections=600)
+
+
+def launch_mysql(
+    env: Environment, name: str, flavour: mysql.Flavour, **settings: str | int
+) -> None:
+    port = free_port()
+    spec = mysql.spec(env.folder / name, port, flavour, **settings)
+    # The data is deleted next, and a clean shutdown takes seconds.
+    env.launch(name, replace(spec, stop_signal=signal.SIGKILL))
+    variable = f"ONCEWARD_TEST_{name.upper().replace('-', '_')}"
+    env.variables[variable] = mysql.url(port)
+    env.variables[f"{variable}_ROOT"] = mysql.url(port, user="root")
 
 
 def start_redis(env: Environment) -> None:
@@ -162,6 +209,12 @@ def start_kafka(env: Environment) -> None:
         env.variables[f"ONCEWARD_TEST_KAFKA_{protocol}"] = f"{LOOPBACK}:{port}"
 
 
+# Slow steps that come before a server's start. Each is given the folder to create.
+PREPARATIONS: dict[str, Callable[[Path], None]] = {
+    "mysql": mysql.initialise,
+    "mariadb": partial(mysql.initialise, flavour="mariadb"),
+}
+
 # In the order of starting.
 SERVERS: dict[str, Callable[[Environment], None]] = {
     "postgres": start_postgres,
@@ -172,5 +225,7 @@ SERVERS: dict[str, Callable[[Environment], None]] = {
     "valkey": start_valkey,
     "nats": start_nats,
     "rabbitmq": start_rabbitmq,
+    "mysql": start_mysql,
+    "mariadb": start_mariadb,
     "kafka": start_kafka,
 }

@@ -6,13 +6,16 @@ import shutil
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from drill.errors import DrillError, Mismatch
 from drill.report import say
+from rig.databases import KINDS, Kind, kind_of
 from rig.errors import RigError
 from rig.users import make_run_folder
 
+from .runner.app import MOST_CALLS
 from .runner.setup import start_world
 from .runner.world import World
 from .scenarios import SCENARIOS, Scenario
@@ -25,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("filter", nargs="?", default="", help="run only the scenarios with this text in their name")
     add("--binary", type=Path, required=True, metavar="PATH", help="the onceward to run")
+    add("--database", choices=KINDS, action="append", required=True, help="several run together")
     add("--app", nargs=argparse.REMAINDER, required=True, help="the command that starts the app")
     options = parser.parse_args()
     if not any(options.filter in name for name in SCENARIOS):
@@ -33,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 async def play(name: str, scenario: Scenario, world: World) -> bool:
+    name = f"{kind_of(world.database):<9}{name}"
     await world.restore()
     began = time.monotonic()
     try:
@@ -51,11 +56,24 @@ async def run(options: argparse.Namespace, folder: Path) -> bool:
     for number in (signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
 
+    kinds = set(options.database)
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MOST_CALLS * len(kinds)))
+    async with asyncio.TaskGroup() as group:
+        runs = [group.create_task(run_on(kind, options, folder)) for kind in kinds]
+    return all(each.result() for each in runs)
+
+
+async def run_on(kind: Kind, options: argparse.Namespace, parent: Path) -> bool:
     chosen = {name: scenario for name, scenario in SCENARIOS.items() if options.filter in name}
     chosen["nothing_happened_later"] = World.expect_nothing_later
-    async with start_world(options.binary.resolve(), options.app, folder) as world:
-        results = [await play(name, scenario, world) for name, scenario in chosen.items()]
-    say(f"\n{sum(results)} of {len(results)} scenarios passed.")
+    folder = make_run_folder(f"{kind}.", parent)
+    try:
+        async with start_world(options.binary.resolve(), options.app, kind, folder) as world:
+            results = [await play(name, scenario, world) for name, scenario in chosen.items()]
+    except RigError as error:
+        say(f"FAILED  {kind}: {error}")
+        return False
+    say(f"\n{sum(results)} of {len(results)} scenarios passed on {kind}.")
     return all(results)
 
 
@@ -68,8 +86,6 @@ def main() -> int:
             return 0
     except (KeyboardInterrupt, asyncio.CancelledError):
         say("Interrupted.")
-    except RigError as error:
-        say(str(error))
     say(f"The logs are in {folder}.")
     return 1
 

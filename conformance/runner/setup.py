@@ -1,11 +1,8 @@
 """Starts a database, the sandbox, one node behind a load balancer, and the app."""
 
-import asyncio
 import contextlib
 import os
-import secrets
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -14,18 +11,20 @@ from drill.balancer import Balancer
 from drill.deployment import Node
 from drill.http_client import Endpoint
 from drill.sandbox import Sandbox
-from drill.stores import Postgres
-from rig.servers import postgres
+from drill.stores import DATABASES
+from rig import databases
+from rig.servers import mysql, postgres
 
-from .app import LEASE_SECONDS, MOST_CALLS, App
+from .app import LEASE_SECONDS, App
 from .world import World
 
 
 @contextlib.asynccontextmanager
-async def start_world(binary: Path, command: list[str], folder: Path) -> AsyncIterator[World]:
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MOST_CALLS))
+async def start_world(
+    binary: Path, command: list[str], kind: databases.Kind, folder: Path
+) -> AsyncIterator[World]:
     async with contextlib.AsyncExitStack() as stack:
-        database = await _new_database(stack, folder)
+        database = await _new_database(stack, kind, folder)
 
         sandbox = Sandbox(binary, folder / "sandbox.log", "24h")
         stack.push_async_callback(sandbox.stop)
@@ -48,7 +47,8 @@ async def start_world(binary: Path, command: list[str], folder: Path) -> AsyncIt
         stack.callback(balancer.stop)
 
         variables = {
-            **_connection_variables(database),
+            **(_libpq_variables(database) if kind == "postgres" else {}),
+            "CONFORMANCE_DATABASE": database,
             "CONFORMANCE_ONCEWARD": balancer.url,
             "CONFORMANCE_TOKEN": config.WORKER_TOKEN,
             "CONFORMANCE_PROVIDER": sandbox.provider.url,
@@ -58,18 +58,17 @@ async def start_world(binary: Path, command: list[str], folder: Path) -> AsyncIt
         yield World(app, node, balancer, sandbox, database)
 
 
-async def _new_database(stack: contextlib.AsyncExitStack, folder: Path) -> str:
-    server = os.environ.get("ONCEWARD_TEST_POSTGRES") or await _start_postgres(stack, folder)
-    name = f"conformance_{secrets.token_hex(4)}"
-    postgres.query(server, f"CREATE DATABASE {name}")
-    stack.callback(postgres.query, server, f"DROP DATABASE {name} WITH (FORCE)")
-    database = urlsplit(server)._replace(path=name).geturl()
+async def _new_database(
+    stack: contextlib.AsyncExitStack, kind: databases.Kind, folder: Path
+) -> str:
+    server = os.environ.get(f"ONCEWARD_TEST_{kind.upper()}") or await _start(stack, kind, folder)
+    database = stack.enter_context(databases.temporary(server, "conformance"))
     # No unique index, so that only the library stands between a duplicate and a second row.
-    postgres.query(database, "CREATE TABLE writes (id text NOT NULL)")
+    databases.query(database, "CREATE TABLE writes (id text NOT NULL)")
     return database
 
 
-def _connection_variables(database: str) -> dict[str, str]:
+def _libpq_variables(database: str) -> dict[str, str]:
     url = urlsplit(database)
     return {
         "PGHOST": url.hostname or "",
@@ -80,9 +79,9 @@ def _connection_variables(database: str) -> dict[str, str]:
     }
 
 
-async def _start_postgres(stack: contextlib.AsyncExitStack, folder: Path) -> str:
-    server = Postgres(folder, folder / "postgres.log")
+async def _start(stack: contextlib.AsyncExitStack, kind: databases.Kind, folder: Path) -> str:
+    server = DATABASES[kind](folder, folder / f"{kind}.log")
     await server.initialise()
     stack.push_async_callback(server.stop)
     await server.start()
-    return server.url("postgres")
+    return (mysql.url if kind == "mysql" else postgres.url)(server.port)

@@ -12,12 +12,30 @@ from drill.balancer import Balancer, Trap
 from drill.deployment import Node
 from drill.errors import Mismatch, expect
 from drill.sandbox import Sandbox
-from rig.servers import postgres
+from rig import databases
 from rig.waiting import poll_async
 
 from .app import App
 
 WAIT_LIMIT_SECONDS = 45
+STATEMENTS: dict[str, dict[databases.Kind, str]] = {
+    "balance": {
+        "postgres": "SELECT onceward.balance('{account}')",
+        "mysql": "CALL onceward_balance('{account}')",
+    },
+    "effect keys": {
+        "postgres": "SELECT key FROM onceward.effects",
+        "mysql": "SELECT `key` FROM onceward_effects",
+    },
+    "newest request key": {
+        "postgres": "SELECT key FROM onceward.request_keys ORDER BY created_at DESC LIMIT 1",
+        "mysql": "SELECT `key` FROM onceward_request_keys ORDER BY created_at DESC LIMIT 1",
+    },
+    "fingerprints": {
+        "postgres": "SELECT key, encode(fingerprint, 'hex') FROM onceward.request_keys",
+        "mysql": "SELECT `key`, lower(hex(fingerprint)) FROM onceward_request_keys",
+    },
+}
 
 
 def new_id() -> str:
@@ -83,7 +101,11 @@ class World:
         await eventually("the handlers reached the provider", have_all, True)
 
     async def query(self, sql: str) -> list[list[str]]:
-        return await asyncio.to_thread(postgres.query, self.database, sql)
+        return await asyncio.to_thread(databases.query, self.database, sql)
+
+    async def read(self, name: str, **values: str) -> list[list[str]]:
+        """Runs one of `STATEMENTS`."""
+        return await self.query(STATEMENTS[name][databases.kind_of(self.database)].format(**values))
 
     async def effects(self, name: str) -> list[dict[str, Any]]:
         page = await self.node.ports["admin"].json("GET", f"/v1/effects?event_id={name}")

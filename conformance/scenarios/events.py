@@ -12,7 +12,7 @@ def _entry(account: str, event_id: str, amount: int) -> dict[str, object]:
 
 
 async def _expect_balance(world: World, account: str, balance: int) -> None:
-    rows = await world.query(f"SELECT onceward.balance('{account}')")
+    rows = await world.read("balance", account=account)
     expect("the balance", int(rows[0][0]), balance)
 
 

@@ -19,7 +19,7 @@ async def effect_keys(world: World) -> None:
     await world.enqueue(
         *(effect(v["type"], v["event_id"], recipient=v["recipient"] or None) for v in vectors)
     )
-    stored = {key for (key,) in await world.query("SELECT key FROM onceward.effects")}
+    stored = {key for (key,) in await world.read("effect keys")}
     expect("missing keys", {vector["key"] for vector in vectors} - stored, set())
 
 
@@ -33,8 +33,7 @@ async def request_keys(world: World) -> None:
         if vector["key"] is None:
             expect(vector["name"], answer.problem, (400, "key_invalid"))
         else:
-            latest = "SELECT key FROM onceward.request_keys ORDER BY created_at DESC LIMIT 1"
-            found = answer.status, await world.query(latest)
+            found = answer.status, await world.read("newest request key")
             expect(vector["name"], found, (201, [[vector["key"]]]))
         await world.expect_acts(name, int(vector["key"] is not None))
 
@@ -47,7 +46,7 @@ async def fingerprints(world: World) -> None:
             bytes.fromhex(vector["body_hex"]) if "body_hex" in vector else vector["body"].encode()
         )
         await world.app.call(vector["method"], vector["target"], headers, body)
-    rows = await world.query("SELECT key, encode(fingerprint, 'hex') FROM onceward.request_keys")
+    rows = await world.read("fingerprints")
     stored = {row[0]: row[1] for row in rows}
     wrong = [v["name"] for name, v in vectors.items() if stored.get(name) != v["fingerprint"]]
     expect("wrong fingerprints", wrong, [])

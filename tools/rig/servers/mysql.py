@@ -43,7 +43,7 @@ def initialise(folder: Path, flavour: Flavour = "mysql") -> None:
 
 
 def spec(folder: Path, port: int, flavour: Flavour = "mysql", **settings: str | int) -> ProcessSpec:
-    own_settings = {
+    own_settings: dict[Flavour, dict[str, str | int]] = {
         "mysql": {"mysqlx": "OFF"},
         # These are MySQL's defaults. The character set is also that of MariaDB 11.6 and later.
         "mariadb": {"log_bin": "binlog", "sync_binlog": 1, "character_set_server": "utf8mb4"},
@@ -85,7 +85,12 @@ def query(database_url: str, script: str) -> list[list[str]]:
     client: Command = [
         programs.find("mysql"),
         "--no-defaults",
-        *("--batch", "--raw", "--skip-column-names", "--default-character-set=utf8mb4"),
+        *(
+            "--batch",
+            "--raw",
+            "--skip-column-names",
+            "--default-character-set=utf8mb4",
+        ),
         *(f"--host={parts.hostname}", f"--port={parts.port}", f"--user={parts.username}"),
         parts.path.removeprefix("/"),
     ]

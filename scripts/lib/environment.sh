@@ -17,6 +17,8 @@ skip_options=()
 mark_unavailable() {
   say "The $1 tests will be skipped: $2"
   skip_options+=(--skip "$1")
+  # For the tests of the other languages.
+  export ONCEWARD_TEST_UNAVAILABLE="${ONCEWARD_TEST_UNAVAILABLE:-} $1"
   unset "ONCEWARD_TEST_$(tr '[:lower:]' '[:upper:]' <<<"$1")"
 }
 

@@ -29,7 +29,11 @@
       <!-- The migrations exist once, in the Rust crate. -->
       <resource>
         <directory>../../../crates/onceward/src/store/postgres/schema</directory>
-        <targetPath>dev/onceward/schema</targetPath>
+        <targetPath>dev/onceward/sql/postgres</targetPath>
+      </resource>
+      <resource>
+        <directory>../../../crates/onceward/src/store/mysql/schema</directory>
+        <targetPath>dev/onceward/sql/mysql</targetPath>
       </resource>
     </resources>
   </build>

@@ -15,6 +15,11 @@ public interface CurrentTransaction {
         return connection();
     }
 
+    /** Keeps the transaction's writes from committing. Called when a write has failed on MySQL, which undoes only that. */
+    default void abort() throws SQLException {
+        connection().rollback();
+    }
+
     /** The W3C {@code traceparent} and {@code tracestate}, by those names, to store with the effects that are enqueued now. */
     default Map<String, String> traceContext() {
         return Map.of();

@@ -1,6 +1,6 @@
 package dev.onceward;
 
-import java.time.ZoneOffset;
+import dev.onceward.sql.Routine;
 import java.util.Map;
 import tools.jackson.databind.ObjectMapper;
 
@@ -32,18 +32,14 @@ public final class Effects {
     public boolean enqueue(Effect effect) {
         String type = typeOf(effect);
         Map<String, String> trace = transaction.traceContext();
-        String result = Functions.call(
-                transaction,
-                String.class,
-                "enqueue(?, ?, ?::jsonb, ?, ?, ?::timestamptz, ?, ?)",
-                type,
-                effect.eventId(),
-                Text.storable("payload", mapper.writeValueAsString(effect.payload())),
-                effect.recipient(),
-                effect.orderingKey(),
-                effect.notBefore() == null ? null : effect.notBefore().atOffset(ZoneOffset.UTC),
-                trace.get("traceparent"),
-                trace.get("tracestate"));
+        String payload = Text.storable("payload", mapper.writeValueAsString(effect.payload()));
+        Routine enqueue = new Routine("enqueue", type, effect.eventId(), new Routine.Json(payload))
+                .with("recipient", effect.recipient())
+                .with("ordering_key", effect.orderingKey())
+                .with("not_before", effect.notBefore())
+                .with("traceparent", trace.get("traceparent"))
+                .with("tracestate", trace.get("tracestate"));
+        String result = Functions.write(transaction, enqueue, row -> row.getString(1));
         return switch (result) {
             case "created" -> {
                 transaction.enqueued();

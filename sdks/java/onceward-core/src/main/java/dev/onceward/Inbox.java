@@ -1,5 +1,6 @@
 package dev.onceward;
 
+import dev.onceward.sql.Routine;
 import java.time.Duration;
 import java.util.Locale;
 import tools.jackson.databind.json.JsonMapper;
@@ -35,16 +36,17 @@ public final class Inbox {
 
     /** Like {@link #receive(String, Object)}, but the id is forgotten after {@code keepFor}, unless that is null. */
     public boolean receive(String consumer, Object eventId, Duration keepFor) {
-        return Functions.call(
-                transaction, Boolean.class, "receive(?, ?, ?::interval)", consumer, idOf(eventId), interval(keepFor));
+        Routine receive = new Routine("receive", consumer, idOf(eventId)).with("keep_for", keepFor);
+        return Functions.write(transaction, receive, row -> row.getBoolean(1));
     }
 
     /**
      * Call this last before the commit of a new event. It closes the event's record if it was set aside before. It
-     * throws if the transaction has failed, where PostgreSQL would silently turn the commit into a rollback.
+     * throws if the transaction has failed, where PostgreSQL would silently turn the commit into a rollback, and MySQL
+     * would commit what followed a deadlock.
      */
     public void confirm(String consumer, Object eventId) {
-        Functions.call(transaction, Boolean.class, "confirm(?, ?)", consumer, idOf(eventId));
+        Functions.write(transaction, new Routine("confirm", consumer, idOf(eventId)), row -> null);
     }
 
     /**
@@ -54,20 +56,12 @@ public final class Inbox {
      * @return false if another delivery has marked the event meanwhile, so that nothing was kept
      */
     public boolean setAside(FailedEvent event, Duration keepFor) {
-        return Functions.call(
-                transaction,
-                Boolean.class,
-                "set_aside(?, ?, ?, ?, ?, ?::jsonb, ?::interval)",
-                event.consumer(),
-                event.eventId(),
-                event.state().name().toLowerCase(Locale.ROOT),
-                event.reason().replace('\0', '\uFFFD'),
-                event.body(),
-                JsonMapper.shared().writeValueAsString(StoredHeaders.of(event.headers())),
-                interval(keepFor));
-    }
-
-    private static String interval(Duration duration) {
-        return duration == null ? null : duration.toMillis() + " milliseconds";
+        String state = event.state().name().toLowerCase(Locale.ROOT);
+        String reason = event.reason().replace('\0', '\uFFFD');
+        String headers = JsonMapper.shared().writeValueAsString(StoredHeaders.of(event.headers()));
+        Routine setAside = new Routine("set_aside", event.consumer(), event.eventId(), state, reason, event.body())
+                .with("headers", new Routine.Json(headers))
+                .with("keep_for", keepFor);
+        return Functions.write(transaction, setAside, row -> row.getBoolean(1));
     }
 }

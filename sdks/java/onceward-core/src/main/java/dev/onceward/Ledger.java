@@ -1,9 +1,9 @@
 package dev.onceward;
 
+import dev.onceward.sql.Routine;
 import java.math.BigDecimal;
 import java.time.Instant;
-import java.time.OffsetDateTime;
-import java.time.ZoneOffset;
+import java.util.Objects;
 
 /**
  * Changes balances in the application's transaction. Event ids, accounts and subjects are each a {@code String}, a
@@ -32,7 +32,7 @@ public final class Ledger {
 
     private final CurrentTransaction transaction;
     private final String unit;
-    private final OffsetDateTime expiresAt;
+    private final Instant expiresAt;
     private final String memo;
 
     /** A ledger in the unit {@code points}. */
@@ -40,7 +40,7 @@ public final class Ledger {
         this(transaction, "points", null, null);
     }
 
-    private Ledger(CurrentTransaction transaction, String unit, OffsetDateTime expiresAt, String memo) {
+    private Ledger(CurrentTransaction transaction, String unit, Instant expiresAt, String memo) {
         this.transaction = transaction;
         this.unit = unit;
         this.expiresAt = expiresAt;
@@ -54,7 +54,7 @@ public final class Ledger {
 
     /** A ledger whose credits expire at this time. For a refund, it is the new expiry of points that have expired. */
     public Ledger expiringAt(Instant time) {
-        return new Ledger(transaction, unit, time.atOffset(ZoneOffset.UTC), memo);
+        return new Ledger(transaction, unit, Objects.requireNonNull(time), memo);
     }
 
     /** A ledger whose entries have this note, for statements. */
@@ -64,7 +64,7 @@ public final class Ledger {
 
     /** Gives this ledger's unit from 1 to 9 decimal places, before it is used. Declaring the same again does nothing. */
     public void declareDecimals(int decimals) {
-        call("declare_unit(?, ?)::text", unit, decimals);
+        call(new Routine("declare_unit", unit, decimals));
     }
 
     /** See {@link #post(String, Object, Object, BigDecimal)}. */
@@ -82,15 +82,10 @@ public final class Ledger {
     public boolean post(String type, Object eventId, Object account, BigDecimal amount) {
         String id = Text.id("event id", eventId);
         String owner = Text.id("account", account);
-        String result = call(
-                "post(?, ?, ?, ?, ?, ?::timestamptz, ?)",
-                Text.id("entry type", type),
-                id,
-                owner,
-                amount,
-                unit,
-                expiresAt,
-                memo);
+        String result = call(new Routine("post", Text.id("entry type", type), id, owner, amount)
+                .with("unit", unit)
+                .with("expires_at", expiresAt)
+                .with("memo", memo));
         return isPosted(
                 result, entry(type, id), "%s %s would overdraw %s".formatted(amount.toPlainString(), unit, owner));
     }
@@ -107,15 +102,10 @@ public final class Ledger {
         }
         String id = Text.id("event id", eventId);
         String giver = Text.id("account", from);
-        String result = call(
-                "transfer(?, ?, ?, ?, ?, ?, ?)",
-                Text.id("entry type", type),
-                id,
-                giver,
-                Text.id("account", to),
-                amount,
-                unit,
-                memo);
+        String result =
+                call(new Routine("transfer", Text.id("entry type", type), id, giver, Text.id("account", to), amount)
+                        .with("unit", unit)
+                        .with("memo", memo));
         return isPosted(
                 result, entry(type, id), "%s %s would overdraw %s".formatted(amount.toPlainString(), unit, giver));
     }
@@ -134,15 +124,10 @@ public final class Ledger {
     public boolean refund(String type, Object eventId, String ofType, Object ofEventId, BigDecimal amount) {
         String id = Text.id("event id", eventId);
         String ofId = Text.id("event id", ofEventId);
-        String result = call(
-                "refund(?, ?, ?, ?, ?, ?::timestamptz, ?)",
-                Text.id("entry type", type),
-                id,
-                Text.id("entry type", ofType),
-                ofId,
-                amount,
-                expiresAt,
-                memo);
+        String result =
+                call(new Routine("refund", Text.id("entry type", type), id, Text.id("entry type", ofType), ofId, amount)
+                        .with("expires_at", expiresAt)
+                        .with("memo", memo));
         if (result.equals("missing")) {
             throw new MissingEntryException(entry(ofType, ofId) + " has not been posted.");
         }
@@ -151,7 +136,7 @@ public final class Ledger {
 
     /** Undoes what is left of a post or a transfer, once, whatever its unit. */
     public Reversed reverse(String type, Object eventId) {
-        String result = call("reverse(?, ?)", Text.id("entry type", type), Text.id("event id", eventId));
+        String result = call(new Routine("reverse", Text.id("entry type", type), Text.id("event id", eventId)));
         return switch (result) {
             case "posted" -> Reversed.POSTED;
             case "duplicate" -> Reversed.DUPLICATE;
@@ -172,8 +157,9 @@ public final class Ledger {
      * @throws ConflictException if the same run gave the subject another total
      */
     public Recomputed recompute(Object account, Object subject, long run, BigDecimal total) {
-        String result = call(
-                "recompute(?, ?, ?, ?, ?)", Text.id("account", account), Text.id("subject", subject), run, total, unit);
+        String result =
+                call(new Routine("recompute", Text.id("account", account), Text.id("subject", subject), run, total)
+                        .with("unit", unit));
         return switch (result) {
             case "posted" -> Recomputed.POSTED;
             case "unchanged" -> Recomputed.UNCHANGED;
@@ -187,18 +173,14 @@ public final class Ledger {
 
     /** The balance, which is 0 for an account with no entries. A read-only transaction will do. */
     public long balance(Object account) {
-        return Functions.call(
-                transaction::connectionToRead, Long.class, "balance(?, ?)", Text.id("account", account), unit);
+        Routine balance = new Routine("balance", Text.id("account", account)).with("unit", unit);
+        return Functions.read(transaction, balance, row -> row.getLong(1));
     }
 
     /** The {@link #balance}, for a unit with decimal places. */
     public BigDecimal exactBalance(Object account) {
-        return Functions.call(
-                transaction::connectionToRead,
-                BigDecimal.class,
-                "exact_balance(?, ?)",
-                Text.id("account", account),
-                unit);
+        Routine balance = new Routine("exact_balance", Text.id("account", account)).with("unit", unit);
+        return Functions.read(transaction, balance, row -> row.getBigDecimal(1));
     }
 
     private static boolean isPosted(String result, String entry, String whyRefused) {
@@ -211,8 +193,8 @@ public final class Ledger {
         };
     }
 
-    private String call(String call, Object... arguments) {
-        return Functions.call(transaction, String.class, call, arguments);
+    private String call(Routine routine) {
+        return Functions.write(transaction, routine, row -> row.getString(1));
     }
 
     private static String entry(String type, String eventId) {

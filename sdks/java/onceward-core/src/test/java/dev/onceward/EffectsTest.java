@@ -2,7 +2,9 @@ package dev.onceward;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.InstanceOfAssertFactories.STRING;
 
+import dev.onceward.fixtures.Server;
 import java.math.BigDecimal;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -11,8 +13,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
 import tools.jackson.databind.json.JsonMapper;
 
+@ParameterizedClass
+@MethodSource(Server.ALL)
 class EffectsTest extends InTransaction {
     record Point(BigDecimal amount, long member) {}
 
@@ -34,10 +40,10 @@ class EffectsTest extends InTransaction {
                 .isInstanceOf(ConflictException.class);
         assertThat(db.count("onceward.effects WHERE type = 'point'")).isZero();
         connection.commit();
-        assertThat(
-                        db.rows(
-                                "SELECT key, payload->>'amount', payload->>'member' FROM onceward.effects WHERE type = 'point'"))
-                .containsExactly("point:7|12345678901234567890.1234567890120|9223372036854775807");
+        assertThat(db.rows("SELECT e.key, payload FROM onceward.effects e WHERE type = 'point'"))
+                .singleElement(STRING)
+                .startsWith("point:7|")
+                .contains("12345678901234567890.1234567890120", "9223372036854775807");
     }
 
     @Test
@@ -50,9 +56,11 @@ class EffectsTest extends InTransaction {
                 .withOrderingKey("m-1")
                 .withNotBefore(Instant.parse("2099-01-02T03:04:05Z")));
         connection.commit();
-        assertThat(db.rows("""
-                SELECT type, recipient, ordering_key, payload->>'to', due_at = '2099-01-02T03:04:05Z'
-                FROM onceward.effects WHERE event_id = ? ORDER BY id""", id.toString())).containsExactly("mail||null|민아'; --|f", "letter|5|m-1|b|t");
+        String rows = """
+                SELECT k.type, recipient, k.ordering_key, replace(concat(payload), ': ', ':'), nullif(due_at - created_at, 0) + created_at
+                FROM onceward.effect_keys k JOIN onceward.effect_queue USING (id) WHERE event_id = ? ORDER BY id""";
+        assertThat(db.rows(rows, id.toString()))
+                .containsExactly("mail||null|{\"to\":\"민아'; --\"}|null", "letter|5|m-1|{\"to\":\"b\"}|4071006245000");
         assertThatThrownBy(() -> effects.enqueue(id, Map.of())).hasMessageContaining("No effect type is known");
     }
 

@@ -5,11 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onceward.FailedEvent.State;
+import dev.onceward.fixtures.Server;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
 
+@ParameterizedClass
+@MethodSource(Server.ALL)
 class InboxTest extends InTransaction {
     private final Inbox inbox = new Inbox(() -> connection);
 
@@ -66,7 +71,8 @@ class InboxTest extends InTransaction {
         assertThat(inbox.receive("a", "poor")).isFalse();
         connection.commit();
 
-        String forget = "SELECT onceward.forget_refusal('a', 'poor', 'mina', 'topped up')";
+        String forget =
+                (db.isPostgres() ? "SELECT" : "CALL") + " onceward.forget_refusal('a', 'poor', 'mina', 'topped up')";
         db.execute(forget);
         assertThat(inbox.receive("a", "poor")).isTrue();
         connection.commit();

@@ -3,11 +3,16 @@ package dev.onceward;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceward.fixtures.Server;
 import java.math.BigDecimal;
 import java.sql.SQLException;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
 
+@ParameterizedClass
+@MethodSource(Server.ALL)
 class LedgerTest extends InTransaction {
     private final Ledger ledger = new Ledger(() -> connection);
 

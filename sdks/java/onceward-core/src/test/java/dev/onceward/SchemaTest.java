@@ -3,6 +3,7 @@ package dev.onceward;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onceward.fixtures.Server;
 import dev.onceward.fixtures.TestDatabase;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
@@ -19,6 +20,8 @@ import java.util.concurrent.Future;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.postgresql.ds.PGSimpleDataSource;
 
 class SchemaTest {
@@ -36,6 +39,38 @@ class SchemaTest {
     void manyInstancesMigrateAtOnceWhateverTheDefaultIsolation() throws Exception {
         db.execute("ALTER DATABASE " + db.rows("SELECT current_database()").get(0)
                 + " SET default_transaction_isolation = 'serializable'");
+        migrateTogether(schema);
+        assertThat(db.count("onceward.migrations")).isEqualTo(Migrations.all().size());
+    }
+
+    @ParameterizedTest
+    @MethodSource(Server.MYSQL_AND_MARIADB)
+    void onMysqlManyInstancesFinishAMigrationThatWasCutShort(Server server) throws Exception {
+        try (TestDatabase mysql = new TestDatabase(server)) {
+            Schema onMysql = new Schema(mysql.dataSource());
+            assertThatThrownBy(onMysql::check).hasMessageContainingAll("schema is missing", "Migrations --mysql 0");
+            onMysql.migrate();
+            mysql.execute("DELETE FROM onceward.migrations");
+            mysql.execute("DROP PROCEDURE onceward.sweep");
+            assertThatThrownBy(onMysql::check).hasMessageContaining("schema is missing");
+
+            migrateTogether(onMysql);
+            onMysql.check();
+            mysql.execute("INSERT INTO onceward.event_marks (consumer, event_id, accepted_at, accepted_by, expires_at)"
+                    + " VALUES ('c', 'expired', 0, 0, 1), ('c', 'for ever', 0, 0, NULL)");
+            assertThat(onMysql.sweep()).isFalse();
+            assertThat(mysql.rows("SELECT event_id FROM onceward.event_marks")).containsExactly("for ever");
+        }
+    }
+
+    @Test
+    void theMigrationsForMysqlAreThoseOfTheBinary() throws Exception {
+        assertThat(Migrations.allForMysql())
+                .isEqualTo(Binary.json("migrate", "--print", "--database", "mysql://127.0.0.1/unused")
+                        .findValuesAsString("sql"));
+    }
+
+    private static void migrateTogether(Schema schema) throws Exception {
         CyclicBarrier together = new CyclicBarrier(6);
         Callable<Void> start = () -> {
             together.await();
@@ -47,7 +82,6 @@ class SchemaTest {
             started.get();
         }
         threads.shutdown();
-        assertThat(db.count("onceward.migrations")).isEqualTo(Migrations.all().size());
     }
 
     @Test
@@ -96,10 +130,10 @@ class SchemaTest {
 
     @Test
     void anotherKindOfDatabaseIsNamed() throws SQLException {
-        DatabaseMetaData mysql = answering(DatabaseMetaData.class, null, "getDatabaseProductName", "MySQL");
-        Connection connection = answering(Connection.class, db.dataSource().getConnection(), "getMetaData", mysql);
+        DatabaseMetaData oracle = answering(DatabaseMetaData.class, null, "getDatabaseProductName", "Oracle");
+        Connection connection = answering(Connection.class, db.dataSource().getConnection(), "getMetaData", oracle);
         Schema elsewhere = new Schema(answering(DataSource.class, null, "getConnection", connection));
-        assertThatThrownBy(elsewhere::migrate).hasMessageContaining("needs PostgreSQL, but the database is MySQL");
+        assertThatThrownBy(elsewhere::migrate).hasMessageContaining("but the database is Oracle");
     }
 
     @Test

@@ -1,5 +1,7 @@
 package dev.onceward.requests;
 
+import dev.onceward.sql.Dialect;
+import dev.onceward.sql.SqlErrors;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -17,10 +19,15 @@ public final class Claim implements Admission {
         this.renewing = store.repeat(lease.dividedBy(3), key, connection -> key.renew(connection, lease));
     }
 
+    /** Call this first in the handler's transaction. On MySQL, {@link #completeIn} fails without it. */
+    public void beginIn(Connection transaction) throws SQLException {
+        Dialect.of(transaction).watch(transaction);
+    }
+
     /**
      * Saves a 2xx or 3xx answer in the handler's transaction. Make this its last statement, because PostgreSQL answers
-     * the COMMIT of a failed transaction as if it had worked. Commit only on {@link Ending#SAVED}, and call
-     * {@link #release} unless the commit is confirmed.
+     * the COMMIT of a failed transaction as if it had worked, and MySQL commits what followed a deadlock. Commit only on
+     * {@link Ending#SAVED}, and call {@link #release} unless the commit is confirmed.
      *
      * @throws ProblemException if the database is unavailable
      * @throws SQLException if the transaction has failed
@@ -28,9 +35,11 @@ public final class Claim implements Admission {
     public Ending completeIn(Connection transaction, Answer answer) throws SQLException {
         renewing.cancel(false);
         try {
-            return key.complete(transaction, answer, false);
+            Ending ending = key.complete(transaction, answer, false);
+            Dialect.of(transaction).checkWatch(transaction);
+            return ending;
         } catch (SQLException e) {
-            if (KeyStore.isOutage(e)) {
+            if (SqlErrors.isOutage(e)) {
                 throw ProblemException.storeUnavailable(e);
             }
             throw e;

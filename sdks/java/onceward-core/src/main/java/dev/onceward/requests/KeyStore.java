@@ -1,10 +1,11 @@
 package dev.onceward.requests;
 
+import dev.onceward.sql.OwnTransaction;
+import dev.onceward.sql.OwnTransaction.Work;
+import dev.onceward.sql.SqlErrors;
 import java.lang.System.Logger.Level;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLTransientConnectionException;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Future;
@@ -16,16 +17,9 @@ import javax.sql.DataSource;
 /** Writes to request keys that are no part of a handler's transaction: now, repeatedly, or until they succeed. */
 final class KeyStore implements AutoCloseable {
     private static final System.Logger LOG = System.getLogger(KeyStore.class.getName());
-    /** Racing claims rely on READ COMMITTED. A frozen process must not keep its locks, or wait for another's. */
-    private static final String SETTINGS = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
-            + " SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL lock_timeout = '5s'";
-
+    private static final Duration LOCK_WAIT = Duration.ofSeconds(5);
     private static final int NETWORK_TIMEOUT_MILLIS = 10_000;
     private static final Duration RETRY_FOR = Duration.ofHours(1);
-
-    interface Write<T> {
-        T to(Connection connection) throws SQLException;
-    }
 
     private final DataSource dataSource;
     // Apart, so that a backlog of retries cannot delay a renewal.
@@ -37,22 +31,14 @@ final class KeyStore implements AutoCloseable {
     }
 
     /** In a transaction, because a statement under autocommit may commit long after its sender has given up. */
-    <T> T write(Write<T> write) throws SQLException {
-        try (Connection connection = dataSource.getConnection();
-                Statement statement = connection.createStatement()) {
-            boolean autoCommit = connection.getAutoCommit();
+    <T> T write(Work<T> write) throws SQLException {
+        try (Connection connection = dataSource.getConnection()) {
             int networkTimeout = connection.getNetworkTimeout();
             connection.setNetworkTimeout(Runnable::run, NETWORK_TIMEOUT_MILLIS);
-            connection.setAutoCommit(false);
             try {
-                statement.execute(SETTINGS);
-                T result = write.to(connection);
-                connection.commit();
-                return result;
+                return OwnTransaction.run(connection, LOCK_WAIT, write);
             } finally {
                 if (!connection.isClosed()) {
-                    connection.rollback();
-                    connection.setAutoCommit(autoCommit);
                     connection.setNetworkTimeout(Runnable::run, networkTimeout);
                 }
             }
@@ -60,7 +46,7 @@ final class KeyStore implements AutoCloseable {
     }
 
     /** Empty if the write failed. It is then retried in the background. */
-    <T> Optional<T> writeOrRetry(Object request, Write<T> write) {
+    <T> Optional<T> writeOrRetry(Object request, Work<T> write) {
         try {
             return Optional.of(write(write));
         } catch (SQLException e) {
@@ -71,11 +57,11 @@ final class KeyStore implements AutoCloseable {
     }
 
     /** No claim succeeds in an outage, so only requests that were running when it began can be waiting here. */
-    void retry(Object request, Write<?> write) {
+    void retry(Object request, Work<?> write) {
         retryUntil(System.nanoTime() + RETRY_FOR.toNanos(), request, write);
     }
 
-    Future<?> repeat(Duration period, Object request, Write<?> renewal) {
+    Future<?> repeat(Duration period, Object request, Work<?> renewal) {
         Runnable once = () -> {
             try {
                 write(renewal);
@@ -86,23 +72,18 @@ final class KeyStore implements AutoCloseable {
         return renewals.scheduleWithFixedDelay(once, period.toNanos(), period.toNanos(), TimeUnit.NANOSECONDS);
     }
 
-    static boolean isOutage(SQLException e) {
-        return e instanceof SQLTransientConnectionException
-                || String.valueOf(e.getSQLState()).matches("(08|53|57|55P03|25006|25P03).*");
-    }
-
     @Override
     public void close() {
         renewals.shutdownNow();
         retries.shutdownNow();
     }
 
-    private void retryUntil(long giveUpAt, Object request, Write<?> write) {
+    private void retryUntil(long giveUpAt, Object request, Work<?> write) {
         Runnable once = () -> {
             try {
                 write(write);
             } catch (SQLException e) {
-                if (isOutage(e) && System.nanoTime() - giveUpAt < 0) {
+                if ((SqlErrors.isOutage(e) || SqlErrors.isContention(e)) && System.nanoTime() - giveUpAt < 0) {
                     retryUntil(giveUpAt, request, write);
                 } else {
                     LOG.log(Level.ERROR, "Gave up recording the result of " + request + "; it may show as unknown", e);

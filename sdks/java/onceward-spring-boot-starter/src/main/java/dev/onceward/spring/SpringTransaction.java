@@ -51,6 +51,12 @@ final class SpringTransaction implements CurrentTransaction {
                         + " transaction manager."));
     }
 
+    /** After a plain rollback, the writes that follow would commit. */
+    @Override
+    public void abort() {
+        managers.markRollbackOnly();
+    }
+
     @Override
     public Map<String, String> traceContext() {
         return trace.context();

@@ -88,6 +88,13 @@ public final class TransactionManagers implements SmartInitializingSingleton {
                 : Optional.empty();
     }
 
+    void markRollbackOnly() {
+        // Rolling back a transaction that was only joined marks it.
+        own.get().stream()
+                .filter(TransactionManagers::hasTransaction)
+                .forEach(manager -> manager.rollback(manager.getTransaction(MANDATORY)));
+    }
+
     private List<AbstractPlatformTransactionManager> adopt(ObjectProvider<PlatformTransactionManager> all) {
         // Spring Boot makes no JDBC manager once there is one for Kafka.
         boolean onlyKafkas =

@@ -1,60 +1,78 @@
 package dev.onceward.test;
 
+import dev.onceward.sql.Dialect;
 import dev.onceward.worker.Attempt;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import javax.sql.DataSource;
+import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Moves the times of some types' effects. It changes no state, so what follows is still for Onceward to decide. */
 final class Schedule {
-    /** No real wait is half as long. */
-    private static final long PARKED = Duration.ofDays(10_000 * 365).toMillis();
+    /** No real wait is half as long. On MySQL, the views can show no time after the year 9999. */
+    private static final long PARKED = Duration.ofDays(5_000 * 365).toMillis();
 
-    private final JdbcTemplate jdbc;
+    private final JdbcClient jdbc;
     private final TransactionTemplate transaction;
-    private final String[] types;
+    private final List<String> types;
+    private final Dialect dialect;
+    private final String queue;
 
     Schedule(DataSource database, List<String> types) {
-        this.jdbc = new JdbcTemplate(database);
+        this.jdbc = JdbcClient.create(database);
         this.transaction = new TransactionTemplate(new DataSourceTransactionManager(database));
-        this.types = types.toArray(String[]::new);
+        // Under MySQL's default, these updates would lock every row that they read.
+        this.transaction.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
+        this.types = types;
+        this.dialect = new JdbcTemplate(database).execute((ConnectionCallback<Dialect>) Dialect::of);
+        this.queue = dialect.qualified("effect_queue");
     }
 
     /** Ages each effect by what remains of its wait. */
     void skipWaits() {
         unpark(); // In case an earlier run was killed.
-        update("""
-                UPDATE onceward.effect_queue
-                SET due_at = now, sent_at = sent_at - (due_at - now), keyed_at = keyed_at - (due_at - now),
-                    doubt_until = doubt_until - (due_at - now)
-                FROM onceward.now_ms() now
-                WHERE state <> 'sending' AND due_at > now AND type = ANY (?)
-                """, (Object) types);
+        // MySQL assigns from left to right, so due_at comes last.
+        update(jdbc.sql("""
+                        UPDATE %s
+                        SET sent_at = sent_at - (due_at - :now), keyed_at = keyed_at - (due_at - :now),
+                            doubt_until = doubt_until - (due_at - :now), due_at = :now
+                        WHERE state <> 'sending' AND due_at > :now AND type IN (:types)
+                        """.formatted(queue)).param("now", now()).param("types", types));
     }
 
     /** Puts off the effect's next call until {@link #unpark}, since a random backoff can be as short as nothing. */
     void park(Attempt made) {
-        update("""
-                UPDATE onceward.effect_queue SET due_at = due_at + ?
-                WHERE id IN (
-                    SELECT id FROM onceward.effects
-                    WHERE type = ? AND event_id = ? AND recipient = coalesce(?, ''))
-                """, PARKED, made.type(), made.eventId(), made.recipient());
+        update(jdbc.sql("""
+                        UPDATE %s SET due_at = due_at + ?
+                        WHERE id IN (SELECT id FROM %s WHERE type = ? AND event_id = ? AND recipient = ?)
+                        """.formatted(queue, dialect.qualified("effect_keys")))
+                .params(PARKED, made.type(), made.eventId(), Objects.toString(made.recipient(), "")));
     }
 
     void unpark() {
-        update("UPDATE onceward.effect_queue SET due_at = due_at - ? WHERE due_at > ?", PARKED, PARKED / 2);
+        update(jdbc.sql("UPDATE " + queue + " SET due_at = due_at - ? WHERE due_at > ?")
+                .params(PARKED, PARKED / 2));
     }
 
     boolean anyDue() {
-        String due = "SELECT FROM onceward.effect_queue WHERE due_at <= onceward.now_ms() AND type = ANY (?)";
-        return jdbc.queryForObject("SELECT EXISTS (" + due + ")", Boolean.class, (Object) types);
+        return jdbc.sql("SELECT EXISTS (SELECT 1 FROM " + queue + " WHERE due_at <= :now AND type IN (:types))")
+                .param("now", now())
+                .param("types", types)
+                .query(Boolean.class)
+                .single();
     }
 
-    private void update(String sql, Object... arguments) {
-        transaction.executeWithoutResult(status -> jdbc.update(sql, arguments));
+    private long now() {
+        return jdbc.sql("SELECT " + dialect.clock()).query(Long.class).single();
+    }
+
+    private void update(JdbcClient.StatementSpec statement) {
+        transaction.executeWithoutResult(status -> statement.update());
     }
 }

@@ -1,15 +1,26 @@
 package dev.onceward.test;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.onceward.Effect;
 import dev.onceward.Effects;
+import dev.onceward.sql.Dialect;
 import dev.onceward.worker.Attempt;
 import dev.onceward.worker.Outcome;
 import dev.onceward.worker.Result;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import javax.sql.DataSource;
-import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.core.ConnectionCallback;
+import org.springframework.jdbc.core.JdbcTemplate;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.ObjectReader;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -20,13 +31,13 @@ public final class TestEffects {
     private static final int MAX_LISTED = 100_000;
     private static final int MAX_QUOTED = 20;
 
-    private final JdbcClient jdbc;
+    private final JdbcTemplate jdbc;
     private final JsonMapper mapper;
     private final Effects effects;
     private final DueCalls due;
 
     TestEffects(DataSource database, JsonMapper mapper, Effects effects, DueCalls due) {
-        this.jdbc = JdbcClient.create(database);
+        this.jdbc = new JdbcTemplate(database);
         this.mapper = mapper;
         this.effects = effects;
         this.due = due;
@@ -46,10 +57,7 @@ public final class TestEffects {
     public EnqueuedEffect assertEnqueued(Effect expected) {
         EnqueuedEffect found = find(expected).orElseThrow(() -> missing(expected));
         String payload = mapper.writeValueAsString(expected.payload());
-        if (!jdbc.sql("SELECT coalesce(?::jsonb = ?::jsonb, false)")
-                .params(payload, found.payload())
-                .query(Boolean.class)
-                .single()) {
+        if (found.payload() == null || !isSameJson(payload, found.payload())) {
             throw new AssertionError(found.key() + " has the payload " + found.payload() + ", not " + payload);
         }
         if (!Objects.equals(found.orderingKey(), expected.orderingKey())) {
@@ -107,13 +115,39 @@ public final class TestEffects {
     }
 
     private List<EnqueuedEffect> select(String condition, Object... arguments) {
-        return jdbc.sql("""
-                        SELECT key, type, event_id, nullif(recipient, '') AS recipient, ordering_key,
-                            upper(state) AS state, attempts, last_error, payload::text, response::text
-                        FROM onceward.effects WHERE %s ORDER BY id LIMIT %d
-                        """.formatted(condition, MAX_LISTED))
-                .params(arguments)
-                .query(EnqueuedEffect.class)
-                .list();
+        String view = jdbc.execute((ConnectionCallback<Dialect>) Dialect::of).qualified("effects");
+        return jdbc.query(
+                "SELECT * FROM %s WHERE %s ORDER BY id LIMIT %s".formatted(view, condition, MAX_LISTED),
+                (row, number) -> read(row),
+                arguments);
+    }
+
+    private static EnqueuedEffect read(ResultSet row) throws SQLException {
+        String recipient = id(row, "recipient");
+        return new EnqueuedEffect(
+                id(row, "key"),
+                id(row, "type"),
+                id(row, "event_id"),
+                recipient.isEmpty() ? null : recipient,
+                id(row, "ordering_key"),
+                EnqueuedEffect.State.valueOf(row.getString("state").toUpperCase(Locale.ROOT)),
+                row.getLong("attempts"),
+                row.getString("last_error"),
+                row.getString("payload"),
+                row.getString("response"));
+    }
+
+    /** MySQL keeps ids as bytes. */
+    private static String id(ResultSet row, String column) throws SQLException {
+        Object id = row.getObject(column);
+        return id instanceof byte[] bytes ? new String(bytes, UTF_8) : (String) id;
+    }
+
+    /** Whatever the order of the members, and however a number is written. */
+    private static boolean isSameJson(String one, String other) {
+        ObjectReader exact = JsonMapper.shared().reader(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
+        Comparator<JsonNode> byValue = (a, b) ->
+                a.isNumber() && b.isNumber() ? a.decimalValue().compareTo(b.decimalValue()) : a.equals(b) ? 0 : 1;
+        return exact.readTree(one).equals(byValue, exact.readTree(other));
     }
 }

@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.onceward.Effect;
 import dev.onceward.Effects;
 import dev.onceward.fixtures.Sandbox;
+import dev.onceward.fixtures.Server;
 import dev.onceward.fixtures.TestDatabase;
 import dev.onceward.spring.EffectHandler;
 import dev.onceward.spring.EffectLookup;
@@ -21,26 +22,24 @@ import dev.onceward.worker.Outcome;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.test.context.SpringBootTest;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
 import org.springframework.test.annotation.DirtiesContext;
-import org.springframework.test.context.DynamicPropertyRegistry;
-import org.springframework.test.context.DynamicPropertySource;
+import org.springframework.test.context.DynamicPropertyRegistrar;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionTemplate;
 
-@SpringBootTest
+@SpringBootTest(classes = TestEffectsTest.Shop.class, properties = "spring.datasource.hikari.maximum-pool-size=3")
 @DirtiesContext
 class TestEffectsTest {
-    @AutoClose
-    static final TestDatabase DATABASE = new TestDatabase();
-
-    @AutoClose
-    static final Sandbox SANDBOX = new Sandbox();
+    @Autowired
+    Sandbox sandbox;
 
     @Autowired
     TestEffects onceward;
@@ -57,36 +56,51 @@ class TestEffectsTest {
 
     record Mail(int failures) {}
 
+    static class Servers {
+        @Bean
+        Sandbox sandbox() {
+            return new Sandbox();
+        }
+
+        @Bean
+        TestDatabase database(@Value("${shop.on-mysql:false}") boolean onMysql) {
+            return new TestDatabase(onMysql ? Server.mysqlAndMariadb().get(0) : Server.POSTGRES);
+        }
+
+        @Bean
+        DynamicPropertyRegistrar url(TestDatabase database) {
+            return properties -> properties.add("spring.datasource.url", database::jdbcUrl);
+        }
+    }
+
     @SpringBootConfiguration
     @EnableAutoConfiguration
+    @Import(Servers.class)
     static class Shop {
+        @Autowired
+        Sandbox sandbox;
+
         @EffectHandler(type = "point", keyTtl = "24h", rate = "10/s")
         Object give(Point point, Attempt attempt) throws Exception {
-            return SANDBOX.actOnce(attempt.key());
+            return sandbox.actOnce(attempt.key());
         }
 
         @EffectHandler(type = "sms")
         void text(Sms sms, Attempt attempt) throws Exception {
             if (sms.arrives() || attempt.number() > 1) {
-                SANDBOX.act(attempt.key());
+                sandbox.act(attempt.key());
             }
         }
 
         @EffectLookup(type = "sms", after = "1h")
         Finding find(Sms sms, Attempt attempt) throws Exception {
-            return SANDBOX.acts(attempt.key()).isEmpty() ? Finding.absent() : Finding.found();
+            return sandbox.acts(attempt.key()).isEmpty() ? Finding.absent() : Finding.found();
         }
 
         @EffectHandler(type = "mail", retryBase = "1ms")
         Outcome mail(Mail mail, Attempt attempt) {
             return attempt.number() > mail.failures() ? Outcome.applied() : Outcome.notApplied("busy");
         }
-    }
-
-    @DynamicPropertySource
-    static void properties(DynamicPropertyRegistry properties) {
-        properties.add("spring.datasource.url", DATABASE::jdbcUrl);
-        properties.add("spring.datasource.hikari.maximum-pool-size", () -> 3);
     }
 
     @Test
@@ -117,7 +131,7 @@ class TestEffectsTest {
                 Effect.of("order-3", new Point(3)).withOrderingKey("o"));
 
         assertThat(onceward.runDue()).hasSize(3);
-        assertThat(SANDBOX.acts("point:order")).containsExactly("point:order-1", "point:order-2", "point:order-3");
+        assertThat(sandbox.acts("point:order")).containsExactly("point:order-1", "point:order-2", "point:order-3");
         assertThat(onceward.runDue()).isEmpty();
     }
 
@@ -140,7 +154,7 @@ class TestEffectsTest {
         onceward.runDueLosingAnswers();
         assertThat(onceward.runDue()).extracting(Attempt::inDoubt).containsExactly(true);
         assertThat(onceward.assertEnqueued(point).state()).isEqualTo(SUCCEEDED);
-        assertThat(SANDBOX.acts("point:lost")).hasSize(1);
+        assertThat(sandbox.acts("point:lost")).hasSize(1);
     }
 
     @Test
@@ -152,7 +166,7 @@ class TestEffectsTest {
         assertThat(onceward.runDue()).extracting(Attempt::kind).containsExactly(LOOKUP, LOOKUP);
         assertThat(onceward.enqueued("sms")).extracting(EnqueuedEffect::state).containsExactly(SUCCEEDED, PENDING);
         assertThat(onceward.runDue()).extracting(Attempt::kind).containsExactly(SEND);
-        assertThat(SANDBOX.acts("sms:")).containsExactly("sms:arrived", "sms:vanished");
+        assertThat(sandbox.acts("sms:")).containsExactly("sms:arrived", "sms:vanished");
     }
 
     private void commit(Effect... all) {

@@ -3,6 +3,7 @@ package dev.onceward.spring.inbox;
 import dev.onceward.FailedEvent;
 import dev.onceward.Inbox;
 import dev.onceward.spring.TransactionManagers;
+import dev.onceward.sql.Contention;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -43,7 +44,7 @@ final class EventTransactions implements SmartInitializingSingleton {
         methods.all().forEach(this::managerOf);
     }
 
-    /** Runs the method unless the event is a duplicate. Empty if the transaction committed. */
+    /** Runs the method unless the event is a duplicate, and again after a deadlock. Empty if it committed. */
     Optional<Failure> attempt(OnceMethod method, ProxyMethodInvocation invocation) {
         if (managers.isOpen()) {
             throw OnceMethod.misused(
@@ -51,10 +52,16 @@ final class EventTransactions implements SmartInitializingSingleton {
                     "it owns its transaction, but its caller has one open. There, call Inbox.receive instead",
                     null);
         }
-        Optional<Failure> failure = Optional.ofNullable(run(method, invocation));
-        failure.ifPresent(
-                it -> counter.count(method.consumer(), it.kind() == Failure.Kind.OUTAGE ? "unavailable" : "failed"));
-        return failure;
+        Contention contention = new Contention();
+        Failure failure;
+        do {
+            failure = run(method, invocation);
+            if (failure == null) {
+                return Optional.empty();
+            }
+            counter.count(method.consumer(), failure.kind() == Failure.Kind.OUTAGE ? "unavailable" : "failed");
+        } while (Failure.isContention(failure.cause()) && contention.mayTryAgain());
+        return Optional.of(failure);
     }
 
     /** Throws if the event could not be stored, in which case it must not be acknowledged. */
@@ -64,13 +71,26 @@ final class EventTransactions implements SmartInitializingSingleton {
                 failure.kind() == Failure.Kind.REFUSED ? FailedEvent.State.REFUSED : FailedEvent.State.REJECTED;
         FailedEvent event =
                 new FailedEvent(method.consumer(), failure.eventId(), state, failure.reason(), headers, body);
-        if (new TransactionTemplate(managerOf(method), method.transaction())
-                .execute(status -> inbox.setAside(event, method.keepFor()))) {
+        if (store(method, event)) {
             String result = state.name().toLowerCase(Locale.ROOT);
             counter.count(method.consumer(), result);
             LOG.warn(
                     "%s set the event %s aside as %s".formatted(method.consumer(), event.eventId(), result),
                     failure.loggable());
+        }
+    }
+
+    private boolean store(OnceMethod method, FailedEvent event) {
+        TransactionTemplate transaction = new TransactionTemplate(managerOf(method), method.transaction());
+        Contention contention = new Contention();
+        while (true) {
+            try {
+                return transaction.execute(status -> inbox.setAside(event, method.keepFor()));
+            } catch (RuntimeException e) {
+                if (!Failure.isContention(e) || !contention.mayTryAgain()) {
+                    throw e;
+                }
+            }
         }
     }
 
@@ -104,7 +124,7 @@ final class EventTransactions implements SmartInitializingSingleton {
         }
     }
 
-    /** After a SQL error that was swallowed, COMMIT rolls back without a word. One more statement fails aloud. */
+    /** After a SQL error that was swallowed, COMMIT may do less than it says. One more statement fails aloud. */
     private void confirmLast(OnceMethod method, String id) {
         // Having no order and being registered last, this follows the application's own callbacks.
         TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {

@@ -2,9 +2,8 @@ package dev.onceward.spring.inbox;
 
 import dev.onceward.ConflictException;
 import dev.onceward.RefusedException;
+import dev.onceward.sql.SqlErrors;
 import java.sql.SQLException;
-import java.sql.SQLTransientException;
-import java.util.List;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -26,13 +25,6 @@ record Failure(Kind kind, OnceMethod method, String eventId, Throwable cause) {
         /** The ledger refused one of its entries. */
         REFUSED
     }
-
-    /**
-     * The SQLSTATEs that the Rust consumers wait out: the connection, a deadlock or serialization failure, resources, a
-     * shutdown, I/O, a replica, a failed login, a missing database, a lock timeout, a pooler's mixed-up statements.
-     */
-    private static final List<String> OUTAGES =
-            List.of("08", "40", "53", "57", "58", "25006", "28", "3D000", "55P03", "26000", "42P05");
 
     /** How Spring's messages and Kafka's records print their headers, any of which may be a credential. */
     private static final Pattern QUOTED_HEADERS = Pattern.compile("(?s)headers(=\\{| = RecordHeaders).*");
@@ -61,6 +53,10 @@ record Failure(Kind kind, OnceMethod method, String eventId, Throwable cause) {
         return causes(thrown).anyMatch(it -> it instanceof SQLException sql && "0A000".equals(sql.getSQLState()));
     }
 
+    static boolean isContention(Throwable thrown) {
+        return causes(thrown).anyMatch(it -> it instanceof SQLException sql && SqlErrors.isContention(sql));
+    }
+
     String reason() {
         Throwable root = causes(cause).reduce((outer, inner) -> inner).orElseThrow();
         return root == cause ? describe(cause) : describe(cause) + "\nCaused by: " + describe(root);
@@ -82,9 +78,6 @@ record Failure(Kind kind, OnceMethod method, String eventId, Throwable cause) {
 
     private static boolean isOutage(Throwable thrown) {
         return thrown instanceof CannotCreateTransactionException
-                || thrown instanceof SQLTransientException
-                || thrown instanceof SQLException sql
-                        && sql.getSQLState() != null
-                        && OUTAGES.stream().anyMatch(sql.getSQLState()::startsWith);
+                || thrown instanceof SQLException sql && (SqlErrors.isOutage(sql) || SqlErrors.isContention(sql));
     }
 }

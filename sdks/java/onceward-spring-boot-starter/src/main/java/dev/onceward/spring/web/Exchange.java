@@ -84,7 +84,7 @@ final class Exchange {
                 return false;
             }
             claim = (Claim) admission;
-            transaction = route.settings().transactional() ? guard.begin(route) : null;
+            transaction = route.settings().transactional() ? guard.begin(route, claim) : null;
             stage = Stage.RUNNING;
             outcome = "ran";
             return true;

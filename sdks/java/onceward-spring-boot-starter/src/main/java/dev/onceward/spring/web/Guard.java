@@ -2,6 +2,7 @@ package dev.onceward.spring.web;
 
 import dev.onceward.CurrentTransaction;
 import dev.onceward.requests.Admission;
+import dev.onceward.requests.Claim;
 import dev.onceward.requests.KeyedRequest;
 import dev.onceward.requests.Problem;
 import dev.onceward.requests.ProblemException;
@@ -55,9 +56,12 @@ record Guard(
                 settings.transactional())));
     }
 
-    HandlerTransaction begin(Route route) {
+    HandlerTransaction begin(Route route, Claim claim) {
         try {
-            return new HandlerTransaction(managers.preferred(), current, route.isolation(), properties.timeout());
+            var transaction =
+                    new HandlerTransaction(managers.preferred(), current, route.isolation(), properties.timeout());
+            transaction.watch(claim);
+            return transaction;
         } catch (TransactionException e) {
             throw ProblemException.storeUnavailable(e);
         }

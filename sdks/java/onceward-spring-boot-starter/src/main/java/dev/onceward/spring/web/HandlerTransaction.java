@@ -6,6 +6,7 @@ import dev.onceward.requests.Claim;
 import dev.onceward.requests.Ending;
 import dev.onceward.requests.Problem;
 import dev.onceward.requests.ProblemException;
+import dev.onceward.sql.Dialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -38,6 +39,25 @@ final class HandlerTransaction {
         this.current = current;
         this.deadline = System.nanoTime() + timeout.toNanos();
         this.status = manager.getTransaction(definition);
+    }
+
+    /**
+     * Lets {@link #commit} notice a deadlock that the handler swallowed.
+     *
+     * @param claim null for a request with no key
+     */
+    void watch(Claim claim) {
+        try {
+            Connection connection = current.connection();
+            if (claim != null) {
+                claim.beginIn(connection);
+            } else {
+                Dialect.of(connection).watch(connection);
+            }
+        } catch (SQLException e) {
+            rollBack();
+            throw ProblemException.storeUnavailable(e);
+        }
     }
 
     void flush() {
@@ -127,6 +147,7 @@ final class HandlerTransaction {
             }
             try (Statement statement = connection.createStatement()) {
                 statement.execute("SELECT 1");
+                Dialect.of(connection).checkWatch(connection);
                 return Ending.SAVED;
             }
         }

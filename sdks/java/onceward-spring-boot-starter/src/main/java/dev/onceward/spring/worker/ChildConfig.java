@@ -14,8 +14,8 @@ final class ChildConfig {
 
     ChildConfig(WorkerProperties.Child settings, String databaseUrl, String workerToken) {
         Assert.state(
-                databaseUrl.matches("(?s)postgres(ql)?://.*"),
-                "onceward.child.database-url must be a postgres:// URL.");
+                databaseUrl.matches("(?s)(postgres|postgresql|mysql)://.*"),
+                "onceward.child.database-url must be a postgres:// or mysql:// URL.");
         set("database", databaseUrl);
         set("lease", settings.lease().toMillis() + "ms");
         if (StringUtils.hasText(settings.namespace())) {

@@ -49,7 +49,8 @@ public record WorkerProperties(
      *     more.
      * @param lease How soon the calls of an application that has died are noticed.
      * @param namespace Prefix of the keys that providers see, so that deployments can share an account at a provider.
-     * @param databaseUrl The application's database as a postgres:// URL. By default it is derived from the DataSource.
+     * @param databaseUrl The application's database as a postgres:// or mysql:// URL. By default it is derived from
+     *     the DataSource.
      * @param binary An onceward executable to run in place of the one in the onceward-binary jar.
      * @param directory Where the executable is unpacked. The default is the system's temporary folder.
      */

@@ -83,7 +83,11 @@ class OnceTest extends ShopTest {
     }
 
     ApplicationContextRunner jpaApp() {
-        return app().withConfiguration(AutoConfigurations.of(HibernateJpaAutoConfiguration.class))
+        return withJpa(app());
+    }
+
+    static ApplicationContextRunner withJpa(ApplicationContextRunner app) {
+        return app.withConfiguration(AutoConfigurations.of(HibernateJpaAutoConfiguration.class))
                 .withBean(PersistenceManagedTypes.class, () -> PersistenceManagedTypes.of(Settlement.class.getName()));
     }
 

@@ -51,6 +51,10 @@ abstract class ShopTest {
     }
 
     ApplicationContextRunner app() {
+        return appOn(db);
+    }
+
+    static ApplicationContextRunner appOn(TestDatabase db) {
         return new ApplicationContextRunner()
                 .withConfiguration(AutoConfigurations.of(
                         AopAutoConfiguration.class,

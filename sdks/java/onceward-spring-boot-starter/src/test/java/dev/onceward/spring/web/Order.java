@@ -6,6 +6,8 @@ import jakarta.persistence.Id;
 import jakarta.persistence.Table;
 import jakarta.persistence.Version;
 import java.util.UUID;
+import org.hibernate.annotations.JdbcTypeCode;
+import org.hibernate.type.SqlTypes;
 
 /** Its id needs no INSERT, so the row is written only when the entity manager flushes. */
 @Entity
@@ -13,6 +15,7 @@ import java.util.UUID;
 class Order {
     @Id
     @GeneratedValue
+    @JdbcTypeCode(SqlTypes.VARCHAR)
     public UUID id;
 
     @Version

@@ -8,6 +8,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.dao.DataIntegrityViolationException;
 import org.springframework.http.HttpStatus;
@@ -79,7 +80,8 @@ class ShopController {
     Object charge(@RequestBody Map<String, String> body, HttpServletResponse response) throws Exception {
         Order order = new Order();
         order.item = body.get("item");
-        jdbc.update("INSERT INTO orders VALUES (gen_random_uuid(), 0, ?)", order.item);
+        jdbc.update(
+                "INSERT INTO orders VALUES (?, 0, ?, NULL)", UUID.randomUUID().toString(), order.item);
         return then(order, response);
     }
 

@@ -4,6 +4,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.onceward.fixtures.Relay;
+import dev.onceward.fixtures.Server;
 import dev.onceward.fixtures.TestDatabase;
 import java.io.IOException;
 import java.net.URI;
@@ -20,6 +21,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.test.web.server.LocalServerPort;
 import org.springframework.context.annotation.Bean;
@@ -27,7 +29,7 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.test.context.DynamicPropertyRegistrar;
 import tools.jackson.databind.json.JsonMapper;
 
-/** One {@link Shop} on Tomcat and PostgreSQL for all its tests. Each test has its own key, which is also its item. */
+/** One {@link Shop} on Tomcat and a database for all its tests. Each test has its own key, which is also its item. */
 @SpringBootTest(
         classes = {Shop.class, ShopTestBase.Database.class},
         webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT,
@@ -48,9 +50,11 @@ abstract class ShopTestBase {
     @Configuration(proxyBeanMethods = false)
     static class Database {
         @Bean
-        TestDatabase database() {
-            TestDatabase database = new TestDatabase();
-            database.execute("CREATE TABLE orders (id uuid PRIMARY KEY, version int, item text, note text UNIQUE)");
+        TestDatabase database(@Value("${shop.on-mysql:false}") boolean onMysql) {
+            TestDatabase database =
+                    new TestDatabase(onMysql ? Server.mysqlAndMariadb().get(0) : Server.POSTGRES);
+            database.execute(
+                    "CREATE TABLE orders (id varchar(36) PRIMARY KEY, version int, item text, note varchar(36) UNIQUE)");
             return database;
         }
 
@@ -146,7 +150,7 @@ abstract class ShopTestBase {
     }
 
     long effects() {
-        return db.count("onceward.effects WHERE payload->>'item' = ?", key);
+        return db.count("onceward.effects WHERE concat(payload) LIKE ?", "%" + key + "%");
     }
 
     /** Ends an outage. The pools would otherwise find their dead connections one request at a time. */

@@ -19,16 +19,24 @@ def command(*arguments: str | Path) -> Command:
     return [programs.find("java"), *arguments]
 
 
+def jdbc_url(database_url: str) -> str:
+    """With the login in it, and with no TLS, so that a relay can read the traffic."""
+    url = urlsplit(database_url)
+    place = f"{url.hostname}:{url.port}{url.path}?user={url.username}"
+    if url.scheme == "mysql":
+        plain = "sslMode=DISABLED&allowPublicKeyRetrieval=true"
+        return f"jdbc:mysql://{place}&password={url.password}&{plain}"
+    return f"jdbc:postgresql://{place}"
+
+
 def spring_spec(
     jar: Path, port: int, database_url: str, properties: Mapping[str, object], *options: str
 ) -> ProcessSpec:
-    """A Spring Boot web application on one of `servers.postgres`'s databases."""
-    database = urlsplit(database_url)
+    """A Spring Boot web application on a database of `servers.postgres` or `servers.mysql`."""
     properties = {
         "server.address": LOOPBACK,
         "server.port": port,
-        "spring.datasource.url": f"jdbc:postgresql://{LOOPBACK}:{database.port}{database.path}",
-        "spring.datasource.username": database.username,
+        "spring.datasource.url": jdbc_url(database_url),
         **properties,
     }
     return ProcessSpec(

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from drill.errors import DrillError
 from drill.report import say
+from rig.databases import KINDS
 from rig.errors import RigError
 from rig.signals import ENDING_SIGNALS
 from rig.users import make_run_folder
@@ -39,11 +40,14 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("mode", choices=MODES, nargs="?", default="run")
     add("--binary", type=Path, metavar="PATH", help="the onceward to use, in place of a new build")
+    add("--database", choices=KINDS, default="postgres", help="run, crash: the shop's (postgres)")
     add("--events", type=int, default=10_000, metavar="N", help="crash: how many (default 10000)")
     add("--seed", type=int, default=random.randrange(10**9), help="crash: repeat a run's choices")
     options = parser.parse_args()
     if not FEWEST_EVENTS <= options.events <= 100_000:
         parser.error(f"--events must be from {FEWEST_EVENTS} to 100000")
+    if options.mode == "start" and options.database != "postgres":
+        parser.error("docs/start-spring.md uses PostgreSQL")
     return options
 
 
@@ -53,7 +57,7 @@ async def run(options: argparse.Namespace, folder: Path) -> bool:
     for number in ENDING_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     async with AsyncExitStack() as cleanup:
-        stack = Stack(options.binary.resolve(), folder, cleanup)
+        stack = Stack(options.binary.resolve(), options.database, folder, cleanup)
         if options.mode == "start":
             return await guide.follow(stack)
         await stack.start_servers()

@@ -24,9 +24,9 @@ from .waiting import until
 # What each wave's kill hits. Their order is random.
 KILLS = [("shop",)] * 3 + [("onceward",)] * 4 + [("shop", "onceward")]
 SETTLED_BY_LOOKUP = 3
-SUCCEEDED = "onceward.effects WHERE type = 'point' AND state = 'succeeded'"
-SENDING = "onceward.effects WHERE state = 'sending'"
-UNFINISHED = "onceward.effects WHERE state <> 'succeeded'"
+SUCCEEDED = "type = 'point' AND state = 'succeeded'"
+SENDING = "state = 'sending'"
+UNFINISHED = "state <> 'succeeded'"
 
 
 class CrashTest:
@@ -58,7 +58,7 @@ class CrashTest:
         stack, token, admin = self.stack, secrets.token_hex(16), f"{LOOPBACK}:{free_port()}"
         config = stack.folder / "onceward.toml"
         config.write_text(f"""
-            database = "{stack.postgres.url(DATABASE)}"
+            database = "{stack.database.url(DATABASE)}"
             lease = "3s"
 
             [admin]
@@ -74,7 +74,7 @@ class CrashTest:
             "spring.kafka.consumer.properties[session.timeout.ms]": 4000,
             "spring.kafka.consumer.heartbeat-interval": "500ms",
         }
-        database_url = stack.postgres.url(DATABASE, self.losses.relay.port)
+        database_url = stack.database.url(DATABASE, self.losses.relay.port)
         shop = await stack.start_shop(self.port, database_url, properties)
         node = await stack.start(Service(serve_spec(stack.binary, config), stack.log("onceward")))
         self.victims = {"onceward": node, "shop": shop}
@@ -102,7 +102,9 @@ class CrashTest:
         async def is_time() -> bool:
             settled = await self.stack.count("settlements")
             is_over = settled >= len(self.published)
-            return is_over or (settled >= done_first and await self.stack.count(SENDING) > 0)
+            return is_over or (
+                settled >= done_first and await self.stack.count_effects(SENDING) > 0
+            )
 
         await until("the shop was at work on the wave", is_time, every=0.1)
         for name in names:
@@ -117,19 +119,21 @@ class CrashTest:
         )
         self.in_mid_flight.update(names if unsettled and unreported else ())
 
-        least = await self.stack.count(SUCCEEDED) + bool(unsettled)
+        least = await self.stack.count_effects(SUCCEEDED) + bool(unsettled)
         for name in reversed(names):
             await self.victims[name].start()
 
         async def has_recovered() -> bool:
-            return await self.stack.count(SUCCEEDED) >= least
+            return await self.stack.count_effects(SUCCEEDED) >= least
 
         await until("points were given again", has_recovered, every=0.2)
 
     async def _acted_but_unreported(self) -> int:
         """Leaves out the calls that an earlier kill interrupted."""
-        rows = await self.stack.rows(f"SELECT payload::json->>'memberId', attempts FROM {SENDING}")
-        calls = {(member, attempt) for member, attempt in rows} - self.interrupted
+        sql = f"SELECT payload, attempts FROM {self.stack.effects} WHERE {SENDING}"
+        rows = await self.stack.rows(sql)
+        calls = {(json.loads(payload)["memberId"], attempt) for payload, attempt in rows}
+        calls -= self.interrupted
         self.interrupted |= calls
         journal = await self.stack.sandbox.read("journal")
         given = {json.loads(entry["body"])["memberId"] for entry in journal}
@@ -172,7 +176,7 @@ class CrashTest:
             return read == held >= records
 
         async def has_succeeded() -> bool:
-            return await self.stack.count(UNFINISHED) == 0
+            return await self.stack.count_effects(UNFINISHED) == 0
 
         await until(f"the shop read {records:,} records", is_read, every=2)
         await until("every effect succeeded", has_succeeded, every=0.5)

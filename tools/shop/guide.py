@@ -32,13 +32,13 @@ class Job(Service):
 
 
 async def follow(stack: Stack) -> bool:
-    await stack.start_postgres()
+    await stack.start_database()
     project, port, page = stack.folder / "project", free_port(), PAGE.read_text()
     for name, text in FILE.findall(page):
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_text(text)
     variables = {
-        "DATABASE_URL": f"postgres://{LOOPBACK}:{stack.postgres.port}/{DATABASE}?user=postgres",
+        "DATABASE_URL": f"postgres://{LOOPBACK}:{stack.database.port}/{DATABASE}?user=postgres",
         "MAVEN_OPTS": " ".join([*java.QUICK_START, _private_repository(stack.folder)]),
         "SERVER_ADDRESS": LOOPBACK,
         "SERVER_PORT": str(port),
@@ -60,7 +60,7 @@ async def follow(stack: Stack) -> bool:
     await stack.start(Job(spec, stack.log("application")))
 
     async def has_finished() -> bool:
-        return await stack.count("onceward.effects WHERE finished_at IS NOT NULL") > 0
+        return await stack.count_effects("finished_at IS NOT NULL") > 0
 
     *deliveries, query, expected = deliver.splitlines()
     await type_in(project, "\n".join(deliveries))

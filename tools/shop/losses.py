@@ -1,4 +1,4 @@
-"""Loses answers on each of the shop's links: to the provider, to Onceward and to PostgreSQL."""
+"""Loses answers on each of the shop's links: to the provider, to Onceward and to the database."""
 
 import random
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ LOST_COMMITS = 1 / 500
 
 
 class Losses:
-    """The shop must reach Onceward through `balancer`, and PostgreSQL through `relay`."""
+    """The shop must reach Onceward through `balancer`, and its database through `relay`."""
 
     def __init__(self, stack: Stack, node: Endpoint, chooser: random.Random) -> None:
-        def is_lost(_sent: bytes, reply: bytes) -> bool:
-            return b"COMMIT\0" in reply and chooser.random() < LOST_COMMITS
+        def is_lost(sent: bytes, reply: bytes) -> bool:
+            is_commit = sent.endswith(b"COMMIT") if stack.kind == "mysql" else b"COMMIT\0" in reply
+            return is_commit and chooser.random() < LOST_COMMITS
 
         async def choose_node() -> Endpoint:
             return node
@@ -26,7 +27,7 @@ class Losses:
         self._stack = stack
         self._traps: list[Trap] = []
         self.balancer = Balancer(choose_node)
-        self.relay = Relay(stack.postgres.port, is_lost)
+        self.relay = Relay(stack.database.port, is_lost)
 
     async def open_links(self) -> None:
         await self.balancer.start()

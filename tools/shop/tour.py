@@ -1,7 +1,10 @@
 """Runs the shop for a person, and says what to try."""
 
+import shlex
+
 from drill.report import say
 from rig.ports import LOOPBACK, free_port
+from rig.servers import mysql
 
 from .stack import DATABASE, MEMBER, PASSWORD, Stack
 
@@ -19,7 +22,7 @@ The shop is running. In another shell:
   order second
 
   # After a few seconds: two settlements, and three calls of which two gave points.
-  psql {database} -c 'TABLE settlements'
+  {client} 'TABLE settlements'
   curl {provider}/_sandbox/calls
   {binary} effects list --database {database}
 
@@ -27,13 +30,17 @@ The shop's log is {log}. Ctrl-C stops everything, and deletes the data."""
 
 
 async def run(stack: Stack) -> bool:
-    port, database = free_port(), stack.postgres.url(DATABASE).partition("?")[0]
+    port, database = free_port(), stack.database.url(DATABASE).partition("?")[0]
+    client = ["psql", database, "-c"]
+    if stack.kind == "mysql":
+        client = [f"MYSQL_PWD={mysql.PASSWORD}", *map(str, mysql.client(database)), "-e"]
     shop = await stack.start_shop(port, database, {})
     places = {
         "shop": f"http://{LOOPBACK}:{port}",
         "login": f"{MEMBER}:{PASSWORD}",
         "provider": stack.sandbox.provider.url,
         "database": database,
+        "client": shlex.join(client),
         "binary": stack.binary,
         "log": shop.log,
     }

@@ -79,22 +79,22 @@ def url(port: int, database: str = DATABASE, user: str = USER) -> str:
     return f"mysql://{user}:{PASSWORD}@{LOOPBACK}:{port}/{database}"
 
 
-def query(database_url: str, script: str) -> list[list[str]]:
-    """Runs the statements one by one with the client, and returns the rows of them all."""
+def client(database_url: str) -> Command:
+    """The password goes in the variable MYSQL_PWD."""
     parts = urlsplit(database_url)
-    client: Command = [
+    return [
         programs.find("mysql"),
         "--no-defaults",
-        *(
-            "--batch",
-            "--raw",
-            "--skip-column-names",
-            "--default-character-set=utf8mb4",
-        ),
-        *(f"--host={parts.hostname}", f"--port={parts.port}", f"--user={parts.username}"),
+        *(f"-h{parts.hostname}", f"-P{parts.port}", f"-u{parts.username}"),
         parts.path.removeprefix("/"),
     ]
-    output = run(client, stdin=script, variables={"MYSQL_PWD": parts.password or ""})
+
+
+def query(database_url: str, script: str) -> list[list[str]]:
+    """Runs the statements one by one, and returns the rows of them all."""
+    plain = ("--batch", "--raw", "--skip-column-names", "--default-character-set=utf8mb4")
+    password = {"MYSQL_PWD": urlsplit(database_url).password or ""}
+    output = run([*client(database_url), *plain], stdin=script, variables=password)
     return [line.split("\t") for line in output.splitlines()]
 
 

@@ -1,6 +1,6 @@
 spring:
   datasource:
-    url: jdbc:postgresql://127.0.0.1/shop
+    url: jdbc:postgresql://127.0.0.1/shop # or jdbc:mysql://127.0.0.1/shop
   sql.init.mode: always
   jpa.open-in-view: false
   security.user.name: user-100

@@ -1,12 +1,12 @@
 CREATE TABLE IF NOT EXISTS orders (
-    id        uuid PRIMARY KEY,
+    id        varchar(36) PRIMARY KEY,
     member_id text NOT NULL,
     amount    bigint NOT NULL
 );
 
 -- event_id has no unique index, so that a duplicate would show as a second row.
 CREATE TABLE IF NOT EXISTS settlements (
-    id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id        serial PRIMARY KEY,
     event_id  text NOT NULL,
     member_id text NOT NULL,
     amount    bigint NOT NULL

@@ -2,16 +2,16 @@ package shop.orders;
 
 import jakarta.persistence.Entity;
 import jakarta.persistence.GeneratedValue;
+import jakarta.persistence.GenerationType;
 import jakarta.persistence.Id;
 import jakarta.persistence.Table;
-import java.util.UUID;
 
 @Entity
 @Table(name = "orders")
 public class Order {
     @Id
-    @GeneratedValue
-    private UUID id;
+    @GeneratedValue(strategy = GenerationType.UUID)
+    private String id;
 
     private String memberId;
     private long amount;
@@ -23,7 +23,7 @@ public class Order {
         this.amount = amount;
     }
 
-    public UUID getId() {
+    public String getId() {
         return id;
     }
 

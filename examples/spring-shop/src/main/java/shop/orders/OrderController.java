@@ -26,7 +26,7 @@ class OrderController {
     @Idempotent(required = true)
     public Order create(@Valid @RequestBody NewOrder request, Principal member) {
         Order order = orders.save(new Order(member.getName(), request.amount()));
-        OrderPaid paid = new OrderPaid(order.getId().toString(), order.getMemberId(), order.getAmount());
+        OrderPaid paid = new OrderPaid(order.getId(), order.getMemberId(), order.getAmount());
         // Sending to Kafka here could announce an order that then rolls back, or lose the event of one that commits.
         effects.enqueue(paid.eventId(), paid);
         return order;

@@ -24,6 +24,7 @@ CPU_TRIALS = (
     *("nginx", "no-key", "fresh-redis", "fresh-cluster", "fresh-sqlite", "fresh-postgres"),
     *("peer-fresh", "peer-fresh-synced", "peer-drain-256"),
     *("replay-redis", "drain-sqlite", "drain-postgres", "events"),
+    *("fresh-mysql", "drain-mysql", "events-mysql"),
 )
 
 

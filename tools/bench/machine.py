@@ -13,6 +13,7 @@ from rig.servers import kafka
 
 from .harness.checks import require
 from .options import Options
+from .scenarios import trials_of
 
 PEERS = ("axum-idempotent", "graphile_worker")
 
@@ -34,6 +35,8 @@ def describe(options: Options) -> dict[str, str]:
         "Redis": programs.version(programs.find("redis-server")),
         "NATS": programs.version(programs.find("nats-server")),
     }
+    if any(trial.endswith("-mysql") for trial in trials_of(options.only)):
+        versions["MySQL"] = programs.version(programs.find("mysqld"))
     if "publish-kafka" in options.only:
         versions["Kafka"] = kafka.version()
     if "spring" in options.only:

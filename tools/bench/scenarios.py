@@ -69,6 +69,10 @@ def _beside(peer: Figure, work: str, trial: str, target: float | None = None) ->
     return [Row(work, of(trial), N, peer=peer, peer_target=target)]
 
 
+def _on_mysql(work: str, trial: str, on_postgres: str) -> list[Row]:
+    return [Row(work, of(trial), of(on_postgres, label="PostgreSQL"), 0.5)]
+
+
 def _scale(work: str, trial: str) -> list[Row]:
     return [Row(work, of(f"{trial}-large"), of(f"{trial}-small", label="{small} stored"), 0.8)]
 
@@ -142,6 +146,9 @@ SCENARIOS: dict[str, list[Row]] = {
         Row("Commit to a handler's start", of("spring", "ms"), limit(10), 1, NAMASTACK_IDLE),
     ],
     "events": [Row("Events from JetStream, PostgreSQL", of("events"), PGBENCH, 2)],
+    "mysql-keys": _on_mysql("Fresh keys, MySQL, synced", "fresh-mysql", "fresh-postgres"),
+    "mysql-events": _on_mysql("Events from JetStream, MySQL", "events-mysql", "events"),
+    "mysql-effects": _on_mysql("Draining effects, MySQL", "drain-mysql", "drain-postgres"),
     "functions": [
         Row(
             "PostgreSQL's CPU for `receive`, `post` and `enqueue`",
@@ -188,6 +195,8 @@ SCENARIOS: dict[str, list[Row]] = {
             Row(f"A finished effect, {STORES[store]}", of(f"drain-{store}", "bytes"))
             for store in DATABASES
         ),
+        Row("A key, MySQL", of("fresh-mysql", "bytes")),
+        Row("A finished effect, MySQL", of("drain-mysql", "bytes")),
     ],
 }
 STRAIN = [name for name in SCENARIOS if name.startswith("strain-")]

@@ -14,15 +14,16 @@ from rig.spawn import ProcessSpec, spawn
 from rig.users import make_run_folder
 
 from ..options import Options
-from . import postgres, redis
+from . import mysql, postgres, redis
 from .clones import Database
+from .mysql import Mysql
 from .postgres import Postgres
 from .redis import Redis
 from .sqlite import Sqlite
 
 DatabaseKind = Literal["sqlite", "postgres"]
-StoreKind = DatabaseKind | Literal["redis", "synced-redis", "cluster"]
-Store = Database | Redis
+StoreKind = DatabaseKind | Literal["mysql", "redis", "synced-redis", "cluster"]
+Store = Database | Mysql | Redis
 Kept = TypeVar("Kept")
 
 
@@ -63,6 +64,13 @@ class Lab:
     def postgres(self) -> Postgres:
         return self._scope.enter_context(self._postgres_server.copy())
 
+    @cached_property
+    def _mysql_server(self) -> Mysql:
+        return self._whole_run.enter_context(mysql.server(make_run_folder("mysql.", self._root)))
+
+    def mysql(self) -> Mysql:
+        return self._scope.enter_context(self._mysql_server.new_database())
+
     def database(self, kind: DatabaseKind) -> Database:
         return self.postgres() if kind == "postgres" else Sqlite(self.folder())
 
@@ -73,12 +81,17 @@ class Lab:
         copy.rows("CHECKPOINT")
         return copy
 
+    def redis(self, synced: bool = False) -> Redis:
+        return self._scope.enter_context(redis.server(self.folder(), synced=synced))
+
     def store(self, kind: StoreKind) -> Store:
         if kind == "sqlite" or kind == "postgres":
             return self.database(kind)
+        if kind == "mysql":
+            return self.mysql()
         if kind == "cluster":
             return self._scope.enter_context(redis.cluster_of_one(self.folder()))
-        return self._scope.enter_context(redis.server(self.folder(), synced=kind == "synced-redis"))
+        return self.redis(synced=kind == "synced-redis")
 
     @contextmanager
     def profiling(self, onceward: Process | None) -> Iterator[None]:

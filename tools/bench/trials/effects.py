@@ -17,6 +17,7 @@ from ..harness.clones import Database
 from ..harness.http_client import Client
 from ..harness.lab import DatabaseKind, Lab
 from ..harness.meter import Meter
+from ..harness.mysql import Mysql
 from ..harness.nginx import Stub
 from ..harness.onceward import EFFECT_TYPE, Onceward, provider_config
 from ..harness.postgres import Postgres
@@ -37,8 +38,8 @@ def enqueue(api: Client, **more: str) -> str:
     return event_id
 
 
-def drain(lab: Lab, kind: DatabaseKind) -> Sample:
-    return _drain(lab, lab.database(kind), measure_size=True)
+def drain(lab: Lab, database: Database | Mysql) -> Sample:
+    return _drain(lab, database, measure_size=True)
 
 
 def drain_with_history(lab: Lab, kind: DatabaseKind, large: bool) -> Sample:
@@ -113,7 +114,7 @@ def peer_worker(
         yield process, api
 
 
-def _drain(lab: Lab, database: Database, measure_size: bool) -> Sample:
+def _drain(lab: Lab, database: Database | Mysql, measure_size: bool) -> Sample:
     count = lab.options.backlog
     with nginx.stub(lab.folder()) as stub:
         onceward = _onceward(lab, database, stub)
@@ -132,11 +133,11 @@ def _drain(lab: Lab, database: Database, measure_size: bool) -> Sample:
     return Sample(figures, cpu)
 
 
-def _onceward(lab: Lab, database: Database, stub: Stub) -> Onceward:
+def _onceward(lab: Lab, database: Database | Mysql, stub: Stub) -> Onceward:
     return Onceward(lab.options.binary, lab.folder(), database.url, provider_config(stub.url))
 
 
-def enqueue_backlog(onceward: Onceward, database: Database, count: int) -> None:
+def enqueue_backlog(onceward: Onceward, database: Database | Mysql, count: int) -> None:
     if isinstance(database, Postgres):
         database.rows(f"""
             SELECT count(onceward.enqueue(
@@ -144,6 +145,13 @@ def enqueue_backlog(onceward: Onceward, database: Database, count: int) -> None:
             FROM generate_series(1, {count})
         """)
         database.vacuum_and_checkpoint()
+        return
+    if isinstance(database, Mysql):
+        calls = (
+            f"CALL onceward_enqueue('{EFFECT_TYPE}', '{uuid.uuid4()}', '{json.dumps(PAYLOAD)}');"
+            for _ in range(count)
+        )
+        database.rows("\n".join(["BEGIN;", *calls, "COMMIT"]))
         return
     onceward.set_paused(True)
     with onceward.serving() as (_, admin):

@@ -5,10 +5,13 @@ import random
 import time
 import uuid
 
+from rig.databases import qualified
+
 from ..harness import nats, nginx, pgbench
 from ..harness.checks import require, wait_until
 from ..harness.lab import Lab
 from ..harness.meter import Meter
+from ..harness.mysql import Mysql
 from ..harness.onceward import EFFECT_TYPE, Onceward, provider_config
 from ..harness.postgres import Postgres
 from ..results import Sample
@@ -76,8 +79,8 @@ COMMIT;
 COST_CLIENTS = 4
 
 
-def from_jetstream(lab: Lab) -> Sample:
-    database, count = lab.postgres(), lab.options.backlog
+def from_jetstream(lab: Lab, database: Postgres | Mysql) -> Sample:
+    count = lab.options.backlog
     with nats.server(lab.folder()) as broker, nginx.stub(lab.folder()) as stub:
         broker.fill([_event() for _ in range(count)])
         source = f'url = "{broker.url}", stream = "{nats.STREAM}", consumer = "{CONSUMER}"'
@@ -127,10 +130,10 @@ def _event() -> str:
     return json.dumps({"eventId": str(uuid.uuid4()), "memberId": member, "amount": POINTS * 100})
 
 
-def _require_each_once(database: Postgres, events: int) -> None:
+def _require_each_once(database: Postgres | Mysql, events: int) -> None:
     for view in ("ledger_entries", "effects"):
         [[rows, ids]] = database.rows(
-            f"SELECT count(*), count(DISTINCT event_id) FROM onceward.{view}"
+            f"SELECT count(*), count(DISTINCT event_id) FROM {qualified(database.url, view)}"
         )
         require(
             int(rows) == int(ids) == events,

@@ -14,8 +14,9 @@ from rig.usage import peak_resident_bytes
 
 from ..harness import clones, nginx, wrk
 from ..harness.checks import require
+from ..harness.clones import Database
 from ..harness.http_client import Client
-from ..harness.lab import Lab, Store, StoreKind
+from ..harness.lab import DatabaseKind, Lab, Store, StoreKind
 from ..harness.meter import Meter
 from ..harness.nginx import Stub
 from ..harness.onceward import Onceward
@@ -65,11 +66,12 @@ def through_gateway(
     return _through_gateway_on(lab, lab.store(kind), traffic, connections)
 
 
-def with_keys_stored(lab: Lab, kind: StoreKind, large: bool) -> Sample:
+def with_keys_stored(lab: Lab, kind: DatabaseKind | Literal["redis"], large: bool) -> Sample:
     count = lab.options.stored_count(large)
 
-    def fill() -> Store:
-        store, key = lab.store(kind), str(uuid.uuid4())
+    def fill() -> Database | Redis:
+        store = lab.redis() if kind == "redis" else lab.database(kind)
+        key = str(uuid.uuid4())
         with nginx.stub(lab.folder()) as stub, _gateway(lab, store, stub) as gateway:
             _send(gateway, [key])
         if isinstance(store, Redis):

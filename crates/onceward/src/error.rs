@@ -13,6 +13,7 @@ pub struct Error {
     unwritten: bool,
     answered: bool,
     contended: bool,
+    deadlock: bool,
 }
 
 /// What a caller can do about an [`Error`].
@@ -38,7 +39,14 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), unwritten: false, answered: false, contended: false }
+        Self {
+            kind,
+            message: message.to_string(),
+            unwritten: false,
+            answered: false,
+            contended: false,
+            deadlock: false,
+        }
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
@@ -83,6 +91,16 @@ impl Error {
     /// Marks a transaction that was rolled back because it conflicted with another transaction.
     pub(crate) fn contended(self) -> Self {
         Self { contended: true, ..self }
+    }
+
+    /// Marks contention that ended at once, and not after a wait, so that a new try costs little.
+    #[cfg(feature = "mysql")]
+    pub(crate) fn deadlock(self) -> Self {
+        Self { deadlock: true, ..self.contended() }
+    }
+
+    pub(crate) fn is_deadlock(&self) -> bool {
+        self.deadlock
     }
 
     pub(crate) fn is_contended(&self) -> bool {

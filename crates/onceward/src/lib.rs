@@ -42,7 +42,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `sqlite`, `postgres` | that [`Database`] |
+//! | `sqlite`, `postgres`, `mysql` | that [`Database`] |
 //! | `redis` | Redis and Valkey as a [`KeyStore`] |
 //! | `sqlx09` | your own sqlx 0.9 pools and transactions, and your own SQL in a [`Tx`] |
 //! | `axum08` | transactional mode for axum 0.8 handlers |

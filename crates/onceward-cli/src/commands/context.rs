@@ -28,7 +28,7 @@ pub struct Context {
     /// The config file [default: onceward.toml]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The database, in place of the config's: sqlite://FILE or postgres://…
+    /// The database, in place of the config's: sqlite://FILE, postgres://… or mysql://…
     #[arg(long, global = true, value_name = "URL")]
     pub database: Option<Secret>,
     /// Print JSON for scripts

@@ -55,7 +55,7 @@ async fn a_mistyped_setting_is_named_and_nothing_is_written() {
         (gateway("store = 'memcached://127.0.0.1:1'"), &["redis://"]),
         ("[gateway]\nupstream = 'localhost:3000'".to_owned(), &["gateway.upstream", "http://"]),
         ("databse = 'postgres://app:s3cret@127.0.0.1:1/db'".to_owned(), &["line 1", "`database`"]),
-        ("database = 'mysql://127.0.0.1:1/db'".to_owned(), &["sqlite:// or postgres://"]),
+        ("database = 'oracle://127.0.0.1:1/db'".to_owned(), &["sqlite://, postgres:// or mysql://"]),
         ("lease = '10ms'".to_owned(), &["at least 1s"]),
         ("[effects.sms]\nprovider = 'nobody'".to_owned(), &["effects.sms", "nobody"]),
         ("[gateway".to_owned(), &["line 1"]),

@@ -7,7 +7,7 @@ use tokio::process::Child;
 
 use crate::support::{Finished, World, eventually, on_stores};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     twenty_racing_starts_run_once_and_share_the_result,
     a_killed_runner_leaves_the_job_unknown_and_nothing_runs_it_again,
     a_failed_job_runs_again_only_when_told_to,

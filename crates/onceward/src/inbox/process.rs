@@ -21,6 +21,8 @@ use crate::store::engine::{Purpose, Session};
 use crate::store::operations::{Closing, MarkChange};
 use crate::store::tx::TxHandle;
 
+const DEADLOCK_RETRIES: usize = 32;
+
 pub(super) type Handling = BoxFuture<'static, Result<(), Error>>;
 /// A user's handler, type-erased. The `&str` is the id for the event's entries and effects.
 pub(super) type Handler = dyn Fn(&TxHandle, &str, &Delivery) -> Result<Handling, Error> + Send + Sync;
@@ -57,13 +59,19 @@ impl Processor<'_> {
             Err(why) => return self.reject(None, why).await,
         };
         let retry = self.settings.retry;
-        let mut failures = 0;
+        let (mut failures, mut deadlocks) = (0, 0);
         loop {
             failures += 1;
             match self.attempt(id, purpose).await.map_err(|error| error.0) {
                 Ok(handled) => return Ok(handled),
+                // On MySQL, rival deliveries deadlock when the first rolls back. One of them has gone ahead.
+                Err(Cause::Outage(error)) if error.is_deadlock() && deadlocks < DEADLOCK_RETRIES => {
+                    (deadlocks, failures) = (deadlocks + 1, failures - 1);
+                }
                 Err(Cause::Outage(error)) => return Err(error),
-                Err(Cause::Refused(why)) => return self.refuse(id, &why).await,
+                Err(Cause::Refused(why)) => {
+                    return self.settings.db.retry_contended(|| self.refuse(id, &why)).await;
+                }
                 Err(Cause::Failed(why)) if failures < retry.attempts => {
                     tracing::warn!(consumer = self.settings.name, event_id = id, why, "the handler failed");
                     tokio::time::sleep(retry.wait(failures)).await;

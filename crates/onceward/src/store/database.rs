@@ -20,7 +20,7 @@ use super::{engines, sweeper};
 use crate::error::{Error, Result};
 use crate::model::effect::{Enqueued, NewEffect};
 
-/// SQLite or PostgreSQL, holding request keys, the inbox, the outbox and the ledger.
+/// SQLite, PostgreSQL or MySQL, holding request keys, the inbox, the outbox and the ledger.
 ///
 /// Clones are cheap and share everything. The handle owns the tasks that batch writes and sweep
 /// expired records, so it must be made inside a Tokio runtime.
@@ -29,7 +29,7 @@ use crate::model::effect::{Enqueued, NewEffect};
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// # let folder = tempfile::tempdir()?;
 /// # let url = format!("sqlite://{}/onceward.db", folder.path().display());
-/// let db = onceward::Database::connect(&url).await?; // sqlite://… or postgres://…
+/// let db = onceward::Database::connect(&url).await?; // or postgres://…, or mysql://…
 /// // Serve requests, handle events, run workers. Then:
 /// db.close().await;
 /// # Ok(()) }
@@ -43,10 +43,10 @@ pub struct Database {
 }
 
 impl Database {
-    /// Connects to `sqlite://relative/path`, `sqlite:///absolute/path` or `postgres://…`, and
+    /// Connects to `sqlite://relative/path`, `sqlite:///absolute/path`, `postgres://…` or `mysql://…`, and
     /// brings the schema up to date. Any number of processes may do this at once.
     ///
-    /// On PostgreSQL, `?pool_size=12` limits the connections. The default is a quarter of what the server
+    /// On PostgreSQL and MySQL, `?pool_size=12` limits the connections. The default is a quarter of what the server
     /// allows, and at most 24.
     ///
     /// A missing SQLite file is created. A new file, or one that every user could read, gets mode 0600.

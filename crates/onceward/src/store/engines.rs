@@ -2,6 +2,8 @@
 
 use super::engine::Engine;
 use super::migrations::Migrate;
+#[cfg(feature = "mysql")]
+use super::mysql;
 #[cfg(feature = "postgres")]
 use super::postgres;
 #[cfg(feature = "sqlite")]
@@ -12,6 +14,8 @@ use crate::error::{Error, Result};
 #[cfg_attr(not(feature = "sqlite"), expect(unused_variables))]
 pub(super) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Engine>> {
     match scheme(url) {
+        #[cfg(feature = "mysql")]
+        "mysql" => mysql::engine::connect(url).await,
         #[cfg(feature = "postgres")]
         "postgres" => postgres::engine::connect(url).await,
         #[cfg(feature = "sqlite")]
@@ -23,6 +27,8 @@ pub(super) async fn connect(url: &str, migrate: Migrate) -> Result<Box<dyn Engin
 /// Every migration for the kind of database that `url` names.
 pub(super) fn migrations(url: &str) -> Result<&'static [&'static str]> {
     match scheme(url) {
+        #[cfg(feature = "mysql")]
+        "mysql" => Ok(mysql::engine::MIGRATIONS),
         #[cfg(feature = "postgres")]
         "postgres" => Ok(postgres::engine::MIGRATIONS),
         #[cfg(feature = "sqlite")]
@@ -34,6 +40,8 @@ pub(super) fn migrations(url: &str) -> Result<&'static [&'static str]> {
 /// For an error out of a user's own SQL, which may be of any database.
 pub(crate) fn classify(error: sqlx::Error) -> Error {
     let readers: &[fn(&dyn sqlx::error::DatabaseError) -> Option<Error>] = &[
+        #[cfg(feature = "mysql")]
+        sqlx::MySql::classify_reported,
         #[cfg(feature = "postgres")]
         sqlx::Postgres::classify_reported,
         #[cfg(feature = "sqlite")]
@@ -52,7 +60,9 @@ fn scheme(url: &str) -> &str {
 
 fn unsupported(scheme: &str) -> Error {
     match scheme {
-        "postgres" | "sqlite" => Error::invalid(format_args!("this build lacks the `{scheme}` feature")),
-        _ => Error::invalid("the URL must start with sqlite:// or postgres://"),
+        "mysql" | "postgres" | "sqlite" => {
+            Error::invalid(format_args!("this build lacks the `{scheme}` feature"))
+        }
+        _ => Error::invalid("the URL must start with sqlite://, postgres:// or mysql://"),
     }
 }

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 
 /// The most writes that may wait for a commit. Further writes fail as unavailable.
 const MAX_WAITING: usize = 32 * 1024;
+const DEADLOCK_RETRIES: usize = 8;
 const MAX_BATCH: usize = 512;
 /// A batch takes no more members once it holds this many bytes.
 pub(crate) const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
@@ -123,7 +124,17 @@ impl<C: Committer> Group<C> {
 
     /// A panic must not end the task that every later write needs.
     async fn attempt(&mut self, writes: &[C::Member]) -> Result<Vec<C::Reply>> {
-        let committed = AssertUnwindSafe(self.committer.commit(writes)).catch_unwind().await;
+        let committing = async {
+            let mut result = self.committer.commit(writes).await;
+            // A deadlock is no outage: the other transaction has gone ahead.
+            for _ in 0..DEADLOCK_RETRIES {
+                if result.as_ref().is_err_and(Error::is_deadlock) {
+                    result = self.committer.commit(writes).await.map_err(Error::perhaps_written);
+                }
+            }
+            result
+        };
+        let committed = AssertUnwindSafe(committing).catch_unwind().await;
         committed.unwrap_or_else(|_| Err(Error::store("a write panicked")))
     }
 }

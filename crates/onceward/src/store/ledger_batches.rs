@@ -59,7 +59,7 @@ impl dyn Operations {
             }
             results[place] = Some(result);
         }
-        self.sql().script("RELEASE onceward_entries").await.map(|()| results)
+        self.sql().script("RELEASE SAVEPOINT onceward_entries").await.map(|()| results)
     }
 
     /// A reversal as a member of a group, which goes on whether or not the post has come.

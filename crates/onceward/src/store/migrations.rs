@@ -9,7 +9,7 @@ use super::sql::statement::statements;
 use crate::boundary;
 use crate::error::{Error, Result};
 
-statements!("core.sql": HAS_SCHEMA, SCHEMA_VERSION, LOCK_SCHEMA);
+statements!("core.sql": HAS_SCHEMA, SCHEMA_VERSION, LOCK_SCHEMA, UNLOCK_SCHEMA);
 
 /// One migration, from these files of a folder in the calling module's `schema/`.
 macro_rules! migration {
@@ -55,6 +55,7 @@ pub(super) async fn run(engine: &dyn Engine, migrate: Migrate) -> Result<()> {
         db.script(script).await.map_err(|error| error.context("cannot migrate"))?;
     }
     boundary::pass("migration.applied");
+    db.run(&UNLOCK_SCHEMA, &[]).await?;
     session.commit().await
 }
 

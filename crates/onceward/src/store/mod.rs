@@ -14,7 +14,11 @@ pub(crate) mod hints;
 pub(crate) mod keys;
 mod ledger_batches;
 mod migrations;
+#[cfg(feature = "mysql")]
+mod mysql;
 pub(crate) mod operations;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod pool;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //!
 //! A database implements the operations that have no body here, because their rules depend on how it locks. The others
 //! are a fixed series of statements: `sql/` runs them, and the database supplies their text. Reads are in `queries/`.
+//! SQLite has no routines, so it replaces the operations that call one.
 //! The suite in `conformance/` tests all three parts on every database.
 
 use std::any::Any;
@@ -16,8 +17,9 @@ pub(crate) use super::sql::events::{Closing, MarkChange, NewEvent, NewMark};
 pub(crate) use super::sql::jobs::JobChange;
 pub(crate) use super::sql::queue::{EffectSelection, LockedEffect, QueuePlace, Reschedule};
 pub(crate) use super::sql::remote::{Declaration, DeclarationChange};
+pub(crate) use super::sql::routines::IfMissing;
 pub(crate) use super::sql::upkeep::Sweep;
-use super::sql::{clearing, effect_types, events, jobs, keys, ledger, queue, remote, upkeep};
+use super::sql::{clearing, effect_types, events, jobs, keys, ledger, queue, remote, routines, upkeep};
 use crate::error::Result;
 use crate::model::digest::Digest;
 use crate::model::effect::{Enqueued, NewEffect, Policy};
@@ -27,13 +29,6 @@ use crate::model::operator::Operator;
 use crate::model::records::Names;
 use crate::model::request::{Change, RequestId};
 use crate::model::token::Token;
-
-/// What a reversal does if its post has not come.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum IfMissing {
-    Remember,
-    DoNothing,
-}
 
 /// Each operation runs in its caller's transaction. An operation on a batch gives a result for each member, in order,
 /// as if the members had come one at a time.
@@ -95,22 +90,34 @@ pub(crate) trait Operations: Any + Send {
     // The ledger
 
     /// Holds the entry's accounts until the commit. A refusal is stored, so the entry is still refused after a top-up.
-    async fn post(&mut self, entry: &NewEntry) -> Result<Posted>;
+    async fn post(&mut self, entry: &NewEntry) -> Result<Posted> {
+        routines::post(self.sql(), entry).await
+    }
 
     /// The quick way of `post_groups`. `None`, with no entry written, if an account has lots or decimal places, or an entry
     /// has been reversed beforehand.
     async fn post_plain(&mut self, groups: &[Vec<PlainEntry<'_>>]) -> Result<Option<Vec<Option<Posted>>>>;
 
-    async fn reverse(&mut self, kind: &str, event_id: &str, if_missing: IfMissing) -> Result<Reversed>;
+    async fn reverse(&mut self, kind: &str, event_id: &str, if_missing: IfMissing) -> Result<Reversed> {
+        routines::reverse(self.sql(), kind, event_id, if_missing).await
+    }
 
-    async fn recompute(&mut self, total: &Total) -> Result<Recomputed>;
+    async fn recompute(&mut self, total: &Total) -> Result<Recomputed> {
+        routines::recompute(self.sql(), total).await
+    }
 
-    async fn declare_unit(&mut self, unit: &str, decimals: u32) -> Result<()>;
+    async fn declare_unit(&mut self, unit: &str, decimals: u32) -> Result<()> {
+        routines::declare_unit(self.sql(), unit, decimals).await
+    }
 
     /// Writes the expiries that are due on up to `limit` accounts, and returns how many accounts that was.
-    async fn expire_accounts(&mut self, limit: usize) -> Result<usize>;
+    async fn expire_accounts(&mut self, limit: usize) -> Result<usize> {
+        routines::expire_accounts(self.sql(), limit).await
+    }
 
-    async fn expire_account(&mut self, account: &str, unit: &str) -> Result<()>;
+    async fn expire_account(&mut self, account: &str, unit: &str) -> Result<()> {
+        routines::expire_account(self.sql(), account, unit).await
+    }
 
     /// Whether a reversal was waiting for this post.
     async fn withdraw_reversal(&mut self, kind: &str, event_id: &str) -> Result<bool> {
@@ -127,7 +134,9 @@ pub(crate) trait Operations: Any + Send {
     // Effects
 
     /// Effects with one ordering key get rising ids in commit order. Duplicates are counted.
-    async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>>;
+    async fn enqueue(&mut self, effects: &[&NewEffect]) -> Result<Vec<Enqueued>> {
+        routines::enqueue(self.sql(), effects).await
+    }
 
     /// The first half of a worker's claim or report, and of an operator's action. The model then changes each
     /// effect's progress, and [`save_effects`](Self::save_effects) writes it.

@@ -14,7 +14,8 @@ macro_rules! expose {
         #[cfg(feature = $feature)]
         const _: () = {
             /// Uses your database. Onceward makes its own writes over a few separate connections, made with the pool's
-            /// connect options, so that a busy pool cannot delay a lease.
+            /// connect options, so that a busy pool cannot delay a lease. On MySQL, handlers get separate connections
+            /// too, as many as the pool has, because theirs must have autocommit off.
             impl From<sqlx::Pool<$database>> for Database {
                 fn from(pool: sqlx::Pool<$database>) -> Self {
                     Self::over(super::$folder::engine::over_users_pool(pool), Migrate::Apply)
@@ -52,6 +53,7 @@ macro_rules! expose {
     };
 }
 
+expose!("mysql", sqlx::MySql, sqlx::MySqlConnection, mysql);
 expose!("postgres", sqlx::Postgres, sqlx::PgConnection, postgres);
 expose!("sqlite", sqlx::Sqlite, sqlx::SqliteConnection, sqlite);
 

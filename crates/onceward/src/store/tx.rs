@@ -16,7 +16,7 @@ use crate::model::trace::Trace;
 pub trait Transaction: sealed::Erase + Send {}
 
 /// The database that a [`Tx`] belongs to: [`AnyDatabase`] or, with the `sqlx09` feature,
-/// `sqlx::Postgres` or `sqlx::Sqlite`. Sealed.
+/// `sqlx::Postgres`, `sqlx::MySql` or `sqlx::Sqlite`. Sealed.
 pub trait DatabaseKind: sealed::Kind + 'static {}
 
 pub(super) mod sealed {
@@ -51,7 +51,7 @@ pub(crate) fn trace_of(tx: &impl Transaction) -> Option<&Trace> {
     tx.trace().0
 }
 
-/// Marks a [`Tx`] that works on either database, and so cannot run SQL of your own.
+/// Marks a [`Tx`] that works on any database, and so cannot run SQL of your own.
 #[derive(Debug)]
 pub enum AnyDatabase {}
 
@@ -63,7 +63,7 @@ impl sealed::Kind for AnyDatabase {
 
 /// A transaction that Onceward lends to a handler, and commits afterwards. It has no `commit`.
 ///
-/// With the `sqlx09` feature, `Tx<Postgres>` and `Tx<Sqlite>` dereference to the connection, so
+/// With the `sqlx09` feature, `Tx<Postgres>`, `Tx<MySql>` and `Tx<Sqlite>` dereference to the connection, so
 /// `sqlx::query(…).execute(&mut *tx)` runs in the transaction.
 pub struct Tx<DB: DatabaseKind = AnyDatabase> {
     pub(super) session: OwnedMutexGuard<Box<dyn Session>>,

@@ -2,14 +2,11 @@
 
 use futures_util::future::join_all;
 use onceward::{Database, ErrorKind};
-use sqlx::{Connection, Executor};
 
 use crate::setup::{self, Empty};
 
-async fn many_can_start_at_once_and_a_newer_schema_is_refused(
-    Empty { url, .. }: &Empty,
-    upgrade: impl AsyncFn(&str),
-) {
+async fn many_can_start_at_once_and_a_newer_schema_is_refused(Empty { url, .. }: &Empty) {
+    let upgrade = async |row| setup::execute(url, &format!("INSERT INTO onceward.migrations VALUES {row}")).await.unwrap();
     let unmigrated = Database::connect_without_migrating(url).await.unwrap_err();
     assert!(unmigrated.to_string().contains("onceward migrate"), "{unmigrated}");
     for started in join_all((0..8).map(|_| Database::connect(url))).await {
@@ -25,21 +22,18 @@ async fn many_can_start_at_once_and_a_newer_schema_is_refused(
 
 #[tokio::test]
 async fn on_sqlite() {
-    let fresh = setup::sqlite().await;
-    many_can_start_at_once_and_a_newer_schema_is_refused(&fresh, async |row| {
-        let insert = sqlx::AssertSqlSafe(format!("INSERT INTO onceward_migrations VALUES {row}"));
-        sqlx::SqliteConnection::connect(&fresh.url).await.unwrap().execute(insert).await.unwrap();
-    })
-    .await;
+    many_can_start_at_once_and_a_newer_schema_is_refused(&setup::sqlite().await).await;
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn on_postgres() {
-    let fresh = setup::postgres().await;
-    many_can_start_at_once_and_a_newer_schema_is_refused(&fresh, async |row| {
-        let insert = sqlx::AssertSqlSafe(format!("INSERT INTO onceward.migrations VALUES {row}"));
-        sqlx::PgConnection::connect(&fresh.url).await.unwrap().execute(insert).await.unwrap();
-    })
-    .await;
+    many_can_start_at_once_and_a_newer_schema_is_refused(&setup::postgres().await).await;
 }
+
+#[tokio::test]
+#[ignore = "needs MySQL"]
+async fn on_mysql() {
+    many_can_start_at_once_and_a_newer_schema_is_refused(&setup::mysql().await).await;
+}
+

@@ -4,7 +4,7 @@ use axum::Router;
 use axum::body::Body;
 use http::Request;
 use http_body_util::BodyExt;
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, PgConnection, SqliteConnection};
 use tower::ServiceExt;
 
 pub struct Empty {
@@ -18,14 +18,29 @@ pub async fn sqlite() -> Empty {
 }
 
 pub async fn postgres() -> Empty {
-    let server = std::env::var("ONCEWARD_TEST_POSTGRES").expect("run the tests with scripts/test");
-    let name = format!("t{:x}", rand::random::<u64>());
-    let mut connection = PgConnection::connect(&server).await.unwrap();
-    connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
-    Empty {
-        url: format!("{}/{name}", server.rsplit_once('/').unwrap().0),
-        _folder: tempfile::tempdir().unwrap(),
-    }
+    on_server("ONCEWARD_TEST_POSTGRES").await
+}
+
+pub async fn mysql() -> Empty {
+    on_server("ONCEWARD_TEST_MYSQL").await
+}
+
+/// A new database on the server whose URL is in `variable`.
+pub async fn on_server(variable: &str) -> Empty {
+    let server = std::env::var(variable).expect("run the tests with scripts/test");
+    let name = format!("onceward_{:x}", rand::random::<u64>());
+    execute(&server, &format!("CREATE DATABASE {name}")).await.unwrap();
+    Empty { url: format!("{}/{name}", server.rsplit_once('/').unwrap().0), _folder: tempfile::tempdir().unwrap() }
+}
+
+/// Runs SQL that names tables as PostgreSQL does, and returns the number of rows changed.
+pub async fn execute(url: &str, sql: &str) -> sqlx::Result<u64> {
+    let prefixed = AssertSqlSafe(sql.replace("onceward.", "onceward_"));
+    Ok(match url.split_once(':').unwrap().0 {
+        "sqlite" => SqliteConnection::connect(url).await?.execute(prefixed).await?.rows_affected(),
+        "mysql" => MySqlConnection::connect(url).await?.execute(prefixed).await?.rows_affected(),
+        _ => PgConnection::connect(url).await?.execute(AssertSqlSafe(sql)).await?.rows_affected(),
+    })
 }
 
 /// Posts `body`, and gives the status, then `replayed` if it was, then the body or the problem's code.

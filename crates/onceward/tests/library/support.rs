@@ -2,7 +2,6 @@
 
 use onceward::Database;
 use onceward::admin::{Admin, Operator};
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, SqliteConnection};
 
 use crate::setup::{self, Empty};
 
@@ -19,6 +18,12 @@ macro_rules! on_databases {
             #[ignore = "needs PostgreSQL"]
             async fn postgres() {
                 super::$test($crate::support::Fresh::postgres().await).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            #[ignore = "needs MySQL"]
+            async fn mysql() {
+                super::$test($crate::support::Fresh::open($crate::setup::mysql().await).await).await;
             }
         }
     )+};
@@ -41,7 +46,7 @@ impl Fresh {
         Self::open(setup::postgres().await).await
     }
 
-    async fn open(empty: Empty) -> Self {
+    pub async fn open(empty: Empty) -> Self {
         let db = Database::connect(&empty.url).await.unwrap();
         Self { admin: Admin::new(&db), db, url: empty.url.clone(), _empty: empty }
     }
@@ -50,14 +55,12 @@ impl Fresh {
         self.url.starts_with("sqlite")
     }
 
-    /// Runs SQL that names tables as PostgreSQL does, and returns the number of rows changed.
+    pub fn is_mysql(&self) -> bool {
+        self.url.starts_with("mysql")
+    }
+
     pub async fn execute(&self, sql: &str) -> sqlx::Result<u64> {
-        Ok(if self.is_sqlite() {
-            let sql = AssertSqlSafe(sql.replace("onceward.", "onceward_"));
-            SqliteConnection::connect(&self.url).await?.execute(sql).await?.rows_affected()
-        } else {
-            PgConnection::connect(&self.url).await?.execute(AssertSqlSafe(sql)).await?.rows_affected()
-        })
+        setup::execute(&self.url, sql).await
     }
 
     pub async fn balance(&self, account: &str) -> i64 {

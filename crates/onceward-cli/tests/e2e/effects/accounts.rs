@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: an_address_that_is_switched_away_and_back_gets_no_repeat, a_call_keeps_the_timeout_that_it_was_given);
+on_stores!([sqlite, postgres, mysql]: an_address_that_is_switched_away_and_back_gets_no_repeat, a_call_keeps_the_timeout_that_it_was_given);
 on_stores!([sqlite]: new_credentials_may_be_another_account, a_named_account_may_rotate_its_credentials);
 
 /// Leaves the effect done at the provider, and its node dead before the answer.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::*;
 use crate::support::serve_app;
 
-on_stores!([sqlite, postgres]: any_answer_is_recorded_and_passed_on);
+on_stores!([sqlite, postgres, mysql]: any_answer_is_recorded_and_passed_on);
 on_stores!([sqlite]: conditions_override_the_status, a_condition_that_is_not_true_or_false_decides_nothing,
     a_2xx_that_applied_when_rejects_means_what_the_config_says);
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::support::Relay;
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_killed_worker_is_followed_by_the_same_key,
     a_killed_worker_with_no_key_is_followed_by_the_lookup,
     a_timeout_and_then_an_outage_is_unknown_and_not_failed,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: a_type_that_hangs_leaves_room_for_another, a_resume_sends_the_trial_now);
+on_stores!([sqlite, postgres, mysql]: a_type_that_hangs_leaves_room_for_another, a_resume_sends_the_trial_now);
 on_stores!([sqlite]: a_type_that_fails_opens_only_its_own_circuit, two_types_that_fail_open_the_providers, several_types_that_hang_leave_a_slot_for_another);
 
 const OTHERS: &str =

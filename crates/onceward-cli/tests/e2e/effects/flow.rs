@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_hung_provider_or_ordering_key_holds_back_only_its_own,
     two_workers_send_each_once_and_in_order,
     a_pause_holds_effects_which_may_be_cancelled_or_expire,

@@ -10,7 +10,7 @@ use onceward::{Attempt, Database, Effect, Outcome, Provider, Retry, Worker};
 
 use crate::support::{World, eventually, on_stores};
 
-on_stores!([sqlite, postgres]: an_outage_fails_none_of_a_long_queue);
+on_stores!([sqlite, postgres, mysql]: an_outage_fails_none_of_a_long_queue);
 
 const EFFECTS: usize = 40_000;
 const PER_SECOND: u32 = 5_000;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: the_final_dot_is_the_line_of_doubt, a_refused_recipient_causes_no_repeat);
+on_stores!([sqlite, postgres, mysql]: the_final_dot_is_the_line_of_doubt, a_refused_recipient_causes_no_repeat);
 on_stores!([sqlite]: mail_is_not_sent_in_the_clear_if_tls_is_required, a_bad_address_fails_its_effect, too_many_recipients_go_in_a_second_transaction,
     a_second_transaction_with_no_reply_is_not_called_a_refusal);
 

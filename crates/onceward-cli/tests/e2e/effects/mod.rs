@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Answer, Node, World, eventually, get, on_stores, post};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     enqueueing_again_is_a_duplicate_or_a_conflict,
     a_keyed_effect_outlives_failures_before_and_after_acting,
     doubt_without_a_key_is_never_sent_again,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: a_payload_that_does_not_fit_fails_alone_until_the_fix, numbers_keep_every_digit);
+on_stores!([sqlite, postgres, mysql]: a_payload_that_does_not_fit_fails_alone_until_the_fix, numbers_keep_every_digit);
 on_stores!([sqlite]: payload_text_stays_in_its_place);
 
 async fn a_payload_that_does_not_fit_fails_alone_until_the_fix(world: World) {

@@ -10,7 +10,7 @@ use sqlx::Connection;
 use super::*;
 use crate::support::{Store, serve_app, service};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_rotated_secret_is_used_and_neither_is_kept,
     a_credential_in_place_in_a_header_is_sent_and_never_kept,
 );

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: each_style_loses_an_answer_and_acts_once, refused_rows_are_reported);
+on_stores!([sqlite, postgres, mysql]: each_style_loses_an_answer_and_acts_once, refused_rows_are_reported);
 on_stores!([sqlite]: each_style_waits_for_a_key_in_use, a_changed_request_is_refused_and_not_awaited,
     a_replayed_error_stays_in_doubt, a_toss_key_is_not_sent_under_other_credentials, bigquerys_defaults_repeat_a_call_that_times_out,
     a_key_with_no_stated_life_is_refused);

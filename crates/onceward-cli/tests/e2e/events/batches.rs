@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{CONFIG, ORDER_PAID, balance, deliver};
 use crate::support::{Answer, World, eventually, on_stores, post};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_cloud_event_is_one_event_in_all_three_forms,
     ids_of_any_length_are_never_rounded,
     the_bigquery_recipe_counts_each_row_once,

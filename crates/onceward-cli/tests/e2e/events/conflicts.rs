@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::balance;
 use crate::support::{Answer, Node, World, on_stores, post};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_known_id_with_another_amount_is_kept_for_an_operator,
     under_other_rules_a_known_id_is_a_duplicate,
 );

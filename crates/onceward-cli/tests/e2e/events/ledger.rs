@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{balance, connect, execute, select};
 use crate::support::{Answer, Finished, World, eventually, get, on_stores, post};
 
-on_stores!([sqlite, postgres]: commands_and_routes_share_one_ledger, what_the_ledger_did_not_do_is_a_409, a_near_miss_is_refused_by_line);
+on_stores!([sqlite, postgres, mysql]: commands_and_routes_share_one_ledger, what_the_ledger_did_not_do_is_a_409, a_near_miss_is_refused_by_line);
 on_stores!([sqlite]: a_spreadsheets_file_reads_like_a_clean_one, a_doubtful_file_is_refused_by_line_and_writes_nothing, an_encoding_or_a_decimal_mark_is_never_guessed);
 on_stores!([postgres]: an_interrupted_recompute_can_be_run_again);
 

@@ -25,7 +25,7 @@ use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use crate::support::{Answer, Node, Relay, World, eventually, on_stores, post};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     five_deliveries_grant_points_once_though_the_providers_answer_is_lost,
     a_malformed_event_is_named_and_writes_nothing,
     a_refused_debit_pays_nothing_out_now_or_later,

@@ -9,7 +9,7 @@ use super::select;
 use super::sql::role;
 use crate::support::{Answer, Node, World, get, on_stores, post};
 
-on_stores!([sqlite, postgres]: the_shops_points_go_from_earning_to_expiry, an_export_is_safe_to_open, an_operator_lists_and_withdraws_early_reversals);
+on_stores!([sqlite, postgres, mysql]: the_shops_points_go_from_earning_to_expiry, an_export_is_safe_to_open, an_operator_lists_and_withdraws_early_reversals);
 on_stores!([postgres]: a_role_with_no_rights_on_the_tables_makes_every_call);
 on_stores!([sqlite]: a_rule_that_mixes_calls_is_an_error);
 on_stores!(released [sqlite, postgres]: a_released_node_cannot_break_lots_refunds_or_decimals);

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{CONFIG, ORDER_PAID, balance, deliver};
 use crate::support::{Answer, World, get, on_stores, post};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_rejected_event_runs_once_the_config_is_fixed,
     a_refused_event_is_retried_through_the_api,
     a_dismissed_event_is_kept_and_needs_no_attention,

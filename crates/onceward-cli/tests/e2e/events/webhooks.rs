@@ -18,7 +18,7 @@ on_stores!([sqlite]:
     each_item_of_a_batch_is_forwarded_under_an_id_and_a_key_of_its_own,
     the_intake_shares_the_gateways_port,
 );
-on_stores!([sqlite, postgres]: forward_relays_the_same_bytes_under_one_key_until_a_2xx);
+on_stores!([sqlite, postgres, mysql]: forward_relays_the_same_bytes_under_one_key_until_a_2xx);
 
 const RULE: &str = r#"ledger = [{ type = "point", account = "user-100", amount = "1" }]"#;
 const BODY: &str = r#"{"id":"evt_1"}"#;

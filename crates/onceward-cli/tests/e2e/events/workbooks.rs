@@ -4,7 +4,7 @@ use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
 
 use crate::support::{Finished, World, on_stores};
 
-on_stores!([sqlite, postgres]: a_workbook_is_taken_as_it_is_with_its_half_days);
+on_stores!([sqlite, postgres, mysql]: a_workbook_is_taken_as_it_is_with_its_half_days);
 on_stores!([sqlite]: what_a_workbook_leaves_unclear_is_an_error);
 
 /// A title, a blank row, and a header that is wrapped over two lines.

@@ -41,6 +41,7 @@ impl Fixture {
         let file = folder.join(match store {
             Store::Sqlite => "sqlite.bin",
             Store::Postgres => "postgres.sql",
+            Store::MySql => "mysql.sql",
             Store::Redis | Store::Cluster => "redis.txt",
         });
         let (saved, then) = (edit(std::fs::read(&file).unwrap()), read_json(&file.with_extension("json")));

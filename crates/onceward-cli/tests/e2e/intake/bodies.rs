@@ -15,7 +15,7 @@ on_stores!([sqlite]:
     a_malformed_byte_in_base64_counts_only_where_it_is_read,
     decoded_text_cannot_name_a_variable,
 );
-on_stores!([sqlite, postgres]: a_malformed_character_counts_only_where_it_is_read, a_malformed_character_spoils_only_its_own_item);
+on_stores!([sqlite, postgres, mysql]: a_malformed_character_counts_only_where_it_is_read, a_malformed_character_spoils_only_its_own_item);
 
 const RULES: &str = r#"event_id = "{{ event.id }}"
 ledger = [{ type = "point", account = "{{ event.name }}", amount = "{{ event.points }}" }]"#;

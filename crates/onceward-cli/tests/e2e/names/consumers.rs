@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Answer, Node, World, on_stores, post};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_renamed_consumer_is_refused_until_accepted_and_then_keeps_its_marks,
     nodes_with_different_consumers_start_together,
 );

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Answer, Finished, Node, World, eventually, on_stores, post};
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_renamed_provider_stays_paused,
     a_type_takes_its_pause_to_a_new_provider,
     money_outlasts_a_config_that_lacks_it,

@@ -3,10 +3,10 @@
 use super::*;
 use crate::support::{after_the_timeout, on_stores};
 
-on_stores!([sqlite, postgres]: a_list_that_is_used_twice_sends_once, status_says_who_paused_a_provider,
+on_stores!([sqlite, postgres, mysql]: a_list_that_is_used_twice_sends_once, status_says_who_paused_a_provider,
     not_applied_is_refused_while_the_call_may_be_at_work, a_list_of_the_applied_covers_calls_that_still_hang);
 on_stores!([sqlite]: an_export_settles_only_the_rows_with_the_chosen_status);
-on_stores!([sqlite, postgres, redis]: a_request_is_released_only_as_the_operator_saw_it,
+on_stores!([sqlite, postgres, mysql, redis]: a_request_is_released_only_as_the_operator_saw_it,
     one_callers_list_does_not_release_anothers_request, a_list_of_the_applied_waits_for_requests_that_hang);
 
 async fn a_list_that_is_used_twice_sends_once(world: World) {

@@ -8,7 +8,7 @@ use tokio::process::Command;
 use super::*;
 use crate::support::{Finished, Relay, Store, on_stores};
 
-on_stores!([sqlite, postgres]: the_six_metrics_are_exact_and_survive_a_restart, a_traceparent_reaches_the_provider);
+on_stores!([sqlite, postgres, mysql]: the_six_metrics_are_exact_and_survive_a_restart, a_traceparent_reaches_the_provider);
 on_stores!([sqlite]: json_logs_carry_the_key, the_alerts_and_the_dashboard_use_only_metrics_that_exist);
 on_stores!([postgres]: an_outage_shows_in_readiness_and_the_scrape);
 

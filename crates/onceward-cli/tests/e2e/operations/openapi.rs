@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::support::{on_stores, put};
 
-on_stores!([sqlite, postgres]: every_operation_answers_as_documented);
+on_stores!([sqlite, postgres, mysql]: every_operation_answers_as_documented);
 on_stores!([sqlite]: every_route_is_documented, every_reference_has_its_schema, lists_come_in_pages);
 
 /// `schema` without `$ref`, and without the `allOf` of a flattened struct or the `oneOf` of an `Option`.

@@ -3,7 +3,7 @@
 use super::*;
 use crate::support::{after_the_timeout, on_stores};
 
-on_stores!([sqlite, postgres]: an_outage_is_put_right_with_no_duplicate, one_search_tells_an_events_story);
+on_stores!([sqlite, postgres, mysql]: an_outage_is_put_right_with_no_duplicate, one_search_tells_an_events_story);
 
 async fn an_outage_is_put_right_with_no_duplicate(world: World) {
     // With no circuit, so that every fault fires whatever the timing.

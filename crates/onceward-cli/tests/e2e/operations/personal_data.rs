@@ -10,8 +10,8 @@ use tokio::process::Command;
 use super::{reaches, read, write};
 use crate::support::{Answer, Finished, Node, Store, World, eventually, on_stores, post, serve_app};
 
-on_stores!([sqlite, postgres, redis, cluster]: an_erased_text_is_in_no_store_and_repeats_are_still_duplicates);
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql, redis, cluster]: an_erased_text_is_in_no_store_and_repeats_are_still_duplicates);
+on_stores!([sqlite, postgres, mysql]:
     a_recipient_or_an_event_is_erased_and_nobody_else,
     an_event_id_that_two_consumers_have_must_be_given_with_its_prefix,
     retention_clears_all_that_is_closed_on_a_node_that_serves_no_type,

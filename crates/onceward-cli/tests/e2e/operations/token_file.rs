@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use super::*;
 use crate::support::{on_stores, stranger};
 
-on_stores!([sqlite, postgres]: loopback_alone_lets_nobody_in, nodes_and_restarts_share_the_token);
+on_stores!([sqlite, postgres, mysql]: loopback_alone_lets_nobody_in, nodes_and_restarts_share_the_token);
 on_stores!([sqlite]: a_file_that_cannot_be_trusted_or_made_stops_the_start, tokens_in_the_config_replace_it);
 
 const ADMIN: &str = "[admin]\nlisten = '$ANY'\n";

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::{CONFIG, lose_answer, reaches, read};
 use crate::support::{Answer, Node, World, eventually, on_stores, post, serve_app};
 
-on_stores!([sqlite, postgres]: one_order_is_one_trace, with_no_exporter_the_context_is_passed_on_unchanged);
+on_stores!([sqlite, postgres, mysql]: one_order_is_one_trace, with_no_exporter_the_context_is_passed_on_unchanged);
 
 const TRACE_ID: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
 const CLIENT_SPAN: &str = "00f067aa0ba902b7";

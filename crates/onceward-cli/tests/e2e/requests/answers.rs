@@ -15,7 +15,7 @@ use futures_util::{StreamExt, stream};
 use super::summary;
 use crate::support::{Answer, World, on_stores, serve_app};
 
-on_stores!([sqlite, postgres, redis]: a_chunked_binary_answer_is_replayed_exactly_or_not_at_all);
+on_stores!([sqlite, postgres, mysql, redis]: a_chunked_binary_answer_is_replayed_exactly_or_not_at_all);
 on_stores!([sqlite]: a_compressed_answer_stays_readable, a_failure_too_large_to_save_is_not_called_done, an_answer_that_breaks_off_is_unknown);
 
 fn bytes(count: usize) -> Bytes {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::summary;
 use crate::support::{Answer, World, on_stores, serve_app};
 
-on_stores!([sqlite, postgres, redis]: two_configured_callers_share_no_answer, a_refreshed_token_is_neither_run_nor_replayed);
+on_stores!([sqlite, postgres, mysql, redis]: two_configured_callers_share_no_answer, a_refreshed_token_is_neither_run_nor_replayed);
 on_stores!([sqlite]: a_cookie_can_name_the_caller, a_style_tells_apart_callers_that_have_no_api_key, only_a_verified_token_names_the_caller, published_keys_rotate, no_credential_is_stored_or_logged);
 
 async fn two_configured_callers_share_no_answer(world: World) {

@@ -8,7 +8,7 @@ use sqlx::{Connection, Executor, SqliteConnection};
 use super::{retry_past, summary};
 use crate::support::{Answer, Node, Store, World, eventually, on_stores};
 
-on_stores!([sqlite, postgres, redis]:
+on_stores!([sqlite, postgres, mysql, redis]:
     an_answer_is_replayed_after_a_kill_and_a_restart,
     a_kill_in_mid_request_is_unknown_after_one_lease,
     a_frozen_holder_that_was_replaced_cannot_write,

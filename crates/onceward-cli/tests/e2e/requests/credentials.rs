@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{summary, with_headers};
 use crate::support::{Answer, World, on_stores};
 
-on_stores!([sqlite, postgres, redis, cluster]:
+on_stores!([sqlite, postgres, mysql, redis, cluster]:
     nobody_gets_an_answer_without_the_first_requests_credentials,
     a_retry_may_differ_in_what_names_no_user,
     a_style_runs_once_under_a_refreshed_token,

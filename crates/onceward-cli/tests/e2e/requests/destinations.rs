@@ -3,7 +3,7 @@
 use super::{summary, with_headers};
 use crate::support::{Relay, World, on_stores};
 
-on_stores!([sqlite, postgres, redis]:
+on_stores!([sqlite, postgres, mysql, redis]:
     another_host_is_neither_run_nor_replayed,
     another_upstream_is_neither_run_nor_replayed,
 );

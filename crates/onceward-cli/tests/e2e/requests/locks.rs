@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{retry_past, summary};
 use crate::support::{Node, World, eventually, on_stores, post, serve_app};
 
-on_stores!([sqlite, postgres, redis]:
+on_stores!([sqlite, postgres, mysql, redis]:
     withdrawals_on_one_account_never_overlap_while_others_run,
     a_busy_lock_releases_the_waiters_key_and_lets_replays_through,
     an_unknown_request_keeps_its_lock_until_its_deadline,

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{summary, with_method};
 use crate::support::{Answer, Relay, World, on_stores, post};
 
-on_stores!([sqlite, postgres, redis]:
+on_stores!([sqlite, postgres, mysql, redis]:
     any_unsafe_method_runs_once_under_either_header,
     a_keyed_method_that_the_route_does_not_list_takes_its_lock,
 );

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{summary, with_method};
 use crate::support::{Node, Store, World, on_stores};
 
-on_stores!([sqlite, postgres, redis]: an_unknown_key_is_not_run_again_under_other_settings);
+on_stores!([sqlite, postgres, mysql, redis]: an_unknown_key_is_not_run_again_under_other_settings);
 on_stores!(released [sqlite, postgres]: a_released_nodes_unknown_key_holds_back_a_change);
 on_stores!([sqlite]:
     what_leaves_every_stored_key_findable_is_no_change,

@@ -8,7 +8,7 @@ use super::summary;
 use crate::support::{Node, World, on_stores};
 
 on_stores!([sqlite]: no_spelling_slips_past_required);
-on_stores!([sqlite, postgres, redis]: spellings_of_one_account_take_one_lock);
+on_stores!([sqlite, postgres, mysql, redis]: spellings_of_one_account_take_one_lock);
 
 /// By hand, because a client library would tidy the path.
 async fn status_of(node: &Node, path: &str) -> String {

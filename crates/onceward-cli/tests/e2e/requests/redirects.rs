@@ -10,7 +10,7 @@ use http::{HeaderMap, StatusCode, Uri};
 use super::{summary, with_method};
 use crate::support::{World, on_stores, serve_app};
 
-on_stores!([sqlite, postgres, redis, cluster]:
+on_stores!([sqlite, postgres, mysql, redis, cluster]:
     a_client_that_follows_redirects_runs_each_hop_once,
     only_the_same_request_to_the_location_may_run,
     the_followed_request_outlives_the_redirect,

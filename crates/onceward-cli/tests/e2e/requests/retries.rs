@@ -8,8 +8,8 @@ use serde_json::json;
 use super::{retry_past, summary};
 use crate::support::{Answer, World, on_stores, post};
 
-on_stores!([sqlite, postgres, redis, cluster]: fifty_copies_over_two_nodes_run_once);
-on_stores!([sqlite, postgres, redis]:
+on_stores!([sqlite, postgres, mysql, redis, cluster]: fifty_copies_over_two_nodes_run_once);
+on_stores!([sqlite, postgres, mysql, redis]:
     a_client_that_hung_up_gets_the_replay,
     a_500_after_acting_is_replayed,
     a_request_that_runs_for_three_leases_keeps_its_key,

@@ -9,7 +9,7 @@ use super::{retry_past, summary};
 use crate::stores::healing::alter_database;
 use crate::support::{Relay, Store, World, eventually, on_stores};
 
-on_stores!([sqlite, postgres, redis]:
+on_stores!([sqlite, postgres, mysql, redis]:
     an_outage_runs_nothing_and_strands_nothing,
     an_answer_that_cannot_be_saved_yet_is_given_and_then_saved,
     expired_keys_leave_nothing_behind,

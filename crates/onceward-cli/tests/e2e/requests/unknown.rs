@@ -6,7 +6,7 @@ use super::redis::private_redis;
 use super::{retry_past, summary};
 use crate::support::{Answer, Store, World, on_stores};
 
-on_stores!([sqlite, postgres, redis]:
+on_stores!([sqlite, postgres, mysql, redis]:
     a_proxys_own_doubt_is_unknown_unless_the_route_declares_its_503,
     a_lookup_settles_it_either_way,
     an_operator_settles_it_on_the_record,

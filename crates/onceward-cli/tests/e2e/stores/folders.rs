@@ -11,7 +11,7 @@ on_stores!([sqlite]:
     a_config_from_another_folder_never_starts_a_second_database,
     a_database_in_the_working_directory_is_still_found,
 );
-on_stores!([sqlite, postgres]: a_database_that_was_never_used_is_not_all_clear);
+on_stores!([sqlite, postgres, mysql]: a_database_that_was_never_used_is_not_all_clear);
 
 const COMMANDS: [&str; 12] = [
     "status",

@@ -6,7 +6,7 @@ use sqlx::{Connection, Executor, PgConnection};
 use super::healing::{CONFIG, execute};
 use crate::support::{Answer, World, eventually, get, on_stores, post};
 
-on_stores!([sqlite, postgres]: a_page_is_bounded_in_bytes_and_the_list_is_whole);
+on_stores!([sqlite, postgres, mysql]: a_page_is_bounded_in_bytes_and_the_list_is_whole);
 on_stores!([postgres]:
     one_transaction_takes_twenty_thousand_ordering_keys,
     an_ordering_key_is_held_until_the_commit,

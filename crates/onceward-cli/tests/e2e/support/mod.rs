@@ -34,6 +34,7 @@ macro_rules! on_stores {
     };
     (@test $test:ident sqlite) => { $crate::support::on_stores!(@run $test sqlite Sqlite); };
     (@test $test:ident postgres) => { $crate::support::on_stores!(@run $test postgres Postgres #[ignore = "needs PostgreSQL"]); };
+    (@test $test:ident mysql) => { $crate::support::on_stores!(@run $test mysql MySql #[ignore = "needs MySQL"]); };
     (@test $test:ident redis) => { $crate::support::on_stores!(@run $test redis Redis #[ignore = "needs Redis"]); };
     (@test $test:ident cluster) => { $crate::support::on_stores!(@run $test cluster Cluster #[ignore = "needs a Redis Cluster"]); };
     (@run $test:ident $name:ident $store:ident $(#[$ignore:meta])?) => {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, PgConnection};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -16,6 +16,7 @@ use super::service;
 pub enum Store {
     Sqlite,
     Postgres,
+    MySql,
     Redis,
     Cluster,
 }
@@ -40,11 +41,16 @@ impl World {
             let mut connection = PgConnection::connect(&server).await.unwrap();
             connection.execute(AssertSqlSafe(format!("CREATE DATABASE {unique}"))).await.unwrap();
             database = format!("{}/{unique}?sslmode=disable", server.rsplit_once('/').unwrap().0);
+        } else if store == Store::MySql {
+            let server = service("ONCEWARD_TEST_MYSQL");
+            let mut connection = MySqlConnection::connect(&server).await.unwrap();
+            connection.execute(AssertSqlSafe(format!("CREATE DATABASE onceward_{unique}"))).await.unwrap();
+            database = format!("{}/onceward_{unique}?ssl-mode=disabled", server.rsplit_once('/').unwrap().0);
         }
         let redis = match store {
             Store::Redis => Some(service("ONCEWARD_TEST_REDIS")),
             Store::Cluster => Some(service("ONCEWARD_TEST_REDIS_CLUSTER")),
-            Store::Sqlite | Store::Postgres => None,
+            Store::Sqlite | Store::Postgres | Store::MySql => None,
         };
         Self { store, unique, database, redis, sandbox: Sandbox::start(folder.path(), &[]).await, folder }
     }

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use super::*;
 
-on_stores!([sqlite, postgres]: a_declaration_lifts_neither_money_nor_a_pause, a_type_has_one_owner, an_effect_in_doubt_does_not_follow_its_type_to_another_provider);
+on_stores!([sqlite, postgres, mysql]: a_declaration_lifts_neither_money_nor_a_pause, a_type_has_one_owner, an_effect_in_doubt_does_not_follow_its_type_to_another_provider);
 on_stores!([sqlite]: mistakes_are_named, a_child_node_ends_with_its_parent);
 on_stores!(released [sqlite, postgres]: a_released_node_leaves_declared_types_alone);
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::*;
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     ordered_effects_go_one_at_a_time,
     a_report_to_another_node_frees_its_slot,
     a_failing_provider_opens_its_circuit,

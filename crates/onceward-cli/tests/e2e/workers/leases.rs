@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::*;
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     a_silent_worker_leaves_its_call_in_doubt,
     a_call_in_doubt_is_sent_again_under_its_key,
     a_handler_that_renews_is_left_alone,

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use super::*;
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     calls_are_claimed_only_for_free_slots,
     a_type_that_nobody_polls_waits,
     a_repeated_poll_gives_what_is_still_held,

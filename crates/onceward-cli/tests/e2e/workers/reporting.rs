@@ -2,7 +2,7 @@
 
 use super::*;
 
-on_stores!([sqlite, postgres]:
+on_stores!([sqlite, postgres, mysql]:
     each_outcome_has_its_meaning,
     a_repeat_or_a_delayed_renewal_changes_nothing,
     a_second_report_counts_only_if_more_happened,

@@ -35,6 +35,8 @@ macro_rules! on_databases {
             [
                 sqlite = None;
                 #[ignore = "needs PostgreSQL"] postgres = Some("ONCEWARD_TEST_POSTGRES");
+                #[ignore = "needs MySQL"] mysql = Some("ONCEWARD_TEST_MYSQL");
+                #[ignore = "needs MariaDB"] mariadb = Some("ONCEWARD_TEST_MARIADB");
             ]
             [$($test),+]
         }
@@ -51,14 +53,18 @@ pub(super) struct Place {
 
 impl Place {
     pub async fn new(variable: Option<&str>) -> Self {
-        let (folder, name) = (tempfile::tempdir().unwrap(), format!("t{:x}", rand::random::<u64>()));
+        let (folder, name) = (tempfile::tempdir().unwrap(), format!("onceward_{:x}", rand::random::<u64>()));
         let mut url = match variable {
             Some(variable) => std::env::var(variable).expect("run the tests with scripts/test"),
             None => format!("sqlite://{}/test.db", folder.path().display()),
         };
+        let create = sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"));
         if url.starts_with("postgres") {
-            let mut server = sqlx::PgConnection::connect(&url).await.unwrap();
-            server.execute(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+            sqlx::PgConnection::connect(&url).await.unwrap().execute(create).await.unwrap();
+        } else if url.starts_with("mysql") {
+            sqlx::MySqlConnection::connect(&url).await.unwrap().execute(create).await.unwrap();
+        }
+        if url.starts_with("postgres") || url.starts_with("mysql") {
             url = format!("{}/{name}", url.rsplit_once('/').unwrap().0);
         }
         Self { url, name, _folder: folder }

@@ -33,6 +33,8 @@ suite! {
     [
         sqlite = None;
         #[ignore = "needs PostgreSQL"] postgres = Some("ONCEWARD_TEST_POSTGRES");
+        #[ignore = "needs MySQL"] mysql = Some("ONCEWARD_TEST_MYSQL");
+        #[ignore = "needs MariaDB"] mariadb = Some("ONCEWARD_TEST_MARIADB");
         #[ignore = "needs Redis"] redis = Some("ONCEWARD_TEST_REDIS");
         #[ignore = "needs a Redis Cluster"] redis_cluster = Some("ONCEWARD_TEST_REDIS_CLUSTER");
         #[ignore = "needs Redis Sentinel"] redis_sentinel = Some("ONCEWARD_TEST_REDIS_SENTINEL");

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::store::sql::statement::{Files, parse};
-use crate::store::{postgres, sqlite};
+use crate::store::{mysql, postgres, sqlite};
 
-const DATABASES: [&Files; 2] = [&postgres::connection::FILES, &sqlite::connection::FILES];
+const DATABASES: [&Files; 3] =
+    [&mysql::connection::FILES, &postgres::connection::FILES, &sqlite::connection::FILES];
 
 #[test]
 fn every_database_has_the_same_shared_statements_with_the_same_batch_columns() {
@@ -24,6 +25,7 @@ fn every_database_has_the_same_shared_statements_with_the_same_batch_columns() {
 #[test]
 fn no_statement_names_a_missing_fragment() {
     for (statement, source) in DATABASES.into_iter().flat_map(parse) {
-        assert!(!source.text.contains('@'), "{statement:?}");
+        let mut names = source.text.split('@').skip(1);
+        assert!(!names.any(|name| name.starts_with(char::is_uppercase)), "{statement:?}");
     }
 }

@@ -6,15 +6,16 @@
 
 use std::time::Duration;
 
+use sqlx::Postgres;
 use tokio::time::Instant;
 
 use super::keys;
-use super::session::PgSession;
 use crate::error::{Error, Result};
 use crate::model::time::Time;
 use crate::store::engine::AtOnce;
 use crate::store::keys::contract::KeyWrite;
 use crate::store::operations::Operations;
+use crate::store::pool::Lent;
 use crate::store::sql::statement::statements;
 
 statements!("operations.sql": CLOCK_AND_ISOLATION);
@@ -37,7 +38,7 @@ struct Reading {
 }
 
 impl Autocommit {
-    pub async fn write(&mut self, mut session: PgSession, writes: &[KeyWrite]) -> Result<AtOnce> {
+    pub async fn write(&mut self, mut session: Lent<Postgres>, writes: &[KeyWrite]) -> Result<AtOnce> {
         let Reading { time, read_at, is_read_committed } =
             self.reading(&mut session).await.map_err(Error::unwritten)?;
         if !is_read_committed {
@@ -68,7 +69,7 @@ impl Autocommit {
         self.0.filter(|reading| reading.read_at.elapsed() < READ_AGAIN_AFTER)
     }
 
-    async fn reading(&mut self, session: &mut PgSession) -> Result<Reading> {
+    async fn reading(&mut self, session: &mut Lent<Postgres>) -> Result<Reading> {
         if let Some(reading) = self.recent() {
             return Ok(reading);
         }

@@ -8,8 +8,7 @@ use sqlx::{ConnectOptions, Connection as _, Postgres};
 use tokio::sync::Mutex;
 
 use super::autocommit::Autocommit;
-use super::pool::Pool;
-use super::session::PgSession;
+use super::server::SETUP;
 use super::{operations, pooler};
 use crate::error::{Error, Result};
 use crate::model::effect::{Enqueued, NewEffect};
@@ -18,6 +17,7 @@ use crate::store::engine::{AtOnce, Engine, Features, Purpose, Session};
 use crate::store::keys::contract::KeyWrite;
 use crate::store::migrations::migration;
 use crate::store::operations::Operations;
+use crate::store::pool::{Lent, Pool, Sizes};
 use crate::store::sql::connection::in_time;
 use crate::store::sql::statement::statements;
 use crate::store::sqlx_driver::Classify;
@@ -30,12 +30,6 @@ pub(in crate::store) const MIGRATIONS: &[&str] = &[
     migration!("0002": "durability", "core", "requests", "inbox", "lots", "ledger_calls", "ledger", "jobs", "names", "outbox", "remote",
         "retention", "set_aside", "sweep", "request_rules", "request_functions", "access"),
 ];
-
-/// The parameter of the URL that limits a process's connections.
-const POOL_SIZE: &str = "pool_size";
-/// Two for Onceward's own work, so that a group commit does not hold up the rest, and one for users' handlers.
-const LEAST_POOL_SIZE: u32 = 3;
-const USUAL_POOL_SIZE: u32 = 24;
 
 /// Our statements rely on READ COMMITTED, whatever the database's default. Their plans are cached, and a plan made
 /// while a table was empty would go on scanning it when it is large. A frozen process must not hold row locks for long.
@@ -65,7 +59,7 @@ const BEGIN_LIST: &str =
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_sort = off; SET LOCAL jit = off";
 
 struct Pools {
-    own: Arc<Pool>,
+    own: Arc<Pool<Postgres>>,
     /// For the transactions that users' code runs in.
     handlers: Handlers,
     max_handlers: u32,
@@ -73,55 +67,43 @@ struct Pools {
 }
 
 enum Handlers {
-    Ours(Arc<Pool>),
+    Ours(Arc<Pool<Postgres>>),
     /// Onceward never shrinks or closes it.
     #[cfg(feature = "sqlx09")]
     Users(sqlx::PgPool),
 }
 
 pub(in crate::store) async fn connect(url: &str) -> Result<Box<dyn Engine>> {
-    let (options, size) = parse(url)?;
+    let (options, sizes) = parse(url)?;
     // Connect outside the pools, which would keep trying, and report a timeout in place of the cause.
     let mut first = in_time(async { options.connect().await.map_err(Postgres::classify) }).await?;
     let allowed = first.sql().one(&MAX_CONNECTIONS, &[]).await?.get::<u32>("allowed")?;
     in_time(pooler::check(&mut first, &options)).await?;
     in_time(async { first.close().await.map_err(Postgres::classify) }).await?;
 
-    // A quarter, so that three nodes at their busiest leave room for `status` and for the application.
-    let size = size.unwrap_or((allowed / 4).clamp(LEAST_POOL_SIZE, USUAL_POOL_SIZE));
-    let max_handlers = size - own_share(size);
-    let own = Pool::new(options.clone(), own_share(size));
-    let handlers = Handlers::Ours(Pool::new(options, max_handlers));
+    let Sizes { own, handlers: max_handlers } = sizes.unwrap_or(Sizes::for_server(allowed));
+    let own = Pool::new(options.clone(), SETUP, own);
+    let handlers = Handlers::Ours(Pool::new(options, SETUP, max_handlers));
     Ok(Box::new(Pools { own, handlers, max_handlers, autocommit: Mutex::default() }))
 }
 
 #[cfg(feature = "sqlx09")]
 pub(in crate::store) fn over_users_pool(users: sqlx::PgPool) -> Box<dyn Engine> {
-    let own = Pool::new((*users.connect_options()).clone(), own_share(USUAL_POOL_SIZE));
-    let max_handlers = users.options().get_max_connections();
+    let Sizes { own, handlers: max_handlers } = Sizes::beside(users.options().get_max_connections());
+    let own = Pool::new((*users.connect_options()).clone(), SETUP, own);
     Box::new(Pools { own, handlers: Handlers::Users(users), max_handlers, autocommit: Mutex::default() })
 }
 
-fn own_share(size: u32) -> u32 {
-    (size / 3).max(LEAST_POOL_SIZE - 1)
-}
-
-fn parse(url: &str) -> Result<(PgConnectOptions, Option<u32>)> {
+fn parse(url: &str) -> Result<(PgConnectOptions, Option<Sizes>)> {
     let mut url = url::Url::parse(url).map_err(Error::invalid)?;
-    let (sizes, others): (Vec<_>, Vec<_>) =
-        url.query_pairs().into_owned().partition(|(name, _)| name == POOL_SIZE);
-    url.query_pairs_mut().clear().extend_pairs(others);
-    let size = sizes.last().map(|(_, size)| {
-        let size = size.parse().ok().filter(|size| (LEAST_POOL_SIZE..=1000).contains(size));
-        size.ok_or_else(|| Error::invalid(format_args!("{POOL_SIZE} must be from {LEAST_POOL_SIZE} to 1000")))
-    });
+    let sizes = Sizes::take_from(&mut url)?;
     // PgBouncer does not accept a client that sets `extra_float_digits`.
     let options = PgConnectOptions::from_url(&url).map_err(Postgres::classify)?.extra_float_digits(None);
-    Ok((options.disable_statement_logging(), size.transpose()?))
+    Ok((options.disable_statement_logging(), sizes))
 }
 
 impl Pools {
-    fn ours(&self) -> impl Iterator<Item = &Arc<Pool>> {
+    fn ours(&self) -> impl Iterator<Item = &Arc<Pool<Postgres>>> {
         let handlers = match &self.handlers {
             Handlers::Ours(pool) => Some(pool),
             #[cfg(feature = "sqlx09")]
@@ -134,7 +116,7 @@ impl Pools {
 impl Handlers {
     async fn begin(&self, script: &'static str) -> Result<Box<dyn Session>> {
         Ok(match self {
-            Self::Ours(pool) => Box::new(PgSession::open(pool).await?.begin(script).await?),
+            Self::Ours(pool) => Box::new(Lent::open(pool).await?.begin(script).await?),
             #[cfg(feature = "sqlx09")]
             Self::Users(pool) => {
                 Box::new(in_time(async { pool.begin_with(script).await.map_err(Postgres::classify) }).await?)
@@ -157,7 +139,7 @@ impl Engine for Pools {
 
     async fn open(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
         let script = match purpose {
-            Purpose::Read => return Ok(Box::new(PgSession::open(&self.own).await?)),
+            Purpose::Read => return Ok(Box::new(Lent::open(&self.own).await?)),
             Purpose::Handler => return self.handlers.begin("BEGIN").await,
             Purpose::Short => return self.handlers.begin(BEGIN_SHORT).await,
             Purpose::List => BEGIN_LIST,
@@ -165,7 +147,7 @@ impl Engine for Pools {
             Purpose::Batch => BEGIN_BATCH,
             Purpose::BatchWithLockTimeout => BEGIN_WITH_LOCK_TIMEOUT,
         };
-        Ok(Box::new(PgSession::open(&self.own).await?.begin(script).await?))
+        Ok(Box::new(Lent::open(&self.own).await?.begin(script).await?))
     }
 
     async fn claim_and_complete_at_once(&self, writes: &[KeyWrite]) -> Result<AtOnce> {
@@ -176,14 +158,14 @@ impl Engine for Pools {
         if !writes.iter().all(fits) || !autocommit.may_work() {
             return Ok(AtOnce::NotTried);
         }
-        autocommit.write(PgSession::open(&self.own).await.map_err(Error::unwritten)?, writes).await
+        autocommit.write(Lent::open(&self.own).await.map_err(Error::unwritten)?, writes).await
     }
 
     /// One statement that commits by itself.
     async fn enqueue_alone(&self, effect: &NewEffect) -> Result<Enqueued> {
         match &self.handlers {
             Handlers::Ours(pool) => {
-                let mut session = PgSession::open(pool).await?;
+                let mut session = Lent::open(pool).await?;
                 let enqueued = operations::enqueue_with_lock_timeout(session.connection(), effect).await;
                 enqueued.inspect(|_| session.end_committed())
             }

@@ -1,43 +1,17 @@
-//! Calling the ledger's SQL functions.
+//! Plain entries, many at a time, as one call of `onceward.post_all`.
 
 use std::collections::BTreeSet;
 
 use sqlx::{PgConnection, Postgres};
 
 use super::connection;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::ledger::plain::PlainEntry;
-use crate::model::ledger::{Call, NewEntry};
-use crate::store::sql::connection::{Connection, in_time};
+use crate::store::sql::connection::in_time;
 use crate::store::sql::statement::statements;
-use crate::store::sql::value::{Row, params};
 use crate::store::sqlx_driver::Classify;
 
-statements!("operations.sql": POST, POST_OVERDRAFT, POST_ALL, TRANSFER, REFUND);
-
-/// The row with the function's result.
-pub(super) async fn post(db: &mut dyn Connection, entry: &NewEntry) -> Result<Row> {
-    let NewEntry { kind, event_id, call, unit, may_overdraw, expires_at, memo } = entry;
-    let memo = memo.as_ref();
-    match call {
-        Call::Post { account, amount } => {
-            let statement = if *may_overdraw { &POST_OVERDRAFT } else { &POST };
-            db.one(statement, &params![kind, event_id, account, &amount.to_string(), unit, *expires_at, memo])
-                .await
-        }
-        Call::Transfer { from, to, amount } => {
-            db.one(&TRANSFER, &params![kind, event_id, from, to, &amount.to_string(), unit, memo]).await
-        }
-        Call::Refund { of_kind, of_event_id, amount } => {
-            db.one(
-                &REFUND,
-                &params![kind, event_id, of_kind, of_event_id, &amount.to_string(), *expires_at, memo],
-            )
-            .await
-        }
-        Call::Reverse => Err(Error::store("a reversal is not posted")),
-    }
-}
+statements!("operations.sql": POST_ALL);
 
 pub(super) async fn post_plain(
     db: &mut PgConnection,

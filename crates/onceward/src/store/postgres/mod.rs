@@ -9,6 +9,5 @@ mod errors;
 mod keys;
 mod ledger;
 mod operations;
-mod pool;
 mod pooler;
-mod session;
+mod server;

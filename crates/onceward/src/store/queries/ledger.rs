@@ -16,7 +16,7 @@ impl dyn Operations {
     pub async fn balance(&mut self, account: &str, unit: &str) -> Result<Amount> {
         ledger::check_account(account, unit)?;
         let row = self.sql().first(&BALANCE, &params![account, unit]).await?;
-        row.map_or(Ok(Amount::default()), |row| match row.maybe::<String>("exact")? {
+        row.map_or(Ok(Amount::default()), |row| match row.maybe::<String>("result")? {
             Some(digits) => digits.parse(),
             None => amount(&row, "balance"),
         })

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::connection::Connection;
 use super::statement::{Statement, statements};
-use super::value::{column, params};
+use super::value::{Value, column, params};
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::intent::Intent;
@@ -75,17 +75,18 @@ pub(crate) async fn receive_by(
     window: Option<Duration>,
     marks: &[NewMark<'_>],
 ) -> Result<Vec<bool>> {
-    let rows = marks.iter().map(|NewMark { event_id, intent }| {
-        params![
-            consumer,
-            *event_id,
-            intent.map(|intent| intent.rules),
-            intent.map(|intent| intent.writes),
-            window
-        ]
-    });
+    let rows = marks.iter().map(|mark| mark_row(consumer, window, mark));
     let mut new: HashSet<String> = column(&db.batch(statement, rows).await?, "event_id")?;
     Ok(marks.iter().map(|mark| new.remove(mark.event_id)).collect())
+}
+
+pub(crate) fn mark_row<'a>(
+    consumer: &'a str,
+    window: Option<Duration>,
+    mark: &NewMark<'a>,
+) -> [Value<'a>; 5] {
+    let NewMark { event_id, intent } = *mark;
+    params![consumer, event_id, intent.map(|intent| intent.rules), intent.map(|intent| intent.writes), window]
 }
 
 pub(crate) async fn change_mark(

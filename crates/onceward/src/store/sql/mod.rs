@@ -12,6 +12,7 @@ pub(super) mod keys;
 pub(super) mod ledger;
 pub(super) mod queue;
 pub(super) mod remote;
+pub(super) mod routines;
 pub(super) mod statement;
 pub(super) mod upkeep;
 pub(super) mod value;

@@ -43,13 +43,13 @@ const SERVER: &[&[&str]] = &[
 const BANNED: [(&str, &[&str]); 5] = [
     ("model", &["tokio", "sqlx", "redis::", "hyper", "std::fs", "std::net", "async "]),
     ("store", &["http::", "hyper", "tower"]),
-    ("store/sql/", &["SELECT ", "INSERT ", "UPDATE ", "DELETE ", "sqlx", "postgres", "sqlite"]),
-    ("store/queries", &["SELECT ", "sqlx", "postgres", "sqlite"]),
+    ("store/sql/", &["SELECT ", "INSERT ", "UPDATE ", "DELETE ", "sqlx", "mysql", "postgres", "sqlite"]),
+    ("store/queries", &["SELECT ", "sqlx", "mysql", "postgres", "sqlite"]),
     ("inbox", &["http::"]),
 ];
 /// Outside `store/`, no code knows which database it has, or that one needs threads.
-const ONLY_IN_THE_STORE: [&str; 7] =
-    ["postgres", "Postgres", "sqlite", "Sqlite", ".sql()", "may_block", "sqlx::query"];
+const ONLY_IN_THE_STORE: [&str; 9] =
+    ["mysql", "MySql", "postgres", "Postgres", "sqlite", "Sqlite", ".sql()", "may_block", "sqlx::query"];
 
 #[test]
 fn crates_depend_only_on_those_below_them() {

@@ -17,3 +17,7 @@ SELECT max(version) AS version, max(oldest_reader) AS oldest_reader FROM oncewar
 -- name: LOCK_SCHEMA
 -- The number is "onceward" in ASCII.
 SELECT pg_advisory_xact_lock(8029464473093894756)
+
+-- name: UNLOCK_SCHEMA
+-- The commit does that.
+SELECT 1

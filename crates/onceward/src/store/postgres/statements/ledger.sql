@@ -1,5 +1,5 @@
 -- name: BALANCE
-SELECT onceward.exact_balance($1, $2)::text AS exact
+SELECT onceward.exact_balance($1, $2)::text AS result
 
 -- fragment: EXPIRED_BY_NOW
 (

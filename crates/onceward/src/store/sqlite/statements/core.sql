@@ -19,3 +19,7 @@ SELECT max(version) AS version, max(oldest_reader) AS oldest_reader FROM oncewar
 -- name: LOCK_SCHEMA
 -- BEGIN IMMEDIATE has taken the lock.
 SELECT 1
+
+-- name: UNLOCK_SCHEMA
+-- The commit does that.
+SELECT 1

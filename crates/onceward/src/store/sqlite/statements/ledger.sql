@@ -1,5 +1,5 @@
 -- name: BALANCE
-SELECT NULL AS exact, balance - @EXPIRED_BY_NOW AS balance, decimals FROM onceward_balances AS b WHERE account = $1 AND unit = $2
+SELECT NULL AS result, balance - @EXPIRED_BY_NOW AS balance, decimals FROM onceward_balances AS b WHERE account = $1 AND unit = $2
 
 -- fragment: EXPIRED_BY_NOW
 (

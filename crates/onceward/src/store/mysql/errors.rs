@@ -1,0 +1,43 @@
+//! What MySQL's errors mean.
+
+use sqlx::MySql;
+use sqlx::error::DatabaseError;
+use sqlx::mysql::MySqlDatabaseError;
+
+use crate::error::Error;
+use crate::store::sqlx_driver::Classify;
+
+const LOCK_TIMEOUT: u16 = 1205;
+/// A deadlock, and MariaDB's "record has changed since last read". Each has rolled back its whole transaction.
+const DEADLOCKS: [u16; 2] = [1213, 1020];
+const NO_SUCH_SAVEPOINT: u16 = 1305;
+const PACKET_TOO_LARGE: [u16; 2] = [1153, 1301];
+/// Too many connections: to the server, of each user, and of this user.
+pub(super) const FULL: [u16; 3] = [1040, 1203, 1226];
+/// Not the statement's fault: a full disk, memory, a missing database or right to it, a replica, a failed commit, an idle
+/// connection that was closed.
+const OUTAGES: [u16; 16] =
+    [3, 1021, 1030, 1114, 1037, 1038, 1041, 1044, 1049, 1290, 1792, 1836, 1180, 1598, 3100, 4031];
+/// SQLSTATE classes for the same: the connection, a failed login, a killed statement, and settings that lose commits.
+const OUTAGE_CLASSES: [&str; 4] = ["08", "28", "70", "55"];
+/// What Onceward's procedures raise for a bad argument.
+const INVALID_PARAMETER: &str = "22023";
+
+impl Classify for MySql {
+    fn classify_reported(error: &dyn DatabaseError) -> Option<Error> {
+        let error = error.try_downcast_ref::<MySqlDatabaseError>()?;
+        let (state, message) = (error.code().unwrap_or_default(), error.message());
+        Some(match error.number() {
+            _ if state == INVALID_PARAMETER => Error::invalid(message),
+            LOCK_TIMEOUT => Error::unavailable(message).contended(),
+            number if DEADLOCKS.contains(&number) => Error::unavailable(message).deadlock(),
+            NO_SUCH_SAVEPOINT if message.contains("SAVEPOINT") => {
+                Error::unavailable("the transaction was rolled back by an error that was ignored").deadlock()
+            }
+            number if PACKET_TOO_LARGE.contains(&number) => Error::store(message),
+            number if OUTAGES.contains(&number) || FULL.contains(&number) => Error::unavailable(message),
+            _ if OUTAGE_CLASSES.iter().any(|class| state.starts_with(class)) => Error::unavailable(message),
+            _ => Error::store(message),
+        })
+    }
+}

@@ -1,0 +1,11 @@
+//! MySQL and MariaDB.
+//!
+//! The rules of receiving, posting and enqueueing are stored procedures in `schema/`, which other languages call too.
+
+pub(super) mod connection;
+pub(super) mod engine;
+mod errors;
+mod ledger;
+mod operations;
+mod server;
+mod template;

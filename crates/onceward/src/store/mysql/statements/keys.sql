@@ -1,0 +1,136 @@
+-- fragment: KEY_COLUMNS
+`key`, scope, caller, token, fingerprint, twin IS NOT NULL AS by_credential, particulars, harmless, summary,
+    created_at, lease_until, deadline, expires_at, @NOW AS now
+
+-- fragment: REQUEST_STATE
+CASE
+    WHEN expires_at IS NOT NULL THEN IF(@NOW < expires_at, 'completed', NULL)
+    WHEN @NOW < lease_until THEN 'processing'
+    WHEN NOT harmless THEN 'unknown'
+END
+
+-- fragment: THE_KEY
+`key` = $1 AND scope = $2 AND caller = $3
+
+-- fragment: HELD
+@THE_KEY AND token = $4 AND answer IS NULL
+
+-- fragment: LOCK_IF_HELD
+SELECT token FROM onceward_request_keys WHERE @HELD FOR UPDATE
+
+-- fragment: FOUND_KEYS
+onceward_request_keys AS r FORCE INDEX (PRIMARY) WHERE {(`key` = $key AND scope = $scope AND caller = $caller) | OR}
+
+-- name: RIVALS
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
+-- The rival with the lowest rank wins.
+{
+    SELECT $token AS loser, caller <> $caller AS `rank`, @KEY_COLUMNS, answer FROM onceward_request_keys FORCE INDEX (PRIMARY)
+    WHERE `key` = $key AND scope = $scope AND caller IN ($caller, $redirected, $v1_caller)
+    UNION ALL
+    SELECT $token, 2, @KEY_COLUMNS, answer FROM onceward_request_keys FORCE INDEX (twins)
+    WHERE $by_credential AND twin = $fingerprint AND `key` = $key AND scope = $scope AND caller <> $caller
+| UNION ALL}
+
+-- name: READ
+SELECT @KEY_COLUMNS, answer FROM onceward_request_keys WHERE @THE_KEY
+
+-- name: COMPLETE
+-- batch: key, scope, caller, holder, answer
+-- A renewal may have changed the row since a handler's snapshot, which MariaDB 11.6 and later would call a conflict.
+/*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
+UPDATE onceward_request_keys FORCE INDEX (PRIMARY)
+SET answer = CASE token {WHEN $holder THEN $answer |} END, expires_at = @NOW + ttl
+WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holder) | OR});
+SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY)
+WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holder) | OR}) AND expires_at IS NOT NULL
+
+-- name: RENEW
+@LOCK_IF_HELD;
+UPDATE onceward_request_keys SET lease_until = @NOW + $5 WHERE @HELD
+
+-- name: START
+@LOCK_IF_HELD;
+UPDATE onceward_request_keys SET harmless = $5, lease_until = @NOW + $6, deadline = @NOW + $7 WHERE @HELD
+
+-- name: RELEASE
+@LOCK_IF_HELD;
+DELETE FROM onceward_request_keys WHERE @HELD
+
+-- name: ABANDON
+@LOCK_IF_HELD;
+UPDATE onceward_request_keys SET lease_until = 0 WHERE @HELD
+
+-- name: EVICT
+SELECT token FROM onceward_request_keys
+WHERE @THE_KEY AND token = $4 AND deadline = $5 AND coalesce(expires_at, lease_until) <= @NOW FOR UPDATE
+-- then write
+DELETE FROM onceward_request_keys WHERE @THE_KEY
+
+-- name: SETTLE
+SELECT token FROM onceward_request_keys
+WHERE @THE_KEY AND (token = $6 OR (token = $4 AND answer IS NULL AND lease_until <= @NOW)) FOR UPDATE
+-- then write
+UPDATE onceward_request_keys SET answer = $5, token = $6, expires_at = @NOW + ttl WHERE @THE_KEY
+
+-- name: ERASE
+SELECT token FROM onceward_request_keys WHERE @THE_KEY AND token = $4 AND answer IS NOT NULL FOR UPDATE
+-- then write
+UPDATE onceward_request_keys SET answer = $5, summary = $6 WHERE @THE_KEY
+
+-- name: SWEEP_KEYS
+SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (by_expiry) WHERE expires_at <= @NOW LIMIT $1 FOR UPDATE SKIP LOCKED
+-- then write
+DELETE r FROM @FOUND_KEYS
+
+-- name: SWEEP_HARMLESS
+-- Removes the claims of holders that died in a transaction, or while they waited for a lock. The first read takes no
+-- lock, since it passes every running request.
+SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (by_expiry)
+WHERE expires_at IS NULL AND harmless AND lease_until + ttl <= @NOW LIMIT $1
+-- then write
+DELETE r FROM onceward_request_keys AS r FORCE INDEX (PRIMARY)
+WHERE ({(`key` = $key AND scope = $scope AND caller = $caller) | OR}) AND expires_at IS NULL AND harmless AND lease_until <= @NOW
+
+-- fragment: AFTER_KEY
+(`key` > $1 OR (`key` = $1 AND (scope > $2 OR (scope = $2 AND caller > $3))))
+
+-- fragment: LISTED_KEYS
+@AFTER_KEY AND @REQUEST_STATE IS NOT NULL AND $4 IN ('', @REQUEST_STATE) AND ($7 IS NULL OR created_at >= @NOW - $7)
+ORDER BY `key`, scope, caller LIMIT $5
+
+-- name: LIST
+-- An answer may be megabytes long, and its status is in its first 4 bytes.
+SELECT @KEY_COLUMNS, LEFT(answer, 4) AS answer FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE `key` >= $6 AND @LISTED_KEYS
+
+-- name: LIST_KEY
+SELECT @KEY_COLUMNS, LEFT(answer, 4) AS answer FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE `key` = $6 AND @LISTED_KEYS
+
+-- name: LIST_OPEN
+SELECT @KEY_COLUMNS, NULL AS answer FROM onceward_request_keys FORCE INDEX (by_expiry) WHERE expires_at IS NULL AND `key` >= $6 AND @LISTED_KEYS
+
+-- name: SCAN
+-- An answer of over $5 bytes is left out.
+SELECT @KEY_COLUMNS, IF(LENGTH(answer) <= $5, answer, NULL) AS answer FROM onceward_request_keys FORCE INDEX (PRIMARY)
+WHERE @AFTER_KEY ORDER BY `key`, scope, caller LIMIT $4
+
+-- name: HAZARDS
+-- The settings that lose commits are refused outright.
+SELECT '' AS hazard FROM DUAL WHERE FALSE
+
+-- name: LOCK
+-- A fence is at least the clock's time in microseconds. So it still grows after its row was swept, and when a resource
+-- is locked under different spellings of its name.
+INSERT INTO onceward_locks (name, token, fence, lease_until) VALUES ($1, $2, @NOW * 1000, @NOW + $3) ON DUPLICATE KEY UPDATE name = name;
+UPDATE onceward_locks SET fence = IF(token = $2, fence, greatest(fence + 1, @NOW * 1000)), token = $2, lease_until = @NOW + $3
+WHERE name = $1 AND (token = $2 OR lease_until <= @NOW);
+SELECT fence FROM onceward_locks WHERE name = $1 AND token = $2
+
+-- name: UNLOCK
+UPDATE onceward_locks SET lease_until = @NOW, fence = greatest(fence, @NOW * 1000) WHERE name = $1 AND token = $2
+
+-- name: SWEEP_LOCKS
+-- A day's delay keeps fences growing even if the clock is set back by hours.
+SELECT name FROM onceward_locks FORCE INDEX (by_expiry) WHERE lease_until < @NOW - 86400000 LIMIT $1 FOR UPDATE SKIP LOCKED
+-- then write
+DELETE l FROM onceward_locks AS l FORCE INDEX (PRIMARY) WHERE name IN ({$name})

@@ -109,7 +109,7 @@ async def _crash_and_recover(
         expect("the exit status", await crashing.exit_status(), -signal.SIGABRT)
         acts_at_crash = len(await deployment.sandbox.read("journal"))
         if case.boundary == "migration.applied":
-            await _expect_no_schema(deployer, deployment)
+            await _expect_schema_whole_or_absent(deployer, deployment)
         else:
             expect("calls before the crash", bool(operation.calls or node.cut_connections()), True)
         await node.start()
@@ -143,16 +143,18 @@ async def _expect_action_undone(deployment: Deployment, operation: Operation) ->
     expect("after the second try", await state_and_audit(), ("succeeded", ["effects.resolve"]))
 
 
-async def _expect_no_schema(deployer: Deployer, deployment: Deployment) -> None:
+async def _expect_schema_whole_or_absent(deployer: Deployer, deployment: Deployment) -> None:
     config = deployment.nodes[0].config
     no_migrate = config.with_suffix(".no_migrate.toml")
     no_migrate.write_text(f"migrate = false\n{config.read_text()}")
     try:
         await run_async([deployer.binary, "audit", "--config", no_migrate])
+        has_survived = True
     except RigError as error:
         expect("an error that names the schema", "schema" in str(error), True)
-    else:
-        raise Mismatch("the migration survived the crash")
+        has_survived = False
+    # MySQL commits each step of a migration as it goes.
+    expect("that the migration survived the crash", has_survived, deployment.store == "mysql")
 
 
 def _ending(operation: Operation, evidence: Evidence) -> str:

@@ -1,4 +1,4 @@
-"""The short and the long drill: traffic on three deployments at once, under a seeded schedule."""
+"""The short and the long drill: traffic on four deployments at once, under a seeded schedule."""
 
 import asyncio
 import itertools

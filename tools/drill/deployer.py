@@ -13,10 +13,10 @@ from .broker import Broker
 from .deployment import Deployment, Node, Store, WorkerProcess
 from .disk import Disk
 from .http_client import Endpoint
-from .relay import Relay, is_postgres_commit, is_redis_commit
+from .relay import IS_COMMIT, Relay
 from .sandbox import Sandbox
 from .service import Service
-from .stores import Postgres, Redis
+from .stores import DATABASES, Database, Redis
 
 # The relay is slow, so the node behind it gets fewer calls than the others.
 RELAYED_SHARE = 0.25
@@ -31,7 +31,7 @@ class Deployer(contextlib.AsyncExitStack):
         self.folder = folder
         self.mount = mount
         self._numbers = itertools.count()
-        self._stores: dict[Store, tuple[Disk, Postgres | Redis | None]] = {}
+        self._stores: dict[Store, tuple[Disk, Database | Redis | None]] = {}
 
     async def open(self, *stores: Store) -> None:
         """Gives each store a `Disk`, and starts its server."""
@@ -55,8 +55,8 @@ class Deployer(contextlib.AsyncExitStack):
         sqlite_file = (disk.folder if store == "sqlite" else self.folder) / f"{name}.db"
         number = next(self._numbers)
         deployment = Deployment(name, store, sandbox, disk, sqlite_file, server, number)
-        if isinstance(server, Postgres):
-            await server.query("postgres", f"CREATE DATABASE {deployment.database}")
+        if isinstance(server, Database):
+            await server.create(deployment.database)
         if settings.has_broker:
             broker = Broker(self.folder / f"{name}-nats", self.folder / f"{name}-nats.log")
             deployment.broker = self._stop_at_exit(broker)
@@ -65,8 +65,7 @@ class Deployer(contextlib.AsyncExitStack):
         for _ in range(nodes):
             self._add_node(deployment, settings, None)
         if relayed and server:
-            is_commit = is_postgres_commit if store == "postgres" else is_redis_commit
-            deployment.relay = Relay(server.port, is_commit)
+            deployment.relay = Relay(server.port, IS_COMMIT[store])
             await deployment.relay.start()
             self.callback(deployment.relay.stop)
             self._add_node(deployment, settings, deployment.relay.port)
@@ -90,7 +89,7 @@ class Deployer(contextlib.AsyncExitStack):
 
     def _add_node(self, to: Deployment, settings: config.Settings, relay_port: int | None) -> None:
         database, redis = f"sqlite://{to.sqlite_file}", None
-        if isinstance(to.server, Postgres):
+        if isinstance(to.server, Database):
             database = to.server.url(to.database, relay_port)
         elif isinstance(to.server, Redis):
             redis = to.server.url(to.number, relay_port)
@@ -107,9 +106,9 @@ class Deployer(contextlib.AsyncExitStack):
         if self.mount:
             await disk.try_to_mount()
         log = self.folder / f"{store}-server.log"
-        server: Postgres | Redis | None = None
-        if store == "postgres":
-            server = Postgres(disk.folder, log)
+        server: Database | Redis | None = None
+        if store in DATABASES:
+            server = DATABASES[store](disk.folder, log)
             await server.initialise()
         elif store == "redis":
             server = Redis(disk.folder, log)

@@ -21,10 +21,10 @@ from .http_client import Endpoint
 from .relay import Relay
 from .sandbox import Sandbox
 from .service import Service
-from .stores import Postgres, Redis
+from .stores import Database, Redis
 
-Store = Literal["postgres", "sqlite", "redis"]
-STORES: tuple[Store, ...] = ("postgres", "sqlite", "redis")
+Store = Literal["postgres", "mysql", "sqlite", "redis"]
+STORES: tuple[Store, ...] = ("postgres", "mysql", "sqlite", "redis")
 
 
 class Node(Service):
@@ -72,8 +72,8 @@ class Deployment:
     sandbox: Sandbox
     disk: Disk
     sqlite_file: Path
-    server: Postgres | Redis | None
-    # The number in the name of its PostgreSQL database, or of its Redis database.
+    server: Database | Redis | None
+    # The number in the name of its PostgreSQL or MySQL database, or that of its Redis database.
     number: int
     relay: Relay | None = None
     broker: Broker | None = None
@@ -83,7 +83,7 @@ class Deployment:
 
     @property
     def database(self) -> str:
-        return f"drill_{self.number}"
+        return f"onceward_drill_{self.number}"
 
     def serving(self) -> list[Node]:
         """The nodes that a load balancer would use."""

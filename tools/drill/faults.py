@@ -20,10 +20,12 @@ from .history import WORKER_GUARDS, Operation
 from .report import say
 from .sandbox import MAIL_DOMAIN
 from .service import Service
-from .stores import Postgres
+from .stores import Database, Mysql
 from .workload import ACCOUNTS, Workload
 
 FAULT_LIMIT_SECONDS = 4.0
+# About as long as the store's faults can keep it down, one after another.
+OUTAGE_SECONDS = 20.0
 # A fault for the sandbox to inject: its `when`, its `action` and any further fields.
 SandboxFault = tuple[str, str, dict[str, object]]
 LATE: dict[str, object] = {"delay": f"{round(LATE_SECONDS * 1000)}ms"}
@@ -121,14 +123,11 @@ async def make_read_only(context: FaultContext) -> bool:
 
 
 async def lock_accounts(context: FaultContext) -> bool:
-    """Locks ten accounts, as an application's long transaction would, and then rolls back."""
     server, first = context.deployment.server, context.random.randrange(ACCOUNTS - 10)
-    assert isinstance(server, Postgres)
-    accounts = f"'account-' || generate_series({first}, {first + 9})"
-    posts = f"SELECT onceward.post('hold', it, it, 0) FROM (SELECT {accounts} it) held"
-    script = f"BEGIN; {posts}; SELECT pg_sleep(1.5); ROLLBACK"
+    assert isinstance(server, Database)
+    accounts = [f"account-{number}" for number in range(first, first + 10)]
     with contextlib.suppress(RigError):  # It may lose a deadlock.
-        await server.query(context.deployment.database, script)
+        await server.hold(context.deployment.database, accounts, seconds=1.5)
         return True
     return False
 
@@ -173,6 +172,9 @@ async def fill_disk(context: FaultContext) -> bool:
     async with deployment.disk.full(writers):
         await poll_async(lambda: errors() > before, FAULT_LIMIT_SECONDS)
         await asyncio.sleep(seconds)
+    if isinstance(deployment.server, Mysql):
+        # MySQL would wait for a minute before it tried its binary log again.
+        await _crash(deployment.server)
     return errors() > before
 
 
@@ -205,7 +207,8 @@ async def act_then_refuse(context: FaultContext) -> bool:
     await sandbox.add_fault("provider", "before", "fail", status=422, contains=name)
     operation = Operation("effect", name, "keyed", provider_refuses="the retry")
     context.workload.in_background(context.workload.client.perform(operation))
-    return await _was_injected(lambda: _pending_injections(context, name), 2)
+    # The operation is retried, so it will come even if the store is down now.
+    return await _was_injected(lambda: _pending_injections(context, name), 2, OUTAGE_SECONDS)
 
 
 async def _sleep_through_freeze(seconds: float) -> None:
@@ -259,8 +262,10 @@ async def _inject(context: FaultContext, fault: SandboxFault) -> bool:
     return await _was_injected(count, waiting + times * len(targets))
 
 
-async def _was_injected(count: Callable[[], Awaitable[int]], waiting: int) -> bool:
-    for _ in range(round(FAULT_LIMIT_SECONDS / 0.1)):
+async def _was_injected(
+    count: Callable[[], Awaitable[int]], waiting: int, limit: float = FAULT_LIMIT_SECONDS
+) -> bool:
+    for _ in range(round(limit / 0.1)):
         await asyncio.sleep(0.1)
         if await count() < waiting:
             return True
@@ -323,7 +328,7 @@ def groups(deployment: Deployment) -> list[list[Fault]]:
     if deployment.server:
         store += [crash_store, cut_store_link, lose_commit_replies, lose_commit_replies]
         store.append(make_read_only)
-    if deployment.store == "postgres":
+    if isinstance(deployment.server, Database):
         store.append(lock_accounts)
     network: list[Fault] = [cut_clients, act_then_fail, act_then_fail, fail_or_act_late]
     if deployment.store != "redis":

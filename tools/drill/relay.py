@@ -19,8 +19,19 @@ def is_postgres_commit(last_sent: bytes, reply: bytes) -> bool:
     return done is not None and (done[1] == b"COMMIT" or b"POST /" in last_sent)
 
 
+def is_mysql_commit(last_sent: bytes, _reply: bytes) -> bool:
+    return last_sent.endswith(b"COMMIT")
+
+
 def is_redis_commit(last_sent: bytes, _reply: bytes) -> bool:
     return b"EVAL" in last_sent
+
+
+IS_COMMIT: dict[str, IsCommit] = {
+    "postgres": is_postgres_commit,
+    "mysql": is_mysql_commit,
+    "redis": is_redis_commit,
+}
 
 
 class Relay:

@@ -20,7 +20,7 @@ from .errors import DrillError
 from .evidence import collect, settle
 from .judge import Violation, judge
 from .report import say
-from .stores import Postgres, Redis
+from .stores import Database, Redis
 from .workload import EVERYTHING, ONLY_REQUESTS, Workload
 
 OPERATIONS_A_SECOND = 50
@@ -28,10 +28,6 @@ SHORTEST_SECONDS = 60
 SAMPLES = 120
 ALLOWED_GROWTH = 1.10
 SETTLE_LIMIT_SECONDS = 60
-SCHEMA_BYTES = """
-SELECT sum(pg_total_relation_size(oid)) FROM pg_class
-WHERE relkind = 'r' AND relnamespace = 'onceward'::regnamespace
-"""
 
 
 def _middle_and_end(samples: Sequence[int]) -> tuple[float, float]:
@@ -89,8 +85,8 @@ async def _deploy(deployer: Deployer, store: Store, settings: Settings, seed: in
 
 async def _sample(deployment: Deployment) -> dict[str, int]:
     server = deployment.server
-    if isinstance(server, Postgres):
-        stored = int((await server.query(deployment.database, SCHEMA_BYTES))[0][0])
+    if isinstance(server, Database):
+        stored = await server.bytes_stored(deployment.database)
     elif isinstance(server, Redis):
         stored = await asyncio.to_thread(redis.used_memory, server.port)
     else:

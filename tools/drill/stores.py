@@ -1,11 +1,14 @@
 """The drill's own PostgreSQL, MySQL and Redis, which it is free to crash."""
 
 import asyncio
+import contextlib
 import signal
 from pathlib import Path
 
+from rig.errors import RigError
 from rig.ports import LOOPBACK, free_port
 from rig.servers import mysql, postgres, redis
+from rig.waiting import poll_async
 
 from .service import Service
 
@@ -94,8 +97,18 @@ class Mysql(Service):
         return sum(table.stat().st_size for table in (self.folder / "data" / database).iterdir())
 
     async def set_read_only(self, database: str, is_read_only: bool) -> None:
-        """As a failover does to the old primary. Its sessions stay open."""
-        await self.query(database, f"SET GLOBAL super_read_only = {int(is_read_only)}")
+        """As a failover does to the old primary. Only sessions that delay the change are ended."""
+        if not is_read_only:
+            await self.query(database, "SET GLOBAL read_only = OFF")
+            return
+        change = asyncio.create_task(self.query(database, "SET GLOBAL super_read_only = ON"))
+        while not await poll_async(change.done, 0.5):
+            busy = f"""SELECT id FROM information_schema.processlist
+                WHERE user = '{mysql.USER}' AND command <> 'Sleep'"""
+            kills = "".join(f"KILL {session};" for (session,) in await self.query(database, busy))
+            with contextlib.suppress(RigError):  # A session may have ended by itself.
+                await self.query(database, kills)
+        await change
 
 
 Database = Postgres | Mysql

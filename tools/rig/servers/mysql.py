@@ -44,14 +44,16 @@ def initialise(folder: Path, flavour: Flavour = "mysql") -> None:
 
 def spec(folder: Path, port: int, flavour: Flavour = "mysql", **settings: str | int) -> ProcessSpec:
     own_settings: dict[Flavour, dict[str, str | int]] = {
-        "mysql": {"mysqlx": "OFF"},
-        # These are MySQL's defaults. The character set is also that of MariaDB 11.6 and later.
-        "mariadb": {"log_bin": "binlog", "sync_binlog": 1, "character_set_server": "utf8mb4"},
+        "mysql": {"mysqlx": "OFF", "collation_server": "utf8mb4_0900_ai_ci"},
+        # These are MySQL's defaults.
+        "mariadb": {"log_bin": "binlog", "sync_binlog": 1},
     }
     options = {
         "port": port,
         "bind_address": LOOPBACK,
         "skip_name_resolve": "ON",
+        # The makers' default today, which conda-forge's MySQL and MariaDB 10.11 do not have.
+        "character_set_server": "utf8mb4",
         # The server would otherwise share these two with the system's own.
         "socket": folder / "socket",
         "pid_file": folder / "pid",

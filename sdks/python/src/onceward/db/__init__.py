@@ -1,0 +1,1 @@
+"""Calls Onceward's SQL through the application's driver, in its database's dialect."""

@@ -1,0 +1,168 @@
+"""What differs between drivers.
+
+The library's logic is written once, as coroutines. A synchronous driver's coroutines never
+suspend, so `run_now` runs them with no event loop.
+"""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Any, TypeVar
+
+from ..errors import TransactionError
+from .dialect import Dialect, Row, Statement
+
+R = TypeVar("R")
+
+_MAX_KINDS_OF_ERROR = 100
+
+
+class Driver(ABC):
+    """The application's connection or session, which the library never closes."""
+
+    is_async = False
+    how_to_begin: str
+
+    @property
+    @abstractmethod
+    def dialect(self) -> Dialect: ...
+
+    @abstractmethod
+    async def in_transaction(self) -> bool:
+        """Whether the application has begun a transaction, and it is not one in name only."""
+
+    @abstractmethod
+    async def fetch(self, statement: Statement) -> Row:
+        """The first row, which is empty if the statement gives none."""
+
+    @abstractmethod
+    def begin(self) -> AbstractAsyncContextManager[object]:
+        """A new transaction, which commits unless its block raises. Raises if one is open."""
+
+    @abstractmethod
+    async def guard_commit(self) -> None:
+        """Makes the commit raise if a swallowed error has undone the transaction."""
+
+    def unawaited(self) -> "Unawaited":
+        """For an asynchronous driver: the calls that its commit must not leave behind."""
+        raise NotImplementedError
+
+    def after_commit(self, callback: Callable[[], None]) -> None:  # noqa: B027
+        """Calls back if the driver tells of commits. Nothing may depend on it."""
+
+    @contextlib.asynccontextmanager
+    async def own(self) -> AsyncIterator[None]:
+        """A transaction for the application's code, which commits whole or raises."""
+        async with self.begin():
+            await self.require_transaction("Onceward's work")
+            await self.guard_commit()
+            if bracket := self.dialect.bracket:
+                await self.fetch(bracket[0])
+            yield
+            if bracket:
+                try:
+                    await self.fetch(bracket[1])
+                except Exception as error:
+                    raise undone() from error
+
+    async def read(self, function: str, /, **arguments: object) -> Any:
+        return (await self.fetch(self.dialect.call(function, arguments)))[0]
+
+    async def write(self, function: str, /, **arguments: object) -> Any:
+        await self.require_transaction(function)
+        await self.guard_commit()
+        return await self.read(function, **arguments)
+
+    async def require_transaction(self, what: str) -> None:
+        if not await self.in_transaction():
+            raise TransactionError(
+                f"{what} must commit together with your own writes, but no transaction is open,"
+                f" or the connection is in autocommit mode. Call it inside {self.how_to_begin}."
+            )
+
+
+class Unawaited(list[str]):
+    """The names of the calls that have been made on a connection, and not yet awaited."""
+
+    def check(self) -> None:
+        if self:
+            names = ", ".join(self)
+            self.clear()
+            raise TransactionError(f"The commit was refused, because {names} was never awaited.")
+
+
+class Errors:
+    """The database errors that one transaction has met since Onceward first wrote in it."""
+
+    def __init__(self) -> None:
+        self._seen: list[BaseException] | None = None
+
+    def watch(self) -> None:
+        self._seen = self._seen or []
+
+    def forget(self) -> None:
+        self._seen = None
+
+    def note(self, error: BaseException) -> None:
+        if self._seen is not None:
+            # One of each kind, however many duplicate rows a batch may skip.
+            kinds = [(type(seen), seen.args[:1]) for seen in self._seen]
+            if (type(error), error.args[:1]) not in kinds and len(kinds) < _MAX_KINDS_OF_ERROR:
+                self._seen.append(error)
+
+    def noting(self, execute: Callable[..., R]) -> Callable[..., R]:
+        def wrapper(*args: Any, **kwargs: Any) -> R:
+            try:
+                return execute(*args, **kwargs)
+            except Exception as error:
+                self.note(error.__cause__ or error)
+                raise
+
+        return wrapper
+
+    def check(self, dialect: Dialect, ask: Callable[[str], Row]) -> None:
+        """Call it just before the commit, and roll back if it raises."""
+        seen, self._seen = self._seen, None
+        if seen is not None and dialect.was_undone(seen, ask):
+            raise undone() from (seen[-1] if seen else None)
+
+
+def undone() -> TransactionError:
+    return TransactionError(
+        "The transaction was rolled back, because a database error in it was caught and ignored."
+        " Let the error end the transaction."
+    )
+
+
+def not_yours() -> TransactionError:
+    return TransactionError("Onceward owns this transaction, and ends it when your code returns.")
+
+
+def already_open(advice: str = "") -> TransactionError:
+    return TransactionError(
+        f"Onceward must own this transaction, but its caller has one open. {advice}".strip()
+    )
+
+
+def run_now(coroutine: Coroutine[Any, Any, R]) -> R:
+    try:
+        coroutine.send(None)
+    except StopIteration as stop:
+        result: R = stop.value
+        return result
+    coroutine.close()
+    raise TypeError("A synchronous call tried to await. Use an asynchronous session for it.")
+
+
+@contextlib.asynccontextmanager
+async def entered(
+    manager: AbstractContextManager[R] | AbstractAsyncContextManager[R],
+) -> AsyncIterator[R]:
+    """`async with`, for either kind of context manager."""
+    if isinstance(manager, AbstractAsyncContextManager):
+        async with manager as value:
+            yield value
+    else:
+        with manager as value:
+            yield value

@@ -1,0 +1,16 @@
+export type { Id } from "./arguments.js";
+export type { ChildSettings } from "./child/child.js";
+export type { Driver, Isolation, Query } from "./database/driver.js";
+export { Decimal } from "./decimal.js";
+export type { Effect, EnqueueOptions } from "./effect.js";
+export { ConflictError, MissingEntryError, OncewardError, RefusedError, TransactionError } from "./errors.js";
+export type { Delivery, FailedEvent } from "./inbox.js";
+export { parseJson, stringifyJson } from "./json.js";
+export type { Amount, EntryId, Ledger, Post, Refund, Total, Transfer } from "./ledger.js";
+export { type Health, Onceward } from "./onceward.js";
+export type { PayloadSchema, PlainJson } from "./payload.js";
+export type { RequestSettings, Settings, TransactionOptions } from "./settings.js";
+export type { Logger, Telemetry } from "./telemetry.js";
+export type { Duration } from "./time.js";
+export type { EffectOptions, ErrorClass, Send } from "./worker/declaration.js";
+export { type Attempt, Finding, Outcome, type Result } from "./worker/results.js";

@@ -173,6 +173,7 @@ class MysqlTrapsTest extends InTransaction {
         "HY000, 1020, false, true",
         "HY000, 1205, true, false",
         "HY000, 1290, true, false",
+        "55000, 1644, true, false",
         "45000, 1644, false, false",
         "23000, 1062, false, false"
     })

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,9 +64,11 @@ async def test_once_refuses_a_function_that_it_could_not_wait_for(driver, ow, id
     async def work(db, event):
         await driver.write(db, id)
 
+    settle = ow.once("settlement", id=str)(work)
+    assert inspect.iscoroutinefunction(settle)
     async with driver.connect() as db:
         with pytest.raises(TypeError, match="both be asynchronous, or neither"):
-            ow.once("settlement", id=str)(work)(db, id)
+            await settle(db, id)
     assert driver.database.marks(id) == 0
 
 

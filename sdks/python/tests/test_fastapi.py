@@ -200,20 +200,24 @@ async def test_a_cancelled_request_is_undone_and_frees_its_key(shop):
 
 
 @on("async_session")
-async def test_a_request_that_is_cancelled_during_its_claim_frees_its_key(shop):
+@pytest.mark.parametrize("path", ["/orders", "/pay"])
+async def test_a_request_that_is_cancelled_during_its_claim_frees_its_key(shop, path):
     database = shop.driver.database
     waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = %s"
+    calls_out = Depends(idempotent(caller=user, transactional=False))
     async with shop.open():
+        shop.app.post("/pay", status_code=201, dependencies=[calls_out])(lambda: None)
         with database.transaction() as blocker:
             blocker.execute("LOCK onceward.request_keys")
-            request = asyncio.create_task(shop.post())
+            request = asyncio.create_task(shop.post(path))
             await asyncio.to_thread(
                 eventually, lambda: bool(database.query(waiting, database.name))
             )
             request.cancel()
             await asyncio.sleep(0.2)
         await asyncio.wait([request])
-        assert ((await shop.post()).status_code, shop.runs) == (201, 1)
+        retry = await shop.post(path)
+        assert (retry.status_code, is_replay(retry)) == (201, False)
 
 
 @on("async_session")

@@ -64,6 +64,7 @@ ENDINGS = {
     "odd value": (lambda point: threading.Lock(), "succeeded", {"unserializable": "_thread.lock"}),
     "huge value": (lambda point: "a" * 300_000, "succeeded", {"truncated": '"' + "a" * 1999}),
     "half a pair": (lambda point: "\ud83d", "succeeded", "?"),
+    "nul": (lambda point: Outcome.refused("a\0b"), "failed", None),
     "outcome": (lambda point: Outcome.refused("no"), "failed", None),
     "mapped": (raising(type("Narrower", (Blocked,), {})()), "failed", None),
     "group": (raising(ExceptionGroup("", [Blocked()])), "unknown", None),

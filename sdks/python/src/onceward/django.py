@@ -163,6 +163,7 @@ class _Visit:
         try:
             if work:
                 run_now(exchange.begin(work))
+            exchange.has_run = True
             try:
                 response = view()
             except Exception as error:

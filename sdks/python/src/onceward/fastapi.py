@@ -60,6 +60,7 @@ def idempotent(
             held.substitute = substitute
             # The middleware sends the substitute in place of whatever the app makes of this.
             raise HTTPException(409) from None
+        exchange.has_run = True
         try:
             yield session
         except BaseException:

@@ -44,8 +44,7 @@ class Once:
             raise TypeError(f"{function.__name__} is a generator, so calling it would do nothing.")
         is_async = inspect.iscoroutinefunction(function)
 
-        @functools.wraps(function)
-        def wrapper(db: object, event: object, /, *args: Any, **kwargs: Any) -> object:
+        async def deliver(db: object, event: object, /, *args: Any, **kwargs: Any) -> bool:
             driver = driver_for(db)
             if driver.is_async != is_async:
                 raise TypeError(
@@ -57,10 +56,13 @@ class Once:
                 if inspect.isawaitable(result):
                     await result
 
-            logic = _Delivery(self, driver, event).process(work)
-            return logic if is_async else run_now(logic)
+            return await _Delivery(self, driver, event).process(work)
 
-        return wrapper
+        def deliver_now(*args: Any, **kwargs: Any) -> bool:
+            return run_now(deliver(*args, **kwargs))
+
+        # A framework awaits what it calls only if that is a coroutine function.
+        return functools.wraps(function)(deliver if is_async else deliver_now)
 
 
 class _Delivery:

@@ -39,6 +39,7 @@ class Exchange:
     """
 
     def __init__(self, store: KeyStore, route: Route) -> None:
+        self.has_run = False
         self.threw = False
         self._store = store
         self._route = route
@@ -111,7 +112,7 @@ class Exchange:
             self._explain_failed_commit()
         elif not self._claim:
             return
-        elif answer is None and self._route.transactional:
+        elif not self.has_run or (answer is None and self._route.transactional):
             self._claim.release()
         else:
             threw = self.threw or answer is None

@@ -1,6 +1,7 @@
 """Empty stores that are saved to a file once they have been filled. None knows our tables."""
 
 import os
+import re
 import secrets
 import socket
 import sqlite3
@@ -10,6 +11,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
+
+from rig import programs
 
 # The tests use others.
 REDIS_DATABASE = 15
@@ -45,6 +48,36 @@ def postgres(work: Path, saved: Path) -> Iterator[dict[str, str]]:
         (saved / "postgres.sql").write_text("\n".join(lines).strip() + "\n")
     finally:
         subprocess.run(["psql", "-qXc", f"DROP DATABASE {name} (FORCE)", admin], check=True)
+
+
+@contextmanager
+def mysql(work: Path, saved: Path) -> Iterator[dict[str, str]]:
+    admin, name = server("ONCEWARD_TEST_MYSQL"), f"onceward_freeze_{secrets.token_hex(8)}"
+    place = urlsplit(admin)
+
+    def run(program: str, *arguments: str) -> str:
+        login = [f"-h{place.hostname}", f"-P{place.port}", f"-u{place.username}"]
+        path = programs.find("mysqld").with_name(program)
+        password = {"MYSQL_PWD": place.password or ""}
+        return subprocess.check_output([path, *login, *arguments], text=True, env=password)
+
+    run("mysql", "-e", f"CREATE DATABASE {name}")
+    try:
+        yield {"DATABASE": f"{admin.rsplit('/', 1)[0]}/{name}"}
+        options = "--routines --hex-blob --no-tablespaces --skip-comments --skip-extended-insert"
+        dump = run("mysqldump", *options.split(), "--set-gtid-purged=OFF", name)
+        # The user is this server's. Bytes that are plain text are written so, and can be backdated.
+        dump = re.sub(r"DEFINER=`\w+`@`[^`]+` ", "", dump)
+        (saved / "mysql.sql").write_text(re.sub(r"(?<=[(,])0x([0-9A-F]+)", as_text, dump))
+    finally:
+        run("mysql", "-e", f"DROP DATABASE {name}")
+
+
+def as_text(literal: re.Match[str]) -> str:
+    text = bytes.fromhex(literal[1]).decode("latin-1")
+    if not (text.isascii() and text.isprintable()):
+        return literal[0]
+    return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
 @contextmanager

@@ -8,6 +8,8 @@ source scripts/lib/toolchains.sh
 source scripts/lib/tools.sh
 source scripts/lib/servers.sh
 source scripts/lib/released.sh
+source scripts/lib/sdk-python.sh
+source scripts/lib/sdk-typescript.sh
 
 # `--skip NAME` for each thing that could not be installed. tools/testenv starts no such server, and
 # a test binary skips the tests that have NAME in their name.
@@ -27,6 +29,8 @@ install_environment() {
   install_venv "$SDK_VENV" "$SDK_DIR/requirements.txt"
   install_node_modules "$SDK_DIR"
   install_example_tools
+  install_python_sdk
+  install_typescript_sdk
   install_node_modules "$CONSOLE_TESTS"
   require_command chromium chromium chromium
   require_command promtool prometheus prometheus
@@ -52,6 +56,7 @@ exec_in_environment() {
     --set "ONCEWARD_TEST_PYTHON=$SDK_VENV/bin/python"
     --set "ONCEWARD_TEST_NODE=$(command -v node)"
     --set "ONCEWARD_TEST_EXAMPLES_PYTHON=$EXAMPLES_VENV/bin/python"
+    --set "ONCEWARD_TEST_LIBRARY_PYTHON=$PYTHON_SDK_VENV/bin/python"
     --set "ONCEWARD_TEST_JDBC=$JDBC_JAR"
     --set "ONCEWARD_TEST_BINARY=$(mkdir -p "$target" && realpath "$target")/debug/onceward"
   )

@@ -55,7 +55,7 @@ install_node_modules() {
   cp "$pins" "$installed"
 }
 
-readonly EXAMPLES_VENV=$TOOLS_DIR/examples NODE_EXAMPLE=examples/order-paid/node
+readonly EXAMPLES_VENV=$TOOLS_DIR/examples
 readonly JDBC_JAR=${ONCEWARD_TEST_JDBC:-/usr/share/java/postgresql.jar}
 
 require_jdk() {
@@ -82,6 +82,5 @@ require_java() {
 
 install_example_tools() {
   install_venv "$EXAMPLES_VENV" examples/requirements.txt
-  install_node_modules "$NODE_EXAMPLE"
   require_java
 }

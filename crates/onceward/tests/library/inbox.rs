@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use onceward::admin::{EventFilter, EventState};
 use onceward::inbox::{ConsumerBuilder, Delivery, Error, Handled};
 use onceward::{Consumer, Entry, ErrorKind, Event, Retry, Tx, ledger};
-use sqlx::{Executor, Postgres, Sqlite};
+use sqlx::{Executor, MySql, Postgres, Sqlite};
 
 use crate::support::{Fresh, on_databases, operator};
 
@@ -58,6 +58,9 @@ async fn a_handler_that_swallows_a_sql_error_is_not_taken_for_done(fresh: Fresh)
     let consumer = if fresh.is_sqlite() {
         // SQLite ends a transaction for only some errors.
         swallowing!(Sqlite, "INSERT OR ROLLBACK INTO onceward_migrations VALUES (1, 1)")
+    } else if fresh.is_mysql() {
+        // So does MySQL. `mysql/locking.rs` has a real deadlock.
+        swallowing!(MySql, "ROLLBACK; SELECT * FROM no_such_table")
     } else {
         swallowing!(Postgres, "SELECT 1 / 0")
     };

@@ -126,8 +126,13 @@ async fn the_database_refuses_to_change_history(fresh: Fresh) {
     } else {
         "TRUNCATE onceward.entries"
     };
+    // On MySQL it is grants that refuse, and a schema's owner has them all.
+    let (url, refusal) = match fresh.is_mysql() {
+        true => (crate::mysql::user(&fresh.url, "service").await, "denied"),
+        false => (fresh.url.clone(), "append-only"),
+    };
     for sql in ["UPDATE onceward.entries SET amount = 1", "DELETE FROM onceward.entries", wipe] {
-        assert!(fresh.execute(sql).await.unwrap_err().to_string().contains("append-only"), "{sql}");
+        assert!(crate::setup::execute(&url, sql).await.unwrap_err().to_string().contains(refusal), "{sql}");
     }
     fresh.execute("UPDATE onceward.balances SET balance = 7").await.unwrap();
     let check = fresh.admin.check_balances(None, 10).await.unwrap().remove(0);

@@ -7,6 +7,7 @@ mod layer_defaults;
 mod layering;
 mod ledger;
 mod migrations;
+mod mysql;
 mod outbox;
 mod planned;
 mod setup;

@@ -6,7 +6,9 @@ use onceward::{Database, ErrorKind};
 use crate::setup::{self, Empty};
 
 async fn many_can_start_at_once_and_a_newer_schema_is_refused(Empty { url, .. }: &Empty) {
-    let upgrade = async |row| setup::execute(url, &format!("INSERT INTO onceward.migrations VALUES {row}")).await.unwrap();
+    let upgrade = async |row| {
+        setup::execute(url, &format!("INSERT INTO onceward.migrations VALUES {row}")).await.unwrap()
+    };
     let unmigrated = Database::connect_without_migrating(url).await.unwrap_err();
     assert!(unmigrated.to_string().contains("onceward migrate"), "{unmigrated}");
     for started in join_all((0..8).map(|_| Database::connect(url))).await {
@@ -36,4 +38,3 @@ async fn on_postgres() {
 async fn on_mysql() {
     many_can_start_at_once_and_a_newer_schema_is_refused(&setup::mysql().await).await;
 }
-

@@ -116,7 +116,7 @@ async fn a_run_is_one_commit_that_keeps_its_order_and_its_delays(fresh: Fresh) {
     assert!(
         effects.iter().all(|effect| effect.due_at >= Some(effect.created_at + Duration::from_secs(3600)))
     );
-    if !fresh.is_sqlite() {
+    if fresh.url.starts_with("postgres") {
         let transactions = "SELECT DISTINCT xmin::text FROM onceward.effect_keys";
         assert_eq!(fresh.execute(transactions).await.unwrap(), 1);
     }

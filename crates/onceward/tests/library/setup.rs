@@ -30,7 +30,10 @@ pub async fn on_server(variable: &str) -> Empty {
     let server = std::env::var(variable).expect("run the tests with scripts/test");
     let name = format!("onceward_{:x}", rand::random::<u64>());
     execute(&server, &format!("CREATE DATABASE {name}")).await.unwrap();
-    Empty { url: format!("{}/{name}", server.rsplit_once('/').unwrap().0), _folder: tempfile::tempdir().unwrap() }
+    Empty {
+        url: format!("{}/{name}", server.rsplit_once('/').unwrap().0),
+        _folder: tempfile::tempdir().unwrap(),
+    }
 }
 
 /// Runs SQL that names tables as PostgreSQL does, and returns the number of rows changed.

@@ -31,7 +31,8 @@ macro_rules! suite {
                     }
                 };
                 stall_at("start").await;
-                sqlx::query("INSERT INTO orders VALUES ($1)").bind(&name).execute(&mut *tx).await.unwrap();
+                let mut insert = sqlx::QueryBuilder::new("INSERT INTO orders VALUES (");
+                insert.push_bind(&name).push(")").build().execute(&mut *tx).await.unwrap();
                 stall_at("row").await;
                 outbox::enqueue(&mut tx, Effect::new("receipt", &name)).await.unwrap();
                 stall_at("effect").await;
@@ -88,7 +89,7 @@ macro_rules! suite {
             async fn success_is_reported_only_if_it_committed() {
                 let fresh = setup::$name().await;
                 let (pool, admin, app) = open(&fresh.url).await;
-                // An error aborts a PostgreSQL transaction, and leaves SQLite's as it was.
+                // An error aborts a PostgreSQL transaction, and leaves the others' as it was.
                 let answer = send(&app, "/", None, "swallow").await;
                 assert_eq!(answer == "201 swallow", orders(&pool, &admin).await == ["swallow"], "{answer}");
             }
@@ -161,3 +162,4 @@ macro_rules! suite {
 
 suite!(sqlite, sqlx::Sqlite);
 suite!(postgres, sqlx::Postgres, #[ignore = "needs PostgreSQL"]);
+suite!(mysql, sqlx::MySql, #[ignore = "needs MySQL"]);

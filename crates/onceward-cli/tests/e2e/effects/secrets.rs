@@ -29,6 +29,9 @@ async fn stored(world: &World) -> String {
         let read = |name| std::fs::read(world.folder.path().join(name)).unwrap_or_default();
         return String::from_utf8_lossy(&["onceward.db", "onceward.db-wal"].map(read).concat()).into_owned();
     }
+    if world.store == Store::MySql {
+        return String::from_utf8_lossy(&world.mysql_rows("%").await.concat()).into_owned();
+    }
     let all = "SELECT concat((SELECT string_agg(q::text || encode(request, 'escape'), '') FROM onceward.effect_queue q), \
                (SELECT string_agg(a::text, '') FROM onceward.effect_attempts a))";
     let mut connection = sqlx::PgConnection::connect(&world.database).await.unwrap();

@@ -10,7 +10,7 @@ use super::sql::role;
 use super::{balance, connect, execute, select};
 use crate::support::{Finished, World, on_stores, service};
 
-on_stores!([postgres]: order_paid_in_rust, order_paid_in_java, order_paid_in_python, order_paid_in_node, leave_is_corrected_once);
+on_stores!([postgres]: order_paid_in_rust, order_paid_in_java, leave_is_corrected_once);
 
 fn example(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(path)
@@ -28,20 +28,6 @@ async fn order_paid_in_java(world: World) {
         &world,
         "write",
         &["java".into(), "-cp".into(), service("ONCEWARD_TEST_JDBC").into(), source],
-    )
-    .await;
-}
-
-async fn order_paid_in_python(world: World) {
-    let python = service("ONCEWARD_TEST_EXAMPLES_PYTHON").into();
-    settles_once(&world, "write", &[python, example("order-paid/python/order_paid.py")]).await;
-}
-
-async fn order_paid_in_node(world: World) {
-    settles_once(
-        &world,
-        "write",
-        &[service("ONCEWARD_TEST_NODE").into(), example("order-paid/node/order-paid.mjs")],
     )
     .await;
 }

@@ -125,9 +125,9 @@ pool.query('SELECT onceward.receive($1, $2)', ['c', 'node']).finally(() => pool.
     world.json(&["migrate"]).await;
     world.write("Lone.java", JAVA);
     let jdbc = format!("jdbc:postgresql://{}&user=postgres", world.database.split_once('@').unwrap().1);
-    let modules = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/order-paid/node/node_modules");
+    let modules = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sdks/typescript/node_modules");
     for (program, arguments) in [
-        (service("ONCEWARD_TEST_EXAMPLES_PYTHON"), &["-c", PYTHON, &world.database][..]),
+        (service("ONCEWARD_TEST_LIBRARY_PYTHON"), &["-c", PYTHON, &world.database][..]),
         (service("ONCEWARD_TEST_NODE"), &["-e", NODE, &world.database]),
         ("java".to_owned(), &["-cp", &service("ONCEWARD_TEST_JDBC"), "Lone.java", &jdbc]),
     ] {

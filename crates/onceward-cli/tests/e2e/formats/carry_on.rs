@@ -19,13 +19,22 @@ async fn on_postgres() {
 }
 
 #[tokio::test]
+#[ignore = "needs MySQL"]
+async fn on_mysql() {
+    carry_on(Store::MySql).await;
+}
+
+#[tokio::test]
 #[ignore = "needs Redis"]
 async fn on_redis() {
     carry_on(Store::Redis).await;
 }
 
 async fn carry_on(store: Store) {
-    for folder in fixture::versions() {
+    // The first version had no MySQL.
+    for folder in
+        fixture::versions().into_iter().filter(|folder| store != Store::MySql || !folder.ends_with("1"))
+    {
         let fixture = Fixture::restore(store, &folder, identity).await;
         let has_database = store != Store::Redis;
         for (command, then) in fixture.then["lists"].as_object().unwrap() {

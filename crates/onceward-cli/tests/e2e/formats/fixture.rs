@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::http::{HeaderMap, StatusCode, Uri};
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, PgConnection};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
@@ -62,6 +62,12 @@ impl Fixture {
         } else if store == Store::Postgres {
             let mut db = PgConnection::connect(&world.database).await.unwrap();
             db.execute(AssertSqlSafe(String::from_utf8(saved).unwrap())).await.unwrap();
+        } else if store == Store::MySql {
+            // Only the `mysql` client needs another delimiter.
+            let dump =
+                String::from_utf8(saved).unwrap().replace("DELIMITER ;;\n", "").replace("DELIMITER ;\n", "");
+            let mut db = MySqlConnection::connect(&world.database).await.unwrap();
+            db.execute(AssertSqlSafe(dump.replace(";;\n", ";\n"))).await.unwrap();
         } else {
             world.write("onceward.db", saved);
         }

@@ -5,7 +5,9 @@ use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, SqliteConnection};
 use super::*;
 use crate::support::{Store, on_stores};
 
-on_stores!([sqlite, postgres, mysql]: a_resend_ordered_twice_sends_once_under_the_tokens_name, the_database_keeps_the_audit_log_append_only);
+on_stores!([sqlite, postgres, mysql]: a_resend_ordered_twice_sends_once_under_the_tokens_name);
+// On MySQL grants do this, and the library's tests try them.
+on_stores!([sqlite, postgres]: the_database_keeps_the_audit_log_append_only);
 on_stores!([sqlite]: each_role_may_do_only_its_part, beyond_loopback_it_needs_long_tokens, init_writes_a_valid_config_once);
 
 async fn each_role_may_do_only_its_part(world: World) {

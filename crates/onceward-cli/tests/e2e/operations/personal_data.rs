@@ -83,6 +83,9 @@ async fn close_all(world: &World, events: u32) {
 }
 
 async fn database_has(world: &World, text: &str) -> bool {
+    if world.store == Store::MySql {
+        return world.mysql_rows("%").await.iter().any(|row| String::from_utf8_lossy(row).contains(text));
+    }
     let dump = if world.store == Store::Postgres {
         Finished::of(Command::new("pg_dump").arg(&world.database)).await.stdout
     } else {

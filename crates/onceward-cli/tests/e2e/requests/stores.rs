@@ -14,7 +14,7 @@ on_stores!([sqlite, postgres, mysql, redis]:
     an_answer_that_cannot_be_saved_yet_is_given_and_then_saved,
     expired_keys_leave_nothing_behind,
 );
-on_stores!([postgres, redis]:
+on_stores!([postgres, mysql, redis]:
     a_lost_reply_to_the_claim_strands_nothing,
     a_claim_that_was_confirmed_too_late_does_not_run,
     links_that_die_without_a_word_are_replaced,
@@ -89,14 +89,21 @@ async fn an_answer_that_cannot_be_saved_yet_is_given_and_then_saved(mut world: W
     assert_eq!(world.sandbox.done().await, 1);
 }
 
+/// What a node sends, in turn, to commit a claim of the key `k`.
+fn claim_texts(world: &World) -> Vec<String> {
+    match world.store {
+        Store::MySql => vec![hex::encode(world.key("k")), "COMMIT".to_owned()],
+        _ => vec![world.key("k")],
+    }
+}
+
 async fn a_lost_reply_to_the_claim_strands_nothing(mut world: World) {
     let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
     world.gateway("");
     let node = world.serve().await;
     // This also loads the scripts into Redis, so that the reply that is lost is a real one.
     assert_eq!(summary(world.keyed(&node, "/orders", "warm")).await, "201");
-    let key = world.key("k");
-    relay.lose_reply_to(&[&key]);
+    relay.lose_reply_to(&Vec::from_iter(claim_texts(&world).iter().map(String::as_str)));
 
     assert_eq!(
         retry_past(&["409 in_flight", "503 store_unavailable"], world.purchase(&node)).await.summary(),
@@ -145,8 +152,7 @@ async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {
     world.gateway(settings);
     let slow = world.serve().await;
     assert_eq!(summary(world.keyed(&slow, "/orders", "warm")).await, "201");
-    let key = world.key("k");
-    let holding = relay.hold_reply_to(&[&key]);
+    let holding = relay.hold_reply_to(&Vec::from_iter(claim_texts(&world).iter().map(String::as_str)));
     let late = tokio::spawn(summary(world.purchase(&slow)));
     eventually("the claim is on its way", async || relay.has_lost_it().then_some(())).await;
 
@@ -170,6 +176,7 @@ async fn expired_keys_leave_nothing_behind(mut world: World) {
                     .await
                     .unwrap()
             }
+            (Store::MySql, _) => world.mysql_rows("onceward_request_keys").await.len() as i64,
             _ => {
                 let mut db = PgConnection::connect(&world.database).await.unwrap();
                 sqlx::query_scalar("SELECT count(*) FROM onceward.request_keys")

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySqlConnection, PgConnection, Row};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -64,6 +64,20 @@ impl World {
             config = config.replace(&format!("${}", service.to_uppercase()), &self.sandbox.url(service));
         }
         self.write("onceward.toml", config);
+    }
+
+    /// The rows of the MySQL tables whose names are like `tables`.
+    pub async fn mysql_rows(&self, tables: &str) -> Vec<Vec<u8>> {
+        let mut db = MySqlConnection::connect(&self.database).await.unwrap();
+        let mut rows = Vec::new();
+        for table in db.fetch_all(AssertSqlSafe(format!("SHOW TABLES LIKE '{tables}'"))).await.unwrap() {
+            let all = AssertSqlSafe(format!("SELECT * FROM {}", table.get_unchecked::<&str, _>(0)));
+            for row in db.fetch_all(all).await.unwrap() {
+                let cells = (0..row.len()).filter_map(|place| row.get_unchecked::<Option<&[u8]>, _>(place));
+                rows.push(Vec::from_iter(cells).join(&b' '));
+            }
+        }
+        rows
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {

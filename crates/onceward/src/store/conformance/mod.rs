@@ -11,5 +11,6 @@ mod lots;
 mod points_model;
 mod request_functions;
 mod request_rules;
+mod routines;
 mod statements;
 mod upkeep;

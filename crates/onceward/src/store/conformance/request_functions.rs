@@ -4,18 +4,24 @@ use std::convert::Infallible;
 
 use bytes::Bytes;
 use http::{Request, Response};
-use sqlx::{AssertSqlSafe, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tower::{Layer, ServiceExt};
 
-use super::request_rules::open;
+use super::harness::Place;
 use crate::admin::{Admin, Operator, RequestFilter, RequestResolution, RequestState};
 use crate::requests::{Caller, IdempotencyLayer};
+use crate::store::database::Database;
 use crate::transport::Body;
 
 /// The key `k` of the caller `mina`, without its token.
 const ID: &str = "'k', '', '\\x019f8d087b70d18a52eb91ded1c0490dfa66736ea2'";
 /// The fingerprint of the first request in `conformance/vectors/fingerprints.json`.
 const PRINT: &str = "'\\x01e03db7104fbdfdce4348b8875ef101ada88b127c'";
+
+async fn open() -> (Database, PgConnection) {
+    let place = Place::new(Some("ONCEWARD_TEST_POSTGRES")).await;
+    (Database::connect(&place.url).await.unwrap(), PgConnection::connect(&place.url).await.unwrap())
+}
 
 async fn ask(sql: &mut PgConnection, query: String) -> sqlx::Result<String> {
     sqlx::query_scalar(AssertSqlSafe(query)).fetch_one(sql).await

@@ -1,13 +1,13 @@
-//! The rules that PostgreSQL has for other languages' requests are those of `model/`.
+//! The rules that PostgreSQL and MySQL have for other languages' requests are those of `model/`.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
-use sqlx::{Connection, PgConnection};
 
-use super::harness::Place;
+use super::harness::suite;
+use super::routines::Routines;
 use crate::model::answer;
 use crate::model::digest::Digest;
 use crate::model::request::{
@@ -18,15 +18,15 @@ use crate::model::status::{self, NotRun};
 use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::model::vectors::{self, Encoding, Head};
-use crate::store::database::Database;
 
-pub(super) async fn open() -> (Database, PgConnection) {
-    let place = Place::new(Some("ONCEWARD_TEST_POSTGRES")).await;
-    (Database::connect(&place.url).await.unwrap(), PgConnection::connect(&place.url).await.unwrap())
-}
-
-fn flat(headers: &HeaderMap) -> Vec<Vec<u8>> {
-    headers.iter().flat_map(|(name, value)| [name.as_str().into(), value.as_bytes().into()]).collect()
+suite! {
+    Routines::open:
+    [
+        #[ignore = "needs PostgreSQL"] postgres = "ONCEWARD_TEST_POSTGRES";
+        #[ignore = "needs MySQL"] mysql = "ONCEWARD_TEST_MYSQL";
+        #[ignore = "needs MariaDB"] mariadb = "ONCEWARD_TEST_MARIADB";
+    ]
+    [every_rival_is_judged_as_in_the_model, every_status_means_what_it_does_in_the_model, answers_are_encoded_as_in_the_model]
 }
 
 fn particulars([headers, site, mount, content]: [&str; 4]) -> Particulars {
@@ -103,14 +103,9 @@ fn every_policy() -> Vec<(Policy, [&'static str; 3])> {
     })
 }
 
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn every_rival_is_judged_as_in_the_model() {
-    const JUDGE: &str = "SELECT onceward.judge_request(
-        ROW(0, 0, 0, $1, 0, $2, false, $3, '', '', '', $4, '', $5, $6, NULL)::onceward.request_keys,
-        $7, $8, $9, $10, $11, $12)";
-    let ((_db, mut sql), claim, mut seen) = (open().await, claim(), BTreeSet::new());
-    for (policy, [on_mismatch, on_duplicate, on_unknown]) in every_policy() {
+async fn every_rival_is_judged_as_in_the_model(mut sql: Routines) {
+    let (claim, mut seen) = (claim(), BTreeSet::new());
+    for (policy, words) in every_policy() {
         for record in every_record() {
             let expected = match judge(&claim, &record, policy) {
                 Decision::Evict => "evict",
@@ -123,31 +118,14 @@ async fn every_rival_is_judged_as_in_the_model() {
                 Decision::Unknown(None) => "unknown",
                 Decision::LookUp | Decision::Unknown(Some(_)) => unreachable!("there is no lookup"),
             };
-            let judging = sqlx::query_scalar::<_, String>(JUDGE)
-                .bind(record.lease_until.0)
-                .bind(record.expires_at.map(|at| at.0))
-                .bind(record.harmless)
-                .bind(record.fingerprint.0)
-                .bind(record.answer.as_deref())
-                .bind(record.particulars.as_ref().map(Particulars::as_bytes))
-                .bind(record.now.0)
-                .bind(claim.fingerprint.0)
-                .bind(claim.particulars.as_bytes())
-                .bind(on_mismatch)
-                .bind(on_duplicate)
-                .bind(on_unknown);
-            assert_eq!(judging.fetch_one(&mut sql).await.unwrap(), expected, "{record:?} {policy:?}");
+            assert_eq!(sql.judge(&record, &claim, words).await, expected, "{record:?} {policy:?}");
             seen.insert(expected);
         }
     }
     assert_eq!(seen.len(), 8);
 }
 
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn every_status_means_what_it_does_in_the_model() {
-    const ENDING: &str = "SELECT onceward.request_ending(false, $1, $2, false)";
-    let (_db, mut sql) = open().await;
+async fn every_status_means_what_it_does_in_the_model(mut sql: Routines) {
     for header in
         [["link", "1"], ["retry-after", "1"], ["onceward-release", "True"], ["onceward-release", "1"]]
     {
@@ -158,25 +136,15 @@ async fn every_status_means_what_it_does_in_the_model() {
                 false if status::says_doubt(status) => "unknown",
                 false => "saved",
             };
-            let asking = sqlx::query_scalar::<_, String>(ENDING).bind(i32::from(code)).bind(flat(&headers));
-            assert_eq!(asking.fetch_one(&mut sql).await.unwrap(), expected, "{code} {header:?}");
+            assert_eq!(sql.ending(code, &headers).await, expected, "{code} {header:?}");
         }
     }
 }
 
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn answers_are_encoded_and_decoded_as_in_the_model() {
-    let (_db, mut sql) = open().await;
+async fn answers_are_encoded_as_in_the_model(mut sql: Routines) {
     for Encoding { head, body, stored } in vectors::read("answers", "encodings") {
-        let (stored, status) = (hex::decode(stored).unwrap(), i32::from(head.status));
-        let encoding = sqlx::query_scalar::<_, Vec<u8>>("SELECT onceward.encode_answer($1, $2, $3)");
-        let encoding = encoding.bind(status).bind(flat(&head.parse().1)).bind(body.map(String::into_bytes));
-        assert_eq!(encoding.fetch_one(&mut sql).await.unwrap(), stored);
-
-        let decoding = sqlx::query_as("SELECT * FROM onceward.decode_answer($1)").bind(stored.clone());
-        let decoded: (i32, Vec<Vec<u8>>, Option<Vec<u8>>) = decoding.fetch_one(&mut sql).await.unwrap();
-        let expected = answer::decode(Bytes::from(stored)).unwrap();
-        assert_eq!(decoded, (status, flat(&expected.headers), expected.body.map(Vec::from)));
+        let stored = hex::decode(stored).unwrap();
+        assert_eq!(sql.encode(head.status, &head.parse().1, body.as_deref()).await, stored);
+        sql.assert_decodes(&stored, &answer::decode(Bytes::from(stored.clone())).unwrap()).await;
     }
 }

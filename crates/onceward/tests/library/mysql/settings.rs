@@ -1,0 +1,70 @@
+//! The server's settings, the URL, and a migration that was cut short.
+
+use onceward::outbox::{self, Effect};
+use onceward::{Database, ErrorKind};
+
+use super::{App, as_root, on_both};
+use crate::support::Fresh;
+
+on_both!(a_migration_that_was_cut_short_is_run_again, a_url_that_would_not_do_what_it_says_is_refused);
+
+#[tokio::test]
+#[ignore = "needs MySQL"]
+async fn nothing_is_written_while_mysql_could_lose_a_commit() {
+    let fresh = super::open("ONCEWARD_TEST_MYSQL_SPARE").await;
+    let (mut root, mut app) = (App::connect(&as_root(&fresh.url)).await, App::connect(&fresh.url).await);
+    assert_eq!(app.run("SELECT @@log_bin").await, "1");
+    for (setting, value) in [("innodb_flush_log_at_trx_commit", 2), ("sync_binlog", 0)] {
+        root.run(&format!("SET GLOBAL {setting} = {value}")).await;
+        let errors = [
+            Database::connect(&fresh.url).await.err().map(|error| error.to_string()),
+            fresh
+                .db
+                .transaction(async |_| Ok::<_, onceward::Error>(()))
+                .await
+                .err()
+                .map(|error| error.to_string()),
+            fresh
+                .admin
+                .remember_names(&Default::default(), &Default::default())
+                .await
+                .err()
+                .map(|error| error.to_string()),
+            Some(app.run("CALL onceward_enqueue('mail', 'e1', '{}')").await),
+        ];
+        root.run(&format!("SET GLOBAL {setting} = 1")).await;
+        assert!(
+            errors.iter().all(|error| error.as_ref().is_some_and(|error| error.contains(setting))),
+            "{errors:?}"
+        );
+    }
+    assert_eq!(app.run("CALL onceward_enqueue('mail', 'e1', '{}')").await, "created");
+}
+
+async fn a_migration_that_was_cut_short_is_run_again(fresh: Fresh) {
+    fresh
+        .db
+        .transaction(async |mut tx| outbox::enqueue(&mut tx, Effect::new("mail", "e1")).await)
+        .await
+        .unwrap();
+    for undone in
+        ["DELETE FROM onceward_migrations", "DROP TABLE onceward_migrations; DROP PROCEDURE onceward_sweep"]
+    {
+        fresh.execute(undone).await.unwrap();
+        Database::connect_without_migrating(&fresh.url).await.unwrap_err();
+        Database::connect(&fresh.url).await.unwrap();
+        let after = "CALL onceward_sweep(); SELECT count(*) FROM onceward_effects; SELECT version FROM onceward_migrations";
+        assert_eq!(App::connect(&fresh.url).await.run(after).await, "0 1 1");
+    }
+}
+
+async fn a_url_that_would_not_do_what_it_says_is_refused(fresh: Fresh) {
+    let server = fresh.url.rsplit_once('/').unwrap().0;
+    for (url, cause) in
+        [(format!("{}?useSSL=true", fresh.url), "ssl-mode"), (server.to_owned(), "names no database")]
+    {
+        let error = Database::connect(&url).await.unwrap_err();
+        assert!(error.kind() == ErrorKind::Invalid && error.to_string().contains(cause), "{error}");
+        assert!(!error.to_string().contains("test-password"));
+    }
+}

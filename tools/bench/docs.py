@@ -8,7 +8,7 @@ from rig.programs import REPOSITORY
 from . import chart, report
 from .harness.checks import Failure, require
 from .results import Results
-from .scenarios import MAIN, SCALE, STRAIN, trials_of
+from .scenarios import LIBRARIES, MAIN, SCALE, STRAIN, trials_of
 
 PAGE = REPOSITORY / "docs/performance.md"
 CHART = REPOSITORY / "docs/images/performance.svg"
@@ -18,6 +18,7 @@ TABLES = {
     "scale": SCALE,
     "strain": STRAIN,
     "spring": ["spring"],
+    "libraries": LIBRARIES,
     "publishing": ["publish-kafka"],
 }
 CPU_TRIALS = (

@@ -58,7 +58,7 @@ def parse(scenarios: Collection[str], main: list[str]) -> Options:
         action="extend",
         metavar="NAME,...",
         help="run only these scenarios, and no peers without --peers; `fresh` means every fresh-*, "
-        "and `main` all but spring, publish-kafka, scale-* and strain-*",
+        "and `main` all but spring, python, typescript, publish-kafka, scale-* and strain-*",
     )
     add(
         "--peers",

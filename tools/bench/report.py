@@ -17,7 +17,7 @@ FORMATS = {
 }
 COMPARISON_COLUMNS = ("Work", "Onceward", "Against", "Ratio", "Peer", "To peer", "Target", "Met")
 ROLES = {
-    "Subject": ("onceward", "peer", "nginx", "jvm"),
+    "Subject": ("onceward", "peer", "nginx", "jvm", "handlers"),
     "Store": ("store",),
     "Stub": ("stub", "kafka"),
     "Load": ("wrk", "pgbench", "nats"),

@@ -55,6 +55,8 @@ GRAPHILE_IDLE = of("peer-latency", "ms", "graphile_worker")
 NAMASTACK_TRIALS = ("namastack-8", "namastack-32")
 NAMASTACK = Figure(NAMASTACK_TRIALS, label="namastack-outbox")
 NAMASTACK_IDLE = Figure(NAMASTACK_TRIALS, "ms", combine=min)
+PROCRASTINATE = Figure(("procrastinate-16", "procrastinate-256"), label="procrastinate")
+GRAPHILE_NODE = Figure(("graphile-node-24", "graphile-node-256"), label="graphile-worker")
 PGBENCH = Figure(("pgbench-4", "pgbench-16", "pgbench-48"), label="pgbench")
 PLAIN_AND_SYNCS = Figure(
     ("nginx-one", "disk-sync"), "ms", "nginx and 3 syncs", lambda ms: ms[0] + 3 * ms[1]
@@ -145,6 +147,10 @@ SCENARIOS: dict[str, list[Row]] = {
         Row("Draining effects with Spring handlers", of("spring"), NAMASTACK, 1),
         Row("Commit to a handler's start", of("spring", "ms"), limit(10), 1, NAMASTACK_IDLE),
     ],
+    "python": [Row("Draining effects with Python handlers", of("python"), PROCRASTINATE, 1)],
+    "typescript": [
+        Row("Draining effects with TypeScript handlers", of("typescript"), GRAPHILE_NODE, 1)
+    ],
     "events": [Row("Events from JetStream, PostgreSQL", of("events"), PGBENCH, 2)],
     "mysql-keys": _on_mysql("Fresh keys, MySQL, synced", "fresh-mysql", "fresh-postgres"),
     "mysql-events": _on_mysql("Events from JetStream, MySQL", "events-mysql", "events"),
@@ -201,7 +207,12 @@ SCENARIOS: dict[str, list[Row]] = {
 }
 STRAIN = [name for name in SCENARIOS if name.startswith("strain-")]
 SCALE = [name for name in SCENARIOS if name.startswith("scale-")]
-MAIN = [name for name in SCENARIOS if name not in (*STRAIN, *SCALE, "spring", "publish-kafka")]
+LIBRARIES = ["python", "typescript"]
+MAIN = [
+    name
+    for name in SCENARIOS
+    if name not in (*STRAIN, *SCALE, *LIBRARIES, "spring", "publish-kafka")
+]
 
 
 def rows_of(scenarios: Iterable[str]) -> list[Row]:

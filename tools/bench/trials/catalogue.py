@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..harness.lab import Lab
 from ..results import Sample
-from . import costs, effects, events, latency, publishing, requests, spring, strain
+from . import costs, effects, events, latency, libraries, publishing, requests, spring, strain
 
 PEER_PREFIX = "peer-"
 
@@ -39,6 +39,12 @@ TRIALS: dict[str, Callable[[Lab], Sample]] = {
     "namastack-8": lambda lab: spring.with_namastack(lab, threads=8),
     "spring": spring.with_onceward,
     "namastack-32": lambda lab: spring.with_namastack(lab, threads=32),
+    "procrastinate-16": lambda lab: libraries.with_procrastinate(lab, concurrency=16),
+    "python": lambda lab: libraries.with_onceward(lab, libraries.PYTHON_LIBRARY),
+    "procrastinate-256": lambda lab: libraries.with_procrastinate(lab, concurrency=256),
+    "graphile-node-24": lambda lab: libraries.with_graphile_worker(lab, concurrency=24),
+    "typescript": lambda lab: libraries.with_onceward(lab, libraries.TYPESCRIPT_LIBRARY),
+    "graphile-node-256": lambda lab: libraries.with_graphile_worker(lab, concurrency=256),
     "nginx-one": lambda lab: requests.through_nginx(lab, connections=1),
     "one-connection": lambda lab: requests.through_gateway(lab, "sqlite", "fresh", connections=1),
     "disk-sync": costs.disk_sync,

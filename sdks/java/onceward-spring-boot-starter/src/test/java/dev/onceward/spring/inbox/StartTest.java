@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onceward.Migrations;
+import dev.onceward.fixtures.Server;
 import dev.onceward.fixtures.Servers;
 import dev.onceward.fixtures.TestDatabase;
 import dev.onceward.spring.Once;
@@ -148,9 +149,10 @@ class StartTest extends ShopTest {
                         .hasStackTraceContaining(why));
     }
 
-    @Test
-    void flywayCanApplyThePrintedSchemaBeforeItIsChecked(@TempDir Path folder) throws Exception {
-        try (TestDatabase empty = new TestDatabase()) {
+    @ParameterizedTest
+    @MethodSource(Server.ALL)
+    void flywayCanApplyThePrintedSchemaBeforeItIsChecked(Server server, @TempDir Path folder) throws Exception {
+        try (TestDatabase empty = new TestDatabase(server)) {
             ApplicationContextRunner runner = app().withConfiguration(
                             AutoConfigurations.of(FlywayAutoConfiguration.class))
                     .withPropertyValues(
@@ -159,14 +161,17 @@ class StartTest extends ShopTest {
                             "spring.flyway.locations=filesystem:" + folder);
             runner.run(app -> assertThat(app).getFailure().hasMessageContaining("schema is missing"));
 
-            String java =
-                    Path.of(System.getProperty("java.home"), "bin", "java").toString();
             Path core = Path.of(Migrations.class
                     .getProtectionDomain()
                     .getCodeSource()
                     .getLocation()
                     .toURI());
-            Process print = new ProcessBuilder(JAVA, "-cp", core.toString(), "dev.onceward.Migrations")
+            Process print = new ProcessBuilder(
+                            JAVA,
+                            "-cp",
+                            core.toString(),
+                            "dev.onceward.Migrations",
+                            empty.isPostgres() ? "0" : "--mysql")
                     .redirectOutput(folder.resolve("V1__onceward.sql").toFile())
                     .start();
             assertThat(print.waitFor()).isZero();

@@ -19,11 +19,10 @@ lint_python_sdk() {
   install_venv "$linters" scripts/lint-config/requirements.txt
   "$linters/bin/ruff" check "${ruff_options[@]}" "$PYTHON_SDK"
   "$linters/bin/ruff" format --check "${ruff_options[@]}" "$PYTHON_SDK"
-  local mypy=("$linters/bin/mypy" --strict --python-executable "$PYTHON_SDK_VENV/bin/python")
   # typed_usage.py holds what a user's type checker must accept, and what it must reject.
-  (cd "$PYTHON_SDK" && "${mypy[@]}" --cache-dir "$TOOLS_DIR/mypy-cache/python-sdk" \
-    src conformance hatch_build.py tests/typed_usage.py)
-  (cd tools/bench/peers/python && MYPYPATH=$PYTHON_SDK/src "${mypy[@]}" --cache-dir "$TOOLS_DIR/mypy-cache/python-sdk" .)
+  MYPYPATH=$PYTHON_SDK/src:tools/bench/peers/python "$linters/bin/mypy" --strict --explicit-package-bases \
+    --python-executable "$PYTHON_SDK_VENV/bin/python" --cache-dir "$TOOLS_DIR/mypy-cache/python-sdk" \
+    "$PYTHON_SDK"/{src/onceward,conformance/app.py,hatch_build.py,tests/typed_usage.py} tools/bench/peers/python/*.py
 }
 
 # package_python BINARY OUTPUT_FOLDER [THIRD_PARTY_NOTICES]

@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from ..errors import TransactionError
 from .dialect import Dialect, Row, Statement
 from .dialects import MYSQL
-from .driver import Driver, Errors, already_open, not_yours
+from .driver import Driver
+from .guards import WrappingGuard, already_open, first_row, not_yours
 
 _IN_PROGRESS = 1568
 
@@ -31,14 +31,14 @@ class _DbApi(Driver):
         return not self._connection.get_autocommit()
 
     async def fetch(self, statement: Statement) -> Row:
-        return _fetch(self._connection, *statement)
+        return first_row(self._connection, *statement)
 
     @contextlib.asynccontextmanager
     async def begin(self) -> AsyncIterator[None]:
-        connection, guard = self._connection, _Guard.of(self._connection)
+        connection, guard = self._connection, _Guard.of(self._connection, MYSQL)
         try:
             # The driver's own flag misses a transaction that has only read.
-            _fetch(connection, "SET TRANSACTION READ WRITE")
+            first_row(connection, "SET TRANSACTION READ WRITE")
         except connection.Error as error:
             if error.args[0] == _IN_PROGRESS:
                 raise already_open("Without autocommit, any statement opens one.") from None
@@ -58,28 +58,16 @@ class _DbApi(Driver):
                 connection.autocommit(had_autocommit)
 
     async def guard_commit(self) -> None:
-        _Guard.of(self._connection).errors.watch()
+        _Guard.of(self._connection, MYSQL).errors.watch()
 
 
-class _Guard:
-    """DB-API has no hooks, so this wraps one connection's methods."""
-
-    def __init__(self, connection: Any) -> None:
-        self.errors = Errors()
-        self._connection = connection
+class _Guard(WrappingGuard):
+    def __init__(self, connection: Any, dialect: Dialect) -> None:
+        super().__init__(connection, dialect)
         self._is_reserved = False
-        self._commit, connection.commit = connection.commit, self.commit
-        self._rollback, connection.rollback = connection.rollback, self.rollback
         # Every cursor's statements go through these two.
         connection.query = self.errors.noting(connection.query)
         connection.next_result = self.errors.noting(connection.next_result)
-
-    @classmethod
-    def of(cls, connection: Any) -> "_Guard":
-        if not hasattr(connection, "onceward_guard"):
-            connection.onceward_guard = cls(connection)
-        guard: _Guard = connection.onceward_guard
-        return guard
 
     @contextlib.contextmanager
     def reserved(self) -> Iterator[None]:
@@ -90,29 +78,11 @@ class _Guard:
             self._is_reserved = False
 
     def commit(self) -> None:
-        self._require_owner()
-        try:
-            self.errors.check(MYSQL, lambda sql: _fetch(self._connection, sql))
-        except TransactionError:
-            self._rollback()
-            raise
-        self._commit()
-
-    def rollback(self) -> None:
-        self._require_owner()
-        self.errors.forget()
-        self._rollback()
-
-    def _require_owner(self) -> None:
         if self._is_reserved:
             raise not_yours()
+        super().commit()
 
-
-def _fetch(connection: Any, sql: str, parameters: Any = ()) -> Row:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters or None)
-        rows = cursor.fetchall()
-    if not rows:
-        return ()
-    # The connection may have a DictCursor.
-    return [*rows[0].values()] if isinstance(rows[0], dict) else [*rows[0]]
+    def rollback(self) -> None:
+        if self._is_reserved:
+            raise not_yours()
+        super().rollback()

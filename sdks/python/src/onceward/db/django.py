@@ -9,10 +9,10 @@ from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils.connection import ConnectionProxy
 
-from ..errors import TransactionError
 from . import dialects
 from .dialect import Dialect, Row, Statement
-from .driver import Driver, Errors, already_open, undone
+from .driver import Driver
+from .guards import WrappingGuard, already_open, first_row, undone
 
 
 def adapt(db: Any) -> Driver | None:
@@ -34,7 +34,7 @@ class _Django(Driver):
         return bool(self._connection.in_atomic_block)
 
     async def fetch(self, statement: Statement) -> Row:
-        return _fetch(self._connection, *statement)
+        return first_row(self._connection, *statement)
 
     @contextlib.asynccontextmanager
     async def begin(self) -> AsyncIterator[None]:
@@ -49,17 +49,11 @@ class _Django(Driver):
                 raise undone()
 
     async def guard_commit(self) -> None:
-        _Guard.of(self._connection).errors.watch()
+        _Guard.of(self._connection, self.dialect).errors.watch()
         self._connection.on_commit(_Write())
 
     def after_commit(self, callback: Callable[[], None]) -> None:
         self._connection.on_commit(callback)
-
-
-def _fetch(connection: Any, sql: str, parameters: Any = ()) -> Row:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters or None)
-        return cursor.fetchone() if cursor.description else ()
 
 
 class _Write:
@@ -73,40 +67,16 @@ class _Write:
         pass
 
 
-class _Guard:
-    """Django has no hook before a commit or a rollback, so this wraps one connection's methods.
+class _Guard(WrappingGuard):
+    """After a swallowed error in the ORM, `atomic` also rolls back with no exception."""
 
-    After a swallowed error, `atomic` either commits a transaction that the database has undone, or
-    rolls back with no exception. Both would let the application acknowledge an event that is lost.
-    """
-
-    def __init__(self, connection: Any) -> None:
-        self.errors = Errors()
-        self._connection = connection
-        self._commit, connection.commit = connection.commit, self.commit
+    def __init__(self, connection: Any, dialect: Dialect) -> None:
+        super().__init__(connection, dialect)
         self._set_rollback, connection.set_rollback = connection.set_rollback, self.set_rollback
-        self._rollback = connection.rollback
         connection.rollback = self._loud(connection.rollback)
         connection.savepoint_rollback = self._loud(connection.savepoint_rollback)
         # First, because the application's own wrappers are popped from the end.
         connection.execute_wrappers.insert(0, self.errors.noting(lambda run, *call: run(*call)))
-
-    @classmethod
-    def of(cls, connection: Any) -> "_Guard":
-        if not hasattr(connection, "onceward_guard"):
-            connection.onceward_guard = cls(connection)
-        guard: _Guard = connection.onceward_guard
-        return guard
-
-    def commit(self) -> None:
-        dialect = dialects.named(self._connection.vendor)
-        try:
-            self.errors.check(dialect, lambda sql: _fetch(self._connection, sql))
-        except TransactionError:
-            # atomic() rolls back only after Django's own errors, and then turns autocommit on.
-            self._rollback()
-            raise
-        self._commit()
 
     def set_rollback(self, rollback: bool) -> None:
         self._set_rollback(rollback)
@@ -119,8 +89,6 @@ class _Guard:
     def _loud(self, roll_back: Callable[..., None]) -> Callable[..., None]:
         def wrapper(*savepoint: str) -> None:
             writes = self._writes()
-            if not savepoint:
-                self.errors.forget()
             roll_back(*savepoint)
             raising = sys.exception()
             if any(w.handling is raising and not w.is_given_up for w in writes - self._writes()):

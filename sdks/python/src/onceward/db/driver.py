@@ -12,10 +12,9 @@ from typing import Any, TypeVar
 
 from ..errors import TransactionError
 from .dialect import Dialect, Row, Statement
+from .guards import Unawaited, undone
 
 R = TypeVar("R")
-
-_MAX_KINDS_OF_ERROR = 100
 
 
 class Driver(ABC):
@@ -44,7 +43,7 @@ class Driver(ABC):
     async def guard_commit(self) -> None:
         """Makes the commit raise if a swallowed error has undone the transaction."""
 
-    def unawaited(self) -> "Unawaited":
+    def unawaited(self) -> Unawaited:
         """For an asynchronous driver: the calls that its commit must not leave behind."""
         raise NotImplementedError
 
@@ -80,69 +79,6 @@ class Driver(ABC):
                 f"{what} must commit together with your own writes, but no transaction is open,"
                 f" or the connection is in autocommit mode. Call it inside {self.how_to_begin}."
             )
-
-
-class Unawaited(list[str]):
-    """The names of the calls that have been made on a connection, and not yet awaited."""
-
-    def check(self) -> None:
-        if self:
-            names = ", ".join(self)
-            self.clear()
-            raise TransactionError(f"The commit was refused, because {names} was never awaited.")
-
-
-class Errors:
-    """The database errors that one transaction has met since Onceward first wrote in it."""
-
-    def __init__(self) -> None:
-        self._seen: list[BaseException] | None = None
-
-    def watch(self) -> None:
-        self._seen = self._seen or []
-
-    def forget(self) -> None:
-        self._seen = None
-
-    def note(self, error: BaseException) -> None:
-        if self._seen is not None:
-            # One of each kind, however many duplicate rows a batch may skip.
-            kinds = [(type(seen), seen.args[:1]) for seen in self._seen]
-            if (type(error), error.args[:1]) not in kinds and len(kinds) < _MAX_KINDS_OF_ERROR:
-                self._seen.append(error)
-
-    def noting(self, execute: Callable[..., R]) -> Callable[..., R]:
-        def wrapper(*args: Any, **kwargs: Any) -> R:
-            try:
-                return execute(*args, **kwargs)
-            except Exception as error:
-                self.note(error.__cause__ or error)
-                raise
-
-        return wrapper
-
-    def check(self, dialect: Dialect, ask: Callable[[str], Row]) -> None:
-        """Call it just before the commit, and roll back if it raises."""
-        seen, self._seen = self._seen, None
-        if seen is not None and dialect.was_undone(seen, ask):
-            raise undone() from (seen[-1] if seen else None)
-
-
-def undone() -> TransactionError:
-    return TransactionError(
-        "The transaction was rolled back, because a database error in it was caught and ignored."
-        " Let the error end the transaction."
-    )
-
-
-def not_yours() -> TransactionError:
-    return TransactionError("Onceward owns this transaction, and ends it when your code returns.")
-
-
-def already_open(advice: str = "") -> TransactionError:
-    return TransactionError(
-        f"Onceward must own this transaction, but its caller has one open. {advice}".strip()
-    )
 
 
 def run_now(coroutine: Coroutine[Any, Any, R]) -> R:

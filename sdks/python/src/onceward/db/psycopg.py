@@ -11,7 +11,8 @@ from psycopg.rows import tuple_row
 from ..errors import TransactionError
 from .dialect import Dialect, Row, Statement
 from .dialects import POSTGRES
-from .driver import Driver, Unawaited, already_open, entered, undone
+from .driver import Driver, entered
+from .guards import Unawaited, already_open, undone
 
 
 def adapt(db: object) -> Driver | None:

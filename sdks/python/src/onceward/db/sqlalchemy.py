@@ -13,7 +13,8 @@ from sqlalchemy.orm import Session, scoped_session
 
 from . import dialects
 from .dialect import Dialect, Row, Statement
-from .driver import Driver, Errors, Unawaited, already_open, entered, not_yours, run_now
+from .driver import Driver, entered, run_now
+from .guards import Errors, Unawaited, already_open, not_yours
 
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession

@@ -67,7 +67,7 @@ impl Fixture {
             let dump =
                 String::from_utf8(saved).unwrap().replace("DELIMITER ;;\n", "").replace("DELIMITER ;\n", "");
             let mut db = MySqlConnection::connect(&world.database).await.unwrap();
-            db.execute(AssertSqlSafe(dump.replace(";;\n", ";\n"))).await.unwrap();
+            db.execute(AssertSqlSafe(dump.replace("; ;;\n", ";\n").replace(";;\n", ";\n"))).await.unwrap();
         } else {
             world.write("onceward.db", saved);
         }

@@ -14,10 +14,15 @@ const NO_SUCH_SAVEPOINT: u16 = 1305;
 const PACKET_TOO_LARGE: [u16; 2] = [1153, 1301];
 /// Too many connections: to the server, of each user, and of this user.
 pub(super) const FULL: [u16; 3] = [1040, 1203, 1226];
-/// Not the statement's fault: a full disk, memory, a missing database or right to it, a replica, a failed commit, an idle
-/// connection that was closed.
-const OUTAGES: [u16; 16] =
-    [3, 1021, 1030, 1114, 1037, 1038, 1041, 1044, 1049, 1290, 1792, 1836, 1180, 1598, 3100, 4031];
+/// Not the statement's fault: a full disk, memory, a missing database or right to it, a replica, a failed commit, a time
+/// limit, an idle connection that was closed.
+const OUTAGES: [u16; 20] = [
+    3, 1021, 1030, 1114, 1037, 1038, 1041, 1206, 1637, 1044, 1049, 1290, 1792, 1836, 3032, 1180, 1598, 3100,
+    3024, 4031,
+];
+/// A table or a procedure is missing or denied. If it is ours, the installation is at fault, and no event is.
+const MISSING_OR_DENIED: [u16; 4] = [1142, 1146, 1305, 1370];
+const NO_SUCH_DEFINER: u16 = 1449;
 /// SQLSTATE classes for the same: the connection, a failed login, a killed statement, and settings that lose commits.
 const OUTAGE_CLASSES: [&str; 4] = ["08", "28", "70", "55"];
 /// What Onceward's procedures raise for a bad argument.
@@ -34,10 +39,22 @@ impl Classify for MySql {
             NO_SUCH_SAVEPOINT if message.contains("SAVEPOINT") => {
                 Error::unavailable("the transaction was rolled back by an error that was ignored").deadlock()
             }
+            NO_SUCH_DEFINER => Error::unavailable(message),
+            number if MISSING_OR_DENIED.contains(&number) && names_ours(message) => {
+                Error::unavailable(message)
+            }
             number if PACKET_TOO_LARGE.contains(&number) => Error::store(message),
             number if OUTAGES.contains(&number) || FULL.contains(&number) => Error::unavailable(message),
             _ if OUTAGE_CLASSES.iter().any(|class| state.starts_with(class)) => Error::unavailable(message),
             _ => Error::store(message),
         })
     }
+}
+
+/// The database's own name, before a dot, may start like ours.
+fn names_ours(message: &str) -> bool {
+    let mut names = message
+        .split(|c: char| c.is_whitespace() || c == '\'')
+        .map(|name| name.rsplit('.').next().unwrap_or(name));
+    names.any(|name| name.trim_start_matches('`').starts_with("onceward_"))
 }

@@ -127,6 +127,11 @@ async fn an_old_snapshot_hides_nothing(fresh: Fresh) {
         early.run(&format!("START TRANSACTION; {calls}; COMMIT")).await,
         "1 created posted posted posted unchanged"
     );
+    early.run("CALL onceward_declare_unit('eur', 2)").await;
+    assert_eq!(
+        late.run("CALL onceward_post_with('pay', 'e1', 'ana', 1.5, '{\"unit\": \"eur\"}')").await,
+        "posted"
+    );
     assert_eq!(late.run(calls).await, "0 duplicate duplicate duplicate duplicate unchanged");
     let more = "CALL onceward_enqueue('mail', 'e1', '[]'); CALL onceward_post('spend', 'e2', 'ana', -7); \
         CALL onceward_refund('back', 'e2', 'spend', 'e1', 5); CALL onceward_reverse('spend', 'e1'); \

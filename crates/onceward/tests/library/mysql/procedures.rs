@@ -18,6 +18,7 @@ on_both!(
     a_call_that_fails_keeps_none_of_its_writes,
     a_duplicate_is_known_however_the_client_counts_rows,
     a_payload_keeps_every_digit_and_is_compared_by_its_meaning,
+    rusts_payloads_nest_as_deep_as_on_other_databases,
     no_time_follows_the_connections_zone,
     the_callers_last_insert_id_is_kept,
     each_level_of_access_may_do_only_its_part,
@@ -36,8 +37,10 @@ async fn ids_that_a_collation_would_merge_stay_apart(fresh: Fresh) {
         assert_eq!(fresh.balance(id).await, 5);
         fresh.admin.effect(&Effect::new("mail", id).recipient(id).key()).await.unwrap();
     }
-    // The same text in another character set is the same id.
-    assert_eq!(app.run("START TRANSACTION; CALL onceward_receive('shop', _latin1 x'e976745f61')").await, "0");
+    // A connection with an old character set, and no strict mode, would turn each of these into question marks.
+    let old = "SET NAMES utf8mb3, sql_mode = '', autocommit = 0; CALL onceward_receive('shop', '😀'); \
+        CALL onceward_receive('shop', '🙂'); CALL onceward_receive('shop', '🙃')";
+    assert_eq!(app.run(old).await, "0 1 1");
 }
 
 async fn a_bad_argument_is_named_and_never_cut_to_fit(fresh: Fresh) {
@@ -46,6 +49,8 @@ async fn a_bad_argument_is_named_and_never_cut_to_fit(fresh: Fresh) {
     for (call, cause) in [
         ("receive('shop', REPEAT('x', 501))", "501 bytes long; the limit is 500"),
         ("receive('shop', REPEAT('x', 100000))", "the limit is 500"),
+        ("receive('shop', x'6162ff31')", "not UTF-8"),
+        ("enqueue_with('mail', 'e', '{}', '{\"recipient\": 1234567890123456789012.0}')", "as a string"),
         ("receive('shop', NULL)", "the event id is empty"),
         ("receive_with('shop', 'e', '{\"keep_for\": 5}')", "unknown options: [\"keep_for\"]"),
         ("receive_with('shop', 'e', '{\"keep_for_ms\": 0}')", "longer than zero"),
@@ -126,6 +131,14 @@ async fn a_payload_keeps_every_digit_and_is_compared_by_its_meaning(fresh: Fresh
         );
         assert_eq!(enqueue(&payload.replace("890,", "891,")).await, "conflict");
         assert_eq!(enqueue(&payload.replace("891}", "892}")).await, "conflict");
+    }
+}
+
+async fn rusts_payloads_nest_as_deep_as_on_other_databases(fresh: Fresh) {
+    let deep = (0..60).fold(serde_json::json!(1), |inner, _| serde_json::json!([inner]));
+    for expected in [Enqueued::Created, Enqueued::Duplicate] {
+        let effect = Effect::new("mail", "e1").json(&deep).unwrap();
+        assert_eq!(outbox::enqueue_alone(&fresh.db, effect).await.unwrap(), expected);
     }
 }
 

@@ -1,12 +1,17 @@
 //! The server's settings, the URL, and a migration that was cut short.
 
+use onceward::inbox::{Consumer, Delivery, Event};
 use onceward::outbox::{self, Effect};
-use onceward::{Database, ErrorKind};
+use onceward::{Database, ErrorKind, Tx};
 
 use super::{App, as_root, on_both};
 use crate::support::Fresh;
 
-on_both!(a_migration_that_was_cut_short_is_run_again, a_url_that_would_not_do_what_it_says_is_refused);
+on_both!(
+    a_broken_installation_is_not_an_events_fault,
+    a_migration_that_was_cut_short_is_run_again,
+    a_url_that_would_not_do_what_it_says_is_refused
+);
 
 #[tokio::test]
 #[ignore = "needs MySQL"]
@@ -47,15 +52,31 @@ async fn a_migration_that_was_cut_short_is_run_again(fresh: Fresh) {
         .transaction(async |mut tx| outbox::enqueue(&mut tx, Effect::new("mail", "e1")).await)
         .await
         .unwrap();
-    for undone in
-        ["DELETE FROM onceward_migrations", "DROP TABLE onceward_migrations; DROP PROCEDURE onceward_sweep"]
-    {
+    for undone in [
+        "DELETE FROM onceward_migrations",
+        "DROP PROCEDURE onceward_balance",
+        "DROP TABLE onceward_migrations; DROP PROCEDURE onceward_sweep",
+    ] {
         fresh.execute(undone).await.unwrap();
         Database::connect_without_migrating(&fresh.url).await.unwrap_err();
         Database::connect(&fresh.url).await.unwrap();
         let after = "CALL onceward_sweep(); SELECT count(*) FROM onceward_effects; SELECT version FROM onceward_migrations";
         assert_eq!(App::connect(&fresh.url).await.run(after).await, "0 1 1");
     }
+}
+
+async fn a_broken_installation_is_not_an_events_fault(fresh: Fresh) {
+    fresh.execute("DROP PROCEDURE onceward__add_to_key").await.unwrap();
+    let consumer = Consumer::builder(&fresh.db, "shop").build(async |mut tx: Tx, _: Event<i64>| {
+        outbox::enqueue(&mut tx, Effect::new("mail", "e1")).await?;
+        Ok(())
+    });
+    let error = consumer.unwrap().handle(&Delivery::new("e1", "5")).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
+
+    let mut app = App::connect(&fresh.url).await;
+    let users_own = sqlx::query("SELECT * FROM no_such_table").execute(&mut app.0).await.unwrap_err();
+    assert_eq!(onceward::Error::from(users_own).kind(), ErrorKind::Store);
 }
 
 async fn a_url_that_would_not_do_what_it_says_is_refused(fresh: Fresh) {

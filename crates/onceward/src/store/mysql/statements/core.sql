@@ -12,7 +12,9 @@ SELECT @NOW AS now
 SELECT @@read_only OR @@innodb_read_only AS read_only
 
 -- name: HAS_SCHEMA
+-- A restore may have left the procedures out. The migrations then run again.
 SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'onceward_migrations'
+    AND EXISTS (SELECT 1 FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_name = 'onceward_balance')
 
 -- name: SCHEMA_VERSION
 SELECT coalesce(max(version), 0) AS version, coalesce(max(oldest_reader), 0) AS oldest_reader FROM onceward_migrations

@@ -33,11 +33,11 @@ SELECT @EFFECT_RECORD FROM onceward_effect_keys AS k FORCE INDEX (by_id) @WITH_P
 
 -- fragment: OPEN_FIRST
 onceward_effect_queue AS q FORCE INDEX (PRIMARY) STRAIGHT_JOIN onceward_effect_keys AS k FORCE INDEX (by_id) ON k.id = q.id
-LEFT JOIN onceward_effect_results AS r ON FALSE
+LEFT JOIN onceward_effect_results AS r ON r.id = q.id
 
 -- fragment: RESULTS_FIRST
 onceward_effect_results AS r FORCE INDEX (by_state) STRAIGHT_JOIN onceward_effect_keys AS k FORCE INDEX (by_id) ON k.id = r.id
-LEFT JOIN onceward_effect_queue AS q ON FALSE
+LEFT JOIN onceward_effect_queue AS q ON q.id = r.id
 
 -- name: LIST
 SELECT k.id FROM onceward_effect_keys AS k FORCE INDEX (by_id) @WITH_PROGRESS

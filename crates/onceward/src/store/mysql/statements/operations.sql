@@ -126,6 +126,6 @@ INSERT INTO onceward_effect_queue (id, type, ordering_key, due_at, waiting_since
     CALL onceward_enqueue_with($type, $event_id, $payload, JSON_OBJECT(
         'recipient', CONVERT($recipient USING utf8mb4), 'ordering_key', CONVERT($ordering_key USING utf8mb4),
         'not_before_ms', greatest(coalesce($not_before, 0), @NOW + $delay),
-        'traceparent', CONVERT($traceparent USING utf8mb4), 'tracestate', CONVERT($tracestate USING utf8mb4)
+        'traceparent', CONVERT($traceparent USING utf8mb4), 'tracestate', CONVERT($tracestate USING utf8mb4), 'is_checked', TRUE
     ))
 | ;}

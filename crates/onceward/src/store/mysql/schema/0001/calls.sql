@@ -67,9 +67,12 @@ BEGIN
     END IF;
 END//
 
--- Public procedures take TEXT, which is longer than every limit. So no sql_mode can cut an id to one that passes.
+-- An argument is converted under the caller's sql_mode, which may cut it, or replace what it cannot read with `?`. So ids
+-- arrive as bytes, in a type that is longer than every limit.
 CREATE PROCEDURE IF NOT EXISTS onceward__check(p_what VARBINARY(20), p_value LONGBLOB, p_max_bytes INT)
 BEGIN
+    DECLARE v_text LONGTEXT CHARSET utf8mb4;
+    DECLARE EXIT HANDLER FOR 1366 CALL onceward__raise(CONCAT('the ', p_what, ' is not UTF-8 text; connect with utf8mb4'));
     IF p_value IS NULL OR LENGTH(p_value) = 0 THEN
         CALL onceward__raise(CONCAT('the ', p_what, ' is empty'));
     ELSEIF LENGTH(p_value) > p_max_bytes THEN
@@ -77,6 +80,7 @@ BEGIN
     ELSEIF LOCATE(x'00', p_value) THEN
         CALL onceward__raise(CONCAT('the ', p_what, ' contains a NUL character'));
     END IF;
+    SET v_text = p_value;
 END//
 
 -- Numbers arrive as text, so that a fraction is refused here and not rounded by a cast.
@@ -113,6 +117,10 @@ BEGIN
             CALL onceward__raise('the options must be a JSON object');
         END IF;
         SET v_json = JSON_EXTRACT(p_options, CONCAT('$.', p_name)), p_options = JSON_REMOVE(p_options, CONCAT('$.', p_name));
+        -- MySQL has already rounded a long number.
+        IF JSON_TYPE(v_json) = 'DOUBLE' THEN
+            CALL onceward__raise(CONCAT('give ', p_name, ' as a string, or as a whole number that fits in 64 bits'));
+        END IF;
         SET p_value = JSON_UNQUOTE(NULLIF(v_json, 'null')), p_options = IF(JSON_LENGTH(p_options) = 0, NULL, p_options);
     END IF;
 END//

@@ -6,7 +6,7 @@ BEGIN
     DECLARE v_decimals BIGINT;
     CALL onceward__check('account', p_account, 255);
     CALL onceward__check('unit', p_unit, 100);
-    SELECT coalesce(max(decimals), 0) INTO v_decimals FROM onceward_units WHERE unit = p_unit;
+    SELECT coalesce(max(decimals), 0) INTO v_decimals FROM onceward_units WHERE unit = p_unit LOCK IN SHARE MODE;
     INSERT INTO onceward_balances (account, unit, decimals) VALUES (p_account, p_unit, v_decimals)
     ON DUPLICATE KEY UPDATE balance = balance;
 END//

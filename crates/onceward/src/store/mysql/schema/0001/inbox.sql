@@ -20,9 +20,7 @@ BEGIN
     END IF;
 END//
 
-CREATE PROCEDURE IF NOT EXISTS onceward_receive_with(
-    p_consumer TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4, p_options MEDIUMTEXT CHARSET utf8mb4
-)
+CREATE PROCEDURE IF NOT EXISTS onceward_receive_with(p_consumer BLOB, p_event_id BLOB, p_options MEDIUMBLOB)
 BEGIN
     DECLARE v_keep_for BIGINT;
     DECLARE v_is_new BOOLEAN;
@@ -43,32 +41,30 @@ BEGIN
     SELECT v_is_new AS result;
 END//
 
-CREATE PROCEDURE IF NOT EXISTS onceward_receive(p_consumer TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4)
+CREATE PROCEDURE IF NOT EXISTS onceward_receive(p_consumer BLOB, p_event_id BLOB)
     CALL onceward_receive_with(p_consumer, p_event_id, NULL)//
 
 -- The last statement of a transaction that received a new event. After a deadlock the mark is gone, or is a rival's,
 -- and what the caller has written since would commit without it. Returns whether it closed a record of the event's
 -- earlier failure.
-CREATE PROCEDURE IF NOT EXISTS onceward_confirm(p_consumer TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4)
+CREATE PROCEDURE IF NOT EXISTS onceward_confirm(p_consumer BLOB, p_event_id BLOB)
 BEGIN
-    DECLARE v_consumer BLOB DEFAULT p_consumer;
-    DECLARE v_event_id BLOB DEFAULT p_event_id;
     DECLARE v_marks, v_records, v_now BIGINT;
     -- A plain read sees this transaction's own mark, and does not wait for a rival's. A rollback may also have
     -- brought back an expired mark that this connection made long ago.
     SELECT count(*) INTO v_marks FROM onceward_event_marks
-    WHERE consumer = v_consumer AND event_id = v_event_id AND accepted_by = CONNECTION_ID()
+    WHERE consumer = p_consumer AND event_id = p_event_id AND accepted_by = CONNECTION_ID()
         AND (expires_at <= @onceward_last_takeover) IS NOT TRUE;
     IF v_marks = 0 THEN
         SIGNAL SQLSTATE '25000' SET MESSAGE_TEXT = 'the event is not marked: it was not received, or its transaction was rolled back';
     END IF;
     -- An UPDATE that found nothing would still lock a gap.
     SELECT count(*) INTO v_records FROM onceward_events_set_aside FORCE INDEX (by_event)
-    WHERE event_id = v_event_id AND consumer = v_consumer AND state NOT IN ('retried', 'conflict');
+    WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict');
     IF v_records > 0 THEN
         CALL onceward__clock(v_now);
         UPDATE onceward_events_set_aside FORCE INDEX (by_event) SET closed_at = IF(headers = '', NULL, v_now), state = 'retried'
-        WHERE event_id = v_event_id AND consumer = v_consumer AND state NOT IN ('retried', 'conflict');
+        WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict');
     END IF;
     SELECT v_records > 0 AS result;
 END//
@@ -94,12 +90,10 @@ END//
 -- Keeps an event that the application's own consumer could not apply, as the Rust consumers do. A refusal also marks
 -- the event, so that it stands. Returns false, and keeps nothing, if another delivery has marked the event meanwhile.
 CREATE PROCEDURE IF NOT EXISTS onceward_set_aside_with(
-    p_consumer TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4, p_state BLOB, p_reason LONGTEXT CHARSET utf8mb4,
-    p_body LONGBLOB, p_options MEDIUMTEXT CHARSET utf8mb4
+    p_consumer BLOB, p_event_id BLOB, p_state BLOB, p_reason LONGTEXT CHARSET utf8mb4,
+    p_body LONGBLOB, p_options MEDIUMBLOB
 )
 BEGIN
-    DECLARE v_consumer BLOB DEFAULT p_consumer;
-    DECLARE v_event_id BLOB DEFAULT p_event_id;
     DECLARE v_headers MEDIUMTEXT CHARSET utf8mb4;
     DECLARE v_pairs MEDIUMBLOB;
     DECLARE v_digest VARBINARY(21);
@@ -107,9 +101,9 @@ BEGIN
     DECLARE v_is_kept BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL onceward__abort(); RESIGNAL; END;
     CALL onceward__begin();
-    CALL onceward__check('consumer', v_consumer, 100);
-    IF v_event_id IS NOT NULL OR p_state = 'refused' THEN
-        CALL onceward__check('event id', v_event_id, 500);
+    CALL onceward__check('consumer', p_consumer, 100);
+    IF p_event_id IS NOT NULL OR p_state = 'refused' THEN
+        CALL onceward__check('event id', p_event_id, 500);
     END IF;
     CALL onceward__option(p_options, 'headers', v_headers);
     CALL onceward__span_option(p_options, 'keep_for_ms', NULL, v_keep_for);
@@ -123,18 +117,18 @@ BEGIN
 
     CALL onceward__clock(v_now);
     IF p_state = 'refused' THEN
-        CALL onceward__mark(v_consumer, v_event_id, v_keep_for, v_is_kept);
-        UPDATE onceward_event_marks SET refused = TRUE WHERE consumer = v_consumer AND event_id = v_event_id AND v_is_kept;
+        CALL onceward__mark(p_consumer, p_event_id, v_keep_for, v_is_kept);
+        UPDATE onceward_event_marks SET refused = TRUE WHERE consumer = p_consumer AND event_id = p_event_id AND v_is_kept;
     ELSE
         SELECT count(*) = 0 INTO v_is_kept FROM onceward_event_marks
-        WHERE consumer = v_consumer AND event_id = v_event_id AND (expires_at IS NULL OR expires_at > v_now);
+        WHERE consumer = p_consumer AND event_id = p_event_id AND (expires_at IS NULL OR expires_at > v_now);
     END IF;
     IF v_is_kept THEN
         CALL onceward__header_pairs(v_headers, v_pairs);
         -- With no id, the headers may be all that tells two events apart.
-        CALL onceward__digest('event', coalesce(v_event_id, v_pairs), p_body, v_digest);
+        CALL onceward__digest('event', coalesce(p_event_id, v_pairs), p_body, v_digest);
         INSERT INTO onceward_events_set_aside (consumer, digest, event_id, state, was_conflict, reason, body, headers, received_at)
-        VALUES (v_consumer, v_digest, v_event_id, p_state, FALSE, LEFT(p_reason, 2000), p_body, v_pairs, v_now)
+        VALUES (p_consumer, v_digest, p_event_id, p_state, FALSE, LEFT(p_reason, 2000), p_body, v_pairs, v_now)
         ON DUPLICATE KEY UPDATE state = p_state, closed_at = NULL, reason = LEFT(p_reason, 2000), deliveries = deliveries + 1;
     END IF;
     CALL onceward__end();
@@ -142,29 +136,27 @@ BEGIN
 END//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_set_aside(
-    p_consumer TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4, p_state BLOB, p_reason LONGTEXT CHARSET utf8mb4, p_body LONGBLOB
+    p_consumer BLOB, p_event_id BLOB, p_state BLOB, p_reason LONGTEXT CHARSET utf8mb4, p_body LONGBLOB
 )
     CALL onceward_set_aside_with(p_consumer, p_event_id, p_state, p_reason, p_body, NULL)//
 
 -- An operator's action: the next delivery of a refused event is processed.
 CREATE PROCEDURE IF NOT EXISTS onceward_forget_refusal(
-    p_consumer TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4, p_operator TEXT CHARSET utf8mb4, p_reason TEXT CHARSET utf8mb4
+    p_consumer BLOB, p_event_id BLOB, p_operator BLOB, p_reason TEXT CHARSET utf8mb4
 )
 BEGIN
-    DECLARE v_consumer BLOB DEFAULT p_consumer;
-    DECLARE v_event_id BLOB DEFAULT p_event_id;
     DECLARE v_now BIGINT;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL onceward__abort(); RESIGNAL; END;
     CALL onceward__begin();
     CALL onceward__check('operator', p_operator, 100);
     CALL onceward__check('reason', p_reason, 2000);
-    DELETE FROM onceward_event_marks WHERE consumer = v_consumer AND event_id = v_event_id AND refused;
+    DELETE FROM onceward_event_marks WHERE consumer = p_consumer AND event_id = p_event_id AND refused;
     IF ROW_COUNT() = 0 THEN
         CALL onceward__raise(CONCAT(QUOTE(p_consumer), ' has not refused the event ', QUOTE(p_event_id)));
     END IF;
     CALL onceward__clock(v_now);
     INSERT INTO onceward_audit (at, operator, action, target, reason, detail)
-    VALUES (v_now, p_operator, 'events.forget_refusal', v_event_id, p_reason, v_consumer);
+    VALUES (v_now, p_operator, 'events.forget_refusal', p_event_id, p_reason, p_consumer);
     CALL onceward__end();
     SELECT TRUE AS result;
 END//

@@ -17,6 +17,16 @@ BEGIN
     END IF;
 END//
 
+-- MariaDB's own check lets through unknown escapes, and numbers such as `1.` and `1e`.
+CREATE PROCEDURE IF NOT EXISTS onceward__check_json(p_payload MEDIUMTEXT CHARSET utf8mb4)
+BEGIN
+    IF NOT JSON_VALID(p_payload) /*M! OR REGEXP_REPLACE(p_payload, '(?-i)"(?:[^"\\\\]++|\\\\["\\\\/bfnrtu])*+"', '')
+        REGEXP '"|[-.](?![0-9])|[0-9]e(?![-+]?[0-9])' */
+    THEN
+        CALL onceward__raise('the payload is not JSON, or is nested too deeply for this database');
+    END IF;
+END//
+
 -- The same for payloads that differ only in spacing and in the order of their fields. MySQL would round long numbers,
 -- so they become strings first. A payload that is too complex for that counts as it was written.
 CREATE PROCEDURE IF NOT EXISTS onceward__payload_digest(p_payload MEDIUMTEXT CHARSET utf8mb4, OUT p_digest VARBINARY(33))
@@ -61,12 +71,12 @@ BEGIN
 END//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_enqueue_with(
-    p_type TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4, p_payload MEDIUMTEXT CHARSET utf8mb4,
-    p_options MEDIUMTEXT CHARSET utf8mb4
+    p_type BLOB, p_event_id BLOB, p_payload MEDIUMBLOB,
+    p_options MEDIUMBLOB
 )
 BEGIN
     DECLARE v_key VARBINARY(2567);
-    DECLARE v_recipient, v_ordering_key MEDIUMBLOB;
+    DECLARE v_recipient, v_ordering_key, v_is_checked MEDIUMBLOB;
     DECLARE v_traceparent, v_tracestate MEDIUMTEXT CHARSET utf8mb4 COLLATE utf8mb4_bin;
     DECLARE v_now, v_due BIGINT;
     DECLARE v_is_repeat, v_is_same BOOLEAN DEFAULT FALSE;
@@ -76,12 +86,6 @@ BEGIN
     CALL onceward__check('effect type', p_type, 100);
     CALL onceward__check('event id', p_event_id, 500);
     CALL onceward__check('payload', p_payload, 1572864);
-    -- MariaDB's own check lets through unknown escapes, and numbers such as `1.` and `1e`.
-    IF NOT JSON_VALID(p_payload) /*M! OR REGEXP_REPLACE(p_payload, '(?-i)"(?:[^"\\\\]++|\\\\["\\\\/bfnrtu])*+"', '')
-        REGEXP '"|[-.](?![0-9])|[0-9]e(?![-+]?[0-9])' */
-    THEN
-        CALL onceward__raise('the payload is not JSON, or is nested too deeply for this database');
-    END IF;
     CALL onceward__add_to_key(v_key, p_type);
     CALL onceward__add_to_key(v_key, p_event_id);
     IF p_options IS NOT NULL THEN
@@ -90,6 +94,8 @@ BEGIN
         CALL onceward__whole_option(p_options, 'not_before_ms', v_due);
         CALL onceward__option(p_options, 'traceparent', v_traceparent);
         CALL onceward__option(p_options, 'tracestate', v_tracestate);
+        -- Rust has read the payload itself, and allows deeper nesting than MariaDB.
+        CALL onceward__option(p_options, 'is_checked', v_is_checked);
         CALL onceward__no_more_options(p_options);
         IF LENGTH(v_traceparent) <> 55 OR v_traceparent NOT REGEXP '^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$' THEN
             SET v_traceparent = NULL;
@@ -105,6 +111,9 @@ BEGIN
             CALL onceward__check('ordering key', v_ordering_key, 255);
             INSERT INTO onceward_ordering_keys VALUES (v_ordering_key) ON DUPLICATE KEY UPDATE name = name;
         END IF;
+    END IF;
+    IF v_is_checked IS NULL THEN
+        CALL onceward__check_json(p_payload);
     END IF;
 
     CALL onceward__clock(v_now);
@@ -124,9 +133,7 @@ BEGIN
     SELECT CASE WHEN NOT v_is_repeat THEN 'created' WHEN v_is_same THEN 'duplicate' ELSE 'conflict' END AS result;
 END//
 
-CREATE PROCEDURE IF NOT EXISTS onceward_enqueue(
-    p_type TEXT CHARSET utf8mb4, p_event_id TEXT CHARSET utf8mb4, p_payload MEDIUMTEXT CHARSET utf8mb4
-)
+CREATE PROCEDURE IF NOT EXISTS onceward_enqueue(p_type BLOB, p_event_id BLOB, p_payload MEDIUMBLOB)
     CALL onceward_enqueue_with(p_type, p_event_id, p_payload, NULL)//
 
 -- Every worker stores its own policy as it starts. The type keeps its money mark and its pause.

@@ -14,11 +14,10 @@ BEGIN
 END//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_claim_request_with(
-    p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT, p_fingerprint BLOB, p_summary MEDIUMTEXT CHARSET utf8mb4,
-    p_host TEXT CHARSET utf8mb4, p_transactional BOOLEAN, p_options MEDIUMTEXT CHARSET utf8mb4
+    p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT, p_fingerprint BLOB, p_summary MEDIUMTEXT CHARSET utf8mb4,
+    p_host TEXT CHARSET utf8mb4, p_transactional BOOLEAN, p_options MEDIUMBLOB
 )
 BEGIN
-    DECLARE v_scope BLOB DEFAULT p_scope;
     DECLARE v_now, v_lease, v_timeout, v_ttl, v_token, v_lease_until, v_expires_at BIGINT;
     DECLARE v_on_mismatch, v_on_duplicate, v_on_unknown MEDIUMBLOB;
     DECLARE v_particulars, v_rivals_particulars, v_rivals_fingerprint VARBINARY(255);
@@ -39,12 +38,15 @@ BEGIN
     CALL onceward__no_more_options(p_options);
     IF (LENGTH(p_key) BETWEEN 1 AND 255 AND CONVERT(p_key USING latin1) COLLATE latin1_bin NOT REGEXP '[^ -~]') IS NOT TRUE THEN
         CALL onceward__raise('a key is 1 to 255 printable ASCII characters');
-    ELSEIF (LENGTH(v_scope) <= 100) IS NOT TRUE THEN
+    ELSEIF p_scope IS NULL THEN
         CALL onceward__raise('a scope is text of at most 100 bytes');
     ELSEIF (LENGTH(p_caller) = 21 AND LENGTH(p_fingerprint) = 21) IS NOT TRUE THEN
         CALL onceward__raise('a digest is 21 bytes long');
     ELSEIF p_token IS NULL OR p_summary IS NULL OR p_transactional IS NULL THEN
         CALL onceward__raise('only the host may be NULL');
+    END IF;
+    IF p_scope <> '' THEN
+        CALL onceward__check('scope', p_scope, 100);
     END IF;
     CALL onceward__request_particulars(p_host, p_fingerprint, v_particulars);
     CALL onceward__clock(v_now);
@@ -52,20 +54,20 @@ BEGIN
     -- Reading comes first, because an insert would wait for a holder that is about to commit, or is frozen there.
     SELECT token, lease_until, expires_at, harmless, fingerprint, particulars, answer
     INTO v_token, v_lease_until, v_expires_at, v_harmless, v_rivals_fingerprint, v_rivals_particulars, v_answer
-    FROM onceward_request_keys WHERE `key` = p_key AND scope = v_scope AND caller = p_caller;
+    FROM onceward_request_keys WHERE `key` = p_key AND scope = p_scope AND caller = p_caller;
     WHILE v_decision = 'evict' AND v_turns < 8 DO
         SET v_turns = v_turns + 1, v_is_taken = FALSE;
         IF v_token IS NULL THEN
             INSERT INTO onceward_request_keys (
                 `key`, scope, caller, token, fingerprint, particulars, harmless, summary, ttl, created_at, lease_until, deadline
             ) VALUES (
-                p_key, v_scope, p_caller, p_token, p_fingerprint, v_particulars, p_transactional <> 0, LEFT(p_summary, 255), v_ttl,
+                p_key, p_scope, p_caller, p_token, p_fingerprint, v_particulars, p_transactional <> 0, LEFT(p_summary, 255), v_ttl,
                 v_now, v_now + v_lease, v_now + v_timeout
             );
             IF v_is_taken THEN
                 SELECT token, lease_until, expires_at, harmless, fingerprint, particulars, answer
                 INTO v_token, v_lease_until, v_expires_at, v_harmless, v_rivals_fingerprint, v_rivals_particulars, v_answer
-                FROM onceward_request_keys WHERE `key` = p_key AND scope = v_scope AND caller = p_caller LOCK IN SHARE MODE;
+                FROM onceward_request_keys WHERE `key` = p_key AND scope = p_scope AND caller = p_caller LOCK IN SHARE MODE;
             ELSE
                 SET v_decision = 'run';
             END IF;
@@ -78,14 +80,14 @@ BEGIN
             );
             IF v_decision = 'evict' THEN
                 SELECT token INTO v_token FROM onceward_request_keys
-                WHERE `key` = p_key AND scope = v_scope AND caller = p_caller AND token = v_token
+                WHERE `key` = p_key AND scope = p_scope AND caller = p_caller AND token = v_token
                     AND coalesce(expires_at, lease_until) <= v_now
                 FOR UPDATE SKIP LOCKED;
                 IF v_token IS NULL THEN
                     -- Another request is taking the key over, or its holder is committing.
                     SET v_decision = 'in_flight';
                 ELSE
-                    DELETE FROM onceward_request_keys WHERE `key` = p_key AND scope = v_scope AND caller = p_caller;
+                    DELETE FROM onceward_request_keys WHERE `key` = p_key AND scope = p_scope AND caller = p_caller;
                     SET v_token = NULL;
                 END IF;
             END IF;
@@ -96,7 +98,7 @@ BEGIN
 END//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_claim_request(
-    p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT, p_fingerprint BLOB, p_summary MEDIUMTEXT CHARSET utf8mb4,
+    p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT, p_fingerprint BLOB, p_summary MEDIUMTEXT CHARSET utf8mb4,
     p_host TEXT CHARSET utf8mb4, p_transactional BOOLEAN
 )
     CALL onceward_claim_request_with(p_key, p_scope, p_caller, p_token, p_fingerprint, p_summary, p_host, p_transactional, NULL)//
@@ -106,7 +108,7 @@ CREATE PROCEDURE IF NOT EXISTS onceward_claim_request(
 -- Not every language can stop a handler at its timeout. One in a transaction then loses its key, since it can be
 -- undone. Any other may still be acting, so its deadline moves with its lease, and no operator can release it.
 CREATE PROCEDURE IF NOT EXISTS onceward__change_request(
-    p_change VARBINARY(10), p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT, p_options MEDIUMTEXT CHARSET utf8mb4
+    p_change VARBINARY(10), p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT, p_options MEDIUMBLOB
 )
 BEGIN
     DECLARE v_now, v_lease BIGINT;
@@ -134,25 +136,24 @@ BEGIN
 END//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_renew_request_with(
-    p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT, p_options MEDIUMTEXT CHARSET utf8mb4
+    p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT, p_options MEDIUMBLOB
 )
     CALL onceward__change_request('renew', p_key, p_scope, p_caller, p_token, p_options)//
 
-CREATE PROCEDURE IF NOT EXISTS onceward_renew_request(p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT)
+CREATE PROCEDURE IF NOT EXISTS onceward_renew_request(p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT)
     CALL onceward__change_request('renew', p_key, p_scope, p_caller, p_token, NULL)//
 
-CREATE PROCEDURE IF NOT EXISTS onceward_release_request(p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT)
+CREATE PROCEDURE IF NOT EXISTS onceward_release_request(p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT)
     CALL onceward__change_request('release', p_key, p_scope, p_caller, p_token, NULL)//
 
-CREATE PROCEDURE IF NOT EXISTS onceward_abandon_request(p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT)
+CREATE PROCEDURE IF NOT EXISTS onceward_abandon_request(p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT)
     CALL onceward__change_request('abandon', p_key, p_scope, p_caller, p_token, NULL)//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_complete_request_with(
-    p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT, p_status INT, p_headers MEDIUMBLOB, p_body LONGBLOB,
-    p_options MEDIUMTEXT CHARSET utf8mb4
+    p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT, p_status INT, p_headers MEDIUMBLOB, p_body LONGBLOB,
+    p_options MEDIUMBLOB
 )
 BEGIN
-    DECLARE v_scope BLOB DEFAULT p_scope;
     DECLARE v_threw MEDIUMBLOB;
     DECLARE v_answer LONGBLOB;
     DECLARE v_is_not_run, v_harmless BOOLEAN;
@@ -166,26 +167,26 @@ BEGIN
     -- A renewal may have changed the row since the handler's snapshot, which MariaDB 11.6 and later would call a conflict.
     /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
     SELECT max(harmless) INTO v_harmless FROM onceward_request_keys
-    WHERE `key` = p_key AND scope = v_scope AND caller = p_caller AND token = p_token FOR UPDATE;
+    WHERE `key` = p_key AND scope = p_scope AND caller = p_caller AND token = p_token FOR UPDATE;
     IF v_harmless IS NOT NULL THEN
         CALL onceward__request_ending(v_harmless, p_status, v_is_not_run, v_threw = 'true', v_ending);
     END IF;
     IF v_ending = 'released' THEN
-        DELETE FROM onceward_request_keys WHERE `key` = p_key AND scope = v_scope AND caller = p_caller AND answer IS NULL;
+        DELETE FROM onceward_request_keys WHERE `key` = p_key AND scope = p_scope AND caller = p_caller AND answer IS NULL;
     ELSEIF v_ending = 'unknown' THEN
-        UPDATE onceward_request_keys SET lease_until = 0 WHERE `key` = p_key AND scope = v_scope AND caller = p_caller AND answer IS NULL;
+        UPDATE onceward_request_keys SET lease_until = 0 WHERE `key` = p_key AND scope = p_scope AND caller = p_caller AND answer IS NULL;
     ELSEIF v_ending = 'saved' THEN
         CALL onceward__clock(v_now);
         /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
         UPDATE onceward_request_keys SET answer = v_answer, expires_at = v_now + ttl
-        WHERE `key` = p_key AND scope = v_scope AND caller = p_caller;
+        WHERE `key` = p_key AND scope = p_scope AND caller = p_caller;
     END IF;
     CALL onceward__end();
     SELECT CAST(v_ending AS CHAR CHARSET utf8mb4) AS result;
 END//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_complete_request(
-    p_key BLOB, p_scope TEXT CHARSET utf8mb4, p_caller BLOB, p_token BIGINT, p_status INT, p_headers MEDIUMBLOB, p_body LONGBLOB
+    p_key BLOB, p_scope BLOB, p_caller BLOB, p_token BIGINT, p_status INT, p_headers MEDIUMBLOB, p_body LONGBLOB
 )
     CALL onceward_complete_request_with(p_key, p_scope, p_caller, p_token, p_status, p_headers, p_body, NULL)//
 

@@ -7,7 +7,7 @@ SELECT k.id, k.`key`, k.type, k.event_id, k.recipient, k.ordering_key,
     coalesce(q.generation, r.generation) AS generation, coalesce(q.attempts, r.attempts) AS attempts,
     CONVERT(coalesce(q.last_error, r.last_error) USING utf8mb4) AS last_error,
     TIMESTAMP '1970-01-01 00:00:00' + INTERVAL k.created_at * 1000 MICROSECOND AS created_at,
-    TIMESTAMP '1970-01-01 00:00:00' + INTERVAL q.due_at * 1000 MICROSECOND AS due_at,
+    TIMESTAMP '1970-01-01 00:00:00' + INTERVAL least(q.due_at, 253402128000000) * 1000 MICROSECOND AS due_at,
     TIMESTAMP '1970-01-01 00:00:00' + INTERVAL r.finished_at * 1000 MICROSECOND AS finished_at,
     CONVERT(k.payload USING utf8mb4) AS payload, CONVERT(coalesce(q.response, r.response) USING utf8mb4) AS response
 FROM onceward_effect_keys AS k

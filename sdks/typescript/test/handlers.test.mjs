@@ -64,7 +64,7 @@ test("what a handler returns or throws decides its effect's state", async () => 
     ["failed", () => new Expired()],
     ["pending", throwing(new Busy())],
     ["pending", () => Outcome.notApplied("later", { retryAfter: "9d" })],
-    ["partial", () => Outcome.partial("half \0 \ud83d", { "\ud83d": "\0" })],
+    ["partial", () => Outcome.partial("half")],
     ["unknown", throwing(new Error("wrapped", { cause: new Declined() }))],
     ["unknown", throwing(undefined)],
     ["unknown", () => Finding.found()],
@@ -98,6 +98,7 @@ test("a response keeps its digits, and cannot spoil its outcome", async () => {
     return effect.response;
   };
   assert.deepEqual(await stored({ id: 2n ** 64n }), { id: 2n ** 64n });
+  assert.deepEqual(await stored({ id: 1, "\ud83d": "\0" }), { id: 1, "\ufffd": "\ufffd" });
   assert.deepEqual(await stored(circle), { unserializable: "Object" });
   assert.deepEqual(Object.keys(await stored("😀".repeat(1 << 20))), ["truncated"]);
 });

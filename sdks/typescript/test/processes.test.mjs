@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import net from "node:net";
 import { after, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
@@ -43,7 +44,17 @@ function newWorld(t, database = shared) {
 }
 
 const childOf = (line) => Number(/runs as process (\d+)/.exec(line)[1]);
-const consoleOf = (line) => /console at (\S+)\//.exec(line)[1];
+
+/** Not by `fetch`, which in Node 20 may never end if the server closes as it connects. */
+function childHasEnded(line) {
+  return eventually(async () => {
+    const socket = net.connect(Number(/console at \S+:(\d+)\//.exec(line)[1]), "127.0.0.1");
+    await assert.rejects(
+      once(socket, "connect").finally(() => socket.destroy()),
+      "the child is still listening",
+    );
+  });
+}
 
 describe("processes", { concurrency: true }, () => {
   test("a refund through Stripe's SDK survives a lost answer and a killed worker, once", async (t) => {
@@ -62,7 +73,7 @@ describe("processes", { concurrency: true }, () => {
     await order(killed);
     await eventually(async () => assert.deepEqual(await sandbox.calls(`refund:${killed}`), ["acted"]));
     await first.kill();
-    await eventually(() => assert.rejects(fetch(consoleOf(first.greeting)), "the child outlived its parent"));
+    await childHasEnded(first.greeting);
     await world.worker("refunds");
 
     for (const id of [lost, killed]) {
@@ -111,7 +122,7 @@ describe("processes", { concurrency: true }, () => {
     assert.match(log.at(-1), /stops with 1 calls unreported/);
     resumed.give(true);
     await world.reaches(id, "succeeded");
-    await eventually(() => assert.rejects(fetch(consoleOf(log[0]))));
+    await childHasEnded(log[0]);
   });
 
   test("a provider that hangs takes its own slots, and no others", async (t) => {

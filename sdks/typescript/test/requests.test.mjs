@@ -139,6 +139,18 @@ function testsOf(framework) {
     assert.equal(await shop.writes(), 0);
   });
 
+  test("a stream is held whole, and replayed", async (t) => {
+    const shop = await newShop(t, (response) => {
+      const stream = Readable.from(["a", "b", "c"].map(Buffer.from));
+      return framework === "express" ? void stream.pipe(response) : response.send(stream);
+    });
+    const answers = [await shop.post(), await shop.post()];
+    assert.deepEqual(
+      answers.map(({ is, body }) => `${is} ${body}`),
+      ["200 abc", "200 replayed abc"],
+    );
+  });
+
   test("a thrown 4xx is undone and replayed", async (t) => {
     const shop = await newShop(t, () => Promise.reject(failure(402)));
     assert.deepEqual([await shop.twice(), await shop.writes()], [["402", "402 replayed"], 0]);

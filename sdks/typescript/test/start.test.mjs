@@ -27,15 +27,21 @@ test("the start works", async (t) => {
     noPackages.close();
     await app?.kill();
     await database.drop();
+    // npm keeps a copy of each tarball that it has installed.
+    const keys = fs.readdirSync(dist).map((name) => `pacote:tarball:file:${path.join(dist, name)}`);
+    if (keys.length > 0) await promisify(execFile)("npm", ["cache", "clean", "--no-update-notifier", ...keys]);
     fs.rmSync(root, { recursive: true });
   });
 
-  for (const folder of [bin, cwd]) fs.mkdirSync(folder);
+  for (const folder of [dist, bin, cwd]) fs.mkdirSync(folder);
   for (const program of ["node", "npm", "npx", "sh", "curl"]) {
     fs.symlinkSync(String(execFileSync("sh", ["-c", `command -v ${program}`])).trim(), path.join(bin, program));
   }
+  // npm copies and hashes a package several times, and most of a debug binary is its symbols.
+  const binary = path.join(root, "onceward");
+  execFileSync("strip", ["-o", binary, BINARY]);
   const quickly = { env: { ...process.env, ONCEWARD_GZIP_LEVEL: "0" } };
-  await promisify(execFile)(process.execPath, [path.join(SDK, "scripts/package.mjs"), BINARY, dist], quickly);
+  await promisify(execFile)(process.execPath, [path.join(SDK, "scripts/package.mjs"), binary, dist], quickly);
   const env = {
     ...process.env,
     ...{ PATH: bin, DIST: dist, DATABASE_URL: database.url, ONCEWARD_TEST_BINARY: "" },

@@ -15,9 +15,8 @@ import { newApp, signal, startRelay } from "./support/world.mjs";
 const database = await newDatabase();
 after(() => database.drop());
 
-describe("on each driver", { concurrency: true }, () => {
-  for (const driver of Object.keys(DRIVERS)) describe(driver, { concurrency: 1 }, () => testsOf(driver));
-});
+// In turn, since declaring a unit locks other accounts, and the application's own transactions are not retried.
+for (const driver of Object.keys(DRIVERS)) describe(driver, () => testsOf(driver));
 
 function testsOf(driver) {
   const app = newApp(database.url, { driver });
@@ -333,6 +332,16 @@ function testsOf(driver) {
     });
   }
 }
+
+test("each delivery is counted by how it ended", async (t) => {
+  const results = [];
+  const app = newApp(database.url, { telemetry: { count: (name, { result }) => results.push(result) } });
+  t.after(() => app.close());
+  const deliver = (work) => app.ow.once({ consumer: "counted", id: 1, body: "" }, work);
+  await assert.rejects(deliver(assert.fail));
+  for (let deliveries = 0; deliveries < 2; deliveries++) await deliver(async () => {});
+  assert.deepEqual(results, ["failed", "rejected", "processed", "duplicate"]);
+});
 
 test("in the application's own transaction, a forgotten await ends the process before the commit", async () => {
   const id = newId();

@@ -17,7 +17,7 @@ export type PrismaTransaction<C> = Omit<C, "$connect" | "$disconnect" | "$on" | 
   $connect?: never;
 };
 
-/** For Prisma 7, with its adapter for pg or for MariaDB and MySQL. A transaction is the `tx` of `prisma.$transaction(async (tx) => …)`. */
+/** For Prisma 7, with its `pg` or `mariadb` adapter. A transaction is the `tx` of an interactive `$transaction`. */
 export function prismaDriver<C extends Client>(prisma: C): Driver<PrismaTransaction<C>> {
   if (!isRoot(prisma)) throw new TypeError("prismaDriver takes the PrismaClient, and not a transaction.");
   return {

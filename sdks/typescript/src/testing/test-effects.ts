@@ -98,8 +98,8 @@ export class TestEffects<Tx extends object> {
   }
 
   /**
-   * Skips every delay, backoff, pause and lookup's wait, and makes the next call of each effect that has a handler here, one
-   * at a time. Effects that those calls enqueue or unblock are run too. A retry or a lookup takes another run.
+   * Skips every delay, backoff, pause and lookup's wait, and makes the next call of each effect that has a handler
+   * here, one at a time. Effects that the calls enqueue or unblock are run too. A retry or a lookup takes another run.
    *
    * @returns the calls that were made, in order, all of them recorded
    */

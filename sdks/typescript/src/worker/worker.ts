@@ -15,7 +15,7 @@ const WAKE_PAUSE_MS = 2;
 /** Onceward looks this often by itself. */
 const WAKE_PAUSE_AFTER_FAILURE_MS = 100;
 
-/** Pulls calls from Onceward, makes them with the handlers, and reports how they ended. Onceward decides what follows. */
+/** Pulls calls from Onceward, makes them with the handlers, and reports how they ended. */
 export class Worker {
   private readonly reporter: Reporter;
   private readonly calls: Calls;

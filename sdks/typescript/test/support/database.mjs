@@ -30,7 +30,7 @@ export function newPool(url, size = 10, options = {}) {
   return new (require("pg").Pool)({ connectionString: url, max: size }).on("error", () => {});
 }
 
-/** A new database with the table `writes`, which has no unique index, so that only the library prevents a second row. */
+/** A new database with the table `writes`, which has no unique index, so only the library prevents a second row. */
 export async function newDatabase({ migrated = true } = {}) {
   const server = required(`ONCEWARD_TEST_${KIND.toUpperCase()}`);
   const name = `onceward_typescript_${newId()}`;

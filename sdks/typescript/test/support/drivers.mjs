@@ -9,8 +9,8 @@ const require = createRequire(import.meta.url);
 export const PLAIN = isPostgres ? "pg" : "mysql2";
 
 /**
- * Each gives the `driver`, the `root` that is no transaction, the library's own `transaction`, a way to `run` SQL, and a
- * way to `close`.
+ * Each gives the `driver`, the `root` that is no transaction, the library's own `transaction`, a way to `run` SQL, and
+ * a way to `close`.
  */
 export const DRIVERS = {
   [PLAIN](url, size) {

@@ -1,7 +1,6 @@
 """The short and the long drill: traffic on four deployments at once, under a seeded schedule."""
 
 import asyncio
-import itertools
 import random
 import time
 from collections import Counter
@@ -82,7 +81,7 @@ class Campaign:
         async with asyncio.TaskGroup() as traffic:
             for target in self.targets:
                 for _ in range(self.size.clients):
-                    traffic.create_task(target.workload.run(lambda: self.traffic_is_over))
+                    traffic.create_task(self._run_client(target))
             await self._cause_faults()
             self.traffic_is_over = True
         say(f"{self._progress()}; the faults have stopped.")
@@ -105,6 +104,16 @@ class Campaign:
             service.keep_alive()
         mix = ONLY_REQUESTS if settings.only_gateway else self.size.mix
         return Target(deployment, Workload(Client(deployment, self.seed), mix, self.seed))
+
+    async def _run_client(self, target: Target) -> None:
+        """A deployment that has had every kind of fault leaves the CPU to those that have not."""
+        await target.workload.run(
+            lambda: self.traffic_is_over,
+            should_wait=lambda: not target.missing_faults() and self._is_first_round(),
+        )
+
+    def _is_first_round(self) -> bool:
+        return any(target.missing_faults() for target in self.targets)
 
     async def _cause_faults(self) -> None:
         deadline = time.monotonic() + self.size.limit
@@ -130,8 +139,10 @@ class Campaign:
         context = faults.FaultContext(
             target.deployment, target.workload, random.Random(f"{self.seed}/{name}/{number}")
         )
-        # The first round has each kind only once, so that a short run covers them all soon.
-        for kinds in itertools.chain([list(dict.fromkeys(group))], itertools.repeat(group)):
+        while not self.faults_are_over:
+            kinds = self._next_round(target, group)
+            if not kinds:
+                await asyncio.sleep(self.size.pauses[number])
             for fault in context.random.sample(kinds, len(kinds)):
                 # A group of one fault pauses longer, or that fault would dominate the run.
                 pause = self.size.pauses[number] * (3 if len(group) == 1 else 1)
@@ -152,6 +163,16 @@ class Campaign:
                         file=log,
                     )
 
+    def _next_round(self, target: Target, group: list[faults.Fault]) -> list[faults.Fault]:
+        """Each kind takes effect once before any is repeated, so a short run covers them all soon.
+
+        A store that is crashed again and again would leave the other faults no work to hit.
+        """
+        if not self._is_first_round():
+            return group
+        missing = target.missing_faults()
+        return [fault for fault in dict.fromkeys(group) if faults.NAMES[fault] in missing]
+
     def _counts(self) -> tuple[int, int]:
         operations = sum(len(target.workload.client.history) for target in self.targets)
         return operations, sum(target.fault_counts.total() for target in self.targets)
@@ -168,7 +189,7 @@ class Campaign:
         operations, fault_count = self._counts()
         if operations < self.size.operations or fault_count < self.size.faults:
             return False
-        return not any(target.missing_faults() for target in self.targets)
+        return not self._is_first_round()
 
     def _progress(self) -> str:
         operations, fault_count = self._counts()

@@ -24,8 +24,6 @@ from .stores import Database, Mysql
 from .workload import ACCOUNTS, Workload
 
 FAULT_LIMIT_SECONDS = 4.0
-# About as long as the store's faults can keep it down, one after another.
-OUTAGE_SECONDS = 20.0
 # A fault for the sandbox to inject: its `when`, its `action` and any further fields.
 SandboxFault = tuple[str, str, dict[str, object]]
 LATE: dict[str, object] = {"delay": f"{round(LATE_SECONDS * 1000)}ms"}
@@ -207,8 +205,7 @@ async def act_then_refuse(context: FaultContext) -> bool:
     await sandbox.add_fault("provider", "before", "fail", status=422, contains=name)
     operation = Operation("effect", name, "keyed", provider_refuses="the retry")
     context.workload.in_background(context.workload.client.perform(operation))
-    # The operation is retried, so it will come even if the store is down now.
-    return await _was_injected(lambda: _pending_injections(context, name), 2, OUTAGE_SECONDS)
+    return await _was_injected(lambda: _pending_injections(context, name), 2)
 
 
 async def _sleep_through_freeze(seconds: float) -> None:
@@ -262,10 +259,8 @@ async def _inject(context: FaultContext, fault: SandboxFault) -> bool:
     return await _was_injected(count, waiting + times * len(targets))
 
 
-async def _was_injected(
-    count: Callable[[], Awaitable[int]], waiting: int, limit: float = FAULT_LIMIT_SECONDS
-) -> bool:
-    for _ in range(round(limit / 0.1)):
+async def _was_injected(count: Callable[[], Awaitable[int]], waiting: int) -> bool:
+    for _ in range(round(FAULT_LIMIT_SECONDS / 0.1)):
         await asyncio.sleep(0.1)
         if await count() < waiting:
             return True

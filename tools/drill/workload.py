@@ -40,13 +40,18 @@ class Workload:
         self._free_keys: deque[str] = deque()
         self._uses_left: dict[str, int] = {}
 
-    async def run(self, should_stop: Callable[[], bool], interval: float = 0) -> None:
+    async def run(
+        self,
+        should_stop: Callable[[], bool],
+        interval: float = 0,
+        should_wait: Callable[[], bool] = lambda: False,
+    ) -> None:
         """One client's loop. With an `interval`, it starts an operation that often."""
         loop = asyncio.get_running_loop()
         due = loop.time()
         self._clients += 1
         while not should_stop():
-            if len(self.retrying) >= RETRYING_PER_CLIENT * self._clients:
+            if len(self.retrying) >= RETRYING_PER_CLIENT * self._clients or should_wait():
                 await asyncio.sleep(0.05)
                 continue
             await self._begin(self._random_operation())

@@ -15,10 +15,10 @@ from django.test import Client, override_settings
 from django.urls import path
 from django.utils.decorators import method_decorator
 from django.views import View
-from onceward import Onceward, TransactionError
+from onceward import Child, Onceward, TransactionError
 from onceward.django import database_url, idempotent
 from support import drivers
-from support.servers import eventually
+from support.servers import BINARY, eventually
 
 
 class Site:
@@ -214,3 +214,12 @@ def test_the_url_keeps_every_safeguard_or_is_refused(postgres):
     )
     with pytest.raises(ValueError, match="channel_binding"):
         url("_bound", OPTIONS={"channel_binding": "require"})
+
+
+def test_the_binary_and_the_library_follow_settings_that_have_no_host(postgres, monkeypatch):
+    monkeypatch.setenv("PGHOST", "127.0.0.1")
+    url = database_url(drivers.django_alias(postgres, "_hostless", HOST=""))
+    with contextlib.closing(Onceward(url, child=Child(binary=BINARY))) as ow:
+        ow.migrate()
+        ow.check_schema()
+    assert url.startswith(f"postgresql:///{postgres.name}?user=")

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import inspect
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import IntegrityError, connections, transaction
-from onceward import TransactionError
+from onceward import Onceward, OncewardError, TransactionError
 from onceward.db.driver import run_now
 from sqlalchemy.orm import Session, scoped_session, sessionmaker
 from support import drivers
@@ -34,10 +35,14 @@ async def test_a_receive_with_no_await_is_not_true(driver, ow, id):
 @pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 async def test_an_enqueue_with_no_await_stops_the_commit(driver, ow, id):
     mail = ow.effect_type("mail", dict)
-    with pytest.raises(TransactionError, match="enqueue was never awaited"):
-        async with driver.transaction() as db:
-            await driver.write(db, id)
-            mail.enqueue(db, id, {})
+    async with driver.connect() as db:
+        with pytest.raises(TransactionError, match="enqueue was never awaited"):
+            async with driver.begin(db):
+                await driver.write(db, id)
+                mail.enqueue(db, id, {})
+        # The next transaction must not carry the refused one's writes.
+        async with driver.begin(db):
+            await driver.write(db, "next")
     assert driver.database.writes(id) == 0
 
 
@@ -222,3 +227,43 @@ async def test_a_lock_timeout_undoes_the_whole_event(driver, ow, id):
                 settle(db, id)
         db.commit()
     assert (database.marks(id), database.writes(id), database.set_aside(id)) == (0, 0, [])
+
+
+@pytest.mark.parametrize("kind", ["mysql", "mariadb"])
+@pytest.mark.parametrize("charset", ["latin1", "utf8mb3"])
+def test_text_does_not_depend_on_the_connections_character_set(databases, ow, id, kind, charset):
+    database, mail, name = databases(kind), ow.effect_type("mail", dict), f"{id}é😀"
+    with database.transaction() as db:
+        db.set_character_set(charset)
+        mail.enqueue(db, name, {"to": name}, recipient=name)
+    ((recipient, payload),) = database.effects(name, "recipient, payload")
+    assert (recipient, mail.codec.read(payload)) == (name, {"to": name})
+
+
+def test_once_runs_again_when_mariadb_finds_its_snapshot_stale(databases, ow, id):
+    database, runs = databases("mariadb"), []
+    database.query("INSERT INTO counters VALUES (%s, 0)", id)
+    add_one = f"UPDATE counters SET n = n + 1 WHERE id = '{id}'"
+
+    @ow.once("settlement", id=str)
+    def settle(db, event):
+        runs.append(db.cursor().execute("SELECT * FROM counters"))
+        if len(runs) == 1:
+            database.query(add_one)
+        db.cursor().execute(add_one)
+
+    with database.dialect.connect(database.url) as db:
+        db.cursor().execute("SET innodb_snapshot_isolation = ON")
+        assert settle(db, id)
+    assert (len(runs), database.query("SELECT n FROM counters WHERE id = %s", id)) == (2, [(2,)])
+
+
+def test_the_librarys_own_mysql_connections_verify_what_the_url_asks(databases):
+    by_name = databases("mysql").url.replace("127.0.0.1", "localhost")
+    trusting = Onceward(
+        f"{by_name}?ssl-mode=verify_identity&ssl-ca={os.environ['ONCEWARD_TEST_CA']}"
+    )
+    trusting.check_schema()
+    trusting.close()
+    with pytest.raises(OncewardError, match="CERTIFICATE_VERIFY_FAILED"):
+        Onceward(f"{by_name}?ssl-mode=verify_identity").check_schema()

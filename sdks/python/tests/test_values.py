@@ -181,6 +181,7 @@ def test_a_handler_that_could_not_keep_its_promise_is_refused(ow):
         {"database": "sqlite://s3cret.db"},
         {"database": "postgresql+asyncpg://kim:s3cret@db/shop?ssl=verify-full"},
         {"database": "postgres://kim:s3cret@db/shop?sslmode=verify-ca"},
+        {"database": "mysql://kim:s3cret@db/shop?ssl-mode=VERIFY_CA"},
     ],
 )
 def test_a_bad_setting_is_refused_without_quoting_its_secret(settings):

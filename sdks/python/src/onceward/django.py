@@ -59,13 +59,18 @@ def database_url(alias: str = DEFAULT_DB_ALIAS) -> str:
                 " Give Onceward the URL of the same database."
             )
     query = {known[name]: value for name, value in options.items() if name in known}
-    if host.startswith("/"):
-        query["socket" if vendor == "mysql" else "host"], host = host, "localhost"
-    elif ":" in host:
-        host = f"[{host}]"
-    login = ":".join(quote(settings[part], safe="") for part in ("USER", "PASSWORD"))
-    port = f":{settings['PORT']}" if settings["PORT"] else ""
-    address = f"{login.removesuffix(':')}@{host}{port}".removeprefix("@")
+    login = {
+        part.lower(): settings[part] for part in ("USER", "PASSWORD", "PORT") if settings[part]
+    }
+    if vendor == "postgresql" and (not host or host.startswith("/")):
+        # A URL with no host can have its login only in its query.
+        address, query = "", {**query, **login, **({"host": host} if host else {})}
+    else:
+        if host.startswith("/"):
+            query["socket"], host = host, ""
+        user = ":".join(quote(login.get(part, ""), safe="") for part in ("user", "password"))
+        host = f"[{host}]" if ":" in host else host or "localhost"
+        address = f"{user.removesuffix(':')}@{host}:{login.get('port', '')}".strip("@:")
     url = f"{vendor}://{address}/{quote(settings['NAME'], safe='')}"
     return f"{url}?{urlencode(query, quote_via=quote)}" if query else url
 

@@ -58,10 +58,8 @@ class MySql:
         if options:
             function += "_with"
             parameters.append(f"{{{','.join(options)}}}")
-        # As text, which every driver can send. aiomysql 0.3 fails on bytes under PyMySQL 1.2.
-        places = ", ".join("FROM_BASE64(%s)" if type(v) is bytes else "%s" for v in parameters)
-        sent = [b64encode(v).decode() if type(v) is bytes else v for v in parameters]
-        return Statement(f"CALL onceward_{function}({places})", sent)
+        places, sent = zip(*map(_as_ascii, parameters), strict=True) if parameters else ((), ())
+        return Statement(f"CALL onceward_{function}({', '.join(places)})", sent)
 
     def table(self, name: str) -> str:
         return f"onceward_{name}"
@@ -125,6 +123,15 @@ def _parameter(value: object) -> object:
     return value
 
 
+def _as_ascii(value: object) -> tuple[str, object]:
+    """A connection's character set could merge two ids, and aiomysql 0.3 cannot send bytes."""
+    if isinstance(value, bytes):
+        return "FROM_BASE64(%s)", b64encode(value).decode()
+    if isinstance(value, str) and not value.isascii():
+        return "CONVERT(FROM_BASE64(%s) USING utf8mb4)", b64encode(value.encode()).decode()
+    return "%s", value
+
+
 def _option(name: str, value: object) -> str:
     if isinstance(value, datetime):
         value = value - _EPOCH
@@ -141,7 +148,7 @@ def _tls(settings: dict[str, str]) -> dict[str, Any]:
     if mode in ("disabled", "preferred"):
         return {"ssl_disabled": mode == "disabled"}
     context = ssl.create_default_context(cafile=settings.get("ssl-ca"))
-    context.check_hostname = mode not in ("required", "verify_ca")
+    context.check_hostname = mode != "required"
     if mode == "required":
         context.verify_mode = ssl.CERT_NONE
     if "ssl-cert" in settings:

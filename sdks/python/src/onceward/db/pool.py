@@ -27,9 +27,13 @@ def plain_url(url: str) -> str:
     scheme = scheme.partition("+")[0].replace("mariadb", "mysql")
     dialects.named(scheme)
     settings = dict(parse_qsl(url.partition("?")[2]))
-    # The binary would ignore the first, and accept any public certificate under the second.
-    if "ssl" in settings or settings.get("sslmode") == "verify-ca":
-        raise ValueError("In the database's URL, use sslmode=verify-full, or sslmode=require.")
+    # The binary would ignore `ssl`, and would accept any public certificate if it checked no name.
+    mode = settings.get("sslmode") or settings.get("ssl-mode", "")
+    if "ssl" in settings or mode.lower() in ("verify-ca", "verify_ca"):
+        raise ValueError(
+            "In the database's URL, ask for TLS with sslmode=verify-full, or for MySQL with"
+            " ssl-mode=verify_identity."
+        )
     return _without("charset", f"{scheme}://{rest}")
 
 

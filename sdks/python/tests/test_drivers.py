@@ -7,17 +7,38 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
+import sqlalchemy
 from django.db import IntegrityError, connections, transaction
 from onceward import Onceward, OncewardError, TransactionError
 from onceward.db.driver import run_now
-from sqlalchemy.orm import Session, scoped_session, sessionmaker
+from sqlalchemy.orm import (
+    DeclarativeBase,
+    Mapped,
+    Session,
+    mapped_column,
+    scoped_session,
+    sessionmaker,
+)
 from support import drivers
 from support.deadlock import lose_a_deadlock
 from support.servers import eventually
 
 ASYNC = [("postgres", name) for name in ("async_psycopg", "async_session", "async_connection")]
 PLAIN_MYSQL = [("mysql", "pymysql"), ("mariadb", "pymysql")]
+SESSIONS = [(kind, name) for kind in ("postgres", "mysql") for name in ("session", "async_session")]
+SQLALCHEMY = [*SESSIONS, ("postgres", "connection"), ("postgres", "async_connection")]
+
+
+class Model(DeclarativeBase):
+    pass
+
+
+class Counter(Model):
+    __tablename__ = "counters"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    n: Mapped[int]
 
 
 def only(kinds):
@@ -148,6 +169,92 @@ def test_a_scoped_session_works_and_an_engine_is_refused(postgres, ow, id):
     with pytest.raises(TypeError, match="It is of type Engine"):
         ow.receive(engine, "settlement", id)
     engine.dispose()
+
+
+async def fail_a_flush(db, id):
+    db.add(Counter(id=id, n=None))
+    await drivers.done(db.flush())
+
+
+@only(SESSIONS)
+@pytest.mark.parametrize("is_nested", [False, True])
+async def test_a_session_does_not_roll_an_event_back_in_silence(driver, ow, id, is_nested):
+    """After a failed flush, begin() ends with a rollback and no exception."""
+    async with driver.connect() as db:
+        with pytest.raises(sqlalchemy.exc.PendingRollbackError):
+            async with driver.begin(db), contextlib.AsyncExitStack() as stack:
+                if is_nested:
+                    await stack.enter_async_context(driver.savepoint(db))
+                assert await drivers.done(ow.receive(db, "settlement", id))
+                with contextlib.suppress(sqlalchemy.exc.IntegrityError):
+                    await fail_a_flush(db, id)
+        async with driver.begin(db):
+            assert await drivers.done(ow.receive(db, "settlement", id))
+
+
+@only(SESSIONS)
+async def test_a_failed_flush_that_is_dealt_with_raises_nothing_more(driver, ow, id):
+    async with driver.connect() as db:
+        with pytest.raises(sqlalchemy.exc.IntegrityError):
+            async with driver.begin(db):
+                assert await drivers.done(ow.receive(db, "settlement", id))
+                await fail_a_flush(db, id)
+        async with driver.begin(db):
+            assert await drivers.done(ow.receive(db, "settlement", id))
+            with contextlib.suppress(sqlalchemy.exc.IntegrityError):
+                await fail_a_flush(db, id)
+            await drivers.done(db.rollback())
+        async with driver.begin(db):
+            assert await drivers.done(ow.receive(db, "settlement", id))
+            with contextlib.suppress(sqlalchemy.exc.IntegrityError):
+                async with driver.savepoint(db):
+                    await fail_a_flush(db, id)
+    assert driver.database.marks(id) == 1
+
+
+@only(SQLALCHEMY)
+@pytest.mark.parametrize("ending", ["commit", "rollback"])
+async def test_once_keeps_the_end_of_its_transaction_to_itself(driver, ow, id, ending):
+    """A commit would mark an event that is half done, and a rollback would pass for success."""
+    endings = [ending]
+
+    @ow.once("settlement", id=str)
+    @driver.handler
+    async def settle(db, event):
+        await driver.write(db, id)
+        if endings:
+            await drivers.done(getattr(db, endings.pop())())
+
+    database = driver.database
+    async with driver.connect() as db:
+        with pytest.raises(TransactionError, match="Onceward owns this transaction"):
+            await drivers.done(settle(db, id))
+        assert (database.writes(id), database.set_aside(id)) == (0, [("rejected",)])
+        assert await drivers.done(settle(db, id))
+    assert database.writes(id) == 1
+
+
+def test_once_does_not_take_psycopgs_rollback_for_success(postgres, ow, id):
+    @ow.once("settlement", id=str)
+    def settle(db, event):
+        raise psycopg.Rollback
+
+    with (
+        psycopg.connect(postgres.url) as db,
+        pytest.raises(TransactionError, match="Onceward owns"),
+    ):
+        settle(db, id)
+    assert (postgres.marks(id), postgres.set_aside(id)) == (0, [("rejected",)])
+
+
+@only([("postgres", "psycopg"), ("postgres", "async_psycopg")])
+async def test_reading_a_balance_leaves_no_transaction_open(driver, ow, id):
+    """psycopg would make the next transaction() a savepoint, which commits nothing."""
+    async with driver.connect() as db:
+        assert await drivers.done(ow.ledger.balance(db, id)) == 0
+        async with driver.begin(db):
+            assert await drivers.done(ow.receive(db, "settlement", id))
+        assert driver.database.marks(id) == 1
 
 
 @pytest.mark.parametrize("is_nested", [False, True])

@@ -11,6 +11,7 @@ import httpx
 import pydantic
 import pytest
 import requests
+import sqlalchemy
 import stripe
 from onceward import Child, Onceward, values
 from onceward.payloads import Codec
@@ -108,9 +109,34 @@ class Renamed(pydantic.BaseModel):
     amount: int = pydantic.Field(0, serialization_alias="total")
 
 
+@dataclass
+class Bonus(Point):
+    reason: str
+
+
+@dataclass
+class Refund:
+    charge: str
+    amount: int | None = None
+
+
+class Batch(pydantic.BaseModel, populate_by_name=True):
+    refunds: list[Refund] = pydantic.Field(alias="allRefunds")
+
+
+@pytest.mark.parametrize("name", ["refunds", "allRefunds"])
+def test_a_dict_may_stand_for_a_payloads_class(name):
+    text = Codec("batch", Batch).write({name: [{"charge": "ch_1"}]})
+    assert text == '{"allRefunds":[{"charge":"ch_1","amount":null}]}'
+
+
 @pytest.mark.parametrize(
     ("payload_type", "payload"),
     [
+        (Refund, {"charge": "ch_1", "amuont": 12}),
+        (Batch, {"refunds": [{"charge": "ch_1", "amuont": 12}]}),
+        (Batch, {"allRefunds": [{"charge": "ch_1", "amuont": 12}]}),
+        (Point, Bonus("kim", 12, "birthday")),
         (Point, Point("kim", 12.9)),
         (Point, {"member": "kim", "amuont": 12}),
         (Point, Price(Decimal(1))),
@@ -188,6 +214,11 @@ def test_a_bad_setting_is_refused_without_quoting_its_secret(settings):
     with pytest.raises(ValueError) as refusal:
         Onceward(**settings)
     assert "s3cret" not in str(refusal.value)
+
+
+def test_a_url_object_is_refused_at_once():
+    with pytest.raises(TypeError, match="render_as_string"):
+        Onceward(sqlalchemy.make_url("postgresql://kim:s3cret@db/shop"))
 
 
 def test_settings_do_not_print_their_secrets():

@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 import time
+import urllib.request
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -74,6 +75,10 @@ ENDINGS = {
     "cancelled": (cancelled, "unknown", None),
     "no outcome": (promising, "unknown", None),
     "unchecked status": (lambda point: httpx.Response(503), "unknown", None),
+    "false": (lambda point: False, "unknown", None),
+    "not ok": (lambda point: {"ok": False}, "unknown", None),
+    "error body": (lambda point: {"error": {"code": "busy"}}, "unknown", None),
+    "no error": (lambda point: {"error": None}, "succeeded", {"error": None}),
     "future": (lambda point: Future(), "unknown", None),
     "coroutine": (functools.wraps(never_awaited)(lambda p: never_awaited(p)), "unknown", None),
 }
@@ -115,6 +120,59 @@ def test_a_mapped_exception_that_wraps_a_refused_connection_stands(post, monkeyp
         try:
             post(f"http://127.0.0.1:{closed.getsockname()[1]}")
         except Exception as error:
+            raise Down from error
+    assert ExceptionMapping((), Down).outcome_of(raised.value).name == "not_applied"
+
+
+def post_with_urllib(url, timeout):
+    urllib.request.urlopen(url, b"", timeout)
+
+
+def post_with_async_httpx(url, timeout):
+    async def post():
+        async with httpx.AsyncClient() as client:
+            await client.post(url, timeout=timeout)
+
+    asyncio.run(post())
+
+
+POSTS = [requests.post, httpx.post, post_with_async_httpx, post_with_urllib]
+
+
+@pytest.mark.parametrize("post", POSTS, ids=["requests", "httpx", "async httpx", "urllib"])
+@pytest.mark.parametrize("has_sent", [True, False])
+def test_a_second_try_that_cannot_connect_says_nothing_of_the_first(
+    sandbox, id, post, has_sent, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "*")
+    sandbox.fault(id, "after", "drop")
+    with socket.socket() as closed, pytest.raises(Down) as raised:
+        closed.bind(("127.0.0.1", 0))
+        nowhere = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        try:
+            post(f"{sandbox.url}/bare/{id}" if has_sent else nowhere, timeout=30)
+        except Exception:
+            try:
+                post(nowhere, timeout=30)
+            except Exception as error:
+                raise Down from error
+    assert len(sandbox.journal(id)) == has_sent
+    outcome = ExceptionMapping((), Down).outcome_of(raised.value)
+    assert outcome.name == ("unknown" if has_sent else "not_applied")
+
+
+@pytest.mark.parametrize("post", POSTS[:3], ids=["requests", "httpx", "async httpx"])
+def test_a_mapped_exception_that_wraps_a_connect_timeout_stands(post, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    # With its queue full, the server ignores the next connection.
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+        pytest.raises(Down) as raised,
+    ):
+        try:
+            post(f"http://127.0.0.1:{full.getsockname()[1]}", timeout=0.2)
+        except (requests.ConnectTimeout, httpx.ConnectTimeout) as error:
             raise Down from error
     assert ExceptionMapping((), Down).outcome_of(raised.value).name == "not_applied"
 

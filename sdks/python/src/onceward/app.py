@@ -44,6 +44,11 @@ class Onceward:
     ) -> None:
         if (url is None) != (token is None):
             raise ValueError("Give both url and token, or neither.")
+        if not (database is None or isinstance(database, str) or callable(database)):
+            raise TypeError(
+                f"The database is of type {type(database).__name__}. Give its URL as text, such as"
+                " engine.url.render_as_string(hide_password=False)."
+            )
         requests = requests or Requests()
         self.ledger = Ledger()
         self._database = plain_url(database) if isinstance(database, str) else database

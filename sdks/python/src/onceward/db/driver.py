@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ..errors import TransactionError
 from .dialect import Dialect, Row, Statement
-from .guards import Unawaited, undone
+from .guards import Unawaited, not_yours, undone
 
 R = TypeVar("R")
 
@@ -43,6 +43,10 @@ class Driver(ABC):
     async def guard_commit(self) -> None:
         """Makes the commit raise if a swallowed error has undone the transaction."""
 
+    def refusing_commits(self) -> AbstractContextManager[object]:
+        """For a driver whose `begin` would let the application commit in its block."""
+        return contextlib.nullcontext()
+
     def unawaited(self) -> Unawaited:
         """For an asynchronous driver: the calls that its commit must not leave behind."""
         raise NotImplementedError
@@ -53,17 +57,25 @@ class Driver(ABC):
     @contextlib.asynccontextmanager
     async def own(self) -> AsyncIterator[None]:
         """A transaction for the application's code, which commits whole or raises."""
+        has_returned = False
         async with self.begin():
             await self.require_transaction("Onceward's work")
             await self.guard_commit()
             if bracket := self.dialect.bracket:
                 await self.fetch(bracket[0])
-            yield
+            with self.refusing_commits():
+                yield
+            has_returned = True
+            if not await self.in_transaction():
+                raise not_yours()
             if bracket:
                 try:
                     await self.fetch(bracket[1])
                 except Exception as error:
                     raise undone() from error
+        if not has_returned:
+            # psycopg's block swallows its Rollback exception.
+            raise not_yours()
 
     async def read(self, function: str, /, **arguments: object) -> Any:
         return (await self.fetch(self.dialect.call(function, arguments)))[0]

@@ -34,6 +34,13 @@ class _Psycopg(Driver):
         return self._connection.pgconn.transaction_status != TransactionStatus.IDLE
 
     async def fetch(self, statement: Statement) -> Row:
+        if self._connection.autocommit or await self.in_transaction():
+            return await self._execute(statement)
+        # Left open, it would make the next transaction() a savepoint, which commits nothing.
+        async with self.begin():
+            return await self._execute(statement)
+
+    async def _execute(self, statement: Statement) -> Row:
         if isinstance(self._connection, AsyncConnection):
             async with self._connection.cursor(row_factory=tuple_row) as awaited:
                 return await (await awaited.execute(*statement)).fetchone() or ()

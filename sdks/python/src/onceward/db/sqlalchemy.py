@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -49,9 +49,9 @@ def engine_of(sessions: Any) -> Any:
 def refusing_commits(connection: Any) -> Iterator[None]:
     """If the block raises they stay refused, since a cancelled handler's thread may still run."""
     guard = _Guard.of(getattr(connection, "sync_connection", connection))
-    guard.is_reserved = True
+    guard.reservations += 1
     yield
-    guard.is_reserved = False
+    guard.reservations -= 1
 
 
 class _Sync(Driver):
@@ -84,6 +84,20 @@ class _Sync(Driver):
 
     async def guard_commit(self) -> None:
         _Guard.of(self._connection()).errors.watch()
+        if isinstance(self._db, Session):
+            block = self._db.get_nested_transaction() or self._db.get_transaction()
+            while block:
+                _end_aloud(block)
+                block = block.parent
+
+    @contextlib.contextmanager
+    def refusing_commits(self) -> Iterator[None]:
+        guard = _Guard.of(self._connection())
+        guard.reservations += 1
+        try:
+            yield
+        finally:
+            guard.reservations -= 1
 
     def unawaited(self) -> Unawaited:
         if self._db not in _unawaited:
@@ -102,6 +116,9 @@ class _Sync(Driver):
     def require_idle(self) -> None:
         if self._db.in_transaction():
             raise already_open("Any use of a session opens one.")
+        if isinstance(self._db, Connection):
+            # After a refused commit, it begins nothing until it is told this. Nothing is sent.
+            self._db.rollback()
 
     def _bind(self) -> Any:
         return self._db.get_bind() if isinstance(self._db, Session) else self._db
@@ -137,6 +154,9 @@ class _Async(Driver):
     async def guard_commit(self) -> None:
         await self._run(self._inner.guard_commit())
 
+    def refusing_commits(self) -> AbstractContextManager[object]:
+        return self._inner.refusing_commits()
+
     def unawaited(self) -> Unawaited:
         return self._inner.unawaited()
 
@@ -145,6 +165,14 @@ class _Async(Driver):
 
     async def _run(self, logic: Coroutine[Any, Any, R]) -> R:
         return await self._db.run_sync(lambda _: run_now(logic))
+
+
+def _end_aloud(block: Any) -> None:
+    """After a swallowed error in a flush, `with session.begin()` rolls back with no exception.
+
+    No event tells of that. This makes the block try its commit, which raises PendingRollbackError.
+    """
+    block._transaction_is_active = lambda: not block._transaction_is_closed()
 
 
 @functools.lru_cache(maxsize=256)
@@ -157,7 +185,7 @@ class _Guard:
 
     def __init__(self, connection: Connection) -> None:
         self.errors = Errors()
-        self.is_reserved = False
+        self.reservations = 0
         event.listen(connection, "commit", self._check)
         event.listen(connection, "rollback", lambda _: self.errors.forget())
 
@@ -169,7 +197,7 @@ class _Guard:
 
     def _check(self, connection: Connection) -> None:
         try:
-            if self.is_reserved:
+            if self.reservations:
                 raise not_yours()
             _unawaited.get(connection, Unawaited()).check()
             dialect = dialects.named(connection.dialect.name)

@@ -1,9 +1,8 @@
 """What a handler's exceptions mean."""
 
-import socket
 from typing import TypeAlias
 
-from ..errors import causes, class_name, describe
+from ..errors import class_name, describe
 from .results import Outcome
 
 Exceptions: TypeAlias = type[Exception] | tuple[type[Exception], ...]
@@ -78,11 +77,29 @@ def _require_proof(kind: object) -> None:
 
 
 def _hides_a_lost_answer(error: BaseException) -> bool:
-    """As when `except Exception: raise ProviderDown` has caught a read timeout."""
-    for each in causes(error):
+    """As when `except Exception: raise ProviderDown` has caught a read timeout.
+
+    A failure to connect excuses only its own socket's error, since it may follow an earlier try.
+    """
+    waiting: list[tuple[BaseException | None, bool]] = [(error, False)]
+    seen = set()
+    while waiting:
+        each, is_connecting = waiting.pop()
+        if each is None or (id(each), is_connecting) in seen:
+            continue
+        seen.add((id(each), is_connecting))
         name = type(each).__name__
-        if name in _NEVER_CONNECTED or isinstance(each, ConnectionRefusedError | socket.gaierror):
-            return False
-        if name in _LOST_ANSWERS or isinstance(each, TimeoutError | ConnectionError):
+        if name in _NEVER_CONNECTED:
+            is_connecting = True
+        elif name in _LOST_ANSWERS:
             return True
+        elif isinstance(each, OSError):
+            is_excused = is_connecting or isinstance(each, ConnectionRefusedError)
+            if isinstance(each, TimeoutError | ConnectionError) and not is_excused:
+                return True
+            is_connecting = False
+        cause = each.__cause__ or each.__context__
+        waiting.append((cause, is_connecting))
+        if each.__context__ is not cause:
+            waiting.append((each.__context__, False))
     return False

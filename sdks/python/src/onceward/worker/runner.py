@@ -3,6 +3,7 @@
 import inspect
 import logging
 import sys
+from collections.abc import Mapping
 from concurrent.futures import Future
 
 from .. import telemetry
@@ -85,6 +86,10 @@ def _proves_nothing(action: Action, value: object) -> bool:
     """Whether a handler returned work that is not done, or a failure that nobody checked."""
     is_unfinished = inspect.isawaitable(value) or inspect.isgenerator(value)
     if is_unfinished or inspect.isasyncgen(value) or isinstance(value, Future | Result | Exception):
+        return True
+    # As from `return response.ok`, or `return response.json()`.
+    body = value if isinstance(value, Mapping) else {}
+    if value is False or body.get("ok") is False or body.get("error"):
         return True
     # An HTTP client returns a response whatever its status.
     status = getattr(value, "status_code", None) or getattr(value, "status", None)

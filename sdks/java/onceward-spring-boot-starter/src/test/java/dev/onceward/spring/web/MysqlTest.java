@@ -38,13 +38,6 @@ class MysqlTest extends ShopTestBase {
 
     @Test
     void anAnswerThatCouldNotBeSavedIsSavedAfterTheOutage() throws Exception {
-        var first = startAndPause("/charge", (order, response) -> order);
-        relay.cut();
-        resume.countDown();
-
-        assertThat(summary(first.join())).isEqualTo("201");
-        restoreDatabase();
-        until(() -> ask(post("/charge")).equals("201 replayed"));
-        assertThat(orders()).isOne();
+        expectAnswerSavedAfterAnOutage();
     }
 }

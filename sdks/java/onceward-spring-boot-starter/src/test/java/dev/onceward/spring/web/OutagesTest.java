@@ -28,14 +28,7 @@ class OutagesTest extends ShopTestBase {
 
     @Test
     void anAnswerThatCouldNotBeSavedIsSentAndSavedLater() throws Exception {
-        var first = startAndPause("/charge", (order, response) -> order);
-        relay.cut();
-        resume.countDown();
-
-        assertThat(summary(first.join())).isEqualTo("201");
-        restoreDatabase();
-        until(() -> ask(post("/charge")).equals("201 replayed"));
-        assertThat(orders()).isOne();
+        expectAnswerSavedAfterAnOutage();
     }
 
     @Test

@@ -1,5 +1,6 @@
 package dev.onceward.spring.web;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -161,6 +162,17 @@ abstract class ShopTestBase {
         until(() -> ask(post("/orders")
                         .setHeader("Idempotency-Key", UUID.randomUUID().toString()))
                 .equals("200"));
+    }
+
+    void expectAnswerSavedAfterAnOutage() throws Exception {
+        var first = startAndPause("/charge", (order, response) -> order);
+        relay.cut();
+        resume.countDown();
+
+        assertThat(summary(first.join())).isEqualTo("201");
+        restoreDatabase();
+        until(() -> ask(post("/charge")).equals("201 replayed"));
+        assertThat(orders()).isOne();
     }
 
     static void until(Callable<Boolean> condition) {

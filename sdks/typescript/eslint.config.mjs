@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
-const GLOBALS = "AbortController Buffer Response URL console fetch process".split(" ");
+const GLOBALS = "AbortController AbortSignal Buffer Response URL console fetch process".split(" ");
 
 export default defineConfig(
   { ignores: ["build", "dist"] },

@@ -57,6 +57,11 @@ export function notATransaction(remedy: string): TransactionError {
   );
 }
 
+/** @internal */
+export function refuseToEnd(): never {
+  throw new TransactionError("Onceward ends this transaction. Return to commit it, or throw to roll it back.");
+}
+
 /** @internal For a result that a later version of the schema has added. */
 export function unexpected(result: string): OncewardError {
   return new OncewardError(`The database answered "${result}", which this library does not know.`);

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { createServer } from "node:http";
 import { after, test } from "node:test";
 
 import { trace } from "@opentelemetry/api";
@@ -79,7 +80,27 @@ test("what a handler returns or throws decides its effect's state", async () => 
 
 test("a handler that forgets to wait, or returns its client's failure, has not succeeded", async () => {
   const failures = [undefined, new Response("", { status: 500 }), { data: null, error: { code: 500 } }, { ok: false }];
+  // From `return response.ok`, axios and undici.
+  failures.push(false, { status: 503, headers: {} }, { statusCode: 503, headers: {} });
   for (const failure of failures) assert.equal((await ending(async () => failure)).state, "unknown");
+  assert.equal((await ending(async () => ({ statusCode: 201, headers: {} }))).state, "succeeded");
+});
+
+test("a mapped error that wraps a lost answer is unknown, and one that wraps a refused connection stands", async () => {
+  const provider = createServer((request) => request.url === "/drop" && request.socket.destroy());
+  await once(provider.listen(0, "127.0.0.1"), "listening");
+  const origin = `http://127.0.0.1:${provider.address().port}`;
+  const posting = (path, timeoutMs) => () =>
+    fetch(origin + path, { method: "POST", signal: AbortSignal.timeout(timeoutMs) }).catch((cause) => {
+      throw new Declined("the provider is down", { cause });
+    });
+  try {
+    assert.equal((await ending(posting("/drop", 30_000))).state, "unknown");
+    assert.equal((await ending(posting("/hang", 100))).state, "unknown");
+  } finally {
+    provider.close().closeAllConnections();
+  }
+  assert.equal((await ending(posting("/", 30_000))).state, "failed");
 });
 
 test("an error's message is logged but not stored, and its other members are neither", async () => {

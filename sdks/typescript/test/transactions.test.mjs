@@ -37,6 +37,21 @@ function testsOf(driver) {
   const ONCE = [1, 7n, 1];
   const NOTHING = [0, 0n, 0];
 
+  test("the work cannot commit half of an event, as a helper with its own transaction would", async () => {
+    const commits = ["BEGIN", "start transaction", " COMMIT;"].map((sql) => (tx) => app.run(tx, sql));
+    if (driver === "mysql2")
+      commits.push(
+        (tx) => tx.beginTransaction(),
+        (tx) => tx.commit(),
+      );
+    for (const commit of commits) {
+      const id = newId();
+      const work = (tx) => settle(tx, id).then(() => commit(tx));
+      await assert.rejects(ow.once({ consumer, id, body: "" }, work), /Onceward ends this transaction/);
+      assert.deepEqual(await traces(id), NOTHING);
+    }
+  });
+
   test("racing deliveries run once, in the application's transaction or in Onceward's", async () => {
     const id = newId();
     const inOwn = () =>

@@ -1,4 +1,7 @@
-import { TransactionError } from "../errors.js";
+import { refuseToEnd, TransactionError } from "../errors.js";
+
+/** On MySQL, a second BEGIN commits too. */
+const COMMITTING = /^\s*(commit\b|start\s+transaction\b|begin\b(?!\s+not\b)|end\b)/i;
 
 /**
  * Gives the work a stand-in for the transaction, which stops working when the work has ended or been given up. A write
@@ -16,7 +19,9 @@ export async function lend<Tx extends object, T>(tx: Tx, work: (tx: Tx) => Promi
   };
   const get = (_: Tx, name: string | symbol): unknown => {
     const member: unknown = Reflect.get(tx, name);
-    if (typeof member === "function") return name === "constructor" ? member : new Proxy(member, { apply });
+    const call: typeof apply = (method, self, parameters) =>
+      wouldCommit(String(name), parameters[0]) ? refuseToEnd() : apply(method, self, parameters);
+    if (typeof member === "function") return name === "constructor" ? member : new Proxy(member, { apply: call });
     if (member !== undefined) requireOpen();
     return member;
   };
@@ -25,4 +30,10 @@ export async function lend<Tx extends object, T>(tx: Tx, work: (tx: Tx) => Promi
   } finally {
     hasEnded = true;
   }
+}
+
+/** A helper with its own BEGIN and COMMIT would leave an event marked, and half done if the rest then failed. */
+function wouldCommit(method: string, sql: unknown): boolean {
+  if (method === "commit" || method === "beginTransaction") return true;
+  return typeof sql === "string" && /query|execute|raw/i.test(method) && COMMITTING.test(sql);
 }

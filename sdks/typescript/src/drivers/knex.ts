@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 
 import type { Driver, Query } from "../database/driver.js";
-import { notATransaction, TransactionError } from "../errors.js";
+import { notATransaction, refuseToEnd } from "../errors.js";
 import { mysql2Query } from "./mysql2.js";
 
 /** For Knex over `pg` or `mysql2`. A transaction is the `trx` of `knex.transaction()`. */
@@ -26,10 +26,6 @@ export function knexDriver(knex: Knex): Driver<Knex.Transaction> {
       return knex.transaction(run, { isolationLevel: isolation });
     },
   };
-}
-
-function refuseToEnd(): never {
-  throw new TransactionError("Onceward ends this transaction. Return to commit it, or throw to roll it back.");
 }
 
 function rawQuery(trx: Knex.Transaction): Query {

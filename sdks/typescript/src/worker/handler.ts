@@ -13,6 +13,12 @@ const PROVE_NOTHING = new Set(
    StripeError StripeAPIError StripeConnectionError APIError APIConnectionError ServiceException`.split(/\s+/),
 );
 
+/** The codes and names of a timeout or a broken connection, which may come after the provider has acted. */
+const LOST_ANSWERS = new Set<unknown>(
+  `ECONNRESET ECONNABORTED EPIPE ETIMEDOUT UND_ERR_SOCKET UND_ERR_HEADERS_TIMEOUT UND_ERR_BODY_TIMEOUT ERR_CANCELED
+   AbortError TimeoutError`.split(/\s+/),
+);
+
 /** What the worker needs of a type, whatever its payload. */
 export interface AnyHandler {
   readonly type: string;
@@ -78,6 +84,7 @@ export class Handler<P> implements AnyHandler {
 
   /** The nearest mapped class decides. A cause does not, since it may be only the last of several tries. */
   private meaningOf(error: unknown): Outcome {
+    if (causesOf(error).some(isLostAnswer)) return Outcome.unknown(classesOf(error));
     for (let kind = error; typeof kind === "object" && kind !== null; kind = Object.getPrototypeOf(kind)) {
       const outcome = this.mapped.get(kind);
       if (outcome) return outcome(classesOf(error));
@@ -112,8 +119,17 @@ function doubtAbout(returned: unknown): string | undefined {
   }
   if (returned instanceof Result) return "the handler returned a Finding";
   if (isHttpResponse(returned) && !returned.ok) return `the handler returned a response with status ${returned.status}`;
-  const { error, ok } = Object(returned) as { error?: unknown; ok?: unknown };
-  return error || ok === false ? "the handler returned a value that reports an error; return an Outcome" : undefined;
+  const { error, ok, headers, statusCode, status = statusCode } = Object(returned) as Record<string, unknown>;
+  if (headers && typeof status === "number" && status >= 300) {
+    return `the handler returned a response with status ${status}`;
+  }
+  const isFailure = returned === false || Boolean(error) || ok === false;
+  return isFailure ? "the handler returned a value that reports an error; return an Outcome" : undefined;
+}
+
+function isLostAnswer(error: unknown): boolean {
+  const { code, name, syscall } = Object(error) as Record<string, unknown>;
+  return syscall !== "connect" && (LOST_ANSWERS.has(code) || LOST_ANSWERS.has(name));
 }
 
 function isHttpResponse(value: unknown): value is Response {

@@ -53,6 +53,7 @@ suite! {
         twins_that_race_on_two_nodes_have_one_winner,
         the_first_record_of_a_key_is_found_behind_any_later_ones,
         a_claim_loses_to_the_record_of_an_alias,
+        an_alias_is_found_among_many_callers_of_its_key,
         a_record_is_read_by_its_id_with_its_particulars,
         a_withdrawn_claim_leaves_nothing,
         large_answers_that_are_read_together_reach_their_own_claims,
@@ -331,6 +332,13 @@ async fn a_claim_loses_to_the_record_of_an_alias(nodes: Nodes) {
     assert_eq!(nodes.found(&with("100 won", other, None)).await.token, twin.token);
     let own = nodes.win(with("300 won", other, other)).await;
     assert_eq!(nodes.found(&with("300 won", alias, None)).await.token, own.token);
+}
+
+async fn an_alias_is_found_among_many_callers_of_its_key(nodes: Nodes) {
+    let others = (0..1100).map(|n| nodes.win(nodes.claim_of(&n.to_string(), &n.to_string())));
+    let last = join_all(others).await.into_iter().max_by_key(|claim| claim.id.caller).unwrap();
+    let aliases = Aliases { redirected: Some(last.id.caller), ..Aliases::default() };
+    assert_eq!(nodes.found(&Claim { aliases, ..nodes.claim_of("alice", "100 won") }).await.token, last.token);
 }
 
 async fn a_record_is_read_by_its_id_with_its_particulars(nodes: Nodes) {

@@ -5,6 +5,7 @@
 pub(super) mod connection;
 pub(super) mod engine;
 mod errors;
+mod keys;
 mod ledger;
 mod operations;
 mod server;

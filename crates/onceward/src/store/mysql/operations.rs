@@ -6,24 +6,20 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlx::MySqlConnection;
 
-use super::ledger;
+use super::{keys, ledger};
 use crate::error::Result;
-use crate::model::digest::Digest;
 use crate::model::ledger::Posted;
 use crate::model::ledger::plain::PlainEntry;
 use crate::model::records::counters::{Amounts, DUPLICATE_EVENTS};
-use crate::model::request::{Claim, RequestId};
 use crate::model::token::Token;
 use crate::store::keys::contract::KeyWrite;
 use crate::store::operations::{NewMark, Operations};
 use crate::store::sql::connection::Connection;
+use crate::store::sql::counters;
 use crate::store::sql::events::mark_row;
 use crate::store::sql::statement::statements;
-use crate::store::sql::value::{Row, column};
-use crate::store::sql::{counters, keys};
 
-statements!("keys.sql": COMPLETE);
-statements!("operations.sql": HOLDERS, CLAIM, RECEIVE, RECEIVE_AGAIN);
+statements!("operations.sql": RECEIVE, RECEIVE_AGAIN);
 
 #[async_trait]
 impl Operations for MySqlConnection {
@@ -32,10 +28,9 @@ impl Operations for MySqlConnection {
     }
 
     async fn claim_and_complete(&mut self, writes: &[KeyWrite]) -> Result<HashSet<Token>> {
-        let claims = unopposed(self, keys::sorted_claims(writes)).await?;
-        let mut rows = self.sql().batch(&CLAIM, claims.into_iter().map(keys::claim_row)).await?;
-        rows.extend(self.sql().batch(&COMPLETE, keys::completion_rows(writes)).await?);
-        column(&rows, "token")
+        let mut written = keys::claim(self, writes).await?;
+        written.extend(keys::complete(self, writes).await?);
+        Ok(written)
     }
 
     async fn receive(
@@ -65,19 +60,4 @@ impl Operations for MySqlConnection {
     async fn post_plain(&mut self, groups: &[Vec<PlainEntry<'_>>]) -> Result<Option<Vec<Option<Posted>>>> {
         ledger::post_plain(self, groups).await
     }
-}
-
-/// The claims whose key has no record, under its caller or an alias. An insert would lock the record that it met, so
-/// two nodes that each retried a key of the other's would deadlock.
-async fn unopposed<'a>(db: &mut dyn Connection, mut claims: Vec<&'a Claim>) -> Result<Vec<&'a Claim>> {
-    let id = |row: &Row| Ok((row.get("key")?, row.get("scope")?, row.get("caller")?));
-    let rows = db.batch(&HOLDERS, claims.iter().map(|claim| keys::rival_columns(claim))).await?;
-    let taken: Vec<(String, String, Digest)> = rows.iter().map(id).collect::<Result<_>>()?;
-    let taken = HashSet::<_>::from_iter(taken.iter().map(|(key, scope, caller)| (key, scope, caller)));
-    claims.retain(|Claim { id: RequestId { key, scope, caller }, aliases, .. }| {
-        let mut callers =
-            [Some(caller), aliases.redirected.as_ref(), aliases.v1_caller.as_ref()].into_iter().flatten();
-        !callers.any(|caller| taken.contains(&(key, scope, caller)))
-    });
-    Ok(claims)
 }

@@ -35,13 +35,16 @@ onceward_request_keys AS r FORCE INDEX (PRIMARY) WHERE {(`key` = $key AND scope 
 -- name: READ
 SELECT @KEY_COLUMNS, answer FROM onceward_request_keys WHERE @THE_KEY
 
+-- fragment: SAVE_ANSWERS
+UPDATE onceward_request_keys FORCE INDEX (PRIMARY)
+SET answer = CASE token {WHEN $holder THEN $answer |} END, expires_at = @NOW + ttl
+WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holder) | OR})
+
 -- name: COMPLETE
 -- batch: key, scope, caller, holder, answer
 -- A renewal may have changed the row since a handler's snapshot, which MariaDB 11.6 and later would call a conflict.
 /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
-UPDATE onceward_request_keys FORCE INDEX (PRIMARY)
-SET answer = CASE token {WHEN $holder THEN $answer |} END, expires_at = @NOW + ttl
-WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holder) | OR});
+@SAVE_ANSWERS;
 SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY)
 WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holder) | OR}) AND expires_at IS NOT NULL
 

@@ -5,6 +5,10 @@ SELECT IF(@@max_user_connections > 0, least(@@max_connections, @@max_user_connec
     WHEN @@log_bin AND @@sync_binlog <> 1 THEN 'sync_binlog'
 END AS unsafe_setting
 
+-- name: RECORDS_OF_KEYS
+-- batch: key, most
+SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE `key` IN ({$key}) LIMIT $most
+
 -- name: HOLDERS
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
 SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (PRIMARY)
@@ -12,17 +16,28 @@ WHERE {(`key` = $key AND scope = $scope AND caller IN ($caller, $redirected, $v1
 
 -- name: CLAIM
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl
--- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
-SET @onceward_now = @NOW;
+-- Either unique index may refuse a row, which is how `credential_changed` is decided atomically. LAST_INSERT_ID notes
+-- a refusal, which the count of rows would hide from some clients.
+SET @onceward_now = @NOW + LAST_INSERT_ID(0);
 INSERT INTO onceward_request_keys
     (`key`, scope, caller, token, fingerprint, twin, particulars, harmless, summary, ttl, created_at, lease_until, deadline)
 VALUES {(
     $key, $scope, $caller, $token, $fingerprint, IF($by_credential, $fingerprint, NULL), $particulars, $harmless, $summary, $ttl,
     @onceward_now, @onceward_now + $lease, @onceward_now + $timeout
 )}
-ON DUPLICATE KEY UPDATE token = token;
+ON DUPLICATE KEY UPDATE ttl = ttl * LAST_INSERT_ID(1);
+SELECT 1 AS refused FROM DUAL WHERE LAST_INSERT_ID() = 1
+
+-- name: WINNERS
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
 SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY)
 WHERE {(`key` = $key AND scope = $scope AND caller = $caller AND token = $token) | OR}
+
+-- name: COMPLETE_AND_COUNT
+-- batch: key, scope, caller, holder, answer
+-- However the client counts, this is no more than the rows that matched.
+@SAVE_ANSWERS;
+SELECT ROW_COUNT() AS completed
 
 -- name: RECEIVE
 -- batch: consumer, event_id, rules, writes, window_ms

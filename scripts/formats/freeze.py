@@ -66,7 +66,11 @@ def main() -> None:
         list(pool.map(lambda store: freeze(store, binary, saved), STORES))
         backdate.folder(saved)
         shutil.copyfile(CONFIG, saved / CONFIG.name)
-        urls = ["sqlite://unopened.db", "postgres://127.0.0.1/unopened", "mysql://127.0.0.1/unopened"]
+        urls = [
+            "sqlite://unopened.db",
+            "postgres://127.0.0.1/unopened",
+            "mysql://127.0.0.1/unopened",
+        ]
         sums = {url: checksums(binary, url) for url in urls}
         (saved / "migrations.json").write_text(json.dumps(sums, indent=1) + "\n")
         if folder.exists():

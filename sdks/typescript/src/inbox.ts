@@ -1,7 +1,7 @@
 import { type Id, idText, madeStorable, onlyKnown, optional } from "./arguments.js";
 import type { Database, Plan, Stage } from "./database/database.js";
 import { isTrue } from "./database/dialect.js";
-import { causesOf, describe, RefusedError } from "./errors.js";
+import { causesOf, classOf, describe, OncewardError, RefusedError } from "./errors.js";
 import { stringifyJson } from "./json.js";
 import type { Logger, Telemetry } from "./telemetry.js";
 import { type Duration, milliseconds } from "./time.js";
@@ -99,7 +99,9 @@ export class Inbox<Tx extends object> {
     const state = causesOf(error).some((cause) => cause instanceof RefusedError) ? "refused" : "rejected";
     const name = `The event ${String(event.id)} of ${event.consumer}`;
     try {
-      const failed: FailedEvent = { ...event, state, reason: describe(error) };
+      // Other errors' messages often hold secrets.
+      const causes = causesOf(error).map((cause) => (cause instanceof OncewardError ? cause.message : classOf(cause)));
+      const failed: FailedEvent = { ...event, state, reason: causes.join("\nCaused by: ") };
       if (await this.database.transaction((tx) => this.setAside(tx, failed), plan)) {
         this.count(event.consumer, state);
         this.logger.warn(`${name} was set aside as ${state}.`);

@@ -253,7 +253,7 @@ function testsOf(driver) {
       /no such member/,
     );
     const [{ state, reason }] = await setAside(id);
-    assert.deepEqual([state, reason], ["rejected", "no such member"]);
+    assert.deepEqual([state, reason], ["rejected", "Error"]);
     const shown = JSON.stringify(await command(database.url, "events", "show", id));
     assert.match(shown, /1152921504606846976/);
     assert.match(shown, /a\/b/);

@@ -335,7 +335,8 @@ async fn a_claim_loses_to_the_record_of_an_alias(nodes: Nodes) {
 }
 
 async fn an_alias_is_found_among_many_callers_of_its_key(nodes: Nodes) {
-    let others = (0..1100).map(|n| nodes.win(nodes.claim_of(&n.to_string(), &n.to_string())));
+    let claim = |n: String| Claim { aliases: Aliases::default(), ..nodes.claim_of(&n, &n) };
+    let others = (0..1100).map(|n| nodes.win(claim(n.to_string())));
     let last = join_all(others).await.into_iter().max_by_key(|claim| claim.id.caller).unwrap();
     let aliases = Aliases { redirected: Some(last.id.caller), ..Aliases::default() };
     assert_eq!(nodes.found(&Claim { aliases, ..nodes.claim_of("alice", "100 won") }).await.token, last.token);

@@ -94,7 +94,6 @@ impl Error {
     }
 
     /// Marks contention that ended at once, and not after a wait, so that a new try costs little.
-    #[cfg(feature = "mysql")]
     pub(crate) fn deadlock(self) -> Self {
         Self { deadlock: true, ..self.contended() }
     }

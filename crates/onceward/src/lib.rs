@@ -59,6 +59,7 @@
     not(all(
         feature = "sqlite",
         feature = "postgres",
+        feature = "mysql",
         feature = "sqlx09",
         feature = "axum08",
         feature = "http-client"

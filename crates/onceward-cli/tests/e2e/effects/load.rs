@@ -12,7 +12,6 @@ use crate::support::{World, eventually, on_stores};
 
 on_stores!([sqlite, postgres, mysql]: an_outage_fails_none_of_a_long_queue);
 
-const EFFECTS: usize = 40_000;
 const PER_SECOND: u32 = 5_000;
 const CONCURRENCY: usize = 256;
 
@@ -39,8 +38,9 @@ impl Provider for Receiver {
 }
 
 async fn an_outage_fails_none_of_a_long_queue(world: World) {
+    let effects = crate::support::load(40_000).next_multiple_of(1000);
     let db = Database::connect(&world.database).await.unwrap();
-    for start in (0..EFFECTS).step_by(1000) {
+    for start in (0..effects).step_by(1000) {
         let filling = db.transaction(async |mut tx| {
             for number in start..start + 1000 {
                 outbox::enqueue(&mut tx, Effect::new("it", number.to_string())).await?;
@@ -64,15 +64,15 @@ async fn an_outage_fails_none_of_a_long_queue(world: World) {
         assert!(turned_away() <= 2 * CONCURRENCY + 20, "{}", turned_away());
         let back = Instant::now();
         receiver.up.store(true, Ordering::SeqCst);
-        for count in (1..=10).map(|tenths| EFFECTS * tenths / 10) {
+        for count in (1..=10).map(|tenths| effects * tenths / 10) {
             eventually("they drain", async || {
                 (receiver.applied.lock().unwrap().len() >= count).then_some(())
             })
             .await;
         }
-        assert!(back.elapsed().as_secs_f64() > 0.98 * EFFECTS as f64 / f64::from(PER_SECOND));
+        assert!(back.elapsed().as_secs_f64() > 0.98 * effects as f64 / f64::from(PER_SECOND));
     };
     worker.run(watching).await.unwrap();
     let applied = receiver.applied.lock().unwrap();
-    assert_eq!((applied.len(), HashSet::<&String>::from_iter(&*applied).len()), (EFFECTS, EFFECTS));
+    assert_eq!((applied.len(), HashSet::<&String>::from_iter(&*applied).len()), (effects, effects));
 }

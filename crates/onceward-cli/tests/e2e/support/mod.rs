@@ -53,6 +53,11 @@ pub fn service(variable: &str) -> String {
         .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with scripts/test"))
 }
 
+/// The size of a load test: `full`, or the percentage of it that `ONCEWARD_TEST_LOAD` gives.
+pub fn load(full: usize) -> usize {
+    full * std::env::var("ONCEWARD_TEST_LOAD").map_or(100, |percent| percent.parse().unwrap()) / 100
+}
+
 /// Asks until there is an answer, for up to a minute.
 pub async fn eventually<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(60);

@@ -4,12 +4,10 @@ use async_nats::jetstream::consumer::pull;
 use rand::seq::SliceRandom;
 
 use super::*;
-use crate::support::Store;
 use crate::support::brokers::PrivateBroker;
+use crate::support::{Store, load};
 
 const KEYS: usize = 100;
-/// Each kill comes while a new wave of this many events is on its way.
-const WAVE: usize = 1000;
 const VICTIMS: [Victim; 10] = {
     use Victim::*;
     [Outbox, Outbox, Outbox, Outbox, Inbox, Inbox, Inbox, Inbox, Broker, Broker]
@@ -48,11 +46,13 @@ async fn ten_thousand_events_are_applied_once_and_in_order(broker: &str) {
     configure(&sender, &receiver, &Broker::at(&server.url, &sender.unique).await).await;
     let (mut outbox, mut inbox) = (sender.serve().await, receiver.serve().await);
 
+    // Each kill comes while a new wave of events is on its way.
+    let wave_size = load(1000).next_multiple_of(KEYS);
     let mut victims = VICTIMS;
     victims.shuffle(&mut rand::rng());
     for (wave, victim) in victims.into_iter().enumerate() {
-        enqueue_range(&sender, wave * WAVE, WAVE).await;
-        let moment = wave * WAVE + rand::random_range(1..WAVE / 2);
+        enqueue_range(&sender, wave * wave_size, wave_size).await;
+        let moment = wave * wave_size + rand::random_range(1..wave_size / 2);
         println!("{victim:?} is killed after {moment} events");
         match victim {
             Victim::Outbox => {
@@ -72,7 +72,7 @@ async fn ten_thousand_events_are_applied_once_and_in_order(broker: &str) {
         }
     }
 
-    let events = VICTIMS.len() * WAVE;
+    let events = VICTIMS.len() * wave_size;
     sender.watch(PUBLISHED, events).await;
     // One more for each key, which arrives behind any repeat that is still on its way.
     enqueue_range(&sender, events, KEYS).await;

@@ -19,6 +19,7 @@ TABLES = {
     "strain": STRAIN,
     "spring": ["spring"],
     "libraries": LIBRARIES,
+    "mysql": ["mysql-keys", "mysql-events", "mysql-effects"],
     "publishing": ["publish-kafka"],
 }
 CPU_TRIALS = (

@@ -20,7 +20,8 @@ def is_postgres_commit(last_sent: bytes, reply: bytes) -> bool:
 
 
 def is_mysql_commit(last_sent: bytes, _reply: bytes) -> bool:
-    return last_sent.endswith(b"COMMIT")
+    """A COMMIT, or the autocommit statement that saves answers."""
+    return last_sent.endswith(b"COMMIT") or b"AND answer IS NULL AND CASE" in last_sent
 
 
 def is_redis_commit(last_sent: bytes, _reply: bytes) -> bool:

@@ -11,10 +11,11 @@ from urllib.request import ProxyHandler, build_opener
 
 SQL_FUNCTIONS = (
     *("receive", "enqueue", "post", "reverse", "recompute", "balance", "grant_access"),
+    *("refund", "transfer", "exact_balance", "declare_unit"),
     *("set_aside", "confirm", "forget_refusal", "sweep"),
     *(f"{verb}_request" for verb in ("claim", "renew", "complete", "release", "abandon")),
 )
-SQL_VIEWS = ("effects", "ledger_entries", "audit_log")
+SQL_VIEWS = ("effects", "ledger_entries", "ledger_lots", "audit_log")
 # Like no real name, so that the error lists them all instead of suggesting one.
 NONSENSE = "zzzzzz"
 LIST, ANY_NAME = "[]", "NAME"
@@ -119,5 +120,5 @@ def sql(binary: Path) -> Iterator[str]:
         for columns in re.findall(pattern, schema)[-1:]:
             while re.search(r"\([^()]*\)", columns):
                 columns = re.sub(r"\([^()]*\)", "", columns)
-            names = re.findall(r"(\w+)(?:,|$)", columns)
+            names = re.findall(r'(\w+)(?: COLLATE "C")?(?:,|$)', columns)
             yield f"VIEW onceward.{name} ({', '.join(names)})"

@@ -138,7 +138,7 @@ impl Plan {
     /// Writes the plan in a transaction that the caller rolls back after an error.
     pub(super) async fn write(self, mut tx: Tx) -> Result<(), Error> {
         let plan = self.checked(trace_of(&tx))?;
-        Checked::write_all(operations(&mut tx), &[&plan]).await?.remove(0)
+        Checked::write_all(operations(&mut tx).await?, &[&plan]).await?.remove(0)
     }
 }
 

@@ -26,7 +26,7 @@ use crate::store::tx::{Transaction, operations};
 ///
 /// A refusal is remembered, so the entry is still refused when it comes again after a top-up.
 pub async fn post(tx: &mut impl Transaction, entry: Entry) -> Result<Posted> {
-    operations(tx).post(&entry.checked()?).await
+    operations(tx).await?.post(&entry.checked()?).await
 }
 
 /// Undoes the entry with this type and event id, once, even if that takes the balance below zero.
@@ -34,14 +34,14 @@ pub async fn post(tx: &mut impl Transaction, entry: Entry) -> Result<Posted> {
 /// If the entry has not come yet, the reversal is remembered, provided that the transaction commits.
 pub async fn reverse(tx: &mut impl Transaction, kind: &str, event_id: &str) -> Result<Reversed> {
     check_identity(kind, event_id)?;
-    operations(tx).reverse(kind, event_id, IfMissing::Remember).await
+    operations(tx).await?.reverse(kind, event_id, IfMissing::Remember).await
 }
 
 /// Appends the difference that makes the entries of the subject add up to `total`, even if that takes the balance below
 /// zero. A job that uses this can be run again, with a corrected formula too.
 pub async fn recompute(tx: &mut impl Transaction, total: Total) -> Result<Recomputed> {
     total.check()?;
-    operations(tx).recompute(&total).await
+    operations(tx).await?.recompute(&total).await
 }
 
 /// The account's unexpired points in this unit. It is 0 if there are none, and an error if they are a fraction.
@@ -51,11 +51,11 @@ pub async fn balance(tx: &mut impl Transaction, account: &str, unit: &str) -> Re
 
 /// [`balance`], for a unit with decimal places.
 pub async fn exact_balance(tx: &mut impl Transaction, account: &str, unit: &str) -> Result<Amount> {
-    operations(tx).balance(account, unit).await
+    operations(tx).await?.balance(account, unit).await
 }
 
 /// Lets a unit's amounts have from 1 to 9 decimal places. This fails if the unit is in use with another number.
 pub async fn declare_unit(tx: &mut impl Transaction, unit: &str, decimals: u32) -> Result<()> {
     check_unit(unit, decimals)?;
-    operations(tx).declare_unit(unit, decimals).await
+    operations(tx).await?.declare_unit(unit, decimals).await
 }

@@ -42,7 +42,7 @@ use crate::store::tx::{Transaction, operations, trace_of};
 /// Adds `effect` to the outbox. It is sent if, and only after, the transaction commits.
 pub async fn enqueue(tx: &mut impl Transaction, effect: Effect) -> Result<Enqueued> {
     let effect = effect.or_trace(trace_of(tx)).checked()?;
-    operations(tx).enqueue_one(&effect).await
+    operations(tx).await?.enqueue_one(&effect).await
 }
 
 /// Adds `effect` to the outbox in a commit of its own, which is the quickest way to have it sent.

@@ -48,6 +48,8 @@ pub(crate) struct Features {
     pub has_parallel_writers: bool,
     /// Whether a [`Purpose::Batch`] session blocks its caller's thread.
     pub batches_block: bool,
+    /// Whether completions should have commits of their own, beside the claims'. That pays if rows cost more than commits.
+    pub completes_keys_apart: bool,
 }
 
 /// The result of [`Engine::claim_and_complete_at_once`].

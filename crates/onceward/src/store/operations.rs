@@ -37,6 +37,11 @@ pub(crate) trait Operations: Any + Send {
     /// The connection, for this module's own statements.
     fn sql(&mut self) -> &mut dyn Connection;
 
+    /// Fails if the database has ended the caller's transaction, and would now commit each statement by itself.
+    async fn require_open_transaction(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     // Request keys
 
     /// Makes the claims and the completions among `writes`. Returns the tokens of the claims that won, and of the

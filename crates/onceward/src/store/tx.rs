@@ -29,6 +29,11 @@ pub(super) mod sealed {
     pub trait Erase {
         fn erase(&mut self) -> Erased<'_>;
 
+        /// If so, its commit will not check that it is whole.
+        fn is_users_own(&self) -> bool {
+            true
+        }
+
         /// The trace of the request or event that the transaction is for.
         fn trace(&self) -> Inherited<'_> {
             Inherited(None)
@@ -43,8 +48,13 @@ pub(super) mod sealed {
     }
 }
 
-pub(crate) fn operations(tx: &mut impl Transaction) -> &mut dyn Operations {
-    tx.erase().0
+pub(crate) async fn operations(tx: &mut impl Transaction) -> Result<&mut dyn Operations> {
+    let is_users_own = tx.is_users_own();
+    let operations = tx.erase().0;
+    if is_users_own {
+        operations.require_open_transaction().await?;
+    }
+    Ok(operations)
 }
 
 pub(crate) fn trace_of(tx: &impl Transaction) -> Option<&Trace> {
@@ -76,6 +86,10 @@ impl<DB: DatabaseKind> Transaction for Tx<DB> {}
 impl<DB: DatabaseKind> sealed::Erase for Tx<DB> {
     fn erase(&mut self) -> sealed::Erased<'_> {
         sealed::Erased(self.session.operations_mut())
+    }
+
+    fn is_users_own(&self) -> bool {
+        false
     }
 
     fn trace(&self) -> sealed::Inherited<'_> {

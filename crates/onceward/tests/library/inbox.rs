@@ -59,8 +59,9 @@ async fn a_handler_that_swallows_a_sql_error_is_not_taken_for_done(fresh: Fresh)
         // SQLite ends a transaction for only some errors.
         swallowing!(Sqlite, "INSERT OR ROLLBACK INTO onceward_migrations VALUES (1, 1)")
     } else if fresh.is_mysql() {
-        // So does MySQL. `mysql/locking.rs` has a real deadlock.
-        swallowing!(MySql, "ROLLBACK; SELECT * FROM no_such_table")
+        // Only a deadlock ends a handler's transaction on MySQL, and `mysql/locking.rs` has one.
+        let handled = swallowing!(MySql, "ROLLBACK").unwrap().handle(&Delivery::new("e1", "5")).await;
+        return assert_eq!((handled.unwrap(), fresh.balance("ana").await), (Handled::Processed, 5));
     } else {
         swallowing!(Postgres, "SELECT 1 / 0")
     };

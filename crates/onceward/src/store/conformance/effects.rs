@@ -29,6 +29,20 @@ on_databases!(
     a_type_stays_money_until_an_operator_clears_that,
 );
 
+mod with_row_locks {
+    use super::*;
+
+    crate::store::conformance::harness::suite! {
+        Nodes::open:
+        [
+            #[ignore = "needs PostgreSQL"] postgres = Some("ONCEWARD_TEST_POSTGRES");
+            #[ignore = "needs MySQL"] mysql = Some("ONCEWARD_TEST_MYSQL");
+            #[ignore = "needs MariaDB"] mariadb = Some("ONCEWARD_TEST_MARIADB");
+        ]
+        [a_locked_row_delays_no_work_on_the_others]
+    }
+}
+
 const HOUR: Duration = Duration::from_hours(1);
 
 fn sms(event_id: &str) -> Effect {
@@ -102,6 +116,27 @@ async fn racing_enqueues_of_one_effect_create_it_once(nodes: Nodes) {
     let [a, b] = ["a", "b"].map(|id| sms(id).checked().unwrap());
     let racing = nodes.race(async |db| db.enqueue_one(&a).await, async |db| db.enqueue(&[&a, &b]).await);
     assert_eq!(racing.await, (Created, vec![Duplicate, Created]));
+}
+
+/// A planner that thinks a table is small would scan it, and wait for every locked row.
+async fn a_locked_row_delays_no_work_on_the_others(nodes: Nodes) {
+    let policy = &Policy::default();
+    for n in 0..13 {
+        enqueue(&nodes, [sms(&n.to_string()), sms(&n.to_string())]).await;
+    }
+    let mut holder = nodes.dbs[1].session(Purpose::Write).await.unwrap();
+    holder.lock_effect("sms:12").await.unwrap();
+    assert_eq!(holder.enqueue_one(&sms("12").checked().unwrap()).await.unwrap(), Duplicate);
+
+    let cancelling = nodes.write_pooled(async |db| {
+        let ids = Vec::from_iter(lock_due(db, 20).await?.iter().map(|effect| effect.identity.id));
+        let mut effects = db.lock_effects(EffectSelection::Ids(ids)).await?;
+        effects.iter_mut().for_each(|effect| effect.progress.state = Cancelled);
+        db.save_effects(&Vec::from_iter(effects.into_iter().map(|effect| (effect, policy)))).await?;
+        db.sweep(Sweep::Counters, 100).await
+    });
+    cancelling.await;
+    assert_eq!(listed(&nodes, Some(Pending), false).await, ["12"]);
 }
 
 async fn a_claim_resumes_after_a_place_among_effects_that_are_due_together(nodes: Nodes) {

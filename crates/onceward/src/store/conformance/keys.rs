@@ -44,6 +44,7 @@ suite! {
         one_of_many_racing_claims_wins,
         every_write_can_be_repeated,
         every_write_is_fenced,
+        a_repeated_completion_does_not_bring_back_an_erased_answer,
         a_lease_that_runs_out_means_unknown_for_ever,
         a_late_answer_counts_until_someone_takes_over,
         an_eviction_is_void_once_the_holder_has_started,
@@ -163,6 +164,14 @@ async fn every_write_can_be_repeated(nodes: Nodes) {
     // This is how a holder that never saw its COMMIT's reply lets go.
     assert!(!nodes.change(&claim, Change::Release).await);
     assert_eq!(nodes.found(&claim).await.state(), Some(Completed));
+}
+
+async fn a_repeated_completion_does_not_bring_back_an_erased_answer(nodes: Nodes) {
+    let claim = nodes.win(nodes.new_claim("k")).await;
+    assert!(nodes.change(&claim, complete("a phone number")).await);
+    assert!(nodes.change(&claim, Change::Erase { answer: "erased".into(), summary: "POST".into() }).await);
+    nodes.change(&claim, complete("a phone number")).await;
+    assert_eq!(nodes.found(&claim).await.answer.unwrap(), "erased");
 }
 
 async fn every_write_is_fenced(nodes: Nodes) {

@@ -22,6 +22,7 @@ on_databases!(
     an_entry_may_allow_an_overdraft,
     racing_reversals_undo_an_entry_once,
     a_racing_recompute_starts_from_the_first_ones_total,
+    a_search_keeps_its_limit_over_many_types,
 );
 
 fn entry(event_id: impl ToString, account: impl ToString, amount: i64) -> NewEntry {
@@ -184,6 +185,22 @@ async fn racing_reversals_undo_an_entry_once(nodes: Nodes) {
     }
     assert_eq!(nodes.read().await.balances("ana", 10).await.unwrap()[0].balance, 0);
     assert_eq!(nodes.read().await.entries_of_event("a", 10).await.unwrap().len(), 2);
+}
+
+async fn a_search_keeps_its_limit_over_many_types(nodes: Nodes) {
+    let posting = nodes.write(async |db| {
+        for n in 1..=140 {
+            assert_eq!(
+                db.post(&Entry::new(format!("type-{n}"), "a").credit("ana", n).checked()?).await?,
+                Posted
+            );
+        }
+        Ok(())
+    });
+    posting.await;
+    let mut session = nodes.read().await;
+    assert_eq!(session.entries_of_event("a", 2).await.unwrap().len(), 2);
+    assert_eq!(session.event_ids_between("", "z", 5).await.unwrap(), ["a"]);
 }
 
 async fn a_racing_recompute_starts_from_the_first_ones_total(nodes: Nodes) {

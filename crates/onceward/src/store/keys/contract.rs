@@ -47,6 +47,10 @@ impl KeyWrite {
         if let Self::Claim(claim) = self { Some(claim) } else { None }
     }
 
+    pub fn is_completion(&self) -> bool {
+        matches!(self, Self::Change(.., Change::Complete { .. }))
+    }
+
     /// The size of the write's answer. The rest of a write is negligible.
     pub fn bytes(&self) -> usize {
         match self {

@@ -1,7 +1,8 @@
 //! Request keys in a database, written by group commit.
 //!
-//! Nodes cannot deadlock. A batch inserts its claims first, in the order of their ids, and then changes only rows
-//! that its own node holds. A change to another holder's row, and each change to a lock, commits alone.
+//! To avoid deadlocks, a batch inserts its claims first, in the order of their ids, and then changes only rows that its
+//! own node holds. A change to another holder's row, and each change to a lock, commits alone. MySQL can still deadlock,
+//! as when a claim that others wait for is rolled back; the batch is then repeated.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use crate::model::digest::Digest;
 use crate::model::request::{Change, Claim, Record, RequestId};
 use crate::model::token::Token;
 use crate::store::background::Background;
-use crate::store::engine::{AtOnce, Purpose};
+use crate::store::engine::{AtOnce, Features, Purpose};
 use crate::store::group_commit::{Committer, GroupCommit};
 use crate::store::operations::Operations;
 use crate::store::sessions::Sessions;
@@ -26,12 +27,15 @@ const CLAIM_ROUNDS: usize = 16;
 pub(in crate::store) struct KeysInDatabase {
     sessions: Arc<Sessions>,
     group: GroupCommit<KeyCommitter>,
+    /// Completions' own group, if they have one.
+    completions: Option<GroupCommit<KeyCommitter>>,
 }
 
 impl KeysInDatabase {
     pub fn start(sessions: Arc<Sessions>, background: &Background) -> Self {
-        let blocks = sessions.features().batches_block;
-        Self { group: GroupCommit::start(KeyCommitter(Arc::clone(&sessions)), blocks, background), sessions }
+        let Features { batches_block, completes_keys_apart, .. } = sessions.features();
+        let start = || GroupCommit::start(KeyCommitter(Arc::clone(&sessions)), batches_block, background);
+        Self { group: start(), completions: completes_keys_apart.then(start), sessions }
     }
 }
 
@@ -66,8 +70,10 @@ impl Keys for KeysInDatabase {
     fn change(&self, id: RequestId, token: Token, change: Change) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
             if !matches!(change, Change::Evict { .. } | Change::Settle { .. } | Change::Erase { .. }) {
-                let reply = self.group.submit(KeyWrite::Change(id, token, change)).await?;
-                return Ok(matches!(reply, KeyReply::Done));
+                let write = KeyWrite::Change(id, token, change);
+                let group =
+                    self.completions.as_ref().filter(|_| write.is_completion()).unwrap_or(&self.group);
+                return Ok(matches!(group.submit(write).await?, KeyReply::Done));
             }
             let mut session = self.sessions.open(Purpose::Write).await?;
             let changed = session.change_key(&id, token, &change).await?;

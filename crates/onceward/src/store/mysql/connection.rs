@@ -9,7 +9,7 @@ use sqlx::{AssertSqlSafe, Column, Executor, MySql, MySqlConnection, Row as _, Ty
 
 use super::template::{self, Step, bytes_of};
 use crate::error::{Error, Result};
-use crate::store::sql::connection::Connection;
+use crate::store::sql::connection::{Connection, in_time};
 use crate::store::sql::statement::{self, Files, Statement, statement_files};
 use crate::store::sql::value::{Cells, Row, Value};
 use crate::store::sqlx_driver::Classify;
@@ -59,35 +59,72 @@ async fn run(
     cells: &[Value<'_>],
 ) -> Result<Vec<Row>> {
     let (first, later) = STEPS[statement].split_first().expect("a statement has a step");
-    let mut rows = run_step(db, first, params, cells).await?;
+    let mut rows = run_in_parts(db, first, params, cells).await?;
     for step in later {
         if rows.is_empty() {
             break;
         }
         let found = rows.iter().flat_map(|row| step.columns.iter().map(move |column| value(row, column)));
-        let read = run_step(db, step, params, &found.collect::<Result<Vec<_>>>()?).await?;
-        if !step.only_writes {
-            rows = read;
+        let found = found.collect::<Result<Vec<_>>>()?;
+        if step.only_writes {
+            run_in_parts(db, step, params, &found).await?;
+        } else {
+            // Whole, since its ORDER BY and LIMIT are for all the rows.
+            rows = send(db, step.render(params, &found)).await?;
         }
     }
     Ok(rows.into_iter().map(|row| Row(Box::new(row))).collect())
 }
 
-async fn run_step(
+async fn run_in_parts(
     db: &mut MySqlConnection,
     step: &Step,
     params: &[Value<'_>],
-    mut cells: &[Value<'_>],
+    cells: &[Value<'_>],
 ) -> Result<Vec<MySqlRow>> {
     let mut rows = Vec::new();
-    loop {
-        let part;
-        (part, cells) = cells.split_at(next_part(cells, step.columns.len()));
-        rows.extend(db.fetch_all(AssertSqlSafe(step.render(params, part))).await.map_err(MySql::classify)?);
-        if cells.is_empty() {
-            return Ok(rows);
-        }
+    for part in parts(cells, step.columns.len()) {
+        rows.extend(send(db, step.render(params, part)).await?);
     }
+    Ok(rows)
+}
+
+/// Runs a batch statement of one step that changes every row that it finds, and returns how many that was.
+pub(super) async fn count_changes(
+    db: &mut MySqlConnection,
+    statement: &Statement,
+    cells: &[Value<'_>],
+) -> Result<u64> {
+    let mut changed = 0;
+    for part in parts(cells, STEPS[statement][0].columns.len()) {
+        changed += execute_whole(db, statement, part).await?;
+    }
+    Ok(changed)
+}
+
+/// Sends a batch statement of one step as one text. Returns how many rows it affected.
+pub(super) async fn execute_whole(
+    db: &mut MySqlConnection,
+    statement: &Statement,
+    cells: &[Value<'_>],
+) -> Result<u64> {
+    let running = db.execute(AssertSqlSafe(STEPS[statement][0].render(&[], cells)));
+    Ok(in_time(async { running.await.map_err(MySql::classify) }).await?.rows_affected())
+}
+
+async fn send(db: &mut MySqlConnection, sql: String) -> Result<Vec<MySqlRow>> {
+    db.fetch_all(AssertSqlSafe(sql)).await.map_err(MySql::classify)
+}
+
+/// A statement with no batch has one empty part.
+fn parts<'a, 'v>(mut cells: &'a [Value<'v>], width: usize) -> Vec<&'a [Value<'v>]> {
+    let mut parts = Vec::new();
+    while parts.is_empty() || !cells.is_empty() {
+        let part;
+        (part, cells) = cells.split_at(next_part(cells, width));
+        parts.push(part);
+    }
+    parts
 }
 
 /// How many cells to send next. A row that is too large goes alone.

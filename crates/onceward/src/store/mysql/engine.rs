@@ -1,4 +1,4 @@
-//! Connecting to MySQL, and beginning its transactions.
+//! Connecting to MySQL.
 
 use std::sync::Arc;
 
@@ -6,11 +6,13 @@ use async_trait::async_trait;
 use sqlx::mysql::MySqlConnectOptions;
 use sqlx::{ConnectOptions, Connection as _, MySql};
 
+use super::{keys, transactions};
 use crate::error::{Error, Result};
-use crate::store::engine::{Engine, Features, Purpose, Session};
+use crate::store::engine::{AtOnce, Engine, Features, Purpose, Session};
+use crate::store::keys::contract::KeyWrite;
 use crate::store::migrations::migration;
 use crate::store::operations::Operations;
-use crate::store::pool::{Lent, Pool, Scripts, Sizes};
+use crate::store::pool::{Lent, Pool, Sizes};
 use crate::store::sql::connection::in_time;
 use crate::store::sql::statement::statements;
 use crate::store::sqlx_driver::Classify;
@@ -26,52 +28,19 @@ pub(in crate::store) const MIGRATIONS: &[&str] =
 const PARAMETERS: [&str; 6] = ["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket", "pool_size"];
 
 /// Our statements rely on READ COMMITTED, which takes no gap locks, and on a strict mode. The server closes a silent
-/// connection, so a frozen process does not hold row locks for long.
+/// connection, so a frozen process does not hold row locks for long. A wait for a lock ends before its statement's
+/// own limit.
 const SET_UP_OWN: &str = "COMMIT AND NO CHAIN NO RELEASE; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; \
     SET autocommit = 1, completion_type = 0, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_safe_updates = 0, \
-    wait_timeout = 15";
+    wait_timeout = 15, innodb_lock_wait_timeout = 12";
 /// With autocommit on, what a handler wrote after ignoring a deadlock would commit at once.
 const SET_UP_HANDLER: &str = "COMMIT AND NO CHAIN NO RELEASE; SET autocommit = 0, completion_type = 0";
-
-/// MySQL counts a wait for a lock in whole seconds. Ours ends before the statement's own limit.
-macro_rules! begin {
-    ($lock_wait:literal $(, $more:literal)?) => {
-        concat!("SET innodb_lock_wait_timeout = ", $lock_wait, $($more,)? "; START TRANSACTION")
-    };
-}
-/// The settings can change while the server runs, so each commit checks them.
-const COMMIT: &str = "CALL onceward__require_durability(); COMMIT";
-const OWN: Scripts = Scripts { begin: begin!(12), commit: COMMIT };
-const WITH_LOCK_TIMEOUT: Scripts = Scripts { begin: begin!(1), commit: COMMIT };
-/// Reading the clock here saves a round trip.
-const BATCH: Scripts = Scripts {
-    begin: concat!(
-        begin!(12),
-        "; SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000 AS now"
-    ),
-    commit: COMMIT,
-};
-const LIST: &str = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY";
-/// A deadlock rolls back a whole transaction, and the next statement begins another. The savepoint is then gone, so
-/// the commit fails.
-const COMMIT_IF_WHOLE: &str = "RELEASE SAVEPOINT onceward_began; CALL onceward__require_durability(); COMMIT";
-const HANDLER: Scripts = Scripts {
-    begin: concat!(begin!("DEFAULT", ", wait_timeout = DEFAULT"), "; SAVEPOINT onceward_began"),
-    commit: COMMIT_IF_WHOLE,
-};
-const SHORT: Scripts = Scripts {
-    begin: concat!(
-        begin!(1, ", wait_timeout = 15; SET TRANSACTION ISOLATION LEVEL READ COMMITTED"),
-        "; SAVEPOINT onceward_began"
-    ),
-    commit: COMMIT_IF_WHOLE,
-};
 
 struct Pools {
     own: Arc<Pool<MySql>>,
     /// For the transactions that users' code runs in.
     handlers: Arc<Pool<MySql>>,
-    max_handlers: u32,
+    sizes: Sizes,
 }
 
 pub(in crate::store) async fn connect(url: &str) -> Result<Box<dyn Engine>> {
@@ -114,7 +83,7 @@ impl Pools {
         Box::new(Self {
             own: Pool::new(options.clone(), SET_UP_OWN, sizes.own),
             handlers: Pool::new(options, SET_UP_HANDLER, sizes.handlers),
-            max_handlers: sizes.handlers,
+            sizes,
         })
     }
 }
@@ -125,23 +94,29 @@ impl Engine for Pools {
         Features {
             name: NAME,
             migrations: MIGRATIONS,
-            max_handlers: self.max_handlers,
+            max_handlers: self.sizes.handlers,
             has_parallel_writers: true,
             batches_block: false,
+            // The two batches must leave a connection for everything else.
+            completes_keys_apart: self.sizes.own > 2,
         }
     }
 
     async fn open(&self, purpose: Purpose) -> Result<Box<dyn Session>> {
         let (pool, scripts) = match purpose {
             Purpose::Read => return Ok(Box::new(Lent::open(&self.own).await?)),
-            Purpose::List => (&self.own, LIST.into()),
-            Purpose::Write => (&self.own, OWN),
-            Purpose::Batch => (&self.own, BATCH),
-            Purpose::BatchWithLockTimeout => (&self.own, WITH_LOCK_TIMEOUT),
-            Purpose::Handler => (&self.handlers, HANDLER),
-            Purpose::Short => (&self.handlers, SHORT),
+            Purpose::List => (&self.own, transactions::LIST),
+            Purpose::Write => (&self.own, transactions::OWN),
+            Purpose::Batch => (&self.own, transactions::BATCH),
+            Purpose::BatchWithLockTimeout => (&self.own, transactions::WITH_LOCK_TIMEOUT),
+            Purpose::Handler => (&self.handlers, transactions::for_handler()),
+            Purpose::Short => (&self.handlers, transactions::SHORT),
         };
         Ok(Box::new(Lent::open(pool).await?.begin(scripts).await?))
+    }
+
+    async fn claim_and_complete_at_once(&self, writes: &[KeyWrite]) -> Result<AtOnce> {
+        keys::write_at_once(&self.own, writes).await
     }
 
     async fn shrink(&self) -> Result<()> {

@@ -1,47 +1,82 @@
 //! A batch of claims and completions.
 //!
-//! Finding rows by their whole ids costs MySQL half as much as writing them. So each step asks only whether everything
-//! went as usual, and looks at the rows one by one only if not.
+//! Each statement costs MySQL as much as writing two rows. So the usual batch uses as few as it can, and asks only
+//! whether everything went as usual. If not, it is repeated in a transaction that looks at each row.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use crate::error::Result;
+use sqlx::MySql;
+
+use super::connection::{count_changes, execute_whole};
+use super::transactions::BEGUN_BY_ITS_WRITE;
+use crate::error::{Error, Result};
 use crate::model::digest::Digest;
-use crate::model::request::{Change, Claim, RequestId};
+use crate::model::request::{Claim, RequestId};
 use crate::model::token::Token;
+use crate::store::engine::{AtOnce, Session};
 use crate::store::keys::contract::KeyWrite;
+use crate::store::pool::{Lent, Pool};
 use crate::store::sql::connection::Connection;
 use crate::store::sql::keys::{claim_row, completion_rows, rival_columns, sorted_claims};
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::{Row, column, params};
 
 statements!("keys.sql": COMPLETE);
-statements!("operations.sql": RECORDS_OF_KEYS, HOLDERS, CLAIM, WINNERS, COMPLETE_AND_COUNT);
+statements!("operations.sql": RECORDS_OF_KEYS, HOLDERS, CLAIM, CLAIM_ALL_OR_FAIL, COMPLETE_AT_ONCE);
 
 /// More than a batch has claims. If its keys have this many records, callers are sharing one.
 const MAX_RECORDS: usize = 1000;
 
-/// Returns the tokens of the claims that won.
-pub(super) async fn claim(db: &mut dyn Connection, writes: &[KeyWrite]) -> Result<HashSet<Token>> {
+pub(super) async fn write(db: &mut dyn Connection, writes: &[KeyWrite]) -> Result<HashSet<Token>> {
     let claims = unopposed(db, sorted_claims(writes)).await?;
-    if db.batch(&CLAIM, claims.iter().copied().map(claim_row)).await?.is_empty() {
-        return Ok(claims.iter().map(|claim| claim.token).collect());
-    }
-    column(&db.batch(&WINNERS, claims.iter().copied().map(rival_columns)).await?, "token")
+    let mut written = db.batch(&CLAIM, claims.into_iter().map(claim_row)).await?;
+    written.extend(db.batch(&COMPLETE, completion_rows(writes)).await?);
+    column(&written, "token")
 }
 
-/// Returns the tokens of the completions whose key was still under their token.
-pub(super) async fn complete(db: &mut dyn Connection, writes: &[KeyWrite]) -> Result<Vec<Token>> {
-    let tokens = Vec::from_iter(writes.iter().filter_map(|write| match write {
-        KeyWrite::Change(_, token, Change::Complete { .. }) => Some(*token),
-        _ => None,
-    }));
-    let counts: Vec<i64> =
-        column(&db.batch(&COMPLETE_AND_COUNT, completion_rows(writes)).await?, "completed")?;
-    if counts.iter().sum::<i64>() == tokens.len() as i64 {
-        return Ok(tokens);
+/// A batch with both claims and completions, which only a very small pool makes, is left to a transaction.
+pub(super) async fn write_at_once(pool: &Arc<Pool<MySql>>, writes: &[KeyWrite]) -> Result<AtOnce> {
+    let open = async || Lent::open(pool).await.map_err(Error::unwritten);
+    let has_claims = writes.iter().any(|write| write.claim().is_some());
+    let written = match writes.iter().filter(|write| write.is_completion()).count() {
+        0 if has_claims => claim_at_once(open().await?, writes).await,
+        completions if completions == writes.len() => complete_at_once(open().await?, writes).await,
+        _ => Ok(AtOnce::NotTried),
+    };
+    match written {
+        Err(error) if !error.is_unavailable() => {
+            tracing::debug!(%error, "a write will be repeated in a transaction");
+            Ok(AtOnce::Failed)
+        }
+        written => written,
     }
-    column(&db.batch(&COMPLETE, completion_rows(writes)).await?, "token")
+}
+
+/// The commit is sent only after the insert has been answered. So a claim that its sender has given up on holds its
+/// row's lock, and the withdrawal waits for it.
+async fn claim_at_once(mut session: Lent<MySql>, writes: &[KeyWrite]) -> Result<AtOnce> {
+    let claims = unopposed(session.connection(), sorted_claims(writes)).await.map_err(Error::unwritten)?;
+    if claims.is_empty() {
+        session.end_committed();
+        return Ok(AtOnce::Written(HashSet::new()));
+    }
+    let mut session = Box::new(session.begin(BEGUN_BY_ITS_WRITE).await?);
+    let cells = Vec::from_iter(claims.iter().copied().flat_map(claim_row));
+    execute_whole(session.connection(), &CLAIM_ALL_OR_FAIL, &cells).await.map_err(Error::unwritten)?;
+    session.commit().await?;
+    Ok(AtOnce::Written(claims.iter().map(|claim| claim.token).collect()))
+}
+
+/// A completion is fenced, so it does no harm if it commits after its sender has given up.
+async fn complete_at_once(mut session: Lent<MySql>, writes: &[KeyWrite]) -> Result<AtOnce> {
+    let cells = Vec::from_iter(completion_rows(writes).flatten());
+    let completed = count_changes(session.connection(), &COMPLETE_AT_ONCE, &cells).await?;
+    session.end_committed();
+    Ok(match completed == writes.len() as u64 {
+        true => AtOnce::Written(writes.iter().map(KeyWrite::token).collect()),
+        false => AtOnce::Failed,
+    })
 }
 
 /// The claims whose key has no record, under its caller or an alias. An insert would lock the record that it met, so

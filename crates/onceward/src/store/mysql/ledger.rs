@@ -6,11 +6,11 @@ use crate::error::Result;
 use crate::model::ledger::Posted;
 use crate::model::ledger::plain::{Movement, PlainEntry, StoredEntry, judge_groups};
 use crate::store::sql::connection::Connection;
-use crate::store::sql::ledger::{close_balances, open_balances};
+use crate::store::sql::ledger::{close_balances, open_balances_with};
 use crate::store::sql::statement::statements;
 use crate::store::sql::value::params;
 
-statements!("operations.sql": FIND_POSTS, APPEND_POSTS, DROP_UNUSED_ACCOUNTS);
+statements!("operations.sql": DECLARED_UNITS, OPEN_WHOLE_BALANCES, FIND_POSTS, APPEND_POSTS, DROP_UNUSED_ACCOUNTS);
 
 pub(super) async fn post_plain(
     db: &mut dyn Connection,
@@ -18,7 +18,11 @@ pub(super) async fn post_plain(
 ) -> Result<Option<Vec<Option<Posted>>>> {
     let entries = Vec::from_iter(groups.iter().flatten());
     let names = BTreeSet::from_iter(entries.iter().map(|entry| entry.movement.account_and_unit()));
-    let mut balances = open_balances(db, &names).await?;
+    let units = BTreeSet::from_iter(names.iter().map(|(_, unit)| *unit));
+    if !db.batch(&DECLARED_UNITS, units.into_iter().map(|unit| params![unit])).await?.is_empty() {
+        return Ok(None);
+    }
+    let mut balances = open_balances_with(db, &OPEN_WHOLE_BALANCES, &names).await?;
     if balances.values().any(|open| open.has_lots || open.decimals > 0) {
         return Ok(None);
     }

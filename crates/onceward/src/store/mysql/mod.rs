@@ -10,3 +10,4 @@ mod ledger;
 mod operations;
 mod server;
 mod template;
+mod transactions;

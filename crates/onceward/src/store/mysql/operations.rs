@@ -19,7 +19,7 @@ use crate::store::sql::counters;
 use crate::store::sql::events::mark_row;
 use crate::store::sql::statement::statements;
 
-statements!("operations.sql": RECEIVE, RECEIVE_AGAIN);
+statements!("operations.sql": REQUIRE_TRANSACTION, RECEIVE, RECEIVE_AGAIN);
 
 #[async_trait]
 impl Operations for MySqlConnection {
@@ -27,10 +27,12 @@ impl Operations for MySqlConnection {
         self
     }
 
+    async fn require_open_transaction(&mut self) -> Result<()> {
+        self.sql().run(&REQUIRE_TRANSACTION, &[]).await
+    }
+
     async fn claim_and_complete(&mut self, writes: &[KeyWrite]) -> Result<HashSet<Token>> {
-        let mut written = keys::claim(self, writes).await?;
-        written.extend(keys::complete(self, writes).await?);
-        Ok(written)
+        keys::write(self, writes).await
     }
 
     async fn receive(

@@ -2,7 +2,7 @@
 
 use sqlx::error::DatabaseError;
 use sqlx::mysql::MySqlDatabaseError;
-use sqlx::{Executor, MySql, MySqlConnection};
+use sqlx::{AssertSqlSafe, Executor, MySql, MySqlConnection};
 
 use super::errors::FULL;
 use crate::model::time::Time;
@@ -10,8 +10,13 @@ use crate::store::pool::Server;
 use crate::store::sql::value::Cells;
 
 impl Server for MySql {
-    async fn run(connection: &mut MySqlConnection, script: &'static str) -> sqlx::Result<Option<Time>> {
-        Ok(connection.fetch_all(script).await?.first().and_then(|row| row.int("now").ok()?).map(Time))
+    async fn run(connection: &mut MySqlConnection, script: &str) -> sqlx::Result<Option<Time>> {
+        Ok(connection
+            .fetch_all(AssertSqlSafe(script))
+            .await?
+            .first()
+            .and_then(|row| row.int("now").ok()?)
+            .map(Time))
     }
 
     /// After a failover, a new connection may reach the new primary. The answer also shows that no earlier reply is

@@ -9,8 +9,13 @@
 //! | `$1` | A parameter |
 //! | `$name` | A column of the batch: of the current row inside braces, and otherwise of the first |
 //! | `{a}`, `{a \| OR}` | `a` for each row, joined by commas or by what follows the bar |
+//! | `$ROWS(a, b)` | A condition: the table's `a` and `b` are those of one of the batch's rows |
+//! | `$BY(id, a)` | The batch's `a` in the row that has the table's `id` |
 //! | `-- then read` | The rows so far are the batch of what follows, whose own rows replace them |
 //! | `-- then write` | The same, but the rows so far stay the result |
+//!
+//! Parsing and planning a value costs the server about as much as storing it. So `$ROWS` and `$BY` write a value only
+//! once if every row has it.
 
 use std::fmt::Write;
 
@@ -36,6 +41,14 @@ enum Piece {
     Parameter(usize),
     Column(usize),
     EachRow { pieces: Vec<Piece>, separator: String },
+    Rows(Vec<Named>),
+    By { key: Named, column: usize },
+}
+
+/// A column that the table and the batch both have.
+struct Named {
+    sql: String,
+    place: usize,
 }
 
 pub(super) fn parse(text: &str, batch_columns: &[&str]) -> Vec<Step> {
@@ -60,6 +73,13 @@ fn pieces(mut text: &str, columns: &mut Vec<String>) -> Vec<Piece> {
             let (row, separator) = group.rsplit_once('|').unwrap_or((group, ","));
             found.push(Piece::EachRow { pieces: pieces(row, columns), separator: format!(" {separator} ") });
             text = after;
+        } else if let Some((names, after)) = arguments_of("ROWS", rest) {
+            found.push(Piece::Rows(names.split(',').map(|name| named(name, columns)).collect()));
+            text = after;
+        } else if let Some((names, after)) = arguments_of("BY", rest) {
+            let (key, column) = names.split_once(',').expect("$BY names two columns");
+            found.push(Piece::By { key: named(key, columns), column: place_of(column.trim(), columns) });
+            text = after;
         } else {
             let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
             found.push(placeholder(&rest[..end], columns));
@@ -70,14 +90,27 @@ fn pieces(mut text: &str, columns: &mut Vec<String>) -> Vec<Piece> {
     found
 }
 
+/// The arguments, and the text after them.
+fn arguments_of<'a>(function: &str, text: &'a str) -> Option<(&'a str, &'a str)> {
+    text.strip_prefix(function)?.strip_prefix('(')?.split_once(')')
+}
+
 fn placeholder(name: &str, columns: &mut Vec<String>) -> Piece {
-    if let Ok(number) = name.parse::<usize>() {
-        return Piece::Parameter(number - 1);
+    match name.parse::<usize>() {
+        Ok(number) => Piece::Parameter(number - 1),
+        Err(_) => Piece::Column(place_of(name, columns)),
     }
-    Piece::Column(columns.iter().position(|column| column == name).unwrap_or_else(|| {
+}
+
+fn named(sql: &str, columns: &mut Vec<String>) -> Named {
+    Named { sql: sql.trim().to_owned(), place: place_of(sql.trim_matches([' ', '`']), columns) }
+}
+
+fn place_of(name: &str, columns: &mut Vec<String>) -> usize {
+    columns.iter().position(|column| column == name).unwrap_or_else(|| {
         columns.push(name.to_owned());
         columns.len() - 1
-    }))
+    })
 }
 
 impl Step {
@@ -95,13 +128,68 @@ impl Step {
                 Piece::Parameter(place) => write_value(sql, params[*place]),
                 Piece::Column(place) => write_value(sql, cells[*place]),
                 Piece::EachRow { pieces, separator } => {
-                    for (place, row) in cells.chunks(self.columns.len()).enumerate() {
-                        sql.push_str(if place == 0 { "" } else { separator });
-                        self.write(sql, pieces, params, row);
-                    }
+                    self.write_each(sql, cells, separator, |sql, row| self.write(sql, pieces, params, row));
+                }
+                Piece::Rows(columns) => self.write_rows(sql, columns, cells),
+                Piece::By { column, .. } if self.is_constant(*column, cells) => {
+                    write_value(sql, cells[*column])
+                }
+                Piece::By { key, column } => {
+                    sql.extend(["CASE ", &key.sql]);
+                    self.write_each(sql, cells, "", |sql, row| {
+                        sql.push_str(" WHEN ");
+                        write_value(sql, row[key.place]);
+                        sql.push_str(" THEN ");
+                        write_value(sql, row[*column]);
+                    });
+                    sql.push_str(" END");
                 }
             }
         }
+    }
+
+    fn write_rows(&self, sql: &mut String, columns: &[Named], cells: &[Value<'_>]) {
+        let (constant, varying): (Vec<_>, Vec<_>) =
+            columns.iter().partition(|column| self.is_constant(column.place, cells));
+        sql.push('(');
+        write_equalities(sql, &constant, cells);
+        sql.push_str(if constant.is_empty() || varying.is_empty() { "" } else { " AND " });
+        match varying[..] {
+            [] => return sql.push(')'),
+            [only] => {
+                sql.extend([&only.sql, " IN ("]);
+                self.write_each(sql, cells, ", ", |sql, row| write_value(sql, row[only.place]));
+            }
+            _ => {
+                sql.push('(');
+                self.write_each(sql, cells, " OR ", |sql, row| write_equalities(sql, &varying, row));
+            }
+        }
+        sql.push_str("))");
+    }
+
+    fn write_each(
+        &self,
+        sql: &mut String,
+        cells: &[Value<'_>],
+        separator: &str,
+        write_row: impl Fn(&mut String, &[Value<'_>]),
+    ) {
+        for (place, row) in cells.chunks(self.columns.len()).enumerate() {
+            sql.push_str(if place == 0 { "" } else { separator });
+            write_row(sql, row);
+        }
+    }
+
+    fn is_constant(&self, column: usize, cells: &[Value<'_>]) -> bool {
+        cells.chunks(self.columns.len()).all(|row| row[column] == cells[column])
+    }
+}
+
+fn write_equalities(sql: &mut String, columns: &[&Named], row: &[Value<'_>]) {
+    for (place, column) in columns.iter().enumerate() {
+        sql.extend([if place == 0 { "" } else { " AND " }, &column.sql, " = "]);
+        write_value(sql, row[column.place]);
     }
 }
 
@@ -119,9 +207,16 @@ fn write_value(sql: &mut String, value: Value<'_>) {
         (Value::Bool(flag), _) => write!(sql, "{flag}"),
         (_, Some(bytes)) if bytes.len() > MAX_HEX => write!(sql, "FROM_BASE64('{}')", STANDARD.encode(bytes)),
         // Without `_binary`, hex would be a number wherever a number could stand.
-        (_, Some(bytes)) => write!(sql, "_binary x'{}'", hex::encode(bytes)),
+        (_, Some(bytes)) => write!(sql, "_binary x'{}'", to_hex(bytes)),
         (_, None) => write!(sql, "NULL"),
     };
+}
+
+/// Several times as fast as `hex::encode`, which builds its string a character at a time.
+fn to_hex(bytes: &[u8]) -> String {
+    let mut digits = vec![0; bytes.len() * 2];
+    hex::encode_to_slice(bytes, &mut digits).expect("there are two digits for each byte");
+    String::from_utf8(digits).expect("hex is ASCII")
 }
 
 #[cfg(test)]
@@ -135,6 +230,19 @@ mod tests {
         assert_eq!(
             steps[0].render(&[], &params![1_i64, "'", -2_i64, None::<&str>]),
             "INSERT (_binary x'27', 1) , (NULL, -2) WHERE a = 1   OR a = -2  AND _binary x'27'"
+        );
+    }
+
+    #[test]
+    fn a_value_that_every_row_has_is_written_once() {
+        let steps = parse("SET c = $BY(a, c) WHERE $ROWS(a, `b`)", &["a", "b", "c"]);
+        let render =
+            |cells: &[i64]| steps[0].render(&[], &Vec::from_iter(cells.iter().map(|n| Value::from(*n))));
+        assert_eq!(render(&[1, 2, 3]), "SET c = 3 WHERE (a = 1 AND `b` = 2)");
+        assert_eq!(render(&[1, 2, 3, 4, 2, 3]), "SET c = 3 WHERE (`b` = 2 AND a IN (1, 4))");
+        assert_eq!(
+            render(&[1, 2, 3, 4, 5, 6]),
+            "SET c = CASE a WHEN 1 THEN 3 WHEN 4 THEN 6 END WHERE ((a = 1 AND `b` = 2 OR a = 4 AND `b` = 5))"
         );
     }
 

@@ -37,7 +37,7 @@ pub(super) trait Server: Classify<Connection: Operations> {
     /// Runs `script`. If that selects a column `now`, it is the store's time.
     fn run(
         connection: &mut Self::Connection,
-        script: &'static str,
+        script: &str,
     ) -> impl Future<Output = sqlx::Result<Option<Time>>> + Send;
 
     /// False if the connection is broken, or would stay unable to write.

@@ -1,5 +1,6 @@
 //! A connection that is out of its pool.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, ready};
@@ -16,16 +17,27 @@ use crate::store::sqlx_driver::require_transaction;
 
 const HELD: &str = "a session has its connection until it is dropped";
 
-/// How a transaction begins and commits.
-#[derive(Clone, Copy)]
+/// How a transaction begins and ends.
 pub(in crate::store) struct Scripts {
-    pub begin: &'static str,
-    pub commit: &'static str,
+    /// Empty if the transaction's first statement begins it.
+    pub begin: Cow<'static, str>,
+    pub commit: Cow<'static, str>,
+    pub rollback: Cow<'static, str>,
+}
+
+impl Scripts {
+    pub const fn new(begin: &'static str, commit: &'static str) -> Self {
+        Self::with_rollback(begin, commit, "ROLLBACK")
+    }
+
+    pub const fn with_rollback(begin: &'static str, commit: &'static str, rollback: &'static str) -> Self {
+        Self { begin: Cow::Borrowed(begin), commit: Cow::Borrowed(commit), rollback: Cow::Borrowed(rollback) }
+    }
 }
 
 impl From<&'static str> for Scripts {
     fn from(begin: &'static str) -> Self {
-        Self { begin, commit: "COMMIT" }
+        Self::new(begin, "COMMIT")
     }
 }
 
@@ -36,12 +48,12 @@ pub(in crate::store) struct Lent<DB: Server> {
     began_at: Option<(Time, Instant)>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 enum State {
     /// A statement may have failed, or may still be running.
     Unchecked,
     InTransaction {
-        commit: &'static str,
+        commit: Cow<'static, str>,
+        rollback: Cow<'static, str>,
     },
     Committed,
 }
@@ -53,10 +65,13 @@ impl<DB: Server> Lent<DB> {
     }
 
     pub async fn begin(mut self, scripts: impl Into<Scripts>) -> Result<Self> {
-        let Scripts { begin, commit } = scripts.into();
-        self.state = State::InTransaction { commit };
+        let Scripts { begin, commit, rollback } = scripts.into();
+        self.state = State::InTransaction { commit, rollback };
+        if begin.is_empty() {
+            return Ok(self);
+        }
         let asked_at = Instant::now();
-        let now = in_time(async { DB::run(self.connection(), begin).await.map_err(DB::classify) }).await?;
+        let now = in_time(async { DB::run(self.connection(), &begin).await.map_err(DB::classify) }).await?;
         self.began_at = now.map(|now| (now, asked_at));
         Ok(self)
     }
@@ -85,10 +100,11 @@ impl<DB: Server> Session for Lent<DB> {
     }
 
     fn commit(mut self: Box<Self>) -> BoxFuture<'static, Result<()>> {
-        let State::InTransaction { commit } = self.state else { return Box::pin(ready(Ok(()))) };
+        let State::InTransaction { commit, .. } = &self.state else { return Box::pin(ready(Ok(()))) };
+        let commit = commit.clone();
         Box::pin(in_time(async move {
             require_transaction(self.connection())?;
-            DB::run(self.connection(), commit).await.map_err(DB::classify)?;
+            DB::run(self.connection(), &commit).await.map_err(DB::classify)?;
             self.end_committed();
             Ok(())
         }))
@@ -98,14 +114,18 @@ impl<DB: Server> Session for Lent<DB> {
 impl<DB: Server> Drop for Lent<DB> {
     fn drop(&mut self) {
         let (Some(mut pooled), Ok(runtime)) = (self.pooled.take(), Handle::try_current()) else { return };
-        if self.state == State::Committed {
-            return self.pool.put_back(pooled);
-        }
-        let (pool, state) = (Arc::clone(&self.pool), self.state);
+        let rollback = match &self.state {
+            State::Committed => return self.pool.put_back(pooled),
+            State::InTransaction { rollback, .. } => Some(rollback.clone()),
+            State::Unchecked => None,
+        };
+        let pool = Arc::clone(&self.pool);
         runtime.spawn(async move {
             let checking = async {
-                let is_ended =
-                    state == State::Unchecked || DB::run(&mut pooled.connection, "ROLLBACK").await.is_ok();
+                let is_ended = match rollback {
+                    Some(script) => DB::run(&mut pooled.connection, &script).await.is_ok(),
+                    None => true,
+                };
                 is_ended && DB::is_worth_keeping(&mut pooled.connection).await
             };
             if timeout(ACQUIRE_LIMIT, checking).await == Ok(true) {

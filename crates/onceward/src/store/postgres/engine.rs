@@ -134,6 +134,7 @@ impl Engine for Pools {
             max_handlers: self.max_handlers,
             has_parallel_writers: true,
             batches_block: false,
+            completes_keys_apart: false,
         }
     }
 

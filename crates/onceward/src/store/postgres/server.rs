@@ -1,7 +1,7 @@
 //! What the pool needs to know about PostgreSQL.
 
 use sqlx::error::DatabaseError;
-use sqlx::{Executor, PgConnection, Postgres, Row};
+use sqlx::{AssertSqlSafe, Executor, PgConnection, Postgres, Row};
 
 use crate::model::time::Time;
 use crate::store::pool::Server;
@@ -10,8 +10,13 @@ use crate::store::pool::Server;
 pub(super) const SETUP: &str = "COMMIT";
 
 impl Server for Postgres {
-    async fn run(connection: &mut PgConnection, script: &'static str) -> sqlx::Result<Option<Time>> {
-        Ok(connection.fetch_all(script).await?.first().and_then(|row| row.try_get("now").ok()).map(Time))
+    async fn run(connection: &mut PgConnection, script: &str) -> sqlx::Result<Option<Time>> {
+        Ok(connection
+            .fetch_all(AssertSqlSafe(script))
+            .await?
+            .first()
+            .and_then(|row| row.try_get("now").ok())
+            .map(Time))
     }
 
     /// A connection that was made to a standby, or while the database was read-only, stays read-only.

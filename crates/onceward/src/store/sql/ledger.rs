@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::connection::Connection;
-use super::statement::statements;
+use super::statement::{Statement, statements};
 use super::value::{Row, params};
 use crate::error::Result;
 use crate::model::ledger::{Run, Total};
@@ -24,12 +24,20 @@ pub(crate) async fn open_balances(
     db: &mut dyn Connection,
     names: &BTreeSet<(&str, &str)>,
 ) -> Result<OpenBalances> {
+    open_balances_with(db, &OPEN_BALANCES, names).await
+}
+
+pub(crate) async fn open_balances_with(
+    db: &mut dyn Connection,
+    statement: &'static Statement,
+    names: &BTreeSet<(&str, &str)>,
+) -> Result<OpenBalances> {
     let opened = |row: &Row| {
         let has_lots = row.maybe::<i64>("next_expiry")?.is_some();
         let balance = OpenBalance { balance: row.get("balance")?, decimals: row.get("decimals")?, has_lots };
         Ok(((row.get("account")?, row.get("unit")?), balance))
     };
-    db.batch(&OPEN_BALANCES, names.iter().map(|(account, unit)| params![*account, *unit]))
+    db.batch(statement, names.iter().map(|(account, unit)| params![*account, *unit]))
         .await?
         .iter()
         .map(opened)

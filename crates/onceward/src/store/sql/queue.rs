@@ -69,7 +69,7 @@ impl LockedEffect {
 }
 
 /// Where an effect stands among the due effects of its type and state.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) struct QueuePlace {
     due_at: Time,
     id: i64,
@@ -108,9 +108,11 @@ pub(crate) async fn lock(
         EffectSelection::Due { kind, state, after, limit } => {
             let QueuePlace { due_at, id } = after.unwrap_or(QueuePlace { due_at: Time(i64::MIN), id: 0 });
             let rows = db.all(&LOCK_DUE, &params![kind, state.as_str(), limit, due_at, id]).await?;
-            rows.iter()
-                .map(|row| Ok(LockedEffect { blocked: row.get("blocked")?, ..LockedEffect::open(row)? }))
-                .collect()
+            let due =
+                |row: &Row| Ok(LockedEffect { blocked: row.get("blocked")?, ..LockedEffect::open(row)? });
+            let mut effects = rows.iter().map(due).collect::<Result<Vec<_>>>()?;
+            effects.sort_unstable_by_key(LockedEffect::place);
+            Ok(effects)
         }
         EffectSelection::PastKeyWindow { kind, window, limit } => db
             .all(&LOCK_PAST_KEY_WINDOW, &params![kind, window, limit])

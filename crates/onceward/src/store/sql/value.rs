@@ -9,7 +9,7 @@ use crate::model::time::{self, Time};
 use crate::model::token::Token;
 
 /// A parameter. A NULL keeps its type, which PostgreSQL needs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Value<'a> {
     Int(Option<i64>),
     Bool(bool),

@@ -116,6 +116,7 @@ impl Engine for Pools {
             max_handlers: 1,
             has_parallel_writers: false,
             batches_block: true,
+            completes_keys_apart: false,
         }
     }
 

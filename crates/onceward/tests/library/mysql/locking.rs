@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use onceward::inbox::{self, Consumer, Delivery, Event, Handled};
-use onceward::{Tx, ledger};
-use sqlx::{Executor, MySql};
+use onceward::{Retry, Tx, ledger, outbox};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySql};
 
 use super::{App, on_both};
 use crate::support::Fresh;
@@ -15,6 +15,8 @@ use crate::support::Fresh;
 on_both!(
     when_the_first_of_many_deliveries_rolls_back_one_other_is_processed,
     what_a_handler_writes_after_a_deadlock_does_not_commit,
+    a_handler_cannot_commit_its_mark_early,
+    no_call_commits_alone_after_a_deadlock_in_the_users_transaction,
     confirm_fails_after_a_deadlock_even_if_a_rival_has_the_mark,
     a_lock_timeout_keeps_nothing_of_the_call,
     no_call_blocks_an_unrelated_one,
@@ -74,6 +76,44 @@ async fn what_a_handler_writes_after_a_deadlock_does_not_commit(fresh: Fresh) {
     assert_eq!(consumer.handle(&Delivery::new("e1", "5")).await.unwrap(), Handled::Duplicate);
     assert_eq!(App::connect(&fresh.url).await.run("SELECT name FROM orders").await, "rival");
     assert_eq!((fresh.balance("ana").await, runs.load(Ordering::Relaxed)), (0, 1));
+}
+
+async fn a_handler_cannot_commit_its_mark_early(fresh: Fresh) {
+    fresh.execute(TABLES).await.unwrap();
+    let handler = async |mut tx: Tx<MySql>, event: Event<String>| {
+        tx.execute("INSERT INTO orders VALUES ('before')").await?;
+        tx.execute(AssertSqlSafe(event.data().as_str())).await?;
+        tx.execute("INSERT INTO orders VALUES ('after')").await?;
+        Ok::<_, inbox::Error>(())
+    };
+    let once = Retry::new(1, Duration::from_millis(1), Duration::from_millis(1));
+    let consumer = Consumer::builder(&fresh.db, "shop").retry(once).build(handler).unwrap();
+    let mut app = App::connect(&fresh.url).await;
+    for commits in ["COMMIT", "BEGIN", "TRUNCATE ballast", "CREATE TABLE IF NOT EXISTS pair (id INT)"] {
+        let handled = consumer.handle(&Delivery::new("e1", format!("{commits:?}"))).await.unwrap();
+        assert!(matches!(&handled, Handled::Rejected(why) if why.contains("would commit")), "{handled:?}");
+        assert_eq!(app.run("SELECT name FROM orders").await, "");
+    }
+    let harmless = r#""DELETE FROM ballast""#;
+    assert_eq!(consumer.handle(&Delivery::new("e1", harmless)).await.unwrap(), Handled::Processed);
+    assert_eq!(app.run("SELECT name FROM orders").await, "before after");
+}
+
+async fn no_call_commits_alone_after_a_deadlock_in_the_users_transaction(fresh: Fresh) {
+    fresh.execute(TABLES).await.unwrap();
+    let mut app = App::connect(&fresh.url).await;
+    let mut tx = app.0.begin().await.unwrap();
+    tx.execute(TAKE_FIRST).await.unwrap();
+    let rival = lie_in_wait(&fresh).await;
+    assert!(tx.execute(TAKE_SECOND).await.unwrap_err().to_string().contains("Deadlock"));
+    rival.await.unwrap();
+    let posted = ledger::post(&mut tx, ledger::Entry::new("point", "e1").credit("ana", 5)).await;
+    let enqueued = outbox::enqueue(&mut tx, outbox::Effect::new("mail", "e1")).await;
+    for error in [posted.unwrap_err(), enqueued.unwrap_err()] {
+        assert!(error.to_string().contains("rolled back"), "{error}");
+    }
+    drop(tx);
+    assert_eq!(app.run("SELECT id FROM onceward_entries UNION SELECT id FROM onceward_effects").await, "");
 }
 
 async fn confirm_fails_after_a_deadlock_even_if_a_rival_has_the_mark(fresh: Fresh) {

@@ -1,10 +1,15 @@
 //! The server's settings, the URL, and a migration that was cut short.
 
+use axum::Router;
+use axum::body::Body;
+use axum::routing::post;
+use http::Request;
 use onceward::inbox::{Consumer, Delivery, Event};
 use onceward::outbox::{self, Effect};
-use onceward::{Database, ErrorKind, Tx};
+use onceward::{Database, ErrorKind, IdempotencyLayer, Tx};
 
 use super::{App, as_root, on_both};
+use crate::setup::answer_to;
 use crate::support::Fresh;
 
 on_both!(
@@ -44,6 +49,19 @@ async fn nothing_is_written_while_mysql_could_lose_a_commit() {
         );
     }
     assert_eq!(app.run("CALL onceward_enqueue('mail', 'e1', '{}')").await, "created");
+
+    // The first request is claimed while commits are safe, and answered while they are not.
+    let url = as_root(&fresh.url);
+    let handler = async move || App::connect(&url).await.run("SET GLOBAL sync_binlog = 0").await;
+    let router = Router::new().route("/", post(handler).layer(IdempotencyLayer::new(&fresh.db)));
+    let mut answers = Vec::new();
+    for key in ["first", "second"] {
+        let request = Request::post("/").header("idempotency-key", key).body(Body::empty());
+        answers.push(answer_to(&router, request.unwrap()).await);
+    }
+    let stored = app.run("SELECT concat(`key`, answer IS NOT NULL) FROM onceward_request_keys").await;
+    root.run("SET GLOBAL sync_binlog = 1").await;
+    assert_eq!((&*stored, &*answers[1]), ("first0", "503 store_unavailable"));
 }
 
 async fn a_migration_that_was_cut_short_is_run_again(fresh: Fresh) {

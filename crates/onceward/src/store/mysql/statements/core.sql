@@ -1,6 +1,8 @@
 -- `../template.rs` explains `$name`, `{…}` and `-- then`, which stand in for arrays and RETURNING.
 --
 -- A statement that locks names its index. On a small table MySQL would scan instead, and wait for every locked row.
+-- It would still scan an index that has every column it needs. So a statement that finds many rows by their ids also
+-- names a column outside the index, if only as `IS NOT NULL`.
 
 -- fragment: NOW
 (TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000)

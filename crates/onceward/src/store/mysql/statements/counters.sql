@@ -5,7 +5,7 @@ INSERT INTO onceward_tallies (name, label, amount) VALUES {($name, $label, $amou
 -- name: TAKE
 SELECT id, name, label, amount FROM onceward_tallies ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED
 -- then write
-DELETE t FROM onceward_tallies AS t FORCE INDEX (PRIMARY) WHERE id IN ({$id})
+DELETE t FROM onceward_tallies AS t FORCE INDEX (PRIMARY) WHERE id IN ({$id}) AND amount IS NOT NULL
 
 -- name: ADD_TO_TOTALS
 -- batch: name, label, amount
@@ -20,7 +20,7 @@ ON DUPLICATE KEY UPDATE total = total + VALUES(total)
 -- name: FORGET_MINUTES
 SELECT minute, name FROM onceward_tally_minutes WHERE minute < @NOW - $1 FOR UPDATE SKIP LOCKED
 -- then write
-DELETE t FROM onceward_tally_minutes AS t FORCE INDEX (PRIMARY) WHERE {(minute = $minute AND name = $name) | OR}
+DELETE t FROM onceward_tally_minutes AS t FORCE INDEX (PRIMARY) WHERE $ROWS(minute, name) AND total IS NOT NULL
 
 -- name: TOTALS
 SELECT name, label, sum(total) AS total

@@ -17,7 +17,7 @@ DELETE FROM onceward_event_marks WHERE consumer = $1 AND event_id = $2 AND refus
 -- name: SWEEP_MARKS
 SELECT consumer, event_id FROM onceward_event_marks FORCE INDEX (by_expiry) WHERE expires_at <= @NOW LIMIT $1 FOR UPDATE SKIP LOCKED
 -- then write
-DELETE m FROM onceward_event_marks AS m FORCE INDEX (PRIMARY) WHERE {(consumer = $consumer AND event_id = $event_id) | OR}
+DELETE m FROM onceward_event_marks AS m FORCE INDEX (PRIMARY) WHERE $ROWS(consumer, event_id) AND deliveries IS NOT NULL
 
 -- name: SET_ASIDE
 -- A cleared conflict gets its contents back only if it is reopened. An assignment sees those before it, so `headers` is last.

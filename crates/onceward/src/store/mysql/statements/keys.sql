@@ -18,9 +18,6 @@ END
 -- fragment: LOCK_IF_HELD
 SELECT token FROM onceward_request_keys WHERE @HELD FOR UPDATE
 
--- fragment: FOUND_KEYS
-onceward_request_keys AS r FORCE INDEX (PRIMARY) WHERE {(`key` = $key AND scope = $scope AND caller = $caller) | OR}
-
 -- name: RIVALS
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
 -- The rival with the lowest rank wins.
@@ -35,10 +32,13 @@ onceward_request_keys AS r FORCE INDEX (PRIMARY) WHERE {(`key` = $key AND scope 
 -- name: READ
 SELECT @KEY_COLUMNS, answer FROM onceward_request_keys WHERE @THE_KEY
 
+-- fragment: COMPLETED_ROWS
+$ROWS(`key`, scope, caller) AND token IN ({$holder})
+
 -- fragment: SAVE_ANSWERS
 UPDATE onceward_request_keys FORCE INDEX (PRIMARY)
 SET answer = CASE token {WHEN $holder THEN $answer |} END, expires_at = @NOW + ttl
-WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holder) | OR})
+WHERE @COMPLETED_ROWS
 
 -- name: COMPLETE
 -- batch: key, scope, caller, holder, answer
@@ -46,7 +46,7 @@ WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holde
 /*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF FOR */
 @SAVE_ANSWERS;
 SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY)
-WHERE ({(`key` = $key AND scope = $scope AND caller = $caller AND token = $holder) | OR}) AND expires_at IS NOT NULL
+WHERE @COMPLETED_ROWS AND expires_at IS NOT NULL
 
 -- name: RENEW
 @LOCK_IF_HELD;
@@ -77,14 +77,15 @@ WHERE @THE_KEY AND (token = $6 OR (token = $4 AND answer IS NULL AND lease_until
 UPDATE onceward_request_keys SET answer = $5, token = $6, expires_at = @NOW + ttl WHERE @THE_KEY
 
 -- name: ERASE
+-- The token changes, or a holder that repeated its completion would bring the answer back.
 SELECT token FROM onceward_request_keys WHERE @THE_KEY AND token = $4 AND answer IS NOT NULL FOR UPDATE
 -- then write
-UPDATE onceward_request_keys SET answer = $5, summary = $6 WHERE @THE_KEY
+UPDATE onceward_request_keys SET answer = $5, summary = $6, token = 0 WHERE @THE_KEY
 
 -- name: SWEEP_KEYS
 SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (by_expiry) WHERE expires_at <= @NOW LIMIT $1 FOR UPDATE SKIP LOCKED
 -- then write
-DELETE r FROM @FOUND_KEYS
+DELETE r FROM onceward_request_keys AS r FORCE INDEX (PRIMARY) WHERE $ROWS(`key`, scope, caller) AND ttl IS NOT NULL
 
 -- name: SWEEP_HARMLESS
 -- Removes the claims of holders that died in a transaction, or while they waited for a lock. The first read takes no
@@ -93,7 +94,7 @@ SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (by_expiry)
 WHERE expires_at IS NULL AND harmless AND lease_until + ttl <= @NOW LIMIT $1
 -- then write
 DELETE r FROM onceward_request_keys AS r FORCE INDEX (PRIMARY)
-WHERE ({(`key` = $key AND scope = $scope AND caller = $caller) | OR}) AND expires_at IS NULL AND harmless AND lease_until <= @NOW
+WHERE $ROWS(`key`, scope, caller) AND expires_at IS NULL AND harmless AND lease_until <= @NOW
 
 -- fragment: AFTER_KEY
 (`key` > $1 OR (`key` = $1 AND (scope > $2 OR (scope = $2 AND caller > $3))))
@@ -136,4 +137,4 @@ UPDATE onceward_locks SET lease_until = @NOW, fence = greatest(fence, @NOW * 100
 -- A day's delay keeps fences growing even if the clock is set back by hours.
 SELECT name FROM onceward_locks FORCE INDEX (by_expiry) WHERE lease_until < @NOW - 86400000 LIMIT $1 FOR UPDATE SKIP LOCKED
 -- then write
-DELETE l FROM onceward_locks AS l FORCE INDEX (PRIMARY) WHERE name IN ({$name})
+DELETE l FROM onceward_locks AS l FORCE INDEX (PRIMARY) WHERE name IN ({$name}) AND token IS NOT NULL

@@ -99,14 +99,17 @@ SELECT account, unit, balance, decimals, (SELECT coalesce(sum(amount), 0) FROM @
 FROM onceward_balances AS b WHERE @AFTER_BALANCE ORDER BY account, unit LIMIT $3
 
 -- fragment: NAMED_BALANCES
-{(account = $account AND unit = $unit) | OR}
+$ROWS(account, unit)
+
+-- fragment: LOCK_BALANCES
+SELECT account, unit, balance, decimals, next_expiry FROM onceward_balances FORCE INDEX (PRIMARY) WHERE @NAMED_BALANCES FOR UPDATE
 
 -- name: OPEN_BALANCES
 -- batch: account, unit
 INSERT INTO onceward_balances (account, unit, decimals)
 VALUES {($account, $unit, coalesce((SELECT u.decimals FROM onceward_units AS u WHERE u.unit = $unit), 0))}
 ON DUPLICATE KEY UPDATE balance = balance;
-SELECT account, unit, balance, decimals, next_expiry FROM onceward_balances FORCE INDEX (PRIMARY) WHERE @NAMED_BALANCES FOR UPDATE
+@LOCK_BALANCES
 
 -- name: CLOSE_BALANCES
 -- batch: account, unit, balance

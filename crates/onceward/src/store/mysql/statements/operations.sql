@@ -1,43 +1,56 @@
--- name: SERVER_SETTINGS
--- A limit of 0 means none. `onceward__require_durability` checks the same two settings, once there is a schema.
-SELECT IF(@@max_user_connections > 0, least(@@max_connections, @@max_user_connections), @@max_connections) AS max_connections, CASE
+-- `onceward__require_durability` checks the same two settings.
+-- fragment: UNSAFE_SETTING
+CASE
     WHEN @@innodb_flush_log_at_trx_commit NOT IN (1, 3) THEN 'innodb_flush_log_at_trx_commit'
     WHEN @@log_bin AND @@sync_binlog <> 1 THEN 'sync_binlog'
-END AS unsafe_setting
+END
+
+-- name: SERVER_SETTINGS
+-- A limit of 0 means none.
+SELECT IF(@@max_user_connections > 0, least(@@max_connections, @@max_user_connections), @@max_connections) AS max_connections,
+    @UNSAFE_SETTING AS unsafe_setting
+
+-- name: REQUIRE_TRANSACTION
+-- Outside a transaction, a savepoint is gone at once.
+SAVEPOINT onceward_call;
+RELEASE SAVEPOINT onceward_call
 
 -- name: RECORDS_OF_KEYS
 -- batch: key, most
-SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE `key` IN ({$key}) LIMIT $most
+SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE `key` IN ({$key}) AND ttl IS NOT NULL LIMIT $most
 
 -- name: HOLDERS
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
 SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (PRIMARY)
-WHERE {(`key` = $key AND scope = $scope AND caller IN ($caller, $redirected, $v1_caller)) | OR}
+WHERE ({(`key` = $key AND scope = $scope AND caller IN ($caller, $redirected, $v1_caller)) | OR}) AND ttl IS NOT NULL
 
--- name: CLAIM
--- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl
--- Either unique index may refuse a row, which is how `credential_changed` is decided atomically. LAST_INSERT_ID notes
--- a refusal, which the count of rows would hide from some clients.
-SET @onceward_now = @NOW + LAST_INSERT_ID(0);
+-- fragment: INSERT_CLAIMS
 INSERT INTO onceward_request_keys
     (`key`, scope, caller, token, fingerprint, twin, particulars, harmless, summary, ttl, created_at, lease_until, deadline)
 VALUES {(
-    $key, $scope, $caller, $token, $fingerprint, IF($by_credential, $fingerprint, NULL), $particulars, $harmless, $summary, $ttl,
-    @onceward_now, @onceward_now + $lease, @onceward_now + $timeout
+    $key, $scope, $caller, $token, $fingerprint, IF($by_credential, fingerprint, NULL), $particulars, $harmless, $summary, $ttl,
+    @onceward_now, created_at + $lease, created_at + $timeout
 )}
-ON DUPLICATE KEY UPDATE ttl = ttl * LAST_INSERT_ID(1);
-SELECT 1 AS refused FROM DUAL WHERE LAST_INSERT_ID() = 1
 
--- name: WINNERS
--- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
-SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY)
-WHERE {(`key` = $key AND scope = $scope AND caller = $caller AND token = $token) | OR}
+-- name: CLAIM
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl
+-- Either unique index may refuse a row, which is how `credential_changed` is decided atomically.
+SET @onceward_now = @NOW;
+@INSERT_CLAIMS
+ON DUPLICATE KEY UPDATE ttl = ttl;
+SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE $ROWS(`key`, scope, caller) AND token IN ({$token})
 
--- name: COMPLETE_AND_COUNT
+-- name: CLAIM_ALL_OR_FAIL
+-- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl
+-- Under an unsafe setting there is no time, and so the insert fails.
+START TRANSACTION;
+SET @onceward_now = IF(@UNSAFE_SETTING IS NULL, @NOW, NULL);
+@INSERT_CLAIMS
+
+-- name: COMPLETE_AT_ONCE
 -- batch: key, scope, caller, holder, answer
--- However the client counts, this is no more than the rows that matched.
-@SAVE_ANSWERS;
-SELECT ROW_COUNT() AS completed
+-- Every row that it finds is changed, so it does not matter how the client counts.
+@SAVE_ANSWERS AND answer IS NULL AND @UNSAFE_SETTING IS NULL
 
 -- name: RECEIVE
 -- batch: consumer, event_id, rules, writes, window_ms
@@ -95,10 +108,20 @@ SELECT @onceward_accounts AS accounts
 CALL onceward__lock_sides($1, NULL, $2, @onceward_now);
 CALL onceward__expire($1, $2, @onceward_now, 0)
 
+-- name: DECLARED_UNITS
+-- batch: unit
+SELECT decimals FROM onceward_units FORCE INDEX (PRIMARY) WHERE unit IN ({$unit}) LOCK IN SHARE MODE
+
+-- name: OPEN_WHOLE_BALANCES
+-- batch: account, unit
+-- OPEN_BALANCES for units with no decimal places, which spares each row a subquery.
+INSERT INTO onceward_balances (account, unit) VALUES {($account, $unit)} ON DUPLICATE KEY UPDATE balance = balance;
+@LOCK_BALANCES
+
 -- name: FIND_POSTS
 -- batch: type, event_id
 SELECT type, event_id, account, unit, amount, refused, shown_as FROM onceward_entries FORCE INDEX (PRIMARY)
-WHERE {(type = $type AND event_id = $event_id AND origin = 'post') | OR}
+WHERE $ROWS(type, event_id) AND origin = 'post'
 
 -- name: APPEND_POSTS
 -- batch: type, event_id, account, unit, amount
@@ -109,11 +132,11 @@ VALUES {($type, $event_id, 'post', $account, $unit, $amount, @onceward_now)}
 
 -- name: DROP_UNUSED_ACCOUNTS
 -- batch: account, unit
-SELECT account, unit FROM onceward_balances AS b FORCE INDEX (PRIMARY) WHERE (@NAMED_BALANCES)
+SELECT account, unit FROM onceward_balances AS b FORCE INDEX (PRIMARY) WHERE @NAMED_BALANCES AND balance IS NOT NULL
     AND (SELECT 1 FROM onceward_entries AS e WHERE e.account = b.account AND e.unit = b.unit LIMIT 1) IS NULL
     AND (SELECT 1 FROM onceward_subjects AS s WHERE s.account = b.account AND s.unit = b.unit LIMIT 1) IS NULL
 -- then write
-DELETE b FROM onceward_balances AS b FORCE INDEX (PRIMARY) WHERE @NAMED_BALANCES
+DELETE b FROM onceward_balances AS b FORCE INDEX (PRIMARY) WHERE @NAMED_BALANCES AND balance IS NOT NULL
 
 -- name: LOCK_ORDERING_KEYS
 -- batch: ordering_key
@@ -127,13 +150,11 @@ VALUES {($key, $type, $event_id, $recipient, $ordering_key, $traceparent, $trace
 ON DUPLICATE KEY UPDATE is_repeated = TRUE;
 SELECT id, `key` FROM onceward_effect_keys FORCE INDEX (PRIMARY) WHERE `key` IN ({$key}) AND NOT is_repeated
 
--- fragment: DUE_AT
-greatest(coalesce($not_before, 0), @onceward_now + $delay)
-
 -- name: QUEUE_EFFECTS
 -- batch: id, type, ordering_key, not_before, delay
 SET @onceward_now = @NOW;
-INSERT INTO onceward_effect_queue (id, type, ordering_key, due_at, waiting_since) VALUES {($id, $type, $ordering_key, @DUE_AT, @DUE_AT)}
+INSERT INTO onceward_effect_queue (id, type, ordering_key, due_at, waiting_since)
+VALUES {($id, $type, $ordering_key, greatest(coalesce($not_before, 0), @onceward_now + $delay), due_at)}
 
 -- name: ENQUEUE
 -- batch: type, event_id, payload, recipient, ordering_key, not_before, delay, traceparent, tracestate

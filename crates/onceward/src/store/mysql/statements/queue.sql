@@ -25,7 +25,7 @@ SELECT q.*, @IDENTITY, NOT @IS_FIRST_IN_ORDER OR (
     -- A forced resend returns to the queue ahead of a later effect, which may already be sending.
     q.forced AND EXISTS (SELECT 1 FROM onceward_effect_queue AS o WHERE o.ordering_key = q.ordering_key AND o.state = 'sending')
 ) AS blocked
-FROM onceward_effect_queue @FOUND_EFFECTS ORDER BY q.due_at, q.id
+FROM onceward_effect_queue @FOUND_EFFECTS
 
 -- name: HASTEN_LEAST_TRIED
 SELECT id FROM onceward_effect_queue AS q FORCE INDEX (due)
@@ -44,13 +44,13 @@ SELECT q.*, @IDENTITY FROM onceward_effect_queue @FOUND_EFFECTS
 
 -- name: LOCK_OPEN
 -- batch: effect
-SELECT id FROM onceward_effect_queue FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) FOR UPDATE
+SELECT id FROM onceward_effect_queue FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) AND type IS NOT NULL FOR UPDATE
 -- then read
 SELECT q.*, @IDENTITY FROM onceward_effect_queue @FOUND_EFFECTS
 
 -- name: LOCK_CLOSED
 -- batch: effect
-SELECT id FROM onceward_effect_results FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) FOR UPDATE
+SELECT id FROM onceward_effect_results FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) AND type IS NOT NULL FOR UPDATE
 -- then read
 SELECT q.*, k.ordering_key, @IDENTITY FROM onceward_effect_results @FOUND_EFFECTS
 
@@ -63,31 +63,25 @@ WHERE state IN ('sending', 'unknown', 'pending') AND (state = 'sending' OR type 
 
 -- name: SAVE
 -- batch: id, state, generation, attempts, failures, due_at, waiting_since, token, sent_at, provider_key, request, keyed_at, doubt_attempt, doubt_until, earlier_doubt, forced, cancel_asked, key_spent, last_error, response
--- Every row is there and locked. This is the one way to update many rows with their own values and no temporary table.
-INSERT INTO onceward_effect_queue (
-    id, type, state, generation, attempts, failures, due_at, waiting_since, token, sent_at, provider_key, request, keyed_at,
-    doubt_attempt, doubt_until, earlier_doubt, forced, cancel_asked, key_spent, last_error, response
-) VALUES {(
-    $id, '', $state, $generation, $attempts, $failures, $due_at, $waiting_since, $token, $sent_at, $provider_key, $request, $keyed_at,
-    $doubt_attempt, $doubt_until, $earlier_doubt, $forced, $cancel_asked, $key_spent, $last_error, $response
-)}
-ON DUPLICATE KEY UPDATE state = VALUES(state), generation = VALUES(generation), attempts = VALUES(attempts),
-    failures = VALUES(failures), due_at = VALUES(due_at), waiting_since = VALUES(waiting_since), token = VALUES(token),
-    sent_at = VALUES(sent_at), provider_key = VALUES(provider_key), request = VALUES(request), keyed_at = VALUES(keyed_at),
-    doubt_attempt = VALUES(doubt_attempt), doubt_until = VALUES(doubt_until), earlier_doubt = VALUES(earlier_doubt),
-    forced = VALUES(forced), cancel_asked = VALUES(cancel_asked), key_spent = VALUES(key_spent), last_error = VALUES(last_error),
-    response = VALUES(response)
+UPDATE onceward_effect_queue FORCE INDEX (PRIMARY)
+SET state = $BY(id, state), generation = $BY(id, generation), attempts = $BY(id, attempts), failures = $BY(id, failures),
+    due_at = $BY(id, due_at), waiting_since = $BY(id, waiting_since), token = $BY(id, token), sent_at = $BY(id, sent_at),
+    provider_key = $BY(id, provider_key), request = $BY(id, request), keyed_at = $BY(id, keyed_at),
+    doubt_attempt = $BY(id, doubt_attempt), doubt_until = $BY(id, doubt_until), earlier_doubt = $BY(id, earlier_doubt),
+    forced = $BY(id, forced), cancel_asked = $BY(id, cancel_asked), key_spent = $BY(id, key_spent),
+    last_error = $BY(id, last_error), response = $BY(id, response)
+WHERE id IN ({$id})
 
 -- name: DEQUEUE
 -- batch: effect
-DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE id IN ({$effect})
+DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) AND type IS NOT NULL
 
 -- name: DEQUEUE_HELD
 -- batch: effect, holder
 SELECT id FROM onceward_effect_queue FORCE INDEX (PRIMARY)
-WHERE id IN ({$effect}) AND (id, token) IN ({($effect, $holder)}) AND state = 'sending' FOR UPDATE;
-DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY)
-WHERE id IN ({$effect}) AND (id, token) IN ({($effect, $holder)}) AND state = 'sending'
+WHERE id IN ({$effect}) AND token = CASE id {WHEN $effect THEN $holder |} END AND state = 'sending' FOR UPDATE
+-- then write
+DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE id IN ({$id}) AND type IS NOT NULL
 
 -- name: CLOSE
 -- batch: id, type, state, generation, attempts, forced, last_error, response
@@ -97,7 +91,7 @@ VALUES {($id, $type, $state, $generation, $attempts, $forced, $last_error, $resp
 
 -- name: FORGET_RESULT
 -- batch: effect
-DELETE r FROM onceward_effect_results AS r FORCE INDEX (PRIMARY) WHERE id IN ({$effect})
+DELETE r FROM onceward_effect_results AS r FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) AND type IS NOT NULL
 
 -- name: REOPEN
 -- batch: effect

@@ -30,7 +30,7 @@ SELECT calls FROM onceward_polls WHERE id = $1 AND (calls <> '' OR saved_at >= @
 -- name: SWEEP_POLLS
 SELECT id FROM onceward_polls FORCE INDEX (by_expiry) WHERE expires_at <= @NOW LIMIT $1 FOR UPDATE SKIP LOCKED
 -- then write
-DELETE p FROM onceward_polls AS p FORCE INDEX (PRIMARY) WHERE id IN ({$id})
+DELETE p FROM onceward_polls AS p FORCE INDEX (PRIMARY) WHERE id IN ({$id}) AND saved_at IS NOT NULL
 
 -- name: CALL_STATES
 -- batch: effect, attempt

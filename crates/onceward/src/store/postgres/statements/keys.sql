@@ -71,7 +71,8 @@ WHERE key = $1 AND scope = $2 AND caller = $3
 RETURNING token
 
 -- name: ERASE
-UPDATE onceward.request_keys SET answer = $5, summary = $6
+-- The token changes, or a holder that repeated its completion would bring the answer back.
+UPDATE onceward.request_keys SET answer = $5, summary = $6, token = 0
 WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NOT NULL
 RETURNING token
 

@@ -296,6 +296,71 @@ async def test_once_turns_autocommit_off_and_keeps_the_commit_to_itself(driver, 
     assert driver.database.writes(id) == 0
 
 
+def assert_partly_committed(database, id):
+    kept = "SELECT state, deliveries FROM {events_set_aside} WHERE reason LIKE %s"
+    assert (database.writes(id), database.query(kept, f"%{id}%TRUNCATE%")) == (1, [("rejected", 1)])
+
+
+@only([each for each in drivers.ALL if each[0] != "postgres"])
+@pytest.mark.parametrize("ending", ["return", "error", "deadlock"])
+async def test_once_tells_of_an_event_that_ddl_has_partly_committed(driver, ow, id, ending):
+    @ow.once("settlement", id=str)
+    @driver.handler
+    async def settle(db, event):
+        await driver.write(db, id)
+        await driver.execute(db, f"CREATE TABLE scratch_{id} (id int)")
+        await driver.write(db, id)
+        if ending == "error":
+            raise KeyError
+        if ending == "deadlock":
+            await lose_a_deadlock(driver, db, id)
+
+    async with driver.connect() as db:
+        with pytest.raises(TransactionError, match="partly committed"):
+            await drivers.done(settle(db, id))
+        assert not await drivers.done(settle(db, id))
+    assert_partly_committed(driver.database, id)
+
+
+@only([("mysql", "session")])
+@pytest.mark.parametrize("ending", ["flush", "rollback", "commit"])
+async def test_once_notices_ddl_though_the_session_has_ended_its_transaction(
+    driver, ow, id, ending
+):
+    @ow.once("settlement", id=str)
+    def settle(session, event):
+        run_now(driver.write(session, id))
+        run_now(driver.execute(session, f"CREATE TABLE scratch_{id} (id int)"))
+        session.add(Counter(id=id, n=None if ending == "flush" else 1))
+        getattr(session, ending)()
+
+    async with driver.connect() as db:
+        with pytest.raises(TransactionError, match="partly committed"):
+            settle(db, id)
+    assert_partly_committed(driver.database, id)
+
+
+async def test_enqueue_refuses_another_database_than_the_urls(driver, id):
+    database = driver.database
+    other = Onceward(database.server).effect_type("point", dict)
+    for _ in range(2):
+        with pytest.raises(OncewardError, match="names another database"):
+            async with driver.transaction() as db:
+                await drivers.done(other.enqueue(db, id, {}))
+    assert database.effects(id) == []
+
+    same = Onceward(database.url).effect_type("point", dict)
+    async with driver.transaction() as db:
+        assert await drivers.done(same.enqueue(db, id, {}))
+
+
+def test_enqueue_only_warns_if_the_urls_database_cannot_be_asked(database, id, caplog):
+    point = Onceward(f"{database.url}_missing").effect_type("point", dict)
+    for recipient in ("kim", "lee"):
+        database.enqueue(point, id, {}, recipient=recipient)
+    assert (len(database.effects(id)), caplog.text.count("Cannot check")) == (2, 1)
+
+
 @only([("mysql", "session")])
 async def test_once_notices_a_deadlock_that_its_driver_never_saw(driver, ow, id):
     plain = drivers.make("pymysql", driver.database)

@@ -23,6 +23,19 @@ export class TransactionError extends OncewardError {
   override name = "TransactionError";
 }
 
+/** @internal An event failed, but its mark had committed. */
+export class PartialCommitError extends TransactionError {
+  override name = "PartialCommitError";
+
+  constructor(consumer: string, eventId: string, cause: unknown) {
+    super(
+      `The event ${eventId} of ${consumer} was partly committed by DDL, TRUNCATE or a COMMIT in its work. ` +
+        "Its later writes were rolled back, and it now counts as a duplicate, so finish it by hand.",
+      { cause },
+    );
+  }
+}
+
 const MAX_CAUSES = 8;
 
 /** @internal What was thrown and its causes, which may run in a circle. */

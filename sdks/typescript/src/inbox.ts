@@ -1,7 +1,7 @@
 import { type Id, idText, madeStorable, onlyKnown, optional } from "./arguments.js";
 import type { Database, Plan, Stage } from "./database/database.js";
 import { isTrue } from "./database/dialect.js";
-import { causesOf, classOf, describe, OncewardError, RefusedError } from "./errors.js";
+import { causesOf, classOf, describe, OncewardError, PartialCommitError, RefusedError } from "./errors.js";
 import { stringifyJson } from "./json.js";
 import type { Logger, Telemetry } from "./telemetry.js";
 import { type Duration, milliseconds } from "./time.js";
@@ -85,6 +85,13 @@ export class Inbox<Tx extends object> {
       id = idText("event id", delivery.id);
       await this.database.transaction(process, { ...plan, onStage: (reached) => (stage = reached) });
     } catch (error) {
+      if (error instanceof PartialCommitError) {
+        this.logger.error(error.message);
+        this.count(consumer, "failed");
+        // No record is kept under a marked id. The header tells apart events that have the same body.
+        await this.keep({ ...delivery, id: null, headers: { "message-id": id, ...delivery.headers } }, error, plan);
+        throw error;
+      }
       // The event is not to blame if its work never ran.
       const isItsFault = id === null || (isNew && stage !== "beginning" && !this.database.isOutage(error));
       this.count(consumer, isItsFault ? "failed" : "unavailable");
@@ -96,7 +103,8 @@ export class Inbox<Tx extends object> {
   }
 
   private async keep(event: Omit<FailedEvent, "state" | "reason">, error: unknown, plan: Plan<boolean>): Promise<void> {
-    const state = causesOf(error).some((cause) => cause instanceof RefusedError) ? "refused" : "rejected";
+    const isRefused = event.id !== null && causesOf(error).some((cause) => cause instanceof RefusedError);
+    const state = isRefused ? "refused" : "rejected";
     const name = `The event ${String(event.id)} of ${event.consumer}`;
     try {
       // Other errors' messages often hold secrets.

@@ -92,6 +92,37 @@ function testsOf(driver) {
     assert.deepEqual([await database.writes(id), kept], [0, []]);
   });
 
+  const endings = {
+    "a return": async () => {},
+    "an error": () => Promise.reject(new Error("s3cret")),
+    "a deadlock": (tx) =>
+      withRival(async (rival, held) => {
+        const own = newId();
+        await run(tx, lock(own));
+        const results = await Promise.allSettled([rival.query(lock(own)), run(tx, lock(held))]);
+        throw results[1].reason;
+      }),
+  };
+  for (const [name, end] of Object.entries(endings)) {
+    test(`DDL and then ${name} leaves the event for an operator`, async () => {
+      const event = { consumer: "shop", id: newId(), body: "" };
+      const work = async (tx) => {
+        await write(tx, event.id);
+        await run(tx, `CREATE TABLE scratch_${event.id} (id int)`);
+        await write(tx, event.id);
+        await end(tx);
+      };
+      await assert.rejects(ow.once(event, work), /partly committed/);
+      assert.deepEqual([await ow.once(event, work), await database.writes(event.id)], [false, 1]);
+      const kept = await database.query(
+        `SELECT state, deliveries FROM onceward.events_set_aside
+          WHERE reason LIKE '%${event.id}%TRUNCATE%' AND reason NOT LIKE '%s3cret%'`,
+      );
+      assert.deepEqual(kept, [{ state: "rejected", deliveries: 1 }]);
+      await assertAutocommits();
+    });
+  }
+
   test("of three racers whose first rolls back, one runs and neither fails", async (t) => {
     const racers = newApp(database.url, { driver });
     t.after(() => racers.close());

@@ -8,6 +8,7 @@ from . import inbox, schema, values
 from .db.driver import Driver
 from .db.operation import operation
 from .db.pool import Pool, plain_url
+from .db.same_database import SameDatabase
 from .effects import Effect, EffectType
 from .ledger import Ledger
 from .node.child import Child, ChildNode
@@ -56,6 +57,8 @@ class Onceward:
         self._child = child or Child()
         self._types: dict[str, EffectType[Any]] = {}
         self._pool = Pool(self._database_url, 1)
+        # Another process's Onceward finds the database by its own config.
+        self._same = SameDatabase(self._database_url if database and not self._remote else None)
         self._keys = KeyStore(self._database_url, requests)
         self._worker: Worker | None = None
         self._is_under_test = False
@@ -122,7 +125,7 @@ class Onceward:
         name = values.name("effect type", type)
 
         def register(function: Callable[Concatenate[P, ...], object]) -> Effect[P]:
-            effect: Effect[P] = Effect(Handler(name, function, declaration), self._wake)
+            effect: Effect[P] = Effect(Handler(name, function, declaration), self._same, self._wake)
             self._register(effect)
             return effect
 
@@ -131,7 +134,7 @@ class Onceward:
     def effect_type(self, type: str, payload: type[P]) -> EffectType[P]:
         """A type that this application enqueues, and another service or a config applies."""
         name = values.name("effect type", type)
-        effect_type: EffectType[P] = EffectType(name, Codec(name, payload), self._wake)
+        effect_type: EffectType[P] = EffectType(name, Codec(name, payload), self._same, self._wake)
         self._register(effect_type)
         return effect_type
 

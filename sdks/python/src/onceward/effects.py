@@ -10,6 +10,7 @@ from .db.dialect import Json
 from .db.driver import Driver
 from .db.drivers import AsyncDatabase, Database, SyncDatabase, driver_for
 from .db.operation import perform
+from .db.same_database import SameDatabase
 from .errors import ConflictError, unexpected
 from .payloads import Codec
 from .values import Duration, Id
@@ -30,9 +31,12 @@ class EnqueueOptions(TypedDict, total=False):
 class EffectType(Generic[P]):
     """A type of effect, with payloads of the class `P`."""
 
-    def __init__(self, type: str, codec: Codec[P], wake: Callable[[Driver], None]) -> None:
+    def __init__(
+        self, type: str, codec: Codec[P], same: SameDatabase, wake: Callable[[Driver], None]
+    ) -> None:
         self.type = type
         self.codec = codec
+        self._same = same
         self._wake = wake
 
     @overload
@@ -64,6 +68,7 @@ class EffectType(Generic[P]):
         ordering_key: Id | None = None,
         not_before: datetime | None = None,
     ) -> bool:
+        await self._same.check(db)
         result = await db.write(
             "enqueue",
             type=self.type,
@@ -88,9 +93,11 @@ class EffectType(Generic[P]):
 class Effect(EffectType[P]):
     """A type together with its handler. Calling it calls the plain function, as a test may."""
 
-    def __init__(self, handler: Handler, wake: Callable[[Driver], None]) -> None:
+    def __init__(
+        self, handler: Handler, same: SameDatabase, wake: Callable[[Driver], None]
+    ) -> None:
         functools.update_wrapper(self, handler.send.function, updated=())
-        super().__init__(handler.type, handler.codec, wake)
+        super().__init__(handler.type, handler.codec, same, wake)
         self.handler = handler
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -13,6 +13,10 @@ class TransactionError(OncewardError):
     """A call was made outside a transaction, or its transaction cannot commit."""
 
 
+class PartialCommitError(TransactionError):
+    """An event failed, but its mark had committed."""
+
+
 class ConflictError(OncewardError):
     """An entry or effect already exists with other contents. Trying again will not help."""
 

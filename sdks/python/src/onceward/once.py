@@ -10,7 +10,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 from . import exact_json, inbox, telemetry, values
 from .db.driver import Driver, run_now
 from .db.drivers import driver_for
-from .errors import RefusedError, causes, describe
+from .db.guards import Mark
+from .errors import PartialCommitError, RefusedError, causes, describe
 from .values import Duration, Id
 
 A = ParamSpec("A")
@@ -83,6 +84,9 @@ class _Delivery:
         while True:
             try:
                 is_new = await self._attempt(work)
+            except PartialCommitError as error:
+                await self._set_aside(error)
+                raise
             except Exception as error:
                 dialect = self._db.dialect
                 if tries < _MAX_TRIES and any(map(dialect.is_collision, causes(error))):
@@ -98,23 +102,46 @@ class _Delivery:
 
     async def _attempt(self, work: Callable[[], Coroutine[Any, Any, None]]) -> bool:
         self._has_run = False
-        async with self._db.own():
-            if await inbox.receive(self._db, self._once.consumer, self._id, self._once.keep_for):
-                self._has_run = True
-                await work()
+        db, consumer = self._db, self._once.consumer
+        mark = None
+        try:
+            async with db.own():
+                if await inbox.receive(db, consumer, self._id, self._once.keep_for):
+                    self._has_run = True
+                    if db.dialect.ddl_commits:
+                        event: dict[str, object] = {"consumer": consumer, "event_id": self._id}
+                        mark = Mark(db.dialect.call("confirm", event))
+                        await db.watch_mark(mark)
+                    await work()
+        except BaseException as error:
+            if mark and mark.has_survived:
+                message = (
+                    f"The event {self._id} of {consumer} was partly committed by DDL, TRUNCATE or a"
+                    " COMMIT in its function. Its later writes were rolled back, and it now counts"
+                    " as a duplicate, so finish it by hand."
+                )
+                _log.error("%s", message)
+                # A cancellation must stay one.
+                if isinstance(error, Exception):
+                    raise PartialCommitError(message) from error
+            raise
         return self._has_run
 
     async def _set_aside(self, error: Exception) -> None:
         """If this fails, its exception replaces the first, which a caller might take as final."""
         refused = self._id is not None and isinstance(error, RefusedError)
+        event_id, headers = self._id, {}
+        if isinstance(error, PartialCommitError):
+            # No record is kept under a marked id. The header tells apart events with the same body.
+            event_id, headers = None, {"message-id": str(self._id)}
         async with self._db.begin():
             is_kept = await inbox.set_aside(
                 self._db,
                 self._once.consumer,
-                self._id,
+                event_id,
                 reason=describe(error),
                 body=_body(self._event),
-                headers={},
+                headers=headers,
                 refused=refused,
                 keep_for=self._once.keep_for,
             )

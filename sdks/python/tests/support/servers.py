@@ -48,8 +48,8 @@ class Database:
         self.name = f"onceward_python_{secrets.token_hex(4)}"
         self.is_postgres = kind == "postgres"
         self.dialect = dialects.named(kind)
-        self._server = os.environ[f"ONCEWARD_TEST_{kind.upper()}"]
-        self.url = urlsplit(self._server)._replace(path=self.name).geturl()
+        self.server = os.environ[f"ONCEWARD_TEST_{kind.upper()}"]
+        self.url = urlsplit(self.server)._replace(path=self.name).geturl()
         self._on_server(f"CREATE DATABASE {self.name}")
         self._connection, self._lock = self.dialect.connect(self.url), threading.Lock()
 
@@ -101,7 +101,7 @@ class Database:
         return self.query(f"SELECT {columns} FROM {{events_set_aside}} WHERE event_id = %s", id)
 
     def _on_server(self, sql):
-        with contextlib.closing(self.dialect.connect(self._server)) as connection:
+        with contextlib.closing(self.dialect.connect(self.server)) as connection:
             connection.cursor().execute(sql)
 
 

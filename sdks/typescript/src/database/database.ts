@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { notATransaction, TransactionError } from "../errors.js";
+import { notATransaction, PartialCommitError, TransactionError } from "../errors.js";
 import { within } from "../time.js";
 import { type Argument, type Dialect, type Named, onlyValue } from "./dialect.js";
 import type { Driver, Isolation, Query } from "./driver.js";
@@ -91,7 +91,7 @@ export class Database<Tx extends object> {
     plan.onStage?.("beginning");
     await this.driver.transaction(async (tx) => {
       const query: Query = async (...statement) => this.driver.queryIn(tx)(...statement);
-      await this.dialect.guard(query, async () => {
+      const guarded = async (): Promise<void> => {
         plan.onStage?.("working");
         value = await lend(tx, run);
         const [forgotten] = owned.calls.find(([, result]) => !result.isAwaited || !result.isSettled) ?? [];
@@ -99,7 +99,15 @@ export class Database<Tx extends object> {
         await plan.last?.(query, value);
         for (const event of owned.received) await this.dialect.call(query, "confirm", event);
         plan.onStage?.("committing");
-      });
+      };
+      try {
+        await this.dialect.guard(query, guarded);
+      } catch (error) {
+        for (const event of owned.received) {
+          if (await this.dialect.hasMarkSurvived?.(query, event)) throw new PartialCommitError(...event, error);
+        }
+        throw error;
+      }
     }, plan);
     if (owned.hasEnqueued) this.onEnqueued();
     return value;
@@ -123,6 +131,8 @@ export async function retryingLostRaces<T>(dialect: Dialect, transaction: () => 
     try {
       return await transaction();
     } catch (error) {
+      // Another try would take the event for a duplicate.
+      if (error instanceof PartialCommitError) throw error;
       if (tries === MAX_TRIES || !errorCodes(error).some((code) => dialect.isLostRace(code))) throw error;
       await sleep(Math.random() * 2 ** tries);
     }

@@ -37,6 +37,13 @@ export const mysql: Dialect = {
   // A deadlock ends the whole transaction, and no driver notices. Each later statement would then commit by itself.
   isInTransaction: async (query) => isTrue(onlyValue(await call(query, "in_transaction"))),
 
+  // This succeeds only for a mark that this connection made, and so not for a rival's.
+  hasMarkSurvived: (query, event) =>
+    call(query, "confirm", event).then(
+      () => true,
+      () => false,
+    ),
+
   async guard(query, work) {
     await call(query, "guard");
     try {

@@ -7,7 +7,7 @@ from typing import Any
 from .dialect import Dialect, Row, Statement
 from .dialects import MYSQL
 from .driver import Driver
-from .guards import WrappingGuard, already_open, first_row, not_yours
+from .guards import Mark, WrappingGuard, already_open, first_row, not_yours
 
 _IN_PROGRESS = 1568
 
@@ -59,6 +59,9 @@ class _DbApi(Driver):
 
     async def guard_commit(self) -> None:
         _Guard.of(self._connection, MYSQL).errors.watch()
+
+    async def watch_mark(self, mark: Mark) -> None:
+        _Guard.of(self._connection, MYSQL).mark = mark
 
 
 class _Guard(WrappingGuard):

@@ -27,6 +27,11 @@ class Dialect(Protocol):
     now_ms: str
     """An expression for the database's time, as Onceward's tables have it."""
 
+    identity: str
+    """A query for a value that tells this database from any other."""
+
+    ddl_commits: bool
+
     begin_own: str
     commit_own: str | None
     """Around each statement on the library's own connections."""

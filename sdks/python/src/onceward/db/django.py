@@ -12,7 +12,7 @@ from django.utils.connection import ConnectionProxy
 from . import dialects
 from .dialect import Dialect, Row, Statement
 from .driver import Driver
-from .guards import WrappingGuard, already_open, first_row, undone
+from .guards import Mark, WrappingGuard, already_open, first_row, undone
 
 
 def adapt(db: Any) -> Driver | None:
@@ -51,6 +51,9 @@ class _Django(Driver):
     async def guard_commit(self) -> None:
         _Guard.of(self._connection, self.dialect).errors.watch()
         self._connection.on_commit(_Write())
+
+    async def watch_mark(self, mark: Mark) -> None:
+        _Guard.of(self._connection, self.dialect).mark = mark
 
     def after_commit(self, callback: Callable[[], None]) -> None:
         self._connection.on_commit(callback)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ..errors import TransactionError
 from .dialect import Dialect, Row, Statement
-from .guards import Unawaited, not_yours, undone
+from .guards import Mark, Unawaited, not_yours, undone
 
 R = TypeVar("R")
 
@@ -42,6 +42,9 @@ class Driver(ABC):
     @abstractmethod
     async def guard_commit(self) -> None:
         """Makes the commit raise if a swallowed error has undone the transaction."""
+
+    async def watch_mark(self, mark: Mark) -> None:  # noqa: B027
+        """For MySQL's drivers: looks for the mark if this transaction is rolled back."""
 
     def refusing_commits(self) -> AbstractContextManager[object]:
         """For a driver whose `begin` would let the application commit in its block."""

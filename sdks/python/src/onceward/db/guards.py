@@ -1,10 +1,11 @@
 """Makes a commit raise where the database or the driver would lose a write without a word."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 from ..errors import TransactionError
-from .dialect import Dialect, Row
+from .dialect import Dialect, Row, Statement
 
 R = TypeVar("R")
 
@@ -57,11 +58,29 @@ class Errors:
             raise undone() from (seen[-1] if seen else None)
 
 
+class Mark:
+    """An event's mark, which outlives a rollback on MySQL if DDL has committed it."""
+
+    def __init__(self, confirm: Statement) -> None:
+        self.has_survived = False
+        self._confirm = confirm
+
+    def look(self, connection: Any) -> None:
+        """After a rollback. Only the connection that made the mark can tell it from a rival's."""
+        with contextlib.suppress(Exception):
+            try:
+                first_row(connection, *self._confirm)
+                self.has_survived = True
+            finally:
+                first_row(connection, "ROLLBACK")
+
+
 class WrappingGuard:
     """For a connection that has no hook before its commit: wraps that one object's methods."""
 
     def __init__(self, connection: Any, dialect: Dialect) -> None:
         self.errors = Errors()
+        self.mark: Mark | None = None
         self._connection = connection
         self._dialect = dialect
         self._commit, self._rollback = connection.commit, connection.rollback
@@ -79,13 +98,20 @@ class WrappingGuard:
             self.errors.check(self._dialect, lambda sql: first_row(self._connection, sql))
         except TransactionError:
             # The caller may not, as this is none of its driver's errors.
-            self._rollback()
+            self._undo()
             raise
         self._commit()
+        self.mark = None
 
     def rollback(self) -> None:
+        self._undo()
+
+    def _undo(self) -> None:
         self.errors.forget()
         self._rollback()
+        mark, self.mark = self.mark, None
+        if mark:
+            mark.look(self._connection)
 
 
 def first_row(connection: Any, sql: str, parameters: Any = ()) -> Row:

@@ -40,6 +40,8 @@ _OUTAGES = {1040, 1203, 1045, 1049, 1053, 1021, 1114, 1290, 1836, 1317, 1927, 19
 class MySql:
     schema_version = 1
     now_ms = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000"
+    identity = "SELECT CRC32(CONCAT_WS(' ', DATABASE(), @@hostname, @@port))"
+    ddl_commits = True
     # Under autocommit each procedure makes its own transaction. This only tries the connection.
     begin_own = "DO 0"
     commit_own: str | None = None

@@ -27,6 +27,11 @@ _CONNECTION_ERRORS = ("OperationalError", "InterfaceError")
 class Postgres:
     schema_version = 2
     now_ms = "onceward.now_ms()"
+    identity = (
+        "SELECT concat(current_database(), ' ',"
+        " CAST(extract(epoch FROM pg_postmaster_start_time()) * 1000 AS bigint))"
+    )
+    ddl_commits = False
     # A transaction, since under autocommit a statement could commit after we have given up.
     begin_own = (
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '5s';"

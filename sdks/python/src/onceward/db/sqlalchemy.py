@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session, scoped_session
 from . import dialects
 from .dialect import Dialect, Row, Statement
 from .driver import Driver, entered, run_now
-from .guards import Errors, Unawaited, already_open, not_yours
+from .guards import Errors, Mark, Unawaited, already_open, not_yours
 
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
@@ -90,6 +90,9 @@ class _Sync(Driver):
                 _end_aloud(block)
                 block = block.parent
 
+    async def watch_mark(self, mark: Mark) -> None:
+        _Guard.of(self._connection()).mark = mark
+
     @contextlib.contextmanager
     def refusing_commits(self) -> Iterator[None]:
         guard = _Guard.of(self._connection())
@@ -154,6 +157,9 @@ class _Async(Driver):
     async def guard_commit(self) -> None:
         await self._run(self._inner.guard_commit())
 
+    async def watch_mark(self, mark: Mark) -> None:
+        await self._run(self._inner.watch_mark(mark))
+
     def refusing_commits(self) -> AbstractContextManager[object]:
         return self._inner.refusing_commits()
 
@@ -185,9 +191,10 @@ class _Guard:
 
     def __init__(self, connection: Connection) -> None:
         self.errors = Errors()
+        self.mark: Mark | None = None
         self.reservations = 0
         event.listen(connection, "commit", self._check)
-        event.listen(connection, "rollback", lambda _: self.errors.forget())
+        event.listen(connection, "rollback", self._before_rollback)
 
     @classmethod
     def of(cls, connection: Connection) -> "_Guard":
@@ -204,10 +211,20 @@ class _Guard:
             self.errors.check(dialect, lambda sql: connection.exec_driver_sql(sql).one())
         except BaseException:
             # After a failed commit, SQLAlchemy takes the transaction for ended, and sends nothing.
-            self.errors.forget()
+            self._before_rollback(connection)
             with contextlib.suppress(Exception):
                 connection.connection.rollback()
             raise
+        self.mark = None
+
+    def _before_rollback(self, connection: Connection) -> None:
+        """No event follows a rollback, and by then a session has given its connection back."""
+        self.errors.forget()
+        mark, self.mark = self.mark, None
+        if mark and not connection.invalidated:
+            with contextlib.suppress(Exception):
+                connection.connection.rollback()
+                mark.look(connection.connection)
 
 
 # SQLAlchemy offers this event only for a whole engine.

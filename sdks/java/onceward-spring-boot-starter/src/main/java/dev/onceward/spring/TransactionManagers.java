@@ -82,7 +82,7 @@ public final class TransactionManagers implements SmartInitializingSingleton {
                 && own.get().stream().anyMatch(TransactionManagers::hasTransaction);
     }
 
-    Optional<Connection> connection() {
+    public Optional<Connection> connection() {
         return isOpen() && getResource(dataSource) instanceof ConnectionHolder holder
                 ? Optional.of(holder.getConnection())
                 : Optional.empty();

@@ -4,6 +4,7 @@ import dev.onceward.FailedEvent;
 import dev.onceward.Inbox;
 import dev.onceward.spring.TransactionManagers;
 import dev.onceward.sql.Contention;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -60,7 +61,7 @@ final class EventTransactions implements SmartInitializingSingleton {
                 return Optional.empty();
             }
             counter.count(method.consumer(), failure.kind() == Failure.Kind.OUTAGE ? "unavailable" : "failed");
-        } while (Failure.isContention(failure.cause()) && contention.mayTryAgain());
+        } while (!failure.isPartial() && Failure.isContention(failure.cause()) && contention.mayTryAgain());
         return Optional.of(failure);
     }
 
@@ -69,13 +70,19 @@ final class EventTransactions implements SmartInitializingSingleton {
         OnceMethod method = failure.method();
         FailedEvent.State state =
                 failure.kind() == Failure.Kind.REFUSED ? FailedEvent.State.REFUSED : FailedEvent.State.REJECTED;
-        FailedEvent event =
-                new FailedEvent(method.consumer(), failure.eventId(), state, failure.reason(), headers, body);
+        String id = failure.eventId();
+        Map<String, String> kept = new HashMap<>(headers);
+        if (failure.isPartial()) {
+            // No record is kept under a marked id. The header tells apart events that have the same body.
+            kept.putIfAbsent("message-id", id);
+            id = null;
+        }
+        FailedEvent event = new FailedEvent(method.consumer(), id, state, failure.reason(), kept, body);
         if (store(method, event)) {
             String result = state.name().toLowerCase(Locale.ROOT);
             counter.count(method.consumer(), result);
             LOG.warn(
-                    "%s set the event %s aside as %s".formatted(method.consumer(), event.eventId(), result),
+                    "%s set the event %s aside as %s".formatted(method.consumer(), failure.eventId(), result),
                     failure.loggable());
         }
     }
@@ -104,10 +111,13 @@ final class EventTransactions implements SmartInitializingSingleton {
         PlatformTransactionManager manager = managerOf(method);
         TransactionStatus transaction = null;
         boolean isNew = false;
+        MarkWatch mark = null;
         try {
             transaction = manager.getTransaction(method.transaction());
             isNew = inbox.receive(method.consumer(), id, method.keepFor());
             if (isNew) {
+                mark = new MarkWatch(managers.connection().orElseThrow(), method.consumer(), id);
+                TransactionSynchronizationManager.registerSynchronization(mark);
                 invocation.invocableClone().proceed();
                 confirmLast(method, id);
             }
@@ -118,6 +128,11 @@ final class EventTransactions implements SmartInitializingSingleton {
             // The event is not to blame if its method never ran, or if the connection has gone.
             boolean mayBeItsFault =
                     (rollBack(manager, transaction, thrown) || Failure.isUnsupportedSql(thrown)) && isNew;
+            if (mark != null && mark.hasSurvived()) {
+                PartialCommitException partial = new PartialCommitException(method.consumer(), id, thrown);
+                LOG.error(partial.getMessage());
+                return new Failure(Failure.Kind.REJECTED, method, id, partial);
+            }
             return mayBeItsFault
                     ? Failure.of(method, id, thrown)
                     : new Failure(Failure.Kind.OUTAGE, method, id, thrown);

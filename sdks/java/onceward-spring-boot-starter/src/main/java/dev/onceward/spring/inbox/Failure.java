@@ -1,11 +1,13 @@
 package dev.onceward.spring.inbox;
 
 import dev.onceward.ConflictException;
+import dev.onceward.OncewardException;
 import dev.onceward.RefusedException;
 import dev.onceward.sql.SqlErrors;
 import java.sql.SQLException;
 import java.util.Objects;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.transaction.CannotCreateTransactionException;
 
@@ -57,7 +59,19 @@ record Failure(Kind kind, OnceMethod method, String eventId, Throwable cause) {
         return causes(thrown).anyMatch(it -> it instanceof SQLException sql && SqlErrors.isContention(sql));
     }
 
+    boolean isPartial() {
+        return cause instanceof PartialCommitException;
+    }
+
+    /** The text that is stored. It has only Onceward's own messages, since others quote URLs and SQL parameters. */
     String reason() {
+        return causes(cause)
+                .map(it -> hasOwnMessage(it) ? it.toString() : it.getClass().getName())
+                .collect(Collectors.joining(", caused by "));
+    }
+
+    /** For the log only. */
+    String summary() {
         Throwable root = causes(cause).reduce((outer, inner) -> inner).orElseThrow();
         return root == cause ? describe(cause) : describe(cause) + "\nCaused by: " + describe(root);
     }
@@ -67,9 +81,15 @@ record Failure(Kind kind, OnceMethod method, String eventId, Throwable cause) {
         if (causes(cause).noneMatch(it -> QUOTED_HEADERS.matcher(it.toString()).find())) {
             return cause;
         }
-        Throwable standIn = new Throwable(reason());
+        Throwable standIn = new Throwable(summary());
         standIn.setStackTrace(cause.getStackTrace());
         return standIn;
+    }
+
+    /** One that wraps the database's error repeats its message. */
+    private static boolean hasOwnMessage(Throwable thrown) {
+        return thrown instanceof PartialCommitException
+                || thrown instanceof OncewardException && thrown.getCause() == null;
     }
 
     private static String describe(Throwable thrown) {

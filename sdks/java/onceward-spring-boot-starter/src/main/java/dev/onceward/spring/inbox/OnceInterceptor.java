@@ -90,7 +90,7 @@ final class OnceInterceptor implements ApplicationListener<ContextClosedEvent> {
         if (!HAS_KAFKA || KafkaUtils.getConsumerGroupId() == null) {
             return false;
         }
-        LOG.warn(failure.method().consumer() + " waits for the database: " + failure.reason());
+        LOG.warn(failure.method().consumer() + " waits for the database: " + failure.summary());
         try {
             if (!closing.await(backoff.toMillis(), TimeUnit.MILLISECONDS)) {
                 return true;

@@ -429,9 +429,11 @@ class KafkaTest extends ShopTest {
             assertThat(db.rows("SELECT reason FROM onceward.events_set_aside"))
                     .singleElement()
                     .asString()
-                    .contains("Cannot convert")
+                    .contains("MessageConversionException")
                     .doesNotContain("hush");
-            assertThat(log.getAll()).contains("aside as rejected").doesNotContain("hush");
+            assertThat(log.getAll())
+                    .contains("aside as rejected", "Cannot convert")
+                    .doesNotContain("hush");
         });
     }
 

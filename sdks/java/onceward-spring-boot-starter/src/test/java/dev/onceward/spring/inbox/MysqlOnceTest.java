@@ -174,6 +174,38 @@ class MysqlOnceTest {
                 }));
     }
 
+    @Test
+    void aFailureAfterDdlIsKeptForAnOperator() {
+        db.execute("CREATE TABLE scratch (id int)");
+        for (ApplicationContextRunner runner : List.of(app(), jpaApp())) {
+            runner.run(app -> {
+                JdbcTemplate jdbc = app.getBean(JdbcTemplate.class);
+                Work error = () -> jdbc.execute("SIGNAL SQLSTATE '45000'");
+                Work atCommit = () -> OnceTest.beforeCommit(error);
+                for (Work failure : List.<Work>of(() -> loseDeadlock(app), error, atCommit)) {
+                    newEvent();
+                    assertThatThrownBy(() -> deliver(app, () -> {
+                                jdbc.execute("TRUNCATE scratch");
+                                ShopTest.settle(app, paid);
+                                failure.run();
+                            }))
+                            .hasMessageContaining("partly committed");
+                    deliver(app, () -> {});
+                    assertThat(settled()).isOne();
+                    String kept = "onceward.events_set_aside WHERE state = 'rejected' AND reason LIKE ?";
+                    assertThat(db.count(kept, "%" + paid.eventId() + "%TRUNCATE%"))
+                            .isOne();
+                }
+                newEvent();
+                deliver(app, () -> {
+                    jdbc.execute("TRUNCATE scratch");
+                    ShopTest.settle(app, paid);
+                });
+                assertThat(settled()).isEqualTo(2);
+            });
+        }
+    }
+
     private ApplicationContextRunner app() {
         return ShopTest.appOn(db).withBean(Settlements.class);
     }

@@ -197,6 +197,31 @@ class OnceTest extends ShopTest {
     }
 
     @Test
+    void aReasonHasOnlyOncewardsOwnMessages() {
+        app().run(app -> {
+            Work wrapped = () -> {
+                throw new IllegalStateException("s3cret", new IOException("https://kim:s3cret@pay"));
+            };
+            // The database's complaint quotes the row, and Onceward's exception repeats it.
+            db.execute("ALTER TABLE onceward.effect_keys ADD CHECK (event_id <> 's3cret')");
+            Work quoted = () -> app.getBean(Effects.class).enqueue("s3cret", new GivePoint(1));
+            Work refused = () -> app.getBean(Ledger.class).post("overdraw", "e-2", "broke", -100);
+            List<Work> failures = List.of(wrapped, quoted, refused);
+            for (Work work : failures) {
+                Paid paid = new Paid("e-" + failures.indexOf(work), 1);
+                assertThatThrownBy(() -> app.getBean(Settlements.class).on(paid, work))
+                        .hasMessageContaining(work == refused ? "broke" : "s3cret");
+            }
+            assertThat(db.rows("SELECT reason FROM onceward.events_set_aside ORDER BY id"))
+                    .satisfiesExactly(
+                            it -> assertThat(it)
+                                    .isEqualTo("java.lang.IllegalStateException, caused by java.io.IOException"),
+                            it -> assertThat(it).contains("PSQLException").doesNotContain("s3cret"),
+                            it -> assertThat(it).contains("RefusedException: ", "broke"));
+        });
+    }
+
+    @Test
     void transactionalJoinsAndGivesItsIsolation() {
         app().run(app -> {
             app.getBean(Settlements.class)
@@ -252,7 +277,7 @@ class OnceTest extends ShopTest {
                         .hasMessageContaining("its caller has one open")));
     }
 
-    private static void beforeCommit(Work work) {
+    static void beforeCommit(Work work) {
         TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
             @Override
             public void beforeCommit(boolean readOnly) {

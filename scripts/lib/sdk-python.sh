@@ -13,14 +13,11 @@ build_python_app() {
   app=(env "PYTHONPATH=$PYTHON_SDK/src" "$PYTHON_SDK_VENV/bin/python" "$PYTHON_SDK/conformance/app.py")
 }
 
-lint_python_sdk() {
-  local linters=$TOOLS_DIR/lint ruff_options=(--config scripts/lint-config/ruff.toml --no-cache)
+# check_python_sdk_types MYPY
+check_python_sdk_types() {
   install_python_sdk
-  install_venv "$linters" scripts/lint-config/requirements.txt
-  "$linters/bin/ruff" check "${ruff_options[@]}" "$PYTHON_SDK"
-  "$linters/bin/ruff" format --check "${ruff_options[@]}" "$PYTHON_SDK"
   # typed_usage.py holds what a user's type checker must accept, and what it must reject.
-  MYPYPATH=$PYTHON_SDK/src:tools/bench/peers/python "$linters/bin/mypy" --strict --explicit-package-bases \
+  MYPYPATH=$PYTHON_SDK/src:tools/bench/peers/python "$1" --strict --explicit-package-bases \
     --python-executable "$PYTHON_SDK_VENV/bin/python" --cache-dir "$TOOLS_DIR/mypy-cache/python-sdk" \
     "$PYTHON_SDK"/{src/onceward,conformance/app.py,hatch_build.py,tests/typed_usage.py} tools/bench/peers/python/*.py
 }

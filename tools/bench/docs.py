@@ -19,7 +19,6 @@ TABLES = {
     "strain": STRAIN,
     "spring": ["spring"],
     "libraries": LIBRARIES,
-    "mysql": ["mysql-keys", "mysql-events", "mysql-effects"],
     "publishing": ["publish-kafka"],
 }
 CPU_TRIALS = (

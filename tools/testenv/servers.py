@@ -93,8 +93,10 @@ def start_mysql(env: Environment) -> None:
     """One for all tests, with TLS, and a spare one whose global settings a test may change."""
     env.preparations["mysql"].result()
     shutil.copytree(env.folder / "mysql", env.folder / "mysql-spare")
-    launch_mysql(env, "mysql", "mysql", max_connections=600, **mysql.tls_settings(env.tls))
-    launch_mysql(env, "mysql-spare", "mysql", performance_schema="OFF")
+    # These halve the cost of installing the schema, as every test does. Commits are still synced.
+    cheap = {"performance_schema": "OFF", "innodb_log_writer_threads": "OFF"}
+    launch_mysql(env, "mysql", "mysql", max_connections=600, **cheap, **mysql.tls_settings(env.tls))
+    launch_mysql(env, "mysql-spare", "mysql", **cheap)
 
 
 def start_mariadb(env: Environment) -> None:
@@ -106,7 +108,7 @@ def launch_mysql(
     env: Environment, name: str, flavour: mysql.Flavour, **settings: str | int
 ) -> None:
     port = free_port()
-    spec = mysql.spec(env.folder / name, port, flavour, **settings)
+    spec = mysql.spec(env.folder / name, port, flavour, innodb_file_per_table="OFF", **settings)
     # The data is deleted next, and a clean shutdown takes seconds.
     env.launch(name, replace(spec, stop_signal=signal.SIGKILL))
     variable = f"ONCEWARD_TEST_{name.upper().replace('-', '_')}"

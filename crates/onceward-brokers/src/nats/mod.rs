@@ -211,10 +211,15 @@ async fn work(source: &PullConsumer, consumer: &ConfiguredConsumer, unacked: &Un
         .max(Duration::from_millis(10));
     // The channel is bounded in practice, because each message holds a permit.
     let (fetched, mut waiting) = mpsc::unbounded_channel();
-    let handling = stream::poll_fn(|cx| waiting.poll_recv(cx))
-        .ready_chunks(batch_limit(consumer))
-        .map(Ok)
-        .try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |batch| {
+    // In one call, since tokio would cut a series of calls short, and so halve the batches.
+    let batches = stream::poll_fn(|cx| {
+        let mut batch = Vec::new();
+        waiting
+            .poll_recv_many(cx, &mut batch, batch_limit(consumer))
+            .map(|count| (count > 0).then_some(batch))
+    });
+    let handling =
+        batches.map(Ok).try_for_each_concurrent(consumer.config().concurrency.unwrap_or(1), |batch| {
             finish(consumer, unacked, batch)
         });
     // The ack wait of queued messages is extended too, or they would be redelivered while they wait.

@@ -297,8 +297,8 @@ async def test_once_turns_autocommit_off_and_keeps_the_commit_to_itself(driver, 
 
 
 def assert_partly_committed(database, id):
-    kept = "SELECT state, deliveries FROM {events_set_aside} WHERE reason LIKE %s"
-    assert (database.writes(id), database.query(kept, f"%{id}%TRUNCATE%")) == (1, [("rejected", 1)])
+    kept = "SELECT state, deliveries FROM {events_set_aside} WHERE event_id = %s AND reason LIKE %s"
+    assert (database.writes(id), database.query(kept, id, "%TRUNCATE%")) == (1, [("rejected", 1)])
 
 
 @only([each for each in drivers.ALL if each[0] != "postgres"])
@@ -319,6 +319,21 @@ async def test_once_tells_of_an_event_that_ddl_has_partly_committed(driver, ow, 
         with pytest.raises(TransactionError, match="partly committed"):
             await drivers.done(settle(db, id))
         assert not await drivers.done(settle(db, id))
+    assert_partly_committed(driver.database, id)
+
+
+@only([each for each in drivers.ALL if each[0] != "postgres"])
+async def test_an_event_is_set_aside_though_its_connection_dies_after_ddl(driver, ow, id):
+    @ow.once("settlement", id=str)
+    @driver.handler
+    async def settle(db, event):
+        await driver.write(db, id)
+        await driver.execute(db, f"CREATE TABLE scratch_{id} (id int)")
+        await driver.execute(db, "KILL CONNECTION_ID()")
+
+    with pytest.raises(Exception, match=r"(?i)killed|interrupted|lost|gone|closed|not connected"):
+        async with driver.connect() as db:
+            await drivers.done(settle(db, id))
     assert_partly_committed(driver.database, id)
 
 

@@ -48,7 +48,10 @@ export class Inbox<Tx extends object> {
       onlyKnown("receive", options, ["keepFor"]);
       const event: [string, string] = [idText("consumer", consumer), idText("event id", eventId)];
       const isNew = isTrue(await session.call("receive", event, { keep_for: keptFor(options) }));
-      if (isNew) session.owned?.received.push(event);
+      if (isNew && session.owned) {
+        session.owned.received.push(event);
+        if (this.database.dialect.ddlCommits) await session.call("watch", event);
+      }
       return isNew;
     });
   }
@@ -88,8 +91,7 @@ export class Inbox<Tx extends object> {
       if (error instanceof PartialCommitError) {
         this.logger.error(error.message);
         this.count(consumer, "failed");
-        // No record is kept under a marked id. The header tells apart events that have the same body.
-        await this.keep({ ...delivery, id: null, headers: { "message-id": id, ...delivery.headers } }, error, plan);
+        await this.keep({ ...delivery, id }, error, plan);
         throw error;
       }
       // The event is not to blame if its work never ran.
@@ -103,8 +105,8 @@ export class Inbox<Tx extends object> {
   }
 
   private async keep(event: Omit<FailedEvent, "state" | "reason">, error: unknown, plan: Plan<boolean>): Promise<void> {
-    const isRefused = event.id !== null && causesOf(error).some((cause) => cause instanceof RefusedError);
-    const state = isRefused ? "refused" : "rejected";
+    const isRefused = causesOf(error).some((cause) => cause instanceof RefusedError);
+    const state = isRefused && !(error instanceof PartialCommitError) ? "refused" : "rejected";
     const name = `The event ${String(event.id)} of ${event.consumer}`;
     try {
       // Other errors' messages often hold secrets.

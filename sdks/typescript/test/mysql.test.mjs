@@ -116,12 +116,25 @@ function testsOf(driver) {
       assert.deepEqual([await ow.once(event, work), await database.writes(event.id)], [false, 1]);
       const kept = await database.query(
         `SELECT state, deliveries FROM onceward.events_set_aside
-          WHERE reason LIKE '%${event.id}%TRUNCATE%' AND reason NOT LIKE '%s3cret%'`,
+          WHERE event_id = '${event.id}' AND reason LIKE '%${event.id}%TRUNCATE%' AND reason NOT LIKE '%s3cret%'`,
       );
       assert.deepEqual(kept, [{ state: "rejected", deliveries: 1 }]);
       await assertAutocommits();
     });
   }
+
+  test("an event is set aside as soon as DDL commits it, in case the process dies", async () => {
+    const event = { consumer: "shop", id: newId(), body: "" };
+    const kept = () => database.query(`SELECT state FROM onceward.events_set_aside WHERE event_id = '${event.id}'`);
+    const seen = [];
+    const work = async (tx) => {
+      seen.push(await kept());
+      await run(tx, `CREATE TABLE scratch_${event.id} (id int)`);
+      seen.push(await kept());
+    };
+    await assert.rejects(ow.once(event, work), /partly committed/);
+    assert.deepEqual(seen, [[], [{ state: "rejected" }]]);
+  });
 
   test("of three racers whose first rolls back, one runs and neither fails", async (t) => {
     const racers = newApp(database.url, { driver });

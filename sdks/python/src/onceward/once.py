@@ -103,15 +103,17 @@ class _Delivery:
     async def _attempt(self, work: Callable[[], Coroutine[Any, Any, None]]) -> bool:
         self._has_run = False
         db, consumer = self._db, self._once.consumer
+        event: dict[str, object] = {"consumer": consumer, "event_id": self._id}
         mark = None
         try:
-            async with db.own():
+            async with db.own() as last:
                 if await inbox.receive(db, consumer, self._id, self._once.keep_for):
-                    self._has_run = True
                     if db.dialect.ddl_commits:
-                        event: dict[str, object] = {"consumer": consumer, "event_id": self._id}
                         mark = Mark(db.dialect.call("confirm", event))
                         await db.watch_mark(mark)
+                        await db.fetch(db.dialect.call("watch", event))
+                        last.append(db.dialect.call("unwatch", event))
+                    self._has_run = True
                     await work()
         except BaseException as error:
             if mark and mark.has_survived:
@@ -130,18 +132,14 @@ class _Delivery:
     async def _set_aside(self, error: Exception) -> None:
         """If this fails, its exception replaces the first, which a caller might take as final."""
         refused = self._id is not None and isinstance(error, RefusedError)
-        event_id, headers = self._id, {}
-        if isinstance(error, PartialCommitError):
-            # No record is kept under a marked id. The header tells apart events with the same body.
-            event_id, headers = None, {"message-id": str(self._id)}
         async with self._db.begin():
             is_kept = await inbox.set_aside(
                 self._db,
                 self._once.consumer,
-                event_id,
+                self._id,
                 reason=describe(error),
                 body=_body(self._event),
-                headers=headers,
+                headers={},
                 refused=refused,
                 keep_for=self._once.keep_for,
             )

@@ -97,20 +97,32 @@ export class Database<Tx extends object> {
         const [forgotten] = owned.calls.find(([, result]) => !result.isAwaited || !result.isSettled) ?? [];
         if (forgotten !== undefined) throw notAwaited(forgotten);
         await plan.last?.(query, value);
-        for (const event of owned.received) await this.dialect.call(query, "confirm", event);
+        for (const event of owned.received) {
+          await this.dialect.call(query, "confirm", event);
+          if (this.dialect.ddlCommits) await this.dialect.call(query, "unwatch", event);
+        }
         plan.onStage?.("committing");
       };
       try {
         await this.dialect.guard(query, guarded);
       } catch (error) {
         for (const event of owned.received) {
-          if (await this.dialect.hasMarkSurvived?.(query, event)) throw new PartialCommitError(...event, error);
+          if (await this.hasMarkSurvived(query, event)) throw new PartialCommitError(...event, error);
         }
         throw error;
       }
     }, plan);
     if (owned.hasEnqueued) this.onEnqueued();
     return value;
+  }
+
+  /** Ask on the same connection, after the rollback: `confirm` fails for a mark that another connection made. */
+  private async hasMarkSurvived(query: Query, event: [string, string]): Promise<boolean> {
+    if (!this.dialect.ddlCommits) return false;
+    return this.dialect.call(query, "confirm", event).then(
+      () => true,
+      () => false,
+    );
   }
 
   isOutage(error: unknown): boolean {

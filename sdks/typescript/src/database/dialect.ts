@@ -49,8 +49,8 @@ export interface Dialect {
 
   /** For a database whose drivers cannot tell. */
   readonly isInTransaction?: (query: Query) => Promise<boolean>;
-  /** For a database in which DDL commits. Ask it on the same connection, after `guard` has thrown. */
-  readonly hasMarkSurvived?: (query: Query, event: [consumer: string, eventId: string]) => Promise<boolean>;
+  /** Whether DDL commits the transaction that it runs in. */
+  readonly ddlCommits?: boolean;
   /** Runs the work of a transaction that has just begun, and throws unless all of it can commit. It may commit it. */
   guard(query: Query, work: () => Promise<void>): Promise<void>;
   /** Whether one of an error's codes says that the transaction lost a race, and may be run again at once. */

@@ -17,6 +17,7 @@ const OUTAGES = `1040 1203 1045 1049 1053 1927 4031 PROTOCOL_CONNECTION_LOST 08S
 export const mysql: Dialect = {
   schemaVersion: 1,
   prefix: "onceward_",
+  ddlCommits: true,
   nowMs: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000",
 
   connect: (url, poolSize) => new MysqlPool(url, poolSize),
@@ -36,13 +37,6 @@ export const mysql: Dialect = {
 
   // A deadlock ends the whole transaction, and no driver notices. Each later statement would then commit by itself.
   isInTransaction: async (query) => isTrue(onlyValue(await call(query, "in_transaction"))),
-
-  // This succeeds only for a mark that this connection made, and so not for a rival's.
-  hasMarkSurvived: (query, event) =>
-    call(query, "confirm", event).then(
-      () => true,
-      () => false,
-    ),
 
   async guard(query, work) {
     await call(query, "guard");

@@ -39,7 +39,7 @@ mod with_row_locks {
             #[ignore = "needs MySQL"] mysql = Some("ONCEWARD_TEST_MYSQL");
             #[ignore = "needs MariaDB"] mariadb = Some("ONCEWARD_TEST_MARIADB");
         ]
-        [a_locked_row_delays_no_work_on_the_others]
+        [a_locked_row_delays_no_work_on_the_others, a_backlog_is_sent_beside_an_enqueue_that_has_not_committed]
     }
 }
 
@@ -137,6 +137,22 @@ async fn a_locked_row_delays_no_work_on_the_others(nodes: Nodes) {
     });
     cancelling.await;
     assert_eq!(listed(&nodes, Some(Pending), false).await, ["12"]);
+}
+
+/// A search for a range of ids could wait for the row after its end.
+async fn a_backlog_is_sent_beside_an_enqueue_that_has_not_committed(nodes: Nodes) {
+    enqueue(&nodes, (0..12).map(|n| sms(&n.to_string()))).await;
+    let mut application = nodes.dbs[1].session(Purpose::Write).await.unwrap();
+    assert_eq!(application.enqueue_one(&sms("12").checked().unwrap()).await.unwrap(), Created);
+
+    assert_eq!(nodes.write_pooled(async |db| claim(db, 20).await).await.len(), 12);
+    let ids = Vec::from_iter(1..=12);
+    let claimed = nodes.write(async |db| db.lock_effects(EffectSelection::Ids(ids)).await).await;
+    let reporting = nodes.write_pooled(async |db| {
+        let claimed = claimed.iter().map(|effect| (effect.identity.id, (&effect.identity, &effect.progress)));
+        db.lock_effects(EffectSelection::Applied(BTreeMap::from_iter(claimed))).await
+    });
+    assert_eq!(reporting.await.len(), 12);
 }
 
 async fn a_claim_resumes_after_a_place_among_effects_that_are_due_together(nodes: Nodes) {

@@ -89,7 +89,7 @@ async fn run_in_parts(
     Ok(rows)
 }
 
-/// Runs a batch statement of one step that changes every row that it finds, and returns how many that was.
+/// Runs a batch statement of one step that changes every row that it finds. Returns how many rows it affected.
 pub(super) async fn count_changes(
     db: &mut MySqlConnection,
     statement: &Statement,

@@ -21,7 +21,7 @@ statements!("operations.sql": SERVER_SETTINGS);
 
 pub(in crate::store) const NAME: &str = "MySql";
 pub(in crate::store) const MIGRATIONS: &[&str] =
-    &[migration!("0001": "begin", "tables", "views", "calls", "inbox", "outbox", "lots",
+    &[migration!("0001": "begin", "tables", "views", "calls", "guards", "inbox", "outbox", "lots",
     "entries", "ledger", "request_rules", "requests", "sweep", "access", "end")];
 
 /// sqlx ignores other parameters, so a misspelt `ssl-mode` would connect unprotected.

@@ -23,7 +23,7 @@ pub(super) async fn post_plain(
         return Ok(None);
     }
     let mut balances = open_balances_with(db, &OPEN_WHOLE_BALANCES, &names).await?;
-    if balances.values().any(|open| open.has_lots || open.decimals > 0) {
+    if balances.values().any(|open| open.has_lots) {
         return Ok(None);
     }
     let Some(stored) = earlier_posts(db, &entries).await? else { return Ok(None) };

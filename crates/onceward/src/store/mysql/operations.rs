@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlx::MySqlConnection;
 
+use super::connection::count_changes;
 use super::{keys, ledger};
 use crate::error::Result;
 use crate::model::ledger::Posted;
@@ -19,7 +20,7 @@ use crate::store::sql::counters;
 use crate::store::sql::events::mark_row;
 use crate::store::sql::statement::statements;
 
-statements!("operations.sql": REQUIRE_TRANSACTION, RECEIVE, RECEIVE_AGAIN);
+statements!("operations.sql": REQUIRE_TRANSACTION, RECEIVE, NEW_MARKS, RECEIVE_AGAIN);
 
 #[async_trait]
 impl Operations for MySqlConnection {
@@ -45,8 +46,15 @@ impl Operations for MySqlConnection {
         let firsts = BTreeMap::from_iter(
             marks.iter().rev().map(|mark| (mark.event_id, mark_row(consumer, window, mark))),
         );
+        let cells = Vec::from_iter(firsts.values().copied().flatten());
+        if marks.is_empty()
+            || count_changes(self, &RECEIVE, &cells).await? == marks.len() as u64
+                && firsts.len() == marks.len()
+        {
+            return Ok(vec![true; marks.len()]);
+        }
         let (mut new, mut expired) = (HashSet::new(), Vec::new());
-        for row in self.sql().batch(&RECEIVE, firsts.values().copied()).await? {
+        for row in self.sql().batch(&NEW_MARKS, firsts.values().copied()).await? {
             let event_id: String = row.get("event_id")?;
             if row.get::<i64>("deliveries")? == 0 {
                 expired.push(firsts[&*event_id]);

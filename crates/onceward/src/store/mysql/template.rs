@@ -17,6 +17,7 @@
 //! Parsing and planning a value costs the server about as much as storing it. So `$ROWS` and `$BY` write a value only
 //! once if every row has it.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use base64::Engine;
@@ -103,7 +104,8 @@ fn placeholder(name: &str, columns: &mut Vec<String>) -> Piece {
 }
 
 fn named(sql: &str, columns: &mut Vec<String>) -> Named {
-    Named { sql: sql.trim().to_owned(), place: place_of(sql.trim_matches([' ', '`']), columns) }
+    let name = sql.split_once('.').map_or(sql, |(_table, name)| name).trim_matches([' ', '`']);
+    Named { sql: sql.trim().to_owned(), place: place_of(name, columns) }
 }
 
 fn place_of(name: &str, columns: &mut Vec<String>) -> usize {
@@ -156,6 +158,7 @@ impl Step {
         sql.push_str(if constant.is_empty() || varying.is_empty() { "" } else { " AND " });
         match varying[..] {
             [] => return sql.push(')'),
+            [only] if let Some(ids) = self.numbers(only.place, cells) => write_runs(sql, &only.sql, &ids),
             [only] => {
                 sql.extend([&only.sql, " IN ("]);
                 self.write_each(sql, cells, ", ", |sql, row| write_value(sql, row[only.place]));
@@ -181,9 +184,31 @@ impl Step {
         }
     }
 
+    /// In order, if the column holds only numbers.
+    fn numbers(&self, column: usize, cells: &[Value<'_>]) -> Option<Vec<i64>> {
+        let number = |row: &[Value<'_>]| if let Value::Int(number) = row[column] { number } else { None };
+        cells.chunks(self.columns.len()).map(number).collect::<Option<BTreeSet<_>>>().map(Vec::from_iter)
+    }
+
     fn is_constant(&self, column: usize, cells: &[Value<'_>]) -> bool {
         cells.chunks(self.columns.len()).all(|row| row[column] == cells[column])
     }
+}
+
+/// A backlog's ids follow each other, and a range takes one search of the index for them all. MariaDB also locks the
+/// row after a range, so each run's last number stays in the list.
+fn write_runs(sql: &mut String, column: &str, numbers: &[i64]) {
+    let mut listed = Vec::new();
+    sql.push('(');
+    for run in numbers.chunk_by(|one, next| one + 1 == *next) {
+        if let [first, .., end, last] = run {
+            let _infallible = write!(sql, "{column} BETWEEN {first} AND {end} OR ");
+            listed.push(last.to_string());
+        } else {
+            listed.extend(run.iter().map(i64::to_string));
+        }
+    }
+    sql.extend([column, " IN (", &listed.join(", "), ")"]);
 }
 
 fn write_equalities(sql: &mut String, columns: &[&Named], row: &[Value<'_>]) {
@@ -239,10 +264,19 @@ mod tests {
         let render =
             |cells: &[i64]| steps[0].render(&[], &Vec::from_iter(cells.iter().map(|n| Value::from(*n))));
         assert_eq!(render(&[1, 2, 3]), "SET c = 3 WHERE (a = 1 AND `b` = 2)");
-        assert_eq!(render(&[1, 2, 3, 4, 2, 3]), "SET c = 3 WHERE (`b` = 2 AND a IN (1, 4))");
+        assert_eq!(render(&[1, 2, 3, 4, 2, 3]), "SET c = 3 WHERE (`b` = 2 AND (a IN (1, 4)))");
         assert_eq!(
             render(&[1, 2, 3, 4, 5, 6]),
             "SET c = CASE a WHEN 1 THEN 3 WHEN 4 THEN 6 END WHERE ((a = 1 AND `b` = 2 OR a = 4 AND `b` = 5))"
+        );
+    }
+
+    #[test]
+    fn numbers_that_follow_each_other_are_a_range_and_their_last() {
+        let cells = [9_i64, 3, 1, 2, 4, 2, 7, 6, 11, 12, 13].map(Value::from);
+        assert_eq!(
+            parse("$ROWS(q.id)", &["id"])[0].render(&[], &cells),
+            "((q.id BETWEEN 1 AND 3 OR q.id BETWEEN 11 AND 12 OR q.id IN (4, 6, 7, 9, 13)))"
         );
     }
 

@@ -18,6 +18,8 @@ on_both!(
     a_handler_cannot_commit_its_mark_early,
     no_call_commits_alone_after_a_deadlock_in_the_users_transaction,
     confirm_fails_after_a_deadlock_even_if_a_rival_has_the_mark,
+    a_watched_event_is_set_aside_only_if_it_commits_early,
+    closing_a_failures_record_blocks_no_other_event,
     a_lock_timeout_keeps_nothing_of_the_call,
     no_call_blocks_an_unrelated_one,
     an_old_snapshot_hides_nothing,
@@ -125,6 +127,33 @@ async fn confirm_fails_after_a_deadlock_even_if_a_rival_has_the_mark(fresh: Fres
     assert!(app.run(TAKE_SECOND).await.starts_with("1213"));
     assert_eq!(rival.await.unwrap().0.run(&format!("{RECEIVE}; COMMIT")).await, "1");
     assert!(app.run(confirm).await.contains("the event is not marked"));
+}
+
+async fn a_watched_event_is_set_aside_only_if_it_commits_early(fresh: Fresh) {
+    let call = |procedure: &str, id: &str| format!("CALL onceward_{procedure}('shop', '{id}')");
+    let begin = |id| format!("SET autocommit = 0; {}; {}", call("receive", id), call("watch", id));
+    let (mut app, mut operator) = (App::connect(&fresh.url).await, App::connect(&fresh.url).await);
+    let records = "SELECT concat_ws(' ', event_id, state, body) FROM onceward_events_set_aside";
+    let whole = format!("{}; {}; {}; COMMIT", begin("e1"), call("confirm", "e1"), call("unwatch", "e1"));
+    assert_eq!(app.run(&whole).await, "1 1 0 1");
+    assert_eq!(app.run(&format!("{}; ROLLBACK", begin("e2"))).await, "1 1");
+    assert_eq!(operator.run(records).await, "");
+
+    let torn = format!("{}; CREATE TABLE scratch (id INT); {}; COMMIT", begin("e3"), call("confirm", "e3"));
+    assert_eq!(app.run(&torn).await, "1 1 0");
+    drop(app);
+    assert_eq!(operator.run(records).await, "e3 rejected ");
+    let set_aside = |id| format!("CALL onceward_set_aside('shop', '{id}', 'rejected', 'torn', 'paid')");
+    assert_eq!(operator.run(&format!("{}; {}", set_aside("e1"), set_aside("e3"))).await, "0 1");
+    assert_eq!(operator.run(records).await, "e3 rejected paid");
+}
+
+async fn closing_a_failures_record_blocks_no_other_event(fresh: Fresh) {
+    let (mut retry, mut other) = (App::connect(&fresh.url).await, App::connect(&fresh.url).await);
+    assert_eq!(retry.run("CALL onceward_set_aside('shop', 'e1', 'rejected', 'failed', '')").await, "1");
+    assert_eq!(retry.run(&format!("{RECEIVE}; CALL onceward_confirm('shop', 'e1')")).await, "1 1");
+    let watch = "SET innodb_lock_wait_timeout = 1; START TRANSACTION; CALL onceward_watch('shop', 'e2')";
+    assert_eq!(other.run(watch).await, "1");
 }
 
 async fn a_lock_timeout_keeps_nothing_of_the_call(fresh: Fresh) {

@@ -58,16 +58,20 @@ class Driver(ABC):
         """Calls back if the driver tells of commits. Nothing may depend on it."""
 
     @contextlib.asynccontextmanager
-    async def own(self) -> AsyncIterator[None]:
-        """A transaction for the application's code, which commits whole or raises."""
+    async def own(self) -> AsyncIterator[list[Statement]]:
+        """A transaction for the application's code, which commits whole or raises.
+
+        It gives a list for the statements that must run last, and only if the transaction is whole.
+        """
         has_returned = False
+        last: list[Statement] = []
         async with self.begin():
             await self.require_transaction("Onceward's work")
             await self.guard_commit()
             if bracket := self.dialect.bracket:
                 await self.fetch(bracket[0])
             with self.refusing_commits():
-                yield
+                yield last
             has_returned = True
             if not await self.in_transaction():
                 raise not_yours()
@@ -76,6 +80,8 @@ class Driver(ABC):
                     await self.fetch(bracket[1])
                 except Exception as error:
                     raise undone() from error
+            for statement in last:
+                await self.fetch(statement)
         if not has_returned:
             # psycopg's block swallows its Rollback exception.
             raise not_yours()

@@ -55,10 +55,14 @@ SET @onceward_now = IF(@UNSAFE_SETTING IS NULL, @NOW, NULL);
 -- name: RECEIVE
 -- batch: consumer, event_id, rules, writes, window_ms
 -- As `onceward__mark` does. An expired mark gets no deliveries, and then starts again.
+-- Every mark that it meets is changed, and so counts as two rows, however the client counts.
 SET @onceward_now = @NOW;
 INSERT INTO onceward_event_marks (consumer, event_id, rules, writes, accepted_at, accepted_by, expires_at)
 VALUES {($consumer, $event_id, $rules, $writes, @onceward_now, CONNECTION_ID(), @onceward_now + $window_ms)}
-ON DUPLICATE KEY UPDATE deliveries = IF(expires_at <= @onceward_now, 0, deliveries + 1);
+ON DUPLICATE KEY UPDATE deliveries = IF(expires_at <= @onceward_now, 0, deliveries + 1)
+
+-- name: NEW_MARKS
+-- batch: consumer, event_id, rules, writes, window_ms
 SELECT event_id, deliveries FROM onceward_event_marks FORCE INDEX (PRIMARY)
 WHERE consumer = $consumer AND event_id IN ({$event_id}) AND deliveries <= 1
 

@@ -8,7 +8,7 @@ SELECT t.type FROM onceward_effect_types AS t JOIN onceward_providers AS p ON p.
 k.`key`, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload
 
 -- fragment: FOUND_EFFECTS
-AS q FORCE INDEX (PRIMARY) STRAIGHT_JOIN onceward_effect_keys AS k FORCE INDEX (by_id) ON k.id = q.id WHERE q.id IN ({$id})
+AS q FORCE INDEX (PRIMARY) STRAIGHT_JOIN onceward_effect_keys AS k FORCE INDEX (by_id) ON k.id = q.id WHERE $ROWS(q.id)
 
 -- fragment: IS_FIRST_IN_ORDER
 (q.ordering_key IS NULL OR (
@@ -70,18 +70,19 @@ SET state = $BY(id, state), generation = $BY(id, generation), attempts = $BY(id,
     doubt_attempt = $BY(id, doubt_attempt), doubt_until = $BY(id, doubt_until), earlier_doubt = $BY(id, earlier_doubt),
     forced = $BY(id, forced), cancel_asked = $BY(id, cancel_asked), key_spent = $BY(id, key_spent),
     last_error = $BY(id, last_error), response = $BY(id, response)
-WHERE id IN ({$id})
+WHERE $ROWS(id)
 
 -- name: DEQUEUE
 -- batch: effect
 DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) AND type IS NOT NULL
 
 -- name: DEQUEUE_HELD
--- batch: effect, holder
+-- batch: id, holder
+-- Tokens are random, so an effect has none of the others'.
 SELECT id FROM onceward_effect_queue FORCE INDEX (PRIMARY)
-WHERE id IN ({$effect}) AND token = CASE id {WHEN $effect THEN $holder |} END AND state = 'sending' FOR UPDATE
+WHERE $ROWS(id) AND token IN ({$holder}) AND state = 'sending' FOR UPDATE
 -- then write
-DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE id IN ({$id}) AND type IS NOT NULL
+DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE $ROWS(id) AND type IS NOT NULL
 
 -- name: CLOSE
 -- batch: id, type, state, generation, attempts, forced, last_error, response

@@ -164,39 +164,3 @@ CREATE PROCEDURE IF NOT EXISTS onceward__digest(p_purpose BLOB, p_first LONGBLOB
         UNHEX(LPAD(HEX(LENGTH(p_second)), 16, '0')), p_second
     ), 256)), 20))//
 
--- For a library that owns a transaction through a driver that sends only prepared statements, as Prisma does. MySQL
--- cannot prepare SAVEPOINT or START TRANSACTION. `guard` is the transaction's first statement: with autocommit off,
--- nothing commits alone after a deadlock.
-CREATE PROCEDURE IF NOT EXISTS onceward_guard()
-BEGIN
-    SET @onceward_autocommit = @@autocommit;
-    SET autocommit = 0;
-    SAVEPOINT onceward_guard;
-    SELECT TRUE AS result;
-END//
-
--- Commits, or fails with 1305 if the transaction was lost; or else rolls back. It then restores autocommit, and begins
--- an empty transaction for the driver to end, so that a late statement of the work cannot commit alone.
-CREATE PROCEDURE IF NOT EXISTS onceward_end_guard(p_commit BOOLEAN)
-BEGIN
-    IF p_commit THEN
-        RELEASE SAVEPOINT onceward_guard;
-        COMMIT AND NO CHAIN NO RELEASE;
-    ELSE
-        ROLLBACK AND NO CHAIN NO RELEASE;
-    END IF;
-    SET autocommit = @onceward_autocommit <> 0;
-    START TRANSACTION;
-    SELECT TRUE AS result;
-END//
-
--- A driver may believe that a transaction is open after a deadlock has ended it.
-CREATE PROCEDURE IF NOT EXISTS onceward_in_transaction()
-BEGIN
-    DECLARE EXIT HANDLER FOR 1305 SELECT FALSE AS result;
-    IF @@autocommit THEN
-        SAVEPOINT onceward_call;
-        RELEASE SAVEPOINT onceward_call;
-    END IF;
-    SELECT TRUE AS result;
-END//

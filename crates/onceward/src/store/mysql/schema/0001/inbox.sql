@@ -49,7 +49,13 @@ CREATE PROCEDURE IF NOT EXISTS onceward_receive(p_consumer BLOB, p_event_id BLOB
 -- earlier failure.
 CREATE PROCEDURE IF NOT EXISTS onceward_confirm(p_consumer BLOB, p_event_id BLOB)
 BEGIN
-    DECLARE v_marks, v_records, v_now BIGINT;
+    DECLARE v_marks, v_now BIGINT;
+    DECLARE v_digest VARBINARY(21);
+    -- An UPDATE that searched for these would lock the gaps beside them.
+    DECLARE v_failures CURSOR FOR
+        SELECT digest FROM onceward_events_set_aside FORCE INDEX (by_event)
+        WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict') AND digest < x'ff';
+    DECLARE EXIT HANDLER FOR NOT FOUND SELECT v_now IS NOT NULL AS result;
     -- A plain read sees this transaction's own mark, and does not wait for a rival's. A rollback may also have
     -- brought back an expired mark that this connection made long ago.
     SELECT count(*) INTO v_marks FROM onceward_event_marks
@@ -58,15 +64,13 @@ BEGIN
     IF v_marks = 0 THEN
         SIGNAL SQLSTATE '25000' SET MESSAGE_TEXT = 'the event is not marked: it was not received, or its transaction was rolled back';
     END IF;
-    -- An UPDATE that found nothing would still lock a gap.
-    SELECT count(*) INTO v_records FROM onceward_events_set_aside FORCE INDEX (by_event)
-    WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict');
-    IF v_records > 0 THEN
+    OPEN v_failures;
+    LOOP
+        FETCH v_failures INTO v_digest;
         CALL onceward__clock(v_now);
-        UPDATE onceward_events_set_aside FORCE INDEX (by_event) SET closed_at = IF(headers = '', NULL, v_now), state = 'retried'
-        WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict');
-    END IF;
-    SELECT v_records > 0 AS result;
+        UPDATE onceward_events_set_aside SET closed_at = IF(headers = '', NULL, v_now), state = 'retried'
+        WHERE consumer = p_consumer AND digest = v_digest AND state NOT IN ('retried', 'conflict');
+    END LOOP;
 END//
 
 -- Turns a JSON object into the list of pairs that a record has, sorted by name.
@@ -89,6 +93,7 @@ END//
 
 -- Keeps an event that the application's own consumer could not apply, as the Rust consumers do. A refusal also marks
 -- the event, so that it stands. Returns false, and keeps nothing, if another delivery has marked the event meanwhile.
+-- An event that was partly committed is marked too, but has the record that `onceward_watch` made, which this fills in.
 CREATE PROCEDURE IF NOT EXISTS onceward_set_aside_with(
     p_consumer BLOB, p_event_id BLOB, p_state BLOB, p_reason LONGTEXT CHARSET utf8mb4,
     p_body LONGBLOB, p_options MEDIUMBLOB
@@ -123,8 +128,13 @@ BEGIN
         SELECT count(*) = 0 INTO v_is_kept FROM onceward_event_marks
         WHERE consumer = p_consumer AND event_id = p_event_id AND (expires_at IS NULL OR expires_at > v_now);
     END IF;
-    IF v_is_kept THEN
-        CALL onceward__header_pairs(v_headers, v_pairs);
+    CALL onceward__header_pairs(v_headers, v_pairs);
+    IF NOT v_is_kept THEN
+        CALL onceward__find_watch(p_consumer, p_event_id, v_digest);
+        UPDATE onceward_events_set_aside SET reason = LEFT(p_reason, 2000), body = p_body, headers = v_pairs
+        WHERE consumer = p_consumer AND digest = v_digest;
+        SET v_is_kept = v_digest IS NOT NULL;
+    ELSE
         -- With no id, the headers may be all that tells two events apart.
         CALL onceward__digest('event', coalesce(p_event_id, v_pairs), p_body, v_digest);
         INSERT INTO onceward_events_set_aside (consumer, digest, event_id, state, was_conflict, reason, body, headers, received_at)

@@ -66,7 +66,8 @@ final class Mysql extends Dialect {
     public List<String> migrations() {
         return List.of(SchemaFiles.read(
                 "mysql/0001",
-                "begin tables views calls inbox outbox lots entries ledger request_rules requests sweep access end"));
+                "begin tables views calls guards inbox outbox lots entries ledger request_rules requests sweep"
+                        + " access end"));
     }
 
     @Override

@@ -4,7 +4,6 @@ import dev.onceward.FailedEvent;
 import dev.onceward.Inbox;
 import dev.onceward.spring.TransactionManagers;
 import dev.onceward.sql.Contention;
-import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -70,14 +69,8 @@ final class EventTransactions implements SmartInitializingSingleton {
         OnceMethod method = failure.method();
         FailedEvent.State state =
                 failure.kind() == Failure.Kind.REFUSED ? FailedEvent.State.REFUSED : FailedEvent.State.REJECTED;
-        String id = failure.eventId();
-        Map<String, String> kept = new HashMap<>(headers);
-        if (failure.isPartial()) {
-            // No record is kept under a marked id. The header tells apart events that have the same body.
-            kept.putIfAbsent("message-id", id);
-            id = null;
-        }
-        FailedEvent event = new FailedEvent(method.consumer(), id, state, failure.reason(), kept, body);
+        FailedEvent event =
+                new FailedEvent(method.consumer(), failure.eventId(), state, failure.reason(), headers, body);
         if (store(method, event)) {
             String result = state.name().toLowerCase(Locale.ROOT);
             counter.count(method.consumer(), result);
@@ -110,24 +103,25 @@ final class EventTransactions implements SmartInitializingSingleton {
         }
         PlatformTransactionManager manager = managerOf(method);
         TransactionStatus transaction = null;
-        boolean isNew = false;
+        boolean isMethodCalled = false;
         MarkWatch mark = null;
         try {
             transaction = manager.getTransaction(method.transaction());
-            isNew = inbox.receive(method.consumer(), id, method.keepFor());
-            if (isNew) {
+            if (inbox.receive(method.consumer(), id, method.keepFor())) {
                 mark = new MarkWatch(managers.connection().orElseThrow(), method.consumer(), id);
                 TransactionSynchronizationManager.registerSynchronization(mark);
+                mark.beforeMethod();
+                isMethodCalled = true;
                 invocation.invocableClone().proceed();
-                confirmLast(method, id);
+                confirmLast(method, id, mark);
             }
             manager.commit(transaction);
-            counter.count(method.consumer(), isNew ? "processed" : "duplicate");
+            counter.count(method.consumer(), isMethodCalled ? "processed" : "duplicate");
             return null;
         } catch (Throwable thrown) {
             // The event is not to blame if its method never ran, or if the connection has gone.
             boolean mayBeItsFault =
-                    (rollBack(manager, transaction, thrown) || Failure.isUnsupportedSql(thrown)) && isNew;
+                    (rollBack(manager, transaction, thrown) || Failure.isUnsupportedSql(thrown)) && isMethodCalled;
             if (mark != null && mark.hasSurvived()) {
                 PartialCommitException partial = new PartialCommitException(method.consumer(), id, thrown);
                 LOG.error(partial.getMessage());
@@ -140,12 +134,13 @@ final class EventTransactions implements SmartInitializingSingleton {
     }
 
     /** After a SQL error that was swallowed, COMMIT may do less than it says. One more statement fails aloud. */
-    private void confirmLast(OnceMethod method, String id) {
+    private void confirmLast(OnceMethod method, String id, MarkWatch mark) {
         // Having no order and being registered last, this follows the application's own callbacks.
         TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
             @Override
             public void beforeCommit(boolean readOnly) {
                 inbox.confirm(method.consumer(), id);
+                mark.afterMethod();
             }
         });
     }

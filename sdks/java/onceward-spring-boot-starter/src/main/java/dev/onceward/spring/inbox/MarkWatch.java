@@ -1,22 +1,48 @@
 package dev.onceward.spring.inbox;
 
+import dev.onceward.OncewardException;
 import dev.onceward.sql.Dialect;
 import dev.onceward.sql.Routine;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import org.springframework.transaction.support.TransactionSynchronization;
 
-/** Finds out whether an event's mark has outlived a rollback, as it does on MySQL after DDL. */
+/** On MySQL, DDL commits an event's mark before its method has ended. This sees to it that someone is told. */
 final class MarkWatch implements TransactionSynchronization {
     private final Connection connection;
-    private final Routine confirm;
+    private final boolean ddlCommits;
+    private final String consumer;
+    private final String eventId;
     private boolean hasSurvived;
 
-    MarkWatch(Connection connection, String consumer, String eventId) {
+    MarkWatch(Connection connection, String consumer, String eventId) throws SQLException {
         this.connection = connection;
-        this.confirm = new Routine("confirm", consumer, eventId);
+        this.ddlCommits = Dialect.of(connection) == Dialect.MYSQL;
+        this.consumer = consumer;
+        this.eventId = eventId;
     }
 
+    void beforeMethod() throws SQLException {
+        if (ddlCommits) {
+            call("watch");
+            execute("SAVEPOINT onceward_method");
+        }
+    }
+
+    /** Throws if the transaction is no longer the one that the method began in. */
+    void afterMethod() {
+        try {
+            if (ddlCommits) {
+                execute("RELEASE SAVEPOINT onceward_method");
+                call("unwatch");
+            }
+        } catch (SQLException e) {
+            throw new OncewardException("The event's transaction did not last until its method returned.", e);
+        }
+    }
+
+    /** Whether the mark has outlived a rollback. */
     boolean hasSurvived() {
         return hasSurvived;
     }
@@ -25,13 +51,24 @@ final class MarkWatch implements TransactionSynchronization {
     @Override
     public void afterCompletion(int status) {
         try {
-            if (status != STATUS_COMMITTED && Dialect.of(connection) == Dialect.MYSQL) {
+            if (ddlCommits && status != STATUS_COMMITTED) {
                 rollBack();
-                hasSurvived = Dialect.MYSQL.call(connection, confirm, row -> true);
+                call("confirm");
+                hasSurvived = true;
                 rollBack();
             }
         } catch (SQLException e) {
             // The mark has gone, as it should, or else the connection has.
+        }
+    }
+
+    private void call(String procedure) throws SQLException {
+        Dialect.MYSQL.call(connection, new Routine(procedure, consumer, eventId), row -> null);
+    }
+
+    private void execute(String sql) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.execute(sql);
         }
     }
 

@@ -182,7 +182,9 @@ class MysqlOnceTest {
                 JdbcTemplate jdbc = app.getBean(JdbcTemplate.class);
                 Work error = () -> jdbc.execute("SIGNAL SQLSTATE '45000'");
                 Work atCommit = () -> OnceTest.beforeCommit(error);
-                for (Work failure : List.<Work>of(() -> loseDeadlock(app), error, atCommit)) {
+                Work swallowed =
+                        () -> assertThatThrownBy(() -> loseDeadlock(app)).hasMessageContaining("Deadlock");
+                for (Work failure : List.<Work>of(() -> loseDeadlock(app), error, atCommit, swallowed, () -> {})) {
                     newEvent();
                     assertThatThrownBy(() -> deliver(app, () -> {
                                 jdbc.execute("TRUNCATE scratch");
@@ -195,13 +197,15 @@ class MysqlOnceTest {
                     String kept = "onceward.events_set_aside WHERE state = 'rejected' AND reason LIKE ?";
                     assertThat(db.count(kept, "%" + paid.eventId() + "%TRUNCATE%"))
                             .isOne();
+                    assertThat(setAside()).containsExactly("rejected");
                 }
                 newEvent();
-                deliver(app, () -> {
-                    jdbc.execute("TRUNCATE scratch");
-                    ShopTest.settle(app, paid);
-                });
-                assertThat(settled()).isEqualTo(2);
+                assertThatThrownBy(() -> deliver(app, () -> {
+                            jdbc.execute("TRUNCATE scratch");
+                            jdbc.execute("KILL CONNECTION_ID()");
+                        }))
+                        .hasMessageContaining("KILL");
+                assertThat(setAside()).containsExactly("rejected");
             });
         }
     }

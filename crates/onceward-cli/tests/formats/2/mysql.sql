@@ -27,14 +27,14 @@ CREATE TABLE `onceward_audit` (
 
 LOCK TABLES `onceward_audit` WRITE;
 /*!40000 ALTER TABLE `onceward_audit` DISABLE KEYS */;
-INSERT INTO `onceward_audit` VALUES (1,1483421451422,'mina','requests.resolve','resolved','checked','applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO `onceward_audit` VALUES (2,1483421476741,'mina','providers.pause','keyed','checked',_binary '');
-INSERT INTO `onceward_audit` VALUES (3,1483421478015,'mina','providers.pause','bare','checked',_binary '');
-INSERT INTO `onceward_audit` VALUES (4,1483421478734,'mina','effects.resend','coupon:forced','checked','succeeded (generation 1) to pending (generation 2)');
-INSERT INTO `onceward_audit` VALUES (5,1483421479419,'mina','effects.resend','push:forced-then-refused','checked','unknown (generation 1) to pending (generation 2)');
-INSERT INTO `onceward_audit` VALUES (6,1483421480845,'mina','effects.retry','coupon:retried','checked','failed (generation 1) to pending (generation 2)');
-INSERT INTO `onceward_audit` VALUES (7,1483421481727,'mina','effects.cancel','coupon:cancelled','checked','pending (generation 1) to cancelled (generation 1)');
-INSERT INTO `onceward_audit` VALUES (8,1483421482587,'mina','effects.cancel','push:cancel-asked','checked','unknown (generation 1) to unknown (generation 1)');
+INSERT INTO `onceward_audit` VALUES (1,1483505038772,'mina','requests.resolve','resolved','checked','applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO `onceward_audit` VALUES (2,1483505039970,'mina','providers.pause','keyed','checked',_binary '');
+INSERT INTO `onceward_audit` VALUES (3,1483505040067,'mina','providers.pause','bare','checked',_binary '');
+INSERT INTO `onceward_audit` VALUES (4,1483505040167,'mina','effects.resend','coupon:forced','checked','succeeded (generation 1) to pending (generation 2)');
+INSERT INTO `onceward_audit` VALUES (5,1483505040262,'mina','effects.resend','push:forced-then-refused','checked','unknown (generation 1) to pending (generation 2)');
+INSERT INTO `onceward_audit` VALUES (6,1483505040358,'mina','effects.retry','coupon:retried','checked','failed (generation 1) to pending (generation 2)');
+INSERT INTO `onceward_audit` VALUES (7,1483505040458,'mina','effects.cancel','coupon:cancelled','checked','pending (generation 1) to cancelled (generation 1)');
+INSERT INTO `onceward_audit` VALUES (8,1483505040543,'mina','effects.cancel','push:cancel-asked','checked','unknown (generation 1) to unknown (generation 1)');
 /*!40000 ALTER TABLE `onceward_audit` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_audit_log`;
@@ -107,21 +107,16 @@ CREATE TABLE `onceward_effect_attempts` (
 
 LOCK TABLES `onceward_effect_attempts` WRITE;
 /*!40000 ALTER TABLE `onceward_effect_attempts` DISABLE KEYS */;
-INSERT INTO `onceward_effect_attempts` VALUES (1,1,1,1483421456153,1483421457141,0,'applied',NULL,'{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 01 Jan 2027 05:30:56 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781455701"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (2,1,1,1483421456423,1483421457792,0,'applied',NULL,'{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 01 Jan 2027 05:30:57 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (3,1,1,1483421459355,1483421461925,0,'applied',NULL,'{"status":201,"headers":{"connection":"close","content-length":"35","date":"Fri, 01 Jan 2027 05:31:00 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (4,1,1,1483421463557,1483421464900,0,'refused','the provider answered 400 Bad Request','{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 01 Jan 2027 05:31:04 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (5,1,1,1483421465496,1483421466194,0,'refused','the provider answered 400 Bad Request','{"status":400,"headers":{"connection":"close","content-length":"36","date":"Fri, 01 Jan 2027 05:31:05 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (10,1,1,1483421471041,1483421472173,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:31:11 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO `onceward_effect_attempts` VALUES (12,1,1,1483421473648,1483421474036,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:31:13 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO `onceward_effect_attempts` VALUES (13,1,1,1483421474353,1483421474736,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:31:14 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO `onceward_effect_attempts` VALUES (14,1,1,1483421475036,1483421475307,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:31:15 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (14,2,1,1483421476128,1483421476338,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:31:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (15,1,1,1483421475630,1483421475783,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:31:15 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (15,2,1,1483421475940,1483421476039,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:31:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (15,3,1,1483421476128,1483421476338,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:31:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (15,4,1,1483421476405,1483421476453,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:31:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO `onceward_effect_attempts` VALUES (15,5,1,1483421476580,1483421476752,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:31:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO `onceward_effect_attempts` VALUES (1,1,1,1483505039171,1483505039209,0,'applied',NULL,'{"status":201,"headers":{"connection":"close","content-length":"116","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865039147"}}');
+INSERT INTO `onceward_effect_attempts` VALUES (2,1,1,1483505039189,1483505039217,0,'applied',NULL,'{"status":201,"headers":{"connection":"close","content-length":"38","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO `onceward_effect_attempts` VALUES (3,1,1,1483505039253,1483505039282,0,'applied',NULL,'{"status":201,"headers":{"connection":"close","content-length":"35","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
+INSERT INTO `onceward_effect_attempts` VALUES (4,1,1,1483505039333,1483505039361,0,'refused','the provider answered 400 Bad Request','{"status":400,"headers":{"connection":"close","content-length":"35","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO `onceward_effect_attempts` VALUES (5,1,1,1483505039394,1483505039423,0,'refused','the provider answered 400 Bad Request','{"status":400,"headers":{"connection":"close","content-length":"36","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
+INSERT INTO `onceward_effect_attempts` VALUES (10,1,1,1483505039643,1483505039661,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO `onceward_effect_attempts` VALUES (12,1,1,1483505039710,1483505039727,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO `onceward_effect_attempts` VALUES (13,1,1,1483505039756,1483505039777,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO `onceward_effect_attempts` VALUES (14,1,1,1483505039808,1483505039829,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"37","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO `onceward_effect_attempts` VALUES (15,1,1,1483505039860,1483505039874,0,'unknown','the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
 /*!40000 ALTER TABLE `onceward_effect_attempts` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_effect_keys`;
@@ -151,22 +146,22 @@ CREATE TABLE `onceward_effect_keys` (
 
 LOCK TABLES `onceward_effect_keys` WRITE;
 /*!40000 ALTER TABLE `onceward_effect_keys` DISABLE KEYS */;
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:cancelled',7,1483421467992,0,'coupon','cancelled',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:cancelled"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:delayed',6,1483421467071,0,'coupon','delayed',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:delayed"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:doubtful',14,1483421474994,0,'coupon','doubtful',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "coupon:doubtful"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:doubtful-then-refused',15,1483421475600,0,'coupon','doubtful-then-refused',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "coupon:doubtful-then-refused"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:failed',4,1483421463456,0,'coupon','failed',_binary '',NULL,NULL,NULL,NULL,'{"fate": "refused", "id": "coupon:failed"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:forced',3,1483421459149,0,'coupon','forced',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:forced"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:paused',16,1483421482642,0,'coupon','paused',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:paused"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:retried',5,1483421465439,0,'coupon','retried',_binary '',NULL,NULL,NULL,NULL,'{"fate": "refused", "id": "coupon:retried"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:sending',8,1483421468509,0,'coupon','sending',_binary '',NULL,NULL,NULL,NULL,'{"fate": "hangs", "id": "coupon:sending"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:succeeded',2,1483421456226,0,'coupon','succeeded',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:succeeded"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781455701',1,1483421455821,0,'coupon','windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781455701',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:behind',11,1483421472941,0,'push','behind',_binary '','kim',NULL,NULL,NULL,'{"fate": "done", "id": "push:behind"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:cancel-asked',12,1483421473600,0,'push','cancel-asked',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "push:cancel-asked"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:forced-then-refused',13,1483421474286,0,'push','forced-then-refused',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "push:forced-then-refused"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:sending',9,1483421469968,0,'push','sending',_binary '',NULL,NULL,NULL,NULL,'{"fate": "hangs", "id": "push:sending"}');
-INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:unknown',10,1483421470908,0,'push','unknown',_binary '','kim',NULL,NULL,NULL,'{"fate": "lost", "id": "push:unknown"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:cancelled',7,1483505039474,0,'coupon','cancelled',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:cancelled"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:delayed',6,1483505039447,0,'coupon','delayed',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:delayed"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:doubtful',14,1483505039802,0,'coupon','doubtful',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "coupon:doubtful"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:doubtful-then-refused',15,1483505039856,0,'coupon','doubtful-then-refused',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "coupon:doubtful-then-refused"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:failed',4,1483505039325,0,'coupon','failed',_binary '',NULL,NULL,NULL,NULL,'{"fate": "refused", "id": "coupon:failed"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:forced',3,1483505039249,0,'coupon','forced',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:forced"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:paused',16,1483505040551,0,'coupon','paused',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:paused"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:retried',5,1483505039389,0,'coupon','retried',_binary '',NULL,NULL,NULL,NULL,'{"fate": "refused", "id": "coupon:retried"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:sending',8,1483505039508,0,'coupon','sending',_binary '',NULL,NULL,NULL,NULL,'{"fate": "hangs", "id": "coupon:sending"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:succeeded',2,1483505039175,0,'coupon','succeeded',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done", "id": "coupon:succeeded"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865039147',1,1483505039159,0,'coupon','windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865039147',_binary '',NULL,NULL,NULL,NULL,'{"fate": "done"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:behind',11,1483505039686,0,'push','behind',_binary '','kim',NULL,NULL,NULL,'{"fate": "done", "id": "push:behind"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:cancel-asked',12,1483505039705,0,'push','cancel-asked',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "push:cancel-asked"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:forced-then-refused',13,1483505039752,0,'push','forced-then-refused',_binary '',NULL,NULL,NULL,NULL,'{"fate": "lost", "id": "push:forced-then-refused"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:sending',9,1483505039570,0,'push','sending',_binary '',NULL,NULL,NULL,NULL,'{"fate": "hangs", "id": "push:sending"}');
+INSERT INTO `onceward_effect_keys` (`key`, `id`, `created_at`, `is_repeated`, `type`, `event_id`, `recipient`, `ordering_key`, `traceparent`, `tracestate`, `payload_digest`, `payload`) VALUES ('push:unknown',10,1483505039638,0,'push','unknown',_binary '','kim',NULL,NULL,NULL,'{"fate": "lost", "id": "push:unknown"}');
 /*!40000 ALTER TABLE `onceward_effect_keys` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_effect_queue`;
@@ -205,19 +200,19 @@ CREATE TABLE `onceward_effect_queue` (
 
 LOCK TABLES `onceward_effect_queue` WRITE;
 /*!40000 ALTER TABLE `onceward_effect_queue` DISABLE KEYS */;
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (3,'coupon','pending',NULL,2,1,0,1483421478730,1483421478730,NULL,NULL,NULL,NULL,NULL,0,1,0,0,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (4,'coupon','failed',NULL,1,1,1,NULL,1483421463456,NULL,1483421463557,1483421463557,NULL,NULL,0,0,0,0,'shop:coupon:failed',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D6661696C6564222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A6661696C6564227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C22726566757365645C222C205C2269645C223A205C22636F75706F6E3A6661696C65645C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223532626132613031222C226F7468657273223A223032363138303936227D2C226B65796564223A747275652C226974656D73223A307D,'the provider answered 400 Bad Request','{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 01 Jan 2027 05:31:04 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (5,'coupon','pending',NULL,2,1,0,1483421480779,1483421480779,NULL,NULL,NULL,NULL,NULL,0,0,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (3,'coupon','pending',NULL,2,1,0,1483505040163,1483505040163,NULL,NULL,NULL,NULL,NULL,0,1,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (4,'coupon','failed',NULL,1,1,1,NULL,1483505039325,NULL,1483505039333,1483505039333,NULL,NULL,0,0,0,0,'shop:coupon:failed',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D6661696C6564222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A6661696C6564227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C22726566757365645C222C205C2269645C223A205C22636F75706F6E3A6661696C65645C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223532626132613031222C226F7468657273223A223032363138303936227D2C226B65796564223A747275652C226974656D73223A307D,'the provider answered 400 Bad Request','{"status":400,"headers":{"connection":"close","content-length":"35","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (5,'coupon','pending',NULL,2,1,0,1483505040354,1483505040354,NULL,NULL,NULL,NULL,NULL,0,0,0,0,NULL,NULL,NULL,NULL);
 INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (6,'coupon','pending',NULL,1,0,0,4733510400000,4733510400000,NULL,NULL,NULL,NULL,NULL,0,0,0,0,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (8,'coupon','sending',NULL,1,1,0,1483421485565,1483421468509,-7330458371034005680,1483421468594,1483421468594,NULL,1483421498594,0,0,0,0,'shop:coupon:sending',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D73656E64696E67222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A73656E64696E67227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C2268616E67735C222C205C2269645C223A205C22636F75706F6E3A73656E64696E675C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223166376263613331222C226F7468657273223A223961356161313335227D2C226B65796564223A747275652C226974656D73223A307D,NULL,NULL);
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (9,'push','sending',NULL,1,1,0,1483421485917,1483421469968,-4847528937414274818,1483421470064,NULL,NULL,1483421500064,0,0,0,0,'shop:push:sending',0x017B226D6574686F64223A22504F5354222C2270617468223A222F707573686573222C227175657279223A22222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C2268616E67735C222C205C2269645C223A205C22707573683A73656E64696E675C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223037303538313461222C226F7468657273223A223561383866663937227D2C226B65796564223A66616C73652C226974656D73223A307D,NULL,NULL);
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (10,'push','unknown','kim',1,1,1,NULL,1483421470908,NULL,1483421471041,NULL,1,1483421501041,0,0,0,0,'shop:push:unknown',0x017B226D6574686F64223A22504F5354222C2270617468223A222F707573686573222C227175657279223A22222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22707573683A756E6B6E6F776E5C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223837363462366638222C226F7468657273223A226632646466633330227D2C226B65796564223A66616C73652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:31:11 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (11,'push','pending','kim',1,0,0,NULL,1483421472941,NULL,NULL,NULL,NULL,NULL,0,0,0,0,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (12,'push','unknown',NULL,1,1,1,NULL,1483421473600,NULL,1483421473648,NULL,1,1483421503648,0,0,1,0,'shop:push:cancel-asked',0x017B226D6574686F64223A22504F5354222C2270617468223A222F707573686573222C227175657279223A22222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22707573683A63616E63656C2D61736B65645C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223132326335386633222C226F7468657273223A226434626134626433227D2C226B65796564223A66616C73652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:31:13 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (13,'push','pending',NULL,2,1,0,1483421479405,1483421479405,NULL,NULL,NULL,NULL,NULL,1,1,0,0,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (14,'coupon','pending',NULL,1,2,2,1483421476932,1483421474994,NULL,1483421476128,1483421475036,1,1483421506128,0,0,0,0,'shop:coupon:doubtful',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D646F75627466756C222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A646F75627466756C227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22636F75706F6E3A646F75627466756C5C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223335363361306437222C226F7468657273223A226630653138353238227D2C226B65796564223A747275652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:31:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (15,'coupon','pending',NULL,1,5,5,1483421477183,1483421475600,NULL,1483421476580,1483421475630,1,1483421506580,0,0,0,0,'shop:coupon:doubtful-then-refused',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D646F75627466756C2D7468656E2D72656675736564222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A646F75627466756C2D7468656E2D72656675736564227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22636F75706F6E3A646F75627466756C2D7468656E2D726566757365645C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A226134336435383830222C226F7468657273223A223566383333653830227D2C226B65796564223A747275652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:31:16 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (16,'coupon','pending',NULL,1,0,0,1483421482642,1483421482642,NULL,NULL,NULL,NULL,NULL,0,0,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (8,'coupon','sending',NULL,1,1,0,1483505043374,1483505039508,-2706397875590929741,1483505039512,1483505039512,NULL,1483505069512,0,0,0,0,'shop:coupon:sending',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D73656E64696E67222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A73656E64696E67227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C2268616E67735C222C205C2269645C223A205C22636F75706F6E3A73656E64696E675C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223166376263613331222C226F7468657273223A223961356161313335227D2C226B65796564223A747275652C226974656D73223A307D,NULL,NULL);
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (9,'push','sending',NULL,1,1,0,1483505043375,1483505039570,-6235153787002774363,1483505039574,NULL,NULL,1483505069574,0,0,0,0,'shop:push:sending',0x017B226D6574686F64223A22504F5354222C2270617468223A222F707573686573222C227175657279223A22222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C2268616E67735C222C205C2269645C223A205C22707573683A73656E64696E675C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223037303538313461222C226F7468657273223A223561383866663937227D2C226B65796564223A66616C73652C226974656D73223A307D,NULL,NULL);
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (10,'push','unknown','kim',1,1,1,NULL,1483505039638,NULL,1483505039643,NULL,1,1483505069643,0,0,0,0,'shop:push:unknown',0x017B226D6574686F64223A22504F5354222C2270617468223A222F707573686573222C227175657279223A22222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22707573683A756E6B6E6F776E5C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223837363462366638222C226F7468657273223A226632646466633330227D2C226B65796564223A66616C73652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (11,'push','pending','kim',1,0,0,NULL,1483505039686,NULL,NULL,NULL,NULL,NULL,0,0,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (12,'push','unknown',NULL,1,1,1,NULL,1483505039705,NULL,1483505039710,NULL,1,1483505069710,0,0,1,0,'shop:push:cancel-asked',0x017B226D6574686F64223A22504F5354222C2270617468223A222F707573686573222C227175657279223A22222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22707573683A63616E63656C2D61736B65645C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223132326335386633222C226F7468657273223A226434626134626433227D2C226B65796564223A66616C73652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (13,'push','pending',NULL,2,1,0,1483505040259,1483505040259,NULL,NULL,NULL,NULL,NULL,1,1,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (14,'coupon','pending',NULL,1,1,1,1483505040154,1483505039802,NULL,1483505039808,1483505039808,1,1483505069808,0,0,0,0,'shop:coupon:doubtful',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D646F75627466756C222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A646F75627466756C227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22636F75706F6E3A646F75627466756C5C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A223335363361306437222C226F7468657273223A226630653138353238227D2C226B65796564223A747275652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"37","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (15,'coupon','pending',NULL,1,1,1,1483505039999,1483505039856,NULL,1483505039860,1483505039860,1,1483505069860,0,0,0,0,'shop:coupon:doubtful-then-refused',0x017B226D6574686F64223A22504F5354222C2270617468223A222F636F75706F6E73222C227175657279223A226576656E743D646F75627466756C2D7468656E2D72656675736564222C2268656164657273223A7B22636F6E74656E742D74797065223A226170706C69636174696F6E2F6A736F6E222C226964656D706F74656E63792D6B6579223A2273686F703A636F75706F6E3A646F75627466756C2D7468656E2D72656675736564227D2C22656E636F64696E67223A226A736F6E222C22626F6479223A227B5C22666174655C223A205C226C6F73745C222C205C2269645C223A205C22636F75706F6E3A646F75627466756C2D7468656E2D726566757365645C227D222C22686F6C646572223A2263386233623131353237623363333762222C226163636F756E74223A7B226E616D65223A6E756C6C2C22646967657374223A226134336435383830222C226F7468657273223A223566383333653830227D2C226B65796564223A747275652C226974656D73223A307D,'the provider answered 502 Bad Gateway','{"status":502,"headers":{"connection":"close","content-length":"50","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO `onceward_effect_queue` (`id`, `type`, `state`, `ordering_key`, `generation`, `attempts`, `failures`, `due_at`, `waiting_since`, `token`, `sent_at`, `keyed_at`, `doubt_attempt`, `doubt_until`, `earlier_doubt`, `forced`, `cancel_asked`, `key_spent`, `provider_key`, `request`, `last_error`, `response`) VALUES (16,'coupon','pending',NULL,1,0,0,1483505040551,1483505040551,NULL,NULL,NULL,NULL,NULL,0,0,0,0,NULL,NULL,NULL,NULL);
 /*!40000 ALTER TABLE `onceward_effect_queue` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_effect_results`;
@@ -242,9 +237,9 @@ CREATE TABLE `onceward_effect_results` (
 
 LOCK TABLES `onceward_effect_results` WRITE;
 /*!40000 ALTER TABLE `onceward_effect_results` DISABLE KEYS */;
-INSERT INTO `onceward_effect_results` VALUES (1,'coupon','succeeded',1,1,1483421457126,0,0,NULL,'{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 01 Jan 2027 05:30:56 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781455701"}}');
-INSERT INTO `onceward_effect_results` VALUES (2,'coupon','succeeded',1,1,1483421457782,0,0,NULL,'{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 01 Jan 2027 05:30:57 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO `onceward_effect_results` VALUES (7,'coupon','cancelled',1,0,1483421481714,0,0,NULL,NULL);
+INSERT INTO `onceward_effect_results` VALUES (1,'coupon','succeeded',1,1,1483505039208,0,0,NULL,'{"status":201,"headers":{"connection":"close","content-length":"116","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865039147"}}');
+INSERT INTO `onceward_effect_results` VALUES (2,'coupon','succeeded',1,1,1483505039216,0,0,NULL,'{"status":201,"headers":{"connection":"close","content-length":"38","date":"Sat, 02 Jan 2027 04:43:59 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO `onceward_effect_results` VALUES (7,'coupon','cancelled',1,0,1483505040456,0,0,NULL,NULL);
 /*!40000 ALTER TABLE `onceward_effect_results` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_effect_types`;
@@ -315,12 +310,12 @@ CREATE TABLE `onceward_entries` (
 
 LOCK TABLES `onceward_entries` WRITE;
 /*!40000 ALTER TABLE `onceward_entries` DISABLE KEYS */;
-INSERT INTO `onceward_entries` VALUES (_binary '','8333747e-05a4-11f2-bc62-02fc00000001','recompute',6,1483421453564,'kim','points',15,0,'bonus',7,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_entries` VALUES ('gift','posted','post',1,1483421452095,'kim','points',100,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_entries` VALUES ('gift','refused','post',3,1483421452938,'kim','points',-500,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_entries` VALUES ('gift','reversed','post',2,1483421452439,'kim','points',30,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_entries` VALUES ('gift','reversed','reversal',5,1483421453257,'kim','points',-30,0,NULL,NULL,'reversal',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO `onceward_entries` VALUES ('point','orders.processed','post',7,1483421454060,'kim','points',5,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_entries` VALUES (_binary '','2000258d-0667-11f2-b54f-02fc00000001','recompute',6,1483505039015,'kim','points',15,0,'bonus',7,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_entries` VALUES ('gift','posted','post',1,1483505038845,'kim','points',100,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_entries` VALUES ('gift','refused','post',3,1483505038938,'kim','points',-500,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_entries` VALUES ('gift','reversed','post',2,1483505038917,'kim','points',30,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_entries` VALUES ('gift','reversed','reversal',5,1483505038975,'kim','points',-30,0,NULL,NULL,'reversal',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO `onceward_entries` VALUES ('point','orders.processed','post',7,1483505039063,'kim','points',5,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 /*!40000 ALTER TABLE `onceward_entries` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_event_marks`;
@@ -343,9 +338,9 @@ CREATE TABLE `onceward_event_marks` (
 
 LOCK TABLES `onceward_event_marks` WRITE;
 /*!40000 ALTER TABLE `onceward_event_marks` DISABLE KEYS */;
-INSERT INTO `onceward_event_marks` VALUES ('orders','processed',1483421453973,8752,2,NULL,0,-1322083166975026883,2055829061300008714);
-INSERT INTO `onceward_event_marks` VALUES ('orders','refused',1483421454585,8738,1,NULL,1,-3105941075359870786,496559260591891538);
-INSERT INTO `onceward_event_marks` VALUES ('windowed','052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d',1483421455701,8748,1,4952381455701,0,8176456723209967207,1043097335802640030);
+INSERT INTO `onceward_event_marks` VALUES ('orders','processed',1483505039043,19,2,NULL,0,-1322083166975026883,2055829061300008714);
+INSERT INTO `onceward_event_marks` VALUES ('orders','refused',1483505039110,19,1,NULL,1,-3105941075359870786,496559260591891538);
+INSERT INTO `onceward_event_marks` VALUES ('windowed','052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d',1483505039147,24,1,4952465039147,0,3287430030026612944,1825955211560432294);
 /*!40000 ALTER TABLE `onceward_event_marks` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_events_set_aside`;
@@ -374,8 +369,8 @@ CREATE TABLE `onceward_events_set_aside` (
 
 LOCK TABLES `onceward_events_set_aside` WRITE;
 /*!40000 ALTER TABLE `onceward_events_set_aside` DISABLE KEYS */;
-INSERT INTO `onceward_events_set_aside` VALUES ('orders',0x0118F7760F44C6B384A1C8A4D6A8789CFD3C9DB5ED,1,1483421454852,1,NULL,0,'refused','refused','entry point: the balance is too low','[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]','{"id": "refused", "member": "kim", "points": -700}');
-INSERT INTO `onceward_events_set_aside` VALUES ('orders',0x0144F724B876F0FB734E191AD8FA4D791C6376B315,2,1483421455428,1,NULL,0,'rejected','rejected','entry point: account: event.member is missing','[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]','{"id": "rejected", "points": 1}');
+INSERT INTO `onceward_events_set_aside` VALUES ('orders',0x0118F7760F44C6B384A1C8A4D6A8789CFD3C9DB5ED,1,1483505039117,1,NULL,0,'refused','refused','entry point: the balance is too low','[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]','{"id": "refused", "member": "kim", "points": -700}');
+INSERT INTO `onceward_events_set_aside` VALUES ('orders',0x0144F724B876F0FB734E191AD8FA4D791C6376B315,2,1483505039139,1,NULL,0,'rejected','rejected','entry point: account: event.member is missing','[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]','{"id": "rejected", "points": 1}');
 /*!40000 ALTER TABLE `onceward_events_set_aside` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_jobs`;
@@ -449,8 +444,8 @@ CREATE TABLE `onceward_locks` (
 
 LOCK TABLES `onceward_locks` WRITE;
 /*!40000 ALTER TABLE `onceward_locks` DISABLE KEYS */;
-INSERT INTO `onceward_locks` VALUES (0x011E67600946638BA8713BBDCE4A60C87C4E25CFCE,3756394175696873821,1483421443667000,4952381443668);
-INSERT INTO `onceward_locks` VALUES (0x01D7F544260E785BA108C74DE95381599521C2C32C,2959224745106129190,1483421443049000,1483421443049);
+INSERT INTO `onceward_locks` VALUES (0x011E67600946638BA8713BBDCE4A60C87C4E25CFCE,-3529580742259380500,1483505038511000,4952465038512);
+INSERT INTO `onceward_locks` VALUES (0x01D7F544260E785BA108C74DE95381599521C2C32C,4987437270696367664,1483505038480000,1483505038480);
 /*!40000 ALTER TABLE `onceward_locks` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_lot_moves`;
@@ -600,14 +595,14 @@ CREATE TABLE `onceward_request_keys` (
 
 LOCK TABLES `onceward_request_keys` WRITE;
 /*!40000 ALTER TABLE `onceward_request_keys` DISABLE KEYS */;
-INSERT INTO `onceward_request_keys` VALUES ('completed',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,572143688346446922,3153600000000,1483421438819,1483421441819,1483421498819,4952381439210,0,0x01966E584B192A52208F1DD3F466DD25BC93BD10B1,0x01966E584B192A52208F1DD3F466DD25BC93BD10B1,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7B729E36CFBE37D6C1A6AC8D1,'POST /orders',0x010100C900000003000000067365727665720000001A42617365485454502F302E3620507974686F6E2F332E31312E3700000004646174650000001D4672692C203031204A616E20323032372030353A33303A333920474D54000000086C6F636174696F6E000000092F6F72646572732F317B22616E7377657220746F223A2022636F6D706C65746564227D);
-INSERT INTO `onceward_request_keys` VALUES ('crashed',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,6370095405115313520,3153600000000,1483421483007,1483421486007,1483421543007,NULL,0,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB798D0BC16542959BC1346C786,'POST /orders',NULL);
-INSERT INTO `onceward_request_keys` VALUES ('declined',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,811737106866178060,3153600000000,1483421439442,1483421442442,1483421499442,4952381439856,0,0x016B2911D9C9BED1DCCF94E8CF1BD95F4027F7F5AA,0x016B2911D9C9BED1DCCF94E8CF1BD95F4027F7F5AA,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB712056E3FAEB4CA13FF31F382,'POST /orders',0x0101019000000003000000067365727665720000001A42617365485454502F302E3620507974686F6E2F332E31312E3700000004646174650000001D4672692C203031204A616E20323032372030353A33303A333920474D54000000086C6F636174696F6E000000092F6F72646572732F317B22616E7377657220746F223A20226465636C696E6564227D);
-INSERT INTO `onceward_request_keys` VALUES ('locked',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,3756394175696873821,3153600000000,1483421443403,0,4952381444001,NULL,0,0x015ECDF3D71E0B50E8CF316157B06285DF2A8F86CD,0x015ECDF3D71E0B50E8CF316157B06285DF2A8F86CD,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7ACC40744671A441A305F6512,'POST /accounts/2',NULL);
-INSERT INTO `onceward_request_keys` VALUES ('processing',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,2376676794000796082,3153600000000,1483421427065,4952381427065,1483421487065,NULL,0,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB798D0BC16542959BC1346C786,'POST /orders',NULL);
-INSERT INTO `onceward_request_keys` VALUES ('resolved',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,57560004984886108,3153600000000,1483421441618,0,1483421501618,4952381451368,0,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7ACC40744671A441A305F6512,'POST /orders',0x010000C800000000);
-INSERT INTO `onceward_request_keys` VALUES ('unknown',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,-3889787815883485061,3153600000000,1483421440297,0,1483421500297,NULL,0,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7ACC40744671A441A305F6512,'POST /orders',NULL);
-INSERT INTO `onceward_request_keys` VALUES ('unlocked',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,2959224745106129190,3153600000000,1483421442136,1483421445507,4952381442507,4952381442913,0,0x01E0B3C14C642A092848450A12A7DAC8E385BFF1AE,0x01E0B3C14C642A092848450A12A7DAC8E385BFF1AE,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7B729E36CFBE37D6C1A6AC8D1,'POST /accounts/1',0x010100C900000003000000067365727665720000001A42617365485454502F302E3620507974686F6E2F332E31312E3700000004646174650000001D4672692C203031204A616E20323032372030353A33303A343220474D54000000086C6F636174696F6E000000092F6F72646572732F317B22616E7377657220746F223A2022756E6C6F636B6564227D);
+INSERT INTO `onceward_request_keys` VALUES ('completed',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,-5464543170858699022,3153600000000,1483505038357,1483505041357,1483505098357,4952465038367,0,0x01966E584B192A52208F1DD3F466DD25BC93BD10B1,0x01966E584B192A52208F1DD3F466DD25BC93BD10B1,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7B729E36CFBE37D6C1A6AC8D1,'POST /orders',0x010100C900000003000000067365727665720000001A42617365485454502F302E3620507974686F6E2F332E31312E3700000004646174650000001D5361742C203032204A616E20323032372030343A34333A353820474D54000000086C6F636174696F6E000000092F6F72646572732F317B22616E7377657220746F223A2022636F6D706C65746564227D);
+INSERT INTO `onceward_request_keys` VALUES ('crashed',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,-4656964427137767202,3153600000000,1483505040589,1483505043589,1483505100589,NULL,0,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB798D0BC16542959BC1346C786,'POST /orders',NULL);
+INSERT INTO `onceward_request_keys` VALUES ('declined',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,7673801441048455010,3153600000000,1483505038384,1483505041384,1483505098384,4952465038395,0,0x016B2911D9C9BED1DCCF94E8CF1BD95F4027F7F5AA,0x016B2911D9C9BED1DCCF94E8CF1BD95F4027F7F5AA,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB712056E3FAEB4CA13FF31F382,'POST /orders',0x0101019000000003000000067365727665720000001A42617365485454502F302E3620507974686F6E2F332E31312E3700000004646174650000001D5361742C203032204A616E20323032372030343A34333A353820474D54000000086C6F636174696F6E000000092F6F72646572732F317B22616E7377657220746F223A20226465636C696E6564227D);
+INSERT INTO `onceward_request_keys` VALUES ('locked',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,-3529580742259380500,3153600000000,1483505038500,0,4952465038535,NULL,0,0x015ECDF3D71E0B50E8CF316157B06285DF2A8F86CD,0x015ECDF3D71E0B50E8CF316157B06285DF2A8F86CD,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7ACC40744671A441A305F6512,'POST /accounts/2',NULL);
+INSERT INTO `onceward_request_keys` VALUES ('processing',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,4727593462659236228,3153600000000,1483505038006,4952465038006,1483505098006,NULL,0,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x0128F414A663BA7FAE010801A2EAB957EF9C9F77D4,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB798D0BC16542959BC1346C786,'POST /orders',NULL);
+INSERT INTO `onceward_request_keys` VALUES ('resolved',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,728156166895957500,3153600000000,1483505038427,0,1483505098427,4952465038756,0,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7ACC40744671A441A305F6512,'POST /orders',0x010000C800000000);
+INSERT INTO `onceward_request_keys` VALUES ('unknown',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,1988364512660638150,3153600000000,1483505038404,0,1483505098404,NULL,0,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x01A27A793349F8A5B784FC8AEE3BD65BF94DC7A545,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7ACC40744671A441A305F6512,'POST /orders',NULL);
+INSERT INTO `onceward_request_keys` VALUES ('unlocked',_binary '',0x01E6F1BD0F12252BC7272F018F94D835A649BD6091,4987437270696367664,3153600000000,1483505038457,1483505041468,4952465038468,4952465038476,0,0x01E0B3C14C642A092848450A12A7DAC8E385BFF1AE,0x01E0B3C14C642A092848450A12A7DAC8E385BFF1AE,0x010056A5BF6FA63A97B5349F884FDA30AEC03ED6406AC599FC44F709D25BF9309BBB5A339FB7B729E36CFBE37D6C1A6AC8D1,'POST /accounts/1',0x010100C900000003000000067365727665720000001A42617365485454502F302E3620507974686F6E2F332E31312E3700000004646174650000001D5361742C203032204A616E20323032372030343A34333A353820474D54000000086C6F636174696F6E000000092F6F72646572732F317B22616E7377657220746F223A2022756E6C6F636B6564227D);
 /*!40000 ALTER TABLE `onceward_request_keys` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_retentions`;
@@ -622,7 +617,7 @@ CREATE TABLE `onceward_retentions` (
 
 LOCK TABLES `onceward_retentions` WRITE;
 /*!40000 ALTER TABLE `onceward_retentions` DISABLE KEYS */;
-INSERT INTO `onceward_retentions` VALUES (3153600000000,1483421480348);
+INSERT INTO `onceward_retentions` VALUES (3153600000000,1483505038358);
 /*!40000 ALTER TABLE `onceward_retentions` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_stuck_consumers`;
@@ -669,15 +664,40 @@ CREATE TABLE `onceward_tallies` (
   `label` varbinary(255) NOT NULL,
   `amount` bigint NOT NULL DEFAULT '1',
   PRIMARY KEY (`id`)
-) ENGINE=InnoDB AUTO_INCREMENT=38 DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_ai_ci ROW_FORMAT=DYNAMIC;
+) ENGINE=InnoDB AUTO_INCREMENT=30 DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_ai_ci ROW_FORMAT=DYNAMIC;
 /*!40101 SET character_set_client = @saved_cs_client */;
 
 LOCK TABLES `onceward_tallies` WRITE;
 /*!40000 ALTER TABLE `onceward_tallies` DISABLE KEYS */;
-INSERT INTO `onceward_tallies` VALUES (34,'resends','coupon',1);
-INSERT INTO `onceward_tallies` VALUES (35,'succeeded','coupon',-1);
-INSERT INTO `onceward_tallies` VALUES (36,'resends','push',1);
-INSERT INTO `onceward_tallies` VALUES (37,'cancelled','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (1,'duplicate_events','orders',1);
+INSERT INTO `onceward_tallies` VALUES (2,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (3,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (4,'succeeded','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (5,'succeeded','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (6,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (7,'succeeded','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (8,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (9,'call_errors','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (10,'failures','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (11,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (12,'call_errors','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (13,'failures','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (14,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (15,'calls','push',1);
+INSERT INTO `onceward_tallies` VALUES (16,'calls','push',1);
+INSERT INTO `onceward_tallies` VALUES (17,'call_errors','push',1);
+INSERT INTO `onceward_tallies` VALUES (18,'calls','push',1);
+INSERT INTO `onceward_tallies` VALUES (19,'call_errors','push',1);
+INSERT INTO `onceward_tallies` VALUES (20,'calls','push',1);
+INSERT INTO `onceward_tallies` VALUES (21,'call_errors','push',1);
+INSERT INTO `onceward_tallies` VALUES (22,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (23,'call_errors','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (24,'calls','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (25,'call_errors','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (26,'resends','coupon',1);
+INSERT INTO `onceward_tallies` VALUES (27,'succeeded','coupon',-1);
+INSERT INTO `onceward_tallies` VALUES (28,'resends','push',1);
+INSERT INTO `onceward_tallies` VALUES (29,'cancelled','coupon',1);
 /*!40000 ALTER TABLE `onceward_tallies` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_tally_minutes`;
@@ -693,11 +713,6 @@ CREATE TABLE `onceward_tally_minutes` (
 
 LOCK TABLES `onceward_tally_minutes` WRITE;
 /*!40000 ALTER TABLE `onceward_tally_minutes` DISABLE KEYS */;
-INSERT INTO `onceward_tally_minutes` VALUES (1483421460000,'call_errors',12);
-INSERT INTO `onceward_tally_minutes` VALUES (1483421460000,'calls',17);
-INSERT INTO `onceward_tally_minutes` VALUES (1483421460000,'duplicate_events',1);
-INSERT INTO `onceward_tally_minutes` VALUES (1483421460000,'failures',2);
-INSERT INTO `onceward_tally_minutes` VALUES (1483421460000,'succeeded',3);
 /*!40000 ALTER TABLE `onceward_tally_minutes` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_tally_totals`;
@@ -713,13 +728,6 @@ CREATE TABLE `onceward_tally_totals` (
 
 LOCK TABLES `onceward_tally_totals` WRITE;
 /*!40000 ALTER TABLE `onceward_tally_totals` DISABLE KEYS */;
-INSERT INTO `onceward_tally_totals` VALUES ('call_errors','coupon',9);
-INSERT INTO `onceward_tally_totals` VALUES ('call_errors','push',3);
-INSERT INTO `onceward_tally_totals` VALUES ('calls','coupon',13);
-INSERT INTO `onceward_tally_totals` VALUES ('calls','push',4);
-INSERT INTO `onceward_tally_totals` VALUES ('duplicate_events','orders',1);
-INSERT INTO `onceward_tally_totals` VALUES ('failures','coupon',2);
-INSERT INTO `onceward_tally_totals` VALUES ('succeeded','coupon',3);
 /*!40000 ALTER TABLE `onceward_tally_totals` ENABLE KEYS */;
 UNLOCK TABLES;
 DROP TABLE IF EXISTS `onceward_undoings`;
@@ -1009,7 +1017,13 @@ DELIMITER ;
 DELIMITER ;;
 CREATE PROCEDURE `onceward_confirm`(p_consumer BLOB, p_event_id BLOB)
 BEGIN
-    DECLARE v_marks, v_records, v_now BIGINT;
+    DECLARE v_marks, v_now BIGINT;
+    DECLARE v_digest VARBINARY(21);
+    -- An UPDATE that searched for these would lock the gaps beside them.
+    DECLARE v_failures CURSOR FOR
+        SELECT digest FROM onceward_events_set_aside FORCE INDEX (by_event)
+        WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict') AND digest < x'ff';
+    DECLARE EXIT HANDLER FOR NOT FOUND SELECT v_now IS NOT NULL AS result;
     -- A plain read sees this transaction's own mark, and does not wait for a rival's. A rollback may also have
     -- brought back an expired mark that this connection made long ago.
     SELECT count(*) INTO v_marks FROM onceward_event_marks
@@ -1018,15 +1032,13 @@ BEGIN
     IF v_marks = 0 THEN
         SIGNAL SQLSTATE '25000' SET MESSAGE_TEXT = 'the event is not marked: it was not received, or its transaction was rolled back';
     END IF;
-    -- An UPDATE that found nothing would still lock a gap.
-    SELECT count(*) INTO v_records FROM onceward_events_set_aside FORCE INDEX (by_event)
-    WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict');
-    IF v_records > 0 THEN
+    OPEN v_failures;
+    LOOP
+        FETCH v_failures INTO v_digest;
         CALL onceward__clock(v_now);
-        UPDATE onceward_events_set_aside FORCE INDEX (by_event) SET closed_at = IF(headers = '', NULL, v_now), state = 'retried'
-        WHERE event_id = p_event_id AND consumer = p_consumer AND state NOT IN ('retried', 'conflict');
-    END IF;
-    SELECT v_records > 0 AS result;
+        UPDATE onceward_events_set_aside SET closed_at = IF(headers = '', NULL, v_now), state = 'retried'
+        WHERE consumer = p_consumer AND digest = v_digest AND state NOT IN ('retried', 'conflict');
+    END LOOP;
 END ;;
 DELIMITER ;
 /*!50003 SET sql_mode              = @saved_sql_mode */ ;
@@ -1724,8 +1736,13 @@ BEGIN
         SELECT count(*) = 0 INTO v_is_kept FROM onceward_event_marks
         WHERE consumer = p_consumer AND event_id = p_event_id AND (expires_at IS NULL OR expires_at > v_now);
     END IF;
-    IF v_is_kept THEN
-        CALL onceward__header_pairs(v_headers, v_pairs);
+    CALL onceward__header_pairs(v_headers, v_pairs);
+    IF NOT v_is_kept THEN
+        CALL onceward__find_watch(p_consumer, p_event_id, v_digest);
+        UPDATE onceward_events_set_aside SET reason = LEFT(p_reason, 2000), body = p_body, headers = v_pairs
+        WHERE consumer = p_consumer AND digest = v_digest;
+        SET v_is_kept = v_digest IS NOT NULL;
+    ELSE
         -- With no id, the headers may be all that tells two events apart.
         CALL onceward__digest('event', coalesce(p_event_id, v_pairs), p_body, v_digest);
         INSERT INTO onceward_events_set_aside (consumer, digest, event_id, state, was_conflict, reason, body, headers, received_at)
@@ -1841,6 +1858,59 @@ BEGIN
     END IF;
     CALL onceward__end();
     SELECT CAST(coalesce(v_result, 'posted') AS CHAR CHARSET utf8mb4) AS result;
+END ;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 DROP PROCEDURE IF EXISTS `onceward_unwatch` */;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_0900_ai_ci */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION' */ ;
+DELIMITER ;;
+CREATE PROCEDURE `onceward_unwatch`(p_consumer BLOB, p_event_id BLOB)
+BEGIN
+    DECLARE v_digest VARBINARY(21);
+    CALL onceward__find_watch(p_consumer, p_event_id, v_digest);
+    DELETE FROM onceward_events_set_aside WHERE consumer = p_consumer AND digest = v_digest;
+    SELECT v_digest IS NOT NULL AS result;
+END ;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 DROP PROCEDURE IF EXISTS `onceward_watch` */;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_0900_ai_ci */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION' */ ;
+DELIMITER ;;
+CREATE PROCEDURE `onceward_watch`(p_consumer BLOB, p_event_id BLOB)
+BEGIN
+    DECLARE v_now BIGINT;
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL onceward__abort(); RESIGNAL; END;
+    CALL onceward__begin();
+    CALL onceward__check('consumer', p_consumer, 100);
+    CALL onceward__check('event id', p_event_id, 500);
+    CALL onceward__clock(v_now);
+    INSERT INTO onceward_events_set_aside (consumer, digest, event_id, state, was_conflict, body, headers, received_at, reason)
+    VALUES (
+        p_consumer, CONCAT(x'ff', UNHEX(REPLACE(UUID(), '-', ''))), p_event_id, 'rejected', FALSE, '', '[]', v_now,
+        'The event was partly committed by DDL, TRUNCATE or a COMMIT in its handler, which has not reported since. It now counts as a duplicate, so finish it by hand.'
+    );
+    CALL onceward__end();
+    SELECT TRUE AS result;
 END ;;
 DELIMITER ;
 /*!50003 SET sql_mode              = @saved_sql_mode */ ;
@@ -2510,6 +2580,27 @@ BEGIN
             CALL onceward__expire(p_account, p_unit, p_now, p_now);
         END IF;
     END IF;
+END ;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 DROP PROCEDURE IF EXISTS `onceward__find_watch` */;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_0900_ai_ci */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION' */ ;
+DELIMITER ;;
+CREATE PROCEDURE `onceward__find_watch`(p_consumer BLOB, p_event_id BLOB, OUT p_digest VARBINARY(21))
+BEGIN
+    DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
+    SELECT digest INTO p_digest FROM onceward_events_set_aside FORCE INDEX (by_event)
+    WHERE event_id = p_event_id AND consumer = p_consumer AND digest >= x'ff' AND state = 'rejected' ORDER BY id DESC LIMIT 1;
 END ;;
 DELIMITER ;
 /*!50003 SET sql_mode              = @saved_sql_mode */ ;

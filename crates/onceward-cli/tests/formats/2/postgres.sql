@@ -2865,14 +2865,14 @@ CREATE TABLE onceward.units (
 -- Data for Name: audit; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (1, 1483421431267, 'mina', 'requests.resolve', 'resolved', 'checked', 'applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (2, 1483421460001, 'mina', 'providers.pause', 'keyed', 'checked', '');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (3, 1483421463295, 'mina', 'providers.pause', 'bare', 'checked', '');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (4, 1483421466020, 'mina', 'effects.resend', 'coupon:forced', 'checked', 'succeeded (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (5, 1483421467706, 'mina', 'effects.resend', 'push:forced-then-refused', 'checked', 'unknown (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (6, 1483421470144, 'mina', 'effects.retry', 'coupon:retried', 'checked', 'failed (generation 1) to pending (generation 2)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (7, 1483421472169, 'mina', 'effects.cancel', 'coupon:cancelled', 'checked', 'pending (generation 1) to cancelled (generation 1)');
-INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (8, 1483421473682, 'mina', 'effects.cancel', 'push:cancel-asked', 'checked', 'unknown (generation 1) to unknown (generation 1)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (1, 1483505037921, 'mina', 'requests.resolve', 'resolved', 'checked', 'applied: scope "", caller 01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (2, 1483505038962, 'mina', 'providers.pause', 'keyed', 'checked', '');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (3, 1483505039082, 'mina', 'providers.pause', 'bare', 'checked', '');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (4, 1483505039175, 'mina', 'effects.resend', 'coupon:forced', 'checked', 'succeeded (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (5, 1483505039278, 'mina', 'effects.resend', 'push:forced-then-refused', 'checked', 'unknown (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (6, 1483505039360, 'mina', 'effects.retry', 'coupon:retried', 'checked', 'failed (generation 1) to pending (generation 2)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (7, 1483505039450, 'mina', 'effects.cancel', 'coupon:cancelled', 'checked', 'pending (generation 1) to cancelled (generation 1)');
+INSERT INTO onceward.audit OVERRIDING SYSTEM VALUE VALUES (8, 1483505039532, 'mina', 'effects.cancel', 'push:cancel-asked', 'checked', 'unknown (generation 1) to unknown (generation 1)');
 
 
 --
@@ -2898,71 +2898,66 @@ INSERT INTO onceward.balances VALUES (120, 'kim', 'points', 0, NULL, NULL, NULL)
 -- Data for Name: effect_attempts; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_attempts VALUES (1, 1, 1, 1483421436622, 1483421437761, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 01 Jan 2027 05:30:37 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781436157"}}');
-INSERT INTO onceward.effect_attempts VALUES (2, 1, 1, 1483421436622, 1483421437761, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 01 Jan 2027 05:30:37 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO onceward.effect_attempts VALUES (3, 1, 1, 1483421438546, 1483421439392, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"35","date":"Fri, 01 Jan 2027 05:30:39 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
-INSERT INTO onceward.effect_attempts VALUES (4, 1, 1, 1483421441217, 1483421441860, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 01 Jan 2027 05:30:41 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
-INSERT INTO onceward.effect_attempts VALUES (5, 1, 1, 1483421442380, 1483421442997, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"36","date":"Fri, 01 Jan 2027 05:30:42 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
-INSERT INTO onceward.effect_attempts VALUES (10, 1, 1, 1483421448841, 1483421449682, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:30:49 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (12, 1, 1, 1483421450856, 1483421451107, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:30:51 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (13, 1, 1, 1483421451723, 1483421452267, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:30:52 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_attempts VALUES (14, 1, 1, 1483421453252, 1483421454032, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:30:53 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_attempts VALUES (14, 2, 1, 1483421454595, 1483421455717, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:30:55 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_attempts VALUES (15, 1, 1, 1483421454595, 1483421455717, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:30:55 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO onceward.effect_attempts VALUES (15, 2, 1, 1483421456434, 1483421456976, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:30:56 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO onceward.effect_attempts VALUES (14, 3, 1, 1483421456434, 1483421457175, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:30:56 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_attempts VALUES (14, 4, 1, 1483421457906, 1483421458802, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:30:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_attempts VALUES (15, 3, 1, 1483421457906, 1483421459567, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:30:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO onceward.effect_attempts VALUES (2, 1, 1, 1483505038116, 1483505038144, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO onceward.effect_attempts VALUES (1, 1, 1, 1483505038116, 1483505038149, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865038097"}}');
+INSERT INTO onceward.effect_attempts VALUES (3, 1, 1, 1483505038172, 1483505038196, false, 'applied', NULL, '{"status":201,"headers":{"connection":"close","content-length":"35","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:forced"}}');
+INSERT INTO onceward.effect_attempts VALUES (4, 1, 1, 1483505038237, 1483505038262, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO onceward.effect_attempts VALUES (5, 1, 1, 1483505038292, 1483505038307, false, 'refused', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"36","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:retried"}}');
+INSERT INTO onceward.effect_attempts VALUES (10, 1, 1, 1483505038498, 1483505038528, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (12, 1, 1, 1483505038577, 1483505038601, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (13, 1, 1, 1483505038655, 1483505038671, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_attempts VALUES (14, 1, 1, 1483505038712, 1483505038771, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO onceward.effect_attempts VALUES (15, 1, 1, 1483505038825, 1483505038840, false, 'unknown', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
 
 
 --
 -- Data for Name: effect_keys; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (1, 1483421436334, 'coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781436157', 'coupon', 'windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781436157', '', NULL, NULL, '\x01052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', '{"fate": "done"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (2, 1483421436623, 'coupon:succeeded', 'coupon', 'succeeded', '', NULL, NULL, '\x01497b8a3de75bf54e1b7ad74b79d6ba7586c89a6be0f6462f94986534c2c1ba52', '{"id": "coupon:succeeded", "fate": "done"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (3, 1483421438530, 'coupon:forced', 'coupon', 'forced', '', NULL, NULL, '\x01ecfb106f2f5b04d42de9ceac3e0f02071c2d1436137580daf2f476657ec60e56', '{"id": "coupon:forced", "fate": "done"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (4, 1483421441164, 'coupon:failed', 'coupon', 'failed', '', NULL, NULL, '\x01f6ecb8d62b7ca2515589a9ba3b802b73d6e26749d999a20d1b649fafa35da12b', '{"id": "coupon:failed", "fate": "refused"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (5, 1483421442361, 'coupon:retried', 'coupon', 'retried', '', NULL, NULL, '\x0195ce4777cf6dc3c179e3eb9b2b8f3dfe618a5529a2d15bfa7ef9ff60d90cf142', '{"id": "coupon:retried", "fate": "refused"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (6, 1483421443691, 'coupon:delayed', 'coupon', 'delayed', '', NULL, NULL, '\x01e2a5128d0eb01c7a5ad2a88013c26f9d891c0fa4485e219e9bc1d711da75581b', '{"id": "coupon:delayed", "fate": "done"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (7, 1483421444497, 'coupon:cancelled', 'coupon', 'cancelled', '', NULL, NULL, '\x0170b1f84fefcd459502c682b1ef026f7b5608480c373ad6a6549c180532aefb38', '{"id": "coupon:cancelled", "fate": "done"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (8, 1483421445685, 'coupon:sending', 'coupon', 'sending', '', NULL, NULL, '\x01ac0fd30d7f4e79a6ce8fae7642ba5e682a3bb6c77ac858930fca394fb66fefa4', '{"id": "coupon:sending", "fate": "hangs"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (9, 1483421447020, 'push:sending', 'push', 'sending', '', NULL, NULL, '\x011d2eaf86a8b2328803529cb0e5448e90789601fd8467573cc13e3693e0dc6fb1', '{"id": "push:sending", "fate": "hangs"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (10, 1483421448787, 'push:unknown', 'push', 'unknown', '', 'kim', NULL, '\x012a2b805d315438f3c7cc5bdbba680967a191123d014a8caf6fc7ccc5b4b21e08', '{"id": "push:unknown", "fate": "lost"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (11, 1483421450062, 'push:behind', 'push', 'behind', '', 'kim', NULL, '\x013a88393d5ddee2c2a5fed854bc9d78ede3d08dd7f720ea3b95ddc163d721fa51', '{"id": "push:behind", "fate": "done"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (12, 1483421450804, 'push:cancel-asked', 'push', 'cancel-asked', '', NULL, NULL, '\x0159d686a9b36a4ac9416bd9e8b959f70d9857dd35f175472abca7aeda8de09bbb', '{"id": "push:cancel-asked", "fate": "lost"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (13, 1483421451709, 'push:forced-then-refused', 'push', 'forced-then-refused', '', NULL, NULL, '\x0142e82a405e6082fb4e51bcd83bfb2906d492d3e9243dbfcb316ced119b5ba7b6', '{"id": "push:forced-then-refused", "fate": "lost"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (14, 1483421453247, 'coupon:doubtful', 'coupon', 'doubtful', '', NULL, NULL, '\x015a52afc47569727d2a97a44479d4ba9b14a163af1e89b59c959cdb6e5103f644', '{"id": "coupon:doubtful", "fate": "lost"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (15, 1483421454541, 'coupon:doubtful-then-refused', 'coupon', 'doubtful-then-refused', '', NULL, NULL, '\x01eb36dd98a84b340472ecbaf2edf97096594b439c7acc684a61031991ee419414', '{"id": "coupon:doubtful-then-refused", "fate": "lost"}', NULL);
-INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (16, 1483421473818, 'coupon:paused', 'coupon', 'paused', '', NULL, NULL, '\x015c037266951e472a29d8762e4853aeb1544956517802a8c85af2bec61a29fee2', '{"id": "coupon:paused", "fate": "done"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (1, 1483505038103, 'coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865038097', 'coupon', 'windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865038097', '', NULL, NULL, '\x01052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', '{"fate": "done"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (2, 1483505038118, 'coupon:succeeded', 'coupon', 'succeeded', '', NULL, NULL, '\x01497b8a3de75bf54e1b7ad74b79d6ba7586c89a6be0f6462f94986534c2c1ba52', '{"id": "coupon:succeeded", "fate": "done"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (3, 1483505038170, 'coupon:forced', 'coupon', 'forced', '', NULL, NULL, '\x01ecfb106f2f5b04d42de9ceac3e0f02071c2d1436137580daf2f476657ec60e56', '{"id": "coupon:forced", "fate": "done"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (4, 1483505038235, 'coupon:failed', 'coupon', 'failed', '', NULL, NULL, '\x01f6ecb8d62b7ca2515589a9ba3b802b73d6e26749d999a20d1b649fafa35da12b', '{"id": "coupon:failed", "fate": "refused"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (5, 1483505038291, 'coupon:retried', 'coupon', 'retried', '', NULL, NULL, '\x0195ce4777cf6dc3c179e3eb9b2b8f3dfe618a5529a2d15bfa7ef9ff60d90cf142', '{"id": "coupon:retried", "fate": "refused"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (6, 1483505038338, 'coupon:delayed', 'coupon', 'delayed', '', NULL, NULL, '\x01e2a5128d0eb01c7a5ad2a88013c26f9d891c0fa4485e219e9bc1d711da75581b', '{"id": "coupon:delayed", "fate": "done"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (7, 1483505038365, 'coupon:cancelled', 'coupon', 'cancelled', '', NULL, NULL, '\x0170b1f84fefcd459502c682b1ef026f7b5608480c373ad6a6549c180532aefb38', '{"id": "coupon:cancelled", "fate": "done"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (8, 1483505038383, 'coupon:sending', 'coupon', 'sending', '', NULL, NULL, '\x01ac0fd30d7f4e79a6ce8fae7642ba5e682a3bb6c77ac858930fca394fb66fefa4', '{"id": "coupon:sending", "fate": "hangs"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (9, 1483505038440, 'push:sending', 'push', 'sending', '', NULL, NULL, '\x011d2eaf86a8b2328803529cb0e5448e90789601fd8467573cc13e3693e0dc6fb1', '{"id": "push:sending", "fate": "hangs"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (10, 1483505038493, 'push:unknown', 'push', 'unknown', '', 'kim', NULL, '\x012a2b805d315438f3c7cc5bdbba680967a191123d014a8caf6fc7ccc5b4b21e08', '{"id": "push:unknown", "fate": "lost"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (11, 1483505038551, 'push:behind', 'push', 'behind', '', 'kim', NULL, '\x013a88393d5ddee2c2a5fed854bc9d78ede3d08dd7f720ea3b95ddc163d721fa51', '{"id": "push:behind", "fate": "done"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (12, 1483505038574, 'push:cancel-asked', 'push', 'cancel-asked', '', NULL, NULL, '\x0159d686a9b36a4ac9416bd9e8b959f70d9857dd35f175472abca7aeda8de09bbb', '{"id": "push:cancel-asked", "fate": "lost"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (13, 1483505038653, 'push:forced-then-refused', 'push', 'forced-then-refused', '', NULL, NULL, '\x0142e82a405e6082fb4e51bcd83bfb2906d492d3e9243dbfcb316ced119b5ba7b6', '{"id": "push:forced-then-refused", "fate": "lost"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (14, 1483505038709, 'coupon:doubtful', 'coupon', 'doubtful', '', NULL, NULL, '\x015a52afc47569727d2a97a44479d4ba9b14a163af1e89b59c959cdb6e5103f644', '{"id": "coupon:doubtful", "fate": "lost"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (15, 1483505038823, 'coupon:doubtful-then-refused', 'coupon', 'doubtful-then-refused', '', NULL, NULL, '\x01eb36dd98a84b340472ecbaf2edf97096594b439c7acc684a61031991ee419414', '{"id": "coupon:doubtful-then-refused", "fate": "lost"}', NULL);
+INSERT INTO onceward.effect_keys OVERRIDING SYSTEM VALUE VALUES (16, 1483505039539, 'coupon:paused', 'coupon', 'paused', '', NULL, NULL, '\x015c037266951e472a29d8762e4853aeb1544956517802a8c85af2bec61a29fee2', '{"id": "coupon:paused", "fate": "done"}', NULL);
 
 
 --
 -- Data for Name: effect_queue; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_queue VALUES (4, 1, 1, 1, NULL, 1483421441164, NULL, 1483421441217, 1483421441217, NULL, NULL, false, false, false, false, 'coupon', 'failed', NULL, 'shop:coupon:failed', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d6661696c6564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a6661696c6564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a6661696c65645c222c205c22666174655c223a205c22726566757365645c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223532626132613031222c226f7468657273223a223032363138303936227d2c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Fri, 01 Jan 2027 05:30:41 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
+INSERT INTO onceward.effect_queue VALUES (4, 1, 1, 1, NULL, 1483505038235, NULL, 1483505038237, 1483505038237, NULL, NULL, false, false, false, false, 'coupon', 'failed', NULL, 'shop:coupon:failed', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d6661696c6564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a6661696c6564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a6661696c65645c222c205c22666174655c223a205c22726566757365645c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223532626132613031222c226f7468657273223a223032363138303936227d2c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 400 Bad Request', '{"status":400,"headers":{"connection":"close","content-length":"35","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:failed"}}');
 INSERT INTO onceward.effect_queue VALUES (6, 1, 0, 0, 4733510400000, 4733510400000, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (10, 1, 1, 1, NULL, 1483421448787, NULL, 1483421448841, NULL, 1, 1483421478841, false, false, false, false, 'push', 'unknown', 'kim', 'shop:push:unknown', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a756e6b6e6f776e5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223837363462366638222c226f7468657273223a226632646466633330227d2c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:30:49 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_queue VALUES (11, 1, 0, 0, NULL, 1483421450062, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'push', 'pending', 'kim', NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (15, 1, 3, 3, 1483421459687, 1483421454541, NULL, 1483421457906, 1483421454595, 1, 1483421487906, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful-then-refused', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c2d7468656e2d72656675736564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c2d7468656e2d72656675736564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c2d7468656e2d726566757365645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a226134336435383830222c226f7468657273223a223566383333653830227d2c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Fri, 01 Jan 2027 05:30:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
-INSERT INTO onceward.effect_queue VALUES (13, 2, 1, 0, 1483421467625, 1483421467625, NULL, NULL, NULL, NULL, NULL, true, true, false, false, 'push', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (5, 2, 1, 0, 1483421470034, 1483421470034, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (12, 1, 1, 1, NULL, 1483421450804, NULL, 1483421450856, NULL, 1, 1483421480856, false, false, true, false, 'push', 'unknown', NULL, 'shop:push:cancel-asked', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a63616e63656c2d61736b65645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223132326335386633222c226f7468657273223a226434626134626433227d2c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Fri, 01 Jan 2027 05:30:51 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
-INSERT INTO onceward.effect_queue VALUES (16, 1, 0, 0, 1483421473818, 1483421473818, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (8, 1, 1, 0, 1483421477453, 1483421445685, -323756396673639766, 1483421445873, 1483421445873, NULL, 1483421475873, false, false, false, false, 'coupon', 'sending', NULL, 'shop:coupon:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d73656e64696e67222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a73656e64696e67227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223166376263613331222c226f7468657273223a223961356161313335227d2c226b65796564223a747275652c226974656d73223a307d', NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (9, 1, 1, 0, 1483421477760, 1483421447020, 6570610529964885289, 1483421447149, NULL, NULL, 1483421477149, false, false, false, false, 'push', 'sending', NULL, 'shop:push:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223037303538313461222c226f7468657273223a223561383866663937227d2c226b65796564223a66616c73652c226974656d73223a307d', NULL, NULL);
-INSERT INTO onceward.effect_queue VALUES (14, 1, 4, 4, 1483421458507, 1483421453247, NULL, 1483421457906, 1483421453252, 1, 1483421487906, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223335363361306437222c226f7468657273223a226630653138353238227d2c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Fri, 01 Jan 2027 05:30:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
-INSERT INTO onceward.effect_queue VALUES (3, 2, 1, 0, 1483421465723, 1483421465723, NULL, NULL, NULL, NULL, NULL, false, true, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (10, 1, 1, 1, NULL, 1483505038493, NULL, 1483505038498, NULL, 1, 1483505068498, false, false, false, false, 'push', 'unknown', 'kim', 'shop:push:unknown', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a756e6b6e6f776e5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223837363462366638222c226f7468657273223a226632646466633330227d2c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_queue VALUES (11, 1, 0, 0, NULL, 1483505038551, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'push', 'pending', 'kim', NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (9, 1, 1, 0, 1483505041723, 1483505038440, -5774776965668292799, 1483505038444, NULL, NULL, 1483505068444, false, false, false, false, 'push', 'sending', NULL, 'shop:push:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223037303538313461222c226f7468657273223a223561383866663937227d2c226b65796564223a66616c73652c226974656d73223a307d', NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (8, 1, 1, 0, 1483505041725, 1483505038383, 344194645008060005, 1483505038385, 1483505038385, NULL, 1483505068385, false, false, false, false, 'coupon', 'sending', NULL, 'shop:coupon:sending', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d73656e64696e67222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a73656e64696e67227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a73656e64696e675c222c205c22666174655c223a205c2268616e67735c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223166376263613331222c226f7468657273223a223961356161313335227d2c226b65796564223a747275652c226974656d73223a307d', NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (14, 1, 1, 1, 1483505039285, 1483505038709, NULL, 1483505038712, 1483505038712, 1, 1483505068712, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c5c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223335363361306437222c226f7468657273223a226630653138353238227d2c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"37","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful"}}');
+INSERT INTO onceward.effect_queue VALUES (15, 1, 1, 1, 1483505039657, 1483505038823, NULL, 1483505038825, 1483505038825, 1, 1483505068825, false, false, false, false, 'coupon', 'pending', NULL, 'shop:coupon:doubtful-then-refused', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f636f75706f6e73222c227175657279223a226576656e743d646f75627466756c2d7468656e2d72656675736564222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e222c226964656d706f74656e63792d6b6579223a2273686f703a636f75706f6e3a646f75627466756c2d7468656e2d72656675736564227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22636f75706f6e3a646f75627466756c2d7468656e2d726566757365645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a226134336435383830222c226f7468657273223a223566383333653830227d2c226b65796564223a747275652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"50","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:doubtful-then-refused"}}');
+INSERT INTO onceward.effect_queue VALUES (3, 2, 1, 0, 1483505039167, 1483505039167, NULL, NULL, NULL, NULL, NULL, false, true, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (13, 2, 1, 0, 1483505039266, 1483505039266, NULL, NULL, NULL, NULL, NULL, true, true, false, false, 'push', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (5, 2, 1, 0, 1483505039357, 1483505039357, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
+INSERT INTO onceward.effect_queue VALUES (12, 1, 1, 1, NULL, 1483505038574, NULL, 1483505038577, NULL, 1, 1483505068577, false, false, true, false, 'push', 'unknown', NULL, 'shop:push:cancel-asked', '\x017b226d6574686f64223a22504f5354222c2270617468223a222f707573686573222c227175657279223a22222c2268656164657273223a7b22636f6e74656e742d74797065223a226170706c69636174696f6e2f6a736f6e227d2c22656e636f64696e67223a226a736f6e222c22626f6479223a227b5c2269645c223a205c22707573683a63616e63656c2d61736b65645c222c205c22666174655c223a205c226c6f73745c227d222c22686f6c646572223a2236626463363061386436663161656331222c226163636f756e74223a7b226e616d65223a6e756c6c2c22646967657374223a223132326335386633222c226f7468657273223a226434626134626433227d2c226b65796564223a66616c73652c226974656d73223a307d', 'the provider answered 502 Bad Gateway', '{"status":502,"headers":{"connection":"close","content-length":"19","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": null}}');
+INSERT INTO onceward.effect_queue VALUES (16, 1, 0, 0, 1483505039539, 1483505039539, NULL, NULL, NULL, NULL, NULL, false, false, false, false, 'coupon', 'pending', NULL, NULL, NULL, NULL, NULL);
 
 
 --
 -- Data for Name: effect_results; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.effect_results VALUES (1, 1, 1, 1483421437729, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Fri, 01 Jan 2027 05:30:37 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798781436157"}}');
-INSERT INTO onceward.effect_results VALUES (2, 1, 1, 1483421437729, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Fri, 01 Jan 2027 05:30:37 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
-INSERT INTO onceward.effect_results VALUES (7, 1, 0, 1483421472081, false, false, 'coupon', 'cancelled', NULL, NULL);
+INSERT INTO onceward.effect_results VALUES (2, 1, 1, 1483505038142, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"38","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:succeeded"}}');
+INSERT INTO onceward.effect_results VALUES (1, 1, 1, 1483505038148, false, false, 'coupon', 'succeeded', NULL, '{"status":201,"headers":{"connection":"close","content-length":"116","date":"Sat, 02 Jan 2027 04:43:58 GMT","location":"/orders/1","server":"BaseHTTP/0.6 Python/3.11.7"},"body":{"answer to": "shop:coupon:windowed.052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d@1798865038097"}}');
+INSERT INTO onceward.effect_results VALUES (7, 1, 0, 1483505039443, false, false, 'coupon', 'cancelled', NULL, NULL);
 
 
 --
@@ -2977,12 +2972,12 @@ INSERT INTO onceward.effect_types VALUES ('push', 'bare', '{"retry":{"attempts":
 -- Data for Name: entries; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (1, 1483421432017, 100, NULL, false, 'post', 'gift', 'posted', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (2, 1483421432928, 30, NULL, false, 'post', 'gift', 'reversed', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (3, 1483421433223, -500, NULL, true, 'post', 'gift', 'refused', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (5, 1483421433631, -30, NULL, false, 'reversal', 'gift', 'reversed', 'kim', 'points', NULL);
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (6, 1483421433981, 15, 7, false, 'recompute', NULL, NULL, 'kim', 'points', 'bonus');
-INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (7, 1483421434461, 5, NULL, false, 'post', 'point', 'orders.processed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (1, 1483505037964, 100, NULL, false, 'post', 'gift', 'posted', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (2, 1483505037992, 30, NULL, false, 'post', 'gift', 'reversed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (3, 1483505037998, -500, NULL, true, 'post', 'gift', 'refused', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (5, 1483505038020, -30, NULL, false, 'reversal', 'gift', 'reversed', 'kim', 'points', NULL);
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (6, 1483505038034, 15, 7, false, 'recompute', NULL, NULL, 'kim', 'points', 'bonus');
+INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (7, 1483505038050, 5, NULL, false, 'post', 'point', 'orders.processed', 'kim', 'points', NULL);
 
 
 --
@@ -2995,17 +2990,17 @@ INSERT INTO onceward.entries OVERRIDING SYSTEM VALUE VALUES (7, 1483421434461, 5
 -- Data for Name: event_marks; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.event_marks VALUES (1483421434389, NULL, false, 'orders', 'processed', -1322083166975026883, 2055829061300008714);
-INSERT INTO onceward.event_marks VALUES (1483421435051, NULL, true, 'orders', 'refused', -3105941075359870786, 496559260591891538);
-INSERT INTO onceward.event_marks VALUES (1483421436157, 4952381436157, false, 'windowed', '052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', -2211335860297230202, -81391084519663680);
+INSERT INTO onceward.event_marks VALUES (1483505038047, NULL, false, 'orders', 'processed', -1322083166975026883, 2055829061300008714);
+INSERT INTO onceward.event_marks VALUES (1483505038074, NULL, true, 'orders', 'refused', -3105941075359870786, 496559260591891538);
+INSERT INTO onceward.event_marks VALUES (1483505038097, 4952465038097, false, 'windowed', '052d0a5230fb00048e99cf819b18461614c708eef15818be22154b81facd7b7d', 7590525764235093800, 7472427899909391088);
 
 
 --
 -- Data for Name: events_set_aside; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (1, 1483421435208, 1, 'orders', '\x0118f7760f44c6b384a1c8a4d6a8789cfd3c9db5ed', 'refused', 'refused', 'entry point: the balance is too low', '[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]', '\x7b226964223a202272656675736564222c20226d656d626572223a20226b696d222c2022706f696e7473223a202d3730307d');
-INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (2, 1483421435834, 1, 'orders', '\x0144f724b876f0fb734e191ad8fa4d791c6376b315', 'rejected', 'rejected', 'entry point: account: event.member is missing', '[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]', '\x7b226964223a202272656a6563746564222c2022706f696e7473223a20317d');
+INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (1, 1483505038078, 1, 'orders', '\x0118f7760f44c6b384a1c8a4d6a8789cfd3c9db5ed', 'refused', 'refused', 'entry point: the balance is too low', '[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]', '\x7b226964223a202272656675736564222c20226d656d626572223a20226b696d222c2022706f696e7473223a202d3730307d');
+INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (2, 1483505038093, 1, 'orders', '\x0144f724b876f0fb734e191ad8fa4d791c6376b315', 'rejected', 'rejected', 'entry point: account: event.member is missing', '[["content-type","application/json"],["onceward-left-out","accept-encoding content-length host"]]', '\x7b226964223a202272656a6563746564222c2022706f696e7473223a20317d');
 
 
 --
@@ -3018,8 +3013,8 @@ INSERT INTO onceward.events_set_aside OVERRIDING SYSTEM VALUE VALUES (2, 1483421
 -- Data for Name: locks; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.locks VALUES ('\x01d7f544260e785ba108c74de95381599521c2c32c', -3204470788346521646, 1483421427828000, 1483421427828);
-INSERT INTO onceward.locks VALUES ('\x011e67600946638ba8713bbdce4a60c87c4e25cfce', 3680797705722833684, 1483421428616000, 4952381428616);
+INSERT INTO onceward.locks VALUES ('\x01d7f544260e785ba108c74de95381599521c2c32c', -2795474669788614485, 1483505037788000, 1483505037788);
+INSERT INTO onceward.locks VALUES ('\x011e67600946638ba8713bbdce4a60c87c4e25cfce', -443288517916952941, 1483505037794000, 4952465037794);
 
 
 --
@@ -3073,21 +3068,21 @@ INSERT INTO onceward.providers VALUES ('bare', true);
 -- Data for Name: request_keys; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.request_keys VALUES (7885028488369019636, 3153600000000, 1483421414326, 4952381414326, 1483421474326, NULL, false, false, 'processing', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb798d0bc16542959bc1346c786', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.request_keys VALUES (3422031456278127001, 3153600000000, 1483421425184, 1483421428184, 1483421485184, 4952381425525, false, false, 'completed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01966e584b192a52208f1dd3f466dd25bc93bd10b1', 'POST /orders', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c203031204a616e20323032372030353a33303a323520474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022636f6d706c65746564227d', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7b729e36cfbe37d6c1a6ac8d1', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.request_keys VALUES (-3613850104715670820, 3153600000000, 1483421425762, 1483421428762, 1483421485762, 4952381425932, false, false, 'declined', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x016b2911d9c9bed1dccf94e8cf1bd95f4027f7f5aa', 'POST /orders', '\x0101019000000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c203031204a616e20323032372030353a33303a323520474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a20226465636c696e6564227d', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb712056e3faeb4ca13ff31f382', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.request_keys VALUES (3996078162231797376, 3153600000000, 1483421426077, 0, 1483421486077, NULL, false, false, 'unknown', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7acc40744671a441a305f6512', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.request_keys VALUES (-3204470788346521646, 3153600000000, 1483421426891, 1483421430139, 4952381427139, 4952381427455, false, false, 'unlocked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01e0b3c14c642a092848450a12a7dac8e385bff1ae', 'POST /accounts/1', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d4672692c203031204a616e20323032372030353a33303a323720474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022756e6c6f636b6564227d', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7b729e36cfbe37d6c1a6ac8d1', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.request_keys VALUES (3680797705722833684, 3153600000000, 1483421428237, 0, 4952381428897, NULL, false, false, 'locked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x015ecdf3d71e0b50e8cf316157b06285df2a8f86cd', 'POST /accounts/2', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7acc40744671a441a305f6512', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.request_keys VALUES (542492083229627675, 3153600000000, 1483421426306, 0, 1483421486306, 4952381431147, false, false, 'resolved', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', '\x010000c800000000', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7acc40744671a441a305f6512', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
-INSERT INTO onceward.request_keys VALUES (-8201901312653918500, 3153600000000, 1483421475036, 1483421478036, 1483421535036, NULL, false, false, 'crashed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb798d0bc16542959bc1346c786', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (9091020888625779830, 3153600000000, 1483505037411, 4952465037411, 1483505097411, NULL, false, false, 'processing', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb798d0bc16542959bc1346c786', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (-6948671648661788025, 3153600000000, 1483505037709, 1483505040709, 1483505097709, 4952465037727, false, false, 'completed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01966e584b192a52208f1dd3f466dd25bc93bd10b1', 'POST /orders', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d5361742c203032204a616e20323032372030343a34333a353720474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022636f6d706c65746564227d', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7b729e36cfbe37d6c1a6ac8d1', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (5240908055568140907, 3153600000000, 1483505037746, 1483505040746, 1483505097746, 4952465037748, false, false, 'declined', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x016b2911d9c9bed1dccf94e8cf1bd95f4027f7f5aa', 'POST /orders', '\x0101019000000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d5361742c203032204a616e20323032372030343a34333a353720474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a20226465636c696e6564227d', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb712056e3faeb4ca13ff31f382', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (-4310266060012641353, 3153600000000, 1483505037753, 0, 1483505097753, NULL, false, false, 'unknown', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7acc40744671a441a305f6512', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (-2795474669788614485, 3153600000000, 1483505037771, 1483505040779, 4952465037779, 4952465037786, false, false, 'unlocked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01e0b3c14c642a092848450a12a7dac8e385bff1ae', 'POST /accounts/1', '\x010100c900000003000000067365727665720000001a42617365485454502f302e3620507974686f6e2f332e31312e3700000004646174650000001d5361742c203032204a616e20323032372030343a34333a353720474d54000000086c6f636174696f6e000000092f6f72646572732f317b22616e7377657220746f223a2022756e6c6f636b6564227d', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7b729e36cfbe37d6c1a6ac8d1', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (-443288517916952941, 3153600000000, 1483505037792, 0, 4952465037797, NULL, false, false, 'locked', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x015ecdf3d71e0b50e8cf316157b06285df2a8f86cd', 'POST /accounts/2', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7acc40744671a441a305f6512', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (-6066695700890750815, 3153600000000, 1483505037761, 0, 1483505097761, 4952465037919, false, false, 'resolved', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x01a27a793349f8a5b784fc8aee3bd65bf94dc7a545', 'POST /orders', '\x010000c800000000', '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb7acc40744671a441a305f6512', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
+INSERT INTO onceward.request_keys VALUES (9073657990538615818, 3153600000000, 1483505039593, 1483505042593, 1483505099593, NULL, false, false, 'crashed', '', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091', '\x0128f414a663ba7fae010801a2eab957ef9c9f77d4', 'POST /orders', NULL, '\x010056a5bf6fa63a97b5349f884f6069160e2b2c76c8bed43ed0f709d25bf9309bbb5a339fb798d0bc16542959bc1346c786', '\x01e6f1bd0f12252bc7272f018f94d835a649bd6091');
 
 
 --
 -- Data for Name: retentions; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.retentions VALUES (3153600000000, 1483421473330);
+INSERT INTO onceward.retentions VALUES (3153600000000, 1483505037720);
 
 
 --
@@ -3107,38 +3102,46 @@ INSERT INTO onceward.subjects VALUES (7, 15, 'kim', 'points', 'bonus');
 -- Data for Name: tallies; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (1, 'duplicate_events', 'orders', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (2, 'calls', 'coupon', 2);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (3, 'succeeded', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (4, 'succeeded', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (5, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (6, 'succeeded', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (7, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (8, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (9, 'failures', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (10, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (11, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (12, 'failures', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (13, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (14, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (15, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (16, 'call_errors', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (17, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (18, 'call_errors', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (19, 'calls', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (20, 'call_errors', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (21, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (22, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (23, 'calls', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (24, 'call_errors', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (25, 'resends', 'coupon', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (26, 'succeeded', 'coupon', -1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (27, 'resends', 'push', 1);
+INSERT INTO onceward.tallies OVERRIDING SYSTEM VALUE VALUES (28, 'cancelled', 'coupon', 1);
 
 
 --
 -- Data for Name: tally_minutes; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.tally_minutes VALUES (1483421400000, 'duplicate_events', 1);
-INSERT INTO onceward.tally_minutes VALUES (1483421400000, 'failures', 2);
-INSERT INTO onceward.tally_minutes VALUES (1483421400000, 'succeeded', 3);
-INSERT INTO onceward.tally_minutes VALUES (1483421400000, 'call_errors', 5);
-INSERT INTO onceward.tally_minutes VALUES (1483421400000, 'calls', 10);
-INSERT INTO onceward.tally_minutes VALUES (1483421460000, 'call_errors', 7);
-INSERT INTO onceward.tally_minutes VALUES (1483421460000, 'calls', 7);
-INSERT INTO onceward.tally_minutes VALUES (1483421460000, 'succeeded', 0);
-INSERT INTO onceward.tally_minutes VALUES (1483421460000, 'cancelled', 1);
-INSERT INTO onceward.tally_minutes VALUES (1483421460000, 'resends', 2);
 
 
 --
 -- Data for Name: tally_totals; Type: TABLE DATA; Schema: onceward; Owner: -
 --
 
-INSERT INTO onceward.tally_totals VALUES ('duplicate_events', 'orders', 1);
-INSERT INTO onceward.tally_totals VALUES ('failures', 'coupon', 2);
-INSERT INTO onceward.tally_totals VALUES ('call_errors', 'push', 3);
-INSERT INTO onceward.tally_totals VALUES ('calls', 'push', 4);
-INSERT INTO onceward.tally_totals VALUES ('call_errors', 'coupon', 9);
-INSERT INTO onceward.tally_totals VALUES ('calls', 'coupon', 13);
-INSERT INTO onceward.tally_totals VALUES ('resends', 'coupon', 1);
-INSERT INTO onceward.tally_totals VALUES ('succeeded', 'coupon', 2);
-INSERT INTO onceward.tally_totals VALUES ('cancelled', 'coupon', 1);
-INSERT INTO onceward.tally_totals VALUES ('resends', 'push', 1);
 
 
 --
@@ -3193,7 +3196,7 @@ SELECT pg_catalog.setval('onceward.lots_id_seq', 1, false);
 -- Name: tallies_id_seq; Type: SEQUENCE SET; Schema: onceward; Owner: -
 --
 
-SELECT pg_catalog.setval('onceward.tallies_id_seq', 33, true);
+SELECT pg_catalog.setval('onceward.tallies_id_seq', 28, true);
 
 
 --

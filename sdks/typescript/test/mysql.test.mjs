@@ -136,6 +136,16 @@ function testsOf(driver) {
     assert.deepEqual(seen, [[], [{ state: "rejected" }]]);
   });
 
+  test("of a batch, the event that ran DDL is named", async () => {
+    const [whole, torn] = [newId(), newId()];
+    const batch = ow.transaction(async (tx) => {
+      await ow.receive(tx, "shop", whole);
+      await ow.receive(tx, "shop", torn);
+      await run(tx, `CREATE TABLE scratch_${torn} (id int)`);
+    });
+    await assert.rejects(batch, new RegExp(`${torn} of shop was partly committed`));
+  });
+
   test("of three racers whose first rolls back, one runs and neither fails", async (t) => {
     const racers = newApp(database.url, { driver });
     t.after(() => racers.close());

@@ -94,7 +94,7 @@ impl Consumers {
         self.all().find(|known| known.stored_name() == consumer).map(Arc::as_ref).with_context(|| {
             format!(
                 "event {id} belongs to the consumer {consumer:?}, which is not in this config; if that is an \
-                 application's own code, publish the event to it again"
+                 application's own code, publish the event to it again, unless its reason says to finish it by hand"
             )
         })
     }

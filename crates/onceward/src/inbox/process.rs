@@ -203,7 +203,7 @@ impl Processor<'_> {
             && !session.close_set_aside(Closing::Retried { record, consumer }).await?
         {
             return Err(crate::Error::refused(format_args!(
-                "event {record} is not waiting for a retry by {consumer}"
+                "event {record} is not waiting for a retry by {consumer}; its state or its reason says why"
             )));
         }
         Ok(session)

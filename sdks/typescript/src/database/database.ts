@@ -106,7 +106,8 @@ export class Database<Tx extends object> {
       try {
         await this.dialect.guard(query, guarded);
       } catch (error) {
-        for (const event of owned.received) {
+        // Of a batch, the last event that survived is the one that was cut short. The others are set aside too.
+        for (const event of [...owned.received].reverse()) {
           if (await this.hasMarkSurvived(query, event)) throw new PartialCommitError(...event, error);
         }
         throw error;

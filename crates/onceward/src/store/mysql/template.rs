@@ -9,7 +9,7 @@
 //! | `$1` | A parameter |
 //! | `$name` | A column of the batch: of the current row inside braces, and otherwise of the first |
 //! | `{a}`, `{a \| OR}` | `a` for each row, joined by commas or by what follows the bar |
-//! | `$ROWS(a, b)` | A condition: the table's `a` and `b` are those of one of the batch's rows |
+//! | `$ROWS(a, b)` | A condition: the table's `a` and `b` are those of one of the batch's rows. Write `a AS c` if the batch calls it `c` |
 //! | `$BY(id, a)` | The batch's `a` in the row that has the table's `id` |
 //! | `-- then read` | The rows so far are the batch of what follows, whose own rows replace them |
 //! | `-- then write` | The same, but the rows so far stay the result |
@@ -104,8 +104,8 @@ fn placeholder(name: &str, columns: &mut Vec<String>) -> Piece {
 }
 
 fn named(sql: &str, columns: &mut Vec<String>) -> Named {
-    let name = sql.split_once('.').map_or(sql, |(_table, name)| name).trim_matches([' ', '`']);
-    Named { sql: sql.trim().to_owned(), place: place_of(name, columns) }
+    let (sql, name) = sql.split_once(" AS ").unwrap_or((sql, sql));
+    Named { sql: sql.trim().to_owned(), place: place_of(name.trim_matches([' ', '`']), columns) }
 }
 
 fn place_of(name: &str, columns: &mut Vec<String>) -> usize {
@@ -275,7 +275,7 @@ mod tests {
     fn numbers_that_follow_each_other_are_a_range_and_their_last() {
         let cells = [9_i64, 3, 1, 2, 4, 2, 7, 6, 11, 12, 13].map(Value::from);
         assert_eq!(
-            parse("$ROWS(q.id)", &["id"])[0].render(&[], &cells),
+            parse("$ROWS(q.id AS id)", &["id"])[0].render(&[], &cells),
             "((q.id BETWEEN 1 AND 3 OR q.id BETWEEN 11 AND 12 OR q.id IN (4, 6, 7, 9, 13)))"
         );
     }

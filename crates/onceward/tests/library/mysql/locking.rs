@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use onceward::admin::EventFilter;
 use onceward::inbox::{self, Consumer, Delivery, Event, Handled};
-use onceward::{Retry, Tx, ledger, outbox};
+use onceward::{ErrorKind, Retry, Tx, ledger, outbox};
 use sqlx::{AssertSqlSafe, Connection, Executor, MySql};
 
 use super::{App, on_both};
-use crate::support::Fresh;
+use crate::support::{self, Fresh};
 
 on_both!(
     when_the_first_of_many_deliveries_rolls_back_one_other_is_processed,
@@ -145,7 +146,20 @@ async fn a_watched_event_is_set_aside_only_if_it_commits_early(fresh: Fresh) {
     assert_eq!(operator.run(records).await, "e3 rejected ");
     let set_aside = |id| format!("CALL onceward_set_aside('shop', '{id}', 'rejected', 'torn', 'paid')");
     assert_eq!(operator.run(&format!("{}; {}", set_aside("e1"), set_aside("e3"))).await, "0 1");
+    assert_eq!(operator.run(&set_aside("e3").replace("paid", "late")).await, "0");
     assert_eq!(operator.run(records).await, "e3 rejected paid");
+    let record = fresh.admin.events(&EventFilter::default(), 0, 10).await.unwrap().remove(0);
+    assert!(record.reason.starts_with("Partly committed") && record.reason.ends_with("\ntorn"), "{record:?}");
+
+    let handler = async |_: Tx<MySql>, _: Event<String>| Ok::<_, inbox::Error>(());
+    let consumer = Consumer::builder(&fresh.db, "shop").build(handler).unwrap();
+    let retried =
+        consumer.retry_event(record.id, &Delivery::new("e3", "\"paid\""), &support::operator()).await;
+    assert_eq!(retried.unwrap_err().kind(), ErrorKind::Refused);
+    assert_eq!(operator.run(records).await, "e3 rejected paid");
+
+    let within = format!("{}; {}; {}", begin("e4"), set_aside("e4"), call("unwatch", "e4"));
+    assert!(operator.run(&within).await.contains("roll that back first"));
 }
 
 async fn closing_a_failures_record_blocks_no_other_event(fresh: Fresh) {

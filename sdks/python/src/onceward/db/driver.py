@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ..errors import TransactionError
 from .dialect import Dialect, Row, Statement
-from .guards import Mark, Unawaited, not_yours, undone
+from .guards import Mark, Unawaited, cut_short, not_yours
 
 R = TypeVar("R")
 
@@ -79,7 +79,7 @@ class Driver(ABC):
                 try:
                     await self.fetch(bracket[1])
                 except Exception as error:
-                    raise undone() from error
+                    raise cut_short() from error
             for statement in last:
                 await self.fetch(statement)
         if not has_returned:

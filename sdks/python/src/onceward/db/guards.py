@@ -129,6 +129,13 @@ def undone() -> TransactionError:
     )
 
 
+def cut_short() -> TransactionError:
+    return TransactionError(
+        "The transaction ended before your code did, so the rest was rolled back. A database error"
+        " was caught and ignored, or a statement such as TRUNCATE committed."
+    )
+
+
 def not_yours() -> TransactionError:
     return TransactionError("Onceward owns this transaction, and ends it when your code returns.")
 

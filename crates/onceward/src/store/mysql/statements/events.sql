@@ -31,9 +31,14 @@ ON DUPLICATE KEY UPDATE state = IF($8, $4, state), closed_at = IF($8, NULL, clos
 -- fragment: CLOSE_FOUND_EVENTS
 UPDATE onceward_events_set_aside SET closed_at = IF(headers = '', NULL, @NOW)
 
+-- fragment: IS_PARTLY_COMMITTED
+(digest >= x'ff')
+
 -- name: MARK_RETRIED
+-- A retry would take a partly committed event for a duplicate. See `onceward_watch`.
 -- The record is found with a plain read, since a locking one at REPEATABLE READ would lock the gap after its id.
-SELECT consumer, digest FROM onceward_events_set_aside FORCE INDEX (by_id) WHERE id = $1 AND consumer = $2
+SELECT consumer, digest FROM onceward_events_set_aside FORCE INDEX (by_id)
+WHERE id = $1 AND consumer = $2 AND NOT @IS_PARTLY_COMMITTED
 -- then read
 SELECT 1 FROM onceward_events_set_aside WHERE consumer = $consumer AND digest = $digest AND state <> 'retried' FOR UPDATE;
 @CLOSE_FOUND_EVENTS, state = 'retried' WHERE consumer = $consumer AND digest = $digest AND state <> 'retried'
@@ -48,6 +53,7 @@ WHERE id = $1 AND state IN ('rejected', 'refused', 'conflict') FOR UPDATE
 -- A conflict is a different event with the same id, so only a delivery with the same body closes it.
 SELECT digest FROM onceward_events_set_aside FORCE INDEX (by_event)
 WHERE event_id = $2 AND consumer = $1 AND state <> 'retried' AND (state <> 'conflict' OR body = $3)
+    AND NOT @IS_PARTLY_COMMITTED
 -- then write
 @CLOSE_FOUND_EVENTS, state = 'retried' WHERE consumer = $1 AND digest IN ({$digest})
 

@@ -8,7 +8,7 @@ SELECT t.type FROM onceward_effect_types AS t JOIN onceward_providers AS p ON p.
 k.`key`, k.event_id, k.recipient, k.traceparent, k.tracestate, k.payload
 
 -- fragment: FOUND_EFFECTS
-AS q FORCE INDEX (PRIMARY) STRAIGHT_JOIN onceward_effect_keys AS k FORCE INDEX (by_id) ON k.id = q.id WHERE $ROWS(q.id)
+AS q FORCE INDEX (PRIMARY) STRAIGHT_JOIN onceward_effect_keys AS k FORCE INDEX (by_id) ON k.id = q.id WHERE $ROWS(q.id AS id)
 
 -- fragment: IS_FIRST_IN_ORDER
 (q.ordering_key IS NULL OR (
@@ -77,10 +77,10 @@ WHERE $ROWS(id)
 DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE id IN ({$effect}) AND type IS NOT NULL
 
 -- name: DEQUEUE_HELD
--- batch: id, holder
+-- batch: effect, holder
 -- Tokens are random, so an effect has none of the others'.
 SELECT id FROM onceward_effect_queue FORCE INDEX (PRIMARY)
-WHERE $ROWS(id) AND token IN ({$holder}) AND state = 'sending' FOR UPDATE
+WHERE $ROWS(id AS effect) AND token IN ({$holder}) AND state = 'sending' FOR UPDATE
 -- then write
 DELETE q FROM onceward_effect_queue AS q FORCE INDEX (PRIMARY) WHERE $ROWS(id) AND type IS NOT NULL
 

@@ -49,23 +49,30 @@ BEGIN
     INSERT INTO onceward_events_set_aside (consumer, digest, event_id, state, was_conflict, body, headers, received_at, reason)
     VALUES (
         p_consumer, CONCAT(x'ff', UNHEX(REPLACE(UUID(), '-', ''))), p_event_id, 'rejected', FALSE, '', '[]', v_now,
-        'The event was partly committed by DDL, TRUNCATE or a COMMIT in its handler, which has not reported since. It now counts as a duplicate, so finish it by hand.'
+        'Partly committed by DDL, TRUNCATE or a COMMIT in its handler. Finish it by hand, and then dismiss it.'
     );
     CALL onceward__end();
     SELECT TRUE AS result;
 END//
 
-CREATE PROCEDURE IF NOT EXISTS onceward__find_watch(p_consumer BLOB, p_event_id BLOB, OUT p_digest VARBINARY(21))
+-- `onceward_set_aside` fills in the record, and adds a line to its reason.
+CREATE PROCEDURE IF NOT EXISTS onceward__find_watch(
+    p_consumer BLOB, p_event_id BLOB, OUT p_digest VARBINARY(21), OUT p_is_filled_in BOOLEAN
+)
 BEGIN
     DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
-    SELECT digest INTO p_digest FROM onceward_events_set_aside FORCE INDEX (by_event)
+    SELECT digest, LOCATE(x'0a', reason) > 0 INTO p_digest, p_is_filled_in FROM onceward_events_set_aside FORCE INDEX (by_event)
     WHERE event_id = p_event_id AND consumer = p_consumer AND digest >= x'ff' AND state = 'rejected' ORDER BY id DESC LIMIT 1;
 END//
 
 CREATE PROCEDURE IF NOT EXISTS onceward_unwatch(p_consumer BLOB, p_event_id BLOB)
 BEGIN
     DECLARE v_digest VARBINARY(21);
-    CALL onceward__find_watch(p_consumer, p_event_id, v_digest);
+    DECLARE v_is_filled_in BOOLEAN;
+    CALL onceward__find_watch(p_consumer, p_event_id, v_digest, v_is_filled_in);
+    IF v_is_filled_in THEN
+        CALL onceward__raise('the event was set aside in the transaction that received it; roll that back first');
+    END IF;
     DELETE FROM onceward_events_set_aside WHERE consumer = p_consumer AND digest = v_digest;
     SELECT v_digest IS NOT NULL AS result;
 END//

@@ -93,7 +93,7 @@ END//
 
 -- Keeps an event that the application's own consumer could not apply, as the Rust consumers do. A refusal also marks
 -- the event, so that it stands. Returns false, and keeps nothing, if another delivery has marked the event meanwhile.
--- An event that was partly committed is marked too, but has the record that `onceward_watch` made, which this fills in.
+-- An event that was partly committed is marked too, but has the record that `onceward_watch` made, which this fills in once.
 CREATE PROCEDURE IF NOT EXISTS onceward_set_aside_with(
     p_consumer BLOB, p_event_id BLOB, p_state BLOB, p_reason LONGTEXT CHARSET utf8mb4,
     p_body LONGBLOB, p_options MEDIUMBLOB
@@ -103,7 +103,7 @@ BEGIN
     DECLARE v_pairs MEDIUMBLOB;
     DECLARE v_digest VARBINARY(21);
     DECLARE v_keep_for, v_now BIGINT;
-    DECLARE v_is_kept BOOLEAN;
+    DECLARE v_is_kept, v_is_filled_in BOOLEAN;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN CALL onceward__abort(); RESIGNAL; END;
     CALL onceward__begin();
     CALL onceward__check('consumer', p_consumer, 100);
@@ -130,10 +130,11 @@ BEGIN
     END IF;
     CALL onceward__header_pairs(v_headers, v_pairs);
     IF NOT v_is_kept THEN
-        CALL onceward__find_watch(p_consumer, p_event_id, v_digest);
-        UPDATE onceward_events_set_aside SET reason = LEFT(p_reason, 2000), body = p_body, headers = v_pairs
-        WHERE consumer = p_consumer AND digest = v_digest;
-        SET v_is_kept = v_digest IS NOT NULL;
+        CALL onceward__find_watch(p_consumer, p_event_id, v_digest, v_is_filled_in);
+        SET v_is_kept = v_is_filled_in IS NOT NULL AND NOT v_is_filled_in;
+        UPDATE onceward_events_set_aside
+        SET reason = CONCAT(reason, x'0a', CAST(LEFT(p_reason, 1800) AS BINARY)), body = p_body, headers = v_pairs
+        WHERE consumer = p_consumer AND digest = v_digest AND v_is_kept;
     ELSE
         -- With no id, the headers may be all that tells two events apart.
         CALL onceward__digest('event', coalesce(p_event_id, v_pairs), p_body, v_digest);

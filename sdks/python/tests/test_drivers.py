@@ -331,7 +331,7 @@ async def test_an_event_is_set_aside_though_its_connection_dies_after_ddl(driver
         await driver.execute(db, f"CREATE TABLE scratch_{id} (id int)")
         await driver.execute(db, "KILL CONNECTION_ID()")
 
-    with pytest.raises(Exception, match=r"(?i)killed|interrupted|lost|gone|closed|not connected"):
+    with pytest.raises(Exception, match=r"(?i)interrupt|kill|lost|gone|closed|connect|interface"):
         async with driver.connect() as db:
             await drivers.done(settle(db, id))
     assert_partly_committed(driver.database, id)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::harness::{Place, suite};
 use crate::model::digest::Digest;
@@ -14,6 +14,7 @@ use crate::model::request::{Aliases, Change, Claim, Particulars, Record, Request
 use crate::model::time::Time;
 use crate::model::token::Token;
 use crate::store::database::Database;
+use crate::store::engine::Purpose;
 use crate::store::keys::KeyStore;
 use crate::store::keys::contract::Selection;
 
@@ -62,6 +63,20 @@ suite! {
         a_lock_has_one_holder_and_a_growing_fence,
         lists_come_in_order_and_in_pages,
     ]
+}
+
+mod with_row_locks {
+    use super::*;
+
+    suite! {
+        Nodes::open:
+        [
+            #[ignore = "needs PostgreSQL"] postgres = Some("ONCEWARD_TEST_POSTGRES");
+            #[ignore = "needs MySQL"] mysql = Some("ONCEWARD_TEST_MYSQL");
+            #[ignore = "needs MariaDB"] mariadb = Some("ONCEWARD_TEST_MARIADB");
+        ]
+        [a_held_lock_is_refused_without_waiting_for_its_row]
+    }
 }
 
 impl Nodes {
@@ -431,6 +446,16 @@ async fn a_lock_has_one_holder_and_a_growing_fence(nodes: Nodes) {
     let second = lock(20, SHORT).await.unwrap();
     sleep(SHORT * 2).await;
     assert!(first < second && second < lock(21, LONG).await.unwrap());
+}
+
+/// Rivals that waited for the lock's row would take every connection, and so stall requests that need no lock.
+async fn a_held_lock_is_refused_without_waiting_for_its_row(nodes: Nodes) {
+    let name = Digest::of(&nodes.scope, &[]);
+    let fence = nodes.stores[0].keys.lock(name, Token(1), LONG).await.unwrap();
+    let mut renewing = nodes.db.as_ref().unwrap().session(Purpose::Write).await.unwrap();
+    assert_eq!(renewing.lock_resource(name, Token(1), LONG).await.unwrap(), fence);
+    let rival = timeout(Duration::from_secs(5), nodes.stores[1].keys.lock(name, Token(2), LONG));
+    assert_eq!(rival.await.expect("the rival waited").unwrap(), None);
 }
 
 async fn lists_come_in_order_and_in_pages(nodes: Nodes) {

@@ -125,7 +125,10 @@ SELECT '' AS hazard FROM DUAL WHERE FALSE
 -- name: LOCK
 -- A fence is at least the clock's time in microseconds. So it still grows after its row was swept, and when a resource
 -- is locked under different spellings of its name.
-INSERT INTO onceward_locks (name, token, fence, lease_until) VALUES ($1, $2, @NOW * 1000, @NOW + $3) ON DUPLICATE KEY UPDATE name = name;
+-- A plain read refuses most rivals. If they queued for the row, they would take every connection.
+SELECT $1 AS name FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM onceward_locks WHERE name = $1 AND token <> $2 AND lease_until > @NOW)
+-- then read
+INSERT INTO onceward_locks (name, token, fence, lease_until) VALUES ($name, $2, @NOW * 1000, @NOW + $3) ON DUPLICATE KEY UPDATE name = name;
 UPDATE onceward_locks SET fence = IF(token = $2, fence, greatest(fence + 1, @NOW * 1000)), token = $2, lease_until = @NOW + $3
 WHERE name = $1 AND (token = $2 OR lease_until <= @NOW);
 SELECT fence FROM onceward_locks WHERE name = $1 AND token = $2

@@ -134,8 +134,10 @@ WHERE current_setting('fsync') = 'off'
 -- name: LOCK
 -- A fence is at least the clock's time in microseconds. So it still grows after its row was swept, and when a resource
 -- is locked under different spellings of its name.
+-- A plain read refuses most rivals. If they queued for the row, they would take every connection.
 INSERT INTO onceward.locks AS l (name, token, fence, lease_until)
-VALUES ($1, $2, onceward.now_ms() * 1000, onceward.now_ms() + $3)
+SELECT $1, $2, onceward.now_ms() * 1000, onceward.now_ms() + $3
+WHERE NOT EXISTS (SELECT FROM onceward.locks WHERE name = $1 AND token <> $2 AND lease_until > onceward.now_ms())
 ON CONFLICT (name) DO UPDATE
 SET token = excluded.token,
     fence = CASE

@@ -2,7 +2,7 @@
 
 use async_nats::jetstream::consumer::pull;
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
 use super::broker::{attention, event, paid, rejected, wait_for_log};
@@ -138,6 +138,10 @@ async fn a_nats_message_that_looks_like_a_status_is_set_aside() {
     let publish = format!("CONNECT {login}\r\nHPUB {subject} {0} {0}\r\n{headers}\r\n", headers.len());
     let mut producer = TcpStream::connect((server.host(), server.port())).await.unwrap();
     producer.write_all(publish.as_bytes()).await.unwrap();
+    // The message must be in the stream before the others, which come on another connection.
+    producer.write_all(b"PING\r\n").await.unwrap();
+    let mut replies = BufReader::new(producer).lines();
+    while replies.next_line().await.unwrap().unwrap() != "PONG" {}
     broker.publish(&events(0..3)).await;
 
     let node = world.serve().await;

@@ -48,6 +48,12 @@ pub(crate) trait Operations: Any + Send {
     /// completions whose key was still under their token.
     async fn claim_and_complete(&mut self, writes: &[KeyWrite]) -> Result<HashSet<Token>>;
 
+    /// Renews, starts, abandons and releases the keys that `writes` ask for. Says of each write whether it was one of
+    /// those, and applied.
+    async fn change_leases(&mut self, writes: &[KeyWrite]) -> Result<Vec<bool>> {
+        keys::change_leases(self.sql(), writes).await
+    }
+
     /// Whether the key was under `token`, in a state that allows the change.
     async fn change_key(&mut self, id: &RequestId, token: Token, change: &Change) -> Result<bool> {
         keys::change(self.sql(), id, token, change).await

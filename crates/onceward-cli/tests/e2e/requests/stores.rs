@@ -1,5 +1,8 @@
 //! Stores that go away, lose replies and fill up.
 
+use std::time::Duration;
+
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 use sqlx::{Connection, Executor, PgConnection, SqliteConnection};
@@ -18,6 +21,7 @@ on_stores!([postgres, mysql, redis]:
     a_lost_reply_to_the_claim_strands_nothing,
     a_claim_that_was_confirmed_too_late_does_not_run,
     links_that_die_without_a_word_are_replaced,
+    many_running_requests_keep_their_leases_on_a_distant_store,
 );
 
 on_stores!([postgres]:
@@ -160,6 +164,28 @@ async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {
     drop(holding);
     assert_ne!(late.await.unwrap(), "201");
     assert_eq!(world.sandbox.done().await, 2);
+}
+
+/// A round trip for each renewal would take three times the lease.
+async fn many_running_requests_keep_their_leases_on_a_distant_store(mut world: World) {
+    const RUNNING: usize = 200;
+    world.gateway("");
+    let near = world.serve().await;
+    let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
+    world.gateway("");
+    let far = world.serve().await;
+    let orders =
+        |node| (0..RUNNING).map(|key| world.keyed(node, "/orders", &key.to_string())).collect::<Vec<_>>();
+    world.shop_fault("after", "hang", json!({ "times": RUNNING })).await;
+    let running = tokio::spawn(join_all(orders(&far).into_iter().map(summary)));
+    world.sandbox.wait_for("journal", RUNNING).await;
+
+    relay.slow_down(Duration::from_millis(30));
+    tokio::time::sleep(Duration::from_secs(4)).await;
+    assert_eq!(join_all(orders(&near).into_iter().map(summary)).await, ["409 in_flight"; RUNNING]);
+    world.sandbox.clear_faults().await;
+    assert_eq!(running.await.unwrap(), ["201"; RUNNING]);
+    assert_eq!(world.sandbox.done().await, RUNNING);
 }
 
 /// More than one sweep's worth. `ONCEWARD_TEST_KEYS` asks for another number.

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -22,6 +23,7 @@ struct Trap {
     release: Option<oneshot::Receiver<()>>,
     /// A text, when to deliver the message that has it, and whom to tell of the server's reply.
     delay: Option<(String, oneshot::Receiver<()>, oneshot::Sender<()>)>,
+    latency: Duration,
 }
 
 impl Relay {
@@ -64,6 +66,11 @@ impl Relay {
     /// The connections that are open stay so, and carry nothing more. New ones work.
     pub fn fall_silent(&self) {
         self.silence.send_replace(());
+    }
+
+    /// Adds this much to every round trip.
+    pub fn slow_down(&self, latency: Duration) {
+        self.trap.lock().unwrap().latency = latency;
     }
 
     /// Once a client has sent each of these texts in turn, the server's reply is lost with its connection.
@@ -132,6 +139,10 @@ async fn carry(
                             trap.texts.clear();
                         }
                     }
+                }
+                let latency = trap.lock().unwrap().latency;
+                if !latency.is_zero() {
+                    tokio::time::sleep(latency).await;
                 }
                 server.write_all(bytes).await?;
             }

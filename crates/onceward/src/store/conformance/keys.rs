@@ -45,6 +45,7 @@ suite! {
         one_of_many_racing_claims_wins,
         every_write_can_be_repeated,
         every_write_is_fenced,
+        changes_that_share_a_batch_each_get_their_own_result,
         a_repeated_completion_does_not_bring_back_an_erased_answer,
         a_lease_that_runs_out_means_unknown_for_ever,
         a_late_answer_counts_until_someone_takes_over,
@@ -206,6 +207,34 @@ async fn every_write_is_fenced(nodes: Nodes) {
     }
     let record = nodes.found(&claim).await;
     assert_eq!((record.token, record.state()), (claim.token, Some(Unknown)));
+}
+
+async fn changes_that_share_a_batch_each_get_their_own_result(nodes: Nodes) {
+    let start = |harmless, lease| Change::Start { harmless, lease, timeout: lease };
+    // Each change, and the state that it leaves a key in whose lease had run out.
+    let cases = [
+        (Change::Renew { lease: LONG }, Some(Some(Processing))),
+        (Change::Renew { lease: Duration::ZERO }, Some(Some(Unknown))),
+        (start(false, LONG), Some(Some(Processing))),
+        (start(false, Duration::ZERO), Some(Some(Unknown))),
+        (start(true, Duration::ZERO), Some(None)),
+        (Change::Abandon, Some(Some(Unknown))),
+        (Change::Release, None),
+        (complete("done"), Some(Some(Completed))),
+    ];
+    let lapsed = |key: usize| nodes.win(Claim { lease: Duration::ZERO, ..nodes.new_claim(&key.to_string()) });
+    let claims = join_all((0..cases.len() * 20).map(lapsed)).await;
+    let is_holder = |place: usize| !place.is_multiple_of(3);
+    let change = async |(place, claim): (usize, &Claim)| {
+        let token = if is_holder(place) { claim.token } else { Token::random() };
+        nodes.change(&Claim { token, ..claim.clone() }, cases[place % cases.len()].0.clone()).await
+    };
+    let applied = join_all(claims.iter().enumerate().map(change)).await;
+    for (place, claim) in claims.iter().enumerate() {
+        let state = nodes.stores[1].keys.read(&claim.id).await.unwrap().map(|record| record.state());
+        let expected = if is_holder(place) { cases[place % cases.len()].1 } else { Some(Some(Unknown)) };
+        assert_eq!((applied[place], state), (is_holder(place), expected), "{place}");
+    }
 }
 
 async fn a_lease_that_runs_out_means_unknown_for_ever(nodes: Nodes) {

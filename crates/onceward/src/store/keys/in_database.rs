@@ -162,7 +162,7 @@ impl Committer for KeyCommitter {
     }
 }
 
-/// Reads the records that the losing claims lost to, and makes the changes other than completions.
+/// Reads the records that the losing claims lost to, and changes the leases.
 async fn finish(
     db: &mut dyn Operations,
     writes: &[KeyWrite],
@@ -171,8 +171,9 @@ async fn finish(
     let claims = writes.iter().filter_map(KeyWrite::claim);
     let losers = Vec::from_iter(claims.filter(|claim| !written.contains(&claim.token)));
     let mut rivals = db.rivals(&losers).await?;
+    let leases_changed = db.change_leases(writes).await?;
     let mut replies = Vec::with_capacity(writes.len());
-    for write in writes {
+    for (write, lease_changed) in writes.iter().zip(leases_changed) {
         let done = match write {
             KeyWrite::Claim(claim) => match rivals.remove(&claim.token) {
                 Some(rival) if rival.token != claim.token => {
@@ -182,7 +183,7 @@ async fn finish(
                 own => own.is_some() || written.contains(&claim.token),
             },
             KeyWrite::Change(_, token, Change::Complete { .. }) => written.contains(token),
-            KeyWrite::Change(id, token, change) => db.change_key(id, *token, change).await?,
+            KeyWrite::Change(..) => lease_changed,
         };
         replies.push(if done { KeyReply::Done } else { KeyReply::Missed });
     }

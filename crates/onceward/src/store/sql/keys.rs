@@ -1,10 +1,11 @@
 //! Writes to request keys and resource locks.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::connection::Connection;
-use super::statement::statements;
-use super::value::{Value, joined, params};
+use super::statement::{Statement, statements};
+use super::value::{Value, column, joined, params};
 use crate::error::Result;
 use crate::model::digest::Digest;
 use crate::model::request::{Change, Claim, RequestId};
@@ -20,17 +21,13 @@ pub(crate) async fn change(
     change: &Change,
 ) -> Result<bool> {
     let (key, scope, caller) = (&id.key, &id.scope, &id.caller);
-    let held = params![key, scope, caller, token];
     let changed = match change {
         Change::Complete { answer } => {
             db.batch(&COMPLETE, [params![key, scope, caller, token, answer]]).await
         }
-        Change::Renew { lease } => db.all(&RENEW, &params![key, scope, caller, token, *lease]).await,
-        Change::Start { harmless, lease, timeout } => {
-            db.all(&START, &params![key, scope, caller, token, *harmless, *lease, *timeout]).await
+        Change::Renew { .. } | Change::Start { .. } | Change::Release | Change::Abandon => {
+            return Ok(change_leases(db, &[KeyWrite::Change(id.clone(), token, change.clone())]).await?[0]);
         }
-        Change::Release => db.all(&RELEASE, &held).await,
-        Change::Abandon => db.all(&ABANDON, &held).await,
         Change::Evict { deadline } => db.all(&EVICT, &params![key, scope, caller, token, *deadline]).await,
         Change::Settle { answer, token: new_token } => {
             db.all(&SETTLE, &params![key, scope, caller, token, answer, *new_token]).await
@@ -40,6 +37,37 @@ pub(crate) async fn change(
         }
     };
     Ok(!changed?.is_empty())
+}
+
+/// A slow store makes more requests renew their leases. With a round trip for each, that would slow it further.
+pub(crate) async fn change_leases(db: &mut dyn Connection, writes: &[KeyWrite]) -> Result<Vec<bool>> {
+    let rows = Vec::from_iter(writes.iter().map(lease_row));
+    let mut applied = vec![false; writes.len()];
+    // The order in which one request makes them.
+    for statement in [&RENEW, &START, &ABANDON, &RELEASE] {
+        let members = rows.iter().enumerate().filter_map(|(place, row)| {
+            row.filter(|(its_statement, _)| *its_statement == statement).map(|(_, row)| (place, row))
+        });
+        let (places, batch): (Vec<_>, Vec<_>) = members.unzip();
+        let changed: HashSet<Token> = column(&db.batch(statement, batch).await?, "token")?;
+        for place in places {
+            applied[place] = changed.contains(&writes[place].token());
+        }
+    }
+    Ok(applied)
+}
+
+fn lease_row(write: &KeyWrite) -> Option<(&'static Statement, [Value<'_>; 7])> {
+    let KeyWrite::Change(RequestId { key, scope, caller }, token, change) = write else { return None };
+    let unused = Duration::ZERO;
+    let (statement, harmless, lease, timeout) = match *change {
+        Change::Renew { lease } => (&RENEW, false, lease, unused),
+        Change::Start { harmless, lease, timeout } => (&START, harmless, lease, timeout),
+        Change::Abandon => (&ABANDON, false, unused, unused),
+        Change::Release => (&RELEASE, false, unused, unused),
+        _ => return None,
+    };
+    Some((statement, params![key, scope, caller, *token, harmless, lease, timeout]))
 }
 
 pub(crate) async fn lock(

@@ -13,10 +13,10 @@ END
 `key` = $1 AND scope = $2 AND caller = $3
 
 -- fragment: HELD
-@THE_KEY AND token = $4 AND answer IS NULL
+$ROWS(`key`, scope, caller, token AS holder) AND answer IS NULL
 
 -- fragment: LOCK_IF_HELD
-SELECT token FROM onceward_request_keys WHERE @HELD FOR UPDATE
+SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE @HELD FOR UPDATE
 
 -- name: RIVALS
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint
@@ -49,20 +49,27 @@ SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY)
 WHERE @COMPLETED_ROWS AND expires_at IS NOT NULL
 
 -- name: RENEW
+-- batch: key, scope, caller, holder, harmless, lease, timeout
 @LOCK_IF_HELD;
-UPDATE onceward_request_keys SET lease_until = @NOW + $5 WHERE @HELD
+UPDATE onceward_request_keys FORCE INDEX (PRIMARY) SET lease_until = @NOW + $BY(token AS holder, lease) WHERE @HELD
 
 -- name: START
+-- batch: key, scope, caller, holder, harmless, lease, timeout
 @LOCK_IF_HELD;
-UPDATE onceward_request_keys SET harmless = $5, lease_until = @NOW + $6, deadline = @NOW + $7 WHERE @HELD
+UPDATE onceward_request_keys FORCE INDEX (PRIMARY)
+SET harmless = $BY(token AS holder, harmless), lease_until = @NOW + $BY(token AS holder, lease),
+    deadline = @NOW + $BY(token AS holder, timeout)
+WHERE @HELD
 
 -- name: RELEASE
+-- batch: key, scope, caller, holder, harmless, lease, timeout
 @LOCK_IF_HELD;
-DELETE FROM onceward_request_keys WHERE @HELD
+DELETE r FROM onceward_request_keys AS r FORCE INDEX (PRIMARY) WHERE @HELD
 
 -- name: ABANDON
+-- batch: key, scope, caller, holder, harmless, lease, timeout
 @LOCK_IF_HELD;
-UPDATE onceward_request_keys SET lease_until = 0 WHERE @HELD
+UPDATE onceward_request_keys FORCE INDEX (PRIMARY) SET lease_until = 0 WHERE @HELD
 
 -- name: EVICT
 SELECT token FROM onceward_request_keys

@@ -37,26 +37,27 @@ FROM batch
 WHERE r.key = ANY (ARRAY[batch.key]) AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.holder
 RETURNING token
 
+-- fragment: HELD
+r.key = ANY (ARRAY[batch.key]) AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.holder
+    AND r.answer IS NULL
+
 -- name: RENEW
-UPDATE onceward.request_keys SET lease_until = onceward.now_ms() + $5
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
-RETURNING token
+-- batch: key, scope, caller, holder, harmless, lease, timeout
+UPDATE onceward.request_keys AS r SET lease_until = onceward.now_ms() + batch.lease FROM batch WHERE @HELD RETURNING token
 
 -- name: START
-UPDATE onceward.request_keys
-SET harmless = $5, lease_until = onceward.now_ms() + $6, deadline = onceward.now_ms() + $7
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
-RETURNING token
+-- batch: key, scope, caller, holder, harmless, lease, timeout
+UPDATE onceward.request_keys AS r
+SET harmless = batch.harmless, lease_until = onceward.now_ms() + batch.lease, deadline = onceward.now_ms() + batch.timeout
+FROM batch WHERE @HELD RETURNING token
 
 -- name: RELEASE
-DELETE FROM onceward.request_keys
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
-RETURNING token
+-- batch: key, scope, caller, holder, harmless, lease, timeout
+DELETE FROM onceward.request_keys AS r USING batch WHERE @HELD RETURNING token
 
 -- name: ABANDON
-UPDATE onceward.request_keys SET lease_until = 0
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
-RETURNING token
+-- batch: key, scope, caller, holder, harmless, lease, timeout
+UPDATE onceward.request_keys AS r SET lease_until = 0 FROM batch WHERE @HELD RETURNING token
 
 -- name: EVICT
 DELETE FROM onceward.request_keys

@@ -25,26 +25,28 @@ FROM batch
 WHERE r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.holder
 RETURNING token
 
+-- fragment: HELD
+r.key = batch.key AND r.scope = batch.scope AND r.caller = batch.caller AND r.token = batch.holder AND r.answer IS NULL
+
 -- name: RENEW
-UPDATE onceward_request_keys SET lease_until = @NOW + $5
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
-RETURNING token
+-- batch: key, scope, caller, holder, harmless, lease, timeout
+UPDATE onceward_request_keys AS r SET lease_until = @NOW + batch.lease FROM batch WHERE @HELD RETURNING token
 
 -- name: START
-UPDATE onceward_request_keys
-SET harmless = $5, lease_until = @NOW + $6, deadline = @NOW + $7
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
-RETURNING token
+-- batch: key, scope, caller, holder, harmless, lease, timeout
+UPDATE onceward_request_keys AS r
+SET harmless = batch.harmless, lease_until = @NOW + batch.lease, deadline = @NOW + batch.timeout
+FROM batch WHERE @HELD RETURNING token
 
 -- name: RELEASE
+-- batch: key, scope, caller, holder, harmless, lease, timeout
 DELETE FROM onceward_request_keys
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
+WHERE rowid IN (SELECT r.rowid FROM batch CROSS JOIN onceward_request_keys AS r WHERE @HELD)
 RETURNING token
 
 -- name: ABANDON
-UPDATE onceward_request_keys SET lease_until = 0
-WHERE key = $1 AND scope = $2 AND caller = $3 AND token = $4 AND answer IS NULL
-RETURNING token
+-- batch: key, scope, caller, holder, harmless, lease, timeout
+UPDATE onceward_request_keys AS r SET lease_until = 0 FROM batch WHERE @HELD RETURNING token
 
 -- name: EVICT
 DELETE FROM onceward_request_keys

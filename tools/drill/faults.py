@@ -113,7 +113,8 @@ async def make_read_only(context: FaultContext) -> bool:
     deployment, took_effect = context.deployment, False
     assert deployment.server
     await deployment.server.set_read_only(deployment.database, True)
-    for _ in range(context.random.randint(5, 15)):
+    until = time.monotonic() + context.random.uniform(0.5, 1.5)
+    while time.monotonic() < until:
         await asyncio.sleep(0.1)
         took_effect |= any(await asyncio.gather(*map(_reports_not_ready, deployment.serving())))
     await deployment.server.set_read_only(deployment.database, False)

@@ -127,10 +127,15 @@ async fn nats_messages_that_are_not_text_are_set_aside() {
 
 #[tokio::test]
 #[ignore = "needs NATS"]
-async fn a_nats_message_that_looks_like_a_status_is_set_aside() {
+async fn a_nats_message_that_looks_like_a_status_is_set_aside_wherever_it_comes() {
+    futures_util::future::join_all([0, 1, 3].map(a_status_comes_among_three_events)).await;
+}
+
+async fn a_status_comes_among_three_events(place: usize) {
     let world = World::new(Store::Sqlite).await;
     let broker = Broker::nats(&world.unique).await;
     broker.configure(&world, 1);
+    broker.publish(&events(0..place)).await;
     let server: async_nats::ServerAddr = service("ONCEWARD_TEST_NATS").parse().unwrap();
     let login =
         json!({ "verbose": false, "headers": true, "user": server.username(), "pass": server.password() });
@@ -138,11 +143,11 @@ async fn a_nats_message_that_looks_like_a_status_is_set_aside() {
     let publish = format!("CONNECT {login}\r\nHPUB {subject} {0} {0}\r\n{headers}\r\n", headers.len());
     let mut producer = TcpStream::connect((server.host(), server.port())).await.unwrap();
     producer.write_all(publish.as_bytes()).await.unwrap();
-    // The message must be in the stream before the others, which come on another connection.
+    // The message must be in the stream before the rest, which come on another connection.
     producer.write_all(b"PING\r\n").await.unwrap();
     let mut replies = BufReader::new(producer).lines();
     while replies.next_line().await.unwrap().unwrap() != "PONG" {}
-    broker.publish(&events(0..3)).await;
+    broker.publish(&events(place..3)).await;
 
     let node = world.serve().await;
     paid(&world, 3).await;

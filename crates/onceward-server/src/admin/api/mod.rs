@@ -23,10 +23,12 @@ mod token_file;
 mod types;
 mod upstream;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware;
+use bytes::Bytes;
 use onceward::admin::Admin;
 use onceward::outbox::RemoteWorkers;
 use onceward::transport::Endpoint;
@@ -43,6 +45,9 @@ use crate::gateway::hold::Hold;
 use crate::listener::problem::Problem;
 use crate::listener::{App, Draining};
 
+/// Making it takes megabytes, and most nodes are never asked for it.
+static DOCUMENT: LazyLock<Bytes> = LazyLock::new(|| openapi::document(&routes().into_openapi()));
+
 /// The parts of a node that the API works with.
 #[derive(Debug)]
 pub struct Services<'a> {
@@ -58,7 +63,30 @@ pub struct Services<'a> {
 
 pub fn app(access: Access, services: Services<'_>) -> App {
     let Services { db, keys, consumers, worker, remote, draining, hold, upstream } = services;
-    let (router, description) = OpenApiRouter::default()
+    let api = Api {
+        db: db.clone(),
+        admin: consumers.with_prefixes(Admin::new(db).key_store(keys)),
+        consumers: consumers.clone(),
+        worker: worker.clone(),
+        remote: remote.clone(),
+        metrics: Metrics::install(consumers),
+        draining: draining.clone(),
+        hold: hold.clone(),
+        upstream,
+        document: &DOCUMENT,
+    };
+    let router = Router::from(routes())
+        .merge(console::routes())
+        .fallback(async || Problem::not_found("There is no such route."))
+        .layer(DefaultBodyLimit::disable())
+        .layer(middleware::from_fn(input::buffer))
+        .layer(middleware::from_fn_with_state(Arc::new(access), guard::admit))
+        .with_state(api);
+    App::new(router)
+}
+
+fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::default()
         .merge(actions::routes())
         .merge(audit::routes())
         .merge(calls::routes())
@@ -73,25 +101,4 @@ pub fn app(access: Access, services: Services<'_>) -> App {
         .merge(requests::routes())
         .merge(types::routes())
         .merge(upstream::routes())
-        .split_for_parts();
-    let api = Api {
-        db: db.clone(),
-        admin: consumers.with_prefixes(Admin::new(db).key_store(keys)),
-        consumers: consumers.clone(),
-        worker: worker.clone(),
-        remote: remote.clone(),
-        metrics: Metrics::install(consumers),
-        draining: draining.clone(),
-        hold: hold.clone(),
-        upstream,
-        document: openapi::document(&description),
-    };
-    let router = router
-        .merge(console::routes())
-        .fallback(async || Problem::not_found("There is no such route."))
-        .layer(DefaultBodyLimit::disable())
-        .layer(middleware::from_fn(input::buffer))
-        .layer(middleware::from_fn_with_state(Arc::new(access), guard::admit))
-        .with_state(api);
-    App::new(router)
 }

@@ -23,7 +23,7 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
 /// This document
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Value)))]
 async fn show(State(api): State<Api>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "application/json")], api.document)
+    ([(CONTENT_TYPE, "application/json")], Bytes::clone(api.document))
 }
 
 /// Completes the description that the router collected, and returns it as JSON.

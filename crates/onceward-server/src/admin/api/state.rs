@@ -1,5 +1,7 @@
 //! What the API's handlers work with.
 
+use std::sync::LazyLock;
+
 use bytes::Bytes;
 use onceward::admin::Admin;
 use onceward::outbox::RemoteWorkers;
@@ -24,5 +26,5 @@ pub(super) struct Api {
     pub hold: Hold,
     pub upstream: Option<Endpoint>,
     /// The OpenAPI document, as JSON.
-    pub document: Bytes,
+    pub document: &'static LazyLock<Bytes>,
 }

@@ -42,15 +42,17 @@ impl Operations for MySqlConnection {
         window: Option<Duration>,
         marks: &[NewMark<'_>],
     ) -> Result<Vec<bool>> {
+        if marks.is_empty() {
+            return Ok(Vec::new());
+        }
         // Each id's first mark, in sorted order, so that two batches cannot deadlock.
         let firsts = BTreeMap::from_iter(
             marks.iter().rev().map(|mark| (mark.event_id, mark_row(consumer, window, mark))),
         );
         let cells = Vec::from_iter(firsts.values().copied().flatten());
-        if marks.is_empty()
-            || count_changes(self, &RECEIVE, &cells).await? == marks.len() as u64
-                && firsts.len() == marks.len()
-        {
+        let affected = count_changes(self, &RECEIVE, &cells).await?;
+        let are_all_new = firsts.len() == marks.len() && affected == marks.len() as u64;
+        if are_all_new {
             return Ok(vec![true; marks.len()]);
         }
         let (mut new, mut expired) = (HashSet::new(), Vec::new());

@@ -21,35 +21,40 @@ use crate::storing::store_messages;
 
 /// How many messages one search reads, starting at the oldest unacknowledged message.
 const SEARCHED: usize = 512;
+const MAX_LOOKS_BETWEEN_SEARCHES: u32 = 32;
 
 #[derive(Deserialize)]
 struct Found {
     message: RawMessage,
 }
 
-/// Searches for unreadable messages when the oldest unacknowledged message is the same at two checks in a row. It does
-/// not search again until that message changes.
+/// Searches for unreadable messages while the oldest unacknowledged message stays the same.
 #[derive(Debug, Default)]
-pub struct Watch(Mutex<Option<LastLook>>);
+pub struct Watch(Mutex<Stall>);
 
-#[derive(Clone, Copy, Debug)]
-struct LastLook {
-    /// Every message up to this sequence had been acknowledged.
-    floor: u64,
-    was_searched: bool,
+#[derive(Debug, Default)]
+struct Stall {
+    /// Every message up to this sequence has been acknowledged. `None` if no message waits for that.
+    floor: Option<u64>,
+    repeats: u32,
 }
 
 impl Watch {
     pub async fn look(&self, client: &Client, source: &Info, consumer: &ConfiguredConsumer) {
         let floor = (source.num_ack_pending > 0).then_some(source.ack_floor.stream_sequence);
-        let last_look = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let unmoved = last_look().filter(|last| Some(last.floor) == floor);
-        if unmoved.is_some_and(|last| !last.was_searched)
+        if self.is_search_due(floor)
             && let Err(error) = set_aside(client, source, consumer).await
         {
             tracing::warn!(consumer = consumer.name(), "cannot search for unreadable messages: {error:#}");
         }
-        *last_look() = floor.map(|floor| LastLook { floor, was_searched: unmoved.is_some() });
+    }
+
+    /// A search can fail or miss its message, so it is repeated. The pauses grow, since most stalls have other causes.
+    fn is_search_due(&self, floor: Option<u64>) -> bool {
+        let mut stall = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let repeats = if floor.is_some() && floor == stall.floor { stall.repeats + 1 } else { 0 };
+        *stall = Stall { floor, repeats };
+        repeats > 0 && (repeats.is_power_of_two() || repeats.is_multiple_of(MAX_LOOKS_BETWEEN_SEARCHES))
     }
 }
 
@@ -97,4 +102,18 @@ fn flawed(raw: &RawMessage) -> Result<Option<Message>> {
 fn header(line: &[u8]) -> Option<(&str, &[u8])> {
     let (name, value) = str::from_utf8(line).ok()?.split_once(':')?;
     name.parse::<HeaderName>().ok().map(|_| (name, value.trim().as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_is_repeated_for_as_long_as_the_consumer_is_stuck() {
+        let watch = Watch::default();
+        let searches = |floor, looks| Vec::from_iter((0..looks).filter(|_| watch.is_search_due(floor)));
+        assert_eq!(searches(Some(3), 100), [1, 2, 4, 8, 16, 32, 64, 96]);
+        assert_eq!(searches(Some(4), 3), [1, 2]);
+        assert!(searches(None, 3).is_empty());
+    }
 }

@@ -108,8 +108,20 @@ def metrics() -> list[str]:
     return sorted(set(re.findall(r'"(onceward_[a-z_]+)"', source)))
 
 
+def printed_schema(binary: Path, scheme: str) -> str:
+    script = ask(binary, "migrate", "--print", "--database", f"{scheme}://")
+    return " ".join(re.sub(r"--.*", "", script).split())
+
+
+def mysql(binary: Path) -> list[str]:
+    """A private procedure has two underscores after `onceward`."""
+    pattern = r"PROCEDURE IF NOT EXISTS (onceward_[a-z]\w*)\( ?(.*?) ?\) (?:BEGIN|CALL|SQL) "
+    procedures = re.findall(pattern, printed_schema(binary, "mysql"))
+    return [f"PROCEDURE {name}({arguments})" for name, arguments in sorted(procedures)]
+
+
 def sql(binary: Path) -> Iterator[str]:
-    schema = " ".join(re.sub(r"--.*", "", ask(binary, "migrate", "--print")).split())
+    schema = printed_schema(binary, "postgres")
     create = r"CREATE (?:OR REPLACE )?"
     for name in SQL_FUNCTIONS:
         pattern = rf"{create}FUNCTION onceward\.{name}\( ?(.*?) ?\) RETURNS (TABLE ?\(.*?\)|\w+)"

@@ -35,6 +35,7 @@ def describe_binary(binary: Path) -> dict[str, Iterable[str]]:
         "routes": binary_names.routes(binary),
         "metrics": binary_names.metrics(),
         "sql": binary_names.sql(binary),
+        "mysql": binary_names.mysql(binary),
     }
 
 

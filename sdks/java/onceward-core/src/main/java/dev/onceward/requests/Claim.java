@@ -21,7 +21,7 @@ public final class Claim implements Admission {
 
     /** Call this first in the handler's transaction. On MySQL, {@link #completeIn} fails without it. */
     public void beginIn(Connection transaction) throws SQLException {
-        Dialect.of(transaction).watch(transaction);
+        Dialect.of(transaction).openBracket(transaction, Dialect.Bracket.REQUEST);
     }
 
     /**
@@ -36,7 +36,7 @@ public final class Claim implements Admission {
         renewing.cancel(false);
         try {
             Ending ending = key.complete(transaction, answer, false);
-            Dialect.of(transaction).checkWatch(transaction);
+            Dialect.of(transaction).closeBracket(transaction, Dialect.Bracket.REQUEST);
             return ending;
         } catch (SQLException e) {
             if (SqlErrors.isOutage(e)) {

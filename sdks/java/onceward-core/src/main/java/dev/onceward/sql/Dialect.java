@@ -26,6 +26,12 @@ public abstract sealed class Dialect permits Postgres, Mysql {
         void close() throws SQLException;
     }
 
+    /** The work that must stay in one transaction. */
+    public enum Bracket {
+        REQUEST,
+        EVENT
+    }
+
     /** The drivers answer this without a round trip. */
     public static Dialect of(Connection connection) throws SQLException {
         String product = connection.getMetaData().getDatabaseProductName();
@@ -62,13 +68,13 @@ public abstract sealed class Dialect permits Postgres, Mysql {
     public abstract boolean abortsOnError();
 
     /**
-     * Lets {@link #checkWatch} tell whether the transaction is still the same. After a deadlock, MySQL rolls back and
+     * Lets {@link #closeBracket} tell whether the transaction is still the same. After a deadlock or DDL, MySQL
      * silently begins another.
      */
-    public abstract void watch(Connection transaction) throws SQLException;
+    public abstract void openBracket(Connection transaction, Bracket bracket) throws SQLException;
 
-    /** Throws if the transaction was undone since {@link #watch}. */
-    public abstract void checkWatch(Connection transaction) throws SQLException;
+    /** Throws if the transaction has ended since {@link #openBracket}. */
+    public abstract void closeBracket(Connection transaction, Bracket bracket) throws SQLException;
 
     /** The migrations in order, starting with version 1. */
     public abstract List<String> migrations();

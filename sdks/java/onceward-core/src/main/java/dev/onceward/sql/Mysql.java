@@ -52,14 +52,14 @@ final class Mysql extends Dialect {
     }
 
     @Override
-    public void watch(Connection transaction) throws SQLException {
-        execute(transaction, "SAVEPOINT onceward_watch");
+    public void openBracket(Connection transaction, Bracket bracket) throws SQLException {
+        execute(transaction, "SAVEPOINT ONCEWARD_" + bracket);
     }
 
     /** Connector/J has had releases whose own {@code releaseSavepoint} does nothing. */
     @Override
-    public void checkWatch(Connection transaction) throws SQLException {
-        execute(transaction, "RELEASE SAVEPOINT onceward_watch");
+    public void closeBracket(Connection transaction, Bracket bracket) throws SQLException {
+        execute(transaction, "RELEASE SAVEPOINT ONCEWARD_" + bracket);
     }
 
     @Override

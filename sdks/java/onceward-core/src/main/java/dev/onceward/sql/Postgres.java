@@ -40,10 +40,10 @@ final class Postgres extends Dialect {
 
     /** Nothing is needed, because every statement after an error fails. */
     @Override
-    public void watch(Connection transaction) {}
+    public void openBracket(Connection transaction, Bracket bracket) {}
 
     @Override
-    public void checkWatch(Connection transaction) {}
+    public void closeBracket(Connection transaction, Bracket bracket) {}
 
     @Override
     public List<String> migrations() {

@@ -5,7 +5,6 @@ import dev.onceward.sql.Dialect;
 import dev.onceward.sql.Routine;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import org.springframework.transaction.support.TransactionSynchronization;
 
 /** On MySQL, DDL commits an event's mark before its method has ended. This sees to it that someone is told. */
@@ -26,7 +25,7 @@ final class MarkWatch implements TransactionSynchronization {
     void beforeMethod() throws SQLException {
         if (ddlCommits) {
             call("watch");
-            execute("SAVEPOINT onceward_method");
+            Dialect.MYSQL.openBracket(connection, Dialect.Bracket.EVENT);
         }
     }
 
@@ -34,7 +33,7 @@ final class MarkWatch implements TransactionSynchronization {
     void afterMethod() {
         try {
             if (ddlCommits) {
-                execute("RELEASE SAVEPOINT onceward_method");
+                Dialect.MYSQL.closeBracket(connection, Dialect.Bracket.EVENT);
                 call("unwatch");
             }
         } catch (SQLException e) {
@@ -64,12 +63,6 @@ final class MarkWatch implements TransactionSynchronization {
 
     private void call(String procedure) throws SQLException {
         Dialect.MYSQL.call(connection, new Routine(procedure, consumer, eventId), row -> null);
-    }
-
-    private void execute(String sql) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            statement.execute(sql);
-        }
     }
 
     private void rollBack() throws SQLException {

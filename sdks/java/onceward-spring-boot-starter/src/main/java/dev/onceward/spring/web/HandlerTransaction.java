@@ -52,7 +52,7 @@ final class HandlerTransaction {
             if (claim != null) {
                 claim.beginIn(connection);
             } else {
-                Dialect.of(connection).watch(connection);
+                Dialect.of(connection).openBracket(connection, Dialect.Bracket.REQUEST);
             }
         } catch (SQLException e) {
             rollBack();
@@ -147,7 +147,7 @@ final class HandlerTransaction {
             }
             try (Statement statement = connection.createStatement()) {
                 statement.execute("SELECT 1");
-                Dialect.of(connection).checkWatch(connection);
+                Dialect.of(connection).closeBracket(connection, Dialect.Bracket.REQUEST);
                 return Ending.SAVED;
             }
         }

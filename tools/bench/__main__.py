@@ -38,7 +38,7 @@ def measure(options: Options) -> Results:
             for name in trials:
                 if name not in results.failures:
                     began_at = time.monotonic()
-                    outcome = run_trial(lab, name, results)
+                    outcome = run_trial(lab, name, results, may_repeat=name.startswith(PEER_PREFIX))
                     took = time.monotonic() - began_at
                     print(f"round {number}  {name:<23}{took:5.1f} s  {outcome}", file=sys.stderr)
             # So that a trial does not always run after the same neighbour.
@@ -48,13 +48,16 @@ def measure(options: Options) -> Results:
     return results
 
 
-def run_trial(lab: Lab, name: str, results: Results) -> str:
+def run_trial(lab: Lab, name: str, results: Results, *, may_repeat: bool) -> str:
     # The previous trial's unwritten pages would slow this trial's syncs.
     os.sync()
     try:
         with lab.trial(name):
             sample = TRIALS[name](lab)
     except (Failure, RigError, OSError, HTTPException) as error:
+        if may_repeat:
+            print(f"{name} failed, and is run again: {error}", file=sys.stderr)
+            return run_trial(lab, name, results, may_repeat=False)
         results.failures[name] = str(error)
         return f"FAILED: {error}"
     results.samples.setdefault(name, []).append(sample)

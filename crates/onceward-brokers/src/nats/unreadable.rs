@@ -4,7 +4,7 @@
 //! delivery of the message, or mistakes the message for a status from the server. So such a message is fetched as JSON,
 //! set aside and acknowledged.
 
-use std::sync::{Mutex, PoisonError};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use async_nats::jetstream::consumer::Info;
@@ -15,6 +15,7 @@ use base64::prelude::*;
 use onceward_server::consumers::{ConfiguredConsumer, Message};
 use serde::Deserialize;
 use serde_json::json;
+use tokio::sync::Mutex;
 
 use crate::calls::ask;
 use crate::storing::store_messages;
@@ -37,49 +38,63 @@ struct Stall {
     /// Every message up to this sequence has been acknowledged. `None` if no message waits for that.
     floor: Option<u64>,
     repeats: u32,
+    /// What this stall's searches have set aside. Doing so again would undo an operator's dismissal. With the time,
+    /// since a stream that is made anew uses its sequences again.
+    kept: HashSet<(u64, i128)>,
 }
 
 impl Watch {
     pub async fn look(&self, client: &Client, source: &Info, consumer: &ConfiguredConsumer) {
-        let floor = (source.num_ack_pending > 0).then_some(source.ack_floor.stream_sequence);
-        if self.is_search_due(floor)
-            && let Err(error) = set_aside(client, source, consumer).await
+        let mut stall = self.0.lock().await;
+        stall.observe((source.num_ack_pending > 0).then_some(source.ack_floor.stream_sequence));
+        if stall.is_search_due()
+            && let Err(error) = stall.search(client, source, consumer).await
         {
             tracing::warn!(consumer = consumer.name(), "cannot search for unreadable messages: {error:#}");
         }
     }
-
-    /// A search can fail or miss its message, so it is repeated. The pauses grow, since most stalls have other causes.
-    fn is_search_due(&self, floor: Option<u64>) -> bool {
-        let mut stall = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let repeats = if floor.is_some() && floor == stall.floor { stall.repeats + 1 } else { 0 };
-        *stall = Stall { floor, repeats };
-        repeats > 0 && (repeats.is_power_of_two() || repeats.is_multiple_of(MAX_LOOKS_BETWEEN_SEARCHES))
-    }
 }
 
-async fn set_aside(client: &Client, source: &Info, consumer: &ConfiguredConsumer) -> Result<()> {
-    let (context, stream) = (jetstream::new(client.clone()), &source.stream_name);
-    let filters = super::filters(&source.config);
-    for filter in if filters.is_empty() { vec![">"] } else { filters } {
-        let mut sequence = source.ack_floor.stream_sequence;
-        for _ in 0..SEARCHED {
-            let next = json!({ "seq": sequence + 1, "next_by_subj": filter });
-            let asking = context.request(format!("STREAM.MSG.GET.{stream}"), &next);
-            let Response::Ok(Found { message }) = ask("read the stream", asking).await? else { break };
-            sequence = message.sequence;
-            if sequence > source.delivered.stream_sequence {
-                break;
-            }
-            if let Some(flawed) = flawed(&message)? {
-                store_messages(consumer, vec![flawed]).await;
+impl Stall {
+    fn observe(&mut self, floor: Option<u64>) {
+        match floor.is_some() && floor == self.floor {
+            true => self.repeats += 1,
+            false => *self = Self { floor, ..Self::default() },
+        }
+    }
+
+    /// A search can fail or miss its message, so it is repeated. The pauses grow, since most stalls have other causes.
+    fn is_search_due(&self) -> bool {
+        let Self { repeats, .. } = *self;
+        repeats > 0 && (repeats.is_power_of_two() || repeats.is_multiple_of(MAX_LOOKS_BETWEEN_SEARCHES))
+    }
+
+    async fn search(&mut self, client: &Client, source: &Info, consumer: &ConfiguredConsumer) -> Result<()> {
+        let (context, stream) = (jetstream::new(client.clone()), &source.stream_name);
+        let filters = super::filters(&source.config);
+        for filter in if filters.is_empty() { vec![">"] } else { filters } {
+            let mut sequence = source.ack_floor.stream_sequence;
+            for _ in 0..SEARCHED {
+                let next = json!({ "seq": sequence + 1, "next_by_subj": filter });
+                let asking = context.request(format!("STREAM.MSG.GET.{stream}"), &next);
+                let Response::Ok(Found { message }) = ask("read the stream", asking).await? else { break };
+                sequence = message.sequence;
+                if sequence > source.delivered.stream_sequence {
+                    break;
+                }
+                let Some(flawed) = flawed(&message)? else { continue };
+                let identity = (sequence, message.time.unix_timestamp_nanos());
+                if !self.kept.contains(&identity) {
+                    store_messages(consumer, vec![flawed]).await;
+                    self.kept.insert(identity);
+                }
                 // A delivery's reply subject (ADR-15). Of its numbers, the server uses only the stream sequence.
                 let receipt = format!("$JS.ACK.{stream}.{}.1.{sequence}.0.0.0", source.name);
                 ask("acknowledge", client.request(receipt, "+ACK".into())).await?;
             }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 /// What can be kept of the message, if the client cannot read it.
@@ -110,8 +125,13 @@ mod tests {
 
     #[test]
     fn a_search_is_repeated_for_as_long_as_the_consumer_is_stuck() {
-        let watch = Watch::default();
-        let searches = |floor, looks| Vec::from_iter((0..looks).filter(|_| watch.is_search_due(floor)));
+        let mut stall = Stall::default();
+        let mut searches = |floor, looks| {
+            Vec::from_iter((0..looks).filter(|_| {
+                stall.observe(floor);
+                stall.is_search_due()
+            }))
+        };
         assert_eq!(searches(Some(3), 100), [1, 2, 4, 8, 16, 32, 64, 96]);
         assert_eq!(searches(Some(4), 3), [1, 2]);
         assert!(searches(None, 3).is_empty());

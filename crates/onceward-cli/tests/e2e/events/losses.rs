@@ -1,5 +1,7 @@
 //! A broker set up in a way that loses events is refused, and one bad message or gap stops nothing.
 
+use std::time::Duration;
+
 use async_nats::jetstream::consumer::pull;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -136,6 +138,16 @@ async fn a_status_comes_among_three_events(place: usize) {
     let broker = Broker::nats(&world.unique).await;
     broker.configure(&world, 1);
     broker.publish(&events(0..place)).await;
+    publish_status(&world).await;
+    broker.publish(&events(place..3)).await;
+
+    let node = world.serve().await;
+    paid(&world, 3).await;
+    rejected(&world, 1).await;
+    broker.drain(&world, node).await;
+}
+
+async fn publish_status(world: &World) {
     let server: async_nats::ServerAddr = service("ONCEWARD_TEST_NATS").parse().unwrap();
     let login =
         json!({ "verbose": false, "headers": true, "user": server.username(), "pass": server.password() });
@@ -143,16 +155,32 @@ async fn a_status_comes_among_three_events(place: usize) {
     let publish = format!("CONNECT {login}\r\nHPUB {subject} {0} {0}\r\n{headers}\r\n", headers.len());
     let mut producer = TcpStream::connect((server.host(), server.port())).await.unwrap();
     producer.write_all(publish.as_bytes()).await.unwrap();
-    // The message must be in the stream before the rest, which come on another connection.
+    // The message must be in the stream before any that come on another connection.
     producer.write_all(b"PING\r\n").await.unwrap();
     let mut replies = BufReader::new(producer).lines();
     while replies.next_line().await.unwrap().unwrap() != "PONG" {}
-    broker.publish(&events(place..3)).await;
+}
 
-    let node = world.serve().await;
-    paid(&world, 3).await;
+#[tokio::test]
+#[ignore = "needs NATS"]
+async fn a_dismissed_nats_message_stays_dismissed_while_an_earlier_one_is_stuck() {
+    let world = World::new(Store::Sqlite).await;
+    let broker = Broker::nats(&world.unique).await;
+    broker.configure(&world, 1);
+    broker
+        .stream()
+        .set_consumer(pull::Config { ack_wait: Duration::from_mins(5), ..Default::default() })
+        .await;
+    broker.publish(&events(0..1)).await;
+    broker.stream().take_without_acknowledging().await;
+    publish_status(&world).await;
+
+    let _node = world.serve().await;
     rejected(&world, 1).await;
-    broker.drain(&world, node).await;
+    world.order(&["events", "dismiss", "1"]).await.json();
+    // The next search comes within ten seconds.
+    tokio::time::sleep(Duration::from_secs(11)).await;
+    assert_eq!(world.json(&["events", "list"]).await, json!([]));
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use async_nats::jetstream::consumer::pull;
 use async_nats::jetstream::{self, stream};
 use async_nats::{ConnectOptions, HeaderMap, ServerAddr};
+use futures_util::StreamExt;
 
 use super::{Event, Message, WAIT, text};
 use crate::support::service;
@@ -69,6 +70,12 @@ impl Stream {
                 receipt.await.unwrap();
             }
         }
+    }
+
+    /// As another client of the consumer would, which then hangs.
+    pub async fn take_without_acknowledging(&self) {
+        let consumer = self.get().await.get_consumer::<pull::Config>(&self.name).await.unwrap();
+        consumer.fetch().max_messages(1).messages().await.unwrap().next().await.unwrap().unwrap();
     }
 
     pub async fn messages(&self) -> Vec<Message> {

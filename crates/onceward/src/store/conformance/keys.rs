@@ -211,7 +211,7 @@ async fn every_write_is_fenced(nodes: Nodes) {
 
 async fn changes_that_share_a_batch_each_get_their_own_result(nodes: Nodes) {
     let start = |harmless, lease| Change::Start { harmless, lease, timeout: lease };
-    // Each change, and the state that it leaves a key in whose lease had run out.
+    // Each change, and what it leaves of a key whose lease had run out: a record or none, and the record's state.
     let cases = [
         (Change::Renew { lease: LONG }, Some(Some(Processing))),
         (Change::Renew { lease: Duration::ZERO }, Some(Some(Unknown))),

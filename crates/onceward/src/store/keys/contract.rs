@@ -36,6 +36,13 @@ pub(crate) enum KeyReply {
 }
 
 impl KeyWrite {
+    pub fn id(&self) -> &RequestId {
+        match self {
+            Self::Claim(claim) => &claim.id,
+            Self::Change(id, ..) => id,
+        }
+    }
+
     pub fn token(&self) -> Token {
         match self {
             Self::Claim(claim) => claim.token,

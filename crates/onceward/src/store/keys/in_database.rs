@@ -2,7 +2,7 @@
 //!
 //! To avoid deadlocks, a batch inserts its claims first, in the order of their ids, and then changes only rows that its
 //! own node holds. A change to another holder's row, and each change to a lock, commits alone. MySQL can still deadlock,
-//! as when a claim that others wait for is rolled back; the batch is then repeated.
+//! as when a claim that others wait for is rolled back, or completions meet late renewals. The batch is then repeated.
 
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -41,14 +41,11 @@ pub(crate) async fn change(
 
 /// A slow store makes more requests renew their leases. With a round trip for each, that would slow it further.
 pub(crate) async fn change_leases(db: &mut dyn Connection, writes: &[KeyWrite]) -> Result<Vec<bool>> {
-    let rows = Vec::from_iter(writes.iter().map(lease_row));
     let mut applied = vec![false; writes.len()];
     // The order in which one request makes them.
     for statement in [&RENEW, &START, &ABANDON, &RELEASE] {
-        let members = rows.iter().enumerate().filter_map(|(place, row)| {
-            row.filter(|(its_statement, _)| *its_statement == statement).map(|(_, row)| (place, row))
-        });
-        let (places, batch): (Vec<_>, Vec<_>) = members.unzip();
+        let rows = sorted(writes, |write| lease_row(write).filter(|(its, _)| *its == statement));
+        let (places, batch): (Vec<_>, Vec<_>) = rows.map(|(place, (_, row))| (place, row)).unzip();
         let changed: HashSet<Token> = column(&db.batch(statement, batch).await?, "token")?;
         for place in places {
             applied[place] = changed.contains(&writes[place].token());
@@ -83,20 +80,30 @@ pub(crate) async fn unlock(db: &mut dyn Connection, name: Digest, token: Token) 
     db.run(&UNLOCK, &params![&name, token]).await
 }
 
-/// In the order of their ids, so that two nodes' batches cannot deadlock.
+/// What `choose` takes from `writes`, each with its place. In the order of their ids, so that two batches take their
+/// locks in one order.
+fn sorted<'a, T>(
+    writes: &'a [KeyWrite],
+    choose: impl Fn(&'a KeyWrite) -> Option<T>,
+) -> impl Iterator<Item = (usize, T)> {
+    let mut chosen =
+        Vec::from_iter(writes.iter().enumerate().filter_map(|(place, write)| Some((place, choose(write)?))));
+    chosen.sort_unstable_by_key(|(place, _)| writes[*place].id());
+    chosen.into_iter()
+}
+
 pub(crate) fn sorted_claims(writes: &[KeyWrite]) -> Vec<&Claim> {
-    let mut claims = Vec::from_iter(writes.iter().filter_map(KeyWrite::claim));
-    claims.sort_unstable_by_key(|claim| &claim.id);
-    claims
+    sorted(writes, KeyWrite::claim).map(|(_, claim)| claim).collect()
 }
 
 pub(crate) fn completion_rows(writes: &[KeyWrite]) -> impl Iterator<Item = [Value<'_>; 5]> {
-    writes.iter().filter_map(|write| match write {
+    let rows = sorted(writes, |write| match write {
         KeyWrite::Change(id, token, Change::Complete { answer }) => {
             Some(params![&id.key, &id.scope, &id.caller, *token, answer])
         }
         _ => None,
-    })
+    });
+    rows.map(|(_, row)| row)
 }
 
 /// The columns that say which records a claim can lose to.

@@ -24,10 +24,11 @@ on_stores!([postgres, mysql, redis]:
     many_running_requests_keep_their_leases_on_a_distant_store,
 );
 
-on_stores!([postgres]:
+on_stores!([postgres, mysql]:
     a_claim_that_arrives_after_its_key_was_released_is_void,
-    a_refreshed_token_runs_nothing_twice_whatever_the_default_isolation,
+    a_node_that_stalls_in_a_claim_holds_up_no_other_node,
 );
+on_stores!([postgres]: a_refreshed_token_runs_nothing_twice_whatever_the_default_isolation);
 
 /// Takes the key store away: by cutting the link to it, or by holding SQLite's write lock.
 enum Switch {
@@ -101,6 +102,14 @@ fn claim_texts(world: &World) -> Vec<String> {
     }
 }
 
+/// What is only in the message that inserts a claim of the key `k`.
+fn insert_text(world: &World) -> String {
+    match world.store {
+        Store::MySql => format!("{}',", hex::encode(world.key("k"))),
+        _ => world.key("k"),
+    }
+}
+
 async fn a_lost_reply_to_the_claim_strands_nothing(mut world: World) {
     let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
     world.gateway("");
@@ -140,12 +149,31 @@ async fn a_claim_that_arrives_after_its_key_was_released_is_void(mut world: Worl
         assert_eq!(summary(world.keyed(&node, "/orders", &format!("warm-{warm}"))).await, "201");
     }
     world.sandbox.add_fault(json!({ "service": "shop", "action": "fail", "status": 429 })).await;
-    let (deliver, answered) = relay.delay(&world.key("k"));
+    let (deliver, answered) = relay.delay(&insert_text(&world));
     assert_eq!(summary(world.purchase(&node)).await, "429");
 
     drop(deliver);
     answered.await.unwrap();
     assert_eq!(summary(world.purchase(&node)).await, "201");
+}
+
+async fn a_node_that_stalls_in_a_claim_holds_up_no_other_node(mut world: World) {
+    world.gateway("");
+    let healthy = world.serve().await;
+    let Switch::Link(relay) = Switch::install(&mut world).await else { unreachable!() };
+    world.gateway("");
+    let stalled = world.serve().await;
+    assert_eq!(summary(world.keyed(&stalled, "/orders", "warm")).await, "201");
+    let _holding = relay.hold_reply_to(&[&insert_text(&world)]);
+    tokio::spawn(world.purchase(&stalled).send());
+    eventually("the claim is written", async || relay.is_holding_it().then_some(())).await;
+
+    // Behind an open transaction, the retry would wait for 12 s, with every claim that follows it.
+    let answer =
+        tokio::time::timeout(Duration::from_secs(8), summary(world.purchase(&healthy))).await.unwrap();
+    assert!(["409 in_flight", "502 outcome_unknown"].contains(&&*answer), "{answer}");
+    assert_eq!(summary(world.keyed(&healthy, "/orders", "other")).await, "201");
+    assert_eq!(world.sandbox.done().await, 2);
 }
 
 async fn a_claim_that_was_confirmed_too_late_does_not_run(mut world: World) {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use futures_util::future::BoxFuture;
+use futures_util::TryStreamExt;
+use futures_util::future::{BoxFuture, ready};
 use sqlx::mysql::MySqlRow;
 use sqlx::{AssertSqlSafe, Column, Executor, MySql, MySqlConnection, Row as _, Type};
 
@@ -97,19 +98,27 @@ pub(super) async fn count_changes(
 ) -> Result<u64> {
     let mut changed = 0;
     for part in parts(cells, STEPS[statement][0].columns.len()) {
-        changed += execute_whole(db, statement, part).await?;
+        let running = db.execute(AssertSqlSafe(STEPS[statement][0].render(&[], part)));
+        changed += in_time(async { running.await.map_err(MySql::classify) }).await?.rows_affected();
     }
     Ok(changed)
 }
 
-/// Sends a batch statement of one step as one text. Returns how many rows it affected.
-pub(super) async fn execute_whole(
+/// Sends a batch statement that is a whole transaction, as one text.
+pub(super) async fn execute_transaction(
     db: &mut MySqlConnection,
     statement: &Statement,
     cells: &[Value<'_>],
-) -> Result<u64> {
-    let running = db.execute(AssertSqlSafe(STEPS[statement][0].render(&[], cells)));
-    Ok(in_time(async { running.await.map_err(MySql::classify) }).await?.rows_affected())
+) -> Result<()> {
+    let sql = STEPS[statement][0].render(&[], cells);
+    let mut before_commit = sql.matches(';').count();
+    let running = db.execute_many(AssertSqlSafe(sql)).map_err(MySql::classify).try_for_each(|_| {
+        before_commit = before_commit.saturating_sub(1);
+        ready(Ok(()))
+    });
+    // The server stops at a statement that it refuses.
+    let ran = in_time(running).await;
+    ran.map_err(|error| if before_commit > 0 && !error.may_still_run() { error.unwritten() } else { error })
 }
 
 async fn send(db: &mut MySqlConnection, sql: String) -> Result<Vec<MySqlRow>> {

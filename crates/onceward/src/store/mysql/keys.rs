@@ -5,16 +5,18 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sqlx::MySql;
+use tokio::time::{Instant, sleep_until};
 
-use super::connection::{count_changes, execute_whole};
+use super::connection::{count_changes, execute_transaction};
 use super::transactions::BEGUN_BY_ITS_WRITE;
 use crate::error::{Error, Result};
 use crate::model::digest::Digest;
 use crate::model::request::{Claim, RequestId};
 use crate::model::token::Token;
-use crate::store::engine::{AtOnce, Session};
+use crate::store::engine::AtOnce;
 use crate::store::keys::contract::KeyWrite;
 use crate::store::pool::{Lent, Pool};
 use crate::store::sql::connection::Connection;
@@ -27,6 +29,8 @@ statements!("operations.sql": RECORDS_OF_KEYS, HOLDERS, CLAIM, CLAIM_ALL_OR_FAIL
 
 /// More than a batch has claims. If its keys have this many records, callers are sharing one.
 const MAX_RECORDS: usize = 1000;
+/// The second that `CLAIM_ALL_OR_FAIL` allows itself, and a margin for rounding and for the clocks' speeds.
+const VALID_FOR: Duration = Duration::from_millis(1020);
 
 pub(super) async fn write(db: &mut dyn Connection, writes: &[KeyWrite]) -> Result<HashSet<Token>> {
     let claims = unopposed(db, sorted_claims(writes)).await?;
@@ -53,19 +57,29 @@ pub(super) async fn write_at_once(pool: &Arc<Pool<MySql>>, writes: &[KeyWrite]) 
     }
 }
 
-/// The commit is sent only after the insert has been answered. So a claim that its sender has given up on holds its
-/// row's lock, and the withdrawal waits for it.
+/// The insert and its commit are one message. If a node froze between the two, a retry of its key would hold up every
+/// claim on another node. So a claim may commit after its sender has given up, and a sender that gets no reply waits
+/// until it no longer can.
 async fn claim_at_once(mut session: Lent<MySql>, writes: &[KeyWrite]) -> Result<AtOnce> {
     let claims = unopposed(session.connection(), sorted_claims(writes)).await.map_err(Error::unwritten)?;
     if claims.is_empty() {
         session.end_committed();
         return Ok(AtOnce::Written(HashSet::new()));
     }
-    let mut session = Box::new(session.begin(BEGUN_BY_ITS_WRITE).await?);
+    let void_by = Instant::now() + VALID_FOR;
+    let mut session = session.begin(BEGUN_BY_ITS_WRITE).await?;
     let cells = Vec::from_iter(claims.iter().copied().flat_map(claim_row));
-    execute_whole(session.connection(), &CLAIM_ALL_OR_FAIL, &cells).await.map_err(Error::unwritten)?;
-    session.commit().await?;
-    Ok(AtOnce::Written(claims.iter().map(|claim| claim.token).collect()))
+    match execute_transaction(session.connection(), &CLAIM_ALL_OR_FAIL, &cells).await {
+        Ok(()) => {
+            session.end_committed();
+            Ok(AtOnce::Written(claims.iter().map(|claim| claim.token).collect()))
+        }
+        Err(error) if error.may_still_run() => {
+            sleep_until(void_by).await;
+            Ok(AtOnce::Failed)
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// A completion is fenced, so it does no harm if it commits after its sender has given up.

@@ -22,7 +22,7 @@ pub(super) const WITH_LOCK_TIMEOUT: Scripts = Scripts::with_rollback(
     "SET innodb_lock_wait_timeout = 12; CALL onceward__require_durability(); COMMIT",
     "ROLLBACK; SET innodb_lock_wait_timeout = 12",
 );
-/// For a write that begins the transaction, and checks the settings, itself.
+/// For a write that begins and commits the transaction, and checks the settings, itself.
 pub(super) const BEGUN_BY_ITS_WRITE: Scripts = Scripts::new("", "COMMIT");
 /// Reading the clock here saves a round trip.
 pub(super) const BATCH: Scripts = Scripts::new(

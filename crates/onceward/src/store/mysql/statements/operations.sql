@@ -17,6 +17,8 @@ RELEASE SAVEPOINT onceward_call
 
 -- name: RECORDS_OF_KEYS
 -- batch: key, most
+-- It also reads the clock for CLAIM_ALL_OR_FAIL. Under an unsafe setting there is no time, and so that fails.
+SET @onceward_now = IF(@UNSAFE_SETTING IS NULL, @NOW, NULL);
 SELECT `key`, scope, caller FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE `key` IN ({$key}) AND ttl IS NOT NULL LIMIT $most
 
 -- name: HOLDERS
@@ -42,10 +44,11 @@ SELECT token FROM onceward_request_keys FORCE INDEX (PRIMARY) WHERE $ROWS(`key`,
 
 -- name: CLAIM_ALL_OR_FAIL
 -- batch: key, scope, caller, token, fingerprint, by_credential, redirected, v1_caller, v1_by_fingerprint, particulars, harmless, summary, lease, timeout, ttl
--- Under an unsafe setting there is no time, and so the insert fails.
+-- It fails unless it holds its rows within `VALID_FOR` of that reading. SQL has no assertion, but a setting refuses -1.
 START TRANSACTION;
-SET @onceward_now = IF(@UNSAFE_SETTING IS NULL, @NOW, NULL);
-@INSERT_CLAIMS
+@INSERT_CLAIMS;
+SET sql_safe_updates = IF(@NOW <= @onceward_now + 1000, 0, -1);
+COMMIT
 
 -- name: COMPLETE_AT_ONCE
 -- batch: key, scope, caller, holder, answer
